@@ -1,0 +1,1 @@
+//! Internal to flawlab: C and C++ source text.

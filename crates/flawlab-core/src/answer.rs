@@ -1,0 +1,103 @@
+//! What became of one question.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Severity;
+use crate::sample::zero_or_one;
+
+/// How a question ended. Only `Answered` is ever scored as the model's opinion.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    #[default]
+    Answered,
+    Unparsable,
+    Refused,
+    OutOfTokens,
+    TooLong,
+    NotAnalysed,
+    /// The only outcome that is asked again when a run resumes.
+    Error,
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Answered => "answered",
+            Self::Unparsable => "unparsable",
+            Self::Refused => "refused",
+            Self::OutOfTokens => "out_of_tokens",
+            Self::TooLong => "too_long",
+            Self::NotAnalysed => "not_analysed",
+            Self::Error => "error",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub input_tokens: u64,
+    /// Visible and reasoning tokens together.
+    pub output_tokens: u64,
+}
+
+impl Usage {
+    pub fn total(self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
+
+/// A model's answer to one question, with the raw text it was read from.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Answer {
+    pub outcome: Outcome,
+    /// Why there is no answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// Reasoning that a server sent apart from the text. It is kept and never read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning: Option<String>,
+    #[serde(with = "zero_or_one", skip_serializing_if = "Option::is_none")]
+    pub label: Option<bool>,
+    /// Higher means more vulnerable. From logits, it is P(yes) / (P(yes) + P(no)).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub score: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub severity: Option<Severity>,
+    /// The lines called flawed, most suspect first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lines: Option<Vec<u32>>,
+    /// Lines from most to least suspect, where the model ranks more than it flags.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ranking: Option<Vec<u32>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    /// A hash of the code as the model saw it, to find pairs whose halves became the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seen: Option<String>,
+    /// flawlab cut the code to fit the prompt.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cut: bool,
+    /// The server reported reading far fewer tokens than the prompt holds.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub probably_truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    /// How long the model took when it was first asked, even if this copy came from the cache.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<f64>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cached: bool,
+}
+
+impl Answer {
+    pub fn failed(outcome: Outcome, reason: impl Into<String>) -> Self {
+        Self { outcome, reason: Some(reason.into()), ..Self::default() }
+    }
+}

@@ -1,0 +1,143 @@
+//! Models that write text.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Cancel, Usage};
+
+/// A fault that stops a whole model. A fault of one request is a [`Stop`] instead.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum ModelError {
+    /// The user must change something: an unknown model, a rejected key, a damaged checkpoint.
+    #[error("{0}")]
+    Invalid(String),
+    /// The same command can finish later: a dead server, a spent quota, a full disk.
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    System,
+    User,
+    Assistant,
+}
+
+/// One turn of a chat. Its content is untrusted text: nothing in it is a special token.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Message {
+    pub role: Role,
+    pub content: String,
+}
+
+impl Message {
+    pub fn new(role: Role, content: impl Into<String>) -> Self {
+        Self { role, content: content.into() }
+    }
+}
+
+/// The answers a reply is held to, by generators that [can](Generator::is_local).
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Legal {
+    /// Exactly one of these texts.
+    Choice(Vec<String>),
+    /// One to `most` distinct numbers from 1 to `last`, written as `3, 12, 7`.
+    Numbers { last: u32, most: u32 },
+}
+
+/// Everything here is part of the cache key.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub messages: Vec<Message>,
+    pub legal: Option<Legal>,
+    /// Words whose log-probabilities are wanted where a free reply gives one of them as its answer.
+    pub score_words: Vec<String>,
+    pub max_output: u32,
+    pub temperature: f64,
+    /// The seed for sampling; `None` at temperature 0.
+    pub seed: Option<u64>,
+    /// Texts that end the reply and are left out of it.
+    pub stop: Vec<String>,
+}
+
+/// Why a reply ended.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    #[default]
+    Finished,
+    /// It reached the output budget or the end of the window.
+    Length,
+    Refused(String),
+    /// The prompt does not fit the window.
+    TooLong(String),
+    /// This request failed, and may succeed another time.
+    Failed(String),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    pub text: String,
+    /// Reasoning that arrived apart from the text.
+    pub reasoning: Option<String>,
+    pub stop: Stop,
+    /// Finite log-probabilities, in the order of the request's `Legal::Choice` or `score_words`.
+    /// For `Legal::Numbers`, that of each number from 1 up standing first. Empty when unknown.
+    pub log_probs: Vec<f64>,
+    pub usage: Option<Usage>,
+    pub seconds: f64,
+    /// The server reported reading far fewer tokens than the prompt holds.
+    pub probably_truncated: bool,
+}
+
+/// Takes the index of a request and its reply. The reply is stored when the call returns.
+pub type ReplySink<'a> = dyn Fn(usize, Reply) + Sync + 'a;
+
+pub trait Generator: Send + Sync {
+    /// All that decides the replies, apart from the request: a hash of the weights, the URL,
+    /// the number type. Never a key. Part of the cache key, so it needs no server.
+    fn identity(&self) -> BTreeMap<String, String>;
+
+    /// Whether it runs in this process, and so obeys [`Request::legal`].
+    fn is_local(&self) -> bool;
+
+    /// Tokens that fit in prompt and reply together, if known.
+    fn window(&self) -> Option<u32>;
+
+    /// The prompt as text, after the chat template where there is one at hand.
+    fn render(&self, messages: &[Message]) -> Result<String, ModelError>;
+
+    /// The prompt's length: exact where there is a tokenizer, else a high estimate.
+    fn count_tokens(&self, messages: &[Message]) -> Result<u32, ModelError>;
+
+    /// Passes each reply to `sink` as soon as it is whole, in any order. Once `cancel` is set it
+    /// returns `Ok` promptly, leaving the rest unanswered.
+    fn generate(
+        &self,
+        requests: &[Request],
+        cancel: &Cancel,
+        sink: &ReplySink<'_>,
+    ) -> Result<(), ModelError>;
+
+    /// What was learnt while generating, for the run's record.
+    fn observed(&self) -> Observed {
+        Observed::default()
+    }
+}
+
+/// How a model was really called.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Observed {
+    /// The parameters of the last accepted request, without its messages.
+    pub sent: BTreeMap<String, serde_json::Value>,
+    /// Parameters that the server rejected, and that were left out from then on.
+    pub dropped: Vec<String>,
+    /// The model names and fingerprints that the replies carried.
+    pub served_by: Vec<String>,
+    pub warnings: Vec<String>,
+}

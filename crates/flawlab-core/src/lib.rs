@@ -1,0 +1,19 @@
+//! Samples, tasks, prompts, answer readers and the model traits. No I/O.
+//!
+//! Internal to flawlab: nothing here is a stable interface.
+
+mod answer;
+mod cancel;
+pub mod generator;
+pub mod predictor;
+pub mod read;
+pub mod run;
+mod sample;
+pub mod seed;
+mod task;
+
+pub use answer::{Answer, Outcome, Usage};
+pub use cancel::Cancel;
+pub use generator::ModelError;
+pub use sample::{Sample, Severity, TEST, TRAIN, VALIDATION};
+pub use task::Task;

@@ -1,0 +1,208 @@
+//! The contents of a run folder. These types are a stored format: add fields with defaults, and
+//! rename nothing.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::generator::Observed;
+use crate::{Answer, Sample, Task};
+
+pub const FORMAT: u32 = 1;
+
+/// The variant of assessment that shows project, file, description and commit message.
+pub const WITH_CONTEXT: &str = "context";
+
+/// Everything that scores and reports are made from.
+#[derive(Debug, Clone, Default)]
+pub struct Run {
+    /// The folder, as the user named it.
+    pub name: String,
+    pub manifest: Manifest,
+    pub cases: Vec<Case>,
+    /// The answers that count: one for each model, task, variant, id and repeat.
+    pub records: Vec<Record>,
+    /// Verdicts that a judge read from the text of those answers.
+    pub judgements: Vec<Judgement>,
+    pub calls: Vec<Call>,
+    /// Loaded only for reports that show them.
+    pub prompts: Vec<Prompt>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Manifest {
+    pub format: u32,
+    /// The version that started the run.
+    pub flawlab: String,
+    /// The data set as the user named it.
+    pub data: String,
+    pub settings: Settings,
+    pub series: Vec<Series>,
+    /// How `report` scores the run unless told otherwise.
+    pub protocol: Protocol,
+    /// What is known about the data that a reader of the scores should know too.
+    pub warnings: Vec<Warning>,
+}
+
+/// All that decides the answers. A folder holds answers for one value of this only.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    /// A hash of the data set's samples, before any are selected.
+    pub data_hash: String,
+    /// The same for `--train`.
+    pub train_hash: Option<String>,
+    pub models: Vec<ModelIdentity>,
+    pub tasks: Vec<Task>,
+    pub split: Option<String>,
+    pub paired: bool,
+    pub limit: Option<usize>,
+    pub normalize: String,
+    pub context: ContextMode,
+    pub shots: usize,
+    pub repeats: u32,
+    pub seed: u64,
+    pub temperature: f64,
+    pub max_input: Option<u32>,
+    pub max_output: Option<u32>,
+    /// Functions that do not fit are `too_long` instead of being cut.
+    pub skip_long: bool,
+    /// Local models write freely instead of being held to the legal answers.
+    pub free: bool,
+    /// The version and hash of the prompt templates.
+    pub prompts: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ModelIdentity {
+    pub name: String,
+    pub identity: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ContextMode {
+    #[default]
+    None,
+    Full,
+    Both,
+}
+
+/// The choices that turn stored answers into scores.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Protocol {
+    pub read: Read,
+    pub missing: Missing,
+    /// Whose judgements `Read::Judge` uses.
+    pub judge: Option<String>,
+}
+
+/// Where a detection verdict comes from.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Read {
+    #[default]
+    Text,
+    Logits,
+    Judge,
+}
+
+/// What a sample without an answer counts as.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Missing {
+    #[default]
+    Drop,
+    Safe,
+    Wrong,
+}
+
+/// Names the answers of one model to one task.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct SeriesKey {
+    pub model: String,
+    pub task: Task,
+    #[serde(default)]
+    pub variant: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Series {
+    #[serde(flatten)]
+    pub key: SeriesKey,
+    /// The user asked for it; otherwise it is only there as a baseline.
+    pub named: bool,
+    /// It stands beside every named model of its task.
+    pub baseline: bool,
+    /// How the answers were obtained, in a few words.
+    #[serde(default)]
+    pub method: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Warning {
+    /// The tasks it bears on; empty for all.
+    #[serde(default)]
+    pub tasks: Vec<Task>,
+    pub text: String,
+}
+
+/// A sample that a run asks about.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    #[serde(flatten)]
+    pub sample: Sample,
+    pub group: u32,
+    pub tasks: Vec<Task>,
+    /// The original numbers of the lines that normalising left: the lines that location scores.
+    pub line_map: Vec<u32>,
+    /// Its length in C tokens, which is the same for every model.
+    pub tokens: u32,
+}
+
+/// One line of `answers*.jsonl`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub id: String,
+    #[serde(flatten)]
+    pub key: SeriesKey,
+    #[serde(default)]
+    pub repeat: u32,
+    /// Microseconds since 1970, which decide the earliest of several answers.
+    #[serde(default)]
+    pub time: Option<u64>,
+    #[serde(flatten)]
+    pub answer: Answer,
+}
+
+/// One line of `judgements*.jsonl`: the record names the answer that was read, and holds the
+/// judge's reply.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Judgement {
+    pub judge: String,
+    #[serde(flatten)]
+    pub record: Record,
+}
+
+/// One line of `prompts*.jsonl`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Prompt {
+    pub id: String,
+    #[serde(flatten)]
+    pub key: SeriesKey,
+    pub prompt: String,
+}
+
+/// One line of `calls*.jsonl`: how a process really called a model.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    #[serde(flatten)]
+    pub key: SeriesKey,
+    /// The window that the prompts were fitted to.
+    #[serde(default)]
+    pub window: Option<u32>,
+    #[serde(flatten)]
+    pub observed: Observed,
+}

@@ -1,0 +1,163 @@
+//! One function and what a data set says about it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Task;
+
+pub const TRAIN: &str = "train";
+pub const VALIDATION: &str = "validation";
+pub const TEST: &str = "test";
+
+/// A row of flawlab's own layout. A missing or placeholder value is `None` or empty, never `""`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Sample {
+    pub id: String,
+    pub code: String,
+    /// `true` for a vulnerable function.
+    #[serde(with = "zero_or_one", skip_serializing_if = "Option::is_none")]
+    pub label: Option<bool>,
+    /// Shared by a function and its fix.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pair: Option<String>,
+    /// The function's text after the fix.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fixed: Option<String>,
+    /// Flaw lines, one-based in `code`, ascending.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<u32>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cwe: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cve: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cvss: Option<f64>,
+    /// The major CVSS version, where the data set gives one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cvss_version: Option<u8>,
+    /// For data sets that give a rating and no `cvss` score.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub severity: Option<Severity>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub function: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repo: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// `YYYY-MM-DD`, or a prefix of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub date: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub language: Option<String>,
+    /// [`TRAIN`], [`VALIDATION`], [`TEST`], or a name of the data set's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub split: Option<String>,
+}
+
+impl Sample {
+    pub fn rating(&self) -> Option<Severity> {
+        self.cvss.and_then(Severity::from_cvss).or(self.severity)
+    }
+
+    /// Whether the sample holds the ground truth that `task` is scored against.
+    pub fn has_truth(&self, task: Task) -> bool {
+        // Big-Vul copies a commit's score and summary onto its safe functions too.
+        let may_be_flawed = self.label != Some(false);
+        match task {
+            Task::Detect => self.label.is_some(),
+            Task::Assess => may_be_flawed && self.rating().is_some(),
+            Task::Locate => may_be_flawed && !self.lines.is_empty(),
+            Task::Describe => may_be_flawed && self.description.is_some(),
+        }
+    }
+}
+
+/// The three CVSS v2 ratings. Later versions draw the same lines at 4.0 and 7.0, so their
+/// "critical" is `High`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Low,
+    Medium,
+    High,
+}
+
+impl Severity {
+    pub const ALL: [Self; 3] = [Self::Low, Self::Medium, Self::High];
+
+    pub fn from_cvss(score: f64) -> Option<Self> {
+        match score {
+            0.0..4.0 => Some(Self::Low),
+            4.0..7.0 => Some(Self::Medium),
+            7.0..=10.0 => Some(Self::High),
+            _ => None,
+        }
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        match name.trim().to_ascii_lowercase().as_str() {
+            "low" => Some(Self::Low),
+            "medium" | "moderate" => Some(Self::Medium),
+            "high" | "critical" => Some(Self::High),
+            _ => None,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Low => "Low",
+            Self::Medium => "Medium",
+            Self::High => "High",
+        }
+    }
+}
+
+/// Labels are `1` and `0` in files.
+pub(crate) mod zero_or_one {
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(label: &Option<bool>, to: S) -> Result<S::Ok, S::Error> {
+        label.map(u8::from).serialize(to)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<bool>, D::Error> {
+        match Option::<u8>::deserialize(from)? {
+            None => Ok(None),
+            Some(label @ (0 | 1)) => Ok(Some(label == 1)),
+            Some(other) => Err(D::Error::custom(format!("label {other} is not 0 or 1"))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ratings_change_at_four_and_seven() {
+        let ratings = [0.0, 3.9, 4.0, 6.9, 7.0, 10.0].map(|s| Severity::from_cvss(s).unwrap().name());
+        assert_eq!(ratings, ["Low", "Low", "Medium", "Medium", "High", "High"]);
+        assert_eq!([-0.1, 10.1, f64::NAN].map(Severity::from_cvss), [None; 3]);
+    }
+
+    #[test]
+    fn a_safe_function_serves_detection_only() {
+        let sample = Sample {
+            label: Some(false),
+            cvss: Some(5.0),
+            lines: vec![1],
+            description: Some("An overflow.".into()),
+            ..Sample::default()
+        };
+        assert_eq!(Task::ALL.map(|task| sample.has_truth(task)), [true, false, false, false]);
+    }
+}

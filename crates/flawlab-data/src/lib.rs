@@ -1,0 +1,1 @@
+//! Internal to flawlab: reading and writing data sets.

@@ -1,0 +1,1 @@
+//! Internal to flawlab: models behind the OpenAI and Anthropic HTTP interfaces.

@@ -1,0 +1,1 @@
+//! Internal to flawlab: the runner, its predictors and its runs.

@@ -1,0 +1,1 @@
+//! Internal to flawlab: vectorised CPU kernels.

@@ -1,0 +1,1 @@
+//! Internal to flawlab: groups, splits, leak checks and the shortcut models.

@@ -1,0 +1,1 @@
+//! Internal to flawlab: local language models.

@@ -1,0 +1,1 @@
+//! Internal to flawlab: child processes under limits.

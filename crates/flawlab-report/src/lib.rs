@@ -1,0 +1,1 @@
+//! Internal to flawlab: tables, charts and the HTML page.

@@ -1,0 +1,1 @@
+//! Internal to flawlab: metrics, intervals and comparisons, computed from stored answers.

@@ -1,0 +1,31 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("cannot read {path}: {cause}")]
+    Read { path: PathBuf, cause: io::Error },
+    #[error("cannot write {path}: {cause}")]
+    Write { path: PathBuf, cause: io::Error },
+    #[error("{path} is damaged: {cause}")]
+    Damaged { path: PathBuf, cause: String },
+    #[error("{path} has format {found}, and this flawlab reads up to {known}: upgrade flawlab")]
+    NewerFormat { path: PathBuf, found: u64, known: u32 },
+}
+
+impl StoreError {
+    pub fn reading(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Read { path: path.to_owned(), cause }
+    }
+
+    pub fn writing(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Write { path: path.to_owned(), cause }
+    }
+
+    /// Whether freeing space would let the same command finish.
+    pub fn is_out_of_space(&self) -> bool {
+        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        matches!(self, Self::Write { cause, .. }
+            if matches!(cause.kind(), StorageFull | QuotaExceeded | FileTooLarge))
+    }
+}

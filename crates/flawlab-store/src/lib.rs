@@ -1,0 +1,31 @@
+//! Files that survive a kill: atomic writes, append-only logs, locks and versioned manifests.
+//!
+//! Internal to flawlab: nothing here is a stable interface.
+
+mod atomic;
+mod error;
+mod hash;
+mod lock;
+mod log;
+mod manifest;
+
+use std::env;
+use std::path::PathBuf;
+
+pub use atomic::{Durability, write_atomically};
+pub use error::StoreError;
+pub use hash::sha256_of_file;
+pub use lock::Lock;
+pub use log::{Log, read_logs};
+pub use manifest::{read_manifest, write_manifest};
+
+/// Where flawlab keeps what it can make again: `FLAWLAB_CACHE`, else the user's cache folder.
+pub fn cache_dir() -> PathBuf {
+    let set = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    set("FLAWLAB_CACHE").unwrap_or_else(|| {
+        set("XDG_CACHE_HOME")
+            .or_else(|| env::home_dir().map(|home| home.join(".cache")))
+            .unwrap_or_else(env::temp_dir)
+            .join("flawlab")
+    })
+}

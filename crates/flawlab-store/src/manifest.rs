@@ -1,0 +1,34 @@
+//! JSON files that say which format they are in.
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Durability, StoreError, write_atomically};
+
+pub fn write_manifest(path: &Path, manifest: &impl Serialize) -> Result<(), StoreError> {
+    write_atomically(path, Durability::Synced, |out| {
+        serde_json::to_writer_pretty(&mut *out, manifest)?;
+        out.write_all(b"\n")
+    })
+}
+
+/// Reads a manifest whose `format` is at most `known`. `None` if there is no such file.
+pub fn read_manifest<T: DeserializeOwned>(path: &Path, known: u32) -> Result<Option<T>, StoreError> {
+    let bytes = match std::fs::read(path) {
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            return Ok(None);
+        }
+        read => read.map_err(StoreError::reading(path))?,
+    };
+    let damaged = |cause: String| StoreError::Damaged { path: path.to_owned(), cause };
+    let value: serde_json::Value =
+        serde_json::from_slice(&bytes).map_err(|cause| damaged(cause.to_string()))?;
+    let found = value["format"].as_u64().ok_or_else(|| damaged("it has no `format`".into()))?;
+    if found > u64::from(known) {
+        return Err(StoreError::NewerFormat { path: path.to_owned(), found, known });
+    }
+    serde_json::from_value(value).map(Some).map_err(|cause| damaged(cause.to_string()))
+}
