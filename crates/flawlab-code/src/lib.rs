@@ -1,1 +1,20 @@
-//! Internal to flawlab: C and C++ source text.
+//! C and C++ source text: normalising with a line map, tokens, bodies and changed lines.
+//!
+//! Data sets hold fragments, often damaged ones, so nothing here parses and nothing fails.
+//!
+//! Internal to flawlab: nothing here is a stable interface.
+
+mod balance;
+mod body;
+mod diff;
+mod normalize;
+mod pieces;
+mod steps;
+mod tokens;
+
+pub use balance::is_balanced;
+pub use body::body_hash;
+pub use diff::changed_lines;
+pub use normalize::{Normalized, normalize};
+pub use steps::{Normalize, UnknownStep};
+pub use tokens::tokens;

@@ -1,0 +1,61 @@
+//! Telling whole functions from ones that lost or repeat lines.
+
+use crate::pieces::{Kind, pieces};
+use crate::{Normalize, normalize};
+
+/// Whether every bracket of `code` is closed in order. Since the branches of an `#if` may each open
+/// the same block, it is enough that the brackets match with every condition true, or every one false.
+pub fn is_balanced(code: &str) -> bool {
+    brackets_match(code)
+        || (code.contains('#') && {
+            let text = normalize(code, Normalize::FULL).text;
+            [true, false].into_iter().any(|taken| brackets_match(&preprocess(&text, taken)))
+        })
+}
+
+fn brackets_match(code: &str) -> bool {
+    let mut expected = Vec::new();
+    let outside_literals = pieces(code).filter(|(kind, _)| *kind == Kind::Code);
+    for (_, text) in outside_literals {
+        for byte in text.bytes() {
+            match byte {
+                b'(' => expected.push(b')'),
+                b'[' => expected.push(b']'),
+                b'{' => expected.push(b'}'),
+                b')' | b']' | b'}' if expected.pop() != Some(byte) => return false,
+                _ => {}
+            }
+        }
+    }
+    expected.is_empty()
+}
+
+/// `text` without its directives, as if every condition had the value `conditions`.
+fn preprocess(text: &str, conditions: bool) -> String {
+    let mut kept = String::new();
+    let mut depth = 0_usize;
+    // The depth of the conditional whose branch is being left out.
+    let mut skipping = None;
+    let mut in_directive = false;
+    for line in text.lines() {
+        let directive = line.strip_prefix('#').filter(|_| !in_directive).map(str::trim_start);
+        match directive {
+            Some(name) if name.starts_with("if") => {
+                depth += 1;
+                skipping = skipping.or((!conditions).then_some(depth));
+            }
+            Some(name) if name.starts_with("el") && conditions => {
+                skipping = skipping.or(Some(depth))
+            }
+            Some(name) if name.starts_with("else") => skipping = skipping.filter(|&at| at != depth),
+            Some(name) if name.starts_with("endif") => {
+                skipping = skipping.filter(|&at| at != depth);
+                depth = depth.saturating_sub(1);
+            }
+            None if !in_directive && skipping.is_none() => kept.extend([line, "\n"]),
+            _ => {}
+        }
+        in_directive = (in_directive || directive.is_some()) && line.ends_with('\\');
+    }
+    kept
+}
