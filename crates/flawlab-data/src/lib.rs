@@ -1,1 +1,29 @@
-//! Internal to flawlab: reading and writing data sets.
+//! Reading and writing data sets.
+//!
+//! A `source` names files. A `container` turns a file into rows of named cells, a `layout` says
+//! which cell means what, and `read` makes samples of them and counts what it did in a `summary`.
+//!
+//! Internal to flawlab: nothing here is a stable interface.
+
+mod container;
+mod error;
+mod layout;
+mod options;
+mod output;
+mod pairs;
+mod read;
+mod source;
+mod starter;
+mod summary;
+mod text;
+mod value;
+
+pub use error::{DataError, Fault, Place};
+pub use layout::layout_names;
+pub use options::{Limits, ReadOptions};
+pub use output::{Provenance, fingerprint, write};
+pub use pairs::add_fixes;
+pub use read::{DataSet, load, read_records, stream};
+pub use starter::starter;
+pub use summary::{FileSummary, Noted, SplitSummary, Summary};
+pub use text::printable;

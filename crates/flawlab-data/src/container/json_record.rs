@@ -1,0 +1,117 @@
+//! One JSON object as cells. Columns that nobody wants are checked and never copied.
+
+use std::fmt;
+
+use serde::de::{Deserializer, Error, MapAccess, Visitor};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::json::value_length;
+use super::{Cells, MAX_COLUMNS, Request};
+use crate::text::{column_key, excerpt};
+
+/// A parsed list takes many times the memory of its text, and no real cell comes near this.
+const MAX_NESTED_BYTES: usize = 4 << 20;
+
+pub fn parse(text: &str, request: &Request) -> Result<Cells, String> {
+    if !text.starts_with('{') {
+        return Err(format!("{} is not a JSON object", excerpt(text)));
+    }
+    let strictly = |text: &str| {
+        let mut json = serde_json::Deserializer::from_str(text);
+        let cells = json.deserialize_map(Wanted(request))?;
+        json.end().map(|()| cells)
+    };
+    strictly(text).or_else(|cause: serde_json::Error| {
+        strictly(&standardize(text)).map_err(|_| {
+            // serde_json counts from the start of the record, which would mislead.
+            let message = cause.to_string();
+            let message = message.split(" at line ").next().unwrap_or_default();
+            match cause.is_data() {
+                true => message.to_owned(),
+                false => format!("it is not valid JSON ({message})"),
+            }
+        })
+    })
+}
+
+struct Wanted<'a, 'r>(&'a Request<'r>);
+
+impl<'de> Visitor<'de> for Wanted<'_, '_> {
+    type Value = Cells;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a JSON object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Cells, A::Error> {
+        let mut cells = Cells::new();
+        while let Some((name, raw)) = members.next_entry::<String, &RawValue>()? {
+            let key = column_key(&name);
+            if !self.0.wants(&key) {
+                continue;
+            }
+            let refuse = |cause: &str| A::Error::custom(format!("{} {cause}", excerpt(&name)));
+            let raw = raw.get();
+            if cells.len() >= MAX_COLUMNS || (raw.len() > MAX_NESTED_BYTES && !raw.starts_with('"'))
+            {
+                return Err(refuse("holds too many values"));
+            }
+            let value =
+                exact_value(raw).map_err(|cause| refuse(&format!("is unreadable: {cause}")))?;
+            if cells.insert(key, value).is_some() && self.0.columns.is_some() {
+                return Err(refuse("is given twice"));
+            }
+        }
+        Ok(cells)
+    }
+}
+
+/// Data sets use 39-digit integers as ids, which a float would round into one another.
+fn exact_value(raw: &str) -> serde_json::Result<Value> {
+    let is_integer = raw.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
+    if is_integer && raw.parse::<i64>().is_err() && raw.parse::<u64>().is_err() {
+        return Ok(Value::String(raw.to_owned()));
+    }
+    serde_json::from_str(raw)
+}
+
+/// Rewrites what Python and people write and JSON forbids: `NaN`, `Infinity`, a comma after the
+/// last item, and half of a surrogate pair.
+fn standardize(mut rest: &str) -> String {
+    let mut out = String::with_capacity(rest.len());
+    while let Some(first) = rest.chars().next() {
+        let not_a_number =
+            ["NaN", "Infinity", "-Infinity"].into_iter().find(|w| rest.starts_with(w));
+        let mut length = first.len_utf8();
+        if let Some(word) = not_a_number {
+            out.push_str("null");
+            length = word.len();
+        } else if first == '"' {
+            length = value_length(rest.as_bytes()).unwrap_or(rest.len());
+            push_without_lone_surrogates(&rest[..length], &mut out);
+        } else if first != ','
+            || !matches!(rest[1..].trim_start().bytes().next(), None | Some(b'}' | b']'))
+        {
+            out.push(first);
+        }
+        rest = &rest[length..];
+    }
+    out
+}
+
+fn push_without_lone_surrogates(mut string: &str, out: &mut String) {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    while let Some(backslash) = string.find('\\') {
+        let (plain, escape) = string.split_at(backslash);
+        out.push_str(plain);
+        let (length, is_lone) = match (unit(escape), escape.get(6..).and_then(unit)) {
+            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => (12, false),
+            (Some(0xd800..=0xdfff), _) => (6, true),
+            _ => (1 + usize::from(escape.starts_with("\\\\")), false),
+        };
+        out.push_str(if is_lone { "\u{fffd}" } else { &escape[..length] });
+        string = &escape[length..];
+    }
+    out.push_str(string);
+}

@@ -1,0 +1,89 @@
+//! Parquet, reading only the wanted columns.
+
+use std::fs::File;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+
+use parquet::errors::ParquetError;
+use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::record::reader::RowIter;
+use parquet::record::{Field, Row};
+use parquet::schema::types::Type;
+use serde_json::Value;
+
+use super::{Cells, Record, Request, Sink};
+use crate::Limits;
+use crate::error::{Fault, Place};
+use crate::text::{column_key, decode};
+
+pub fn scan(path: &Path, limits: &Limits, request: &Request, sink: &mut Sink) -> Result<(), Fault> {
+    let file = File::open(path)?;
+    let packed = file.metadata()?.len();
+    let reader = guarded(|| SerializedFileReader::new(file))?;
+    let groups = reader.metadata().row_groups().iter();
+    let sizes = groups.flat_map(|group| group.columns()).map(|chunk| chunk.uncompressed_size());
+    if !limits.allows_expansion(packed, sizes.fold(0, i64::saturating_add).unsigned_abs()) {
+        return Err(Fault::Expansion(limits.expansion));
+    }
+
+    let schema = reader.metadata().file_metadata().schema();
+    let wanted =
+        schema.get_fields().iter().filter(|field| request.wants(&column_key(field.name())));
+    let projection = Type::group_type_builder(schema.name()).with_fields(wanted.cloned().collect());
+    let mut rows = guarded(|| RowIter::from_file(Some(projection.build()?), &reader))?;
+    let mut place = Place { row: 0, line: None };
+    while let Some(row) = guarded(|| rows.next().transpose())? {
+        place.row += 1;
+        if size(&row) as u64 > limits.record_bytes {
+            return Err(Fault::RecordTooLarge { place, limit: limits.record_bytes });
+        }
+        let cells = Ok(cells(row));
+        if sink(Record { place, heading: None, cells, recoded: false })?.is_break() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// The library's row reader panics on some damaged pages and on types that it does not know.
+fn guarded<T>(read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, Fault> {
+    let cause = match catch_unwind(AssertUnwindSafe(read)) {
+        Ok(Ok(value)) => return Ok(value),
+        Ok(Err(cause)) => cause.to_string(),
+        Err(_) => "a damaged page, or a column of an unknown type".into(),
+    };
+    Err(Fault::Unreadable(format!("the Parquet file cannot be read ({cause})")))
+}
+
+fn size(row: &Row) -> usize {
+    let sizes = row.get_column_iter().map(|(_, field)| match field {
+        Field::Str(text) => text.len(),
+        Field::Bytes(bytes) => bytes.len(),
+        _ => 0,
+    });
+    sizes.sum()
+}
+
+fn cells(row: Row) -> Cells {
+    row.into_columns().into_iter().map(|(name, field)| (column_key(&name), value(field))).collect()
+}
+
+fn value(field: Field) -> Value {
+    match field {
+        Field::Null | Field::MapInternal(_) => Value::Null,
+        Field::Bool(truth) => truth.into(),
+        Field::Str(text) => text.into(),
+        Field::Bytes(bytes) => decode(bytes.data()).into(),
+        Field::Long(number) => number.into(),
+        Field::ULong(number) => number.into(),
+        Field::Double(number) => number.into(),
+        Field::Group(row) => cells(row).into(),
+        Field::ListInternal(list) => list.elements().iter().cloned().map(value).collect(),
+        Field::Date(days) => (i64::from(days) * 86_400).into(),
+        Field::TimestampMillis(time) => (time / 1_000).into(),
+        Field::TimestampMicros(time) => (time / 1_000_000).into(),
+        Field::Decimal(_) => field.to_string().trim_end_matches('.').into(),
+        // Through its shortest text, a 32-bit 4.3 stays 4.3 and does not become 4.300000190734863.
+        narrow => serde_json::from_str(&narrow.to_string()).unwrap_or(Value::Null),
+    }
+}

@@ -1,0 +1,195 @@
+//! CSV and TSV.
+//!
+//! The `csv` crate is not used here because it takes any quoting without complaint. One stray
+//! quote in a function would turn into thousands of wrong rows, where it must be an error.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::window::Window;
+use super::{Cells, MAX_COLUMNS, Record, Request, Sink, first_lines};
+use crate::error::Fault;
+use crate::text::{column_key, decode, excerpt};
+
+const SEPARATORS: [u8; 4] = [b',', b'\t', b';', b'|'];
+
+#[derive(Clone, Copy)]
+struct Dialect {
+    separator: u8,
+    /// Whether spaces follow each separator. Otherwise they are a function's indentation.
+    padded: bool,
+}
+
+struct Cell {
+    bytes: Range<usize>,
+    quoted: bool,
+}
+
+enum Split {
+    /// A whole row, of this length without its line end.
+    Row(usize),
+    /// The text ends before the row does.
+    Unfinished,
+    Broken(&'static str),
+}
+
+pub fn scan(mut window: Window, request: &Request, sink: &mut Sink) -> Result<(), Fault> {
+    let Some(Header { end, dialect, names }) = Header::find(window.rest(), request) else {
+        // With no line end in sight, the likelier fault is a record past the limit.
+        window.skip(|byte| byte.is_ascii_whitespace())?;
+        window.measure(|text, _| super::line_length(text))?;
+        return match window.rest() {
+            [] => Ok(()),
+            _ => Err(Fault::Unreadable("it does not start with a header row or JSON".into())),
+        };
+    };
+    if end == window.rest().len() {
+        window.measure(|text, _| super::line_length(text))?;
+    }
+    window.advance(end);
+    let kept: Vec<_> = names.iter().enumerate().filter(|(_, name)| request.wants(name)).collect();
+    if request.columns.is_some()
+        && let Some((_, name)) = kept.iter().find(|(index, name)| names[..*index].contains(name))
+    {
+        return Err(Fault::Unreadable(format!("two columns are named {}", excerpt(name))));
+    }
+
+    let mut cells = Vec::new();
+    while window.skip(|byte| matches!(byte, b'\n' | b'\r'))?.is_some() {
+        let mut broken = "a quote is never closed";
+        let length =
+            window.measure(|text, ended| match dialect.split(text, ended, &mut cells) {
+                Split::Row(length) => Some(length),
+                Split::Unfinished => None,
+                Split::Broken(cause) => {
+                    broken = cause;
+                    Some(0)
+                }
+            })?;
+        let length = length.filter(|length| *length > 0).ok_or_else(|| window.fault(broken))?;
+        let text = window.rest();
+        let Some(last_filled) = cells.iter().rposition(|cell| !cell.is_blank(text)) else {
+            window.advance(length);
+            continue;
+        };
+
+        let mut recoded = false;
+        let row = if cells.len() < names.len() || last_filled >= names.len() {
+            Err(format!("it has {} cells, and the header has {}", cells.len(), names.len()))
+        } else {
+            let value = |(index, name): &(usize, &String)| {
+                ((*name).clone(), Value::String(cells[*index].text(text, &mut recoded)))
+            };
+            Ok(kept.iter().map(value).collect::<Cells>())
+        };
+        if sink(Record { place: window.place(), heading: None, cells: row, recoded })?.is_break() {
+            break;
+        }
+        window.advance_row(length);
+    }
+    Ok(())
+}
+
+impl Dialect {
+    fn split(self, text: &[u8], ended: bool, cells: &mut Vec<Cell>) -> Split {
+        let after_spaces = |at: usize| at + text[at..].iter().take_while(|b| **b == b' ').count();
+        cells.clear();
+        let mut at = 0;
+        while cells.len() < MAX_COLUMNS {
+            if self.padded {
+                at = after_spaces(at);
+            }
+            if text.get(at) == Some(&b'"') {
+                let Some(close) = closing_quote(text, at + 1) else { return Split::Unfinished };
+                cells.push(Cell { bytes: at + 1..close, quoted: true });
+                at = after_spaces(close + 1);
+            } else {
+                let length = memchr::memchr3(self.separator, b'\n', b'\r', &text[at..]);
+                let end = length.map_or(text.len(), |length| at + length);
+                cells.push(Cell { bytes: at..end, quoted: false });
+                at = end;
+            }
+            match text.get(at) {
+                None if !ended => return Split::Unfinished,
+                None | Some(b'\n' | b'\r') => return Split::Row(at),
+                Some(byte) if *byte == self.separator => at += 1,
+                Some(_) => {
+                    return Split::Broken(
+                        "a quote is broken: text follows the quote that ends a cell. Within a \
+                         quoted cell, each quote must be doubled",
+                    );
+                }
+            }
+        }
+        Split::Broken("it has more cells than any table has columns")
+    }
+}
+
+fn closing_quote(text: &[u8], mut from: usize) -> Option<usize> {
+    loop {
+        let quote = from + memchr::memchr(b'"', &text[from..])?;
+        if text.get(quote + 1) != Some(&b'"') {
+            return Some(quote);
+        }
+        from = quote + 2;
+    }
+}
+
+impl Cell {
+    fn is_blank(&self, row: &[u8]) -> bool {
+        row[self.bytes.clone()].trim_ascii().is_empty()
+    }
+
+    fn text(&self, row: &[u8], recoded: &mut bool) -> String {
+        let text = decode(&row[self.bytes.clone()]);
+        *recoded |= matches!(text, Cow::Owned(_));
+        if self.quoted && text.contains('"') { text.replace("\"\"", "\"") } else { text.into() }
+    }
+}
+
+struct Header {
+    end: usize,
+    dialect: Dialect,
+    names: Vec<String>,
+}
+
+impl Header {
+    /// The first line with known column names. Failing that the widest, for the message.
+    fn find(head: &[u8], request: &Request) -> Option<Self> {
+        let rank = |header: &Self| match (request.is_header)(&header.names) {
+            // A title may be one word that is also a column's name.
+            true => (1 + usize::from(header.names.len() > 1), 0),
+            false => (0, header.names.len()),
+        };
+        let mut best: Option<Self> = None;
+        for (start, line) in first_lines(head) {
+            // A quoted cell runs on, so the rows have begun, and what follows is code.
+            if best.is_some() && memchr::memchr_iter(b'"', line).count() % 2 == 1 {
+                break;
+            }
+            for separator in SEPARATORS {
+                let header = Self::read(line, start + line.len(), separator);
+                if header.as_ref().map(rank) > best.as_ref().map(rank) {
+                    best = header;
+                }
+            }
+        }
+        best
+    }
+
+    fn read(line: &[u8], end: usize, separator: u8) -> Option<Self> {
+        let padded = memchr::memmem::find(line, &[separator, b' ']).is_some();
+        let dialect = Dialect { separator, padded };
+        let mut cells = Vec::new();
+        let Split::Row(_) = dialect.split(line, true, &mut cells) else { return None };
+        cells.truncate(cells.iter().rposition(|cell| !cell.is_blank(line))? + 1);
+        let name = |(index, cell): (usize, &Cell)| match cell.is_blank(line) {
+            // As pandas names it, so that a copy which pandas saved again reads the same.
+            true => column_key(&format!("Unnamed: {index}")),
+            false => column_key(&cell.text(line, &mut false)),
+        };
+        Some(Self { end, dialect, names: cells.iter().enumerate().map(name).collect() })
+    }
+}

@@ -1,0 +1,179 @@
+//! Which column holds which field.
+
+mod field;
+mod known;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+pub use field::Field;
+use known::{LAYOUTS, MAPPED, OWN};
+pub use known::{Labels, Layout, PRIMEVUL_PAIRED, Pairs};
+
+use crate::ReadOptions;
+use crate::container::Cells;
+use crate::error::{DataError, Fault};
+use crate::text::{column_key, excerpt};
+
+/// The names that `--layout` takes.
+pub fn layout_names() -> Vec<&'static str> {
+    LAYOUTS.iter().map(|layout| layout.name).collect()
+}
+
+impl Layout {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        LAYOUTS.iter().find(|layout| layout.name == name)
+    }
+
+    pub fn is_own(&self) -> bool {
+        self.name == OWN
+    }
+
+    fn fits(&self, columns: &[String]) -> bool {
+        let has = |name: &&str| columns.iter().any(|column| column == name);
+        self.signs.iter().all(|any| any.iter().any(has))
+    }
+}
+
+/// `--layout` and `--map`, checked.
+pub struct Choice {
+    layout: Option<&'static Layout>,
+    map: BTreeMap<Field, String>,
+}
+
+impl Choice {
+    pub fn new(options: &ReadOptions) -> Result<Self, DataError> {
+        let unknown = |flag: &str, name: &str, names: Vec<&str>| {
+            DataError::Usage(format!("{flag} takes {}; not {}", names.join(", "), excerpt(name)))
+        };
+        let layout = options.layout.as_ref().map(|name| {
+            Layout::named(&name.to_lowercase())
+                .ok_or_else(|| unknown("--layout", name, layout_names()))
+        });
+        let mut map = BTreeMap::new();
+        for (name, column) in &options.map {
+            let field = Field::all().find(|field| field.name() == column_key(name));
+            let field = field
+                .ok_or_else(|| unknown("--map", name, Field::all().map(Field::name).collect()))?;
+            if map.insert(field, column_key(column)).is_some() {
+                return Err(DataError::Usage(format!("--map gives {name} twice")));
+            }
+        }
+        Ok(Self { layout: layout.transpose()?, map })
+    }
+
+    pub fn is_forced(&self) -> bool {
+        self.layout.is_some()
+    }
+
+    /// Whether these columns include one for the code.
+    pub fn recognises(&self, columns: &[String]) -> bool {
+        match self.map.get(&Field::Code) {
+            Some(code) => columns.contains(code),
+            None => self.fitting(columns).is_some(),
+        }
+    }
+
+    fn fitting(&self, columns: &[String]) -> Option<&'static Layout> {
+        match self.layout {
+            Some(layout) => Some(layout).filter(|layout| {
+                let mapping = Mapping::new(layout, &self.map);
+                [Field::Code, Field::SafeCode].iter().any(|f| mapping.column(*f, columns).is_some())
+            }),
+            None => LAYOUTS.iter().find(|layout| layout.fits(columns)),
+        }
+    }
+
+    pub fn mapping(&self, columns: &[String]) -> Result<Mapping, Fault> {
+        if !self.recognises(columns) {
+            let names = list_columns(columns);
+            return Err(match (self.map.get(&Field::Code), self.layout) {
+                (Some(code), _) => no_such_column(code, columns),
+                (None, Some(Layout { name, .. })) => {
+                    Fault::Unreadable(format!("it is not --layout {name}; the columns are {names}"))
+                }
+                (None, None) => Fault::UnknownLayout(names),
+            });
+        }
+        // Another column's ids need not be unique, and a layout's line numbers and fixes do not
+        // describe another column's code.
+        let layout = self.fitting(columns).filter(|layout| {
+            let unmapped = Mapping::new(layout, &BTreeMap::new());
+            let keeps = |field| {
+                let usual = unmapped.column(field, columns);
+                self.map.get(&field).is_none_or(|column| Some(column.as_str()) == usual)
+            };
+            self.is_forced() || (keeps(Field::Code) && (keeps(Field::Id) || !layout.is_own()))
+        });
+        Ok(Mapping::new(layout.unwrap_or(&MAPPED), &self.map))
+    }
+
+    /// Fails if `--map` names a column that no row has.
+    pub fn check(&self, found: &[String], first_columns: &[String]) -> Result<(), Fault> {
+        match self.map.values().find(|column| !column.is_empty() && !found.contains(column)) {
+            Some(column) => Err(no_such_column(column, first_columns)),
+            None => Ok(()),
+        }
+    }
+}
+
+fn no_such_column(column: &str, columns: &[String]) -> Fault {
+    let (column, names) = (excerpt(column), list_columns(columns));
+    Fault::Unreadable(format!("--map names the column {column}, and the columns are {names}"))
+}
+
+fn list_columns(columns: &[String]) -> String {
+    let mut names: Vec<_> = columns.iter().take(50).map(|name| excerpt(name)).collect();
+    if names.len() < columns.len() {
+        names.push("…".into());
+    }
+    if names.is_empty() { "none".into() } else { names.join(", ") }
+}
+
+/// A layout with the user's changes: the columns to try for each field.
+pub struct Mapping {
+    pub layout: &'static Layout,
+    columns: Vec<Vec<String>>,
+}
+
+impl Mapping {
+    fn new(layout: &'static Layout, map: &BTreeMap<Field, String>) -> Self {
+        let maps_lines = Field::LINE_SOURCES.iter().any(|field| map.contains_key(field));
+        let columns = |field: Field| match map.get(&field) {
+            Some(column) => vec![column.clone()],
+            None if maps_lines && Field::LINE_SOURCES.contains(&field) => Vec::new(),
+            None => {
+                let own = layout.columns.iter().filter(|(of, _)| *of == field);
+                let names = own.flat_map(|(_, names)| *names).chain(field.usual_columns());
+                let is_free = |name: &String| !map.values().any(|taken| taken == name);
+                names.map(|name| (*name).to_owned()).filter(is_free).collect()
+            }
+        };
+        Self { layout, columns: Field::all().map(columns).collect() }
+    }
+
+    /// Reads the columns of `from` as `to`.
+    pub fn reassign(&mut self, from: Field, to: Field) {
+        self.columns[to as usize] = std::mem::take(&mut self.columns[from as usize]);
+    }
+
+    pub fn wanted_columns(&self) -> BTreeSet<String> {
+        self.columns.iter().flatten().cloned().collect()
+    }
+
+    /// The best of `field`'s columns among those `found`.
+    pub fn column(&self, field: Field, found: &[String]) -> Option<&str> {
+        self.columns[field as usize].iter().find(|name| found.contains(name)).map(String::as_str)
+    }
+
+    /// A row's value for `field`, and the column that it stands in.
+    pub fn cell<'a>(&self, field: Field, cells: &'a Cells) -> Option<(&'a str, &'a Value)> {
+        let found = self.columns[field as usize].iter().find_map(|name| cells.get_key_value(name));
+        found.map(|(name, value)| (name.as_str(), value))
+    }
+
+    pub fn value<'a>(&self, field: Field, cells: &'a Cells) -> &'a Value {
+        self.cell(field, cells).map_or(&Value::Null, |(_, value)| value)
+    }
+}

@@ -1,0 +1,140 @@
+//! Writing our own layout, with a record of where it came from.
+
+use std::collections::HashSet;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use flawlab_core::Sample;
+use flawlab_store::{Durability, read_manifest, sha256_of_file, write_atomically, write_manifest};
+use serde::Serialize;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::text::hex;
+use crate::{DataError, Summary};
+
+pub(crate) const SIDECAR_SUFFIX: &str = ".provenance.json";
+const SIDECAR_FORMAT: u32 = 1;
+
+/// Where written samples came from. A source's own record is part of its summary.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Provenance {
+    pub sources: Vec<Summary>,
+    /// What was done after reading, in order.
+    pub steps: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Sidecar<'a> {
+    format: u32,
+    flawlab: &'static str,
+    /// Of the file that this describes, so that a later edit shows.
+    sha256: String,
+    samples: usize,
+    fingerprint: String,
+    #[serde(flatten)]
+    provenance: &'a Provenance,
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    #[serde(flatten)]
+    sample: &'a Sample,
+    /// An empty list keeps a reader from deriving lines that the sample did not have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lines: Option<[u32; 0]>,
+}
+
+/// Writes JSON Lines, compressed if `path` ends in `.gz` or `.zst`, and `PATH.provenance.json`.
+pub fn write(path: &Path, samples: &[Sample], provenance: &Provenance) -> Result<(), DataError> {
+    let name = path.to_string_lossy().to_lowercase();
+    let (plain, packing) = match name.rsplit_once('.') {
+        Some((plain, packing @ ("gz" | "zst" | "zstd"))) => (plain, packing),
+        _ => (name.as_str(), ""),
+    };
+    if let Some((_, "csv" | "tsv" | "parquet" | "db" | "sqlite" | "zip" | "xlsx")) =
+        plain.rsplit_once('.')
+    {
+        return Err(DataError::Usage(format!(
+            "data sets are written as JSON Lines: give {} the ending .jsonl, .jsonl.gz or .jsonl.zst",
+            path.display()
+        )));
+    }
+    let mut ids = HashSet::new();
+    if let Some(repeated) = samples.iter().find(|sample| !ids.insert(&sample.id)) {
+        return Err(DataError::IdClash(repeated.id.clone()));
+    }
+
+    write_atomically(path, Durability::Synced, |out| match packing {
+        "" => write_lines(out, samples),
+        "gz" => {
+            let mut packer = GzEncoder::new(out, Compression::default());
+            write_lines(&mut packer, samples).and_then(|()| packer.try_finish())
+        }
+        _ => {
+            let mut packer = zstd::Encoder::new(out, 0)?;
+            packer.include_checksum(true)?;
+            write_lines(&mut packer, samples).and_then(|()| packer.do_finish())
+        }
+    })?;
+    // Nothing can stand beside a pipe, or beside /dev/stdout when that leads to a file.
+    let is_stream = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].map(|s| path.starts_with(s));
+    if !path.is_file() || is_stream.contains(&true) {
+        return Ok(());
+    }
+    let sidecar = Sidecar {
+        format: SIDECAR_FORMAT,
+        flawlab: env!("CARGO_PKG_VERSION"),
+        sha256: sha256_of_file(path)?,
+        samples: samples.len(),
+        fingerprint: fingerprint(samples),
+        provenance,
+    };
+    Ok(write_manifest(&sidecar_path(path), &sidecar)?)
+}
+
+fn write_lines(out: &mut dyn Write, samples: &[Sample]) -> io::Result<()> {
+    let mut out = BufWriter::new(out);
+    for sample in samples {
+        let has_fix = sample.fixed.is_some() || sample.pair.is_some();
+        let lines =
+            (has_fix && sample.label != Some(false) && sample.lines.is_empty()).then_some([]);
+        serde_json::to_writer(&mut out, &Line { sample, lines })?;
+        out.write_all(b"\n")?;
+    }
+    out.flush()
+}
+
+fn sidecar_path(path: &Path) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(SIDECAR_SUFFIX);
+    name.into()
+}
+
+/// The record beside a file, if there is one and it is still about that file.
+pub(crate) fn read_sidecar(path: &Path, sha256: &str, warnings: &mut Vec<String>) -> Option<Value> {
+    let sidecar = sidecar_path(path);
+    match read_manifest::<Value>(&sidecar, SIDECAR_FORMAT) {
+        Ok(None) => {}
+        Ok(Some(record)) if record["sha256"] == sha256 => return Some(record),
+        Ok(Some(_)) => warnings.push(format!(
+            "{} has changed since {} was written, so that record is ignored",
+            path.display(),
+            sidecar.display()
+        )),
+        Err(error) => warnings.push(error.to_string()),
+    }
+    None
+}
+
+/// A SHA-256 of what the samples say, in order. How they were saved does not change it.
+pub fn fingerprint(samples: &[Sample]) -> String {
+    let mut hasher = Sha256::new();
+    for sample in samples {
+        // A sample is strings and numbers, which always serialise.
+        hasher.update(serde_json::to_vec(sample).unwrap_or_default());
+    }
+    hex(&hasher.finalize())
+}

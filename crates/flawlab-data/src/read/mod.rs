@@ -1,0 +1,163 @@
+//! Reading a data set: find its files, survey each, then stream its samples.
+
+mod file;
+mod row;
+mod survey;
+
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use flawlab_core::Sample;
+use serde_json::{Map, Value};
+
+use crate::container::{self, Record, Request};
+use crate::error::{DataError, Fault};
+use crate::layout::{Choice, Field, Layout, Pairs};
+use crate::source::{self, Input};
+use crate::summary::{FileSummary, Summary, Tally};
+use crate::value::names::split_in_path;
+use crate::{Limits, ReadOptions, output};
+use file::FileReader;
+use survey::Plan;
+
+#[derive(Debug, Clone, Default)]
+pub struct DataSet {
+    pub samples: Vec<Sample>,
+    pub summary: Summary,
+}
+
+/// Reads a file, a folder, a pipe, a hub address or a short name into memory.
+pub fn load(source: &str, options: &ReadOptions) -> Result<DataSet, DataError> {
+    let mut samples = Vec::new();
+    let summary = stream(source, options, &mut |sample| samples.push(sample))?;
+    Ok(DataSet { samples, summary })
+}
+
+/// As [`load`], but passes each sample to `take`, in order and with its final id. Memory grows
+/// only with the ids. After an error, the samples already taken are not the whole data set.
+pub fn stream(
+    source: &str,
+    options: &ReadOptions,
+    take: &mut dyn FnMut(Sample),
+) -> Result<Summary, DataError> {
+    let choice = Choice::new(options)?;
+    let source::Source { inputs, is_collection, mut warnings } = source::open(source, options)?;
+    let files = plan_files(&inputs, &choice, options, &mut warnings)?;
+
+    let mut tally = Tally::new(source);
+    for (input, plan) in &files {
+        let prefix = if files.len() > 1 { format!("{}:", input.name) } else { String::new() };
+        let split = split_in_path(&input.name).filter(|_| is_collection);
+        let rows_before = tally.summary.rows;
+        FileReader { input, plan, options, prefix, split }
+            .read(&choice, &mut tally, take)
+            .map_err(|fault| fault.in_file(&input.shown))?;
+
+        let sha256 = input.origin.sha256()?;
+        let provenance = match input.is_zip_member() {
+            true => None,
+            false => output::read_sidecar(&input.origin.path, &sha256, &mut warnings),
+        };
+        let column = |field: Field| Some((field.name().to_owned(), plan.column(field)?.to_owned()));
+        tally.add_transforms(transforms(plan, split.is_some()));
+        tally.summary.files.push(FileSummary {
+            name: input.name.clone(),
+            sha256,
+            layout: plan.mapping.layout.name.to_owned(),
+            rows: tally.summary.rows - rows_before,
+            columns: Field::all().filter_map(column).collect(),
+            provenance,
+        });
+    }
+
+    let mut summary = tally.finish();
+    if summary.samples == 0 {
+        let cause = format!("no function is left. {}", summary.warnings.join("; "));
+        return Err(Fault::Unreadable(cause).in_file(source));
+    }
+    warnings.extend(release_warning(&summary));
+    summary.warnings.extend(warnings);
+    Ok(summary)
+}
+
+/// Surveys each file. Beside data sets lie other tables and JSON files, which are left out.
+fn plan_files<'a>(
+    inputs: &'a [Input],
+    choice: &Choice,
+    options: &ReadOptions,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<(&'a Input, Plan)>, DataError> {
+    let (mut files, mut unknown) = (Vec::new(), Vec::new());
+    for input in inputs {
+        match survey::plan(input, choice, options) {
+            Ok(plan) => files.push((input, plan)),
+            Err(fault @ Fault::UnknownLayout(_)) => unknown.push(fault.in_file(&input.shown)),
+            Err(fault) => return Err(fault.in_file(&input.shown)),
+        }
+    }
+    if files.is_empty() && !unknown.is_empty() {
+        return Err(unknown.swap_remove(0));
+    }
+    warnings.extend(unknown.iter().map(|error| format!("left out {error}")));
+    Ok(files)
+}
+
+/// What was done to a file's rows beyond copying their cells.
+fn transforms(plan: &Plan, split_from_name: bool) -> impl Iterator<Item = &'static str> {
+    let has = |field| plan.column(field).is_some();
+    let pairs = plan.mapping.layout.pairs;
+    let has_fixes = has(Field::Fixed) || has(Field::Pair) || pairs == Pairs::Alternate;
+    let only_text = has(Field::LineText) && !has(Field::LineIndices) && !has(Field::MarkedCode);
+    let candidates = [
+        (true, "line ends made LF"),
+        (!has(Field::Id), "ids are row numbers"),
+        (
+            has(Field::Id) && !plan.own_ids,
+            "ids are row numbers: the source's repeat or are missing",
+        ),
+        (plan.label.is_some(), "labels come from the layout or the file's name"),
+        (has(Field::Lines), "flaw lines read as one-based"),
+        (has(Field::LineIndices), "flaw lines read as zero-based, and made one-based"),
+        (has(Field::MarkedCode), "flaw lines read from the //flaw_line_below: markers"),
+        (only_text, "flaw lines found by their text"),
+        (has_fixes && plan.derives_lines(), "flaw lines derived from the fix, ignoring whitespace"),
+        (pairs == Pairs::InRow, "each row split into a function and its fix"),
+        (pairs == Pairs::Alternate, "each vulnerable row paired with the safe row after it"),
+        (split_from_name && !has(Field::Split), "splits come from file names"),
+    ];
+    candidates.into_iter().filter_map(|(applies, text)| applies.then_some(text))
+}
+
+fn release_warning(summary: &Summary) -> Option<String> {
+    let Summary { layout, rows, .. } = summary;
+    let released = Layout::named(layout)?.released_rows.filter(|released| released != rows)?;
+    Some(format!(
+        "the {layout} release has {released} rows and this has {rows}, so it is a part or an \
+         altered copy"
+    ))
+}
+
+/// Reads any container as plain records, such as a file of answers.
+///
+/// `take` gets the one-based row and its cells. Keys are trimmed and in lower case, with `_` for
+/// spaces and hyphens. Every cell of a CSV file is a string, blank ones too, and so is an integer
+/// past 64 bits. A file with no rows is an error.
+pub fn read_records(
+    path: &Path,
+    limits: &Limits,
+    take: &mut dyn FnMut(u64, Map<String, Value>) -> Result<(), String>,
+) -> Result<(), DataError> {
+    let shown = path.display().to_string();
+    let is_header = |columns: &[String]| columns.iter().any(|column| column == "id");
+    let mut rows = 0;
+    for input in source::inputs_in(&shown, "", path, *limits)? {
+        let request = Request { columns: None, is_header: &is_header };
+        let scanned = container::scan(&input, &request, &mut |Record { place, cells, .. }| {
+            rows += 1;
+            let taken = cells.and_then(|cells| take(place.row, cells));
+            taken.map(ControlFlow::Continue).map_err(|cause| Fault::Row { place, cause })
+        });
+        scanned.map_err(|fault| fault.in_file(&input.shown))?;
+    }
+    if rows == 0 { Err(Fault::Empty.in_file(&shown)) } else { Ok(()) }
+}

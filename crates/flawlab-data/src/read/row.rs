@@ -1,0 +1,179 @@
+//! One row as one sample.
+
+use flawlab_core::Sample;
+use serde_json::Value;
+
+use super::survey::Plan;
+use crate::Limits;
+use crate::container::Cells;
+use crate::layout::{Field, Labels, Pairs};
+use crate::summary::{Dropped, Note};
+use crate::text::excerpt;
+use crate::value::date::{self, Date, Order};
+use crate::value::names::{self, Language};
+use crate::value::{self, Parsed, lines};
+
+/// A sample, and what was odd about its row.
+pub struct Noted {
+    pub sample: Sample,
+    pub notes: Vec<Note>,
+}
+
+pub enum Rejected {
+    Dropped(Dropped),
+    /// A cell makes no sense, which ends the reading unless bad rows are skipped.
+    Bad(String),
+}
+
+pub struct Row<'a> {
+    pub cells: &'a Cells,
+    pub plan: &'a Plan,
+}
+
+impl Row<'_> {
+    /// The sample, without an id, and with no lines but those that the row gives.
+    pub fn sample(&self, limits: &Limits) -> Result<Noted, Rejected> {
+        let layout = self.plan.mapping.layout;
+        let read_label =
+            if layout.labels == Labels::Sentence { value::leading_label } else { value::label };
+        let label = self.parse(Field::Label, read_label)?.or(self.plan.label);
+        let file = self.text(Field::File);
+        let language = Language::of(self.get(Field::Language), file.as_deref());
+        if language == Language::Other {
+            return Err(Rejected::Dropped(Dropped::OtherLanguage));
+        }
+        // Published safe rows repeat their code as its own fix.
+        let may_be_flawed = label != Some(false) || layout.is_own();
+        let (code, fixed) = self.code_and_fix(may_be_flawed, limits)?;
+
+        let mut notes = Vec::new();
+        let lines = if may_be_flawed { self.lines(&code, &mut notes)? } else { Vec::new() };
+        let cvss = self.parse(Field::Cvss, value::cvss)?;
+        let is_v3 = self.parse(Field::CvssIsV3, value::label)?;
+        let usual_version = is_v3.map(|is_v3| if is_v3 { 3 } else { 2 }).or(layout.cvss_version);
+        let version = self.parse(Field::CvssVersion, value::cvss_version)?;
+        let link = self.text(Field::CommitUrl).and_then(|url| names::split_commit_url(&url));
+        let (linked_repo, linked_commit) = link.unzip();
+        let commit = self.text(Field::Commit).or(linked_commit);
+        let is_language_given = !layout.is_own() || self.text(Field::Language).is_some();
+        let sample = Sample {
+            id: String::new(),
+            code,
+            label,
+            pair: self.text(Field::Pair),
+            fixed,
+            lines,
+            cwe: value::cwes(self.get(Field::Cwe)),
+            cve: value::cve(self.get(Field::Cve)),
+            cvss,
+            cvss_version: version.or(cvss.and(usual_version)),
+            severity: self.parse(Field::Severity, value::severity)?,
+            description: value::description(self.get(Field::Description)),
+            project: self.text(Field::Project),
+            file,
+            function: self.text(Field::Function),
+            repo: self.text(Field::Repo).or(linked_repo),
+            commit: if layout.is_own() {
+                commit
+            } else {
+                commit.and_then(|c| names::bare_commit(&c))
+            },
+            message: self.text(Field::Message),
+            date: self.date(&mut notes),
+            language: language.name().filter(|_| is_language_given).map(str::to_owned),
+            split: self.text(Field::Split).map(|s| names::standard_split(&s).map_or(s, Into::into)),
+        };
+        Ok(Noted { sample, notes })
+    }
+
+    fn get(&self, field: Field) -> &Value {
+        self.plan.mapping.value(field, self.cells)
+    }
+
+    fn text(&self, field: Field) -> Option<String> {
+        value::text(self.get(field))
+    }
+
+    fn parse<T>(&self, field: Field, read: fn(&Value) -> Parsed<T>) -> Result<Option<T>, Rejected> {
+        let Some((column, cell)) = self.plan.mapping.cell(field, self.cells) else {
+            return Ok(None);
+        };
+        read(cell).map_err(|expected| {
+            let shown = excerpt(&cell.as_str().map_or_else(|| cell.to_string(), str::to_owned));
+            Rejected::Bad(format!("{} is {shown}, and must be {expected}", excerpt(column)))
+        })
+    }
+
+    fn code_and_fix(
+        &self,
+        may_be_flawed: bool,
+        limits: &Limits,
+    ) -> Result<(String, Option<String>), Rejected> {
+        let has = |field| self.plan.mapping.cell(field, self.cells).is_some();
+        let field =
+            if !may_be_flawed && has(Field::SafeCode) { Field::SafeCode } else { Field::Code };
+        if !has(field) {
+            let column = self.plan.column(field).unwrap_or(field.name());
+            return Err(Rejected::Bad(format!("it has no {}", excerpt(column))));
+        }
+        let empty = || Rejected::Dropped(Dropped::EmptyFunction);
+        let code = self.parse(field, value::code)?.ok_or_else(empty)?;
+        let fixed = if may_be_flawed { self.parse(Field::Fixed, value::code)? } else { None };
+        if fixed.is_none() && self.plan.mapping.layout.pairs == Pairs::InRow && has(Field::Fixed) {
+            return Err(empty());
+        }
+        if code.len().max(fixed.as_ref().map_or(0, String::len)) as u64 > limits.function_bytes {
+            return Err(Rejected::Dropped(Dropped::FunctionTooLarge));
+        }
+        Ok((code, fixed))
+    }
+
+    fn lines(&self, code: &str, notes: &mut Vec<Note>) -> Result<Vec<u32>, Rejected> {
+        let mut numbers = self.parse(Field::Lines, lines::numbers)?.unwrap_or_default();
+        let indices = self.parse(Field::LineIndices, lines::numbers)?.unwrap_or_default();
+        numbers.extend(indices.iter().map(|index| index.saturating_add(1)));
+
+        if let Some(marked) = self.parse(Field::MarkedCode, value::code)? {
+            numbers = lines::marked(code, &marked);
+        } else if let quoted @ [_, ..] = &lines::quoted(self.get(Field::LineText))[..]
+            && (numbers.is_empty() || !lines::agree(code, &numbers, quoted))
+        {
+            // Numbers go stale when blank lines are removed or kept. The text cannot.
+            let located = lines::locate(code, quoted);
+            if located.len() < quoted.len() {
+                notes.push(Note::LinesNotFound);
+            }
+            if !located.is_empty() {
+                notes.extend((!numbers.is_empty()).then_some(Note::LinesRenumbered));
+                numbers = located;
+            }
+        }
+        if numbers.is_empty() {
+            return Ok(Vec::new());
+        }
+
+        let last = code.lines().count() as i64;
+        let in_range = numbers.iter().filter(|number| (1..=last).contains(number));
+        let mut lines: Vec<_> = in_range.filter_map(|number| u32::try_from(*number).ok()).collect();
+        if lines.len() < numbers.len() {
+            notes.push(Note::LinesOutOfRange);
+        }
+        lines.sort_unstable();
+        lines.dedup();
+        Ok(lines)
+    }
+
+    fn date(&self, notes: &mut Vec<Note>) -> Option<String> {
+        match (date::parse(self.get(Field::Date)), self.plan.date_order) {
+            (Date::Certain(date, _), _)
+            | (Date::Either { day_first: date, .. }, Some(Order::DayFirst))
+            | (Date::Either { month_first: date, .. }, Some(Order::MonthFirst)) => {
+                return Some(date);
+            }
+            (Date::Either { .. }, None) => notes.push(Note::AmbiguousDate),
+            (Date::Unreadable, _) => notes.push(Note::UnreadableDate),
+            (Date::Missing, _) => {}
+        }
+        None
+    }
+}

@@ -1,0 +1,62 @@
+//! Small things done to text, on its way in and on its way to a terminal.
+
+use std::borrow::Cow;
+
+use encoding_rs::WINDOWS_1252;
+
+/// UTF-8, with any other bytes read as Windows-1252, which covers Latin-1. Mined data sets mix
+/// the two within one file. The text is borrowed exactly when it was all UTF-8.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return Cow::Borrowed(text);
+    }
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.push_str(&WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0);
+    }
+    Cow::Owned(text)
+}
+
+/// Makes every line end `\n`. A stray `\r` among other line ends stays, because published line
+/// numbers do not count it.
+pub fn unify_line_ends(text: String) -> String {
+    if !text.contains('\r') {
+        return text;
+    }
+    if !text.contains('\n') {
+        return text.replace('\r', "\n");
+    }
+    text.split('\n').map(|line| line.trim_end_matches('\r')).collect::<Vec<_>>().join("\n")
+}
+
+/// The form in which column names are compared: `CVE ID` is `cve_id`.
+pub fn column_key(name: &str) -> String {
+    let name = name.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    name.to_lowercase().replace([' ', '-', '\u{a0}'], "_")
+}
+
+/// Escapes what would let a data set's text move the cursor or reorder a terminal's line.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// The start of a user's text, quoted for a message.
+pub fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(40) {
+        Some((end, _)) => format!("`{}…`", &text[..end]),
+        None => format!("`{text}`"),
+    }
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,171 @@
+//! Flaw lines, from numbers, from their text or from Big-Vul's markers. All results are one-based.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
+
+use super::{Parsed, text};
+
+/// The numbers in a list, in a text such as `[4, 5]`, `4,5` or `4-6`, or in SVEN's `line_changes`.
+pub fn numbers(value: &Value) -> Parsed<Vec<i64>> {
+    let mut found = Vec::new();
+    collect_numbers(value, &mut found).ok_or("a list of line numbers")?;
+    Ok(Some(found))
+}
+
+fn collect_numbers(value: &Value, found: &mut Vec<i64>) -> Option<()> {
+    /// More lines than a function within any sensible limit has.
+    const MOST: usize = 1 << 21;
+    match value {
+        Value::Array(items) => {
+            return items.iter().try_for_each(|item| collect_numbers(item, found));
+        }
+        Value::Object(members) => {
+            return collect_numbers(members.get("deleted").or(members.get("line_no"))?, found);
+        }
+        _ => {}
+    }
+    let Some(text) = text(value) else { return Some(()) };
+    if text.starts_with('{') {
+        return collect_numbers(&serde_json::from_str(&text).ok()?, found);
+    }
+    let whole = |word: &str| word.strip_suffix(".0").unwrap_or(word).parse::<i64>().ok();
+    let words = text.split(|c: char| c.is_whitespace() || ",;[]()'\"".contains(c));
+    for word in words.filter(|word| !word.is_empty()) {
+        let (first, last) = match word.split_once('-') {
+            Some((first, last)) if !first.is_empty() => (whole(first)?, whole(last)?),
+            _ => (whole(word)?, whole(word)?),
+        };
+        if usize::try_from(last.checked_sub(first)?).ok()?.saturating_add(found.len()) > MOST {
+            return None;
+        }
+        found.extend(first..=last);
+    }
+    Some(())
+}
+
+/// A flaw line's text, with its number within the source file if that is given.
+pub struct Quoted {
+    text: String,
+    in_file: Option<i64>,
+}
+
+/// Lines joined by `/~/` or line ends, a list of lines, or a list of `[number, line]`.
+pub fn quoted(value: &Value) -> Vec<Quoted> {
+    let mut found = Vec::new();
+    let mut add = |text: &str, in_file: Option<i64>| {
+        let lines = text.split("/~/").flat_map(str::lines).zip(0..);
+        found.extend(lines.filter(|(line, _)| !line.trim().is_empty()).map(|(line, offset)| {
+            Quoted {
+                text: line.to_owned(),
+                in_file: in_file.map(|first| first.saturating_add(offset)),
+            }
+        }));
+    };
+    match value {
+        Value::Array(items) => {
+            for item in items {
+                let line = item.as_str().or(item[1].as_str()).unwrap_or_default();
+                add(line, item[0].as_i64());
+            }
+        }
+        Value::String(joined) if text(value).is_some() => match serde_json::from_str(joined) {
+            Ok(list @ Value::Array(_)) => return quoted(&list),
+            _ => add(joined, None),
+        },
+        _ => {}
+    }
+    found
+}
+
+fn squeeze(line: &str) -> String {
+    line.split_whitespace().collect()
+}
+
+/// Whether each numbered line is blank or is one of the quoted ones.
+pub fn agree(code: &str, numbers: &[i64], quoted: &[Quoted]) -> bool {
+    let lines: Vec<_> = code.lines().collect();
+    let texts: HashSet<_> = quoted.iter().map(|line| squeeze(&line.text)).collect();
+    numbers.iter().all(|number| {
+        let line = usize::try_from(number.saturating_sub(1)).ok().and_then(|at| lines.get(at));
+        line.is_some_and(|line| line.trim().is_empty() || texts.contains(&squeeze(line)))
+    })
+}
+
+/// Where the quoted lines stand in `code`. Those that are not there are left out.
+pub fn locate(code: &str, quoted: &[Quoted]) -> Vec<i64> {
+    let (mut exact, mut loose) = (HashMap::<_, Vec<i64>>::new(), HashMap::<_, Vec<i64>>::new());
+    for (line, number) in code.lines().zip(1..) {
+        exact.entry(line).or_default().push(number);
+        loose.entry(squeeze(line)).or_default().push(number);
+    }
+    let places = |line: &Quoted| loose.get(&squeeze(&line.text)).map_or(&[][..], Vec::as_slice);
+    let anywhere: Vec<_> = quoted.iter().map(places).collect();
+    by_offset(quoted, &anywhere).unwrap_or_else(|| {
+        let indented = |(line, anywhere): (&Quoted, _)| {
+            exact.get(line.text.as_str()).map_or(anywhere, Vec::as_slice)
+        };
+        in_order(quoted.iter().zip(anywhere.iter().copied()).map(indented).collect())
+    })
+}
+
+/// Numbers within the file differ from numbers within the function by one offset.
+fn by_offset(quoted: &[Quoted], places: &[&[i64]]) -> Option<Vec<i64>> {
+    let (rarest, candidates) = quoted.iter().zip(places).min_by_key(|(_, places)| places.len())?;
+    candidates.iter().take(100).find_map(|candidate| {
+        let offset = rarest.in_file?.checked_sub(*candidate)?;
+        let shifted = quoted.iter().zip(places).map(|(line, places)| {
+            line.in_file?.checked_sub(offset).filter(|number| places.binary_search(number).is_ok())
+        });
+        shifted.collect()
+    })
+}
+
+/// Picks one place for each line, keeping their order. A repeated line such as `}` is taken where
+/// it is nearest to the line before it, or to the first line that is not repeated.
+fn in_order(mut places: Vec<&[i64]>) -> Vec<i64> {
+    places.retain(|places| !places.is_empty());
+    let mut chosen: Vec<i64> = Vec::new();
+    for places in &places {
+        let after = chosen.last().map_or(0, |last| places.partition_point(|place| place <= last));
+        chosen.extend(places.get(after).or(places.last()));
+    }
+    // The search above takes the earliest fit. Lines that open a block belong just above its rest.
+    let first_unique = places.iter().position(|places| places.len() == 1).unwrap_or(places.len());
+    for index in (1..chosen.len()).rev() {
+        let opens_block = index == 1 || chosen[index - 2] + 1 != chosen[index - 1];
+        let above = places[index - 1].partition_point(|place| *place < chosen[index]);
+        if let Some(nearest) = above.checked_sub(1).map(|at| places[index - 1][at])
+            && (index <= first_unique || (opens_block && nearest + 1 == chosen[index]))
+        {
+            chosen[index - 1] = nearest;
+        }
+    }
+    chosen
+}
+
+/// The lines of `code` that follow `//flaw_line_below:` in `marked`. Besides the function's own
+/// lines, `marked` has those that the fix adds: most under `//fix_flaw_line_below:`, but blank
+/// lines and comments under no marker at all.
+pub fn marked(code: &str, marked: &str) -> Vec<i64> {
+    let own: Vec<_> = code.lines().map(str::trim).collect();
+    let mut lines = marked.lines().map(str::trim);
+    let (mut found, mut next, mut is_flaw) = (Vec::new(), 0, false);
+    while let Some(line) = lines.next() {
+        if line.starts_with("//fix_flaw_line_below") {
+            lines.next();
+        } else if line.starts_with("//flaw_line_below") {
+            is_flaw = true;
+        } else {
+            // Only a line that is surely the function's own may be looked for further on.
+            let may_be_added = line.is_empty() || line.starts_with("//");
+            let reach = if may_be_added && !is_flaw { 1 } else { 200 };
+            if let Some(skipped) = own[next..].iter().take(reach).position(|own| *own == line) {
+                next += skipped + 1;
+                found.extend(is_flaw.then_some(next as i64));
+            }
+            is_flaw = false;
+        }
+    }
+    found
+}

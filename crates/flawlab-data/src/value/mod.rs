@@ -1,0 +1,213 @@
+//! One cell as one value, however it was typed or exported.
+//!
+//! An `Err` says what the cell should have been.
+
+pub mod date;
+pub mod lines;
+pub mod names;
+
+use flawlab_core::Severity;
+use serde_json::Value;
+
+use crate::text::unify_line_ends;
+
+pub type Parsed<T> = Result<Option<T>, &'static str>;
+
+/// What exporters and spreadsheets write where a value is missing.
+const PLACEHOLDERS: [&str; 13] =
+    ["", "none", "nan", "null", "n/a", "na", "#n/a", "<na>", "nat", "unknown", "-", "[]", "{}"];
+
+fn is_placeholder(text: &str) -> bool {
+    let text = text.trim();
+    PLACEHOLDERS.iter().any(|placeholder| text.eq_ignore_ascii_case(placeholder))
+}
+
+/// Any value that is not a placeholder, trimmed. Of a list, the first such item.
+pub fn text(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) if is_placeholder(text) => None,
+        Value::Array(items) => items.iter().find_map(text),
+        other => id(other).map(unify_line_ends),
+    }
+}
+
+/// An id can be any word, `none` too.
+pub fn id(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
+        // A column of integers with a gap in it leaves pandas as floats.
+        Value::Number(number) if number.is_f64() => number.as_f64().map(|float| float.to_string()),
+        Value::Number(number) => Some(number.to_string()),
+        Value::Bool(truth) => Some(truth.to_string()),
+        Value::Null | Value::Array(_) | Value::Object(_) => None,
+    }
+}
+
+pub fn code(value: &Value) -> Parsed<String> {
+    match value {
+        Value::Null => Ok(None),
+        Value::String(text) if is_placeholder(text) && text.trim() != "{}" => Ok(None),
+        Value::String(text) => Ok(Some(unify_line_ends(text.clone()))),
+        _ => Err("text"),
+    }
+}
+
+/// The number in a cell, with a decimal point or comma.
+pub fn number(value: &Value) -> Parsed<f64> {
+    let Some(text) = scalar(value, "a number")? else { return Ok(None) };
+    let number = text.replace(',', ".").parse::<f64>().ok().filter(|number| number.is_finite());
+    number.map(Some).ok_or("a number")
+}
+
+fn scalar(value: &Value, expected: &'static str) -> Parsed<String> {
+    match value {
+        Value::Array(items) if !items.is_empty() => Err(expected),
+        Value::Object(_) => Err(expected),
+        _ => Ok(text(value)),
+    }
+}
+
+pub fn label(value: &Value) -> Parsed<bool> {
+    const EXPECTED: &str = "0 or 1";
+    let Some(text) = scalar(value, EXPECTED)? else { return Ok(None) };
+    match (number(value), text.to_lowercase().replace(['-', '_'], " ").trim_end_matches('.')) {
+        (Ok(Some(1.0)), _) | (_, "true" | "t" | "yes" | "y" | "vulnerable" | "vul" | "unsafe") => {
+            Ok(Some(true))
+        }
+        (Ok(Some(0.0)), _)
+        | (_, "false" | "f" | "no" | "n" | "safe" | "benign" | "clean" | "secure")
+        | (_, "not vulnerable" | "non vulnerable" | "nonvulnerable" | "non vul") => Ok(Some(false)),
+        _ => Err(EXPECTED),
+    }
+}
+
+/// A label that may go on as a sentence: `Yes, the copy overflows.`
+pub fn leading_label(value: &Value) -> Parsed<bool> {
+    label(value).or_else(|expected| {
+        let text = value.as_str().unwrap_or_default().trim().to_lowercase();
+        let clause = text.split([',', '.', ':', ';', '!', '\n']).next().unwrap_or_default();
+        let verdict = clause.rsplit_once(" is ").map_or(clause, |(_, verdict)| verdict);
+        label(&verdict.into()).ok().flatten().map(Some).ok_or(expected)
+    })
+}
+
+pub fn cvss(value: &Value) -> Parsed<f64> {
+    match number(value) {
+        // Some data sets mark a missing score so.
+        Ok(None | Some(-1.0)) => Ok(None),
+        Ok(Some(score @ 0.0..=10.0)) => Ok(Some(score)),
+        _ => Err("a CVSS score from 0 to 10"),
+    }
+}
+
+pub fn cvss_version(value: &Value) -> Parsed<u8> {
+    let Some(text) = text(value) else { return Ok(None) };
+    match text.trim_start_matches(['v', 'V']).split(['.', ',']).next().map(str::parse) {
+        Some(Ok(major @ 1..=9)) => Ok(Some(major)),
+        _ => Err("a CVSS version"),
+    }
+}
+
+pub fn severity(value: &Value) -> Parsed<Severity> {
+    let name = text(value);
+    name.map(|name| Severity::from_name(&name).ok_or("low, medium, high or critical")).transpose()
+}
+
+/// Every CWE that a list or a text names, as `CWE-119`. `NVD-CWE-Other` names none.
+pub fn cwes(value: &Value) -> Vec<String> {
+    /// More than CWE has entries for. It keeps the search for repeats short.
+    const MOST: usize = 1_000;
+    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    let mut found = Vec::new();
+    for item in items.iter().filter_map(text) {
+        let item = item.to_lowercase();
+        let pieces: Vec<_> = match item.contains("cwe") {
+            true => item.split("cwe").skip(1).take(MOST).collect(),
+            false => item.split([',', ';']).take(MOST).collect(),
+        };
+        for piece in pieces {
+            let piece = piece.trim_start_matches(['-', '_', ' ', ':', '[', '\'', '"']);
+            let digits = piece.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
+            if let Ok(number) = digits.parse::<u32>()
+                && let cwe = format!("CWE-{number}")
+                && found.len() < MOST
+                && !found.contains(&cwe)
+            {
+                found.push(cwe);
+            }
+        }
+    }
+    found
+}
+
+/// A cell that should hold one word, and may hold a Python list or set of them.
+fn first_item(value: &Value) -> Option<String> {
+    let whole = text(value)?;
+    match whole.strip_prefix(['[', '{']) {
+        Some(items) => text(&items.split(['\'', '"']).nth(1).unwrap_or(&whole).into()),
+        None => Some(whole),
+    }
+}
+
+pub fn cve(value: &Value) -> Option<String> {
+    let name = first_item(value)?;
+    let upper = name.to_uppercase();
+    Some(if upper.starts_with("CVE-") { upper } else { name })
+}
+
+/// CVEfixes keeps NVD's list of translations as Python prints it.
+pub fn description(value: &Value) -> Option<String> {
+    let whole = text(value)?;
+    let english = whole.strip_prefix("[{'lang': 'en', 'value': ").and_then(|rest| {
+        let quote = rest.get(..1).filter(|quote| matches!(*quote, "'" | "\""))?;
+        let (text, _) = rest[1..].split_once(&format!("{quote}}}"))?;
+        Some(text.replace("\\'", "'").replace("\\n", "\n").replace("\\\\", "\\"))
+    });
+    english.map_or(Some(whole), |english| text(&english.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn labels_are_read_as_people_type_them() {
+        for yes in [json!(1), json!(1.0), json!(true), json!("TRUE"), json!(" 1,0 "), json!("Yes")]
+        {
+            assert_eq!(label(&yes), Ok(Some(true)), "{yes}");
+        }
+        for no in [json!(0), json!("False"), json!("0.0"), json!("non-vulnerable")] {
+            assert_eq!(label(&no), Ok(Some(false)), "{no}");
+        }
+        for missing in [json!(null), json!(""), json!("nan"), json!([])] {
+            assert_eq!(label(&missing), Ok(None), "{missing}");
+        }
+        for wrong in [json!(2), json!(-1), json!(0.5), json!("maybe"), json!([1])] {
+            assert!(label(&wrong).is_err(), "{wrong}");
+        }
+    }
+
+    #[test]
+    fn a_sentence_gives_a_label_only_if_it_opens_with_one() {
+        let read = |text: &str| leading_label(&text.into());
+        assert_eq!(read("Yes, the copy overflows."), Ok(Some(true)));
+        assert_eq!(read("The code is not vulnerable."), Ok(Some(false)));
+        assert!(read("No bounds check guards the copy.").is_err());
+    }
+
+    #[test]
+    fn cwes_get_one_spelling() {
+        for two in [
+            json!(["CWE-22", "cwe-787", "CWE-22"]),
+            json!("['CWE-022', 'NVD-CWE-Other', 'CWE-787']"),
+            json!([22, 787]),
+            json!("22; 787"),
+            json!("CWE-22: Path traversal, 3 ways, CWE 787"),
+        ] {
+            assert_eq!(cwes(&two), ["CWE-22", "CWE-787"], "{two}");
+        }
+        assert!(cwes(&json!("NVD-CWE-noinfo")).is_empty());
+    }
+}
