@@ -17,4 +17,4 @@ pub use body::body_hash;
 pub use diff::changed_lines;
 pub use normalize::{Normalized, normalize};
 pub use steps::{Normalize, UnknownStep};
-pub use tokens::tokens;
+pub use tokens::{comments, tokens};

@@ -19,6 +19,11 @@ pub fn tokens(code: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// The comments of `code`, with their delimiters.
+pub fn comments(code: &str) -> impl Iterator<Item = &str> {
+    pieces(code).filter_map(|(kind, text)| (kind == Kind::Comment).then_some(text))
+}
+
 fn skip_blanks(mut text: &str) -> &str {
     loop {
         text = text.trim_start();

@@ -1,0 +1,114 @@
+//! Measuring the shortcuts of each data set.
+
+use std::collections::BTreeMap;
+
+use flawlab_code::{Normalize, normalize};
+use flawlab_core::Sample;
+use rayon::prelude::*;
+
+use super::report::{Auc, DataSetCheck, ShortcutCheck};
+use super::table::own_fix;
+use crate::models::{Example, Shortcut, Trial, cross_validate};
+use crate::reservoir::{Reservoir, Ticket};
+
+/// Enough to know an AUC to about 0.02 where one function in twenty is vulnerable.
+const MOST_SAMPLES: usize = 20_000;
+
+struct Kept {
+    code: String,
+    fix: Option<String>,
+    project: Option<String>,
+    label: bool,
+}
+
+pub(super) struct DataSet {
+    pub name: String,
+    samples: usize,
+    vulnerable: usize,
+    safe: usize,
+    kept: Reservoir<Kept>,
+}
+
+impl DataSet {
+    pub fn new(name: &str) -> Self {
+        let kept = Reservoir::new(MOST_SAMPLES);
+        Self { name: name.to_owned(), samples: 0, vulnerable: 0, safe: 0, kept }
+    }
+
+    pub fn add(&mut self, ticket: Ticket, sample: Sample) {
+        self.samples += 1;
+        let Some(label) = sample.label else { return };
+        *(if label { &mut self.vulnerable } else { &mut self.safe }) += 1;
+        let has_fix = own_fix(&sample).is_some();
+        let fix = sample.fixed.filter(|_| has_fix);
+        let bytes = sample.code.len() + fix.as_ref().map_or(0, String::len);
+        self.kept.offer(
+            ticket,
+            Kept { code: sample.code, fix, project: sample.project, label },
+            bytes,
+        );
+    }
+
+    /// A set with no safe function of its own is measured against its fixes, as under `--paired`.
+    fn trial(&self, groups: &[u32]) -> Trial<'_> {
+        let mut trial = Trial { examples: Vec::new(), groups: Vec::new() };
+        for (row, kept) in self.kept.drawn() {
+            let fix = kept.fix.as_deref().filter(|_| self.safe == 0).map(|fix| (fix, false));
+            for (code, label) in [(kept.code.as_str(), kept.label)].into_iter().chain(fix) {
+                trial.examples.push(Example { code, project: kept.project.as_deref(), label });
+                trial.groups.push(groups[row]);
+            }
+        }
+        trial
+    }
+
+    pub fn measure(&self, groups: &[u32], seed: u64) -> DataSetCheck {
+        let raw = self.trial(groups);
+        let texts: Vec<_> = raw
+            .examples
+            .par_iter()
+            .map(|example| normalize(example.code, Normalize::FULL).text)
+            .collect();
+        let examples = raw.examples.iter().zip(&texts).map(|(raw, code)| Example { code, ..*raw });
+        let normalized = Trial { examples: examples.collect(), groups: raw.groups.clone() };
+
+        let measure = |shortcut: &Shortcut| {
+            let on_raw = cross_validate(*shortcut, &raw, seed);
+            let on_normalized = match shortcut {
+                Shortcut::Whitespace | Shortcut::Tokens => {
+                    cross_validate(*shortcut, &normalized, seed)
+                }
+                // These see neither comments nor whitespace.
+                Shortcut::Length | Shortcut::Names | Shortcut::Project => on_raw,
+            };
+            let (raw, normalized) = (Auc::from(on_raw), Auc::from(on_normalized));
+            (shortcut.name(), ShortcutCheck { raw, normalized, dataset: None })
+        };
+        DataSetCheck {
+            name: self.name.clone(),
+            samples: self.samples,
+            vulnerable: self.vulnerable,
+            safe: self.safe,
+            measured_on: raw.examples.len(),
+            subsampled: !self.kept.is_complete(),
+            fixes_as_safe: self.safe == 0 && raw.examples.iter().any(|example| !example.label),
+            shortcuts: Shortcut::ALL.par_iter().map(measure).collect(),
+        }
+    }
+}
+
+/// Each shortcut in the set where it is most surely strong. Pooling the sets instead would hide one
+/// set's leak, and invent others from the differences between sets.
+pub(super) fn strongest(sets: &[DataSetCheck]) -> BTreeMap<&'static str, ShortcutCheck> {
+    let strongest = |name: &'static str| {
+        let measured = sets.iter().filter_map(|set| {
+            let check = set.shortcuts.get(name)?;
+            Some((check.raw.low?, set, check))
+        });
+        let best = measured.max_by(|a, b| a.0.total_cmp(&b.0));
+        let named =
+            best.map(|(_, set, check)| ShortcutCheck { dataset: Some(set.name.clone()), ..*check });
+        (name, named.unwrap_or_default())
+    };
+    Shortcut::ALL.map(Shortcut::name).into_iter().map(strongest).collect()
+}

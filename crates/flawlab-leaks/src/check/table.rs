@@ -1,0 +1,109 @@
+//! What is remembered of each sample once its text is gone.
+
+use std::collections::HashMap;
+
+use flawlab_code::{is_balanced, tokens};
+use flawlab_core::Sample;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::near::{Signature, Sketch};
+use crate::keys::{Key, Keys};
+
+pub(super) struct Row {
+    pub set: u32,
+    pub split: Option<u32>,
+    pub label: Option<bool>,
+    /// A hash of `code` as it is written.
+    pub text: u64,
+    pub body: Option<Key>,
+    pub pair: Option<Key>,
+    pub tokens: u32,
+    pub balanced: bool,
+    /// The `fixed` of a row that stands for a whole pair.
+    pub fix: Option<Fix>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Fix {
+    pub tokens: u32,
+    pub same_body: bool,
+}
+
+/// The costly part of reading a sample, which needs no other sample.
+pub(super) struct Digest {
+    pub keys: Keys,
+    row: Row,
+    signature: Signature,
+}
+
+impl Digest {
+    pub fn of(sample: &Sample, set: u32) -> Self {
+        let keys = Keys::of(sample, set.into());
+        let Sketch { signature, tokens: length } = Sketch::of(&sample.code);
+        let fixed = own_fix(sample).filter(|_| keys.fixed.is_some());
+        let row = Row {
+            set,
+            split: None,
+            label: sample.label,
+            text: xxh3_64(sample.code.trim().as_bytes()),
+            body: keys.body,
+            pair: keys.pair,
+            tokens: length,
+            balanced: is_balanced(&sample.code),
+            fix: fixed.map(|fixed| Fix {
+                tokens: tokens(fixed).count() as u32,
+                same_body: keys.fixed == keys.body,
+            }),
+        };
+        Self { keys, row, signature }
+    }
+}
+
+/// The fix that `--paired` would make a sample of.
+pub(super) fn own_fix(sample: &Sample) -> Option<&str> {
+    sample.fixed.as_deref().filter(|_| sample.pair.is_none() && sample.label != Some(false))
+}
+
+#[derive(Default)]
+pub(super) struct Table {
+    pub rows: Vec<Row>,
+    pub signatures: Vec<Signature>,
+    splits: Names,
+    /// Every id, end to end.
+    ids: String,
+    id_ends: Vec<usize>,
+}
+
+impl Table {
+    pub fn push(&mut self, sample: &Sample, digest: Digest) {
+        let split = sample.split.as_deref().map(|name| self.splits.number(name));
+        self.rows.push(Row { split, ..digest.row });
+        self.signatures.push(digest.signature);
+        self.ids.push_str(&sample.id);
+        self.id_ends.push(self.ids.len());
+    }
+
+    pub fn id(&self, row: usize) -> &str {
+        let start = row.checked_sub(1).map_or(0, |previous| self.id_ends[previous]);
+        &self.ids[start..self.id_ends[row]]
+    }
+
+    pub fn split_count(&self) -> usize {
+        self.splits.0.len()
+    }
+}
+
+/// Numbers names from 0 in order of appearance.
+#[derive(Default)]
+pub(super) struct Names(HashMap<String, u32>);
+
+impl Names {
+    pub fn number(&mut self, name: &str) -> u32 {
+        if let Some(&number) = self.0.get(name) {
+            return number;
+        }
+        let number = self.0.len() as u32;
+        self.0.insert(name.to_owned(), number);
+        number
+    }
+}

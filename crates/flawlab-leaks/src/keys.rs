@@ -1,0 +1,77 @@
+//! The values that relate one sample to another, as hashes.
+
+use std::sync::LazyLock;
+
+use flawlab_code::body_hash;
+use flawlab_core::{Sample, Task};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+/// Among millions of functions, two values share 64 bits about once in a million data sets.
+pub(crate) type Key = u64;
+
+/// An empty or placeholder value has no key, so it joins nothing.
+#[derive(Debug, Clone)]
+pub(crate) struct Keys {
+    pub pair: Option<Key>,
+    pub commit: Option<Key>,
+    pub cves: Vec<Key>,
+    pub body: Option<Key>,
+    pub fixed: Option<Key>,
+    pub description: Option<Key>,
+}
+
+impl Keys {
+    /// Data sets number their pairs alike, so pairs match only within one `data_set`.
+    pub fn of(sample: &Sample, data_set: u64) -> Self {
+        let description =
+            sample.description.as_deref().filter(|_| sample.has_truth(Task::Describe));
+        Self {
+            pair: real(sample.pair.as_deref()).map(|id| xxh3_64_with_seed(id.as_bytes(), data_set)),
+            commit: sample.commit.as_deref().and_then(commit_key),
+            cves: real(sample.cve.as_deref()).map(cve_keys).unwrap_or_default(),
+            body: body_key(&sample.code),
+            fixed: sample.fixed.as_deref().and_then(body_key),
+            description: words_key(description),
+        }
+    }
+}
+
+fn real(value: Option<&str>) -> Option<&str> {
+    const PLACEHOLDERS: [&str; 10] =
+        ["", "-", "?", "[]", "n/a", "na", "nan", "none", "null", "unknown"];
+    value.map(str::trim).filter(|value| !PLACEHOLDERS.iter().any(|p| p.eq_ignore_ascii_case(value)))
+}
+
+/// A key that ignores letter case and spacing.
+pub(crate) fn words_key(text: Option<&str>) -> Option<Key> {
+    let text = real(text)?.to_lowercase();
+    Some(text.split_whitespace().fold(0, |key, word| xxh3_64_with_seed(word.as_bytes(), key)))
+}
+
+fn body_key(code: &str) -> Option<Key> {
+    static EMPTY: LazyLock<u128> = LazyLock::new(|| body_hash(""));
+    Some(body_hash(code)).filter(|hash| *hash != *EMPTY).map(|hash| hash as Key)
+}
+
+fn commit_key(commit: &str) -> Option<Key> {
+    let commit = commit.split('#').next()?.to_ascii_lowercase();
+    // Git's web front ends put the hash in the path or in the query.
+    let words = commit.split(['/', '?', '&', ';', '=', '.']).map(str::trim);
+    let hash = words.filter(|word| word.len() >= 7 && word.bytes().all(|b| b.is_ascii_hexdigit()));
+    let name = real(hash.max_by_key(|word| word.len()).or(commit.split('?').next()))?;
+    let names_nothing =
+        matches!(name, "head" | "main" | "master") || name.bytes().all(|b| b == b'0');
+    (!names_nothing).then(|| xxh3_64(name.as_bytes()))
+}
+
+/// One key for each CVE in the field, or one for an id of another scheme.
+fn cve_keys(field: &str) -> Vec<Key> {
+    let field = field.to_ascii_lowercase();
+    let words = field.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+    let mut ids: Vec<&str> = words.filter_map(|word| word.strip_prefix("cve-")).collect();
+    if ids.is_empty() {
+        ids.push(&field);
+    }
+    ids.retain(|id| !id.bytes().all(|byte| b"0x-".contains(&byte)));
+    ids.into_iter().map(|id| xxh3_64(id.as_bytes())).collect()
+}

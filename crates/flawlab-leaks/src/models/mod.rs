@@ -1,0 +1,12 @@
+//! Models that understand nothing about flaws, and how well they do.
+
+mod logistic;
+mod measure;
+mod nearest;
+mod shortcut;
+mod terms;
+mod tfidf;
+
+pub(crate) use measure::{Estimate, Trial, cross_validate, held_out, shorter_half};
+pub use nearest::Nearest;
+pub use shortcut::{Detector, Example, Shortcut};
