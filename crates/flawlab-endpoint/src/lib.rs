@@ -1,1 +1,41 @@
-//! Internal to flawlab: models behind the OpenAI and Anthropic HTTP interfaces.
+//! Models behind the OpenAI and Anthropic HTTP interfaces.
+//!
+//! [`Endpoint`] hands its requests to a `batch` of workers, which retry. Each `attempt` writes a
+//! body (`wire`), sends it (`http`), and reads either a `reply` or a `complaint`. What the server
+//! accepts is kept in the `record`, which all workers share.
+//!
+//! Internal to flawlab: nothing here is a stable interface.
+
+mod address;
+mod attempt;
+mod batch;
+mod budget;
+mod complaint;
+mod credentials;
+mod endpoint;
+mod http;
+mod length;
+mod listing;
+mod options;
+mod parameters;
+mod record;
+mod reply;
+mod special_text;
+mod wire;
+mod word_scores;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+pub use address::public_url;
+pub use budget::TokenBudget;
+pub use endpoint::Endpoint;
+pub use options::{EndpointOptions, Provider};
+
+/// How often a waiting thread looks whether it should stop.
+const POLL: Duration = Duration::from_millis(20);
+
+/// What these locks guard stays consistent when a thread panics.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,194 @@
+//! Which key goes to a server, and keeping it out of all that comes back.
+
+use base64::Engine;
+use flawlab_core::ModelError;
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
+
+use crate::Provider;
+use crate::address::Address;
+
+/// The key for every server but the providers' own. Set and empty, it means "send none".
+const OTHER_SERVERS_KEY: &str = "FLAWLAB_API_KEY";
+const OPENROUTER_KEY: &str = "OPENROUTER_API_KEY";
+const REDACTED: &str = "[redacted]";
+/// Servers echo keys cut short, so a piece of this many characters counts as the key.
+const PIECE: usize = 12;
+
+pub(crate) type Environment<'a> = dyn Fn(&str) -> Option<String> + 'a;
+
+/// Has no `Debug`, on purpose.
+pub(crate) struct Credentials {
+    provider: Provider,
+    variable: &'static str,
+    key: Option<String>,
+    /// The URL's user and password, in base 64.
+    login: Option<String>,
+    is_required: bool,
+    secrets: Vec<String>,
+}
+
+impl Credentials {
+    pub fn find(provider: Provider, address: &Address, environment: &Environment<'_>) -> Self {
+        let is_hosted = address.host() == provider.host();
+        let preferred =
+            [(OPENROUTER_KEY, address.host() == "openrouter.ai"), (OTHER_SERVERS_KEY, !is_hosted)];
+        let variable = preferred
+            .into_iter()
+            .find(|(variable, applies)| *applies && environment(variable).is_some())
+            .map_or(provider.key_variable(), |(variable, _)| variable);
+        let key = environment(variable).map(|key| key.trim().to_owned()).filter(|k| !k.is_empty());
+
+        let mut secrets = address.query_secrets();
+        secrets.extend(key.clone());
+        let login = address.login.as_ref().map(|(user, password)| {
+            // A user without a password is a token.
+            secrets.push(if password.is_empty() { user } else { password }.clone());
+            base64::engine::general_purpose::STANDARD.encode(format!("{user}:{password}"))
+        });
+        secrets.extend(login.clone());
+        secrets.retain(|secret| secret.len() >= 4);
+        Self { provider, variable, key, login, is_required: is_hosted, secrets }
+    }
+
+    pub fn headers(&self) -> Result<HeaderMap, ModelError> {
+        let variable = self.variable;
+        let mut secret_headers = Vec::new();
+        match (&self.key, self.provider) {
+            (Some(key), Provider::OpenAi) => {
+                secret_headers.push((AUTHORIZATION, format!("Bearer {key}")));
+            }
+            (Some(key), Provider::Anthropic) => {
+                secret_headers.push((HeaderName::from_static("x-api-key"), key.clone()));
+            }
+            (None, provider) if self.is_required => {
+                return Err(ModelError::Invalid(format!(
+                    "{} needs a key: set {variable}, or name another server with --base-url",
+                    provider.host()
+                )));
+            }
+            (None, _) => {}
+        }
+        secret_headers.extend(self.login.iter().map(|it| (AUTHORIZATION, format!("Basic {it}"))));
+
+        let mut headers = HeaderMap::new();
+        for (name, text) in secret_headers {
+            let value = HeaderValue::from_str(&text).ok().filter(|_| text.is_ascii());
+            let mut value = value.ok_or_else(|| {
+                ModelError::Invalid(format!(
+                    "{variable} holds a character that no key has, such as a line break"
+                ))
+            })?;
+            value.set_sensitive(true);
+            headers.insert(name, value);
+        }
+        if self.provider == Provider::Anthropic {
+            headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+        }
+        Ok(headers)
+    }
+
+    /// What to do when the server turns the credentials down.
+    pub fn advice(&self) -> String {
+        match (&self.login, &self.key) {
+            (Some(_), _) => "check the user and password in the URL".to_owned(),
+            (None, Some(_)) => format!("check the key in {}", self.variable),
+            (None, None) => format!("no key was sent: set {}", self.variable),
+        }
+    }
+
+    /// Says so when the variable meant for a provider goes to someone else's machine.
+    pub fn warning(&self, address: &Address) -> Option<String> {
+        let is_sent_elsewhere = self.key.is_some()
+            && self.variable == self.provider.key_variable()
+            && !self.is_required
+            && !address.is_this_machine();
+        is_sent_elsewhere.then(|| {
+            format!(
+                "the key in {} was sent to {}{}; set {OTHER_SERVERS_KEY} to send another key, \
+                 or set it empty to send none",
+                self.variable,
+                address.host(),
+                if address.is_encrypted() { "" } else { " without encryption" },
+            )
+        })
+    }
+
+    /// For what a server says about a request: every secret goes, and every long piece of one.
+    pub fn redact_message(&self, message: &str) -> String {
+        let mut hidden = vec![false; message.len()];
+        for secret in &self.secrets {
+            let letters: Vec<char> = secret.chars().collect();
+            for piece in letters.windows(PIECE.min(letters.len())) {
+                for (at, found) in message.match_indices(&String::from_iter(piece)) {
+                    hidden[at..at + found.len()].fill(true);
+                }
+            }
+        }
+        let mut clean = String::new();
+        for (at, letter) in message.char_indices() {
+            if !hidden[at] {
+                clean.push(letter);
+            } else if !clean.ends_with(REDACTED) {
+                clean.push_str(REDACTED);
+            }
+        }
+        clean
+    }
+
+    /// For what a model wrote. Placeholder keys such as `EMPTY` or `password` are ordinary words
+    /// there, and replacing them would change answers.
+    pub fn redact_reply(&self, text: &str) -> String {
+        let is_no_word = |secret: &&String| {
+            secret.len() >= 16 || (secret.len() >= 8 && !secret.chars().all(char::is_alphabetic))
+        };
+        let secrets = self.secrets.iter().filter(is_no_word);
+        secrets.fold(text.to_owned(), |text, secret| text.replace(secret, REDACTED))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn find(url: &str, set: &[(&str, &str)]) -> (Credentials, Address) {
+        let address = Address::parse(Provider::OpenAi, url).unwrap();
+        let environment =
+            |name: &str| set.iter().find(|(it, _)| *it == name).map(|(_, key)| (*key).to_owned());
+        (Credentials::find(Provider::OpenAi, &address, &environment), address)
+    }
+
+    #[test]
+    fn each_server_gets_the_key_meant_for_it() {
+        let all = [("OPENAI_API_KEY", "a"), (OPENROUTER_KEY, "b"), (OTHER_SERVERS_KEY, "c")];
+        for (url, key) in [
+            ("https://api.openai.com/v1", "a"),
+            ("https://openrouter.ai/api/v1", "b"),
+            ("https://api.openai.com.example/v1", "c"),
+        ] {
+            let (credentials, address) = find(url, &all);
+            assert_eq!(credentials.key.as_deref(), Some(key));
+            assert_eq!(credentials.warning(&address), None);
+        }
+    }
+
+    #[test]
+    fn the_providers_key_goes_elsewhere_with_a_warning_or_not_at_all() {
+        let (credentials, address) = find("http://gpu.example/v1", &[("OPENAI_API_KEY", "a")]);
+        let warning = credentials.warning(&address).unwrap();
+        assert!(warning.contains("gpu.example without encryption"), "{warning}");
+
+        let withheld = [("OPENAI_API_KEY", "a"), (OTHER_SERVERS_KEY, "")];
+        assert!(find("http://gpu.example/v1", &withheld).0.headers().unwrap().is_empty());
+    }
+
+    #[test]
+    fn a_hosted_api_without_a_key_names_the_variable() {
+        for provider in [Provider::OpenAi, Provider::Anthropic] {
+            let address = Address::parse(provider, &format!("https://{}", provider.host()));
+            let error = Credentials::find(provider, &address.unwrap(), &|_| None).headers();
+            assert!(
+                matches!(error, Err(ModelError::Invalid(why)) if why.contains(provider.key_variable()))
+            );
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! A model on a server, as a [`Generator`].
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Mutex, OnceLock};
+
+use flawlab_core::generator::{Generator, Message, Observed, ReplySink, Request, Role};
+use flawlab_core::{Cancel, ModelError};
+
+use crate::address::Address;
+use crate::batch::Batch;
+use crate::credentials::Credentials;
+use crate::http::Http;
+use crate::listing::{self, Listing, Software};
+use crate::parameters::Dialect;
+use crate::record::Record;
+use crate::special_text::{self, Vocabulary};
+use crate::wire::{self, Body, Question};
+use crate::{EndpointOptions, Provider, length, lock};
+
+const QUOTED_CHARACTERS: usize = 400;
+
+pub struct Endpoint {
+    pub(crate) provider: Provider,
+    pub(crate) name: String,
+    pub(crate) options: EndpointOptions,
+    pub(crate) address: Address,
+    pub(crate) credentials: Credentials,
+    pub(crate) record: Record,
+    http: OnceLock<Result<Http, ModelError>>,
+    listing: Mutex<Option<Listing>>,
+    /// Fixed at the first asking, because prompts are cut to it.
+    window: OnceLock<Option<u32>>,
+    vocabulary: Vocabulary,
+}
+
+impl Endpoint {
+    /// Checks the name, the URL and the options. It needs neither the server nor a key.
+    pub fn open(
+        provider: Provider,
+        name: &str,
+        options: EndpointOptions,
+    ) -> Result<Self, ModelError> {
+        Self::open_in(&|variable| std::env::var(variable).ok(), provider, name, options)
+    }
+
+    /// As [`open`](Self::open), with `environment` in place of the process's variables.
+    pub fn open_in(
+        environment: &dyn Fn(&str) -> Option<String>,
+        provider: Provider,
+        name: &str,
+        options: EndpointOptions,
+    ) -> Result<Self, ModelError> {
+        options.check()?;
+        if name.trim().is_empty() {
+            return Err(ModelError::Invalid(format!(
+                "the model has no name: write {0}:NAME or {0}:NAME@URL",
+                provider.name()
+            )));
+        }
+        let url = (options.url.clone())
+            .or_else(|| environment(provider.url_variable()).filter(|url| !url.trim().is_empty()))
+            .unwrap_or_else(|| format!("https://{}", provider.host()));
+        let address = Address::parse(provider, &url)?;
+        Ok(Self {
+            provider,
+            name: name.to_owned(),
+            options,
+            credentials: Credentials::find(provider, &address, environment),
+            record: Record::new(wire::first_dialect(provider, address.host() == provider.host())),
+            address,
+            http: OnceLock::new(),
+            listing: Mutex::default(),
+            window: OnceLock::new(),
+            vocabulary: Vocabulary::default(),
+        })
+    }
+
+    fn http(&self) -> Result<&Http, ModelError> {
+        let http = self.http.get_or_init(|| {
+            let http = Http::new(&self.address, &self.credentials.headers()?, &self.options)?;
+            if let Some(warning) = self.credentials.warning(&self.address) {
+                self.record.warn(warning);
+            }
+            Ok(http)
+        });
+        http.as_ref().map_err(ModelError::clone)
+    }
+
+    /// Asked until the server has answered once. The hosted APIs are not asked.
+    fn listing(&self, cancel: &Cancel) -> Listing {
+        let mut known = lock(&self.listing);
+        if known.is_none()
+            && self.address.host() != self.provider.host()
+            && let Ok(http) = self.http()
+        {
+            *known = listing::ask(http, &self.address, &self.name, cancel);
+        }
+        known.unwrap_or_default()
+    }
+
+    /// `request`, with any text that this server would take for a special token made harmless.
+    pub(crate) fn keep_as_text<'a>(
+        &self,
+        request: &'a Request,
+        cancel: &Cancel,
+    ) -> Cow<'a, Request> {
+        let mut kept = Cow::Borrowed(request);
+        for (turn, message) in request.messages.iter().enumerate() {
+            let candidates = special_text::candidates(&message.content);
+            if candidates.is_empty() {
+                continue;
+            }
+            let software = self.listing(cancel).software;
+            for special in candidates.into_iter().filter(|it| self.is_special(software, it, cancel))
+            {
+                let content = &mut kept.to_mut().messages[turn].content;
+                *content = special_text::part(content, special);
+                self.record.warn(
+                    "some prompts held the text of a special token, which was sent with a \
+                     zero-width space in it so that it stayed text",
+                );
+            }
+        }
+        kept
+    }
+
+    fn is_special(&self, software: Software, candidate: &str, cancel: &Cancel) -> bool {
+        let ask = || {
+            let http = self.http().ok()?;
+            self.vocabulary.is_special(http, &self.address, &self.name, candidate, cancel)
+        };
+        match software {
+            Software::LlamaCpp => ask().unwrap_or_else(|| special_text::is_well_known(candidate)),
+            Software::OtherOpen => special_text::is_well_known(candidate),
+            Software::Unknown => false,
+        }
+    }
+
+    pub(crate) fn body(&self, request: &Request, dialect: &Dialect) -> Body {
+        let reasoning_effort = self.options.reasoning_effort.as_deref();
+        let question = Question { model: &self.name, request, reasoning_effort, dialect };
+        wire::write(self.provider, &question)
+    }
+
+    /// A server's words, fit for a terminal and a file: no secret, one line, not too long.
+    pub(crate) fn quote(&self, said: &str) -> String {
+        let clean = self.credentials.redact_message(said);
+        let words = clean.split(|it: char| it.is_whitespace() || it.is_control());
+        let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+        match line.char_indices().nth(QUOTED_CHARACTERS) {
+            Some((end, _)) => format!("{}…", &line[..end]),
+            None => line,
+        }
+    }
+}
+
+impl Generator for Endpoint {
+    fn identity(&self) -> BTreeMap<String, String> {
+        let parts = [
+            ("provider", Some(self.provider.name().to_owned())),
+            ("model", Some(self.name.clone())),
+            ("url", Some(self.address.public())),
+            ("reasoning_effort", self.options.reasoning_effort.clone()),
+        ];
+        parts.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+    }
+
+    fn is_local(&self) -> bool {
+        false
+    }
+
+    fn window(&self) -> Option<u32> {
+        let asked = || *self.window.get_or_init(|| self.listing(&Cancel::default()).window);
+        self.options.window.or_else(asked)
+    }
+
+    /// The chat template is the server's, so each turn stands under the name of its role.
+    fn render(&self, messages: &[Message]) -> Result<String, ModelError> {
+        let turns = messages.iter().map(|message| {
+            let role = match message.role {
+                Role::System => "system",
+                Role::User => "user",
+                Role::Assistant => "assistant",
+            };
+            format!("[{role}]\n{}", message.content)
+        });
+        Ok(turns.collect::<Vec<_>>().join("\n\n"))
+    }
+
+    fn count_tokens(&self, messages: &[Message]) -> Result<u32, ModelError> {
+        Ok(u32::try_from(length::high_estimate(messages)).unwrap_or(u32::MAX))
+    }
+
+    fn generate(
+        &self,
+        requests: &[Request],
+        cancel: &Cancel,
+        sink: &ReplySink<'_>,
+    ) -> Result<(), ModelError> {
+        if requests.is_empty() {
+            return Ok(());
+        }
+        Batch::new(self, self.http()?, requests, cancel).run(sink)
+    }
+
+    fn observed(&self) -> Observed {
+        self.record.observed()
+    }
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Endpoint").field(&self.identity()).finish()
+    }
+}

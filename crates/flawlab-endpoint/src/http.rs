@@ -1,0 +1,173 @@
+//! One HTTP exchange: bounded in time and size, and abandoned at once when cancelled.
+
+use std::error::Error;
+use std::io::Read;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant, SystemTime};
+
+use flawlab_core::{Cancel, ModelError};
+use reqwest::Url;
+use reqwest::blocking::{Client, RequestBuilder};
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use crate::address::Address;
+use crate::{EndpointOptions, POLL};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// For questions that run no model.
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(5);
+/// A longer time would overflow the clock.
+const FOR_EVER: Duration = Duration::from_secs(365 * 24 * 3600);
+
+pub(crate) struct Http {
+    client: Client,
+    timeout: Duration,
+    max_reply_bytes: u64,
+}
+
+pub(crate) struct Response {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub body: String,
+}
+
+/// Why no whole response came.
+pub(crate) enum Breakdown {
+    Cancelled,
+    Unreachable(String),
+    TimedOut,
+    TooLarge,
+    Interrupted(String),
+}
+
+impl Http {
+    pub fn new(
+        address: &Address,
+        headers: &HeaderMap,
+        options: &EndpointOptions,
+    ) -> Result<Self, ModelError> {
+        let builder = || {
+            let builder = Client::builder()
+                .user_agent(concat!("flawlab/", env!("CARGO_PKG_VERSION")))
+                .default_headers(headers.clone())
+                // A redirect would take the key, and the user's code, to a server nobody named.
+                .redirect(reqwest::redirect::Policy::none())
+                .connect_timeout(CONNECT_TIMEOUT);
+            if address.is_this_machine() { builder.no_proxy() } else { builder }
+        };
+        let mut client = builder().build();
+        if client.is_err() && !address.is_encrypted() {
+            // A container may have no certificate store, and plain HTTP needs none.
+            client = builder().tls_certs_only([]).build();
+        }
+        let client = client.map_err(|error| {
+            ModelError::Invalid(format!("cannot set up HTTP: {}", root_cause(&error)))
+        })?;
+        let timeout = options.timeout.min(FOR_EVER);
+        Ok(Self { client, timeout, max_reply_bytes: options.max_reply_bytes })
+    }
+
+    pub fn post(&self, url: Url, body: &Value, cancel: &Cancel) -> Result<Response, Breakdown> {
+        self.exchange(self.client.post(url).json(body), self.timeout, cancel)
+    }
+
+    /// A quick question about the server: a POST if there is a `body`, else a GET.
+    pub fn look_up(
+        &self,
+        url: Url,
+        body: Option<&Value>,
+        cancel: &Cancel,
+    ) -> Result<Response, Breakdown> {
+        let request = match body {
+            Some(body) => self.client.post(url).json(body),
+            None => self.client.get(url),
+        };
+        self.exchange(request, self.timeout.min(LOOKUP_TIMEOUT), cancel)
+    }
+
+    /// A blocking call cannot be interrupted, so it runs on a thread that can be left behind.
+    fn exchange(
+        &self,
+        request: RequestBuilder,
+        timeout: Duration,
+        cancel: &Cancel,
+    ) -> Result<Response, Breakdown> {
+        if cancel.is_cancelled() {
+            return Err(Breakdown::Cancelled);
+        }
+        let (sender, receiver) = mpsc::channel();
+        let limit = self.max_reply_bytes;
+        std::thread::Builder::new()
+            .spawn(move || drop(sender.send(receive(request, timeout, limit))))
+            .map_err(|error| Breakdown::Interrupted(format!("cannot start a thread: {error}")))?;
+        loop {
+            match receiver.recv_timeout(POLL) {
+                Ok(result) => return result,
+                Err(RecvTimeoutError::Timeout) if cancel.is_cancelled() => {
+                    return Err(Breakdown::Cancelled);
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(error) => return Err(Breakdown::Interrupted(error.to_string())),
+            }
+        }
+    }
+}
+
+fn receive(request: RequestBuilder, timeout: Duration, limit: u64) -> Result<Response, Breakdown> {
+    let start = Instant::now();
+    let broken = |error: &(dyn Error + 'static)| {
+        if start.elapsed() >= timeout {
+            Breakdown::TimedOut
+        } else {
+            Breakdown::Interrupted(root_cause(error))
+        }
+    };
+    let response = request.timeout(timeout).send().map_err(|error| {
+        let error = error.without_url();
+        if error.is_connect() { Breakdown::Unreachable(root_cause(&error)) } else { broken(&error) }
+    })?;
+    if response.content_length().is_some_and(|length| length > limit) {
+        return Err(Breakdown::TooLarge);
+    }
+    let (status, headers) = (response.status().as_u16(), response.headers().clone());
+    let mut body = Vec::new();
+    response.take(limit.saturating_add(1)).read_to_end(&mut body).map_err(|e| broken(&e))?;
+    if body.len() as u64 > limit {
+        return Err(Breakdown::TooLarge);
+    }
+    Ok(Response { status, headers, body: String::from_utf8_lossy(&body).into_owned() })
+}
+
+/// The innermost error, which is the one that says what happened.
+fn root_cause(error: &(dyn Error + 'static)) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+impl Response {
+    pub fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    pub fn json(&self) -> serde_json::Result<Value> {
+        serde_json::from_str(self.body.trim_start_matches('\u{feff}'))
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok().map(str::trim)
+    }
+
+    /// How long the server asks us to wait.
+    pub fn retry_after(&self) -> Option<Duration> {
+        let number = |name, unit: f64| {
+            let seconds = self.header(name)?.parse::<f64>().ok()? * unit;
+            (seconds >= 0.0).then(|| Duration::from_secs_f64(seconds.min(FOR_EVER.as_secs_f64())))
+        };
+        let date = |name| httpdate::parse_http_date(self.header(name)?).ok();
+        number("retry-after-ms", 0.001).or_else(|| number("retry-after", 1.0)).or_else(|| {
+            // The server's own clock, where it shows it: ours may differ.
+            let now = date("date").unwrap_or_else(SystemTime::now);
+            Some(date("retry-after")?.duration_since(now).unwrap_or_default())
+        })
+    }
+}

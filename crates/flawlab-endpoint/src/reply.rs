@@ -1,0 +1,70 @@
+//! From a server's completion to the reply that is stored.
+
+use flawlab_core::generator::{Reply, Request, Stop};
+use flawlab_core::read::without_reasoning;
+
+use crate::wire::Completion;
+use crate::word_scores::word_scores;
+use crate::{Endpoint, length};
+
+/// The most tokens that `request` can cost.
+pub(crate) fn highest_cost(request: &Request) -> u64 {
+    length::high_estimate(&request.messages) + u64::from(request.max_output)
+}
+
+/// Charges the budget, then scores, cuts and redacts the completion.
+pub(crate) fn finish(endpoint: &Endpoint, request: &Request, completion: Completion) -> Reply {
+    let Endpoint { credentials, options, record, .. } = endpoint;
+    let Completion { mut text, reasoning, mut stop, tokens, usage, .. } = completion;
+
+    let usage = usage.filter(|usage| usage.total() > 0);
+    options.budget.add(match usage {
+        Some(usage) => usage.total(),
+        None => {
+            record.warn("the server did not count tokens, so --token-budget went by estimates");
+            let output = length::high_estimate_of(&text) + length::high_estimate_of(&reasoning);
+            length::high_estimate(&request.messages) + output
+        }
+    });
+    let probably_truncated = usage
+        .is_some_and(|usage| length::is_probably_truncated(&request.messages, usage.input_tokens));
+    if probably_truncated {
+        record.warn(
+            "the server read far fewer tokens than some prompts hold, so it probably cut them; \
+             raise its window, or give the true one with --window",
+        );
+    }
+
+    let log_probs = match (&stop, without_reasoning(&text)) {
+        (Stop::Finished | Stop::Length, Some(visible)) => {
+            word_scores(visible, &tokens, &request.score_words)
+        }
+        _ => Vec::new(),
+    };
+    if let Some(end) = stop_position(&text, &request.stop) {
+        text.truncate(end);
+        if stop == Stop::Length {
+            stop = Stop::Finished;
+        }
+    }
+    if let Stop::Refused(why) = &mut stop {
+        *why = endpoint.quote(why);
+    }
+    Reply {
+        text: credentials.redact_reply(&text),
+        reasoning: (!reasoning.is_empty()).then(|| credentials.redact_reply(&reasoning)),
+        stop,
+        log_probs,
+        usage,
+        probably_truncated,
+        ..Reply::default()
+    }
+}
+
+/// Where a stop text ends the reply, for servers that rejected or ignored it.
+fn stop_position(text: &str, stops: &[String]) -> Option<usize> {
+    let visible = without_reasoning(text)?.trim_start();
+    let start = text.rfind(visible)?;
+    let stops = stops.iter().filter(|stop| !stop.is_empty());
+    stops.filter_map(|stop| visible.find(stop)).min().map(|at| start + at)
+}

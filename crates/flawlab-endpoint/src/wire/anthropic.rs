@@ -1,0 +1,63 @@
+//! `POST /v1/messages`. It has no seed and no log-probabilities.
+
+use flawlab_core::Usage;
+use flawlab_core::generator::Stop;
+use serde_json::{Value, json};
+
+use super::{
+    Body, Completion, Question, first_text, served_by, split_system, text_of, thinking_of,
+};
+use crate::parameters::Parameter;
+
+pub(super) fn write(body: &mut Body, question: &Question<'_>) {
+    let Question { request, dialect, .. } = question;
+    let (system, messages) = split_system(question);
+    body.json["messages"] = json!(messages);
+    if let Some(system) = system {
+        body.offer(dialect, Parameter::SystemRole, "system", json!(system));
+    }
+    // A stop text of whitespace alone is rejected.
+    let stop: Vec<_> = request.stop.iter().filter(|text| !text.trim().is_empty()).collect();
+    if !stop.is_empty() {
+        body.offer(dialect, Parameter::Stop, "stop_sequences", json!(stop));
+    }
+    if let Some(effort) = question.reasoning_effort {
+        let config = json!({ "effort": effort });
+        body.offer(dialect, Parameter::ReasoningEffort, "output_config", config);
+    }
+}
+
+pub(super) fn read(body: &Value) -> Option<Completion> {
+    let content = &body["content"];
+    let stop = match body["stop_reason"].as_str() {
+        Some("refusal") => {
+            let details = &body["stop_details"];
+            let details = ["category", "explanation"].map(|name| first_text([&details[name]]));
+            let reason = [Some("the provider refused".to_owned())].into_iter().chain(details);
+            Stop::Refused(reason.flatten().collect::<Vec<_>>().join(": "))
+        }
+        Some("max_tokens" | "model_context_window_exceeded") => Stop::Length,
+        Some("pause_turn") => Stop::Failed("the server paused its reply".to_owned()),
+        None if content.is_null() => return None,
+        _ => Stop::Finished,
+    };
+    Some(Completion {
+        text: text_of(content),
+        reasoning: thinking_of(content),
+        stop,
+        tokens: Vec::new(),
+        usage: usage(&body["usage"]),
+        served_by: served_by(body),
+    })
+}
+
+fn usage(usage: &Value) -> Option<Usage> {
+    let inputs = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+    Some(Usage {
+        input_tokens: inputs
+            .iter()
+            .filter_map(|it| usage[it].as_u64())
+            .reduce(u64::saturating_add)?,
+        output_tokens: usage["output_tokens"].as_u64().unwrap_or(0),
+    })
+}
