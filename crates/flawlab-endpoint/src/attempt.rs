@@ -145,10 +145,12 @@ impl Attempt<'_> {
         let invalid = |message| Outcome::Fatal(ModelError::Invalid(message));
 
         let meaning = complaint.meaning();
-        // OpenAI forbids some models' log-probabilities with status 403.
         let blamed = Parameter::blamed(complaint, &self.body.parameters).filter(|parameter| {
-            meaning == Meaning::BadRequest
-                || (meaning == Meaning::Forbidden && *parameter == Parameter::Logprobs)
+            // OpenAI forbids some models' log-probabilities with status 403.
+            let is_rejection = meaning == Meaning::BadRequest
+                || (meaning == Meaning::Forbidden && *parameter == Parameter::Logprobs);
+            // An error that quotes one function's code must not change the settings of the rest.
+            is_rejection && (complaint.is_about_a_parameter() || !record.has_accepted(*parameter))
         });
         if let Some(parameter) = blamed {
             return match record.give_way(&self.turn, parameter, complaint) {

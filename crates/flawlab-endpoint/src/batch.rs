@@ -126,7 +126,7 @@ impl<'a> Batch<'a> {
                 return self.give_up(failure, is_probe);
             }
             // A wait that the server names replaces our own guess, unless it is none at all.
-            let wait = if asked.is_zero() { backoff(index, retries) } else { asked };
+            let wait = if asked.is_zero() { backoff(failure.kind, index, retries) } else { asked };
             let until = Instant::now() + wait;
             self.wait_for(|| (Instant::now() >= until).then_some(()))?;
             retries += 1;
@@ -216,9 +216,11 @@ impl<'a> Batch<'a> {
     }
 }
 
-/// Doubles with each retry, less up to a quarter so that workers do not return together.
-fn backoff(index: usize, retries: u32) -> Duration {
-    let full = FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(retries)).min(LONGEST_BACKOFF);
+/// Grows with each retry, less up to a quarter so that workers do not return together.
+fn backoff(kind: FailureKind, index: usize, retries: u32) -> Duration {
+    // Rate limits are mostly counted by the minute.
+    let growth: u32 = if kind == FailureKind::RateLimited { 4 } else { 2 };
+    let full = FIRST_BACKOFF.saturating_mul(growth.saturating_pow(retries)).min(LONGEST_BACKOFF);
     let jitter = seed::number(index as u64, &["backoff", &retries.to_string()]) % 250;
     full.mul_f64(1.0 - jitter as f64 / 1000.0)
 }

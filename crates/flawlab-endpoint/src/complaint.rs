@@ -118,6 +118,10 @@ impl Complaint {
         phrases.iter().any(|phrase| self.wording.contains(phrase))
     }
 
+    pub fn is_about_a_parameter(&self) -> bool {
+        self.says(&["support", "parameter", "not allowed", "max_tokens", "max_completion_tokens"])
+    }
+
     pub fn meaning(&self) -> Meaning {
         let blames_request = self.status < 500;
         match self.status {

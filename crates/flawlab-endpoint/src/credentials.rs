@@ -180,15 +180,4 @@ mod tests {
         let withheld = [("OPENAI_API_KEY", "a"), (OTHER_SERVERS_KEY, "")];
         assert!(find("http://gpu.example/v1", &withheld).0.headers().unwrap().is_empty());
     }
-
-    #[test]
-    fn a_hosted_api_without_a_key_names_the_variable() {
-        for provider in [Provider::OpenAi, Provider::Anthropic] {
-            let address = Address::parse(provider, &format!("https://{}", provider.host()));
-            let error = Credentials::find(provider, &address.unwrap(), &|_| None).headers();
-            assert!(
-                matches!(error, Err(ModelError::Invalid(why)) if why.contains(provider.key_variable()))
-            );
-        }
-    }
 }

@@ -41,7 +41,8 @@ pub(crate) fn high_estimate_of(text: &str) -> u64 {
         Kind::Space => (run.len() - 1).div_ceil(8),
         Kind::Other => run.len(),
     });
-    tokens.sum::<usize>() as u64
+    // A tenth more, for code with unusually cryptic names.
+    (tokens.sum::<usize>() as u64 * 11).div_ceil(10)
 }
 
 /// Fewer tokens than common tokenizers make: a token seldom spans two words.

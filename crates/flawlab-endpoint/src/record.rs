@@ -95,6 +95,10 @@ impl Record {
         note(&mut lock(&self.0).observed.warnings, warning.into());
     }
 
+    pub fn has_accepted(&self, parameter: Parameter) -> bool {
+        lock(&self.0).accepted.contains(&parameter)
+    }
+
     pub fn has_answered(&self) -> bool {
         lock(&self.0).has_answered
     }

@@ -7,7 +7,7 @@ const LEAST_REMAINDER: f64 = 1e-9;
 /// After one of these, the word that opens a reply is still its answer: "Yes it is".
 const CONTINUATIONS: [&str; 7] = ["it", "the", "this", "there", "because", "since", "severity"];
 /// What stands before an answer that is announced: "Final answer: NO".
-const LABELS: [&str; 4] = ["answer", "verdict", "conclusion", "severity"];
+const LABELS: [&str; 5] = ["answer", "verdict", "result", "conclusion", "severity"];
 
 pub(crate) struct Token {
     pub bytes: Vec<u8>,
@@ -146,6 +146,7 @@ mod tests {
             "It returns NO_ERROR after a no-op. Answer: ^YES",
             "Yes, at first sight. The final answer is **^NO**.",
             "^YES\nIs it checked? No.\nVerdict: YES",
+            "Checked? Yes. Freed twice? Never.\n<result> ^NO </result>",
             "Naïve — _^no_",
             "Nothing is known, no doubt.",
             "Checked? No. Freed? Yes.",
