@@ -16,6 +16,9 @@ use crate::Limits;
 use crate::error::{Fault, Place};
 use crate::text::{column_key, decode};
 
+/// A row can hold whole source files, so few are decoded at a time.
+const BATCH_ROWS: usize = 64;
+
 pub fn scan(path: &Path, limits: &Limits, request: &Request, sink: &mut Sink) -> Result<(), Fault> {
     let file = File::open(path)?;
     let packed = file.metadata()?.len();
@@ -30,7 +33,8 @@ pub fn scan(path: &Path, limits: &Limits, request: &Request, sink: &mut Sink) ->
     let wanted =
         schema.get_fields().iter().filter(|field| request.wants(&column_key(field.name())));
     let projection = Type::group_type_builder(schema.name()).with_fields(wanted.cloned().collect());
-    let mut rows = guarded(|| RowIter::from_file(Some(projection.build()?), &reader))?;
+    let mut rows = guarded(|| RowIter::from_file(Some(projection.build()?), &reader))?
+        .with_batch_size(BATCH_ROWS);
     let mut place = Place { row: 0, line: None };
     while let Some(row) = guarded(|| rows.next().transpose())? {
         place.row += 1;

@@ -13,6 +13,7 @@ use super::{Cells, MAX_COLUMNS, Record, Request, Sink, first_lines};
 use crate::error::Fault;
 use crate::text::{column_key, decode, excerpt};
 
+const PANDAS_INDEX: &str = "unnamed:_0";
 const SEPARATORS: [u8; 4] = [b',', b'\t', b';', b'|'];
 
 #[derive(Clone, Copy)]
@@ -36,7 +37,7 @@ enum Split {
 }
 
 pub fn scan(mut window: Window, request: &Request, sink: &mut Sink) -> Result<(), Fault> {
-    let Some(Header { end, dialect, names }) = Header::find(window.rest(), request) else {
+    let Some(Header { end, dialect, names, named }) = Header::find(window.rest(), request) else {
         // With no line end in sight, the likelier fault is a record past the limit.
         window.skip(|byte| byte.is_ascii_whitespace())?;
         window.measure(|text, _| super::line_length(text))?;
@@ -49,7 +50,11 @@ pub fn scan(mut window: Window, request: &Request, sink: &mut Sink) -> Result<()
         window.measure(|text, _| super::line_length(text))?;
     }
     window.advance(end);
-    let kept: Vec<_> = names.iter().enumerate().filter(|(_, name)| request.wants(name)).collect();
+    let kept: Vec<_> = names
+        .iter()
+        .enumerate()
+        .filter(|(_, name)| !name.is_empty() && request.wants(name))
+        .collect();
     if request.columns.is_some()
         && let Some((_, name)) = kept.iter().find(|(index, name)| names[..*index].contains(name))
     {
@@ -70,19 +75,20 @@ pub fn scan(mut window: Window, request: &Request, sink: &mut Sink) -> Result<()
             })?;
         let length = length.filter(|length| *length > 0).ok_or_else(|| window.fault(broken))?;
         let text = window.rest();
-        let Some(last_filled) = cells.iter().rposition(|cell| !cell.is_blank(text)) else {
+        let last_filled = cells.iter().rposition(|cell| !cell.is_blank(text));
+        let Some(last_filled) = last_filled.filter(|_| &text[..length] != b"```") else {
             window.advance(length);
             continue;
         };
 
         let mut recoded = false;
-        let row = if cells.len() < names.len() || last_filled >= names.len() {
-            Err(format!("it has {} cells, and the header has {}", cells.len(), names.len()))
+        let row = if cells.len() < named || last_filled >= names.len() {
+            Err(format!("the header has {named} columns, and this row has {}", cells.len()))
         } else {
             let value = |(index, name): &(usize, &String)| {
-                ((*name).clone(), Value::String(cells[*index].text(text, &mut recoded)))
+                Some(((*name).clone(), Value::String(cells.get(*index)?.text(text, &mut recoded))))
             };
-            Ok(kept.iter().map(value).collect::<Cells>())
+            Ok(kept.iter().filter_map(value).collect::<Cells>())
         };
         if sink(Record { place: window.place(), heading: None, cells: row, recoded })?.is_break() {
             break;
@@ -153,6 +159,8 @@ struct Header {
     end: usize,
     dialect: Dialect,
     names: Vec<String>,
+    /// The columns up to the last that has a name. A row may stop there.
+    named: usize,
 }
 
 impl Header {
@@ -160,8 +168,8 @@ impl Header {
     fn find(head: &[u8], request: &Request) -> Option<Self> {
         let rank = |header: &Self| match (request.is_header)(&header.names) {
             // A title may be one word that is also a column's name.
-            true => (1 + usize::from(header.names.len() > 1), 0),
-            false => (0, header.names.len()),
+            true => (1 + usize::from(header.named > 1), 0),
+            false => (0, header.named),
         };
         let mut best: Option<Self> = None;
         for (start, line) in first_lines(head) {
@@ -184,12 +192,15 @@ impl Header {
         let dialect = Dialect { separator, padded };
         let mut cells = Vec::new();
         let Split::Row(_) = dialect.split(line, true, &mut cells) else { return None };
-        cells.truncate(cells.iter().rposition(|cell| !cell.is_blank(line))? + 1);
-        let name = |(index, cell): (usize, &Cell)| match cell.is_blank(line) {
-            // As pandas names it, so that a copy which pandas saved again reads the same.
-            true => column_key(&format!("Unnamed: {index}")),
-            false => column_key(&cell.text(line, &mut false)),
-        };
-        Some(Self { end, dialect, names: cells.iter().enumerate().map(name).collect() })
+        let mut names: Vec<_> =
+            cells.iter().map(|cell| column_key(&cell.text(line, &mut false))).collect();
+        let named = names.iter().rposition(|name| !name.is_empty())? + 1;
+        // pandas saves its index under no name, and calls that `Unnamed: 0` when it reads it back.
+        if !names.iter().any(|name| name == PANDAS_INDEX)
+            && let Some(name) = names.iter_mut().find(|name| name.is_empty())
+        {
+            PANDAS_INDEX.clone_into(name);
+        }
+        Some(Self { end, dialect, names, named })
     }
 }

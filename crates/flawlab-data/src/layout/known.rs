@@ -7,6 +7,8 @@ pub struct Layout {
     pub name: &'static str,
     /// A file has this layout if it has a column from each of these lists.
     pub signs: &'static [&'static [&'static str]],
+    /// Unless it has this column, which shows that it is ours with extra columns.
+    pub unless: Option<&'static str>,
     /// Columns to try before a field's usual ones.
     pub columns: &'static [(Field, &'static [&'static str])],
     pub labels: Labels,
@@ -43,6 +45,7 @@ pub enum Pairs {
 const PLAIN: Layout = Layout {
     name: "",
     signs: &[],
+    unless: None,
     columns: &[],
     labels: Labels::Column,
     pairs: Pairs::Column,
@@ -181,6 +184,7 @@ pub static LAYOUTS: [Layout; 17] = [
     Layout {
         name: "primevul",
         signs: &[&["func"], &["func_hash", "big_vul_idx", "cve_desc", "nvd_url"]],
+        unless: Some("code"),
         columns: PRIMEVUL_COLUMNS,
         pairs: Pairs::MayAlternate,
         ..PLAIN
@@ -188,6 +192,7 @@ pub static LAYOUTS: [Layout; 17] = [
     Layout {
         name: "diversevul",
         signs: &[&["func"], &["hash", "size", "message"]],
+        unless: Some("code"),
         columns: &[
             (Id, &["id", "idx", "hash"]),
             (Code, &["func"]),
@@ -203,6 +208,7 @@ pub static LAYOUTS: [Layout; 17] = [
     Layout {
         name: "devign",
         signs: &[&["func"]],
+        unless: Some("code"),
         columns: &[(Id, &["id", "idx"]), (Code, &["func"])],
         pairs: Pairs::MayAlternate,
         ..PLAIN
@@ -211,6 +217,7 @@ pub static LAYOUTS: [Layout; 17] = [
     Layout {
         name: PRIMEVUL_PAIRED,
         signs: &[&["func"]],
+        unless: Some("code"),
         columns: PRIMEVUL_COLUMNS,
         pairs: Pairs::Alternate,
         ..PLAIN
@@ -218,14 +225,16 @@ pub static LAYOUTS: [Layout; 17] = [
     Layout {
         name: "reveal",
         signs: &[&["code"], &["hash"], &["size", "project"]],
-        columns: &[(Id, &["id", "hash"])],
+        unless: Some("id"),
+        columns: &[(Id, &["hash"])],
         released_rows: Some(22_734),
         ..PLAIN
     },
     Layout {
         name: "vulempirical-task",
         signs: &[&["code"], &["index"], &["label"]],
-        columns: &[(Id, &["id", "index"])],
+        unless: Some("id"),
+        columns: &[(Id, &["index"])],
         labels: Labels::AnyTask,
         cvss_version: Some(2),
         ..PLAIN

@@ -11,10 +11,10 @@ pub use field::Field;
 use known::{LAYOUTS, MAPPED, OWN};
 pub use known::{Labels, Layout, PRIMEVUL_PAIRED, Pairs};
 
-use crate::ReadOptions;
 use crate::container::Cells;
 use crate::error::{DataError, Fault};
 use crate::text::{column_key, excerpt};
+use crate::{ReadOptions, value};
 
 /// The names that `--layout` takes.
 pub fn layout_names() -> Vec<&'static str> {
@@ -32,7 +32,7 @@ impl Layout {
 
     fn fits(&self, columns: &[String]) -> bool {
         let has = |name: &&str| columns.iter().any(|column| column == name);
-        self.signs.iter().all(|any| any.iter().any(has))
+        self.signs.iter().all(|any| any.iter().any(has)) && !self.unless.iter().any(has)
     }
 }
 
@@ -171,6 +171,13 @@ impl Mapping {
     pub fn cell<'a>(&self, field: Field, cells: &'a Cells) -> Option<(&'a str, &'a Value)> {
         let found = self.columns[field as usize].iter().find_map(|name| cells.get_key_value(name));
         found.map(|(name, value)| (name.as_str(), value))
+    }
+
+    /// The row's own id. Published ids are integers, which a spreadsheet may save as `12.0`.
+    pub fn id(&self, cells: &Cells) -> Option<String> {
+        let id = value::id(self.value(Field::Id, cells))?;
+        let is_integer = |digits: &&str| !self.layout.is_own() && digits.parse::<u64>().is_ok();
+        Some(id.strip_suffix(".0").filter(is_integer).map(str::to_owned).unwrap_or(id))
     }
 
     pub fn value<'a>(&self, field: Field, cells: &'a Cells) -> &'a Value {

@@ -10,7 +10,7 @@ use super::row::{Noted, Rejected, Row};
 use super::survey::Plan;
 use crate::container::{self, Record, Request};
 use crate::error::Fault;
-use crate::layout::{Choice, Field, Pairs};
+use crate::layout::{Choice, Pairs};
 use crate::pairs::split_off_fix;
 use crate::source::Input;
 use crate::summary::{Dropped, Note, Tally};
@@ -78,8 +78,7 @@ impl FileReader<'_> {
         let cells = record.cells.map_err(Rejected::Bad)?;
         let Noted { mut sample, mut notes } =
             Row { cells: &cells, plan: self.plan }.sample(&self.options.limits)?;
-        let own_id = value::id(self.plan.mapping.value(Field::Id, &cells));
-        let id = own_id.filter(|_| self.plan.own_ids);
+        let id = self.plan.mapping.id(&cells).filter(|_| self.plan.own_ids);
         sample.id =
             format!("{}{}", self.prefix, id.unwrap_or_else(|| record.place.row.to_string()));
         sample.pair = sample.pair.map(|pair| format!("{}{pair}", self.prefix));

@@ -138,12 +138,12 @@ impl Row<'_> {
         } else if let quoted @ [_, ..] = &lines::quoted(self.get(Field::LineText))[..]
             && (numbers.is_empty() || !lines::agree(code, &numbers, quoted))
         {
-            // Numbers go stale when blank lines are removed or kept. The text cannot.
+            // LineVul's results count only lines that are not blank, and stop at 512 tokens.
             let located = lines::locate(code, quoted);
             if located.len() < quoted.len() {
                 notes.push(Note::LinesNotFound);
             }
-            if !located.is_empty() {
+            if !located.is_empty() && located != numbers {
                 notes.extend((!numbers.is_empty()).then_some(Note::LinesRenumbered));
                 numbers = located;
             }

@@ -141,7 +141,7 @@ impl Survey {
             self.label_holds = self.label_holds.or_else(|| other_truth(get(Field::Label)));
         }
 
-        let id = value::id(get(Field::Id));
+        let id = mapping.id(cells);
         if mapping.layout.is_own() {
             let id = id.unwrap_or_else(|| row.to_string());
             if let Some(first) = self.ids.get(&id) {

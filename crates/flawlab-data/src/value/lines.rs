@@ -14,8 +14,8 @@ pub fn numbers(value: &Value) -> Parsed<Vec<i64>> {
 }
 
 fn collect_numbers(value: &Value, found: &mut Vec<i64>) -> Option<()> {
-    /// More lines than a function within any sensible limit has.
-    const MOST: usize = 1 << 21;
+    /// A few bytes of range could otherwise stand for gigabytes of numbers.
+    const MOST: usize = 1 << 16;
     match value {
         Value::Array(items) => {
             return items.iter().try_for_each(|item| collect_numbers(item, found));
@@ -82,14 +82,12 @@ fn squeeze(line: &str) -> String {
     line.split_whitespace().collect()
 }
 
-/// Whether each numbered line is blank or is one of the quoted ones.
+/// Whether the numbered lines, blank ones aside, are the quoted ones.
 pub fn agree(code: &str, numbers: &[i64], quoted: &[Quoted]) -> bool {
-    let lines: Vec<_> = code.lines().collect();
-    let texts: HashSet<_> = quoted.iter().map(|line| squeeze(&line.text)).collect();
-    numbers.iter().all(|number| {
-        let line = usize::try_from(number.saturating_sub(1)).ok().and_then(|at| lines.get(at));
-        line.is_some_and(|line| line.trim().is_empty() || texts.contains(&squeeze(line)))
-    })
+    let numbers: HashSet<_> = numbers.iter().collect();
+    let numbered = code.lines().zip(1..).filter(|(_, number)| numbers.contains(number));
+    let numbered = numbered.map(|(line, _)| squeeze(line)).filter(|line| !line.is_empty());
+    numbered.eq(quoted.iter().map(|line| squeeze(&line.text)))
 }
 
 /// Where the quoted lines stand in `code`. Those that are not there are left out.
@@ -144,11 +142,11 @@ fn in_order(mut places: Vec<&[i64]>) -> Vec<i64> {
     chosen
 }
 
-/// The lines of `code` that follow `//flaw_line_below:` in `marked`. Besides the function's own
-/// lines, `marked` has those that the fix adds: most under `//fix_flaw_line_below:`, but blank
-/// lines and comments under no marker at all.
+/// The lines of `code` that follow `//flaw_line_below:` in `marked`. The two do not line up:
+/// `marked` has the lines that the fix adds, most under `//fix_flaw_line_below:` but comments under
+/// no marker, and it has blank lines that `code` lacks.
 pub fn marked(code: &str, marked: &str) -> Vec<i64> {
-    let own: Vec<_> = code.lines().map(str::trim).collect();
+    let own: Vec<_> = code.lines().map(str::trim).zip(1..).filter(|l| !l.0.is_empty()).collect();
     let mut lines = marked.lines().map(str::trim);
     let (mut found, mut next, mut is_flaw) = (Vec::new(), 0, false);
     while let Some(line) = lines.next() {
@@ -158,11 +156,10 @@ pub fn marked(code: &str, marked: &str) -> Vec<i64> {
             is_flaw = true;
         } else {
             // Only a line that is surely the function's own may be looked for further on.
-            let may_be_added = line.is_empty() || line.starts_with("//");
-            let reach = if may_be_added && !is_flaw { 1 } else { 200 };
-            if let Some(skipped) = own[next..].iter().take(reach).position(|own| *own == line) {
+            let reach = if line.starts_with("//") && !is_flaw { 1 } else { 200 };
+            if let Some(skipped) = own[next..].iter().take(reach).position(|own| own.0 == line) {
+                found.extend(is_flaw.then_some(own[next + skipped].1));
                 next += skipped + 1;
-                found.extend(is_flaw.then_some(next as i64));
             }
             is_flaw = false;
         }

@@ -191,3 +191,6 @@ fn failure(name: &str, error: &HFError) -> DataError {
     };
     DataError::Hub { name: name.to_owned(), cause, temporary }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,13 @@
+//! The readers, through the crate's public functions and files made here.
+
+#![allow(clippy::unwrap_used)]
+
+mod bad_input;
+mod containers;
+mod layouts;
+mod output;
+mod pitfalls;
+mod properties;
+mod real_data;
+mod saved_files;
+mod support;
