@@ -18,7 +18,9 @@ pub(super) struct Findings<'a> {
     rows: &'a [Row],
     links: &'a Links,
     groups: &'a [u32],
-    set_names: &'a [&'a str],
+    /// The source of each data set.
+    sources: &'a [&'a str],
+    several_sources: bool,
     /// For each row, the first earlier one that it nearly repeats.
     near: Vec<Option<usize>>,
     /// The same among rows of another split and another body.
@@ -30,7 +32,7 @@ impl<'a> Findings<'a> {
         table: &'a Table,
         links: &'a Links,
         groups: &'a [u32],
-        set_names: &'a [&'a str],
+        sources: &'a [&'a str],
     ) -> Self {
         let rows = table.rows.as_slice();
         let (mut near, mut near_in_other_split) = (vec![None; rows.len()], vec![None; rows.len()]);
@@ -56,14 +58,13 @@ impl<'a> Findings<'a> {
         let long_enough: Vec<_> =
             (0..rows.len()).filter(|&row| rows[row].tokens >= FEWEST_TOKENS).collect();
         for_each_similar(&table.signatures, &long_enough, found);
-        Self { table, rows, links, groups, set_names, near, near_in_other_split }
+        let several_sources = differ(sources.iter());
+        Self { table, rows, links, groups, sources, several_sources, near, near_in_other_split }
     }
 
     fn id(&self, row: usize) -> String {
-        match self.set_names {
-            [_] => self.table.id(row).to_owned(),
-            names => qualified(names[self.rows[row].set as usize], self.table.id(row)),
-        }
+        let (id, source) = (self.table.id(row), self.sources[self.rows[row].set as usize]);
+        if self.several_sources { qualified(source, id) } else { id.to_owned() }
     }
 
     /// Sets of rows as sets of ids, in the order of the data.
@@ -225,6 +226,6 @@ fn witnessed(matches: &[Option<usize>]) -> impl Iterator<Item = (usize, usize)> 
     matches.iter().enumerate().filter_map(|(later, earlier)| Some(((*earlier)?, later)))
 }
 
-fn differ(mut values: impl Iterator<Item = u32>) -> bool {
+fn differ(mut values: impl Iterator<Item: PartialEq>) -> bool {
     values.next().is_some_and(|first| values.any(|value| value != first))
 }

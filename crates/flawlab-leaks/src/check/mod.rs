@@ -4,11 +4,14 @@
 //! them keeps its text for the shortcut models.
 
 mod findings;
+mod members;
 mod near;
 mod report;
 mod shortcuts;
 mod table;
 mod text;
+
+use std::collections::HashMap;
 
 use flawlab_core::Sample;
 use rayon::prelude::*;
@@ -19,7 +22,7 @@ use crate::reservoir::Ticket;
 use findings::Findings;
 pub use report::Check;
 use shortcuts::DataSet;
-use table::{Digest, Names, Table};
+use table::{Digest, Table};
 
 /// Samples wait until there are enough to be worth spreading over the cores.
 const BATCH_SAMPLES: usize = 2_048;
@@ -29,7 +32,8 @@ pub struct Checker {
     seed: u64,
     waiting: Vec<(u32, Sample)>,
     waiting_bytes: usize,
-    set_names: Names,
+    /// The set of each source and file that has been seen.
+    set_of_file: HashMap<(String, String), u32>,
     sets: Vec<DataSet>,
     table: Table,
     links: LinksBuilder,
@@ -41,24 +45,34 @@ impl Checker {
             seed,
             waiting: Vec::new(),
             waiting_bytes: 0,
-            set_names: Names::default(),
+            set_of_file: HashMap::new(),
             sets: Vec::new(),
             table: Table::default(),
             links: LinksBuilder::default(),
         }
     }
 
-    /// Adds a sample to the data set of that name. The splits of one set must share a name.
-    pub fn add(&mut self, data_set: &str, sample: Sample) {
-        let set = self.set_names.number(data_set);
-        if set as usize == self.sets.len() {
-            self.sets.push(DataSet::new(data_set));
-        }
+    /// Adds a sample from `source`, as the user named it. Where that is a folder, the file that
+    /// starts the sample's id decides its data set.
+    pub fn add(&mut self, source: &str, sample: Sample) {
+        let set = self.set_of(source, members::file_of(source, &sample.id));
         self.waiting_bytes += sample.code.len() + sample.fixed.as_ref().map_or(0, String::len);
         self.waiting.push((set, sample));
         if self.waiting.len() >= BATCH_SAMPLES || self.waiting_bytes >= BATCH_BYTES {
             self.digest_waiting();
         }
+    }
+
+    fn set_of(&mut self, source: &str, file: &str) -> u32 {
+        *self.set_of_file.entry((source.to_owned(), file.to_owned())).or_insert_with(|| {
+            let member = members::data_set_of(file);
+            let known =
+                self.sets.iter().position(|set| set.source == source && set.member == member);
+            known.unwrap_or_else(|| {
+                self.sets.push(DataSet::new(source, member));
+                self.sets.len() - 1
+            }) as u32
+        })
     }
 
     fn digest_waiting(&mut self) {
@@ -77,10 +91,10 @@ impl Checker {
         self.digest_waiting();
         let links = self.links.finish();
         let groups = links.groups();
-        let set_names: Vec<_> = self.sets.iter().map(|set| set.name.as_str()).collect();
-        let findings = Findings::new(&self.table, &links, &groups, &set_names);
-        let datasets: Vec<_> =
-            self.sets.iter().map(|set| set.measure(&groups, self.seed)).collect();
+        let sources: Vec<_> = self.sets.iter().map(|set| set.source.as_str()).collect();
+        let findings = Findings::new(&self.table, &links, &groups, &sources);
+        let measure = |set: &DataSet| set.measure(set.name(&self.sets), &groups, self.seed);
+        let datasets: Vec<_> = self.sets.iter().map(measure).collect();
         Check {
             samples: self.table.rows.len(),
             groups: groups::count(&groups),

@@ -22,7 +22,9 @@ struct Kept {
 }
 
 pub(super) struct DataSet {
-    pub name: String,
+    pub source: String,
+    /// Tells it from other data sets of that source.
+    pub member: String,
     samples: usize,
     vulnerable: usize,
     safe: usize,
@@ -30,9 +32,18 @@ pub(super) struct DataSet {
 }
 
 impl DataSet {
-    pub fn new(name: &str) -> Self {
+    pub fn new(source: &str, member: String) -> Self {
         let kept = Reservoir::new(MOST_SAMPLES);
-        Self { name: name.to_owned(), samples: 0, vulnerable: 0, safe: 0, kept }
+        Self { source: source.to_owned(), member, samples: 0, vulnerable: 0, safe: 0, kept }
+    }
+
+    pub fn name(&self, all: &[Self]) -> String {
+        let alone = all.iter().filter(|set| set.source == self.source).count() == 1;
+        if alone || self.member.is_empty() {
+            self.source.clone()
+        } else {
+            format!("{}/{}", self.source.trim_end_matches('/'), self.member)
+        }
     }
 
     pub fn add(&mut self, ticket: Ticket, sample: Sample) {
@@ -62,7 +73,7 @@ impl DataSet {
         trial
     }
 
-    pub fn measure(&self, groups: &[u32], seed: u64) -> DataSetCheck {
+    pub fn measure(&self, name: String, groups: &[u32], seed: u64) -> DataSetCheck {
         let raw = self.trial(groups);
         let texts: Vec<_> = raw
             .examples
@@ -85,7 +96,7 @@ impl DataSet {
             (shortcut.name(), ShortcutCheck { raw, normalized, dataset: None })
         };
         DataSetCheck {
-            name: self.name.clone(),
+            name,
             samples: self.samples,
             vulnerable: self.vulnerable,
             safe: self.safe,

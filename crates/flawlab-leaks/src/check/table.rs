@@ -68,7 +68,7 @@ pub(super) fn own_fix(sample: &Sample) -> Option<&str> {
 pub(super) struct Table {
     pub rows: Vec<Row>,
     pub signatures: Vec<Signature>,
-    splits: Names,
+    splits: HashMap<String, u32>,
     /// Every id, end to end.
     ids: String,
     id_ends: Vec<usize>,
@@ -76,7 +76,8 @@ pub(super) struct Table {
 
 impl Table {
     pub fn push(&mut self, sample: &Sample, digest: Digest) {
-        let split = sample.split.as_deref().map(|name| self.splits.number(name));
+        let unused = self.splits.len() as u32;
+        let split = sample.split.clone().map(|name| *self.splits.entry(name).or_insert(unused));
         self.rows.push(Row { split, ..digest.row });
         self.signatures.push(digest.signature);
         self.ids.push_str(&sample.id);
@@ -89,21 +90,6 @@ impl Table {
     }
 
     pub fn split_count(&self) -> usize {
-        self.splits.0.len()
-    }
-}
-
-/// Numbers names from 0 in order of appearance.
-#[derive(Default)]
-pub(super) struct Names(HashMap<String, u32>);
-
-impl Names {
-    pub fn number(&mut self, name: &str) -> u32 {
-        if let Some(&number) = self.0.get(name) {
-            return number;
-        }
-        let number = self.0.len() as u32;
-        self.0.insert(name.to_owned(), number);
-        number
+        self.splits.len()
     }
 }

@@ -45,6 +45,8 @@ fn section(
     }
     for Finding(count, noun, said, sets) in findings.iter().filter(|finding| finding.0 > 0) {
         writeln!(f, "  {} {}:", counted(*count, noun), said[usize::from(*count != 1)])?;
+        // Rows that share both a function and its fix are listed for each; once is enough here.
+        let sets: Vec<_> = sets.chunk_by(|a, b| a == b).map(|same| &same[0]).collect();
         for ids in sets.iter().take(SHOWN_SETS) {
             let shown: Vec<_> = ids.iter().take(SHOWN_IDS).map(|id| printable(id)).collect();
             match ids.len() - shown.len() {

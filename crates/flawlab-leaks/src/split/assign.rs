@@ -20,10 +20,14 @@ fn sum(a: Classes, b: Classes) -> Classes {
     std::array::from_fn(|class| a[class] + b[class])
 }
 
+fn total(classes: Classes) -> f64 {
+    classes.iter().sum()
+}
+
 /// Each held-out part takes, in turn, every unit that brings it closer to a tenth of each class.
 pub(super) fn stratified(units: &[Vec<usize>], samples: &[Sample]) -> Vec<&'static str> {
     let sizes: Vec<_> = units.iter().map(|rows| classes(rows, samples)).collect();
-    let wanted = sizes.iter().copied().fold([0.0; 3], sum).map(|total| total * SHARE);
+    let wanted = sizes.iter().copied().fold([0.0; 3], sum).map(|class| class * SHARE);
     let distance = |held: Classes| -> f64 {
         let present = held.into_iter().zip(wanted).filter(|(_, wanted)| *wanted > 0.0);
         present.map(|(held, wanted)| (held / wanted - 1.0).powi(2)).sum()
@@ -31,9 +35,13 @@ pub(super) fn stratified(units: &[Vec<usize>], samples: &[Sample]) -> Vec<&'stat
     let mut parts = vec![TRAIN; units.len()];
     for name in HELD_OUT {
         let mut held = [0.0; 3];
-        for (part, &size) in parts.iter_mut().zip(&sizes) {
-            if *part == TRAIN && distance(sum(held, size)) < distance(held) {
-                (*part, held) = (name, sum(held, size));
+        // Units that fit come first, or one large project would fill the part nearly twice over.
+        for room in [total(wanted), f64::INFINITY] {
+            for (part, &size) in parts.iter_mut().zip(&sizes) {
+                let after = sum(held, size);
+                if *part == TRAIN && total(after) <= room && distance(after) < distance(held) {
+                    (*part, held) = (name, after);
+                }
             }
         }
         // When every unit is too large, the smallest still beats an empty part.

@@ -91,7 +91,11 @@ impl SplitOutcome {
         if uneven && self.published == 0 {
             warnings.push("The data does not divide closer to 80/10/10 in this way.".into());
         }
-        if self.undersample && (part(TRAIN).vulnerable == 0 || part(TRAIN).safe == 0) {
+        let has_both = |part: &Part| part.vulnerable > 0 && part.safe > 0;
+        if has_both(&part(TRAIN)) && part(TEST).samples > 0 && !has_both(&part(TEST)) {
+            warnings.push("The test split lacks a class, so it cannot score detection.".into());
+        }
+        if self.undersample && !has_both(&part(TRAIN)) {
             warnings.push("Nothing was undersampled: training does not hold both classes.".into());
         }
         warnings
