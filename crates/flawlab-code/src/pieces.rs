@@ -10,10 +10,11 @@ pub(crate) enum Kind {
     Comment,
 }
 
-/// The pieces of `source`, which joined give it back. As in a compiler, an unterminated comment or
-/// raw string runs to the end, and any other unterminated literal to the end of its line.
+/// The pieces of `source`, which joined give it back. A comment or literal that is never closed
+/// ends with its line: data sets lose lines, and the code after the damage is still wanted. Only a
+/// raw string runs to the end, which keeps it intact.
 pub(crate) fn pieces(source: &str) -> Pieces<'_> {
-    Pieces { source, position: 0, upcoming: None }
+    Pieces { source, position: 0, upcoming: None, comments_close: true }
 }
 
 pub(crate) struct Pieces<'a> {
@@ -21,6 +22,8 @@ pub(crate) struct Pieces<'a> {
     position: usize,
     /// The kind and end of the piece that was found while looking for the end of some code.
     upcoming: Option<(Kind, usize)>,
+    /// False once a search for `*/` has failed, so that the rest is not searched again and again.
+    comments_close: bool,
 }
 
 impl<'a> Iterator for Pieces<'a> {
@@ -33,7 +36,7 @@ impl<'a> Iterator for Pieces<'a> {
         }
         let (kind, end) = match self.upcoming.take() {
             Some(piece) => piece,
-            None => match next_comment_or_literal(bytes, self.position) {
+            None => match self.next_comment_or_literal() {
                 None => (Kind::Code, bytes.len()),
                 Some((kind, start, end)) if start == self.position => (kind, end),
                 Some((kind, start, end)) => {
@@ -49,31 +52,42 @@ impl<'a> Iterator for Pieces<'a> {
     }
 }
 
-fn next_comment_or_literal(bytes: &[u8], mut from: usize) -> Option<(Kind, usize, usize)> {
-    loop {
-        let at = from + memchr3(b'/', b'"', b'\'', &bytes[from..])?;
-        let (kind, end) = match (bytes[at], bytes.get(at + 1)) {
-            (b'/', Some(b'/')) => (Kind::Comment, line_comment_end(bytes, at + 2)),
-            (b'/', Some(b'*')) => (Kind::Comment, end_of(b"*/", bytes, at + 2)),
-            (b'/', _) => (Kind::Code, at + 1),
-            (quote, next) => {
-                let word = last_word(&bytes[from..at]);
-                let in_number = word.first().is_some_and(u8::is_ascii_digit)
-                    && next.is_some_and(u8::is_ascii_alphanumeric);
-                if quote == b'\'' && in_number {
-                    (Kind::Code, at + number_length(&bytes[at..]))
-                } else {
-                    let raw =
-                        quote == b'"' && matches!(word, b"R" | b"LR" | b"uR" | b"UR" | b"u8R");
-                    let raw_end = if raw { raw_string_end(bytes, at + 1) } else { None };
-                    (Kind::Literal, raw_end.unwrap_or_else(|| quoted_end(bytes, at + 1, quote)))
+impl Pieces<'_> {
+    /// Its kind, start and end.
+    fn next_comment_or_literal(&mut self) -> Option<(Kind, usize, usize)> {
+        let (bytes, mut from) = (self.source.as_bytes(), self.position);
+        loop {
+            let at = from + memchr3(b'/', b'"', b'\'', &bytes[from..])?;
+            let (kind, end) = match (bytes[at], bytes.get(at + 1)) {
+                (b'/', Some(b'/')) => (Kind::Comment, line_comment_end(bytes, at + 2)),
+                (b'/', Some(b'*')) => (Kind::Comment, self.block_comment_end(at + 2)),
+                (b'/', _) => (Kind::Code, at + 1),
+                (quote, next) => {
+                    let word = last_word(&bytes[from..at]);
+                    let in_number = word.first().is_some_and(u8::is_ascii_digit)
+                        && next.is_some_and(u8::is_ascii_alphanumeric);
+                    if quote == b'\'' && in_number {
+                        (Kind::Code, at + number_length(&bytes[at..]))
+                    } else {
+                        let raw =
+                            quote == b'"' && matches!(word, b"R" | b"LR" | b"uR" | b"UR" | b"u8R");
+                        let raw_end = if raw { raw_string_end(bytes, at + 1) } else { None };
+                        (Kind::Literal, raw_end.unwrap_or_else(|| quoted_end(bytes, at + 1, quote)))
+                    }
                 }
+            };
+            if kind != Kind::Code {
+                return Some((kind, at, end));
             }
-        };
-        if kind != Kind::Code {
-            return Some((kind, at, end));
+            from = end;
         }
-        from = end;
+    }
+
+    fn block_comment_end(&mut self, from: usize) -> usize {
+        let bytes = self.source.as_bytes();
+        let end = if self.comments_close { end_of(b"*/", bytes, from) } else { None };
+        self.comments_close = end.is_some();
+        end.unwrap_or_else(|| line_comment_end(bytes, from))
     }
 }
 
@@ -101,8 +115,8 @@ pub(crate) fn continuation_length(bytes: &[u8]) -> Option<usize> {
     (rest.get(blanks) == Some(&b'\n')).then_some(blanks + 2)
 }
 
-fn end_of(closer: &[u8], bytes: &[u8], from: usize) -> usize {
-    memmem::find(&bytes[from..], closer).map_or(bytes.len(), |at| from + at + closer.len())
+fn end_of(closer: &[u8], bytes: &[u8], from: usize) -> Option<usize> {
+    memmem::find(&bytes[from..], closer).map(|at| from + at + closer.len())
 }
 
 fn line_comment_end(bytes: &[u8], mut from: usize) -> usize {
@@ -140,5 +154,7 @@ fn raw_string_end(bytes: &[u8], from: usize) -> Option<usize> {
     let length = memchr2(b'(', b'"', head).filter(|&at| head[at] == b'(')?;
     let delimiter = &head[..length];
     let legal = delimiter.iter().all(|&b| b.is_ascii_graphic() && b != b')' && b != b'\\');
-    legal.then(|| end_of(&[b")", delimiter, b"\""].concat(), bytes, from + length + 1))
+    legal.then(|| {
+        end_of(&[b")", delimiter, b"\""].concat(), bytes, from + length + 1).unwrap_or(bytes.len())
+    })
 }

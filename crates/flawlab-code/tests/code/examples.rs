@@ -1,4 +1,4 @@
-use flawlab_code::{Normalize, body_hash, changed_lines, is_balanced, normalize, tokens};
+use flawlab_code::{Normalize, body_hash, changed_lines, comments, is_balanced, normalize, tokens};
 
 fn full(code: &str) -> String {
     normalize(code, Normalize::FULL).text
@@ -64,14 +64,19 @@ fn a_comment_parts_tokens_and_leaves_no_trace() {
 }
 
 #[test]
-fn a_stray_quote_ends_with_its_line() {
-    assert_eq!(full("#error don't  \n  a; // gone\n/* open"), "#error don't\na;");
+fn a_stray_quote_or_comment_ends_with_its_line() {
+    assert_eq!(full("#error don't  \n  a; // gone\n/* open\nb; /* too"), "#error don't\na;\nb;");
 }
 
 #[test]
 fn tokens_are_names_numbers_literals_and_operators() {
     let found: Vec<_> = tokens("p->größe <<= 1'0e+3 /* no */ + \\\n \"a b\"; x!=.5f").collect();
     assert_eq!(found, ["p", "->", "größe", "<<=", "1'0e+3", "+", "\"a b\"", ";", "x", "!=", ".5f"]);
+}
+
+#[test]
+fn comments_are_found_outside_literals_only() {
+    assert_eq!(Vec::from_iter(comments("/* a */ f(\"// b\"); // c\n")), ["/* a */", "// c"]);
 }
 
 #[test]
@@ -84,9 +89,8 @@ fn a_body_ignores_comments_and_all_whitespace() {
 #[test]
 fn only_real_changes_are_changed_lines() {
     let before = "void f(int n)\n{\n  int a[4];\n  // fill\n  a[n] = 0;\n\n  g(a, n);\n}";
-    let after = "void f(int n) {\n\t\tint a[4];\n  a[n & 3] = 0;\n  g(a,\n    n);\n}";
-    let after_in_place = after.replace("g(a,\n    n)", "g(a,n)");
-    assert_eq!(changed_lines(before, &after_in_place), [5]);
+    let after = "void f(int n) {\n\t\tint a[4];\n  a[n & 3] = 0;\n  g(a,n);\n}";
+    assert_eq!(changed_lines(before, after), [5]);
     assert!(changed_lines(before, &before.replace(' ', "\n").replace("//\nfill", "")).is_empty());
     assert!(changed_lines(before, &before.replace("// fill", "if (n > 3) return;")).is_empty());
     assert_eq!(changed_lines("a;\nb;\nc;", "x;\nb;\ny;"), [1, 3]);
