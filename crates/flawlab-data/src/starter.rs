@@ -210,7 +210,7 @@ mod tests {
         for (half, warnings) in [(0, "-Wno-error"), (1, "-Werror")] {
             let functions: Vec<String> = pairs().iter().map(|p| p[half].code.clone()).collect();
             let source = [include_str!("../starter/prelude.h"), &functions.join("\n\n"), ""];
-            fs_err::write(&path, source.join("\n")).unwrap();
+            std::fs::write(&path, source.join("\n")).unwrap();
             let mut cc = Command::new("cc");
             cc.args(["-fsyntax-only", "-Wall", warnings, "-Werror=implicit-function-declaration"]);
             let Ok(output) = cc.arg(&path).output() else {
