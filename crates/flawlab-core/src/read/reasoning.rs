@@ -1,0 +1,45 @@
+//! Telling a model's reasoning from what it says to the user.
+
+const TAG_NAMES: &str = "(?:think|thinking|thought|reasoning|scratchpad|seed:think)";
+
+pattern!(
+    /// The marks of the common reasoning formats. The last of each kind is the harmony format as
+    /// it looks once a decoder has dropped its special tokens.
+    MARK = r"(?P<open>(?i:<", TAG_NAMES, r">|\[think\]|◁think▷|<\|begin_of_thought\|>",
+    r"|<\|start_thinking\|>|<\|channel>thought|<\|channel\|>(?:analysis|commentary))",
+    r"|\A\s*analysis[A-Z])",
+    r"|(?i:</", TAG_NAMES, r">|\[/think\]|◁/think▷|<\|end_of_thought\|>|<\|end_thinking\|>",
+    r"|<channel\|>|<\|channel\|>final(?:\s*<\|constrain\|>\w+)?(?:<\|message\|>)?|assistantfinal)"
+);
+
+pub struct Reply<'a> {
+    /// The stretches outside reasoning that are not blank.
+    pub visible: Vec<&'a str>,
+    /// The text ends inside reasoning.
+    pub unfinished: bool,
+}
+
+pub fn split(text: &str) -> Reply<'_> {
+    let mut visible = Vec::new();
+    // Where the current visible stretch began; `None` inside reasoning.
+    let mut from = Some(0);
+    for mark in MARK.captures_iter(text) {
+        let span = mark.get_match().range();
+        if mark.name("open").is_some() {
+            visible.extend(from.take().map(|from| &text[from..span.start]));
+        } else {
+            // Many chat templates open the reasoning themselves, so a lone closing mark means
+            // that everything so far was reasoning.
+            if from.is_some() {
+                visible.clear();
+            }
+            from = Some(span.end);
+        }
+    }
+    visible.extend(from.map(|from| &text[from..]));
+    visible.retain(|stretch| !matches!(stretch.trim(), "" | "<|start|>assistant"));
+    Reply {
+        visible: visible.into_iter().map(str::trim_start).collect(),
+        unfinished: from.is_none(),
+    }
+}
