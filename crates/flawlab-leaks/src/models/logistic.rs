@@ -1,6 +1,6 @@
 //! Logistic regression on sparse vectors, fitted by L-BFGS.
 //!
-//! The objective is scikit-learn's with `C=1` and `class_weight="balanced"`.
+//! The objective and the stopping rule are scikit-learn's, with `C=1` and `class_weight="balanced"`.
 
 use std::collections::VecDeque;
 
@@ -8,8 +8,8 @@ use super::tfidf::Vector;
 
 const MOST_STEPS: usize = 200;
 const REMEMBERED_STEPS: usize = 6;
-/// Fitting stops once the gradient has shrunk to this share of its first length.
-const TOLERANCE: f64 = 1e-3;
+/// Fitting stops once no part of the gradient exceeds this much for each row.
+const TOLERANCE: f64 = 1e-4;
 
 /// The weights of the columns, then the intercept.
 #[derive(Debug, Clone)]
@@ -25,7 +25,8 @@ impl Logistic {
         }
         let class_weights =
             [rows.len() - positives, positives].map(|count| rows.len() as f64 / (2 * count) as f64);
-        Self(minimize(start, |weights| objective(weights, rows, class_weights)))
+        let tolerance = TOLERANCE * rows.len() as f64;
+        Self(minimize(start, tolerance, |weights| objective(weights, rows, class_weights)))
     }
 
     pub fn probability(&self, vector: &Vector) -> f64 {
@@ -68,12 +69,15 @@ struct Step {
     curvature: f64,
 }
 
-fn minimize(mut point: Vec<f64>, objective: impl Fn(&[f64]) -> (f64, Vec<f64>)) -> Vec<f64> {
+fn minimize(
+    mut point: Vec<f64>,
+    tolerance: f64,
+    objective: impl Fn(&[f64]) -> (f64, Vec<f64>),
+) -> Vec<f64> {
     let (mut loss, mut gradient) = objective(&point);
-    let small_enough = (dot(&gradient, &gradient) * TOLERANCE * TOLERANCE).max(1e-12);
     let mut history = VecDeque::new();
     for _ in 0..MOST_STEPS {
-        if dot(&gradient, &gradient) <= small_enough {
+        if gradient.iter().all(|slope| slope.abs() <= tolerance) {
             break;
         }
         let uphill = newton_direction(&gradient, &history);

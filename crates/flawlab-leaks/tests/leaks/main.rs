@@ -1,3 +1,6 @@
+// Lets clippy allow in the helpers what it allows in the tests.
+#![cfg(test)]
+
 mod check;
 mod fixtures;
 mod groups;
