@@ -1,1 +1,20 @@
-//! Internal to flawlab: vectorised CPU kernels.
+//! Vectorised CPU kernels for transformers, with the instruction set chosen at run time.
+//!
+//! Arithmetic is always `f32`; weights may be stored in 16 bits. A shape that does not fit is a
+//! bug in the caller and panics. All `unsafe` code is in `simd/avx2.rs`.
+//!
+//! Internal to flawlab: nothing here is a stable interface.
+
+mod attention;
+mod cache;
+mod linear;
+mod matrix;
+mod rowwise;
+mod simd;
+mod tile;
+
+pub use attention::{Queries, Sight};
+pub use cache::KeyValues;
+pub use linear::Packed;
+pub use matrix::Matrix;
+pub use simd::Kernels;

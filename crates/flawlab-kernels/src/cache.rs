@@ -1,0 +1,78 @@
+//! The keys and values of a sequence's earlier tokens.
+
+use std::sync::Arc;
+
+use crate::tile::{Line, WIDTH};
+
+/// The slots in a block.
+pub(crate) const BLOCK: usize = 64;
+
+/// Keys and values in blocks of slots, laid out as the panels that attention multiplies by.
+///
+/// A clone shares its blocks and copies one only to write to it, so that sequences with a common
+/// prefix hold it once. A slot keeps what was last written to it: the caller knows how many count.
+#[derive(Debug, Clone)]
+pub struct KeyValues {
+    layers: usize,
+    heads: usize,
+    head_size: usize,
+    blocks: Vec<Arc<Vec<Line<f32>>>>,
+}
+
+impl KeyValues {
+    pub fn new(layers: usize, heads: usize, head_size: usize) -> Self {
+        Self { layers, heads, head_size, blocks: Vec::new() }
+    }
+
+    /// Frees the blocks that the first `slots` do not need.
+    pub fn truncate(&mut self, slots: usize) {
+        self.blocks.truncate(slots.div_ceil(BLOCK));
+    }
+
+    /// Stores one token's key and value, each with all its heads.
+    pub fn write(&mut self, layer: usize, slot: usize, key: &[f32], value: &[f32]) {
+        let (size, key_lines, head_lines) = (self.head_size, self.key_lines(), self.head_lines());
+        assert!(key.len() == self.heads * size && value.len() == key.len());
+        while self.blocks.len() <= slot / BLOCK {
+            let lines = self.layers * self.heads * head_lines;
+            self.blocks.push(Arc::new(vec![Line::default(); lines]));
+        }
+        let block = Arc::make_mut(&mut self.blocks[slot / BLOCK]);
+        let slot = slot % BLOCK;
+        let heads = block[layer * self.heads * head_lines..].chunks_mut(head_lines);
+        for (lines, (key, value)) in heads.zip(key.chunks(size).zip(value.chunks(size))) {
+            let (keys, values) = lines.split_at_mut(key_lines);
+            for (line, &number) in keys[slot / WIDTH * size..].iter_mut().zip(key) {
+                line.values_mut()[slot % WIDTH] = number;
+            }
+            for (panel, part) in values.chunks_mut(BLOCK).zip(value.chunks(WIDTH)) {
+                panel[slot].values_mut()[..part.len()].copy_from_slice(part);
+            }
+        }
+    }
+
+    pub(crate) fn heads(&self) -> usize {
+        self.heads
+    }
+
+    pub(crate) fn head_size(&self) -> usize {
+        self.head_size
+    }
+
+    /// One head's share of a block, empty past the last block. Its keys are a panel of
+    /// `head_size` lines for every [`WIDTH`] slots, and its values a panel of [`BLOCK`] lines for
+    /// every [`WIDTH`] columns.
+    pub(crate) fn panels(&self, block: usize, layer: usize, head: usize) -> [&[Line<f32>]; 2] {
+        let Some(block) = self.blocks.get(block) else { return [&[], &[]] };
+        let lines = &block[(layer * self.heads + head) * self.head_lines()..][..self.head_lines()];
+        lines.split_at(self.key_lines()).into()
+    }
+
+    fn key_lines(&self) -> usize {
+        BLOCK / WIDTH * self.head_size
+    }
+
+    fn head_lines(&self) -> usize {
+        self.key_lines() + self.head_size.div_ceil(WIDTH) * BLOCK
+    }
+}

@@ -1,0 +1,213 @@
+//! Products with weights that were packed once, at load.
+
+use half::{bf16, f16};
+use rayon::prelude::*;
+
+use crate::simd::{Simd, Work};
+use crate::tile::{Element, HEIGHT, Line, Place, WIDTH, multiply};
+use crate::{Kernels, Matrix};
+
+/// The most lines in a panel, so that it stays in the first-level cache.
+const MOST_DEPTH: usize = 320;
+/// The most rows that meet a panel in one go, so that they stay in the second-level cache.
+const MOST_ROWS: usize = 32 * HEIGHT;
+/// Several strips for each thread even out their speeds.
+const STRIPS_PER_THREAD: usize = 3;
+
+/// A weight matrix of `outputs` × `inputs`, in the order in which a product reads it.
+#[derive(Debug)]
+pub struct Packed {
+    shape: Shape,
+    lines: Lines,
+}
+
+#[derive(Debug)]
+enum Lines {
+    F32(Vec<Line<f32>>),
+    Bf16(Vec<Line<bf16>>),
+    F16(Vec<Line<f16>>),
+}
+
+/// The inputs are cut into slabs. A slab holds one panel for every [`WIDTH`] outputs, and a panel
+/// one line for each of the slab's inputs.
+#[derive(Debug, Clone, Copy)]
+struct Shape {
+    outputs: usize,
+    inputs: usize,
+}
+
+impl Shape {
+    fn panels(self) -> usize {
+        self.outputs.div_ceil(WIDTH)
+    }
+
+    /// The first input and the depth of each slab.
+    fn slabs(self) -> impl Iterator<Item = (usize, usize)> {
+        let depth = self.inputs.div_ceil(self.inputs.div_ceil(MOST_DEPTH));
+        (0..self.inputs).step_by(depth).map(move |first| (first, depth.min(self.inputs - first)))
+    }
+
+    /// The lines of a slab from one of its panels on.
+    fn lines_from<E>(self, lines: &[Line<E>], slab: (usize, usize), panel: usize) -> &[Line<E>] {
+        let (first, depth) = slab;
+        &lines[first * self.panels()..][panel * depth..self.panels() * depth]
+    }
+}
+
+impl Packed {
+    /// `weights` has one row of `inputs` numbers for each output.
+    pub fn from_f32(weights: &[f32], inputs: usize) -> Self {
+        Self::pack(weights, inputs, Lines::F32)
+    }
+
+    pub fn from_bf16(weights: &[bf16], inputs: usize) -> Self {
+        Self::pack(weights, inputs, Lines::Bf16)
+    }
+
+    pub fn from_f16(weights: &[f16], inputs: usize) -> Self {
+        Self::pack(weights, inputs, Lines::F16)
+    }
+
+    fn pack<E: Element>(weights: &[E], inputs: usize, wrap: fn(Vec<Line<E>>) -> Lines) -> Self {
+        assert!(!weights.is_empty() && weights.len().is_multiple_of(inputs));
+        let shape = Shape { outputs: weights.len() / inputs, inputs };
+        let mut lines = vec![Line::default(); shape.panels() * inputs];
+        for (first, depth) in shape.slabs() {
+            let slab = &mut lines[first * shape.panels()..][..depth * shape.panels()];
+            let panels = slab.par_chunks_mut(depth).zip(weights.par_chunks(WIDTH * inputs));
+            panels.for_each(|(panel, rows)| {
+                for (column, row) in rows.chunks(inputs).enumerate() {
+                    for (line, &weight) in panel.iter_mut().zip(&row[first..]) {
+                        line.values_mut()[column] = weight;
+                    }
+                }
+            });
+        }
+        Self { shape, lines: wrap(lines) }
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.shape.outputs
+    }
+
+    /// Some rows of the weights, as an embedding table is read.
+    pub fn rows(&self, rows: &[u32]) -> Matrix {
+        match &self.lines {
+            Lines::F32(lines) => gather(self.shape, lines, rows),
+            Lines::Bf16(lines) => gather(self.shape, lines, rows),
+            Lines::F16(lines) => gather(self.shape, lines, rows),
+        }
+    }
+}
+
+fn gather<E: Element>(shape: Shape, lines: &[Line<E>], rows: &[u32]) -> Matrix {
+    let mut gathered = Matrix::stale(rows.len(), shape.inputs);
+    gathered.values_mut().par_chunks_mut(shape.inputs).zip(rows).for_each(|(target, &row)| {
+        let row = row as usize;
+        assert!(row < shape.outputs);
+        for slab @ (first, depth) in shape.slabs() {
+            let panel = &shape.lines_from(lines, slab, row / WIDTH)[..depth];
+            for (slot, line) in target[first..].iter_mut().zip(panel) {
+                *slot = line.get(row % WIDTH).into();
+            }
+        }
+    });
+    gathered
+}
+
+impl Kernels {
+    /// `input × weightsᵀ + bias`. A row's result does not depend on the other rows, to the bit.
+    pub fn linear(self, input: &Matrix, weights: &Packed, bias: Option<&[f32]>) -> Matrix {
+        let shape = weights.shape;
+        assert_eq!(input.columns(), shape.inputs);
+        let mut output = Matrix::stale(input.rows(), shape.outputs);
+        if let Some(bias) = bias {
+            output.values_mut().chunks_mut(shape.outputs).for_each(|row| row.copy_from_slice(bias));
+        }
+        let product = Product { kernels: self, input, shape, add: bias.is_some() };
+        match &weights.lines {
+            Lines::F32(lines) => product.write(lines, &mut output),
+            Lines::Bf16(lines) => product.write(lines, &mut output),
+            Lines::F16(lines) => product.write(lines, &mut output),
+        }
+        output
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Product<'a> {
+    kernels: Kernels,
+    input: &'a Matrix,
+    shape: Shape,
+    add: bool,
+}
+
+impl Product<'_> {
+    /// Threads take strips of columns, so that each weight comes from memory once.
+    fn write<E: Element>(self, lines: &[Line<E>], output: &mut Matrix) {
+        let input: Vec<&[f32]> = self.input.values().chunks(self.shape.inputs).collect();
+        let panels = self.shape.panels();
+        let per_strip = panels.div_ceil(STRIPS_PER_THREAD * rayon::current_num_threads());
+        let mut strips: Vec<_> = (0..panels)
+            .step_by(per_strip)
+            .map(|first_panel| Strip {
+                product: self,
+                input: &input,
+                lines,
+                first_panel,
+                output: Vec::with_capacity(input.len()),
+            })
+            .collect();
+        for row in output.values_mut().chunks_mut(self.shape.outputs) {
+            for (strip, part) in strips.iter_mut().zip(row.chunks_mut(per_strip * WIDTH)) {
+                strip.output.push(part);
+            }
+        }
+        strips.into_par_iter().with_max_len(1).for_each(|strip| self.kernels.run(strip));
+    }
+}
+
+struct Strip<'a, E> {
+    product: Product<'a>,
+    input: &'a [&'a [f32]],
+    lines: &'a [Line<E>],
+    first_panel: usize,
+    output: Vec<&'a mut [f32]>,
+}
+
+impl<E: Element> Work for Strip<'_, E> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(mut self, simd: S) {
+        let Some(columns) = self.output.first().map(|row| row.len()) else { return };
+        let shape = self.product.shape;
+        let rows = self.input.len();
+        let block = rows.div_ceil(rows.div_ceil(MOST_ROWS)).next_multiple_of(HEIGHT);
+        // Widening a panel once pays when enough tiles read it.
+        let widen = size_of::<E>() < size_of::<f32>() && rows > 2 * HEIGHT;
+        let mut widened = vec![Line::<f32>::default(); if widen { MOST_DEPTH } else { 0 }];
+        for (input, output) in self.input.chunks(block).zip(self.output.chunks_mut(block)) {
+            for slab @ (first, depth) in shape.slabs() {
+                let add = self.product.add || first > 0;
+                let mut lines = shape.lines_from(self.lines, slab, self.first_panel);
+                for column in (0..columns).step_by(WIDTH) {
+                    let panel;
+                    (panel, lines) = lines.split_at(depth);
+                    let place = Place { input: first, output: column, add };
+                    // Under a single tile the processor streams the weights well by itself.
+                    let next = if rows > HEIGHT { &lines[..depth.min(lines.len())] } else { &[] };
+                    if widen {
+                        for (wide, line) in widened.iter_mut().zip(panel) {
+                            wide.0[0] = simd.lanes(E::load(simd, &line.0[0]));
+                            wide.0[1] = simd.lanes(E::load(simd, &line.0[1]));
+                        }
+                        multiply(simd, input, &widened[..depth], output, place, next);
+                    } else {
+                        multiply(simd, input, panel, output, place, next);
+                    }
+                }
+            }
+        }
+    }
+}
