@@ -1,0 +1,103 @@
+//! Inference on our own CPU kernels.
+
+use candle_core::{CpuStorage, DType, Storage, Tensor};
+use flawlab_kernels::{Kernels, KeyValues, Matrix, Packed, Queries};
+
+use super::{Attending, Backend};
+use crate::error::{Error, Result};
+
+pub(crate) struct Fast(pub Kernels);
+
+impl Backend for Fast {
+    type Rows = Matrix;
+    type Weights = Packed;
+    type Vector = Vec<f32>;
+    type Cache = KeyValues;
+
+    fn weights(&self, tensor: Tensor) -> Result<Packed> {
+        let (_, inputs) = tensor.dims2()?;
+        // Borrowing the numbers saves a copy of the largest thing in memory.
+        let (storage, layout) = tensor.storage_and_layout();
+        let (Storage::Cpu(numbers), Some((start, end))) = (&*storage, layout.contiguous_offsets())
+        else {
+            return Err(Error::Invalid("weights must be contiguous and in main memory".into()));
+        };
+        match numbers {
+            CpuStorage::F32(numbers) => Ok(Packed::from_f32(&numbers[start..end], inputs)),
+            CpuStorage::BF16(numbers) => Ok(Packed::from_bf16(&numbers[start..end], inputs)),
+            CpuStorage::F16(numbers) => Ok(Packed::from_f16(&numbers[start..end], inputs)),
+            _ => Err(Error::Unsupported(format!("its weights are {:?}", tensor.dtype()))),
+        }
+    }
+
+    fn vector(&self, tensor: Tensor) -> Result<Vec<f32>> {
+        Ok(tensor.to_dtype(DType::F32)?.to_vec1()?)
+    }
+
+    fn rows(&self, matrix: Matrix) -> Result<Matrix> {
+        Ok(matrix)
+    }
+
+    fn matrix(&self, rows: Matrix) -> Result<Matrix> {
+        Ok(rows)
+    }
+
+    fn cache(&self, layers: usize, heads: usize, head_size: usize) -> KeyValues {
+        KeyValues::new(layers, heads, head_size)
+    }
+
+    fn truncate(&self, cache: &mut KeyValues, slots: usize) {
+        cache.truncate(slots);
+    }
+
+    fn embed(&self, table: &Packed, tokens: &[u32]) -> Result<Matrix> {
+        Ok(table.rows(tokens))
+    }
+
+    fn select(&self, input: &Matrix, rows: &[usize]) -> Result<Matrix> {
+        Ok(input.select(rows))
+    }
+
+    fn add(&self, mut target: Matrix, other: &Matrix) -> Result<Matrix> {
+        self.0.add(&mut target, other);
+        Ok(target)
+    }
+
+    fn swiglu(&self, mut gate: Matrix, up: &Matrix) -> Result<Matrix> {
+        self.0.swiglu(&mut gate, up);
+        Ok(gate)
+    }
+
+    fn rms_norm(&self, input: &Matrix, gain: &Vec<f32>, epsilon: f32) -> Result<Matrix> {
+        Ok(self.0.rms_norm(input, gain, epsilon))
+    }
+
+    fn rotate(&self, mut target: Matrix, turns: &Matrix) -> Result<Matrix> {
+        self.0.rotate(&mut target, turns);
+        Ok(target)
+    }
+
+    fn linear(&self, input: &Matrix, weights: &Packed, bias: Option<&Vec<f32>>) -> Result<Matrix> {
+        Ok(self.0.linear(input, weights, bias.map(Vec::as_slice)))
+    }
+
+    fn attend(
+        &self,
+        layer: usize,
+        [queries, keys, values]: [&Matrix; 3],
+        sequences: &mut [Attending<'_, Self>],
+    ) -> Result<Matrix> {
+        let mut row = 0;
+        for Attending { cache, first_slot, sights } in sequences.iter_mut() {
+            for slot in *first_slot..*first_slot + sights.len() {
+                cache.write(layer, slot, keys.row(row), values.row(row));
+                row += 1;
+            }
+        }
+        let sequences: Vec<_> = sequences
+            .iter()
+            .map(|sequence| Queries { cache: sequence.cache, sights: &sequence.sights })
+            .collect();
+        Ok(self.0.attend(queries, layer, &sequences))
+    }
+}

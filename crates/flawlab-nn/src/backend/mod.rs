@@ -1,0 +1,64 @@
+//! The operations that architectures are written in.
+
+mod fast;
+mod plain;
+
+use candle_core::Tensor;
+use flawlab_kernels::{Matrix, Sight};
+
+pub(crate) use fast::Fast;
+pub(crate) use plain::Plain;
+
+use crate::error::Result;
+
+/// Consecutive rows of a batch that belong to one sequence.
+pub(crate) struct Attending<'a, B: Backend> {
+    pub cache: &'a mut B::Cache,
+    /// The rows' keys and values go to the cache from this slot on.
+    pub first_slot: usize,
+    /// One for each row.
+    pub sights: Vec<Sight>,
+}
+
+pub(crate) trait Backend: Sized + Send + Sync + 'static {
+    /// Activations in `f32`: one row for each token of a batch, with no padding.
+    type Rows: Send;
+    /// A weight matrix, with one row for each output.
+    type Weights: Send + Sync;
+    type Vector: Send + Sync;
+    /// One sequence's keys and values in every layer. Cheap to clone.
+    type Cache: Clone + Send;
+
+    fn weights(&self, tensor: Tensor) -> Result<Self::Weights>;
+    fn vector(&self, tensor: Tensor) -> Result<Self::Vector>;
+    fn rows(&self, matrix: Matrix) -> Result<Self::Rows>;
+    fn matrix(&self, rows: Self::Rows) -> Result<Matrix>;
+    fn cache(&self, layers: usize, heads: usize, head_size: usize) -> Self::Cache;
+    /// Lets go of what the cache holds past its first `slots`.
+    fn truncate(&self, cache: &mut Self::Cache, slots: usize);
+
+    fn embed(&self, table: &Self::Weights, tokens: &[u32]) -> Result<Self::Rows>;
+    fn select(&self, input: &Self::Rows, rows: &[usize]) -> Result<Self::Rows>;
+    fn add(&self, target: Self::Rows, other: &Self::Rows) -> Result<Self::Rows>;
+    fn swiglu(&self, gate: Self::Rows, up: &Self::Rows) -> Result<Self::Rows>;
+    /// Normalises each run of as many values as `gain` has: a row, or each head of it.
+    fn rms_norm(&self, input: &Self::Rows, gain: &Self::Vector, epsilon: f32)
+    -> Result<Self::Rows>;
+    /// Rotates each head by its row of `turns`: the cosines, then the sines.
+    fn rotate(&self, target: Self::Rows, turns: &Self::Rows) -> Result<Self::Rows>;
+
+    fn linear(
+        &self,
+        input: &Self::Rows,
+        weights: &Self::Weights,
+        bias: Option<&Self::Vector>,
+    ) -> Result<Self::Rows>;
+
+    /// Stores the keys and values, and then attends.
+    fn attend(
+        &self,
+        layer: usize,
+        queries_keys_values: [&Self::Rows; 3],
+        sequences: &mut [Attending<'_, Self>],
+    ) -> Result<Self::Rows>;
+}

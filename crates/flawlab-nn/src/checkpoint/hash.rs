@@ -1,0 +1,81 @@
+//! Hashes of weight files, remembered so that gigabytes are not read again for each run.
+
+use std::fs::Metadata;
+use std::path::Path;
+use std::time::Duration;
+
+use flawlab_core::seed;
+use flawlab_store::{Durability, sha256_of_file, write_atomically};
+
+use crate::error::Result;
+
+/// A smaller file is hashed in a blink.
+const WORTH_REMEMBERING: u64 = 16 << 20;
+/// File times are coarse: a file this fresh could change again and keep its times.
+const SETTLED: Duration = Duration::from_secs(3);
+
+/// Changes whenever the file does.
+pub(super) fn stamp(file: &Metadata) -> String {
+    #[cfg(unix)]
+    let node = {
+        use std::os::unix::fs::MetadataExt;
+        (file.ino(), file.ctime(), file.ctime_nsec())
+    };
+    #[cfg(not(unix))]
+    let node = file.created().ok();
+    format!("{} {:?} {node:?}", file.len(), file.modified().ok())
+}
+
+pub(super) fn is_sha256(text: &str) -> bool {
+    text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// The SHA-256 of a file, remembered under `cache`.
+pub(super) fn content_hash(path: &Path, cache: &Path) -> Result<String> {
+    let file = fs_err::metadata(path)?;
+    let age = file.modified().ok().and_then(|time| time.elapsed().ok());
+    if file.len() < WORTH_REMEMBERING || age.is_none_or(|age| age < SETTLED) {
+        return Ok(sha256_of_file(path)?);
+    }
+    let key = seed::hash([&*fs_err::canonicalize(path)?.to_string_lossy(), &stamp(&file)]);
+    let note = cache.join("file-hashes-1").join(key);
+    if let Some(hash) = fs_err::read_to_string(&note).ok().filter(|hash| is_sha256(hash)) {
+        return Ok(hash);
+    }
+    let hash = sha256_of_file(path)?;
+    // Without the note, the next run only starts more slowly.
+    let _ = write_atomically(&note, Durability::Buffered, |out| out.write_all(hash.as_bytes()));
+    Ok(hash)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::{self, File};
+    use std::time::SystemTime;
+
+    use super::*;
+
+    #[test]
+    fn a_hash_is_remembered_until_the_file_changes() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, cache) = (folder.path().join("weights"), folder.path().join("cache"));
+        let long_ago = SystemTime::now() - 100 * SETTLED;
+        let write = |start: &str| {
+            let draft = folder.path().join("draft");
+            fs::write(&draft, start).unwrap();
+            let file = File::options().write(true).open(&draft).unwrap();
+            file.set_len(WORTH_REMEMBERING).unwrap();
+            file.set_modified(long_ago).unwrap();
+            fs::rename(draft, &path).unwrap();
+        };
+        write("old");
+        assert_eq!(content_hash(&path, &cache).unwrap(), sha256_of_file(&path).unwrap());
+
+        let note = fs::read_dir(cache.join("file-hashes-1")).unwrap().next().unwrap().unwrap();
+        fs::write(note.path(), "0".repeat(64)).unwrap();
+        assert_eq!(content_hash(&path, &cache).unwrap(), "0".repeat(64));
+
+        write("new");
+        assert_eq!(content_hash(&path, &cache).unwrap(), sha256_of_file(&path).unwrap());
+    }
+}

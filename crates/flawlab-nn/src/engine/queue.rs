@@ -1,0 +1,91 @@
+//! The requests that have not started, in the order that shares most between their prompts.
+
+use flawlab_core::generator::{Reply, ReplySink, Request};
+use flawlab_core::{Cancel, Usage};
+use rayon::prelude::*;
+
+use crate::error::{Error, Result};
+use crate::reply::{Language, Writer};
+
+/// Requests are encoded and sorted this many at a time, which bounds the wait for a first reply.
+const SORTED_TOGETHER: usize = 512;
+
+pub(super) struct Job<'a> {
+    pub index: usize,
+    pub prompt: Vec<u32>,
+    pub writer: Box<dyn Writer + 'a>,
+    most_output: usize,
+}
+
+impl Job<'_> {
+    /// The most tokens that it holds by itself, when `shared` of its prompt are held already.
+    pub(super) fn footprint(&self, shared: usize) -> usize {
+        /// A tree of continuations, and the partly filled blocks at both ends.
+        const SLACK: usize = 192;
+        self.prompt.len() - shared + self.most_output + SLACK
+    }
+}
+
+pub(super) struct Queue<'a> {
+    language: &'a Language,
+    requests: &'a [Request],
+    cancel: &'a Cancel,
+    sink: &'a ReplySink<'a>,
+    /// How many requests have been encoded.
+    encoded: usize,
+    /// Their indices and prompts, the next one last.
+    sorted: Vec<(usize, Vec<u32>)>,
+    next: Option<Job<'a>>,
+}
+
+impl<'a> Queue<'a> {
+    pub(super) fn new(
+        language: &'a Language,
+        requests: &'a [Request],
+        cancel: &'a Cancel,
+        sink: &'a ReplySink<'a>,
+    ) -> Self {
+        Self { language, requests, cancel, sink, encoded: 0, sorted: Vec::new(), next: None }
+    }
+
+    /// The next job. Requests that cannot run get their replies on the way.
+    pub(super) fn peek(&mut self) -> Result<Option<&Job<'a>>> {
+        while self.next.is_none() {
+            if self.sorted.is_empty() {
+                self.encode_more()?;
+            }
+            let Some((index, prompt)) = self.sorted.pop() else { break };
+            let request = &self.requests[index];
+            match self.language.writer(request, &prompt) {
+                Ok(writer) => {
+                    let most_output = self.language.window.min(request.max_output as usize);
+                    self.next = Some(Job { index, prompt, writer, most_output });
+                }
+                Err(stop) => {
+                    let usage = Some(Usage { input_tokens: 0, output_tokens: 0 });
+                    (self.sink)(index, Reply { stop, usage, ..Reply::default() });
+                }
+            }
+        }
+        Ok(self.next.as_ref())
+    }
+
+    /// The job that [`Self::peek`] showed.
+    pub(super) fn pop(&mut self) -> Option<Job<'a>> {
+        self.next.take()
+    }
+
+    fn encode_more(&mut self) -> Result<()> {
+        let &mut Self { language, requests, cancel, encoded, .. } = self;
+        self.encoded = requests.len().min(encoded + SORTED_TOGETHER);
+        let prompts = (encoded..self.encoded).into_par_iter().map(|index| {
+            if cancel.is_cancelled() {
+                return Err(Error::Cancelled);
+            }
+            Ok((index, language.chat.encode(&requests[index].messages)?))
+        });
+        self.sorted = prompts.collect::<Result<_>>()?;
+        self.sorted.sort_by(|(_, a), (_, b)| b.cmp(a));
+        Ok(())
+    }
+}

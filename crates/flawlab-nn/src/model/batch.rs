@@ -1,0 +1,90 @@
+//! What one forward pass computes.
+
+use std::iter::successors;
+
+use flawlab_kernels::Sight;
+
+/// Continuations of a sequence that are tried side by side, each blind to the others. Node 0 is
+/// the sequence's last token.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Tree {
+    /// The parent and token of nodes 1 and up. Parents come before their children.
+    branches: Vec<(usize, u32)>,
+}
+
+impl Tree {
+    /// The tree that only asks what follows the sequence.
+    pub(crate) const ROOT: &Self = &Self { branches: Vec::new() };
+
+    pub(crate) fn nodes(&self) -> usize {
+        1 + self.branches.len()
+    }
+
+    /// The child of `parent` for `token`, made if there is none.
+    pub(crate) fn child(&mut self, parent: usize, token: u32) -> usize {
+        let known = self.branches.iter().position(|&branch| branch == (parent, token));
+        1 + known.unwrap_or_else(|| {
+            self.branches.push((parent, token));
+            self.branches.len() - 1
+        })
+    }
+
+    /// The nodes from a child of the root down to `node`.
+    fn path(&self, node: usize) -> Vec<usize> {
+        let upwards = successors(Some(node), |node| Some(self.branches[node.checked_sub(1)?].0));
+        let mut path: Vec<_> = upwards.take_while(|&node| node > 0).collect();
+        path.reverse();
+        path
+    }
+}
+
+/// One sequence's rows in a forward pass.
+pub(crate) struct Piece<'a, Cache> {
+    pub cache: &'a mut Cache,
+    /// How many of the sequence's tokens the cache holds.
+    pub known: usize,
+    /// The next tokens, at least one. The cache holds them afterwards.
+    pub tokens: &'a [u32],
+    /// The nodes after which logits are wanted. `None` in the middle of a prompt.
+    pub tree: Option<&'a Tree>,
+}
+
+impl<Cache> Piece<'_, Cache> {
+    fn branches(&self) -> &[(usize, u32)] {
+        self.tree.map_or(&[], |tree| &tree.branches)
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.tokens.len() + self.branches().len()
+    }
+
+    /// How many rows need logits. They are the last ones.
+    pub(crate) fn rows_read(&self) -> usize {
+        self.tree.map_or(0, Tree::nodes)
+    }
+
+    pub(super) fn row_tokens(&self) -> impl Iterator<Item = u32> {
+        self.tokens.iter().copied().chain(self.branches().iter().map(|&(_, token)| token))
+    }
+
+    /// What each row attends to: itself and what precedes it, at most `span` tokens in all.
+    pub(crate) fn sights(&self, span: Option<usize>) -> Vec<Sight> {
+        let span = span.unwrap_or(usize::MAX);
+        let end = self.known + self.tokens.len();
+        let trunk = (self.known + 1..=end)
+            .map(|end| Sight { range: end.saturating_sub(span)..end, branch: Vec::new() });
+        let branches = self.tree.into_iter().flat_map(|tree| {
+            (1..tree.nodes()).map(move |node| {
+                let path = tree.path(node);
+                let seen = &path[path.len().saturating_sub(span)..];
+                let branch = seen.iter().map(|node| end + node - 1).collect();
+                Sight { range: end.saturating_sub(span - seen.len())..end, branch }
+            })
+        });
+        trunk.chain(branches).collect()
+    }
+
+    pub(super) fn positions(&self) -> impl Iterator<Item = usize> {
+        self.sights(None).into_iter().map(|sight| sight.range.end + sight.branch.len() - 1)
+    }
+}

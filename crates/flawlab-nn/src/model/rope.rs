@@ -1,0 +1,91 @@
+//! The angles of rotary position embedding.
+//!
+//! They are computed in `f32`, in the order that Transformers uses: far into a prompt, more exact
+//! angles would differ from those that the model was trained with.
+
+use std::f32::consts::TAU;
+
+use flawlab_kernels::Matrix;
+use serde_json::Value;
+
+use super::config::wrong;
+use crate::error::{Error, Result};
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Rope {
+    base: f32,
+    scaling: Scaling,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+enum Scaling {
+    None,
+    Linear {
+        factor: f32,
+    },
+    /// Slows the long waves, keeps the short ones, and blends those between.
+    Llama3 {
+        factor: f32,
+        low: f32,
+        high: f32,
+        trained_window: f32,
+    },
+}
+
+impl Rope {
+    /// Transformers 5 writes `rope_parameters`; before it came `rope_theta` and `rope_scaling`.
+    pub(super) fn read<'a>(config: &'a Value) -> Result<Self> {
+        let tables = [&config["rope_scaling"], &config["rope_parameters"], config];
+        let find = |key: &str| tables.iter().map(|table| &table[key]).find(|at| !at.is_null());
+        let positive = |key: &str| {
+            let number = find(key).and_then(Value::as_f64).filter(|&number| number > 0.0);
+            let missing = || wrong(format!("the rotary embedding needs a positive {key}"));
+            number.map(|number| number as f32).ok_or_else(missing)
+        };
+        if find("partial_rotary_factor").is_some_and(|share| share.as_f64() != Some(1.0)) {
+            return Err(Error::Unsupported("flawlab lacks its partial rotary embedding".into()));
+        }
+        let kind = |table: &&'a Value| table["rope_type"].as_str().or(table["type"].as_str());
+        let scaling = match tables[..2].iter().find_map(kind) {
+            None | Some("default") => Scaling::None,
+            Some("linear") => Scaling::Linear { factor: positive("factor")? },
+            Some("llama3") => Scaling::Llama3 {
+                factor: positive("factor")?,
+                low: positive("low_freq_factor")?,
+                high: positive("high_freq_factor")?,
+                trained_window: positive("original_max_position_embeddings")?,
+            },
+            Some(other) => {
+                return Err(Error::Unsupported(format!("flawlab lacks its RoPE scaling, {other}")));
+            }
+        };
+        let base = find("rope_theta").map_or(Ok(10_000.0), |_| positive("rope_theta"))?;
+        Ok(Self { base, scaling })
+    }
+
+    /// For each position, the cosines of its angles and then their sines.
+    pub(super) fn turns(&self, positions: &[usize], head_size: usize) -> Matrix {
+        let frequencies: Vec<f32> = (0..head_size)
+            .step_by(2)
+            .map(|index| self.scaled(self.base.powf(index as f32 / head_size as f32).recip()))
+            .collect();
+        let mut turns = Vec::with_capacity(positions.len() * head_size);
+        for &position in positions {
+            let angles = frequencies.iter().map(|frequency| position as f32 * frequency);
+            turns.extend(angles.clone().map(f32::cos).chain(angles.map(f32::sin)));
+        }
+        Matrix::new(turns, head_size)
+    }
+
+    fn scaled(&self, frequency: f32) -> f32 {
+        match self.scaling {
+            Scaling::None => frequency,
+            Scaling::Linear { factor } => frequency / factor,
+            Scaling::Llama3 { factor, low, high, trained_window } => {
+                let waves = trained_window / (TAU / frequency);
+                let kept = ((waves - low) / (high - low)).clamp(0.0, 1.0);
+                (1.0 - kept) * frequency / factor + kept * frequency
+            }
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! A reply in the model's own words.
+
+use flawlab_core::generator::{Request, Stop};
+
+use super::answer::find_answer;
+use super::logits::{Sampler, any_of};
+use super::probe::Probe;
+use super::{Language, Logits, Writer, Written};
+use crate::error::Result;
+use crate::model::Tree;
+
+pub(super) struct Free<'a> {
+    language: &'a Language,
+    request: &'a Request,
+    prompt_length: usize,
+    budget: usize,
+    sampler: Sampler,
+    /// Set once the reply is whole, if it gives one of the words to be scored.
+    scoring: Option<Scoring<'a>>,
+}
+
+struct Scoring<'a> {
+    written: Written,
+    probe: Probe<'a>,
+    /// For each of the probe's paths, the word that it spells.
+    words: Vec<usize>,
+}
+
+impl<'a> Free<'a> {
+    pub(super) fn new(
+        language: &'a Language,
+        request: &'a Request,
+        prompt_length: usize,
+        budget: usize,
+        sampler: Sampler,
+    ) -> Self {
+        Self { language, request, prompt_length, budget, sampler, scoring: None }
+    }
+
+    fn decode(&self, tokens: &[u32]) -> Result<String> {
+        self.language.chat.vocabulary.decode_continuation(tokens)
+    }
+
+    /// Where the first stop string starts. Whitespace before the first word ends nothing.
+    fn stop_in(&self, text: &str) -> Option<usize> {
+        let start = text.len() - text.trim_start().len();
+        let stops = self.request.stop.iter().filter(|stop| !stop.is_empty());
+        stops.filter_map(|stop| text[start..].find(stop)).min().map(|at| start + at)
+    }
+
+    /// Decodes only the end of the reply until that holds a stop string.
+    fn has_stopped(&self, reply: &[u32]) -> Result<bool> {
+        let Some(longest) = self.request.stop.iter().map(String::len).max() else {
+            return Ok(false);
+        };
+        let end = self.decode(&reply[reply.len().saturating_sub(longest + 4)..])?;
+        let suspect = self.request.stop.iter().any(|stop| end.contains(stop));
+        Ok(suspect && self.stop_in(&self.decode(reply)?).is_some())
+    }
+
+    /// Winds the sequence back to the token in which the answer starts, at byte `at` of `text`,
+    /// and asks for each word there, however it is capitalised.
+    fn ask_for_words(
+        &self,
+        sequence: &mut Vec<u32>,
+        text: &str,
+        at: usize,
+        written: Written,
+    ) -> Result<Scoring<'a>> {
+        let reply = &sequence[self.prompt_length..];
+        let counts: Vec<usize> = (1..=reply.len()).collect();
+        let kept = counts.partition_point(|&count| {
+            self.decode(&reply[..count])
+                .is_ok_and(|start| start.trim_end_matches(char::REPLACEMENT_CHARACTER).len() <= at)
+        });
+        let lead = text.get(self.decode(&reply[..kept])?.len()..at).unwrap_or_default();
+        sequence.truncate(self.prompt_length + kept);
+
+        let (mut paths, mut words) = (Vec::new(), Vec::new());
+        for (index, word) in self.request.score_words.iter().enumerate() {
+            let lower = word.to_lowercase();
+            let (initial, rest) = lower.split_at(lower.ceil_char_boundary(1));
+            let title = initial.to_uppercase() + rest;
+            let mut spellings = vec![word.clone(), word.to_uppercase(), title, lower];
+            spellings.sort();
+            spellings.dedup();
+            for spelling in spellings {
+                paths.push(self.language.encode_continuation(&format!("{lead}{spelling}"))?);
+                words.push(index);
+            }
+        }
+        Ok(Scoring { written, probe: Probe::new(paths, None), words })
+    }
+}
+
+impl Writer for Free<'_> {
+    fn tree(&self) -> &Tree {
+        self.scoring.as_ref().map_or(Tree::ROOT, |scoring| scoring.probe.tree())
+    }
+
+    fn advance(
+        &mut self,
+        sequence: &mut Vec<u32>,
+        logits: &[Logits<'_>],
+    ) -> Result<Option<Written>> {
+        if let Some(scoring) = &mut self.scoring {
+            let Some(by_spelling) = scoring.probe.advance(logits) else { return Ok(None) };
+            return Ok(self.scoring.take().map(|Scoring { written, words, .. }| {
+                let of_word = |word| {
+                    let own = words.iter().zip(&by_spelling).filter(|&(&other, _)| other == word);
+                    any_of(own.map(|(_, &log_prob)| log_prob))
+                };
+                let log_probs = (0..self.request.score_words.len()).map(of_word).collect();
+                Written { log_probs, ..written }
+            }));
+        }
+
+        let token = self.sampler.pick(logits[0].all()) as u32;
+        let tokens = sequence.len() + 1 - self.prompt_length;
+        let ended = self.language.end_tokens.contains(&token);
+        if !ended {
+            sequence.push(token);
+        }
+        let reply = &sequence[self.prompt_length..];
+        let stop = match ended || self.has_stopped(reply)? {
+            true => Stop::Finished,
+            false if tokens >= self.budget => Stop::Length,
+            false => return Ok(None),
+        };
+        let mut text = self.decode(reply)?;
+        text.truncate(self.stop_in(&text).unwrap_or(text.len()));
+        let shown = text.strip_prefix(' ').unwrap_or(&text).to_owned();
+        let written = Written { text: shown, stop, log_probs: Vec::new(), tokens };
+        let Some(at) = find_answer(&text, &self.request.score_words) else {
+            return Ok(Some(written));
+        };
+        self.scoring = Some(self.ask_for_words(sequence, &text, at, written)?);
+        Ok(None)
+    }
+}

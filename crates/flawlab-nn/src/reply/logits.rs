@@ -1,0 +1,84 @@
+//! Probabilities of the next token, and drawing from them.
+
+use flawlab_core::generator::Request;
+use flawlab_core::seed::{self, Stream};
+use flawlab_kernels::Kernels;
+use rand::RngExt;
+
+use crate::error::{Error, Result};
+
+pub(crate) struct Logits<'a> {
+    kernels: Kernels,
+    values: &'a [f32],
+    log_total: f64,
+}
+
+impl<'a> Logits<'a> {
+    pub(crate) fn new(kernels: Kernels, values: &'a [f32]) -> Result<Self> {
+        let log_total = kernels.log_sum_exp(values);
+        if !log_total.is_finite() || values.contains(&f32::NEG_INFINITY) {
+            let cause = "the model's logits are not finite: its weights are broken, or too large \
+                         for this --dtype";
+            return Err(Error::Invalid(cause.into()));
+        }
+        Ok(Self { kernels, values, log_total })
+    }
+
+    pub(super) fn log_prob(&self, token: u32) -> f64 {
+        let logit = self.values.get(token as usize).copied().unwrap_or(f32::NEG_INFINITY);
+        f64::from(logit) - self.log_total
+    }
+
+    /// That the next token is none of `excluded`. One minus their probability would lose all
+    /// precision when they are nearly certain.
+    pub(super) fn log_prob_except(&self, excluded: &[&[u32]]) -> f64 {
+        let mut values = self.values.to_vec();
+        for &token in excluded.iter().copied().flatten() {
+            if let Some(value) = values.get_mut(token as usize) {
+                *value = f32::NEG_INFINITY;
+            }
+        }
+        self.kernels.log_sum_exp(&values) - self.log_total
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = f64> + Clone {
+        self.values.iter().map(|&logit| f64::from(logit))
+    }
+}
+
+/// The log-probability that any of some exclusive events happens.
+pub(super) fn any_of(log_probs: impl Iterator<Item = f64> + Clone) -> f64 {
+    let highest = log_probs.clone().fold(f64::MIN, f64::max);
+    highest + log_probs.map(|log_prob| (log_prob - highest).exp()).sum::<f64>().ln()
+}
+
+/// One request's own random stream, so that its draws do not depend on the batch.
+pub(super) struct Sampler {
+    temperature: f64,
+    stream: Stream,
+}
+
+impl Sampler {
+    pub(super) fn new(request: &Request) -> Self {
+        let stream = seed::stream(request.seed.unwrap_or(0), &["local reply"]);
+        Self { temperature: request.temperature, stream }
+    }
+
+    /// The index of the first highest score, or of one drawn from their softmax.
+    pub(super) fn pick(&mut self, scores: impl Iterator<Item = f64> + Clone) -> usize {
+        let higher =
+            |best: (usize, f64), next: (usize, f64)| if next.1 > best.1 { next } else { best };
+        let (best, highest) = scores.clone().enumerate().fold((0, f64::MIN), higher);
+        if self.temperature == 0.0 {
+            return best;
+        }
+        let weights: Vec<f64> =
+            scores.map(|score| ((score - highest) / self.temperature).exp()).collect();
+        let mut left = self.stream.random::<f64>() * weights.iter().sum::<f64>();
+        let drawn = weights.iter().position(|weight| {
+            left -= weight;
+            left < 0.0
+        });
+        drawn.unwrap_or(best)
+    }
+}

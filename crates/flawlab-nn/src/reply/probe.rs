@@ -1,0 +1,63 @@
+//! The log-probabilities of many continuations, from as few forward passes as hold their tree.
+
+use super::Logits;
+use crate::model::Tree;
+
+/// Bounds a pass's logits, and the time until it can be cancelled.
+const MOST_NODES: usize = 64;
+
+pub(super) struct Probe<'a> {
+    paths: Vec<Vec<u32>>,
+    /// Tokens that must not follow a path for it to count, if any.
+    not_followed_by: Option<&'a [u32]>,
+    tree: Tree,
+    /// For each path in the tree, the nodes along it from the root.
+    routes: Vec<Vec<usize>>,
+    log_probs: Vec<f64>,
+}
+
+impl<'a> Probe<'a> {
+    pub(super) fn new(paths: Vec<Vec<u32>>, not_followed_by: Option<&'a [u32]>) -> Self {
+        let (tree, routes, log_probs) = Default::default();
+        let mut probe = Self { paths, not_followed_by, tree, routes, log_probs };
+        probe.plant();
+        probe
+    }
+
+    pub(super) fn tree(&self) -> &Tree {
+        &self.tree
+    }
+
+    pub(super) fn path(&self, index: usize) -> &[u32] {
+        &self.paths[index]
+    }
+
+    /// Takes the logits of the tree. Returns each path's log-probability once all are known.
+    pub(super) fn advance(&mut self, logits: &[Logits<'_>]) -> Option<Vec<f64>> {
+        for (path, route) in self.paths[self.log_probs.len()..].iter().zip(&self.routes) {
+            let steps = path.iter().zip(route).map(|(&token, &node)| logits[node].log_prob(token));
+            let ending = self.not_followed_by.zip(route.last());
+            let ending = ending.map(|(tokens, &node)| logits[node].log_prob_except(&[tokens]));
+            self.log_probs.push(steps.chain(ending).sum());
+        }
+        self.plant();
+        self.routes.is_empty().then(|| self.log_probs.clone())
+    }
+
+    /// Makes the tree of the next paths.
+    fn plant(&mut self) {
+        (self.tree, self.routes) = Default::default();
+        for path in &self.paths[self.log_probs.len()..] {
+            if self.tree.nodes() >= MOST_NODES {
+                break;
+            }
+            // A last token is fed to the model only if what follows it matters.
+            let fed = path.len().saturating_sub(usize::from(self.not_followed_by.is_none()));
+            let mut route = vec![0];
+            for (depth, &token) in path[..fed].iter().enumerate() {
+                route.push(self.tree.child(route[depth], token));
+            }
+            self.routes.push(route);
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Each kernel against its plain form, on seeded odd shapes and every instruction set at hand.
+
+use candle_core::DType;
+use flawlab_core::seed::{self, Stream};
+use flawlab_kernels::{Kernels, Matrix};
+use rand::RngExt;
+
+use super::*;
+use crate::backend::{Attending, Backend, Fast, Plain};
+use crate::model::{Piece, Tree};
+
+struct Draw(Stream);
+
+impl Draw {
+    /// Small sizes are likelier, since that is where the edges are.
+    fn size(&mut self, most: usize) -> usize {
+        let most = self.0.random_range(1..=most);
+        self.0.random_range(1..=most)
+    }
+
+    fn matrix(&mut self, rows: usize, columns: usize, spread: f32) -> Matrix {
+        let values = (0..rows * columns).map(|_| self.0.random_range(-spread..spread));
+        Matrix::new(values.collect(), columns)
+    }
+
+    fn rows<B: Backend>(&mut self, backend: &B, rows: usize, columns: usize) -> B::Rows {
+        backend.rows(self.matrix(rows, columns, 3.0)).unwrap()
+    }
+
+    fn tensor(&mut self, rows: usize, columns: usize) -> Tensor {
+        Plain(Device::Cpu).rows(self.matrix(rows, columns, 0.2)).unwrap()
+    }
+
+    fn vector<B: Backend>(&mut self, backend: &B, size: usize) -> B::Vector {
+        backend.vector(self.tensor(1, size).flatten_all().unwrap()).unwrap()
+    }
+}
+
+/// `$compute` makes its own inputs from the draws, and returns some matrices.
+macro_rules! agree {
+    ($compute:ident, $cases:expr) => {
+        for case in 0..$cases {
+            let draw = || Draw(seed::stream(case, &[stringify!($compute)]));
+            let expected = $compute(&Plain(Device::Cpu), &mut draw());
+            for kernels in Kernels::available() {
+                for (found, expected) in $compute(&Fast(kernels), &mut draw()).iter().zip(&expected)
+                {
+                    let expected: Vec<f32> = expected.flatten_all().unwrap().to_vec1().unwrap();
+                    let what = format!("case {case} on {}", kernels.name());
+                    assert_close(found.values(), &expected, 5e-5, &what);
+                }
+            }
+        }
+    };
+}
+
+fn products<B: Backend>(backend: &B, draw: &mut Draw) -> Vec<B::Rows> {
+    let (rows, inputs, outputs) = (draw.size(400), draw.size(1000), draw.size(300));
+    let dtype = [DType::F32, DType::BF16, DType::F16][draw.0.random_range(0..3)];
+    let weights = backend.weights(draw.tensor(outputs, inputs).to_dtype(dtype).unwrap()).unwrap();
+    let (input, bias) = (draw.rows(backend, rows, inputs), draw.vector(backend, outputs));
+    let tokens = [0, outputs - 1, draw.size(outputs) - 1].map(|token| token as u32);
+    vec![
+        backend.linear(&input, &weights, None).unwrap(),
+        backend.linear(&input, &weights, Some(&bias)).unwrap(),
+        backend.embed(&weights, &tokens).unwrap(),
+        backend.select(&input, &[rows - 1, 0, rows / 2]).unwrap(),
+    ]
+}
+
+#[test]
+fn products_and_embeddings() {
+    agree!(products, 30);
+}
+
+fn rowwise<B: Backend>(backend: &B, draw: &mut Draw) -> Vec<B::Rows> {
+    let (rows, heads, head_size) = (draw.size(200), draw.size(9), 2 * draw.size(70));
+    let columns = heads * head_size;
+    let [a, b, c, other] = [(); 4].map(|()| draw.rows(backend, rows, columns));
+    let gate = backend.rows(draw.matrix(rows, columns, 40.0)).unwrap();
+    let up = backend.rows(draw.matrix(rows, columns, 0.5)).unwrap();
+    vec![
+        backend.rms_norm(&a, &draw.vector(backend, columns), 1e-2).unwrap(),
+        backend.rms_norm(&a, &draw.vector(backend, head_size), 1e-6).unwrap(),
+        backend.add(b, &other).unwrap(),
+        backend.swiglu(gate, &up).unwrap(),
+        backend.rotate(c, &draw.rows(backend, rows, head_size)).unwrap(),
+    ]
+}
+
+#[test]
+fn norms_activations_and_rotations() {
+    agree!(rowwise, 30);
+}
+
+/// Two sequences fork from a prefix at different places, each with a tree. Then the prefix goes
+/// on, and must not have been written over.
+fn attention<B: Backend>(backend: &B, draw: &mut Draw) -> Vec<B::Rows> {
+    let (key_heads, group, head_size) = (draw.size(3), draw.size(5), draw.size(70));
+    let span = draw.0.random_bool(0.5).then(|| draw.size(300));
+    let mut tree = Tree::default();
+    for token in 0..draw.size(40) {
+        tree.child(draw.size(tree.nodes()) - 1, token as u32);
+    }
+    let step = |draw: &mut Draw, parts: Vec<(&mut B::Cache, usize, usize)>| {
+        let attending = |(cache, known, count): (_, usize, usize)| {
+            let piece = Piece { cache: &mut (), known, tokens: &vec![0; count], tree: Some(&tree) };
+            Attending::<B> { cache, first_slot: known, sights: piece.sights(span) }
+        };
+        let mut sequences: Vec<_> = parts.into_iter().map(attending).collect();
+        let rows = sequences.iter().map(|sequence| sequence.sights.len()).sum();
+        let inputs =
+            [group, 1, 1].map(|heads| draw.rows(backend, rows, heads * key_heads * head_size));
+        backend.attend(1, inputs.each_ref(), &mut sequences).unwrap()
+    };
+
+    let length = draw.size(700);
+    let mut prefix = backend.cache(2, key_heads, head_size);
+    let first = step(draw, vec![(&mut prefix, 0, length)]);
+    let (mut a, mut b, cut, more) =
+        (prefix.clone(), prefix.clone(), draw.size(length), draw.size(90));
+    backend.truncate(&mut a, cut);
+    let forks = step(draw, vec![(&mut a, cut, more), (&mut b, length, 1)]);
+    vec![first, forks, step(draw, vec![(&mut prefix, length, 2)])]
+}
+
+#[test]
+fn attention_over_forks_trees_and_windows() {
+    agree!(attention, 24);
+}
+
+#[test]
+fn sums_of_exponentials() {
+    let mut draw = Draw(seed::stream(0, &["sums"]));
+    for _ in 0..50 {
+        let size = draw.size(2000);
+        let values = draw.matrix(1, size, 200.0);
+        let expected = values.values().iter().map(|&x| f64::from(x).exp()).sum::<f64>().ln();
+        for kernels in Kernels::available() {
+            assert_close(
+                &[kernels.log_sum_exp(values.values())],
+                &[expected],
+                1e-5,
+                kernels.name(),
+            );
+        }
+    }
+}

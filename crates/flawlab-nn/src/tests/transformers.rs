@@ -1,0 +1,140 @@
+//! Against what Transformers computed: see `scripts/make_model_fixtures.py`.
+
+use flawlab_core::ModelError;
+use flawlab_kernels::Kernels;
+use serde::Deserialize;
+
+use super::*;
+use crate::backend::{Backend, Fast, Plain};
+use crate::model::{Piece, Tree};
+
+const TOLERANCE: f64 = 1e-3;
+
+#[derive(Deserialize)]
+struct Expected {
+    logit_stride: usize,
+    max_output: u32,
+    choices: Vec<String>,
+    cases: Vec<Case>,
+}
+
+#[derive(Deserialize)]
+struct Case {
+    messages: Vec<Message>,
+    text: String,
+    ids: Vec<u32>,
+    logits: Vec<f32>,
+    greedy: String,
+    greedy_tokens: u64,
+    choices: Vec<f64>,
+    numbers: Vec<f64>,
+}
+
+impl Expected {
+    fn read(path: &Path) -> Self {
+        let expected: Self = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
+        assert!(!expected.cases.is_empty());
+        expected
+    }
+
+    fn check_logits<B: Backend>(&self, model: &LocalModel, backend: B, name: &str) {
+        let decoder = model.decoder(backend, &Cancel::default()).unwrap();
+        for case in &self.cases {
+            let cache = &mut decoder.empty_cache();
+            let piece = Piece { cache, known: 0, tokens: &case.ids, tree: Some(Tree::ROOT) };
+            let logits = decoder.forward(&mut [piece], &Cancel::default()).unwrap();
+            let logits: Vec<_> = logits.row(0).iter().copied().step_by(self.logit_stride).collect();
+            assert_close(&logits, &case.logits, TOLERANCE, name);
+        }
+    }
+
+    fn check_prompts_and_replies(&self, model: &LocalModel) {
+        for case in &self.cases {
+            assert_eq!(model.render(&case.messages).unwrap(), case.text);
+            assert_eq!(model.language.chat.encode(&case.messages).unwrap(), case.ids);
+            assert_eq!(model.count_tokens(&case.messages).unwrap() as usize, case.ids.len());
+
+            let request = |legal| Request {
+                messages: case.messages.clone(),
+                legal,
+                max_output: self.max_output,
+                ..Request::default()
+            };
+            let choices = Some(Legal::Choice(self.choices.clone()));
+            let numbers = Some(Legal::Numbers { last: case.numbers.len() as u32, most: 1 });
+            let replies = ask_all(model, &[None, choices, numbers].map(request));
+            assert_eq!(replies[0].text, case.greedy);
+            let usage = replies[0].usage.unwrap();
+            assert_eq!(usage.input_tokens, case.ids.len() as u64);
+            assert_eq!(usage.output_tokens, case.greedy_tokens);
+            assert_close(&replies[1].log_probs, &case.choices, TOLERANCE, "choices");
+            assert_close(&replies[2].log_probs, &case.numbers, TOLERANCE, "numbers");
+        }
+    }
+}
+
+fn matches_transformers(name: &str) {
+    let (model, expected) =
+        (open(&fixture(name)), Expected::read(&fixture(name).join("expected.json")));
+    expected.check_logits(&model, Plain(Device::Cpu), "plain");
+    for kernels in Kernels::available() {
+        expected.check_logits(&model, Fast(kernels), kernels.name());
+    }
+    expected.check_prompts_and_replies(&model);
+}
+
+#[test]
+fn llama_with_grouped_heads_and_tied_embeddings() {
+    matches_transformers("tiny-llama");
+}
+
+#[test]
+fn llama_with_biases_linear_rope_and_f16_shards() {
+    matches_transformers("llama-linear-rope");
+}
+
+#[test]
+fn llama3_rope_with_one_key_head_and_three_digit_tokens() {
+    matches_transformers("llama3-rope");
+}
+
+#[test]
+fn llama3_rope_as_transformers_4_spells_it() {
+    let copy = Scratch::of("llama3-rope");
+    let config: Value =
+        serde_json::from_slice(&fs::read(copy.file("config.json")).unwrap()).unwrap();
+    let mut rope = config["rope_parameters"].as_object().unwrap().clone();
+    let copy = copy
+        .setting("config.json", "rope_theta", rope.remove("rope_theta").unwrap())
+        .setting("config.json", "rope_scaling", rope)
+        .setting("config.json", "rope_parameters", Value::Null);
+    Expected::read(&copy.file("expected.json")).check_prompts_and_replies(&copy.open());
+}
+
+#[test]
+fn mistral_with_a_sliding_window_and_pieces_that_mark_spaces() {
+    matches_transformers("mistral");
+}
+
+#[test]
+fn qwen2_with_a_window_in_some_layers() {
+    matches_transformers("qwen2");
+}
+
+#[test]
+fn qwen3_with_normalised_heads() {
+    matches_transformers("qwen3");
+}
+
+#[test]
+fn real_smollm2_from_the_hub() {
+    let source = Source::Hub { repo: "HuggingFaceTB/SmolLM2-135M-Instruct".into(), revision: None };
+    let required = std::env::var("FLAWLAB_TEST_TOOLS").is_ok_and(|tools| tools == "required");
+    let model = match LocalModel::open(&source, &LocalOptions::default()) {
+        Err(ModelError::Unavailable(cause)) if !required => return eprintln!("skipped: {cause}"),
+        opened => opened.unwrap(),
+    };
+    let expected = Expected::read(&fixture("smollm2.json"));
+    expected.check_logits(&model, Fast(Kernels::fastest()), "logits");
+    expected.check_prompts_and_replies(&model);
+}

@@ -1,0 +1,165 @@
+//! How messages are laid out: by the model's chat template, or plainly for a base model.
+
+use std::collections::BTreeMap;
+
+use flawlab_core::generator::{Message, Role};
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{Environment, ErrorKind};
+use serde_json::Value;
+
+use super::named_token;
+use crate::error::{Error, Result};
+
+const NAME: &str = "chat_template";
+/// Some templates print the date, which would change the prompts every day. They get the one that
+/// Llama 3's template uses where there is no clock.
+const DATE: [(&str, &str); 13] = [
+    ("%Y", "2024"),
+    ("%y", "24"),
+    ("%m", "07"),
+    ("%B", "July"),
+    ("%b", "Jul"),
+    ("%d", "26"),
+    ("%-d", "26"),
+    ("%e", "26"),
+    ("%A", "Friday"),
+    ("%a", "Fri"),
+    ("%H", "00"),
+    ("%M", "00"),
+    ("%S", "00"),
+];
+
+pub(super) enum Layout {
+    Template(Box<Template>),
+    Plain,
+}
+
+impl Layout {
+    pub(super) fn new(template: Option<&str>, settings: &Value) -> Result<Self> {
+        let Some(source) = template else { return Ok(Self::Plain) };
+        let template = Template::new(source, settings).map_err(|cause| {
+            Error::Unsupported(format!("flawlab cannot run its chat template: {cause}"))
+        })?;
+        Ok(Self::Template(Box::new(template)))
+    }
+
+    pub(super) fn render(&self, messages: &[Message]) -> Result<String> {
+        let Self::Template(template) = self else { return Ok(plain(messages)) };
+        let rendered = match template.takes_system {
+            true => template.render(messages, true),
+            false => template.render(&without_system(messages), true),
+        };
+        rendered.map_err(|cause| Error::Invalid(format!("its chat template refused: {cause}")))
+    }
+
+    /// The whitespace between a prompt and its reply.
+    pub(super) fn reply_lead(&self) -> &str {
+        match self {
+            Self::Template(template) => &template.reply_lead,
+            Self::Plain => " ",
+        }
+    }
+}
+
+/// Text for a base model to continue: each question ends in a colon, and its answer follows.
+fn plain(messages: &[Message]) -> String {
+    let turn = |message: &Message| {
+        let content = message.content.trim_end();
+        match message.role {
+            Role::System => format!("{content}\n\n"),
+            Role::User if content.ends_with(':') => content.to_owned(),
+            Role::User => format!("{content}\nAnswer:"),
+            Role::Assistant => format!(" {content}\n\n"),
+        }
+    };
+    messages.iter().map(turn).collect()
+}
+
+/// Moves what the system says to the start of the user's next turn.
+fn without_system(messages: &[Message]) -> Vec<Message> {
+    let mut turns: Vec<Message> = Vec::new();
+    let mut after_system = false;
+    for Message { role, content } in messages {
+        match (turns.last_mut(), role) {
+            (Some(last), Role::System | Role::User) if after_system => {
+                last.content.extend(["\n\n", content]);
+            }
+            (_, Role::System) => turns.push(Message::new(Role::User, content)),
+            _ => turns.push(Message::new(*role, content)),
+        }
+        after_system = *role == Role::System;
+    }
+    turns
+}
+
+pub(super) struct Template {
+    environment: Environment<'static>,
+    takes_system: bool,
+    reply_lead: String,
+}
+
+impl Template {
+    fn new(source: &str, settings: &Value) -> Result<Self, minijinja::Error> {
+        let environment = environment(source, settings)?;
+        let mut template = Self { environment, takes_system: false, reply_lead: String::new() };
+
+        // A template says what it does only by doing it.
+        let turns =
+            [(Role::System, "«system»"), (Role::User, "«user»"), (Role::Assistant, "«reply»")]
+                .map(|(role, content)| Message::new(role, content));
+        let prompt = template.render(&turns[1..2], true)?;
+        let with_system = template.render(&turns[..2], true);
+        template.takes_system = with_system.is_ok_and(|text| text.contains("«system»"));
+        let answered = template.render(&turns[1..], false).unwrap_or_default();
+        let gap = answered.strip_prefix(&prompt).and_then(|rest| rest.split_once("«reply»"));
+        if let Some((gap, _)) = gap.filter(|(gap, _)| gap.trim().is_empty()) {
+            template.reply_lead = gap.to_owned();
+        }
+        Ok(template)
+    }
+
+    fn render(&self, messages: &[Message], open_reply: bool) -> Result<String, minijinja::Error> {
+        self.environment.get_template(NAME)?.render(BTreeMap::from([
+            ("messages", minijinja::Value::from(Serde(messages))),
+            ("add_generation_prompt", open_reply.into()),
+        ]))
+    }
+}
+
+/// What Transformers gives a chat template.
+fn environment(source: &str, settings: &Value) -> Result<Environment<'static>, minijinja::Error> {
+    let mut environment = Environment::new();
+    environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
+    environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+    environment.add_function("raise_exception", |message: String| -> Result<String, _> {
+        Err(minijinja::Error::new(ErrorKind::InvalidOperation, message))
+    });
+    environment.add_function("strftime_now", |format: String| {
+        DATE.iter().fold(format, |text, (field, value)| text.replace(field, value))
+    });
+    for role in ["bos_token", "eos_token", "unk_token", "pad_token", "sep_token", "cls_token"] {
+        if let Some(token) = named_token(settings, role) {
+            environment.add_global(role, token.to_owned());
+        }
+    }
+    environment.add_global("tools", ());
+    environment.add_global("documents", ());
+    // An answer that is held to a few words must be what the model expects to write next.
+    environment.add_global("enable_thinking", false);
+    environment.add_template_owned(NAME, without_generation_tags(source))?;
+    Ok(environment)
+}
+
+/// `{% generation %}` is Transformers' own tag. It marks text for training, and prints it as is.
+fn without_generation_tags(source: &str) -> String {
+    let tags = source.split("{%").map(|rest| {
+        let tag = rest.split_once("%}").map(|(tag, _)| tag.trim_matches(['-', '+', ' ']));
+        match tag {
+            Some("generation") => rest.replacen("generation", "if true", 1),
+            Some("endgeneration") => rest.replacen("endgeneration", "endif", 1),
+            _ => rest.to_owned(),
+        }
+    });
+    tags.collect::<Vec<_>>().join("{%")
+}
