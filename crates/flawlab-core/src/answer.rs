@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Severity;
 use crate::sample::zero_or_one;
+use crate::{Severity, read};
 
 /// How a question ended. Only `Answered` is ever scored as the model's opinion.
 #[derive(
@@ -78,7 +78,7 @@ pub struct Answer {
     pub ranking: Option<Vec<u32>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// A hash of the code as the model saw it, to find pairs whose halves became the same.
+    /// A hash of what was left of code that was cut, to find pairs whose halves became the same.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seen: Option<String>,
     /// flawlab cut the code to fit the prompt.
@@ -99,5 +99,12 @@ pub struct Answer {
 impl Answer {
     pub fn failed(outcome: Outcome, reason: impl Into<String>) -> Self {
         Self { outcome, reason: Some(reason.into()), ..Self::default() }
+    }
+
+    /// What a judge gets to read: the text of a finished reply, without its reasoning.
+    pub fn text_to_judge(&self) -> Option<&str> {
+        let finished = matches!(self.outcome, Outcome::Answered | Outcome::Unparsable);
+        let text = read::without_reasoning(self.text.as_deref().filter(|_| finished)?)?;
+        Some(text.trim()).filter(|text| !text.is_empty())
     }
 }

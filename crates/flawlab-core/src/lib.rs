@@ -15,5 +15,5 @@ mod task;
 pub use answer::{Answer, Outcome, Usage};
 pub use cancel::Cancel;
 pub use generator::ModelError;
-pub use sample::{Sample, Severity, TEST, TRAIN, VALIDATION};
+pub use sample::{Sample, Severity, TEST, TRAIN, VALIDATION, pairs};
 pub use task::Task;

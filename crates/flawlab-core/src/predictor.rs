@@ -44,10 +44,11 @@ pub struct Input<'a> {
 }
 
 impl Input<'_> {
-    /// Turns line numbers in `code` into original ones, leaving out those that do not exist.
-    pub fn original_lines(&self, shown: &[u32]) -> Vec<u32> {
-        let original = |line: &u32| self.line_map.get(line.checked_sub(1)? as usize).copied();
-        shown.iter().filter_map(original).collect()
+    /// Turns the answer's lines in `code` into original ones, leaving out those that do not exist.
+    pub fn in_original_lines(&self, answer: Answer) -> Answer {
+        let original = |line: u32| self.line_map.get(line.checked_sub(1)? as usize).copied();
+        let convert = |lines: Vec<u32>| lines.into_iter().filter_map(original).collect();
+        Answer { lines: answer.lines.map(convert), ranking: answer.ranking.map(convert), ..answer }
     }
 }
 

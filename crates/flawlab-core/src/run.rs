@@ -24,9 +24,15 @@ pub struct Run {
     pub records: Vec<Record>,
     /// Verdicts that a judge read from the text of those answers.
     pub judgements: Vec<Judgement>,
-    pub calls: Vec<Call>,
     /// Loaded only for reports that show them.
     pub prompts: Vec<Prompt>,
+}
+
+impl Run {
+    /// The cases that `task` asks about.
+    pub fn cases_for(&self, task: Task) -> impl Iterator<Item = &Case> {
+        self.cases.iter().filter(move |case| case.tasks.contains(&task))
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -43,6 +49,8 @@ pub struct Manifest {
     pub protocol: Protocol,
     /// What is known about the data that a reader of the scores should know too.
     pub warnings: Vec<Warning>,
+    /// One for each prompted series that has an answer.
+    pub calls: Vec<Call>,
 }
 
 /// All that decides the answers. A folder holds answers for one value of this only.
@@ -90,13 +98,15 @@ pub enum ContextMode {
 }
 
 /// The choices that turn stored answers into scores.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Protocol {
     pub read: Read,
     pub missing: Missing,
     /// Whose judgements `Read::Judge` uses.
     pub judge: Option<String>,
+    /// The score from which a function counts as flagged, whatever its verdict says.
+    pub threshold: Option<f64>,
 }
 
 /// Where a detection verdict comes from.
@@ -109,6 +119,18 @@ pub enum Read {
     Judge,
 }
 
+impl Read {
+    pub const ALL: [Self; 3] = [Self::Text, Self::Logits, Self::Judge];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Text => "text",
+            Self::Logits => "logits",
+            Self::Judge => "judge",
+        }
+    }
+}
+
 /// What a sample without an answer counts as.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -117,6 +139,18 @@ pub enum Missing {
     Drop,
     Safe,
     Wrong,
+}
+
+impl Missing {
+    pub const ALL: [Self; 3] = [Self::Drop, Self::Safe, Self::Wrong];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Drop => "drop",
+            Self::Safe => "safe",
+            Self::Wrong => "wrong",
+        }
+    }
 }
 
 /// Names the answers of one model to one task.
@@ -149,6 +183,16 @@ pub struct Warning {
     pub text: String,
 }
 
+impl Warning {
+    pub fn general(text: impl Into<String>) -> Self {
+        Self { tasks: Vec::new(), text: text.into() }
+    }
+
+    pub fn on(task: Task, text: impl Into<String>) -> Self {
+        Self { tasks: vec![task], text: text.into() }
+    }
+}
+
 /// A sample that a run asks about.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Case {
@@ -160,6 +204,17 @@ pub struct Case {
     pub line_map: Vec<u32>,
     /// Its length in C tokens, which is the same for every model.
     pub tokens: u32,
+    /// A hash of the normalised code, to find pairs whose halves became the same.
+    pub normalized: String,
+}
+
+impl Case {
+    /// Whether it holds the ground truth of `task`, in lines that a model gets to see.
+    pub fn has_truth(&self, task: Task) -> bool {
+        let is_shown = |line| self.line_map.binary_search(line).is_ok();
+        self.sample.has_truth(task)
+            && (task != Task::Locate || self.sample.lines.iter().any(is_shown))
+    }
 }
 
 /// One line of `answers*.jsonl`.
@@ -175,6 +230,13 @@ pub struct Record {
     pub time: Option<u64>,
     #[serde(flatten)]
     pub answer: Answer,
+}
+
+impl Record {
+    /// Of the records in one place, only one counts.
+    pub fn place(&self) -> (&SeriesKey, &str, u32) {
+        (&self.key, &self.id, self.repeat)
+    }
 }
 
 /// One line of `judgements*.jsonl`: the record names the answer that was read, and holds the
@@ -195,7 +257,7 @@ pub struct Prompt {
     pub prompt: String,
 }
 
-/// One line of `calls*.jsonl`: how a process really called a model.
+/// How a model was really called.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     #[serde(flatten)]

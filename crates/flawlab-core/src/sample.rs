@@ -1,5 +1,7 @@
 //! One function and what a data set says about it.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Task;
@@ -80,6 +82,25 @@ impl Sample {
     }
 }
 
+/// The positions of each vulnerable function and its fix. A `pair` that does not join exactly one
+/// of each joins nothing.
+pub fn pairs<'a>(samples: impl IntoIterator<Item = &'a Sample>) -> Vec<(usize, usize)> {
+    let mut members: HashMap<&str, Vec<(Option<bool>, usize)>> = HashMap::new();
+    for (position, sample) in samples.into_iter().enumerate() {
+        if let Some(pair) = &sample.pair {
+            members.entry(pair).or_default().push((sample.label, position));
+        }
+    }
+    let whole = |halves: Vec<_>| match halves[..] {
+        [(Some(true), flawed), (Some(false), fixed)]
+        | [(Some(false), fixed), (Some(true), flawed)] => Some((flawed, fixed)),
+        _ => None,
+    };
+    let mut pairs: Vec<_> = members.into_values().filter_map(whole).collect();
+    pairs.sort_unstable();
+    pairs
+}
+
 /// The three CVSS v2 ratings. Later versions draw the same lines at 4.0 and 7.0, so their
 /// "critical" is `High`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -144,7 +165,8 @@ mod tests {
 
     #[test]
     fn ratings_change_at_four_and_seven() {
-        let ratings = [0.0, 3.9, 4.0, 6.9, 7.0, 10.0].map(|s| Severity::from_cvss(s).unwrap().name());
+        let ratings =
+            [0.0, 3.9, 4.0, 6.9, 7.0, 10.0].map(|s| Severity::from_cvss(s).unwrap().name());
         assert_eq!(ratings, ["Low", "Low", "Medium", "Medium", "High", "High"]);
         assert_eq!([-0.1, 10.1, f64::NAN].map(Severity::from_cvss), [None; 3]);
     }

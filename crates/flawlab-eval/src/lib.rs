@@ -1,1 +1,27 @@
-//! Internal to flawlab: the runner, its predictors and its runs.
+//! Asking models about samples, and keeping their answers in a run folder.
+//!
+//! Internal to flawlab: nothing here is a stable interface.
+
+mod ask;
+mod error;
+mod evaluation;
+mod folder;
+mod judge;
+mod models;
+mod progress;
+mod prompt;
+mod relabel;
+mod runner;
+mod selection;
+
+pub use ask::Cache;
+pub use error::EvalError;
+pub use evaluation::{Evaluation, ShownPrompt};
+pub use folder::{RunFolder, merge_shards};
+pub use judge::Judge;
+pub use models::{AnswerFile, Baseline, Model, NamedModel, Program};
+pub use progress::Progress;
+pub use prompt::{BUILT_IN_TEMPLATES, Templates};
+pub use relabel::relabel;
+pub use runner::{Session, Shard};
+pub use selection::Selection;

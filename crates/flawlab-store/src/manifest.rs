@@ -16,7 +16,10 @@ pub fn write_manifest(path: &Path, manifest: &impl Serialize) -> Result<(), Stor
 }
 
 /// Reads a manifest whose `format` is at most `known`. `None` if there is no such file.
-pub fn read_manifest<T: DeserializeOwned>(path: &Path, known: u32) -> Result<Option<T>, StoreError> {
+pub fn read_manifest<T: DeserializeOwned>(
+    path: &Path,
+    known: u32,
+) -> Result<Option<T>, StoreError> {
     let bytes = match std::fs::read(path) {
         Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Ok(None);

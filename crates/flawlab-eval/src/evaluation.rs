@@ -1,0 +1,252 @@
+//! The plan of a run: which model answers which task about which samples.
+
+use flawlab_core::generator::Generator;
+use flawlab_core::predictor::{Context, Input};
+use flawlab_core::run::{
+    Case, ContextMode, FORMAT, Manifest, Protocol, Series, SeriesKey, Settings, WITH_CONTEXT,
+    Warning,
+};
+use flawlab_core::{ModelError, Task};
+use serde::Serialize;
+
+use crate::prompt::{self, Prompter};
+use crate::{Baseline, EvalError, Model, NamedModel, Selection, Templates};
+
+pub struct Evaluation {
+    pub(crate) selection: Selection,
+    pub(crate) templates: Templates,
+    /// The named models, then the baselines that nobody named.
+    models: Vec<NamedModel>,
+    pub(crate) manifest: Manifest,
+}
+
+/// One line of `--show-prompts`.
+#[derive(Debug, Serialize)]
+pub struct ShownPrompt<'a> {
+    pub id: &'a str,
+    #[serde(flatten)]
+    pub key: &'a SeriesKey,
+    /// `None` for a function that is too long to be sent.
+    pub prompt: Option<String>,
+    pub cut: bool,
+}
+
+impl Evaluation {
+    /// Fills in what `settings` say about the models and the templates.
+    pub fn new(
+        data: String,
+        selection: Selection,
+        models: Vec<NamedModel>,
+        templates: Templates,
+        mut settings: Settings,
+        protocol: Protocol,
+    ) -> Result<Self, EvalError> {
+        settings.models = models.iter().map(NamedModel::identity).collect();
+        settings.prompts = templates.identity();
+        let mut warnings = selection.warnings.clone();
+        for NamedModel { name, model } in &models {
+            if let Model::File(file) = model {
+                let texts = file.warnings(&selection, &settings).into_iter();
+                warnings.extend(texts.map(|text| Warning::general(format!("{name}: {text}"))));
+            }
+        }
+        if settings.context != ContextMode::None && !selection.tasks.contains(&Task::Assess) {
+            warnings.push(Warning::general("--context had no effect: only assess may see it, since it gives the other answers away."));
+        }
+        let flawlab = env!("CARGO_PKG_VERSION").to_owned();
+        let manifest = Manifest {
+            format: FORMAT,
+            flawlab,
+            data,
+            settings,
+            protocol,
+            warnings,
+            ..Manifest::default()
+        };
+        let mut evaluation = Self { selection, templates, models, manifest };
+        evaluation.plan_series()?;
+        Ok(evaluation)
+    }
+
+    fn plan_series(&mut self) -> Result<(), EvalError> {
+        let named = self.models.len();
+        let has_pairs =
+            !flawlab_core::pairs(self.cases().iter().map(|case| &case.sample)).is_empty();
+        let mut planned = Vec::new();
+        for task in self.selection.tasks.clone() {
+            let baselines = Baseline::beside(task, has_pairs);
+            let before = planned.len();
+            for model in &self.models[..named] {
+                let is_baseline =
+                    matches!(model.model, Model::Baseline(own) if baselines.contains(&own));
+                let variants = self.variants(&model.model, task, has_pairs).into_iter();
+                planned.extend(
+                    variants.map(|variant| self.series(model, task, variant, true, is_baseline)),
+                );
+            }
+            let is_asked = planned.len() > before;
+            for &baseline in baselines.iter().filter(|_| is_asked) {
+                let model = NamedModel {
+                    name: format!("null:{}", baseline.name()),
+                    model: Model::Baseline(baseline),
+                };
+                if !self.models[..named].iter().any(|known| known.name == model.name) {
+                    planned.push(self.series(&model, task, None, false, true));
+                    self.models.push(model);
+                }
+            }
+        }
+        let is_idle =
+            |model: &&NamedModel| !planned.iter().any(|series| series.key.model == model.name);
+        if let Some(NamedModel { name, model: Model::Baseline(baseline) }) =
+            self.models.iter().find(is_idle)
+        {
+            let tasks: Vec<_> = baseline.tasks().iter().map(|task| task.name()).collect();
+            let pairs = if *baseline == Baseline::Shorter {
+                ", on data with pairs (see --paired)"
+            } else {
+                ""
+            };
+            return Err(EvalError::Usage(format!(
+                "{name} answers only --task {}{pairs}",
+                tasks.join(" or ")
+            )));
+        }
+        self.manifest.series = planned;
+        Ok(())
+    }
+
+    /// The ways in which `model` is asked `task`; none if it cannot answer it.
+    fn variants(&self, model: &Model, task: Task, has_pairs: bool) -> Vec<Option<&'static str>> {
+        match (model, task, self.manifest.settings.context) {
+            (Model::Baseline(baseline), ..) if !baseline.tasks().contains(&task) => Vec::new(),
+            (Model::Baseline(Baseline::Shorter), ..) if !has_pairs => Vec::new(),
+            (Model::Prompted(_) | Model::Program(_), Task::Assess, ContextMode::Full) => {
+                vec![Some(WITH_CONTEXT)]
+            }
+            (Model::Prompted(_) | Model::Program(_), Task::Assess, ContextMode::Both) => {
+                vec![None, Some(WITH_CONTEXT)]
+            }
+            _ => vec![None],
+        }
+    }
+
+    fn series(
+        &self,
+        model: &NamedModel,
+        task: Task,
+        variant: Option<&str>,
+        named: bool,
+        baseline: bool,
+    ) -> Series {
+        let settings = &self.manifest.settings;
+        let method = match &model.model {
+            Model::Prompted(generator) => {
+                let is_held = prompt::is_held(&**generator, task, settings);
+                let writing = if is_held { "held to the legal answers" } else { "free generation" };
+                match settings.shots {
+                    0 => format!("{writing}, no examples"),
+                    shots => format!(
+                        "{writing}, {shots}-shot from {}",
+                        self.selection.example_source(task).1
+                    ),
+                }
+            }
+            Model::File(_) => "answers made elsewhere".to_owned(),
+            Model::Program(_) => "answers of a program".to_owned(),
+            Model::Baseline(baseline) => baseline.method(task, &self.selection),
+        };
+        let key =
+            SeriesKey { model: model.name.clone(), task, variant: variant.map(str::to_owned) };
+        Series { key, named, baseline, method: Some(method) }
+    }
+
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    pub fn cases(&self) -> &[Case] {
+        &self.selection.cases
+    }
+
+    /// Each series with the model that answers it.
+    pub(crate) fn work(&self) -> impl Iterator<Item = (&Series, &Model)> {
+        let model_of = |key: &SeriesKey| self.models.iter().find(|model| model.name == key.model);
+        self.manifest
+            .series
+            .iter()
+            .filter_map(move |series| Some((series, &model_of(&series.key)?.model)))
+    }
+
+    /// The positions of the cases that `task` asks about.
+    pub(crate) fn asked(&self, task: Task) -> impl Iterator<Item = usize> {
+        (0..self.cases().len()).filter(move |&case| self.cases()[case].tasks.contains(&task))
+    }
+
+    /// All that a model gets to know about a case.
+    pub(crate) fn input(&self, key: &SeriesKey, case: usize, repeat: u32) -> Input<'_> {
+        let Case { sample, group, line_map, .. } = &self.cases()[case];
+        let context = key.variant.as_ref().map(|_| Context::of(sample));
+        Input {
+            id: &sample.id,
+            group: *group,
+            repeat,
+            code: &self.selection.codes[case],
+            line_map,
+            context,
+        }
+    }
+
+    pub(crate) fn prompter<'a>(
+        &'a self,
+        generator: &'a dyn Generator,
+        window: Option<u32>,
+        key: &SeriesKey,
+    ) -> Result<Prompter<'a>, ModelError> {
+        Prompter::new(
+            generator,
+            window,
+            key,
+            &self.selection,
+            &self.templates,
+            &self.manifest.settings,
+        )
+    }
+
+    /// The prompts of every prompted model. No model and no server is called, so an endpoint's
+    /// window is known only where the user gave it.
+    pub fn prompts(
+        &self,
+        endpoint_window: Option<u32>,
+    ) -> Result<impl Iterator<Item = Result<ShownPrompt<'_>, EvalError>>, EvalError> {
+        let mut prompters = Vec::new();
+        for (Series { key, .. }, model) in self.work() {
+            if let Model::Prompted(generator) = model {
+                let window =
+                    if generator.is_local() { generator.window() } else { endpoint_window };
+                prompters.push((
+                    key,
+                    self.prompter(&**generator, window, key)
+                        .map_err(EvalError::of_model(&key.model))?,
+                ));
+            }
+        }
+        if prompters.is_empty() {
+            return Err(EvalError::Usage("--show-prompts needs a model that takes prompts: hf:, a folder, openai: or anthropic:".into()));
+        }
+        Ok(prompters.into_iter().flat_map(move |(key, prompter)| {
+            self.asked(key.task).map(move |case| {
+                let input = self.input(key, case, 0);
+                let show = || {
+                    let prompted = prompter.prompt(&input)?;
+                    let prompt = prompted
+                        .as_ref()
+                        .map(|prompted| prompter.generator.render(&prompted.request.messages));
+                    let cut = prompted.is_some_and(|prompted| prompted.is_cut);
+                    Ok(ShownPrompt { id: input.id, key, prompt: prompt.transpose()?, cut })
+                };
+                show().map_err(EvalError::of_model(&key.model))
+            })
+        }))
+    }
+}

@@ -1,0 +1,265 @@
+//! A run on disk.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::fs;
+use std::hash::Hash;
+use std::path::{Path, PathBuf};
+
+use flawlab_core::run::{Call, Case, FORMAT, Manifest, Protocol, Record, Run, Settings, Warning};
+use flawlab_core::{Outcome, seed};
+use flawlab_store::{
+    Durability, Lock, Log, StoreError, read_logs, read_manifest, write_atomically, write_manifest,
+};
+
+use crate::EvalError;
+
+const MANIFEST: &str = "manifest.json";
+const SAMPLES: &str = "samples.jsonl";
+const LOCK: &str = ".lock";
+pub const ANSWERS: &str = "answers";
+pub const PROMPTS: &str = "prompts";
+pub const JUDGEMENTS: &str = "judgements";
+
+#[derive(Debug)]
+pub struct RunFolder {
+    path: PathBuf,
+}
+
+impl RunFolder {
+    /// The folder of a run with these settings, unless the user names one.
+    pub fn default_path(settings: &Settings) -> PathBuf {
+        let task = match settings.tasks[..] {
+            [task] => task.name(),
+            _ => "all",
+        };
+        let model = settings
+            .models
+            .first()
+            .map_or("", |model| model.name.split("@http").next().unwrap_or_default());
+        let model = model.rsplit(['/', ':']).find(|part| !part.is_empty()).unwrap_or_default();
+        let model: String = model
+            .chars()
+            .take(40)
+            .map(|c| if c.is_ascii_alphanumeric() { c } else { '-' })
+            .collect();
+        let hash = seed::short_hash(&serde_json::to_string(settings).unwrap_or_default());
+        Path::new("flawlab-runs").join(format!("{task}-{model}-{}", &hash[..10]))
+    }
+
+    pub fn existing(path: &Path) -> Self {
+        Self { path: path.to_owned() }
+    }
+
+    /// Starts the run, or joins the one that is there if it has the same settings.
+    pub fn start(path: &Path, manifest: &Manifest, cases: &[Case]) -> Result<Self, EvalError> {
+        let folder = Self::existing(path);
+        folder.refuse_foreign_files()?;
+        fs::create_dir_all(path).map_err(StoreError::writing(path))?;
+        let _lock = folder.lock()?;
+        match read_manifest::<Manifest>(&path.join(MANIFEST), FORMAT)? {
+            Some(found) if found.settings != manifest.settings => {
+                return Err(EvalError::Usage(format!(
+                    "{} holds a run with other settings ({}); choose another --out, or repeat those settings",
+                    path.display(),
+                    differing(&found.settings, &manifest.settings).join(", ")
+                )));
+            }
+            Some(_) => {}
+            None => {
+                // The manifest comes last: once it is there, so are the samples.
+                write_atomically(&path.join(SAMPLES), Durability::Synced, |out| {
+                    cases.iter().try_for_each(|case| {
+                        serde_json::to_writer(&mut *out, case)?;
+                        out.write_all(b"\n")
+                    })
+                })?;
+                write_manifest(&path.join(MANIFEST), manifest)?;
+            }
+        }
+        Ok(folder)
+    }
+
+    /// A user's own `samples.jsonl` must not be overwritten, nor their answers read as the run's.
+    fn refuse_foreign_files(&self) -> Result<(), EvalError> {
+        let is_clash = |name: &String| {
+            name == SAMPLES
+                || name.ends_with(".jsonl")
+                    && [ANSWERS, PROMPTS, JUDGEMENTS].iter().any(|stem| name.starts_with(stem))
+        };
+        let entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
+        let clash = entries.filter_map(|entry| entry.file_name().into_string().ok()).find(is_clash);
+        // A run that was killed before it wrote its manifest has its lock file, and no answers yet.
+        let is_ours = |name: &str| {
+            self.path.join(MANIFEST).exists() || name == SAMPLES && self.path.join(LOCK).exists()
+        };
+        match clash.filter(|name| !is_ours(name)) {
+            Some(name) => Err(EvalError::Usage(format!(
+                "{} is not a run, but holds {name}; choose another --out",
+                self.path.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    fn lock(&self) -> Result<Lock, StoreError> {
+        Lock::acquire(&self.path.join(LOCK))
+    }
+
+    pub(crate) fn log(&self, stem: &str) -> Log {
+        Log::new(&self.path, stem)
+    }
+
+    fn update_manifest(&self, change: impl FnOnce(&mut Manifest)) -> Result<(), StoreError> {
+        let (_lock, path) = (self.lock()?, self.path.join(MANIFEST));
+        let missing = || StoreError::reading(&path)(std::io::ErrorKind::NotFound.into());
+        let before: Manifest = read_manifest(&path, FORMAT)?.ok_or_else(missing)?;
+        let mut manifest = before.clone();
+        change(&mut manifest);
+        if manifest == before { Ok(()) } else { write_manifest(&path, &manifest) }
+    }
+
+    /// Sets how `report` scores the run unless told otherwise.
+    pub fn set_protocol(&self, protocol: &Protocol) -> Result<(), StoreError> {
+        self.update_manifest(|manifest| manifest.protocol = protocol.clone())
+    }
+
+    /// Adds to what the manifest says about how a model was called.
+    pub(crate) fn note_call(&self, call: Call) -> Result<(), StoreError> {
+        self.update_manifest(|manifest| {
+            let Some(known) = manifest.calls.iter_mut().find(|known| known.key == call.key) else {
+                return manifest.calls.push(call);
+            };
+            let (known, new) = (&mut known.observed, call.observed);
+            if !new.sent.is_empty() {
+                known.sent = new.sent;
+            }
+            for (list, more) in [
+                (&mut known.dropped, new.dropped),
+                (&mut known.served_by, new.served_by),
+                (&mut known.warnings, new.warnings),
+            ] {
+                list.extend(more);
+                list.sort();
+                list.dedup();
+            }
+        })
+    }
+
+    /// All but the prompts.
+    pub fn load(&self) -> Result<Run, EvalError> {
+        let name = self.path.display().to_string();
+        let not_a_run = || EvalError::Usage(format!("{name} is not a run: it has no {MANIFEST}"));
+        let manifest = read_manifest(&self.path.join(MANIFEST), FORMAT)?.ok_or_else(not_a_run)?;
+        let mut run = Run { name, manifest, ..Run::default() };
+        let (cases, damaged) = rayon::join(
+            || self.read_cases(),
+            || -> Result<_, StoreError> {
+                let mut damaged =
+                    read_logs(&self.path, ANSWERS, |record| run.records.push(record))?;
+                damaged.extend(read_logs(&self.path, JUDGEMENTS, |judgement| {
+                    run.judgements.push(judgement)
+                })?);
+                Ok(damaged)
+            },
+        );
+        run.cases = cases?;
+        if let damaged @ [first, ..] = &damaged?[..] {
+            let text =
+                format!("Damaged lines in the run were skipped: {}, first {first}.", damaged.len());
+            run.manifest.warnings.push(Warning::general(text));
+        }
+        keep_answers_that_count(&mut run);
+        Ok(run)
+    }
+
+    fn read_cases(&self) -> Result<Vec<Case>, StoreError> {
+        let path = self.path.join(SAMPLES);
+        let bytes = fs::read(&path).map_err(StoreError::reading(&path))?;
+        let cases: Result<Vec<_>, _> =
+            serde_json::Deserializer::from_slice(&bytes).into_iter().collect();
+        cases.map_err(|cause| StoreError::Damaged { path, cause: cause.to_string() })
+    }
+
+    pub fn load_prompts(&self, run: &mut Run) -> Result<(), StoreError> {
+        read_logs(&self.path, PROMPTS, |prompt| run.prompts.push(prompt)).map(drop)
+    }
+}
+
+/// The names of the settings that differ.
+fn differing(a: &Settings, b: &Settings) -> Vec<String> {
+    let [a, b] = [a, b].map(|settings| serde_json::to_value(settings).unwrap_or_default());
+    let fields = a.as_object().into_iter().flatten();
+    fields
+        .filter(|(name, value)| b[name] != **value)
+        .map(|(name, _)| name.replace('_', " "))
+        .collect()
+}
+
+fn keep_answers_that_count(run: &mut Run) {
+    let counts = earliest(run.records.iter().map(|record| (record.place(), record)));
+    retain_marked(&mut run.records, counts);
+    let counts = earliest(
+        run.judgements
+            .iter()
+            .map(|judged| ((&judged.judge, judged.record.place()), &judged.record)),
+    );
+    retain_marked(&mut run.judgements, counts);
+}
+
+/// For each record, whether it is the earliest in its place that is not an error, or else the
+/// earliest error.
+fn earliest<'a, K: Hash + Eq>(
+    records: impl ExactSizeIterator<Item = (K, &'a Record)>,
+) -> Vec<bool> {
+    let mut counts = vec![false; records.len()];
+    let mut best = HashMap::with_capacity(records.len());
+    for (position, (place, record)) in records.enumerate() {
+        let rank =
+            (record.answer.outcome == Outcome::Error, record.time.unwrap_or(u64::MAX), position);
+        match best.entry(place) {
+            Entry::Occupied(mut known) => drop(known.insert(rank.min(*known.get()))),
+            Entry::Vacant(place) => drop(place.insert(rank)),
+        }
+    }
+    best.into_values().for_each(|(.., position)| counts[position] = true);
+    counts
+}
+
+fn retain_marked<T>(items: &mut Vec<T>, marks: Vec<bool>) {
+    let mut marks = marks.into_iter();
+    items.retain(|_| marks.next().unwrap_or(false));
+}
+
+/// Joins the folders that hold parts of one run. Two whole runs with the same settings stay two.
+pub fn merge_shards(runs: Vec<Run>) -> Vec<Run> {
+    let is_partial = |run: &Run| {
+        let asked: usize =
+            run.manifest.series.iter().map(|series| run.cases_for(series.key.task).count()).sum();
+        let answered =
+            run.records.iter().filter(|record| record.answer.outcome != Outcome::Error).count();
+        answered < asked * run.manifest.settings.repeats as usize
+    };
+    let mut merged: Vec<Run> = Vec::new();
+    for run in runs {
+        let belongs = |whole: &&mut Run| {
+            whole.manifest.settings == run.manifest.settings
+                && (whole.name == run.name || is_partial(whole) || is_partial(&run))
+        };
+        match merged.iter_mut().find(belongs) {
+            Some(whole) => {
+                whole.records.extend(run.records);
+                whole.judgements.extend(run.judgements);
+                whole.prompts.extend(run.prompts);
+                whole.manifest.calls.extend(run.manifest.calls);
+                keep_answers_that_count(whole);
+            }
+            None => merged.push(run),
+        }
+    }
+    merged
+}

@@ -1,0 +1,118 @@
+//! A second model that reads the verdict out of an answer.
+
+use std::collections::{HashMap, HashSet};
+
+use flawlab_core::generator::{Generator, Legal, Message, Request, Role};
+use flawlab_core::run::{Judgement, Record, Run};
+use flawlab_core::{ModelError, Outcome, Task};
+
+use crate::ask::{BATCH, answer_from};
+use crate::folder::JUDGEMENTS;
+use crate::prompt::{Budget, NO, YES, fill, longest_fit};
+use crate::runner::{Errors, Recorder, record};
+use crate::{EvalError, Session, Templates};
+
+const UNCLEAR: &str = "Unclear";
+
+pub struct Judge {
+    pub name: String,
+    pub generator: Box<dyn Generator>,
+    pub templates: Templates,
+}
+
+impl Judge {
+    /// Judges the detection answers that it has not judged yet. The judge sees an answer's text
+    /// and nothing else. Returns the fault that the same command may get past later.
+    pub fn run(&self, stored: &Run, session: &Session<'_>) -> Result<Option<EvalError>, EvalError> {
+        let is_done = |judgement: &&Judgement| {
+            judgement.judge == self.name && judgement.record.answer.outcome != Outcome::Error
+        };
+        let done: HashSet<_> = stored
+            .judgements
+            .iter()
+            .filter(is_done)
+            .map(|judgement| judgement.record.place())
+            .collect();
+        let samples: HashMap<_, _> =
+            stored.cases.iter().map(|case| (&case.sample.id, &case.sample)).collect();
+        let is_ours = |record: &&Record| {
+            record.key.task == Task::Detect
+                && samples.get(&record.id).is_some_and(|sample| session.shard.holds(sample))
+        };
+        let readable = stored
+            .records
+            .iter()
+            .filter(is_ours)
+            .filter_map(|record| Some((record, record.answer.text_to_judge()?)));
+        let (reused, open): (Vec<_>, Vec<_>) =
+            readable.partition(|(record, _)| done.contains(&record.place()));
+
+        session.progress.begin(&format!("judge, {}", self.name), reused.len(), open.len());
+        let (log, errors) = (Recorder::new(session, JUDGEMENTS), Errors::default());
+        let judged = open
+            .chunks(BATCH)
+            .take_while(|_| !session.cancel.is_cancelled())
+            .try_for_each(|batch| {
+                let budget = self.budget()?;
+                let requests = batch.iter().map(|(_, text)| Ok((self.request(text, budget)?, 0)));
+                let requests = requests.collect::<Result<_, ModelError>>()?;
+                session.cache.ask(
+                    &*self.generator,
+                    requests,
+                    session.cancel,
+                    &|index, reply, cached| {
+                        let Record { id, key, repeat, .. } = batch[index].0;
+                        let record =
+                            record(id, key, *repeat, answer_from(reply, cached, Task::Detect, ""));
+                        errors.note(&record.answer);
+                        log.append(&Judgement { judge: self.name.clone(), record });
+                        session.progress.advance(cached);
+                    },
+                )
+            });
+        session.progress.end();
+        log.finish()?;
+        match judged.map_err(EvalError::of_model(&self.name)) {
+            Ok(()) => Ok(errors.fault(&self.name)),
+            Err(fault) if fault.is_resumable() => Ok(Some(fault)),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    fn budget(&self) -> Result<Budget, ModelError> {
+        let output = if self.generator.is_local() { 8 } else { Budget::ENDPOINT_OUTPUT };
+        Budget::new(&*self.generator, self.generator.window(), None, None, output)
+    }
+
+    fn request(&self, text: &str, budget: Budget) -> Result<Request, ModelError> {
+        let messages = |bytes| {
+            vec![Message::new(
+                Role::User,
+                fill(&self.templates.judge, &[("{answer}", &both_ends(text, bytes))]),
+            )]
+        };
+        let fits = |bytes| match budget.input {
+            Some(most) => Ok(self.generator.count_tokens(&messages(bytes))? <= most),
+            None => Ok(true),
+        };
+        Ok(Request {
+            messages: messages(longest_fit(text.len().min(budget.most_bytes()), fits)?),
+            legal: self
+                .generator
+                .is_local()
+                .then(|| Legal::Choice([YES, NO, UNCLEAR].map(str::to_owned).into())),
+            max_output: budget.output,
+            ..Request::default()
+        })
+    }
+}
+
+/// About `bytes` of `text`. A verdict opens or closes a reply, so it is the middle that goes.
+fn both_ends(text: &str, bytes: usize) -> String {
+    if bytes >= text.len() {
+        return text.to_owned();
+    }
+    let (start, end) =
+        (text.floor_char_boundary(bytes / 2), text.ceil_char_boundary(text.len() - bytes / 2));
+    format!("{}\n[…]\n{}", &text[..start], &text[end..])
+}

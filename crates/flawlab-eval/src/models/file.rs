@@ -1,0 +1,147 @@
+//! `file:`, answers made elsewhere.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::Path;
+
+use flawlab_core::predictor::{AnswerSink, Input, Predictor};
+use flawlab_core::run::Settings;
+use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task, seed};
+use flawlab_data::Limits;
+use rayon::prelude::*;
+
+use super::external::External;
+use crate::{EvalError, Selection};
+
+pub struct AnswerFile {
+    answers: Vec<External>,
+    /// Of the answers and not of the bytes, so that saving the file another way changes nothing.
+    pub(super) hash: String,
+}
+
+impl AnswerFile {
+    pub fn read(path: &Path, limits: &Limits, tasks: &[Task]) -> Result<Self, EvalError> {
+        let mut answers = Vec::new();
+        flawlab_data::read_records(path, limits, &mut |_, record| {
+            let answer = External::parse(&record)?;
+            let has_field = Task::ALL.into_iter().any(|task| answer.has_field_for(task));
+            if tasks.len() > 1 && answer.task.is_none() && answer.given.text.is_some() && !has_field
+            {
+                return Err("`text` needs a `task` when several tasks run".into());
+            }
+            answers.push(answer);
+            Ok(())
+        })?;
+        let invalid = |cause: String| Err(EvalError::Usage(format!("{} {cause}", path.display())));
+        if answers.iter().all(|answer| answer.given == Answer::default()) {
+            return invalid("holds no answers: each needs an `id`, and `text`, `label`, `score`, `severity`, `lines` or `description`".into());
+        }
+        let models: BTreeSet<_> =
+            answers.iter().filter_map(|answer| answer.model.as_deref()).collect();
+        if models.len() > 1 && repeated(&answers) > 0 {
+            return invalid(format!(
+                "holds the answers of several models ({}); give each its own file",
+                Vec::from_iter(models).join(", ")
+            ));
+        }
+        if answers.iter().all(|answer| answer.repeat > Some(0)) {
+            // The file counts its repeats from one.
+            answers
+                .iter_mut()
+                .for_each(|answer| answer.repeat = answer.repeat.map(|repeat| repeat - 1));
+        }
+        let lines: Vec<_> =
+            answers.iter().filter_map(|answer| serde_json::to_string(answer).ok()).collect();
+        Ok(Self { hash: seed::hash(lines.iter().map(String::as_str)), answers })
+    }
+
+    /// What is odd about the file, held against the data.
+    pub(crate) fn warnings(&self, selection: &Selection, settings: &Settings) -> Vec<String> {
+        let known: HashSet<_> = selection.all_ids().collect();
+        let unknown: Vec<_> =
+            self.answers.iter().filter(|answer| !known.contains(&*answer.id)).collect();
+        let count = |is: &dyn Fn(&External) -> bool| {
+            self.answers.iter().filter(|answer| is(answer)).count()
+        };
+        let is_bare_score =
+            |answer: &External| answer.given.label.is_none() && answer.given.text.is_none();
+        let example = unknown.first().map_or("", |answer| &answer.id);
+        [
+            (unknown.len(), format!("have an id that is not in the data, such as `{example}`")),
+            (repeated(&self.answers), "repeat an earlier one; the first that is not an error counts".into()),
+            (count(&|answer| answer.repeat >= Some(settings.repeats)), "are later repeats, which --repeats would include".into()),
+            (
+                count(&|answer| is_bare_score(answer) && answer.given.score.is_some_and(|score| !(0.0..=1.0).contains(&score))),
+                "have only a score, outside 0 to 1; it flags from 0.5 unless --threshold says otherwise".into(),
+            ),
+        ]
+        .into_iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, fault)| format!("{count} of {} answers {fault}.", self.answers.len()))
+        .collect()
+    }
+}
+
+fn repeated(answers: &[External]) -> usize {
+    let mut seen = HashSet::new();
+    let tasks = |answer: &External| {
+        Task::ALL.map(|task| answer.task.map_or(answer.has_field_for(task), |named| named == task))
+    };
+    answers
+        .iter()
+        .filter(|answer| !seen.insert((&answer.id, tasks(answer), answer.repeat, &answer.variant)))
+        .count()
+}
+
+pub struct FilePredictor<'a> {
+    task: Task,
+    selection: &'a Selection,
+    answers: HashMap<(&'a str, u32), &'a External>,
+}
+
+impl<'a> FilePredictor<'a> {
+    pub fn new(file: &'a AnswerFile, task: Task, selection: &'a Selection) -> Self {
+        let is_for_task = |answer: &&External| match answer.task {
+            Some(named) => named == task,
+            None => {
+                answer.has_field_for(task)
+                    || !Task::ALL.into_iter().any(|other| answer.has_field_for(other))
+            }
+        };
+        let mut answers = HashMap::new();
+        for answer in file.answers.iter().filter(is_for_task) {
+            let kept =
+                answers.entry((answer.id.as_str(), answer.repeat.unwrap_or(0))).or_insert(answer);
+            if kept.given.outcome == Outcome::Error {
+                *kept = answer;
+            }
+        }
+        Self { task, selection, answers }
+    }
+}
+
+impl Predictor for FilePredictor<'_> {
+    fn predict(
+        &self,
+        inputs: &[Input<'_>],
+        cancel: &Cancel,
+        sink: &AnswerSink<'_>,
+    ) -> Result<(), ModelError> {
+        inputs.par_iter().enumerate().filter(|_| !cancel.is_cancelled()).for_each(
+            |(position, input)| {
+                // Whoever wrote the file saw the original text, so its lines need no mapping.
+                let found = self
+                    .answers
+                    .get(&(input.id, input.repeat))
+                    .zip(self.selection.case_of(input.id));
+                let answer = match found {
+                    Some((external, case)) => external.answer(self.task, &case.sample.code),
+                    None => {
+                        Answer::failed(Outcome::NotAnalysed, "the file has no answer for this id")
+                    }
+                };
+                sink(position, answer, None);
+            },
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,156 @@
+//! `cmd:`, a program that reads questions and writes answers as JSON Lines.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use flawlab_core::predictor::{AnswerSink, Input, Predictor};
+use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task, seed};
+use flawlab_process::{Ending, Limits};
+use serde_json::json;
+
+use super::external::External;
+
+/// Larger files among a command's words are weights or data, which are too slow to hash each time.
+const HASHED_BYTES: u64 = 64 << 20;
+
+pub struct Program {
+    program: String,
+    arguments: Vec<String>,
+    limits: Limits,
+    /// Of the program and its script, so that answers from before an edit do not mix with later ones.
+    pub(super) hash: String,
+}
+
+impl Program {
+    /// `line` is a file, or words that are split as a shell would. No shell runs them.
+    pub fn new(
+        line: &str,
+        output_bytes: u64,
+        silence: Option<Duration>,
+    ) -> Result<Self, ModelError> {
+        let words = if Path::new(line).is_file() {
+            Some(vec![line.to_owned()])
+        } else {
+            shlex::split(line)
+        };
+        let words =
+            words.ok_or_else(|| ModelError::Invalid("the command has an unclosed quote".into()))?;
+        let (program, arguments) = words
+            .split_first()
+            .ok_or_else(|| ModelError::Invalid("the command is empty".into()))?;
+
+        // Other arguments may be logs that the program writes itself.
+        let is_small_file = |word: &&String| {
+            Path::new(word)
+                .metadata()
+                .is_ok_and(|found| found.is_file() && found.len() <= HASHED_BYTES)
+        };
+        let script = arguments.first().filter(|_| is_interpreter(program));
+        let files = [Some(program), script].into_iter().flatten().filter(is_small_file);
+        let hashes: Vec<_> =
+            files.filter_map(|file| flawlab_store::sha256_of_file(Path::new(file)).ok()).collect();
+        Ok(Self {
+            program: program.clone(),
+            arguments: arguments.to_vec(),
+            limits: Limits { output_bytes, silence },
+            hash: seed::hash(hashes.iter().map(String::as_str)),
+        })
+    }
+}
+
+fn is_interpreter(program: &str) -> bool {
+    let name = Path::new(program).file_name().and_then(|name| name.to_str()).unwrap_or(program);
+    let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    ["python", "sh", "bash", "node", "perl", "ruby", "Rscript", "julia"].contains(&name)
+}
+
+pub struct ProgramPredictor<'a> {
+    pub program: &'a Program,
+    pub task: Task,
+    pub seed: u64,
+}
+
+impl Predictor for ProgramPredictor<'_> {
+    fn predict(
+        &self,
+        inputs: &[Input<'_>],
+        cancel: &Cancel,
+        sink: &AnswerSink<'_>,
+    ) -> Result<(), ModelError> {
+        // Ids and row order give labels away. Hashed ids, in their own order, do not.
+        let opaque = |input: &Input<'_>| {
+            format!(
+                "q{:016x}",
+                seed::number(self.seed, &["opaque id", input.id, &input.repeat.to_string()])
+            )
+        };
+        let mut waiting: BTreeMap<_, _> =
+            inputs.iter().enumerate().map(|(position, input)| (opaque(input), position)).collect();
+        let mut questions = String::new();
+        for (id, &position) in &waiting {
+            let mut question = json!({"id": id, "task": self.task, "code": inputs[position].code});
+            if let Some(context) = &inputs[position].context {
+                question["context"] = json!(context);
+            }
+            questions += &format!("{question}\n");
+        }
+
+        let (mut line_number, mut first_fault) = (0, None);
+        let mut take_line = |line: &[u8]| {
+            line_number += 1;
+            let line = String::from_utf8_lossy(line);
+            let line = line.trim_start_matches('\u{feff}').trim();
+            let record = serde_json::from_str(line)
+                .map_err(|_| format!("`{line:.60}` is not a JSON object"));
+            let answered =
+                record.and_then(|record| External::parse(&record)).and_then(|external| {
+                    let position = waiting.remove(&external.id).ok_or_else(|| {
+                        format!("`{:.60}` is not an id that waits for an answer", external.id)
+                    })?;
+                    let input = &inputs[position];
+                    sink(
+                        position,
+                        input.in_original_lines(external.answer(self.task, input.code)),
+                        None,
+                    );
+                    Ok(())
+                });
+            if let Some(fault) = answered.err().filter(|_| !line.is_empty()) {
+                first_fault.get_or_insert(format!("line {line_number} of its output: {fault}"));
+            }
+        };
+
+        let Program { program, arguments, limits, .. } = self.program;
+        let mut command = Command::new(program);
+        command.args(arguments);
+        let ending = flawlab_process::converse(
+            command,
+            questions.into_bytes(),
+            *limits,
+            &|| cancel.is_cancelled(),
+            &mut take_line,
+        );
+        let fault = match ending
+            .map_err(|cause| ModelError::Invalid(format!("cannot run `{program}`: {cause}")))?
+        {
+            Ending::Cancelled => return Ok(()),
+            Ending::TooMuchOutput => {
+                return Err(ModelError::Invalid(format!(
+                    "its output passed the limit of {} bytes (--max-reply-bytes)",
+                    limits.output_bytes
+                )));
+            }
+            Ending::Silent => Some("it wrote nothing for longer than --timeout".to_owned()),
+            Ending::Exited(status) if !status.success() => Some(format!("it ended with {status}")),
+            Ending::Exited(_) => first_fault,
+        };
+        let rest = match fault {
+            Some(fault) => Answer::failed(Outcome::Error, fault),
+            None => Answer::failed(Outcome::NotAnalysed, "the program gave no answer for this id"),
+        };
+        waiting.into_values().for_each(|position| sink(position, rest.clone(), None));
+        Ok(())
+    }
+}

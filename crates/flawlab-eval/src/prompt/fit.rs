@@ -1,0 +1,64 @@
+//! How many tokens a prompt and its reply may take.
+
+use flawlab_core::ModelError;
+use flawlab_core::generator::Generator;
+
+/// Local prompts are cut here unless `--max-input` says otherwise: a CPU needs minutes for more.
+const LOCAL_INPUT: u32 = 2048;
+/// No tokenizer gets more bytes than this into a token, averaged over real code.
+const MOST_BYTES_PER_TOKEN: usize = 32;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Budget {
+    /// `None` where only the server knows its limit.
+    pub input: Option<u32>,
+    pub output: u32,
+}
+
+impl Budget {
+    /// Enough for a model that reasons before it answers.
+    pub const ENDPOINT_OUTPUT: u32 = 4096;
+
+    pub fn new(
+        generator: &dyn Generator,
+        window: Option<u32>,
+        max_input: Option<u32>,
+        max_output: Option<u32>,
+        usual_output: u32,
+    ) -> Result<Self, ModelError> {
+        let output = max_output
+            .unwrap_or_else(|| window.map_or(usual_output, |window| usual_output.min(window / 4)));
+        if let Some(window) = window.filter(|&window| output >= window) {
+            return Err(ModelError::Invalid(format!(
+                "--max-output {output} leaves no room for a prompt in its window of {window} tokens"
+            )));
+        }
+        let wanted = max_input.or(generator.is_local().then_some(LOCAL_INPUT));
+        Ok(Self {
+            input: wanted.into_iter().chain(window.map(|window| window - output)).min(),
+            output,
+        })
+    }
+
+    /// A bound that spares tokenizing megabytes only to cut them.
+    pub fn most_bytes(self) -> usize {
+        self.input
+            .map_or(usize::MAX, |tokens| (tokens as usize).saturating_mul(MOST_BYTES_PER_TOKEN))
+    }
+}
+
+/// The largest size up to `most` that `fits`, by bisection. Zero if none does.
+pub fn longest_fit(
+    most: usize,
+    fits: impl Fn(usize) -> Result<bool, ModelError>,
+) -> Result<usize, ModelError> {
+    if fits(most)? {
+        return Ok(most);
+    }
+    let (mut fitting, mut too_long) = (0, most);
+    while too_long - fitting > 1 {
+        let middle = fitting.midpoint(too_long);
+        *(if fits(middle)? { &mut fitting } else { &mut too_long }) = middle;
+    }
+    Ok(fitting)
+}

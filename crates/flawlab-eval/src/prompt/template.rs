@@ -1,0 +1,131 @@
+//! The wording of prompts.
+
+use flawlab_core::run::SeriesKey;
+use flawlab_core::{Task, seed};
+use serde::Deserialize;
+
+use crate::EvalError;
+
+pub const BUILT_IN_TEMPLATES: &str = include_str!("../../prompts.toml");
+
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Templates {
+    version: String,
+    pub(crate) system: String,
+    detect: String,
+    assess: String,
+    assess_with_context: String,
+    locate: String,
+    describe: String,
+    pub(crate) judge: String,
+}
+
+impl Templates {
+    /// The built-in templates, replaced by those that `custom` holds.
+    pub fn new(custom: Option<&str>) -> Result<Self, EvalError> {
+        let invalid = |cause: String| EvalError::Usage(format!("--prompts: {}", cause.trim_end()));
+        let parse = |text: &str| {
+            text.replace("\r\n", "\n").parse::<toml::Table>().map_err(|e| invalid(e.to_string()))
+        };
+        let mut table = parse(BUILT_IN_TEMPLATES)?;
+        if let Some(custom) = custom.map(parse).transpose()? {
+            if custom.is_empty() {
+                return Err(invalid(
+                    "the file holds no template; `flawlab prompts` prints one to start from".into(),
+                ));
+            }
+            table.insert("version".into(), "custom".into());
+            table.extend(custom);
+        }
+        let templates: Self = table.try_into().map_err(|cause| invalid(cause.to_string()))?;
+        for (name, template, needed) in templates.each() {
+            for placeholder in ["{code}", "{context}", "{answer}"] {
+                match (needed.contains(&placeholder), template.contains(placeholder)) {
+                    (true, false) => {
+                        return Err(invalid(format!("`{name}` must hold {placeholder}")));
+                    }
+                    (false, true) => {
+                        return Err(invalid(format!("`{name}` cannot hold {placeholder}")));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(templates)
+    }
+
+    /// Each template's name, text and placeholders.
+    fn each(&self) -> [(&'static str, &str, &'static [&'static str]); 7] {
+        [
+            ("system", &self.system, &[]),
+            ("detect", &self.detect, &["{code}"]),
+            ("assess", &self.assess, &["{code}"]),
+            ("assess_with_context", &self.assess_with_context, &["{code}", "{context}"]),
+            ("locate", &self.locate, &["{code}"]),
+            ("describe", &self.describe, &["{code}"]),
+            ("judge", &self.judge, &["{answer}"]),
+        ]
+    }
+
+    /// The version with a hash of the texts, which changes even if the version was left alone.
+    pub fn identity(&self) -> String {
+        format!("{}+{}", self.version, &seed::hash(self.each().map(|(_, text, _)| text))[..8])
+    }
+
+    pub(crate) fn of(&self, key: &SeriesKey) -> &str {
+        match key.task {
+            Task::Detect => &self.detect,
+            Task::Assess if key.variant.is_some() => &self.assess_with_context,
+            Task::Assess => &self.assess,
+            Task::Locate => &self.locate,
+            Task::Describe => &self.describe,
+        }
+    }
+}
+
+/// Replaces placeholders in one pass, so that one inside a value stays text.
+pub fn fill(mut template: &str, values: &[(&str, &str)]) -> String {
+    let mut filled = String::new();
+    let next = |rest: &str| {
+        values.iter().filter_map(|&(name, value)| Some((rest.find(name)?, name, value))).min()
+    };
+    while let Some((at, name, value)) = next(template) {
+        filled.extend([&template[..at], value]);
+        template = &template[at + name.len()..];
+    }
+    filled + template
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_placeholder_inside_a_value_stays_text() {
+        let filled =
+            fill("{context}|{code}|{x}", &[("{code}", "f({context})"), ("{context}", "{code}")]);
+        assert_eq!(filled, "{code}|f({context})|{x}");
+    }
+
+    #[test]
+    fn a_custom_file_replaces_only_what_it_holds() {
+        let built_in = Templates::new(None).unwrap();
+        let custom = Templates::new(Some("detect = '''\r\nBad?\r\n{code}'''\r\n")).unwrap();
+        assert_eq!((custom.detect.as_str(), &custom.locate), ("Bad?\n{code}", &built_in.locate));
+        assert!(custom.identity().starts_with("custom+"));
+    }
+
+    #[test]
+    fn a_faulty_template_is_named() {
+        for (custom, cause) in [
+            ("detect = 'Bad?'", "`detect` must hold {code}"),
+            ("detect = '{code} {context}'", "`detect` cannot hold {context}"),
+            ("detection = '{code}'", "unknown field `detection`"),
+            ("", "holds no template"),
+        ] {
+            let error = Templates::new(Some(custom)).unwrap_err().to_string();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

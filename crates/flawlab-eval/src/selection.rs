@@ -1,0 +1,253 @@
+//! Which samples a run asks about, and which it may learn from.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use flawlab_code::{Normalize, normalize};
+use flawlab_core::run::{Case, Settings, Warning};
+use flawlab_core::{Sample, TEST, TRAIN, Task, seed};
+use rayon::prelude::*;
+
+use crate::EvalError;
+
+/// The `--split` that stands for every row.
+const ALL: &str = "all";
+
+/// A sample with the number of its group, which is the same across the data, `--train` and the
+/// starter set.
+#[derive(Debug, Clone)]
+pub struct Grouped {
+    pub sample: Sample,
+    pub group: u32,
+}
+
+pub struct Selection {
+    pub(crate) cases: Vec<Case>,
+    /// The normalised code of each case.
+    pub(crate) codes: Vec<String>,
+    pub(crate) normalize: Normalize,
+    /// The tasks that have cases.
+    pub(crate) tasks: Vec<Task>,
+    pub(crate) warnings: Vec<Warning>,
+    position: HashMap<String, usize>,
+    split: Option<String>,
+    data: Vec<Grouped>,
+    train: Option<Vec<Grouped>>,
+    starter: Vec<Grouped>,
+}
+
+impl Selection {
+    pub fn new(
+        data: Vec<Sample>,
+        train: Option<Vec<Sample>>,
+        settings: &Settings,
+        steps: Normalize,
+    ) -> Result<Self, EvalError> {
+        let expand =
+            |samples| if settings.paired { flawlab_data::add_fixes(samples) } else { Ok(samples) };
+        let (data, train) = (expand(data)?, train.map(expand).transpose()?);
+        let split = choose_split(&data, settings.split.as_deref())?;
+        let has_train = train.is_some();
+        let [data, train, starter] =
+            group_together([data, train.unwrap_or_default(), flawlab_data::starter()]);
+        let mut selection = Self {
+            cases: Vec::new(),
+            codes: Vec::new(),
+            normalize: steps,
+            tasks: Vec::new(),
+            warnings: Vec::new(),
+            position: HashMap::new(),
+            split,
+            data,
+            train: has_train.then_some(train),
+            starter,
+        };
+        selection.draw_cases(settings)?;
+        let tested: Vec<_> = selection.cases.iter().map(|case| &case.sample).collect();
+        let held_out: Vec<_> =
+            selection.held_out().into_iter().map(|known| &known.sample).collect();
+        let mut leaks = flawlab_leaks::warnings(&tested, &held_out, steps, settings.seed);
+        leaks.retain(|leak| {
+            leak.tasks.is_empty() || leak.tasks.iter().any(|task| selection.tasks.contains(task))
+        });
+        selection.warnings.extend(leaks);
+        Ok(selection)
+    }
+
+    fn draw_cases(&mut self, settings: &Settings) -> Result<(), EvalError> {
+        let tested = self.tested();
+        let (mut chosen, mut tasks, mut warnings) =
+            (BTreeMap::<usize, Vec<Task>>::new(), Vec::new(), Vec::new());
+        for &task in &settings.tasks {
+            let mut rows: Vec<_> =
+                (0..tested.len()).filter(|&row| tested[row].sample.has_truth(task)).collect();
+            let with_truth = rows.len();
+            if task == Task::Locate {
+                rows = rows
+                    .into_par_iter()
+                    .filter(|&row| self.case(tested[row], Vec::new()).0.has_truth(task))
+                    .collect();
+                if rows.len() < with_truth {
+                    let lost = with_truth - rows.len();
+                    let text = format!(
+                        "Samples left out because normalising removes all their flaw lines: {lost}."
+                    );
+                    warnings.push(Warning::on(task, text));
+                }
+            }
+            if rows.is_empty() {
+                let cause = format!(
+                    "no sample has the `{}` that {task} is scored against",
+                    task.truth_field()
+                );
+                if settings.tasks.len() == 1 {
+                    return Err(EvalError::Usage(format!(
+                        "{cause}; --map names a column that holds it"
+                    )));
+                }
+                warnings.push(Warning::general(format!("Left out {task}: {cause}.")));
+                continue;
+            }
+            if let Some(limit) = settings.limit {
+                rows = limited(&tested, rows, limit, settings.seed)?;
+            }
+            rows.into_iter().for_each(|row| chosen.entry(row).or_default().push(task));
+            tasks.push(task);
+        }
+        if tasks.is_empty() {
+            return Err(EvalError::Usage("no sample has the ground truth of any task".into()));
+        }
+        (self.cases, self.codes) =
+            chosen.into_par_iter().map(|(row, tasks)| self.case(tested[row], tasks)).unzip();
+        self.position =
+            self.cases.iter().enumerate().map(|(at, case)| (case.sample.id.clone(), at)).collect();
+        (self.tasks, self.warnings) = (tasks, warnings);
+        Ok(())
+    }
+
+    fn case(&self, known: &Grouped, tasks: Vec<Task>) -> (Case, String) {
+        let code = normalize(&known.sample.code, self.normalize);
+        let case = Case {
+            sample: known.sample.clone(),
+            group: known.group,
+            tasks,
+            line_map: code.line_map,
+            tokens: flawlab_code::tokens(&code.text).count() as u32,
+            normalized: seed::short_hash(&code.text),
+        };
+        (case, code.text)
+    }
+
+    pub(crate) fn position_of(&self, id: &str) -> Option<usize> {
+        self.position.get(id).copied()
+    }
+
+    pub(crate) fn case_of(&self, id: &str) -> Option<&Case> {
+        self.cases.get(self.position_of(id)?)
+    }
+
+    pub(crate) fn all_ids(&self) -> impl Iterator<Item = &str> {
+        self.data.iter().map(|known| known.sample.id.as_str())
+    }
+
+    /// The split under test, before `--limit`.
+    pub(crate) fn tested(&self) -> Vec<&Grouped> {
+        self.split
+            .as_ref()
+            .map_or_else(|| self.data.iter().collect(), |split| in_split(&self.data, split))
+    }
+
+    /// `--train`, or else the data's own training split.
+    fn training(&self) -> Vec<&Grouped> {
+        let Some(train) = &self.train else { return in_split(&self.data, TRAIN) };
+        Some(in_split(train, TRAIN))
+            .filter(|own| !own.is_empty())
+            .unwrap_or_else(|| train.iter().collect())
+    }
+
+    /// The training samples, unless they are themselves under test.
+    pub(crate) fn held_out(&self) -> Vec<&Grouped> {
+        let is_apart =
+            self.train.is_some() || self.split.as_ref().is_some_and(|split| split != TRAIN);
+        if is_apart { self.training() } else { Vec::new() }
+    }
+
+    /// The samples that few-shot examples of `task` come from, and their name.
+    pub(crate) fn example_source(&self, task: Task) -> (Vec<&Grouped>, &'static str) {
+        let mut training = self.training();
+        training.retain(|known| known.sample.has_truth(task));
+        if training.is_empty() {
+            return (
+                self.starter.iter().filter(|known| known.sample.has_truth(task)).collect(),
+                "the starter set",
+            );
+        }
+        (training, "the training data")
+    }
+}
+
+/// What keeps a pair together wherever samples are drawn, ordered or shared out.
+pub fn unit_of(sample: &Sample) -> &str {
+    sample.pair.as_deref().unwrap_or(&sample.id)
+}
+
+fn in_split<'a>(samples: &'a [Grouped], split: &str) -> Vec<&'a Grouped> {
+    samples.iter().filter(|known| known.sample.split.as_deref() == Some(split)).collect()
+}
+
+/// The split as the data names it; `None` for every row.
+fn choose_split(data: &[Sample], wanted: Option<&str>) -> Result<Option<String>, EvalError> {
+    let present: BTreeSet<&str> =
+        data.iter().filter_map(|sample| sample.split.as_deref()).collect();
+    let name = wanted.unwrap_or(TEST);
+    match present.iter().find(|split| split.eq_ignore_ascii_case(name)) {
+        Some(&split) => Ok(Some(split.to_owned())),
+        None if wanted.is_none() || name == ALL => Ok(None),
+        None => {
+            let choices: Vec<_> = present.into_iter().chain([ALL]).collect();
+            Err(EvalError::Usage(format!(
+                "the data has no split `{name}`; --split can be {}",
+                choices.join(", ")
+            )))
+        }
+    }
+}
+
+fn group_together<const N: usize>(sets: [Vec<Sample>; N]) -> [Vec<Grouped>; N] {
+    let sizes = sets.each_ref().map(Vec::len);
+    let mut all = Vec::new();
+    for (set, mut samples) in sets.into_iter().enumerate() {
+        // Pairs are named within one data set: the same name in another one is a coincidence.
+        for pair in samples.iter_mut().filter(|_| set > 0).filter_map(|sample| sample.pair.as_mut())
+        {
+            pair.insert_str(0, &format!("\0{set}:"));
+        }
+        all.append(&mut samples);
+    }
+    let groups = flawlab_leaks::groups(&all);
+    let mut grouped = all.into_iter().zip(groups).map(|(sample, group)| Grouped { sample, group });
+    sizes.map(|size| grouped.by_ref().take(size).collect())
+}
+
+/// At most `limit` of `rows`, in whole pairs.
+fn limited(
+    tested: &[&Grouped],
+    rows: Vec<usize>,
+    limit: usize,
+    seed: u64,
+) -> Result<Vec<usize>, EvalError> {
+    let mut units: BTreeMap<(u64, &str), Vec<usize>> = BTreeMap::new();
+    for row in rows {
+        let unit = unit_of(&tested[row].sample);
+        units.entry((seed::number(seed, &["limit", unit]), unit)).or_default().push(row);
+    }
+    let mut drawn = Vec::new();
+    for unit in units.into_values() {
+        if drawn.len() + unit.len() <= limit {
+            drawn.extend(unit);
+        }
+    }
+    if drawn.is_empty() {
+        return Err(EvalError::Usage(format!("--limit {limit} has no room for a whole pair")));
+    }
+    Ok(drawn)
+}

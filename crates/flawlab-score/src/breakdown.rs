@@ -1,0 +1,110 @@
+//! Scores by CWE, input length, project and year.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use flawlab_core::run::Case;
+
+use crate::bootstrap::{Bootstrap, Draws, SheetId};
+use crate::entry::Entry;
+use crate::frame::{Frame, View};
+use crate::tasks::Scoring;
+use crate::{MATCHED_RATE, Named, Slice};
+
+/// CWEs and projects have long tails of slices too small to score.
+const COMMONEST: usize = 10;
+const LENGTHS: [(u32, &str); 5] =
+    [(128, "0–128"), (256, "128–256"), (512, "256–512"), (1024, "512–1024"), (u32::MAX, "1024+")];
+
+pub struct PendingSlice {
+    name: String,
+    n: usize,
+    sheet: SheetId,
+    baseline: Option<(String, SheetId)>,
+}
+
+impl PendingSlice {
+    pub fn finish(&self, draws: &Draws) -> Slice {
+        Slice {
+            name: self.name.clone(),
+            n: self.n,
+            metrics: draws.metrics(self.sheet),
+            baselines: self
+                .baseline
+                .iter()
+                .map(|(name, sheet)| (name, draws.metrics(*sheet)))
+                .collect(),
+        }
+    }
+}
+
+/// Each slice stands beside the control at the model's own rate, or else beside `stored`.
+pub fn plan<T: Scoring>(
+    view: &View<'_, T::Mark>,
+    stored: Option<&Entry<'_, T>>,
+    bootstrap: &mut Bootstrap,
+) -> Named<Vec<PendingSlice>> {
+    let frame = view.frame;
+    let mut plan_slice = |(name, members): (&str, Vec<usize>)| {
+        let slice = view.filter(|slot| members.binary_search(&frame.case_of(slot)).is_ok());
+        let matched = T::matched_rate(&slice).map(|(sheet, _)| (MATCHED_RATE.to_owned(), sheet));
+        let baseline = matched.or_else(|| {
+            stored.map(|entry| {
+                (entry.series.key.model.clone(), T::sheet(&entry.view().shared_with(&slice)))
+            })
+        });
+        PendingSlice {
+            name: name.to_owned(),
+            n: slice.len(),
+            sheet: bootstrap.add(T::sheet(&slice).only(T::COMPARED)),
+            baseline: baseline.map(|(name, sheet)| (name, bootstrap.add(sheet.only(T::COMPARED)))),
+        }
+    };
+    let mut lengths = slices(frame, |case| length(case).into_iter().collect());
+    lengths.sort_by_key(|(name, _)| LENGTHS.iter().position(|(_, known)| known == name));
+    let ways = [
+        (
+            "cwe",
+            commonest(slices(frame, |case| case.sample.cwe.iter().map(String::as_str).collect())),
+        ),
+        ("length", lengths),
+        (
+            "project",
+            commonest(slices(frame, |case| case.sample.project.as_deref().into_iter().collect())),
+        ),
+        ("date", slices(frame, |case| year(case).into_iter().collect())),
+    ];
+    let ways = ways.into_iter().filter(|(_, slices)| !slices.is_empty());
+    ways.map(|(by, slices)| (by, slices.into_iter().map(&mut plan_slice).collect())).collect()
+}
+
+/// The cases under each name, by name. A fix goes where its vulnerable function goes.
+fn slices<'a>(
+    frame: &Frame<'a>,
+    names: impl Fn(&'a Case) -> Vec<&'a str>,
+) -> Vec<(&'a str, Vec<usize>)> {
+    let mut leaders = frame.cases.clone();
+    frame.pairs.iter().for_each(|&(flawed, fixed)| leaders[fixed] = frame.cases[flawed]);
+    let mut members: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+    for (position, leader) in leaders.into_iter().enumerate() {
+        names(leader).into_iter().for_each(|name| members.entry(name).or_default().push(position));
+    }
+    members.into_iter().collect()
+}
+
+fn commonest(mut slices: Vec<(&str, Vec<usize>)>) -> Vec<(&str, Vec<usize>)> {
+    slices.sort_by_key(|(_, members)| Reverse(members.len()));
+    slices.truncate(COMMONEST);
+    slices
+}
+
+fn length(case: &Case) -> Option<&'static str> {
+    LENGTHS.iter().find(|(end, _)| case.tokens < *end).map(|(_, name)| *name)
+}
+
+/// The year of the date, or else that of the CVE's name.
+fn year(case: &Case) -> Option<&str> {
+    let from_cve = || case.sample.cve.as_deref()?.strip_prefix("CVE-");
+    let year = case.sample.date.as_deref().or_else(from_cve)?.get(..4)?;
+    year.bytes().all(|byte| byte.is_ascii_digit()).then_some(year)
+}

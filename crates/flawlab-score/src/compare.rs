@@ -1,0 +1,139 @@
+//! Two models on the samples they share.
+
+use std::collections::BTreeMap;
+
+use flawlab_core::run::Case;
+
+use crate::bootstrap::{Bootstrap, Draws, SheetId};
+use crate::entry::Entry;
+use crate::frame::View;
+use crate::tasks::Scoring;
+use crate::{Comparison, Estimate, Scored, stats};
+
+pub struct Contest {
+    sides: (usize, usize),
+    sheets: (SheetId, SheetId),
+    metrics: &'static [&'static str],
+    n: usize,
+    effective_groups: f64,
+    mcnemar: Option<(&'static str, f64)>,
+}
+
+/// A contest's differences, whose sides have yet to be named.
+pub struct Settled {
+    contest: Contest,
+    differences: Vec<(&'static str, Estimate, Option<stats::TTest>)>,
+}
+
+impl Contest {
+    /// Takes each model with its position in the results. `None` if they share no answer.
+    pub fn plan<T: Scoring>(
+        (a_position, a): (usize, &Entry<'_, T>),
+        (b_position, b): (usize, &Entry<'_, T>),
+        bootstrap: &mut Bootstrap,
+    ) -> Option<Self> {
+        let b_view = in_frame_of(a, b);
+        let a_view = a.view().shared_with(&b_view);
+        let b_view = b_view.shared_with(&a_view);
+        let n = Some(a_view.len()).filter(|&n| n > 0)?;
+
+        // Repeats of one sample are not separate evidence, so only the first one counts here.
+        let mut only_right = [0, 0];
+        for slot in (0..a.frame.slots()).step_by(a.frame.repeats) {
+            match [&a_view, &b_view].map(|view| view.marks[slot].and_then(T::is_right)) {
+                [Some(true), Some(false)] => only_right[0] += 1,
+                [Some(false), Some(true)] => only_right[1] += 1,
+                _ => {}
+            }
+        }
+        let mut add = |view| bootstrap.add(T::sheet(view).only(T::COMPARED));
+        Some(Self {
+            sides: (a_position, b_position),
+            sheets: (add(&a_view), add(&b_view)),
+            metrics: T::COMPARED,
+            n,
+            effective_groups: a_view.effective_groups(),
+            mcnemar: T::SHARE_RIGHT
+                .map(|metric| (metric, stats::mcnemar(only_right[0], only_right[1]))),
+        })
+    }
+
+    pub fn finish(self, draws: &Draws) -> Settled {
+        let difference = |&metric| {
+            let drawn = draws.difference(self.sheets.0, self.sheets.1, metric)?;
+            let estimate = drawn.estimate();
+            let spread = estimate.value.zip(drawn.standard_error());
+            let test = spread
+                .and_then(|(value, error)| stats::t_test(value, error, self.effective_groups));
+            Some((metric, estimate, test))
+        };
+        Settled { differences: self.metrics.iter().filter_map(difference).collect(), contest: self }
+    }
+}
+
+/// The marks of `b` in the slots of `a`, joined by id.
+fn in_frame_of<'a, T: Scoring>(a: &'a Entry<'a, T>, b: &'a Entry<'a, T>) -> View<'a, T::Mark> {
+    let b_view = b.view();
+    if a.frame.run_index == b.frame.run_index {
+        return b_view;
+    }
+    let mark = |slot: usize| {
+        let (case, repeat) = (a.case(slot), a.frame.repeat_of(slot));
+        let there = *b.frame.position.get(&*case.sample.id)?;
+        let is_shared = repeat < b.frame.repeats && is_same(case, b.frame.cases[there]);
+        is_shared.then(|| b_view.marks[b.frame.slot(there, repeat)]).flatten()
+    };
+    View { frame: a.frame, marks: (0..a.frame.slots()).map(mark).collect() }
+}
+
+/// Two data sets can give one id, such as a row number, to different functions.
+fn is_same(a: &Case, b: &Case) -> bool {
+    let visible = |code| str::chars(code).filter(|c| !c.is_whitespace());
+    let same_code =
+        a.normalized == b.normalized || visible(&a.sample.code).eq(visible(&b.sample.code));
+    same_code && a.sample.label == b.sample.label
+}
+
+pub fn name_sides(
+    Settled { contest, differences }: Settled,
+    results: &[Scored],
+) -> Vec<Comparison> {
+    let (a, b) = (&results[contest.sides.0], &results[contest.sides.1]);
+    let comparison =
+        |(metric, difference, test): (&'static str, Estimate, Option<stats::TTest>)| Comparison {
+            task: a.task,
+            data: a.data.clone(),
+            a: a.model.clone(),
+            b: b.model.clone(),
+            a_variant: a.variant.clone(),
+            b_variant: b.variant.clone(),
+            metric,
+            n: contest.n,
+            difference,
+            p: test.map(|test| test.p),
+            holm_p: None,
+            mcnemar_p: contest.mcnemar.filter(|(counted, _)| *counted == metric).map(|(_, p)| p),
+            mcnemar_holm_p: None,
+            detectable: test.and_then(|test| test.detectable),
+            sides: contest.sides,
+        };
+    differences.into_iter().map(comparison).collect()
+}
+
+/// A family of tests is all pairs of models on one task, data set and metric.
+pub fn correct_for_multiple_tests(comparisons: &mut [Comparison], results: &[Scored]) {
+    let mut families: BTreeMap<_, Vec<&mut Comparison>> = BTreeMap::new();
+    for comparison in comparisons {
+        let family = (comparison.task, &results[comparison.sides.0].data_hash, comparison.metric);
+        families.entry(family).or_default().push(comparison);
+    }
+    for family in families.values_mut() {
+        adjust(family.iter_mut().filter_map(|c| Some((c.p?, &mut c.holm_p))));
+        adjust(family.iter_mut().filter_map(|c| Some((c.mcnemar_p?, &mut c.mcnemar_holm_p))));
+    }
+}
+
+fn adjust<'a>(tests: impl Iterator<Item = (f64, &'a mut Option<f64>)>) {
+    let (raw, places): (Vec<_>, Vec<_>) = tests.unzip();
+    places.into_iter().zip(stats::holm(&raw)).for_each(|(place, p)| *place = Some(p));
+}

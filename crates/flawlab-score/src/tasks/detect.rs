@@ -1,0 +1,216 @@
+//! Detection, and the paired test.
+
+use std::collections::BTreeMap;
+
+use flawlab_core::run::{Case, Missing};
+use flawlab_core::{Answer, Task, VALIDATION};
+
+use super::{Confusion, Scoring};
+use crate::curve::{Curve, Point};
+use crate::entry::Entry;
+use crate::frame::View;
+use crate::sheet::{Figure, Sheet, Totals, ratio};
+use crate::{Detection, PairCounts};
+
+/// Four columns of pair outcomes, in the order of [`outcome`].
+const PAIRS: usize = Confusion::COLUMNS;
+const RANKED_RIGHT: usize = PAIRS + 4;
+
+pub struct Detect;
+
+impl Detect {
+    /// The score from which a function counts as flagged, where no verdict says so.
+    pub const THRESHOLD: f64 = 0.5;
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Verdict {
+    vulnerable: bool,
+    flagged: bool,
+    /// Infinite where it stands in for a missing answer.
+    score: Option<f64>,
+}
+
+impl Scoring for Detect {
+    const TASK: Task = Task::Detect;
+    const COMPARED: &'static [&'static str] = &["accuracy", "f1", "mcc", "net"];
+    const SHARE_RIGHT: Option<&'static str> = Some("accuracy");
+    const RIVALS: &'static [&'static str] = &["f1", "accuracy", "pair_correct", "net"];
+
+    type Mark = Verdict;
+
+    fn mark(case: &Case, answer: &Answer) -> Option<Verdict> {
+        let flagged = answer.label.or(answer.score.map(|score| score >= Self::THRESHOLD))?;
+        Some(Verdict { vulnerable: case.sample.label?, flagged, score: answer.score })
+    }
+
+    fn blank(case: &Case, missing: Missing) -> Verdict {
+        let vulnerable = case.sample.label == Some(true);
+        let flagged = missing == Missing::Wrong && !vulnerable;
+        let score = if flagged { f64::INFINITY } else { f64::NEG_INFINITY };
+        Verdict { vulnerable, flagged, score: Some(score) }
+    }
+
+    fn sheet(view: &View<'_, Verdict>) -> Sheet {
+        let mut sheet = counts(view, figures);
+        sheet.curve = curve(view);
+        sheet
+    }
+
+    fn matched_rate(view: &View<'_, Verdict>) -> Option<(Sheet, &'static str)> {
+        Some((
+            counts(view, figures_by_chance),
+            "ignores the code and flags at the model's own rate",
+        ))
+    }
+
+    fn is_right(mark: &Verdict) -> Option<bool> {
+        Some(mark.flagged == mark.vulnerable)
+    }
+
+    fn class(mark: &Verdict) -> Option<&'static str> {
+        Some(class_name(mark.flagged))
+    }
+
+    fn detection(entry: &Entry<'_, Self>) -> Option<Detection> {
+        let view = entry.view();
+        let outcomes_of = |vulnerable: bool| {
+            let mut counts = BTreeMap::new();
+            let slots = (0..entry.frame.slots())
+                .filter(|&slot| entry.case(slot).sample.label == Some(vulnerable));
+            slots
+                .filter_map(|slot| entry.outcome(slot))
+                .for_each(|outcome| *counts.entry(outcome).or_default() += 1);
+            (class_name(vulnerable), counts)
+        };
+        let vulnerable = view.grouped().filter(|(_, mark)| mark.vulnerable).count();
+        let validation =
+            view.filter(|slot| entry.case(slot).sample.split.as_deref() == Some(VALIDATION));
+        Some(Detection {
+            prevalence: ratio(vulnerable as f64, view.len() as f64),
+            outcomes_by_class: [true, false].into_iter().map(outcomes_of).collect(),
+            pairs: (!entry.frame.pairs.is_empty()).then(|| pair_counts(entry, &view)),
+            validation_threshold: curve(&validation).best_threshold(),
+        })
+    }
+}
+
+fn class_name(vulnerable: bool) -> &'static str {
+    if vulnerable { "vulnerable" } else { "safe" }
+}
+
+/// Correct, reversed, both flagged or both cleared.
+fn outcome(flawed: &Verdict, fixed: &Verdict) -> usize {
+    match (flawed.flagged, fixed.flagged) {
+        (true, false) => 0,
+        (false, true) => 1,
+        (true, true) => 2,
+        (false, false) => 3,
+    }
+}
+
+fn pair_counts(entry: &Entry<'_, Detect>, view: &View<'_, Verdict>) -> PairCounts {
+    let seen = |slot: usize| entry.answers[slot].and_then(|answer| answer.seen.as_ref());
+    let shown = |slot: usize| seen(slot).unwrap_or(&entry.case(slot).normalized);
+    let (mut outcomes, mut counts) = ([0; 4], PairCounts::default());
+    for [(a, flawed), (b, fixed)] in view.pairs() {
+        outcomes[outcome(flawed, fixed)] += 1;
+        let from_the_start = entry.case(a).normalized == entry.case(b).normalized;
+        let after_truncation = !from_the_start && shown(a) == shown(b);
+        counts.identical += usize::from(from_the_start || after_truncation);
+        counts.identical_after_truncation += usize::from(after_truncation);
+    }
+    let [correct, reversed, both_flagged, both_cleared] = outcomes;
+    PairCounts { n: outcomes.iter().sum(), correct, reversed, both_flagged, both_cleared, ..counts }
+}
+
+fn counts(view: &View<'_, Verdict>, formula: crate::sheet::Formula) -> Sheet {
+    let mut sheet = Sheet::new(RANKED_RIGHT + 1, formula);
+    for (group, mark) in view.grouped() {
+        let [hit, flawed, flagged] =
+            [mark.vulnerable && mark.flagged, mark.vulnerable, mark.flagged].map(f64::from);
+        Confusion::from_margins(hit, flawed, flagged, 1.0).add_to(&mut sheet, group);
+    }
+    let has_scores = has_scores(view);
+    for [(slot, flawed), (_, fixed)] in view.pairs() {
+        let verdicts = (f64::from(flawed.flagged), f64::from(fixed.flagged));
+        let (a, b) = flawed.score.zip(fixed.score).filter(|_| has_scores).unwrap_or(verdicts);
+        sheet.add(PAIRS + outcome(flawed, fixed), view.group(slot), 1.0);
+        sheet.add(RANKED_RIGHT, view.group(slot), if a == b { 0.5 } else { f64::from(a > b) });
+    }
+    sheet
+}
+
+/// Whether any score says more than the verdict beside it.
+fn has_scores(view: &View<'_, Verdict>) -> bool {
+    let says_more = |mark: &Verdict| {
+        mark.score.is_some_and(|score| score.is_finite() && score != f64::from(mark.flagged))
+    };
+    view.grouped().any(|(_, mark)| says_more(mark))
+}
+
+fn curve(view: &View<'_, Verdict>) -> Curve {
+    if !has_scores(view) {
+        return Curve::default();
+    }
+    let point = |(group, mark): (u32, &Verdict)| {
+        Some(Point { score: mark.score?, vulnerable: mark.vulnerable, group })
+    };
+    Curve::new(view.grouped().filter_map(point).collect())
+}
+
+fn figures(totals: &Totals<'_>) -> Vec<Figure> {
+    let (sums, areas) = (totals.sums, totals.areas);
+    let scored = (areas.vulnerable + areas.safe, "samples with a score");
+    let mut figures = verdict_figures(Confusion::from_sums(sums));
+    for (name, value) in
+        [("auc", areas.auc), ("pr_auc", areas.average_precision), ("vd_s", areas.vd_s)]
+    {
+        figures.push(Figure::new(name, value, scored).optional());
+    }
+    figures.extend(pair_figures(std::array::from_fn(|at| sums[PAIRS + at]), sums[RANKED_RIGHT]));
+    figures
+}
+
+/// The expected counts of a detector that flags each sample with the same chance.
+fn figures_by_chance(totals: &Totals<'_>) -> Vec<Figure> {
+    let model = Confusion::from_sums(totals.sums);
+    let p = ratio(model.flagged(), model.all()).unwrap_or(0.0);
+    let pairs: f64 = totals.sums[PAIRS..RANKED_RIGHT].iter().sum();
+    let outcomes = [p * (1.0 - p), p * (1.0 - p), p * p, (1.0 - p) * (1.0 - p)];
+    let chance =
+        Confusion::from_margins(p * model.flawed(), model.flawed(), model.flagged(), model.all());
+    let mut figures = verdict_figures(chance);
+    figures.extend(pair_figures(outcomes.map(|share| share * pairs), pairs / 2.0));
+    figures
+}
+
+fn verdict_figures(table: Confusion) -> Vec<Figure> {
+    let (all, flawed, flagged) = (table.all(), table.flawed(), table.flagged());
+    let covariance = table.hits * table.clears - table.alarms * table.misses;
+    let spread = (flawed * (all - flawed) * flagged * (all - flagged)).sqrt();
+    // A constant prediction has no correlation with the truth; a constant truth has none to find.
+    let mcc = (flawed > 0.0 && flawed < all).then(|| ratio(covariance, spread).unwrap_or(0.0));
+    let mcc = mcc.map(|mcc| if mcc.abs() < 1e-12 { 0.0 } else { mcc });
+    let mut figures =
+        table.figures(["samples", "flagged samples", "vulnerable samples", "safe samples"]);
+    figures.push(Figure::new("mcc", mcc, (all, "samples")));
+    figures
+}
+
+fn pair_figures([correct, reversed, flagged, cleared]: [f64; 4], ranked_right: f64) -> [Figure; 8] {
+    let pairs = correct + reversed + flagged + cleared;
+    let by_chance =
+        (correct + flagged) * (reversed + flagged) + (reversed + cleared) * (correct + cleared);
+    [
+        ("pair_correct", correct),
+        ("pair_reversed", reversed),
+        ("both_flagged", flagged),
+        ("both_cleared", cleared),
+        ("same_answer", flagged + cleared),
+        ("same_answer_independent", ratio(by_chance, pairs).unwrap_or(0.0)),
+        ("net", correct - reversed),
+        ("pair_rank", ranked_right),
+    ]
+    .map(|(name, part)| Figure::share(name, part, (pairs, "pairs")).optional())
+}

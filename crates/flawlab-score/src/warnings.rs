@@ -1,0 +1,162 @@
+//! What a reader must know before trusting or comparing results.
+
+use std::collections::BTreeSet;
+
+use flawlab_core::run::{Read, Run, Settings, Warning};
+use flawlab_core::{Outcome, Task};
+
+use crate::Scored;
+use crate::entry::Entry;
+use crate::report::grouped;
+use crate::tasks::Scoring;
+
+/// Below this, bootstrap intervals come out too narrow.
+const ENOUGH_GROUPS: f64 = 30.0;
+
+pub fn about(runs: &[Run], results: &[Scored]) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    let data_sets = grouped(runs, |run| &run.manifest.settings.data_hash);
+    if data_sets.len() > 1 {
+        let names: Vec<_> = data_sets.iter().map(|runs| runs[0].manifest.data.as_str()).collect();
+        warnings.push(Warning::general(format!(
+            "These runs are on different data ({}). Their scores are not comparable; models are compared only on samples with the same id, code and label.",
+            names.join(", ")
+        )));
+    }
+    for same_data in &data_sets {
+        let differing = differences(same_data);
+        if !differing.is_empty() {
+            let names: Vec<_> = differing.into_iter().map(|(name, _)| name).collect();
+            warnings.push(Warning::general(format!(
+                "The runs on {} used different prompts or samples (they differ in {}), so a difference between them need not come from the models.",
+                same_data[0].manifest.data,
+                names.join(", ")
+            )));
+        }
+    }
+    for run in runs {
+        let place =
+            if data_sets.len() > 1 { format!("{}: ", run.manifest.data) } else { String::new() };
+        let placed = |warning: &Warning| Warning {
+            text: format!("{place}{}", warning.text),
+            ..warning.clone()
+        };
+        warnings.extend(run.manifest.warnings.iter().map(placed));
+        for call in &run.manifest.calls {
+            let (key, observed) = (&call.key, &call.observed);
+            let dropped = (!observed.dropped.is_empty()).then(|| {
+                format!(
+                    "the server rejected {}, so its own defaults applied.",
+                    observed.dropped.join(", ")
+                )
+            });
+            let texts = observed.warnings.iter().chain(&dropped);
+            warnings
+                .extend(texts.map(|text| Warning::on(key.task, format!("{}: {text}", key.model))));
+        }
+    }
+    for result in results {
+        let texts = about_result(result).into_iter();
+        warnings.extend(texts.map(|text| Warning::on(result.task, text)));
+    }
+    merge_repeats(&warnings)
+}
+
+fn about_result(result: &Scored) -> Vec<String> {
+    let mut texts = Vec::new();
+    let (title, asked) = (result.title(), result.n * result.repeats as usize);
+    if result.unfinished() > 0 {
+        let errors = result.unfinished() - result.pending;
+        texts.push(format!(
+            "{title} is unfinished: of {asked} answers, {} are missing and {errors} ended in an error.",
+            result.pending
+        ));
+    }
+    if result.scored > 0 && result.effective_groups < ENOUGH_GROUPS {
+        texts.push(format!(
+            "{} has only {:.0} effective groups here (fewer than {ENOUGH_GROUPS}), so the intervals are probably too narrow.",
+            result.data,
+            result.effective_groups.floor()
+        ));
+    }
+    if result.probably_truncated > 0 {
+        texts.push(format!(
+            "{title}: the server probably truncated {} of {asked} prompts. Raise its context length, or pass --max-input.",
+            result.probably_truncated
+        ));
+    }
+    if let Some(count) =
+        result.outcomes.get(&Outcome::NotAnalysed).filter(|_| result.protocol.read == Read::Logits)
+    {
+        texts.push(format!("{title}: {count} of {asked} answers have no score for --read logits, and count as not_analysed."));
+    }
+    texts
+}
+
+/// One warning for each text, with all the tasks that drew it.
+fn merge_repeats(warnings: &[Warning]) -> Vec<Warning> {
+    let merge = |same: Vec<&Warning>| {
+        let tasks: BTreeSet<Task> =
+            same.iter().flat_map(|warning| warning.tasks.iter().copied()).collect();
+        Warning { tasks: tasks.into_iter().collect(), text: same[0].text.clone() }
+    };
+    grouped(warnings, |warning| &warning.text).into_iter().map(merge).collect()
+}
+
+/// The settings that shape prompts and samples, under the names of their flags.
+fn described(settings: &Settings) -> [(&'static str, String); 13] {
+    let or_default = |value: Option<String>| value.unwrap_or_else(|| "default".into());
+    [
+        ("prompts", settings.prompts.clone()),
+        ("shots", settings.shots.to_string()),
+        (
+            "train",
+            or_default(settings.train_hash.as_ref().map(|hash| hash.chars().take(8).collect())),
+        ),
+        ("normalize", settings.normalize.clone()),
+        ("split", or_default(settings.split.clone())),
+        ("paired", settings.paired.to_string()),
+        ("limit", or_default(settings.limit.map(|limit| limit.to_string()))),
+        ("seed", settings.seed.to_string()),
+        ("temperature", settings.temperature.to_string()),
+        ("max-input", or_default(settings.max_input.map(|tokens| tokens.to_string()))),
+        ("max-output", or_default(settings.max_output.map(|tokens| tokens.to_string()))),
+        ("too-long", if settings.skip_long { "skip" } else { "cut" }.into()),
+        ("free", settings.free.to_string()),
+    ]
+}
+
+/// Each setting that is not the same in all of `runs`, with its value in each.
+fn differences(runs: &[&Run]) -> Vec<(&'static str, Vec<String>)> {
+    let described: Vec<_> = runs.iter().map(|run| described(&run.manifest.settings)).collect();
+    let Some(first) = described.first() else { return Vec::new() };
+    let setting = |at: usize| {
+        (first[at].0, described.iter().map(|run| run[at].1.clone()).collect::<Vec<_>>())
+    };
+    (0..first.len())
+        .map(setting)
+        .filter(|(_, values)| values.iter().any(|value| *value != values[0]))
+        .collect()
+}
+
+/// Each entry's variant, extended where one model ran more than once on one data set.
+pub fn distinct_variants<T: Scoring>(entries: &[&Entry<'_, T>]) -> Vec<Option<String>> {
+    let data = |entry: &Entry<'_, T>| entry.frame.run.manifest.settings.data_hash.clone();
+    let variant = |(position, entry): (usize, &&Entry<'_, T>)| {
+        let is_twin = |other: &&&Entry<'_, T>| {
+            other.series.key == entry.series.key && data(other) == data(entry)
+        };
+        let twins: Vec<_> = entries.iter().filter(is_twin).map(|twin| twin.frame.run).collect();
+        let own = entries[..position].iter().filter(is_twin).count();
+        let differing = differences(&twins);
+        let mut parts: Vec<_> = entry.series.key.variant.iter().cloned().collect();
+        parts.extend(differing.iter().map(|(name, values)| format!("{name}={}", values[own])));
+        let looks_like =
+            |other: usize| differing.iter().all(|(_, values)| values[other] == values[own]);
+        if (0..twins.len()).any(|other| other != own && looks_like(other)) {
+            parts.push(entry.frame.run.name.clone());
+        }
+        (!parts.is_empty()).then(|| parts.join(", "))
+    };
+    entries.iter().enumerate().map(variant).collect()
+}
