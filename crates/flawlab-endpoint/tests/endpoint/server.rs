@@ -129,6 +129,8 @@ impl Response {
 pub struct Server {
     pub url: String,
     calls: Arc<Mutex<Vec<Call>>>,
+    /// An open connection keeps a dead server's port from going to another test's server.
+    _reservation: [TcpStream; 2],
 }
 
 impl Server {
@@ -146,7 +148,8 @@ impl Server {
         script: impl Fn(&Call) -> Response + Send + Sync + 'static,
     ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let url = format!("http://{}/v1", listener.local_addr().unwrap());
+        let address = listener.local_addr().unwrap();
+        let _reservation = [TcpStream::connect(address).unwrap(), listener.accept().unwrap().0];
         let calls = Arc::new(Mutex::new(Vec::new()));
         let shared = Arc::new((script, calls.clone()));
         thread::spawn(move || {
@@ -158,7 +161,7 @@ impl Server {
                 });
             }
         });
-        Self { url, calls }
+        Self { url: format!("http://{address}/v1"), calls, _reservation }
     }
 
     pub fn calls(&self) -> Vec<Call> {
