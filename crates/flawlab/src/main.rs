@@ -1,1 +1,59 @@
-fn main(){}
+//! The `flawlab` command: arguments, wiring and terminal output.
+
+mod commands;
+mod failure;
+mod flags;
+mod models;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::{data, eval, report};
+use crate::failure::Failure;
+
+/// Evaluates models that find security flaws in C and C++, with scores that can be trusted.
+#[derive(Parser)]
+#[command(name = "flawlab", version, max_term_width = 100, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_STATUS: &str =
+    "Exit status: 0 done; 2 bad input or usage; 3 unfinished, and the same command goes on.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Ask models about a data set, and score them beside baselines
+    Eval(Box<eval::Args>),
+    /// Score and compare stored runs, without calling their models again
+    Report(Box<report::Args>),
+    /// Count, check, convert, split or pool data sets
+    #[command(subcommand)]
+    Data(data::Command),
+    /// Print the built-in prompt templates, to edit and pass as `eval --prompts`
+    Prompts,
+}
+
+fn main() -> ExitCode {
+    let done = match Cli::parse().command {
+        Command::Eval(args) => eval::run(&args),
+        Command::Report(args) => report::run(&args),
+        Command::Data(command) => data::run(&command),
+        Command::Prompts => {
+            terminal::print(|out| out.write_all(flawlab_eval::BUILT_IN_TEMPLATES.as_bytes()))
+        }
+    };
+    match done {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            terminal::say(&match &failure {
+                Failure::Invalid(cause) => format!("error: {cause}"),
+                Failure::Unfinished(cause) => format!("unfinished: {cause}"),
+            });
+            failure.status()
+        }
+    }
+}

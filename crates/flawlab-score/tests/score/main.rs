@@ -1,0 +1,9 @@
+//! Scores from runs that are built in memory.
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod comparisons;
+mod coverage;
+mod detection;
+mod lines;
+mod peers;
+mod runs;

@@ -1,0 +1,267 @@
+//! `flawlab eval`
+
+use std::path::{Path, PathBuf};
+
+use clap::value_parser;
+use flawlab_code::Normalize;
+use flawlab_core::Task;
+use flawlab_core::run::{ContextMode, Protocol, Read, Settings};
+use flawlab_endpoint::Provider;
+use flawlab_eval::{
+    Evaluation, Judge, NamedModel, RunFolder, Selection, Session, Shard, Templates,
+};
+use flawlab_report::Format;
+use flawlab_store::StoreError;
+
+use super::conclude;
+use crate::failure::Failure;
+use crate::flags::{DataFlags, ScoringFlags, finite, one_of};
+use crate::models::{FORMS, ModelFlags, Models, provider_of};
+use crate::terminal::{self, Bar, say};
+
+/// How results name the data when there is no `--data`.
+const STARTER: &str = "starter set (model-labelled)";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A file, a folder, hf://datasets/… or a short name [default: the built-in starter set]
+    #[arg(long)]
+    data: Option<String>,
+    #[arg(long = "model", value_name = "MODEL", required = true, help = format!("{FORMS}. Repeat it to compare models"))]
+    models: Vec<String>,
+    /// What to ask. Several may be joined by commas
+    #[arg(long, default_value = "detect", value_delimiter = ',', value_parser = one_of(TASKS))]
+    task: Vec<&'static [Task]>,
+    /// The split to test on, or all [default: test where the data has one, else all]
+    #[arg(long)]
+    split: Option<String>,
+    /// Where examples and fitted baselines learn from [default: the data's training split]
+    #[arg(long, value_name = "DATA")]
+    train: Option<String>,
+    /// Add each function's fix as a safe sample
+    #[arg(long)]
+    paired: bool,
+    /// Draw at most this many samples for each task, in whole pairs
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    limit: Option<u32>,
+    /// Ask each question this many times
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=1000))]
+    repeats: u32,
+    /// Decides every random draw
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Do only part I of N. Parts may run at once and share one --out
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// The run's folder [default: under flawlab-runs/, named by the settings]
+    #[arg(long, value_name = "RUN")]
+    out: Option<PathBuf>,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    prompt: PromptFlags,
+    #[command(flatten)]
+    scoring: ScoringFlags,
+    #[command(flatten)]
+    model_flags: ModelFlags,
+    #[command(flatten)]
+    data_flags: DataFlags,
+}
+
+const TASKS: [(&str, &[Task]); 5] = [
+    ("detect", &[Task::Detect]),
+    ("assess", &[Task::Assess]),
+    ("locate", &[Task::Locate]),
+    ("describe", &[Task::Describe]),
+    ("all", &Task::ALL),
+];
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Prompts")]
+struct PromptFlags {
+    /// Examples before each question
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u32).range(..=256))]
+    shots: u32,
+    /// Whether assess also sees project, file, CVE description and commit message
+    #[arg(long, default_value = "none", value_parser = one_of([("none", ContextMode::None), ("full", ContextMode::Full), ("both", ContextMode::Both)]))]
+    context: ContextMode,
+    /// full, none, or some of comments,blank-lines,whitespace: what to remove from the code
+    #[arg(long, value_name = "STEPS", default_value = "full")]
+    normalize: Normalize,
+    /// Above 0, replies are sampled
+    #[arg(long, value_name = "T", default_value_t = 0.0, allow_negative_numbers = true, value_parser = temperature)]
+    temperature: f64,
+    /// The longest prompt [default: 2048 for local models, else what the window leaves]
+    #[arg(long, value_name = "TOKENS", value_parser = value_parser!(u32).range(1..))]
+    max_input: Option<u32>,
+    /// The longest reply, reasoning included [default: 4096 for endpoints; by task for local models]
+    #[arg(long, value_name = "TOKENS", value_parser = value_parser!(u32).range(1..))]
+    max_output: Option<u32>,
+    /// What to do with a function that does not fit
+    #[arg(long = "too-long", value_name = "ACTION", default_value = "cut", action = clap::ArgAction::Set, value_parser = one_of([("cut", false), ("skip", true)]))]
+    skip_long: bool,
+    /// Let local models write freely instead of holding them to the legal answers
+    #[arg(long)]
+    free: bool,
+    /// Your own templates; `flawlab prompts` prints the built-in ones
+    #[arg(long, value_name = "FILE")]
+    prompts: Option<PathBuf>,
+    /// Print what would be sent, as JSON Lines, and call no model
+    #[arg(long)]
+    show_prompts: bool,
+}
+
+fn temperature(text: &str) -> Result<f64, &'static str> {
+    finite(text).ok().filter(|&temperature| temperature >= 0.0).ok_or("expected a number from 0 up")
+}
+
+pub fn run(args: &Args) -> Result<(), Failure> {
+    // What fails quickly comes before the data, which may take minutes to read.
+    let templates =
+        Templates::new(args.prompt.prompts.as_deref().map(read_text).transpose()?.as_deref())?;
+    let models = Models::new(&args.model_flags);
+    let judge = args
+        .scoring
+        .judge
+        .as_ref()
+        .map(|judge| models.judge(judge, templates.clone()))
+        .transpose()?;
+    let protocol = args
+        .scoring
+        .protocol(&Protocol::default(), judge.as_ref().map(|judge| judge.name.as_str()))?;
+    let evaluation = plan(args, &models, templates, protocol)?;
+    if args.prompt.show_prompts {
+        show_prompts(&evaluation, args)
+    } else {
+        evaluate(&evaluation, &models, judge.as_ref(), args)
+    }
+}
+
+fn open_models(
+    args: &Args,
+    models: &Models<'_>,
+    tasks: &[Task],
+    read: Read,
+) -> Result<Vec<NamedModel>, Failure> {
+    let mut named: Vec<NamedModel> = Vec::new();
+    for given in &args.models {
+        let model = models.open(given, tasks, &args.data_flags.options().limits)?;
+        if named.iter().any(|earlier| earlier.name == model.name) {
+            return Err(Failure::Invalid(format!(
+                "{} is named twice; --repeats asks a model more than once",
+                model.name
+            )));
+        }
+        if read == Read::Logits && matches!(provider_of(given), Some((Provider::Anthropic, _))) {
+            return Err(Failure::Invalid(format!(
+                "{}: Anthropic's interface has no logits to read; use --read text",
+                model.name
+            )));
+        }
+        named.push(model);
+    }
+    Ok(named)
+}
+
+fn plan(
+    args: &Args,
+    models: &Models<'_>,
+    templates: Templates,
+    protocol: Protocol,
+) -> Result<Evaluation, Failure> {
+    let tasks: Vec<_> = Task::ALL
+        .into_iter()
+        .filter(|task| args.task.iter().any(|named| named.contains(task)))
+        .collect();
+    let named = open_models(args, models, &tasks, protocol.read)?;
+    let load = |source: &String| args.data_flags.load(source).map(|data| data.samples);
+    let data = args.data.as_ref().map_or_else(|| Ok(flawlab_data::starter()), load)?;
+    let train = args.train.as_ref().map(load).transpose()?;
+    let prompt = &args.prompt;
+    let settings = Settings {
+        data_hash: flawlab_data::fingerprint(&data),
+        train_hash: train.as_deref().map(flawlab_data::fingerprint),
+        tasks,
+        split: args.split.clone(),
+        paired: args.paired,
+        limit: args.limit.map(|limit| limit as usize),
+        normalize: prompt.normalize.to_string(),
+        context: prompt.context,
+        shots: prompt.shots as usize,
+        repeats: args.repeats,
+        seed: args.seed,
+        temperature: prompt.temperature,
+        max_input: prompt.max_input,
+        max_output: prompt.max_output,
+        skip_long: prompt.skip_long,
+        free: prompt.free,
+        ..Settings::default()
+    };
+    let selection = Selection::new(data, train, &settings, prompt.normalize)?;
+    let name = args.data.clone().unwrap_or_else(|| STARTER.to_owned());
+    Ok(Evaluation::new(name, selection, named, templates, settings, protocol)?)
+}
+
+/// Text as editors save it: UTF-8 or UTF-16 with a byte-order mark, else UTF-8, else Windows-1252.
+fn read_text(path: &Path) -> Result<String, StoreError> {
+    let bytes = std::fs::read(path).map_err(StoreError::reading(path))?;
+    let unmarked =
+        if str::from_utf8(&bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
+    Ok(unmarked.decode(&bytes).0.into_owned())
+}
+
+fn show_prompts(evaluation: &Evaluation, args: &Args) -> Result<(), Failure> {
+    let (prompts, mut failure) = (evaluation.prompts(args.model_flags.window)?, None);
+    terminal::print(|out| {
+        prompts.map_while(|shown| shown.map_err(|cause| failure = Some(cause)).ok()).try_for_each(
+            |shown| {
+                serde_json::to_writer(&mut *out, &shown)?;
+                writeln!(out)
+            },
+        )
+    })?;
+    failure.map_or(Ok(()), |cause| Err(cause.into()))
+}
+
+fn evaluate(
+    evaluation: &Evaluation,
+    models: &Models<'_>,
+    judge: Option<&Judge>,
+    args: &Args,
+) -> Result<(), Failure> {
+    let manifest = evaluation.manifest();
+    let path = args.out.clone().unwrap_or_else(|| RunFolder::default_path(&manifest.settings));
+    let (cancel, cache) = (terminal::cancel_on_signal(), models.cache());
+    let folder = RunFolder::start(&path, manifest, evaluation.cases())?;
+    folder.set_protocol(&manifest.protocol)?;
+    let shard = args.shard.unwrap_or(Shard::WHOLE);
+    let session =
+        Session { folder: &folder, shard, cache: &cache, cancel: &cancel, progress: &Bar };
+
+    let stored = folder.load()?;
+    models.charge(&stored);
+    let mut faults = evaluation.run(&stored, &session)?;
+    drop(stored);
+    if let Some(judge) = judge.filter(|_| !cancel.is_cancelled()) {
+        faults.extend(judge.run(&folder.load()?, &session)?);
+    }
+
+    // Whoever pressed Ctrl-C wants their prompt back, but a program waits for its one JSON value.
+    if args.json || !cancel.is_cancelled() {
+        let mut runs = [folder.load()?];
+        runs[0].manifest.protocol = manifest.protocol.clone();
+        let report = flawlab_score::score(&runs, args.scoring.resamples as usize);
+        if args.json || faults.is_empty() || report.results.iter().any(|result| result.scored > 0) {
+            let format = if args.json { Format::Json } else { Format::Brief };
+            terminal::print(|out| flawlab_report::write(format, &report, &runs, out))?;
+        }
+    }
+    conclude(&session, &faults)?;
+    say(&format!(
+        "For breakdowns, charts and every answer: flawlab report {} -o report.html",
+        path.display()
+    ));
+    Ok(())
+}

@@ -1,0 +1,51 @@
+//! Why a command did not finish, and the exit status that says so.
+
+use std::fmt::Display;
+use std::process::ExitCode;
+
+use flawlab_data::DataError;
+use flawlab_eval::EvalError;
+use flawlab_store::StoreError;
+
+#[derive(Debug)]
+pub enum Failure {
+    /// Bad input or usage.
+    Invalid(String),
+    /// The same command can finish later.
+    Unfinished(String),
+}
+
+impl Failure {
+    pub fn invalid(cause: impl Display) -> Self {
+        Self::Invalid(cause.to_string())
+    }
+
+    pub fn status(&self) -> ExitCode {
+        ExitCode::from(match self {
+            Self::Invalid(_) => 2,
+            Self::Unfinished(_) => 3,
+        })
+    }
+}
+
+impl From<EvalError> for Failure {
+    fn from(cause: EvalError) -> Self {
+        if cause.is_resumable() {
+            Self::Unfinished(cause.to_string())
+        } else {
+            Self::invalid(cause)
+        }
+    }
+}
+
+impl From<DataError> for Failure {
+    fn from(cause: DataError) -> Self {
+        EvalError::from(cause).into()
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(cause: StoreError) -> Self {
+        EvalError::from(cause).into()
+    }
+}

@@ -1,0 +1,138 @@
+//! Flags that several commands share.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::value_parser;
+use flawlab_core::run::{Missing, Protocol, Read};
+use flawlab_data::{DataSet, Limits, ReadOptions};
+
+use crate::failure::Failure;
+use crate::terminal::say;
+
+/// A parser that takes one of these names, and lists them in the help.
+pub fn one_of<T: Clone + Send + Sync + 'static, const N: usize>(
+    choices: [(&'static str, T); N],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.each_ref().map(|(name, _)| *name)).try_map(move |given| {
+        let found = choices.iter().find(|(name, _)| *name == given);
+        found.map(|(_, value)| value.clone()).ok_or("not one of the choices")
+    })
+}
+
+pub fn finite(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("expected a number")
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading data")]
+pub struct DataFlags {
+    /// Take a sample's field from this column, such as code=func,label=target
+    #[arg(long, value_name = "FIELD=COLUMN", value_delimiter = ',', value_parser = mapping)]
+    map: Vec<(String, String)>,
+    /// Use this layout instead of recognising it
+    #[arg(long, value_name = "NAME")]
+    layout: Option<String>,
+    /// Count and skip rows that cannot be read, instead of stopping at the first
+    #[arg(long)]
+    skip_bad_rows: bool,
+    /// The largest record
+    #[arg(long, value_name = "BYTES", default_value_t = Limits::default().record_bytes, value_parser = value_parser!(u64).range(1..))]
+    max_record_bytes: u64,
+    /// Larger functions are counted and skipped
+    #[arg(long, value_name = "BYTES", default_value_t = Limits::default().function_bytes, value_parser = value_parser!(u64).range(1..))]
+    max_function_bytes: u64,
+    /// How many times its own size a compressed file may expand to
+    #[arg(long, value_name = "TIMES", default_value_t = Limits::default().expansion, value_parser = value_parser!(u64).range(1..))]
+    max_expansion: u64,
+}
+
+fn mapping(text: &str) -> Result<(String, String), &'static str> {
+    let (field, column) = text.split_once('=').ok_or("expected FIELD=COLUMN, such as code=func")?;
+    Ok((field.trim().to_owned(), column.trim().to_owned()))
+}
+
+impl DataFlags {
+    pub fn options(&self) -> ReadOptions {
+        ReadOptions {
+            map: self.map.clone(),
+            layout: self.layout.clone(),
+            limits: Limits {
+                record_bytes: self.max_record_bytes,
+                function_bytes: self.max_function_bytes,
+                expansion: self.max_expansion,
+            },
+            skip_bad_rows: self.skip_bad_rows,
+        }
+    }
+
+    /// Loads a data set, and says what was kept of it.
+    pub fn load(&self, source: &str) -> Result<DataSet, Failure> {
+        let data = flawlab_data::load(source, &self.options())?;
+        announce(&data.summary);
+        Ok(data)
+    }
+}
+
+pub fn announce(summary: &flawlab_data::Summary) {
+    let flawlab_data::Summary { source, layout, rows, samples, vulnerable, .. } = summary;
+    say(&format!(
+        "{source}: {rows} rows in the {layout} layout gave {samples} samples, {vulnerable} vulnerable"
+    ));
+    for (reason, count) in &summary.dropped {
+        let first = summary.dropped_rows.get(reason).and_then(|rows| rows.first());
+        say(&format!(
+            "  dropped {count}: {reason}{}",
+            first.map_or(String::new(), |row| format!(" (first at {row})"))
+        ));
+    }
+    for (note, noted) in &summary.notes {
+        say(&format!(
+            "  noted {}: {note}{}",
+            noted.count,
+            noted.ids.first().map_or(String::new(), |id| format!(" (first: {id})"))
+        ));
+    }
+    summary.warnings.iter().for_each(|warning| say(&format!("  warning: {warning}")));
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Scoring")]
+pub struct ScoringFlags {
+    /// Where a detection verdict comes from [default: text, or judge with --judge]
+    #[arg(long, value_parser = one_of(Read::ALL.map(|read| (read.name(), read))))]
+    read: Option<Read>,
+    /// A model that reads the verdict out of each answer's text
+    #[arg(long, value_name = "MODEL")]
+    pub judge: Option<String>,
+    /// What a sample without an answer counts as [default: drop]
+    #[arg(long, value_parser = one_of(Missing::ALL.map(|missing| (missing.name(), missing))))]
+    missing: Option<Missing>,
+    /// Flag a function from this score up, whatever its verdict says
+    #[arg(long, value_name = "SCORE", allow_negative_numbers = true, value_parser = finite)]
+    threshold: Option<f64>,
+    /// Bootstrap resamples behind each interval
+    #[arg(long, value_name = "N", default_value_t = flawlab_score::DEFAULT_RESAMPLES as u32, value_parser = value_parser!(u32).range(100..=100_000))]
+    pub resamples: u32,
+}
+
+impl ScoringFlags {
+    /// `stored` with what the flags say instead. `judge` is the name of `--judge` as runs store it.
+    pub fn protocol(&self, stored: &Protocol, judge: Option<&str>) -> Result<Protocol, Failure> {
+        let protocol = Protocol {
+            read: self.read.or(judge.map(|_| Read::Judge)).unwrap_or(stored.read),
+            missing: self.missing.unwrap_or(stored.missing),
+            judge: judge.map(str::to_owned).or_else(|| stored.judge.clone()),
+            threshold: self
+                .threshold
+                .or(stored.threshold.filter(|_| self.read.is_none() && judge.is_none())),
+        };
+        match protocol {
+            Protocol { read: Read::Judge, judge: None, .. } => {
+                Err(Failure::invalid("--read judge needs --judge MODEL"))
+            }
+            Protocol { read: Read::Judge, threshold: Some(_), .. } => {
+                Err(Failure::invalid("--threshold applies to scores, not to a judge's verdicts"))
+            }
+            _ => Ok(protocol),
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! From a model's name and flags to a model.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::value_parser;
+use flawlab_core::run::Run;
+use flawlab_core::{ModelError, Task};
+use flawlab_data::Limits;
+use flawlab_endpoint::{Endpoint, EndpointOptions, Provider, TokenBudget, public_url};
+use flawlab_eval::{
+    AnswerFile, Baseline, Cache, EvalError, Judge, Model, NamedModel, Program, Templates,
+};
+use flawlab_nn::{Dtype, LocalModel, LocalOptions, Source};
+
+use crate::failure::Failure;
+use crate::flags::one_of;
+use crate::terminal::say;
+
+pub const FORMS: &str = "hf:ORG/NAME[@REV], a folder, openai:NAME[@URL], anthropic:NAME[@URL], file:PATH, cmd:PROGRAM or null:NAME";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Running models")]
+pub struct ModelFlags {
+    /// The server of endpoints that are named without a URL, ending in /v1
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// Requests in flight at once, for each endpoint
+    #[arg(long, value_name = "N", default_value_t = EndpointOptions::default().concurrency as u32, value_parser = value_parser!(u32).range(1..=512))]
+    concurrency: u32,
+    /// Further attempts at a request that failed
+    #[arg(long, value_name = "N", default_value_t = EndpointOptions::default().retries)]
+    retries: u32,
+    /// The longest wait for one reply [default: 600 for an endpoint, none for cmd:]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// Stop when the run's endpoints have used this many tokens
+    #[arg(long, value_name = "TOKENS")]
+    token_budget: Option<u64>,
+    /// How hard an endpoint's model should think, such as low or high
+    #[arg(long, value_name = "EFFORT")]
+    reasoning_effort: Option<String>,
+    /// An endpoint's context length, where its server does not tell
+    #[arg(long, value_name = "TOKENS")]
+    pub window: Option<u32>,
+    /// The largest reply of an endpoint, and the most output of a program
+    #[arg(long, value_name = "BYTES", default_value_t = EndpointOptions::default().max_reply_bytes)]
+    max_reply_bytes: u64,
+    /// The number type of a local model's weights
+    #[arg(long, default_value = "f32", value_parser = one_of([("f32", Dtype::F32), ("bf16", Dtype::Bf16), ("f16", Dtype::F16)]))]
+    dtype: Dtype,
+    /// Neither read nor write the answers that runs share
+    #[arg(long)]
+    no_cache: bool,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.001..=1e7).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("expected seconds, from 0.001 to 10000000")
+}
+
+/// Opens the models of one command, which share one budget of tokens.
+pub struct Models<'a> {
+    flags: &'a ModelFlags,
+    budget: TokenBudget,
+}
+
+impl<'a> Models<'a> {
+    pub fn new(flags: &'a ModelFlags) -> Self {
+        Self { flags, budget: TokenBudget::new(flags.token_budget, 0) }
+    }
+
+    pub fn cache(&self) -> Cache {
+        if self.flags.no_cache {
+            Cache::default()
+        } else {
+            Cache::in_folder(flawlab_store::cache_dir())
+        }
+    }
+
+    /// Counts what endpoints have used in `run` so far, so that resuming does not renew the budget.
+    pub fn charge(&self, run: &Run) {
+        let answers = run.records.iter().map(|record| (&record.key.model, &record.answer));
+        let judgements = run.judgements.iter().map(|judged| (&judged.judge, &judged.record.answer));
+        let paid = answers
+            .chain(judgements)
+            .filter(|(model, answer)| provider_of(model).is_some() && !answer.cached);
+        paid.filter_map(|(_, answer)| answer.usage)
+            .for_each(|usage| self.budget.add(usage.total()));
+    }
+
+    pub fn open(
+        &self,
+        given: &str,
+        tasks: &[Task],
+        limits: &Limits,
+    ) -> Result<NamedModel, Failure> {
+        let name = public_name(given);
+        let model = match given.split_once(':') {
+            Some(("file", path)) => {
+                Ok(Model::File(AnswerFile::read(Path::new(path), limits, tasks)?))
+            }
+            Some(("cmd", line)) => {
+                Program::new(line, self.flags.max_reply_bytes, self.flags.timeout)
+                    .map(Model::Program)
+            }
+            Some(("null", name)) => baseline(name).map(Model::Baseline),
+            Some(("hf", repo)) => {
+                let (repo, revision) = repo
+                    .split_once('@')
+                    .map_or((repo, None), |(repo, revision)| (repo, Some(revision)));
+                self.local(&Source::Hub {
+                    repo: repo.to_owned(),
+                    revision: revision.map(str::to_owned),
+                })
+            }
+            _ => match provider_of(given) {
+                Some((provider, rest)) => self.endpoint(provider, rest),
+                None if Path::new(given).is_dir() => self.local(&Source::Folder(given.into())),
+                None => Err(ModelError::Invalid(format!(
+                    "unknown model, and no such folder; a model is {FORMS}"
+                ))),
+            },
+        };
+        Ok(NamedModel { model: model.map_err(EvalError::of_model(&name))?, name })
+    }
+
+    pub fn judge(&self, given: &str, templates: Templates) -> Result<Judge, Failure> {
+        match self.open(given, &[Task::Detect], &Limits::default())? {
+            NamedModel { name, model: Model::Prompted(generator) } => {
+                Ok(Judge { name, generator, templates })
+            }
+            _ => Err(Failure::invalid(
+                "--judge needs a model that generates: hf:, a folder, openai: or anthropic:",
+            )),
+        }
+    }
+
+    fn local(&self, source: &Source) -> Result<Model, ModelError> {
+        let options = LocalOptions { dtype: self.flags.dtype, notify: Some(Arc::new(say)) };
+        Ok(Model::Prompted(Box::new(LocalModel::open(source, &options)?)))
+    }
+
+    fn endpoint(&self, provider: Provider, named: &str) -> Result<Model, ModelError> {
+        let (flags, (name, url)) = (self.flags, split_url(named));
+        let options = EndpointOptions {
+            url: url.map(str::to_owned).or_else(|| flags.base_url.clone()),
+            concurrency: flags.concurrency as usize,
+            retries: flags.retries,
+            timeout: flags.timeout.unwrap_or(EndpointOptions::default().timeout),
+            max_reply_bytes: flags.max_reply_bytes,
+            reasoning_effort: flags.reasoning_effort.clone(),
+            window: flags.window,
+            budget: self.budget.clone(),
+        };
+        Ok(Model::Prompted(Box::new(Endpoint::open(provider, name, options)?)))
+    }
+}
+
+pub fn provider_of(model: &str) -> Option<(Provider, &str)> {
+    match model.split_once(':')? {
+        ("openai", rest) => Some((Provider::OpenAi, rest)),
+        ("anthropic", rest) => Some((Provider::Anthropic, rest)),
+        _ => None,
+    }
+}
+
+/// A model's own name may hold an `@`, as in `claude@20250101`.
+fn split_url(named: &str) -> (&str, Option<&str>) {
+    named.find("@http").map_or((named, None), |at| (&named[..at], Some(&named[at + 1..])))
+}
+
+/// The name to store and print, which holds no credentials.
+fn public_name(given: &str) -> String {
+    match split_url(given) {
+        (name, Some(url)) => format!("{name}@{}", public_url(url)),
+        (name, None) => name.to_owned(),
+    }
+}
+
+fn baseline(name: &str) -> Result<Baseline, ModelError> {
+    Baseline::every().find(|baseline| baseline.name() == name).ok_or_else(|| {
+        let names: Vec<_> = Baseline::every().map(Baseline::name).collect();
+        ModelError::Invalid(format!("unknown baseline; null: takes {}", names.join(", ")))
+    })
+}

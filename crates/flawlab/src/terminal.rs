@@ -1,0 +1,110 @@
+//! Results go to stdout; progress and logs go to stderr.
+
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use flawlab_core::Cancel;
+use flawlab_eval::Progress;
+use flawlab_store::StoreError;
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+
+use crate::failure::Failure;
+
+/// How often a log file, which cannot show a bar, hears of progress.
+const LOG_EVERY: Duration = Duration::from_secs(30);
+
+static WORK: Mutex<Option<Work>> = Mutex::new(None);
+
+struct Work {
+    bar: ProgressBar,
+    from_cache: usize,
+    logged: Instant,
+}
+
+fn work() -> MutexGuard<'static, Option<Work>> {
+    WORK.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Writes to stderr, above the bar if there is one. Text from files and servers cannot steer the
+/// terminal, and a closed stderr stops nothing.
+pub fn say(text: &str) {
+    let lines: Vec<_> = text.lines().map(flawlab_data::printable).collect();
+    let write = || drop(writeln!(io::stderr(), "{}", lines.join("\n")));
+    let bar = work().as_ref().map(|work| work.bar.clone());
+    bar.map_or_else(write, |bar| bar.suspend(write));
+}
+
+/// Lets `fill` write to stdout. A reader that has seen enough, such as `head`, is no failure.
+pub fn print(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match fill(&mut out).and_then(|()| out.flush()) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(StoreError::writing(Path::new("the output"))(cause).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// From here on, Ctrl-C and SIGTERM ask the work to stop. A second one does not wait for that.
+pub fn cancel_on_signal() -> Cancel {
+    let cancel = Cancel::default();
+    let (shared, mut asked) = (cancel.clone(), None::<Instant>);
+    let handler = move || {
+        // Wrappers such as `timeout` deliver one signal twice.
+        if asked.get_or_insert_with(Instant::now).elapsed() > Duration::from_millis(200) {
+            std::process::exit(3);
+        }
+        shared.cancel();
+    };
+    if let Err(cause) = ctrlc::set_handler(handler) {
+        say(&format!(
+            "warning: Ctrl-C will end flawlab abruptly, though no stored answer is lost: {cause}"
+        ));
+    }
+    cancel
+}
+
+/// Progress on stderr: a bar on a terminal, and a line now and then elsewhere.
+pub struct Bar;
+
+impl Progress for Bar {
+    fn begin(&self, name: &str, reused: usize, to_do: usize) {
+        say(&format!("{name}: {reused} reused, {to_do} to do"));
+        let style = ProgressStyle::with_template("{wide_bar} {pos}/{len}, {eta} left");
+        let bar = ProgressBar::new(to_do as u64)
+            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        bar.enable_steady_tick(Duration::from_millis(500));
+        *work() = Some(Work { bar, from_cache: 0, logged: Instant::now() });
+    }
+
+    fn advance(&self, from_cache: bool) {
+        let mut guard = work();
+        let Some(Work { bar, from_cache: count, logged }) = guard.as_mut() else { return };
+        bar.inc(1);
+        if from_cache {
+            *count += 1;
+            bar.reset_eta();
+        }
+        if logged.elapsed() > LOG_EVERY && !io::stderr().is_terminal() {
+            *logged = Instant::now();
+            let line = format!(
+                "  {} of {}, {} left",
+                bar.position(),
+                bar.length().unwrap_or(0),
+                HumanDuration(bar.eta())
+            );
+            drop(guard);
+            say(&line);
+        }
+    }
+
+    fn end(&self) {
+        let Some(Work { bar, from_cache, .. }) = work().take() else { return };
+        bar.finish_and_clear();
+        if from_cache > 0 {
+            say(&format!("  {from_cache} of them came from the cache"));
+        }
+    }
+}
