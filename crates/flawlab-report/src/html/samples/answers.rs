@@ -1,0 +1,121 @@
+//! The answers to one sample, with their raw text.
+
+use std::borrow::Cow;
+
+use flawlab_core::{Answer, Outcome};
+use serde::Serialize;
+
+use super::data_set::{Column, DataSet, Sheet};
+use crate::html::words;
+
+/// The browser marks the first lines of a ranking only, as Top-k does.
+const RANKED: usize = flawlab_score::metric::TOP_K.len();
+
+#[derive(Serialize)]
+pub struct Reply<'a> {
+    /// Why it does not count as an answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failure: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    text: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    judgement: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    score: Option<f32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    credit: Option<f32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lines: Option<&'a [u32]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ranking: Option<&'a [u32]>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    cut: bool,
+}
+
+/// One for each column of the sheet.
+pub fn to<'a>(sheet: &Sheet<'a>, at: usize, longest: Option<usize>) -> Vec<Option<Reply<'a>>> {
+    let reply = |column: &Column<'a>| {
+        let mark = column.marks[at].as_ref()?;
+        let answer = mark.answer?;
+        let failure = |outcome| match &answer.reason {
+            Some(reason) => format!("{}: {reason}", words::outcome(outcome)),
+            None => words::outcome(outcome),
+        };
+        let [text, reasoning, judgement] = texts(answer, column.judgements[at])
+            .map(|text| Some(shortened(text?, longest.unwrap_or(usize::MAX))));
+        let brief = |number: Option<f64>| number.map(|n| n as f32).filter(|n| n.is_finite());
+        Some(Reply {
+            failure: mark.outcome.filter(|&outcome| outcome != Outcome::Answered).map(failure),
+            text,
+            reasoning,
+            judgement,
+            score: brief(answer.score),
+            credit: brief(mark.credit),
+            lines: answer.lines.as_deref(),
+            ranking: answer.ranking.as_deref().map(|lines| &lines[..lines.len().min(RANKED)]),
+            cut: answer.cut,
+        })
+    };
+    sheet.columns.iter().map(reply).collect()
+}
+
+fn texts<'a>(answer: &'a Answer, judgement: Option<&'a str>) -> [Option<&'a str>; 3] {
+    let text = answer.text.as_deref().or(answer.description.as_deref());
+    [text, answer.reasoning.as_deref(), judgement]
+}
+
+pub fn text_lengths(data_set: &DataSet) -> Vec<usize> {
+    let mut lengths = Vec::new();
+    for column in data_set.sheets.iter().flat_map(|sheet| &sheet.columns) {
+        for (mark, &judgement) in column.marks.iter().zip(&column.judgements) {
+            let answer = mark.as_ref().and_then(|mark| mark.answer);
+            let texts = answer.into_iter().flat_map(|answer| texts(answer, judgement));
+            lengths.extend(texts.flatten().map(str::len));
+        }
+    }
+    lengths
+}
+
+/// The length to cut texts to so that they fit `budget` together; `None` if they fit as they are.
+pub fn longest_within(mut lengths: Vec<usize>, mut budget: usize) -> Option<usize> {
+    lengths.sort_unstable();
+    for (done, &length) in lengths.iter().enumerate() {
+        let fair_share = budget / (lengths.len() - done);
+        if length > fair_share {
+            return Some(fair_share);
+        }
+        budget -= length;
+    }
+    None
+}
+
+/// Keeps both ends, since a verdict comes first or last.
+fn shortened(text: &str, longest: usize) -> Cow<'_, str> {
+    if text.len() <= longest {
+        return text.into();
+    }
+    let start = text.floor_char_boundary(longest / 2);
+    let end = text.ceil_char_boundary(text.len() - longest / 2);
+    let left_out = words::count(end - start);
+    format!("{}\n[… {left_out} bytes left out of this page …]\n{}", &text[..start], &text[end..])
+        .into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_longest_texts_give_way_to_the_budget() {
+        assert_eq!(longest_within(vec![500, 10, 90, 400], 1000), None);
+        assert_eq!(longest_within(vec![500, 10, 90, 400], 600), Some(250));
+    }
+
+    #[test]
+    fn a_long_text_keeps_whole_characters_at_both_ends() {
+        assert_eq!(shortened("ééé and ééé", 6), "é\n[… 13 bytes left out of this page …]\né");
+        assert_eq!(shortened("short", 6), "short");
+    }
+}

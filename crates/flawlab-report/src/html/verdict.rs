@@ -1,0 +1,141 @@
+//! The top of the page: what the figures say, and what to know before trusting them.
+
+use flawlab_core::Task;
+use flawlab_core::run::Warning;
+use flawlab_score::{Estimate, Report, Scored, metric};
+use serde::Serialize;
+
+use super::board::{Board, Model};
+use super::names::{Names, is_null};
+use super::words;
+
+/// With more results than this, each shows its first sentence and folds the rest away.
+const TOLD_IN_FULL: usize = 6;
+/// With more than this, only the first board starts with its results showing.
+const LISTED: usize = 12;
+
+#[derive(Serialize)]
+pub struct Verdict {
+    warnings: Vec<String>,
+    boards: Vec<OnBoard>,
+    in_full: bool,
+}
+
+#[derive(Serialize)]
+struct OnBoard {
+    title: Option<String>,
+    summary: Option<String>,
+    folded: bool,
+    models: Vec<OnModel>,
+}
+
+#[derive(Serialize)]
+struct OnModel {
+    full_name: String,
+    name: String,
+    /// The first sentence, without the name that it starts with.
+    first: String,
+    rest: Vec<String>,
+    standing: Standing,
+}
+
+/// Where an interval lies from what a baseline gets.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Standing {
+    Better,
+    Level,
+    Worse,
+    Unknown,
+}
+
+impl Standing {
+    fn of(lead: Option<&Estimate>) -> Self {
+        match lead.and_then(|lead| lead.low.zip(lead.high)) {
+            Some((low, _)) if low > 0.0 => Self::Better,
+            Some((_, high)) if high < 0.0 => Self::Worse,
+            Some(_) => Self::Level,
+            None => Self::Unknown,
+        }
+    }
+}
+
+pub fn of(report: &Report, boards: &[Board], names: &Names) -> Verdict {
+    let warning = |warning: &Warning| {
+        let text = names.abbreviate(&warning.text);
+        let is_everywhere = boards.iter().all(|board| warning.tasks.contains(&board.task));
+        if is_everywhere || warning.tasks.is_empty() {
+            return text;
+        }
+        let tasks: Vec<_> = warning.tasks.iter().copied().map(words::task).collect();
+        format!("{}: {text}", tasks.join(", "))
+    };
+    let on_board = |(position, board): (usize, &Board)| {
+        let summary = summary(board);
+        let is_crowded =
+            board.models.len() > LISTED || position > 0 && report.results.len() > LISTED;
+        OnBoard {
+            title: (boards.len() > 1).then(|| board.title.clone()),
+            folded: is_crowded && summary.is_some(),
+            summary,
+            models: board.models.iter().map(|model| on_model(board, model)).collect(),
+        }
+    };
+    Verdict {
+        warnings: report.warnings.iter().map(warning).collect(),
+        boards: boards.iter().enumerate().map(on_board).collect(),
+        in_full: report.results.len() <= TOLD_IN_FULL,
+    }
+}
+
+fn on_model(board: &Board, Model { name, result }: &Model) -> OnModel {
+    let mut sentences = result.verdict.iter();
+    let first = sentences.next().map_or(" has no baseline to be judged against.".into(), |first| {
+        first.strip_prefix(&name.full).map_or_else(|| format!(": {first}"), str::to_owned)
+    });
+    OnModel {
+        full_name: name.full.clone(),
+        name: name.short.clone(),
+        first,
+        rest: sentences.cloned().collect(),
+        standing: standing(board, result),
+    }
+}
+
+/// The standing that the first sentence of the result's verdict puts into words.
+fn standing(board: &Board, result: &Scored) -> Standing {
+    if board.task == Task::Detect {
+        return Standing::of(result.metrics.get("net").or(result.metrics.get("mcc")));
+    }
+    let others = result.baselines.iter().filter(|(name, _)| *name != result.model);
+    let scores = others.filter_map(|(name, metrics)| Some((name, metrics.value(board.lead())?)));
+    let strongest = scores.max_by(|a, b| a.1.total_cmp(&b.1));
+    Standing::of(strongest.and_then(|(name, _)| result.gaps.get(name)?.get(board.lead())))
+}
+
+/// One sentence for all the models of a board, if several can be judged.
+fn summary(board: &Board) -> Option<String> {
+    let results = board.models.iter().map(|model| model.result).filter(|r| !is_null(&r.model));
+    let beat = |standing: &dyn Fn(&Scored) -> Standing| {
+        let known: Vec<_> =
+            results.clone().map(standing).filter(|found| *found != Standing::Unknown).collect();
+        let (all, better) = (known.len(), known.iter().filter(|s| **s == Standing::Better).count());
+        (all > 1).then(|| match better {
+            0 => format!("None of the {all} models clearly beats"),
+            1 => format!("1 of the {all} models clearly beats"),
+            _ => format!("{better} of the {all} models clearly beat"),
+        })
+    };
+    let rival = match (board.task, board.lead()) {
+        (Task::Detect, "net") => "a detector that ignores the patch".to_owned(),
+        (Task::Detect, _) => "a detector that ignores the code".to_owned(),
+        (_, lead) => format!("the strongest baseline on {}", metric::label(lead)),
+    };
+    let first = format!("{} {rival}.", beat(&|result| standing(board, result))?);
+    let on_f1 =
+        |result: &Scored| Standing::of(result.gaps.get("null:all").and_then(|g| g.get("f1")));
+    Some(match beat(&on_f1) {
+        Some(second) => format!("{first} {second} flagging everything on F1."),
+        None => first,
+    })
+}
