@@ -3,14 +3,15 @@
     cargo build --release -p flawlab-data --example read_and_normalize
     python benchmarks/read_bigvul.py MSR_data_cleaned.csv
 
-Both sides read the columns that flawlab keeps, remove comments, blank lines and outer whitespace,
-and write each function's id, label and code. The run fails unless the two outputs agree. flawlab
-also starts a process, hashes the file, finds flaw lines and checks brackets; pandas is timed after
-its import and does none of that.
+Both sides hash the file, read the same columns, find each function's flaw lines from its markers,
+and remove comments, blank lines and outer whitespace. Each times itself, then writes its results,
+and the run fails unless they agree. flawlab also parses dates and CWEs, checks brackets and
+compares each fix with its function; pandas does not.
 """
 
 import argparse
 import csv
+import hashlib
 import json
 import re
 import statistics
@@ -18,7 +19,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
@@ -42,7 +43,7 @@ LITERAL_OR_COMMENT = re.compile(
     r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?'
     r"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'?"
     r"|//[^\n]*"
-    r"|/\*.*?(?:\*/|\Z)",
+    r"|/\*(?:.*?\*/|[^\n]*)",
     re.DOTALL,
 )
 
@@ -57,30 +58,71 @@ def normalize(code: str) -> str:
     return "\n".join(filter(None, map(str.strip, lines)))
 
 
-def run_pandas(data: Path, output: Path) -> None:
+def flaw_lines(code: str, marked: str) -> list[int]:
+    """Walks the function and its marked copy together; the copy has extra lines."""
+    if "//flaw_line_below" not in marked:
+        return []
+    stripped = [line.strip() for line in code.split("\n")]
+    numbers = [number for number, line in enumerate(stripped, 1) if line]
+    own = list(filter(None, stripped))
+    found, position, is_flaw = [], 0, False
+    lines = map(str.strip, marked.split("\n"))
+    for line in lines:
+        if line.startswith("//fix_flaw_line_below"):
+            next(lines, None)
+        elif line.startswith("//flaw_line_below"):
+            is_flaw = True
+        else:
+            reach = 1 if line.startswith("//") and not is_flaw else 200
+            if line:
+                try:
+                    position = own.index(line, position, position + reach) + 1
+                except ValueError:
+                    is_flaw = False
+                if is_flaw:
+                    found.append(numbers[position - 1])
+            is_flaw = False
+    return found
+
+
+def run_pandas(data: Path, output: Path) -> tuple[float, float]:
+    """The seconds that all the work took, and those of `read_csv` and normalising alone."""
+    start = time.perf_counter()
     table = pd.read_csv(data, usecols=COLUMNS.__contains__, dtype=object)
     table = table.dropna(subset="func_before")
     codes = table["func_before"].map(normalize)
+    bare = time.perf_counter() - start
+    lines = list(
+        map(flaw_lines, table["func_before"], table["vul_func_with_fix"].fillna(""))
+    )
+    with data.open("rb") as file:
+        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+    elapsed = time.perf_counter() - start
     with output.open("w") as out:
-        for row in zip(table["Unnamed: 0"], table["vul"] == "1", codes, strict=True):
-            out.write(json.dumps(row) + "\n")
+        for row in zip(
+            table["Unnamed: 0"], table["vul"] == "1", lines, codes, strict=True
+        ):
+            out.write(json.dumps([sha256, *row]) + "\n")
+    return elapsed, bare
 
 
-def run_flawlab(program: Path, data: Path, output: Path) -> None:
+def run_flawlab(program: Path, data: Path, output: Path) -> float:
     with output.open("w") as out:
-        subprocess.run([program, data], stdout=out, check=True)
+        run = subprocess.run(
+            [program, data], stdout=out, stderr=subprocess.PIPE, check=True
+        )
+    return float(run.stderr)
 
 
-def functions(output: Path) -> Iterator[tuple[str, bool, list[str]]]:
+def functions(output: Path) -> Iterator[list[object]]:
     """What both sides must agree on. They may differ in the blanks that a comment leaves."""
-    with output.open(encoding="utf-8") as lines:
-        for line in lines:
-            id_, label, code = json.loads(line)
-            yield (
-                id_,
-                label,
-                ["".join(text.split()) for text in code.split("\n") if text],
-            )
+    with output.open(encoding="utf-8") as rows:
+        for row in rows:
+            *facts, code = json.loads(row)
+            yield [
+                *facts,
+                *("".join(line.split()) for line in code.split("\n") if line),
+            ]
 
 
 def repeat_rows(data: Path, copies: int, output: Path) -> None:
@@ -91,12 +133,6 @@ def repeat_rows(data: Path, copies: int, output: Path) -> None:
         writer = csv.writer(out, lineterminator="\n")
         writer.writerow(header)
         writer.writerows([index, *row[1:]] for index, row in enumerate(rows * copies))
-
-
-def seconds(work: Callable[[], None]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def main() -> int:
@@ -121,20 +157,23 @@ def main() -> int:
         if arguments.copies > 1:
             data = Path(folder, "bigvul.csv")
             repeat_rows(arguments.data, arguments.copies, data)
-        flawlab_times, pandas_times = [], []
-        for _ in range(arguments.runs):
-            flawlab_times.append(
-                seconds(lambda: run_flawlab(arguments.program, data, ours))
-            )
-            pandas_times.append(seconds(lambda: run_pandas(data, theirs)))
+        times = [
+            (run_flawlab(arguments.program, data, ours), *run_pandas(data, theirs))
+            for _ in range(arguments.runs)
+        ]
         agreed = [a == b for a, b in zip_longest(functions(ours), functions(theirs))]
         megabytes = data.stat().st_size / 1e6
 
-    flawlab, pandas = statistics.median(flawlab_times), statistics.median(pandas_times)
+    flawlab, pandas, bare = map(statistics.median, zip(*times, strict=True))
     print(f"{megabytes:.0f} MB; {sum(agreed)} of {len(agreed)} functions agree")
-    print(f"median of {arguments.runs} runs: flawlab {flawlab:.2f} s, ", end="")
-    print(f"pandas {pd.__version__} {pandas:.2f} s")
-    print(f"flawlab is {pandas / flawlab:.1f} times as fast (target: {TARGET:.0f})")
+    print(f"Medians of {arguments.runs} runs, with pandas {pd.__version__}:")
+    print(f"flawlab {flawlab:.2f} s")
+    print(
+        f"pandas  {pandas:.2f} s, {pandas / flawlab:.1f} times as long (target: {TARGET:.0f})"
+    )
+    print(
+        f"pandas with no hash and no flaw lines {bare:.2f} s, {bare / flawlab:.1f} times as long"
+    )
     return 0 if agreed and all(agreed) and pandas / flawlab >= TARGET else 1
 
 

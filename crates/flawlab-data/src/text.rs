@@ -20,14 +20,22 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 /// Makes every line end `\n`. A stray `\r` among other line ends stays, because published line
 /// numbers do not count it.
-pub fn unify_line_ends(text: String) -> String {
-    if !text.contains('\r') {
-        return text;
+pub fn unify_line_ends(text: &str) -> Cow<'_, str> {
+    if memchr::memchr(b'\r', text.as_bytes()).is_none() {
+        return text.into();
     }
     if !text.contains('\n') {
-        return text.replace('\r', "\n");
+        return text.replace('\r', "\n").into();
     }
-    text.split('\n').map(|line| line.trim_end_matches('\r')).collect::<Vec<_>>().join("\n")
+    text.split('\n').map(|line| line.trim_end_matches('\r')).collect::<Vec<_>>().join("\n").into()
+}
+
+/// As `str::lines` for text whose line ends are unified, and several times as fast on code.
+pub fn lines(text: &str) -> impl Iterator<Item = &str> {
+    let last_end = (!text.is_empty() && !text.ends_with('\n')).then_some(text.len());
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain(last_end);
+    ends.map(move |end| &text[std::mem::replace(&mut start, end + 1)..end])
 }
 
 /// The form in which column names are compared: `CVE ID` is `cve_id`.

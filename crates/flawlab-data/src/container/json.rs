@@ -163,6 +163,7 @@ impl Reader<'_, '_, '_, '_> {
         let text = decode(&self.window.rest()[..length]);
         let recoded = matches!(text, std::borrow::Cow::Owned(_));
         let cells = json_record::parse(&text, self.request);
+        let heading = heading.map(str::to_owned);
         let flow = (self.sink)(Record { place: self.window.place(), heading, cells, recoded })?;
         self.window.advance_row(length);
         Ok(flow)

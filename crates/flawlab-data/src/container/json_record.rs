@@ -52,16 +52,17 @@ impl<'de> Visitor<'de> for Wanted<'_, '_> {
                 continue;
             }
             let refuse = |cause: &str| A::Error::custom(format!("{} {cause}", excerpt(&name)));
-            let raw = raw.get();
+            let raw = if self.0.wants_value(&key) { raw.get() } else { "null" };
             if cells.len() >= MAX_COLUMNS || (raw.len() > MAX_NESTED_BYTES && !raw.starts_with('"'))
             {
                 return Err(refuse("holds too many values"));
             }
             let value =
                 exact_value(raw).map_err(|cause| refuse(&format!("is unreadable: {cause}")))?;
-            if cells.insert(key, value).is_some() && self.0.columns.is_some() {
+            if self.0.columns.is_some() && cells.iter().any(|(earlier, _)| **earlier == key) {
                 return Err(refuse("is given twice"));
             }
+            cells.push((key.into(), value));
         }
         Ok(cells)
     }

@@ -10,8 +10,9 @@ mod window;
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::error::{Fault, Place};
 use crate::source::{Content, Input};
@@ -20,22 +21,38 @@ use window::Window;
 /// More columns than any data set has. It bounds the memory that one hostile row can take.
 const MAX_COLUMNS: usize = 16_384;
 
-/// Keyed by [`crate::text::column_key`]. Integers past 64 bits are strings.
-pub type Cells = Map<String, Value>;
+/// Each column's [`crate::text::column_key`] and value. Integers past 64 bits are strings.
+pub type Cells = Vec<(Arc<str>, Value)>;
 
-pub struct Record<'a> {
+pub struct Record {
     pub place: Place,
     /// The table or JSON key that the row stands under, such as `train` or `CWE-119`.
-    pub heading: Option<&'a str>,
+    pub heading: Option<String>,
     /// A broken row says why, if the next row can still be found.
     pub cells: Result<Cells, String>,
     /// Whether some of its bytes were not UTF-8.
     pub recoded: bool,
 }
 
+impl Record {
+    pub fn approximate_bytes(&self) -> usize {
+        fn size(value: &Value) -> usize {
+            100 + match value {
+                Value::String(text) => text.len(),
+                Value::Array(items) => items.iter().map(size).sum(),
+                Value::Object(members) => members.values().map(size).sum(),
+                _ => 0,
+            }
+        }
+        500 + self.cells.iter().flatten().map(|(_, value)| size(value)).sum::<usize>()
+    }
+}
+
 pub struct Request<'a> {
     /// The columns to keep, or `None` for all.
     pub columns: Option<&'a BTreeSet<String>>,
+    /// If given, the values of other columns may be left null, which saves decoding them.
+    pub values: Option<&'a BTreeSet<String>>,
     /// Tells the wanted rows' column names from a title, a wrapper or another table.
     pub is_header: &'a dyn Fn(&[String]) -> bool,
 }
@@ -44,10 +61,14 @@ impl Request<'_> {
     fn wants(&self, column: &str) -> bool {
         self.columns.is_none_or(|columns| columns.contains(column))
     }
+
+    fn wants_value(&self, column: &str) -> bool {
+        self.values.is_none_or(|columns| columns.contains(column))
+    }
 }
 
 /// Takes each record, and may end the reading early.
-pub type Sink<'a> = dyn FnMut(Record<'_>) -> Result<ControlFlow<()>, Fault> + 'a;
+pub type Sink<'a> = dyn FnMut(Record) -> Result<ControlFlow<()>, Fault> + 'a;
 
 pub fn scan(input: &Input, request: &Request<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     input.open(|content| match content {

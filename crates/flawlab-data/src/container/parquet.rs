@@ -11,7 +11,7 @@ use parquet::record::{Field, Row};
 use parquet::schema::types::Type;
 use serde_json::Value;
 
-use super::{Cells, Record, Request, Sink};
+use super::{Record, Request, Sink};
 use crate::Limits;
 use crate::error::{Fault, Place};
 use crate::text::{column_key, decode};
@@ -68,8 +68,11 @@ fn size(row: &Row) -> usize {
     sizes.sum()
 }
 
-fn cells(row: Row) -> Cells {
-    row.into_columns().into_iter().map(|(name, field)| (column_key(&name), value(field))).collect()
+fn cells<Key: From<String>, Cells: FromIterator<(Key, Value)>>(row: Row) -> Cells {
+    row.into_columns()
+        .into_iter()
+        .map(|(name, field)| (column_key(&name).into(), value(field)))
+        .collect()
 }
 
 fn value(field: Field) -> Value {
@@ -81,7 +84,7 @@ fn value(field: Field) -> Value {
         Field::Long(number) => number.into(),
         Field::ULong(number) => number.into(),
         Field::Double(number) => number.into(),
-        Field::Group(row) => cells(row).into(),
+        Field::Group(row) => Value::Object(cells(row)),
         Field::ListInternal(list) => list.elements().iter().cloned().map(value).collect(),
         Field::Date(days) => (i64::from(days) * 86_400).into(),
         Field::TimestampMillis(time) => (time / 1_000).into(),

@@ -27,7 +27,7 @@ pub fn scan(path: &Path, limits: &Limits, request: &Request, sink: &mut Sink) ->
     let mut place = Place { row: 0, line: None };
     for (table, query) in queries(&tables(&database)?, request) {
         let mut statement = database.prepare(&query)?;
-        let names = statement.column_names().into_iter().map(column_key).enumerate();
+        let names = statement.column_names().map(column_key).enumerate();
         let kept: Vec<_> = names.filter(|(_, name)| request.wants(name)).collect();
         let mut rows = statement.query([])?;
         while let Some(row) = rows.next()? {
@@ -49,9 +49,9 @@ pub fn scan(path: &Path, limits: &Limits, request: &Request, sink: &mut Sink) ->
                         decode(bytes).into()
                     }
                 };
-                cells.insert(name.clone(), value);
+                cells.push((name.as_str().into(), value));
             }
-            let heading = table.as_deref();
+            let heading = table.clone();
             if sink(Record { place, heading, cells: Ok(cells), recoded: false })?.is_break() {
                 return Ok(());
             }

@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -61,6 +62,10 @@ pub fn scan(mut window: Window, request: &Request, sink: &mut Sink) -> Result<()
         return Err(Fault::Unreadable(format!("two columns are named {}", excerpt(name))));
     }
 
+    let column =
+        |(index, name): (usize, &String)| (index, name.as_str().into(), request.wants_value(name));
+    let kept: Vec<(usize, Arc<str>, bool)> = kept.into_iter().map(column).collect();
+
     let mut cells = Vec::new();
     while window.skip(|byte| matches!(byte, b'\n' | b'\r'))?.is_some() {
         let mut broken = "a quote is never closed";
@@ -85,10 +90,12 @@ pub fn scan(mut window: Window, request: &Request, sink: &mut Sink) -> Result<()
         let row = if cells.len() < named || last_filled >= names.len() {
             Err(format!("the header has {named} columns, and this row has {}", cells.len()))
         } else {
-            let value = |(index, name): &(usize, &String)| {
-                Some(((*name).clone(), Value::String(cells.get(*index)?.text(text, &mut recoded))))
-            };
-            Ok(kept.iter().filter_map(value).collect::<Cells>())
+            let mut row = Cells::with_capacity(kept.len());
+            for (index, name, wants_value) in kept.iter().filter(|kept| kept.0 < cells.len()) {
+                let text = wants_value.then(|| cells[*index].text(text, &mut recoded));
+                row.push((Arc::clone(name), Value::from(text)));
+            }
+            Ok(row)
         };
         if sink(Record { place: window.place(), heading: None, cells: row, recoded })?.is_break() {
             break;
@@ -151,7 +158,15 @@ impl Cell {
     fn text(&self, row: &[u8], recoded: &mut bool) -> String {
         let text = decode(&row[self.bytes.clone()]);
         *recoded |= matches!(text, Cow::Owned(_));
-        if self.quoted && text.contains('"') { text.replace("\"\"", "\"") } else { text.into() }
+        if !self.quoted {
+            return text.into();
+        }
+        let (mut plain, mut from) = (String::with_capacity(text.len()), 0);
+        for first_of_two in memchr::memchr_iter(b'"', text.as_bytes()).step_by(2) {
+            plain.push_str(&text[from..first_of_two]);
+            from = first_of_two + 1;
+        }
+        plain + &text[from..]
     }
 }
 

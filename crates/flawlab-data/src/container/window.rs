@@ -4,7 +4,8 @@ use std::io::Read;
 
 use crate::error::{Fault, Place};
 
-const CHUNK: u64 = 1 << 20;
+/// Small enough to stay in the processor's cache between being read and being searched.
+const CHUNK: u64 = 256 << 10;
 
 pub struct Window<'a> {
     reader: &'a mut dyn Read,

@@ -158,8 +158,8 @@ impl Mapping {
         self.columns[to as usize] = std::mem::take(&mut self.columns[from as usize]);
     }
 
-    pub fn wanted_columns(&self) -> BTreeSet<String> {
-        self.columns.iter().flatten().cloned().collect()
+    pub fn columns_for(&self, fields: impl IntoIterator<Item = Field>) -> BTreeSet<String> {
+        fields.into_iter().flat_map(|field| &self.columns[field as usize]).cloned().collect()
     }
 
     /// The best of `field`'s columns among those `found`.
@@ -169,8 +169,8 @@ impl Mapping {
 
     /// A row's value for `field`, and the column that it stands in.
     pub fn cell<'a>(&self, field: Field, cells: &'a Cells) -> Option<(&'a str, &'a Value)> {
-        let found = self.columns[field as usize].iter().find_map(|name| cells.get_key_value(name));
-        found.map(|(name, value)| (name.as_str(), value))
+        let named = |name: &String| cells.iter().find(|(key, _)| **key == **name);
+        self.columns[field as usize].iter().find_map(named).map(|(name, value)| (&**name, value))
     }
 
     /// The row's own id. Published ids are integers, which a spreadsheet may save as `12.0`.

@@ -1,6 +1,7 @@
 //! Reading a data set: find its files, survey each, then stream its samples.
 
 mod file;
+mod pipeline;
 mod row;
 mod survey;
 
@@ -46,11 +47,11 @@ pub fn stream(
 
     let mut tally = Tally::new(source);
     for (input, plan) in &files {
-        let prefix = if files.len() > 1 { format!("{}:", input.name) } else { String::new() };
+        let name = (files.len() > 1).then_some(input.name.as_str());
         let split = split_in_path(&input.name).filter(|_| is_collection);
         let rows_before = tally.summary.rows;
-        FileReader { input, plan, options, prefix, split }
-            .read(&choice, &mut tally, take)
+        FileReader { plan, options, name, split }
+            .read(input, &choice, &mut tally, take)
             .map_err(|fault| fault.in_file(&input.shown))?;
 
         let sha256 = input.origin.sha256()?;
@@ -151,10 +152,15 @@ pub fn read_records(
     let is_header = |columns: &[String]| columns.iter().any(|column| column == "id");
     let mut rows = 0;
     for input in source::inputs_in(&shown, "", path, *limits)? {
-        let request = Request { columns: None, is_header: &is_header };
+        let request = Request { columns: None, values: None, is_header: &is_header };
         let scanned = container::scan(&input, &request, &mut |Record { place, cells, .. }| {
             rows += 1;
-            let taken = cells.and_then(|cells| take(place.row, cells));
+            let taken = cells.and_then(|cells| {
+                take(
+                    place.row,
+                    cells.into_iter().map(|(key, cell)| (key.to_string(), cell)).collect(),
+                )
+            });
             taken.map(ControlFlow::Continue).map_err(|cause| Fault::Row { place, cause })
         });
         scanned.map_err(|fault| fault.in_file(&input.shown))?;

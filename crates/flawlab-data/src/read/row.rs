@@ -30,7 +30,7 @@ pub struct Row<'a> {
     pub plan: &'a Plan,
 }
 
-impl Row<'_> {
+impl<'a> Row<'a> {
     /// The sample, without an id, and with no lines but those that the row gives.
     pub fn sample(&self, limits: &Limits) -> Result<Noted, Rejected> {
         let layout = self.plan.mapping.layout;
@@ -47,7 +47,7 @@ impl Row<'_> {
         let (code, fixed) = self.code_and_fix(may_be_flawed, limits)?;
 
         let mut notes = Vec::new();
-        let lines = if may_be_flawed { self.lines(&code, &mut notes)? } else { Vec::new() };
+        let lines = if may_be_flawed { self.lines(&code, limits, &mut notes)? } else { Vec::new() };
         let cvss = self.parse(Field::Cvss, value::cvss)?;
         let is_v3 = self.parse(Field::CvssIsV3, value::label)?;
         let usual_version = is_v3.map(|is_v3| if is_v3 { 3 } else { 2 }).or(layout.cvss_version);
@@ -94,11 +94,19 @@ impl Row<'_> {
         value::text(self.get(field))
     }
 
-    fn parse<T>(&self, field: Field, read: fn(&Value) -> Parsed<T>) -> Result<Option<T>, Rejected> {
+    fn parse<T>(
+        &self,
+        field: Field,
+        read: fn(&'a Value) -> Parsed<T>,
+    ) -> Result<Option<T>, Rejected> {
         let Some((column, cell)) = self.plan.mapping.cell(field, self.cells) else {
             return Ok(None);
         };
         read(cell).map_err(|expected| {
+            if cell.get("0").is_some() {
+                let cause = "it holds whole columns. From pandas, save with orient=\"records\"";
+                return Rejected::Bad(cause.into());
+            }
             let shown = excerpt(&cell.as_str().map_or_else(|| cell.to_string(), str::to_owned));
             Rejected::Bad(format!("{} is {shown}, and must be {expected}", excerpt(column)))
         })
@@ -122,13 +130,28 @@ impl Row<'_> {
         if fixed.is_none() && self.plan.mapping.layout.pairs == Pairs::InRow && has(Field::Fixed) {
             return Err(empty());
         }
-        if code.len().max(fixed.as_ref().map_or(0, String::len)) as u64 > limits.function_bytes {
+        if code.len().max(fixed.as_ref().map_or(0, |fixed| fixed.len())) as u64
+            > limits.function_bytes
+        {
             return Err(Rejected::Dropped(Dropped::FunctionTooLarge));
         }
-        Ok((code, fixed))
+        Ok((code.into(), fixed.map(Into::into)))
     }
 
-    fn lines(&self, code: &str, notes: &mut Vec<Note>) -> Result<Vec<u32>, Rejected> {
+    fn lines(
+        &self,
+        code: &str,
+        limits: &Limits,
+        notes: &mut Vec<Note>,
+    ) -> Result<Vec<u32>, Rejected> {
+        // Parsed, such a cell would take a hundred times its size.
+        let most = limits.function_bytes.max(Limits::default().function_bytes);
+        let is_huge = |field| self.get(field).as_str().is_some_and(|text| text.len() as u64 > most);
+        if [Field::Lines, Field::LineIndices, Field::LineText].into_iter().any(is_huge) {
+            return Err(Rejected::Bad(
+                "its flaw lines are longer than --max-function-bytes".into(),
+            ));
+        }
         let mut numbers = self.parse(Field::Lines, lines::numbers)?.unwrap_or_default();
         let indices = self.parse(Field::LineIndices, lines::numbers)?.unwrap_or_default();
         numbers.extend(indices.iter().map(|index| index.saturating_add(1)));
@@ -152,7 +175,7 @@ impl Row<'_> {
             return Ok(Vec::new());
         }
 
-        let last = code.lines().count() as i64;
+        let last = crate::text::lines(code).count() as i64;
         let in_range = numbers.iter().filter(|number| (1..=last).contains(number));
         let mut lines: Vec<_> = in_range.filter_map(|number| u32::try_from(*number).ok()).collect();
         if lines.len() < numbers.len() {

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -47,7 +48,10 @@ pub fn plan(input: &Input, choice: &Choice, options: &ReadOptions) -> Result<Pla
     input.origin.start_hashing();
 
     let mut survey = Survey::default();
-    let request = Request { columns: Some(&mapping.wanted_columns()), is_header: &is_header };
+    let mut looked_at = vec![Field::Id, Field::Label, Field::Date];
+    looked_at.extend((mapping.layout.pairs == Pairs::MayAlternate).then_some(Field::Code));
+    let (columns, values) = (mapping.columns_for(Field::all()), mapping.columns_for(looked_at));
+    let request = Request { columns: Some(&columns), values: Some(&values), is_header: &is_header };
     container::scan(input, &request, &mut |Record { place, cells, .. }| match cells
         .and_then(|cells| survey.add(place.row, &cells, &mapping))
     {
@@ -85,16 +89,20 @@ fn first_columns(
 ) -> Result<Vec<String>, Fault> {
     const ROWS: u64 = 20;
     let (mut columns, mut first_fault) = (None::<BTreeSet<String>>, None);
-    let scanned = container::scan(input, &Request { columns: None, is_header }, &mut |record| {
-        let Record { place, cells, .. } = record;
-        match cells {
-            Ok(cells) => {
-                columns.get_or_insert_default().extend(cells.into_iter().map(|(key, _)| key))
+    let scanned = container::scan(
+        input,
+        &Request { columns: None, values: Some(&BTreeSet::new()), is_header },
+        &mut |record| {
+            let Record { place, cells, .. } = record;
+            match cells {
+                Ok(cells) => columns
+                    .get_or_insert_default()
+                    .extend(cells.into_iter().map(|(key, _)| key.to_string())),
+                Err(cause) => _ = first_fault.get_or_insert(Fault::Row { place, cause }),
             }
-            Err(cause) => _ = first_fault.get_or_insert(Fault::Row { place, cause }),
-        }
-        Ok(if place.row < ROWS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
-    });
+            Ok(if place.row < ROWS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+        },
+    );
     match (scanned, columns) {
         (Ok(()), Some(columns)) => Ok(columns.into_iter().collect()),
         (Ok(()), None) => Err(first_fault.unwrap_or(Fault::Empty)),
@@ -115,6 +123,8 @@ fn label_in_name(name: &str) -> Option<bool> {
 #[derive(Default)]
 struct Survey {
     columns: BTreeSet<String>,
+    /// Most rows have the columns of the row before.
+    last_columns: Vec<Arc<str>>,
     /// The row of each id.
     ids: HashMap<String, u64>,
     ids_fail: bool,
@@ -125,10 +135,10 @@ struct Survey {
 
 impl Survey {
     fn add(&mut self, row: u64, cells: &Cells, mapping: &Mapping) -> Result<(), String> {
-        for column in cells.keys() {
-            if !self.columns.contains(column) {
-                self.columns.insert(column.clone());
-            }
+        let columns = cells.iter().map(|(column, _)| column);
+        if !columns.clone().eq(&self.last_columns) {
+            self.columns.extend(columns.clone().map(ToString::to_string));
+            self.last_columns = columns.cloned().collect();
         }
         let get = |field| mapping.value(field, cells);
         if let Date::Certain(_, Some(order)) = date::parse(get(Field::Date)) {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use flawlab_code::{body_hash, is_balanced};
+use flawlab_code::body_hash;
 use flawlab_core::{Sample, Task};
 
 use super::Summary;
@@ -104,8 +104,8 @@ impl Note {
 struct Pair {
     /// The position and id of its first sample, or of its vulnerable one.
     first: (u64, String),
-    /// The bodies of its safe half and of its vulnerable half.
-    bodies: [Option<u128>; 2],
+    /// Hashes of the bodies of its safe half and of its vulnerable half.
+    bodies: [Option<u64>; 2],
     samples: u32,
 }
 
@@ -166,16 +166,10 @@ impl Tally {
             }
             pair.samples = pair.samples.saturating_add(1);
             if let Some(label) = sample.label {
-                pair.bodies[usize::from(label)] = Some(body_hash(&sample.code));
+                pair.bodies[usize::from(label)] = Some(body_hash(&sample.code) as u64);
             }
-        } else if let Some(fixed) = sample.fixed.as_ref().filter(|_| sample.label != Some(false)) {
+        } else if sample.fixed.is_some() && sample.label != Some(false) {
             summary.with_fix += 1;
-            if body_hash(fixed) == body_hash(&sample.code) {
-                self.note(Note::WhitespaceOnlyFix, &sample.id);
-            }
-        }
-        if !is_balanced(&sample.code) {
-            self.note(Note::UnbalancedBraces, &sample.id);
         }
         for note in notes {
             self.note(*note, &sample.id);

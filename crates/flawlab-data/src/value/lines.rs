@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::{Parsed, text};
+use crate::text::lines;
 
 /// The numbers in a list, in a text such as `[4, 5]`, `4,5` or `4-6`, or in SVEN's `line_changes`.
 pub fn numbers(value: &Value) -> Parsed<Vec<i64>> {
@@ -146,14 +147,22 @@ fn in_order(mut places: Vec<&[i64]>) -> Vec<i64> {
 /// `marked` has the lines that the fix adds, most under `//fix_flaw_line_below:` but comments under
 /// no marker, and it has blank lines that `code` lacks.
 pub fn marked(code: &str, marked: &str) -> Vec<i64> {
-    let own: Vec<_> = code.lines().map(str::trim).zip(1..).filter(|l| !l.0.is_empty()).collect();
-    let mut lines = marked.lines().map(str::trim);
+    const FLAW: &str = "//flaw_line_below";
+    let Some(last) = memchr::memmem::find_iter(marked.as_bytes(), FLAW).last() else {
+        return Vec::new();
+    };
+    let needed = lines(&marked[..last]).count() + 2;
+    let own: Vec<_> =
+        lines(code).map(str::trim_ascii).zip(1..).filter(|l| !l.0.is_empty()).collect();
+    let mut lines = lines(marked).take(needed).map(str::trim_ascii);
     let (mut found, mut next, mut is_flaw) = (Vec::new(), 0, false);
     while let Some(line) = lines.next() {
         if line.starts_with("//fix_flaw_line_below") {
             lines.next();
-        } else if line.starts_with("//flaw_line_below") {
+        } else if line.starts_with(FLAW) {
             is_flaw = true;
+        } else if line.is_empty() {
+            is_flaw = false;
         } else {
             // Only a line that is surely the function's own may be looked for further on.
             let reach = if line.starts_with("//") && !is_flaw { 1 } else { 200 };

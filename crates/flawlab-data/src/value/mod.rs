@@ -6,6 +6,8 @@ pub mod date;
 pub mod lines;
 pub mod names;
 
+use std::borrow::Cow;
+
 use flawlab_core::Severity;
 use serde_json::Value;
 
@@ -26,8 +28,9 @@ fn is_placeholder(text: &str) -> bool {
 pub fn text(value: &Value) -> Option<String> {
     match value {
         Value::String(text) if is_placeholder(text) => None,
+        Value::String(text) => Some(unify_line_ends(text.trim()).into()),
         Value::Array(items) => items.iter().find_map(text),
-        other => id(other).map(unify_line_ends),
+        other => id(other),
     }
 }
 
@@ -43,11 +46,11 @@ pub fn id(value: &Value) -> Option<String> {
     }
 }
 
-pub fn code(value: &Value) -> Parsed<String> {
+pub fn code(value: &Value) -> Parsed<Cow<'_, str>> {
     match value {
         Value::Null => Ok(None),
         Value::String(text) if is_placeholder(text) && text.trim() != "{}" => Ok(None),
-        Value::String(text) => Ok(Some(unify_line_ends(text.clone()))),
+        Value::String(text) => Ok(Some(unify_line_ends(text))),
         _ => Err("text"),
     }
 }

@@ -27,6 +27,7 @@ fn each_fault_is_named() {
         (b"code,lines\nf();,1-99999999999\n", &["row 1", "line numbers"]),
         (b"[{\"code\": \"f();\"},\n{\"code\": \"g(", &["row 2", "ends in the middle"]),
         (b"[{\"code\": \"f();\"}", &["ends in the middle"]),
+        (br#"{"code": {"0": "f();"}}"#, &["pandas", "records"]),
         (b"[1, 2]", &["row 1", "not a JSON object"]),
         (b"<!DOCTYPE html><html></html>", &["web page"]),
         (b"version https://git-lfs.github.com/spec/v1\n", &["git lfs pull"]),
@@ -47,12 +48,14 @@ fn a_bad_row_stops_the_reading_unless_it_is_to_be_skipped() {
     let skipping = ReadOptions { skip_bad_rows: true, ..ReadOptions::default() };
     let nested =
         format!("{{\"code\": \"f();\", \"lines\": {}{}}}", "[".repeat(9_999), "]".repeat(9_999));
+    let many_lines = json!({"code": "f();", "lines": "1,".repeat(1_100_000)}).to_string();
     for (row, cause) in [
         ("{\"code\": \"f(", "not valid JSON"),
         ("{\"code\": 5}", "must be text"),
         ("{\"label\": 1}", "no `code`"),
         ("{\"code\": \"f();\", \"Code\": \"g();\"}", "given twice"),
         (GOOD.trim(), "id `a` is also that of row 1"),
+        (&many_lines, "--max-function-bytes"),
         (&nested, "`lines` is unreadable"),
     ] {
         let text = format!("{GOOD}{row}\n{{\"code\": \"g();\"}}\n");

@@ -148,6 +148,21 @@ fn archives_objects_and_databases_name_splits_too() {
     }
 }
 
+#[test]
+fn a_long_file_keeps_its_order_its_pairs_and_its_first_fault() {
+    let row = |index: usize| {
+        let code = [FLAWED, FIXED][index % 2];
+        json!({"code": code, "label": 1 - index % 2, "pair": index / 2, "message": "x".repeat(9_000)})
+    };
+    let mut rows: Vec<_> = (0..1_200).map(row).collect();
+    let data = read(jsonl(&rows));
+    assert!(ids(&data).into_iter().eq((1..=1_200).map(|row| row.to_string())));
+    assert_eq!((data.summary.pairs, data.summary.tasks["locate"]), (600, 600));
+    rows[500]["label"] = json!(7);
+    rows[700]["label"] = json!(8);
+    assert_refused(try_read(jsonl(&rows), &ReadOptions::default()), &["row 501", "`7`"]);
+}
+
 #[cfg(unix)]
 #[test]
 fn a_pipe_reads_like_a_file() {
