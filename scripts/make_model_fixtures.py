@@ -16,7 +16,15 @@ from typing import Any
 import tokenizers
 import torch
 import transformers
-from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
+from tokenizers import (
+    Regex,
+    Tokenizer,
+    decoders,
+    models,
+    pre_tokenizers,
+    processors,
+    trainers,
+)
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
 FIXTURES = Path(__file__).resolve().parent.parent / "crates/flawlab-nn/tests/fixtures"
@@ -42,7 +50,9 @@ Chat = list[dict[str, str]]
 
 def chat(*contents: str) -> Chat:
     roles = ["user", "assistant"]
-    return [{"role": roles[at % 2], "content": text} for at, text in enumerate(contents)]
+    return [
+        {"role": roles[at % 2], "content": text} for at, text in enumerate(contents)
+    ]
 
 
 def chats(examples: int) -> list[Chat]:
@@ -91,14 +101,23 @@ def piece_tokenizer() -> PreTrainedTokenizerFast:
         [pre_tokenizers.Metaspace(), pre_tokenizers.Digits(individual_digits=True)]
     )
     corpus = [text.encode("ascii", "ignore").decode() for text in CORPUS]
-    learner.train_from_iterator(corpus, trainers.BpeTrainer(vocab_size=140, show_progress=False))
+    learner.train_from_iterator(
+        corpus, trainers.BpeTrainer(vocab_size=140, show_progress=False)
+    )
     learnt = json.loads(learner.to_str())["model"]
-    pieces = ["<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256)), *learnt["vocab"]]
+    pieces = [
+        "<s>",
+        "</s>",
+        *(f"<0x{byte:02X}>" for byte in range(256)),
+        *learnt["vocab"],
+    ]
     vocabulary = {piece: index for index, piece in enumerate(pieces)}
     merges = [tuple(merge) for merge in learnt["merges"]]
     tokenizer = Tokenizer(models.BPE(vocabulary, merges, byte_fallback=True))
     tokenizer.add_special_tokens(["<s>", "</s>"])
-    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first", split=False)
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(
+        prepend_scheme="first", split=False
+    )
     tokenizer.decoder = decoders.Sequence(
         [
             decoders.Replace("▁", " "),
@@ -112,9 +131,14 @@ def piece_tokenizer() -> PreTrainedTokenizerFast:
 
 def finish(tokenizer: Tokenizer, end: str, template: str) -> PreTrainedTokenizerFast:
     """Both the tokenizer and the template add a start token, and only one may remain."""
-    tokenizer.post_processor = processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 0)])
+    tokenizer.post_processor = processors.TemplateProcessing(
+        "<s> $A", special_tokens=[("<s>", 0)]
+    )
     return PreTrainedTokenizerFast(
-        tokenizer_object=tokenizer, bos_token="<s>", eos_token=end, chat_template=template
+        tokenizer_object=tokenizer,
+        bos_token="<s>",
+        eos_token=end,
+        chat_template=template,
     )
 
 
@@ -142,15 +166,25 @@ def tiny_models() -> list[Tiny]:
     biased = {"attention_bias": True, "mlp_bias": True}
     sliding = {"use_sliding_window": True, "sliding_window": 70, "max_window_layers": 1}
     return [
-        Tiny("tiny-llama", "llama", byte_tokenizer(1), torch.float32, {"hidden_size": 32}),
+        Tiny(
+            "tiny-llama", "llama", byte_tokenizer(1), torch.float32, {"hidden_size": 32}
+        ),
         Tiny(
             "llama-linear-rope",
             "llama",
             byte_tokenizer(1),
             torch.float16,
-            {**biased, "tie_word_embeddings": False, "head_dim": 10, "num_key_value_heads": 4},
+            {
+                **biased,
+                "tie_word_embeddings": False,
+                "head_dim": 10,
+                "num_key_value_heads": 4,
+            },
             shard_size="30KB",
-            old_rope={"rope_theta": 1e5, "rope_scaling": {"type": "linear", "factor": 4.0}},
+            old_rope={
+                "rope_theta": 1e5,
+                "rope_scaling": {"type": "linear", "factor": 4.0},
+            },
         ),
         Tiny(
             "llama3-rope",
@@ -159,7 +193,13 @@ def tiny_models() -> list[Tiny]:
             torch.bfloat16,
             {"rope_parameters": llama3_rope, "head_dim": 20, "num_key_value_heads": 1},
         ),
-        Tiny("mistral", "mistral", piece_tokenizer(), torch.bfloat16, {"sliding_window": 19}),
+        Tiny(
+            "mistral",
+            "mistral",
+            piece_tokenizer(),
+            torch.bfloat16,
+            {"sliding_window": 19},
+        ),
         Tiny("qwen2", "qwen2", byte_tokenizer(1), torch.bfloat16, sliding),
         Tiny("qwen3", "qwen3", byte_tokenizer(1), torch.bfloat16, {"head_dim": 16}),
     ]
@@ -186,20 +226,32 @@ def save(tiny: Tiny, folder: Path) -> None:
         parameter.data.normal_(1.0 if "norm" in name else 0.0, 0.3)
     model.to(tiny.dtype).save_pretrained(folder, max_shard_size=tiny.shard_size)
     tiny.tokenizer.save_pretrained(folder)
-    write_json(folder / "tokenizer.json", json.loads((folder / "tokenizer.json").read_text()))
+    write_json(
+        folder / "tokenizer.json", json.loads((folder / "tokenizer.json").read_text())
+    )
     if tiny.old_rope:
         written = json.loads((folder / "config.json").read_text())
         del written["rope_parameters"]
-        (folder / "config.json").write_text(json.dumps(written | tiny.old_rope, indent=2) + "\n")
+        (folder / "config.json").write_text(
+            json.dumps(written | tiny.old_rope, indent=2) + "\n"
+        )
 
 
 @torch.no_grad()
 def case(model: Any, tokenizer: Any, messages: Chat, stride: int) -> dict[str, Any]:
     """Everything is computed from whole sequences, one at a time."""
-    text = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
-    ids = tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
+    text = tokenizer.apply_chat_template(
+        messages, add_generation_prompt=True, tokenize=False
+    )
+    ids = tokenizer.apply_chat_template(messages, add_generation_prompt=True)[
+        "input_ids"
+    ]
     space = " " if text.endswith("]") else ""
-    digits = [index for piece, index in tokenizer.get_vocab().items() if piece[0] in "0123456789"]
+    digits = [
+        index
+        for piece, index in tokenizer.get_vocab().items()
+        if piece[0] in "0123456789"
+    ]
 
     def score(reply: str, ends_number: bool = False) -> float:
         whole = tokenizer(text + space + reply, add_special_tokens=False)["input_ids"]
@@ -214,7 +266,9 @@ def case(model: Any, tokenizer: Any, messages: Chat, stride: int) -> dict[str, A
 
     prompt = torch.tensor([ids])
     logits = model(prompt, logits_to_keep=1).logits[0, -1]
-    greedy = model.generate(prompt, do_sample=False, max_new_tokens=GREEDY_TOKENS)[0, len(ids) :]
+    greedy = model.generate(prompt, do_sample=False, max_new_tokens=GREEDY_TOKENS)[
+        0, len(ids) :
+    ]
     last = LAST_NUMBER if stride == 1 or len(ids) < 100 else 0
     return {
         "messages": messages,
@@ -224,7 +278,9 @@ def case(model: Any, tokenizer: Any, messages: Chat, stride: int) -> dict[str, A
         "greedy": tokenizer.decode(greedy, skip_special_tokens=True).removeprefix(" "),
         "greedy_tokens": len(greedy),
         "choices": [score(choice) for choice in CHOICES],
-        "numbers": [score(str(number), ends_number=True) for number in range(1, last + 1)],
+        "numbers": [
+            score(str(number), ends_number=True) for number in range(1, last + 1)
+        ],
     }
 
 
@@ -235,7 +291,9 @@ def expected(model: Any, tokenizer: Any, examples: int, stride: int) -> dict[str
         "logit_stride": stride,
         "max_output": GREEDY_TOKENS,
         "choices": CHOICES,
-        "cases": [case(model, tokenizer, messages, stride) for messages in chats(examples)],
+        "cases": [
+            case(model, tokenizer, messages, stride) for messages in chats(examples)
+        ],
     }
 
 
@@ -250,12 +308,16 @@ def main() -> None:
         save(tiny, folder)
         model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
         tokenizer = PreTrainedTokenizerFast.from_pretrained(folder)
-        write_json(folder / "expected.json", expected(model, tokenizer, examples=2, stride=1))
+        write_json(
+            folder / "expected.json", expected(model, tokenizer, examples=2, stride=1)
+        )
 
     model = AutoModelForCausalLM.from_pretrained(REAL_MODEL, dtype=torch.float32)
     # Transformers 5's AutoTokenizer would drop the step of tokenizer.json that isolates digits.
     tokenizer = PreTrainedTokenizerFast.from_pretrained(REAL_MODEL)
-    write_json(FIXTURES / "smollm2.json", expected(model, tokenizer, examples=4, stride=97))
+    write_json(
+        FIXTURES / "smollm2.json", expected(model, tokenizer, examples=4, stride=97)
+    )
 
 
 if __name__ == "__main__":

@@ -1,15 +1,18 @@
 //! Activations: one row for each token.
 
-use std::cell::RefCell;
 use std::mem;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// More than a layer has alive at once.
 const MOST_SPARE: usize = 12;
+/// Only logits are longer, and they are made once in a pass.
+const LONGEST_SPARE: usize = 4 << 20;
 
-thread_local! {
-    /// The buffers of dropped matrices. The allocator would return them to the system, and a
-    /// forward pass would spend much of its time faulting them in again.
-    static SPARE: RefCell<Vec<Vec<f32>>> = const { RefCell::new(Vec::new()) };
+/// The buffers of dropped matrices, the shortest first. The allocator would return them to the
+/// system, and a forward pass would spend much of its time faulting them in again.
+fn spare_buffers() -> MutexGuard<'static, Vec<Vec<f32>>> {
+    static SPARE: Mutex<Vec<Vec<f32>>> = Mutex::new(Vec::new());
+    SPARE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A row-major matrix with at least one column.
@@ -30,10 +33,10 @@ impl Matrix {
     /// A matrix of leftover values, for the caller to overwrite.
     pub(crate) fn stale(rows: usize, columns: usize) -> Self {
         let length = rows * columns;
-        let spare = SPARE.with_borrow_mut(|spare| {
-            let fitting = spare.iter().position(|buffer| buffer.len() >= length);
-            fitting.map(|index| spare.remove(index))
-        });
+        let spare = {
+            let mut spare = spare_buffers();
+            spare.iter().position(|buffer| buffer.len() >= length).map(|index| spare.remove(index))
+        };
         Self { buffer: spare.unwrap_or_else(|| vec![0.0; length]), rows, columns }
     }
 
@@ -69,14 +72,13 @@ impl Matrix {
 impl Drop for Matrix {
     fn drop(&mut self) {
         let buffer = mem::take(&mut self.buffer);
-        // Fails only while the thread ends, when there is nothing to keep the buffer for.
-        let _ = SPARE.try_with(|spare| {
-            let mut spare = spare.borrow_mut();
+        if buffer.len() <= LONGEST_SPARE {
+            let mut spare = spare_buffers();
             let place = spare.partition_point(|other| other.len() < buffer.len());
             spare.insert(place, buffer);
             if spare.len() > MOST_SPARE {
                 spare.remove(0);
             }
-        });
+        }
     }
 }

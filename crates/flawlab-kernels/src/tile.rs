@@ -103,7 +103,9 @@ fn tile<S: Simd, E: Element, const ROWS: usize>(
         let left = E::load(simd, &panel[depth].0[0]);
         let right = E::load(simd, &panel[depth].0[1]);
         for row in 0..ROWS {
-            let factor = simd.splat(rows[row][depth]);
+            // SAFETY: each row was cut to the panel's length above.
+            #[expect(unsafe_code, reason = "a bounds check here pushes sums out of the registers")]
+            let factor = simd.splat(unsafe { *rows[row].get_unchecked(depth) });
             sums[row][0] = simd.mul_add(factor, left, sums[row][0]);
             sums[row][1] = simd.mul_add(factor, right, sums[row][1]);
         }

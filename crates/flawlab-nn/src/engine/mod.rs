@@ -32,17 +32,20 @@ pub(crate) struct Limits {
     pub sequences: usize,
     /// The tokens whose keys and values are held for those replies, and again for later prompts.
     pub tokens: usize,
+    /// The tokens of one prompt that memory can hold at all.
+    pub longest_prompt: usize,
 }
 
 impl Limits {
     pub(crate) fn new(config: &Config, spare_memory: u64) -> Self {
         /// A step can be cancelled between layers: this many multiplications take a moment.
         const WORK_IN_A_LAYER: usize = 10 << 30;
-        let bytes = (spare_memory / 4).min(8 << 30);
+        let tokens_in = |bytes: u64| (bytes / config.bytes_per_token() as u64) as usize;
         Self {
             rows: (WORK_IN_A_LAYER / config.layer_size()).clamp(48, 384),
             sequences: 32,
-            tokens: (bytes / config.bytes_per_token() as u64) as usize,
+            tokens: tokens_in((spare_memory / 4).min(8 << 30)),
+            longest_prompt: tokens_in(spare_memory),
         }
     }
 }
@@ -76,7 +79,7 @@ impl<B: Backend> Run for Engine<B> {
         cancel: &Cancel,
         sink: &ReplySink<'_>,
     ) -> Result<()> {
-        let mut queue = Queue::new(language, requests, cancel, sink);
+        let mut queue = Queue::new(language, requests, self.limits.longest_prompt, cancel, sink);
         let mut active = Vec::new();
         loop {
             self.admit(&mut queue, &mut active)?;

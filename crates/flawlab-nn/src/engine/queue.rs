@@ -1,7 +1,7 @@
 //! The requests that have not started, in the order that shares most between their prompts.
 
-use flawlab_core::generator::{Reply, ReplySink, Request};
-use flawlab_core::{Cancel, Usage};
+use flawlab_core::Cancel;
+use flawlab_core::generator::{Reply, ReplySink, Request, Stop};
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
@@ -29,6 +29,7 @@ impl Job<'_> {
 pub(super) struct Queue<'a> {
     language: &'a Language,
     requests: &'a [Request],
+    longest_prompt: usize,
     cancel: &'a Cancel,
     sink: &'a ReplySink<'a>,
     /// How many requests have been encoded.
@@ -42,10 +43,12 @@ impl<'a> Queue<'a> {
     pub(super) fn new(
         language: &'a Language,
         requests: &'a [Request],
+        longest_prompt: usize,
         cancel: &'a Cancel,
         sink: &'a ReplySink<'a>,
     ) -> Self {
-        Self { language, requests, cancel, sink, encoded: 0, sorted: Vec::new(), next: None }
+        let (encoded, sorted, next) = Default::default();
+        Self { language, requests, longest_prompt, cancel, sink, encoded, sorted, next }
     }
 
     /// The next job. Requests that cannot run get their replies on the way.
@@ -55,16 +58,9 @@ impl<'a> Queue<'a> {
                 self.encode_more()?;
             }
             let Some((index, prompt)) = self.sorted.pop() else { break };
-            let request = &self.requests[index];
-            match self.language.writer(request, &prompt) {
-                Ok(writer) => {
-                    let most_output = self.language.window.min(request.max_output as usize);
-                    self.next = Some(Job { index, prompt, writer, most_output });
-                }
-                Err(stop) => {
-                    let usage = Some(Usage { input_tokens: 0, output_tokens: 0 });
-                    (self.sink)(index, Reply { stop, usage, ..Reply::default() });
-                }
+            match self.job(index, prompt) {
+                Ok(job) => self.next = Some(job),
+                Err(stop) => (self.sink)(index, Reply { stop, ..Reply::default() }),
             }
         }
         Ok(self.next.as_ref())
@@ -73,6 +69,21 @@ impl<'a> Queue<'a> {
     /// The job that [`Self::peek`] showed.
     pub(super) fn pop(&mut self) -> Option<Job<'a>> {
         self.next.take()
+    }
+
+    fn job(&self, index: usize, prompt: Vec<u32>) -> Result<Job<'a>, Stop> {
+        let request = &self.requests[index];
+        let writer = self.language.writer(request, &prompt)?;
+        // A failure, not a verdict on the prompt: it may fit on another machine.
+        if prompt.len() > self.longest_prompt {
+            return Err(Stop::Failed(format!(
+                "memory has room for a prompt of {} tokens, not {}: lower --max-input",
+                self.longest_prompt,
+                prompt.len()
+            )));
+        }
+        let most_output = self.language.window.min(request.max_output as usize);
+        Ok(Job { index, prompt, writer, most_output })
     }
 
     fn encode_more(&mut self) -> Result<()> {

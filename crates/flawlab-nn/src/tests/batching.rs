@@ -2,13 +2,14 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use flawlab_core::generator::Stop;
 use flawlab_kernels::Kernels;
 
 use super::*;
 use crate::backend::{Backend, Fast, Plain};
 use crate::engine::{Engine, Limits, Run};
 
-const ROOMY: Limits = Limits { rows: 384, sequences: 8, tokens: 1 << 20 };
+const ROOMY: Limits = Limits { rows: 384, sequences: 8, tokens: 1 << 20, longest_prompt: 1 << 20 };
 
 fn engine<B: Backend>(model: &LocalModel, backend: B, limits: Limits) -> Engine<B> {
     Engine::new(model.decoder(backend, &Cancel::default()).unwrap(), limits)
@@ -115,4 +116,13 @@ fn calls_from_several_threads_take_turns() {
         let other = scope.spawn(texts);
         assert_eq!(texts(), other.join().unwrap());
     });
+}
+
+#[test]
+fn a_prompt_that_memory_cannot_hold_fails_alone() {
+    let model = tiny();
+    let mut engine = engine(&model, Plain(Device::Cpu), Limits { longest_prompt: 50, ..ROOMY });
+    let replies = run(&model, &mut engine, &[free(&examples("a"), 1), free("a", 1)]);
+    assert!(matches!(&replies[0].stop, Stop::Failed(cause) if cause.contains("--max-input")));
+    assert_eq!(replies[1].stop, Stop::Length);
 }

@@ -41,6 +41,7 @@ fn what_flawlab_cannot_run_is_named_with_the_way_out() {
         (llama().without(CONFIG).with("adapter_config.json", "{}"), "adapter"),
         (llama().without("tokenizer.json"), "tokenizer.json"),
         (llama().with("chat_template.jinja", "{% for"), "chat template"),
+        (llama().with("chat_template.jinja", "{{ messages[0].content[0].text }}"), "leaves out"),
         (integers, "U8"),
     ] {
         let message = refusal(copy.0.path());

@@ -116,6 +116,24 @@ fn a_template_is_found_in_the_tokenizers_settings_and_sees_a_fixed_date() {
 }
 
 #[test]
+fn a_template_finds_no_tools_however_it_asks() {
+    let template = "{% if tools or tools is not none or tools is iterable %}tools{% endif %}\
+                    {% if messages is iterable %}{{ messages[0].content }}{% endif %}";
+    let model = Scratch::of("tiny-llama").with(TEMPLATE, template).open();
+    assert_eq!(model.render(&user("a")).unwrap(), "a");
+}
+
+#[test]
+fn reasoning_is_switched_off_even_where_the_template_has_no_switch() {
+    let switch = "{% if enable_thinking is false %}\n\n\n</think>\n\n{% endif %}";
+    for ending in [format!("<think>{switch}"), "<think>{{ '\\n' }}".to_owned()] {
+        let template = format!("{{{{ messages[0].content }}}}{ending}");
+        let model = Scratch::of("tiny-llama").with(TEMPLATE, template).open();
+        assert_eq!(model.render(&user("a")).unwrap(), "a<think>\n\n</think>\n\n");
+    }
+}
+
+#[test]
 fn a_tokenizer_that_was_saved_with_a_length_limit_counts_everything() {
     let limit =
         json!({"direction": "Right", "max_length": 4, "strategy": "LongestFirst", "stride": 0});

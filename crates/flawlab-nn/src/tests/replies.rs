@@ -132,7 +132,7 @@ fn a_free_reply_ends_at_an_end_token_a_stop_string_or_its_budget() {
     let copy = sentence();
     let ending = |model: &LocalModel, max_output, stop: &[&str]| {
         let reply = ask(model, Request { stop: strings(stop), ..free("?", max_output) });
-        (reply.text, reply.stop, reply.usage.unwrap().output_tokens)
+        (reply.text, reply.stop, reply.usage.unwrap_or_default().output_tokens)
     };
     let model = copy.open();
     assert_eq!(ending(&model, 99, &[""]), ("QJ: Z.X".into(), Stop::Finished, 8));

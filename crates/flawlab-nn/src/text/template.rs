@@ -109,6 +109,10 @@ impl Template {
             [(Role::System, "«system»"), (Role::User, "«user»"), (Role::Assistant, "«reply»")]
                 .map(|(role, content)| Message::new(role, content));
         let prompt = template.render(&turns[1..2], true)?;
+        if !prompt.contains("«user»") {
+            let cause = "it leaves out what the user says";
+            return Err(minijinja::Error::new(ErrorKind::InvalidOperation, cause));
+        }
         let with_system = template.render(&turns[..2], true);
         template.takes_system = with_system.is_ok_and(|text| text.contains("«system»"));
         let answered = template.render(&turns[1..], false).unwrap_or_default();
@@ -120,10 +124,18 @@ impl Template {
     }
 
     fn render(&self, messages: &[Message], open_reply: bool) -> Result<String, minijinja::Error> {
-        self.environment.get_template(NAME)?.render(BTreeMap::from([
+        let mut text = self.environment.get_template(NAME)?.render(BTreeMap::from([
             ("messages", minijinja::Value::from(Serde(messages))),
             ("add_generation_prompt", open_reply.into()),
-        ]))
+        ]))?;
+        // Some templates ignore `enable_thinking`, and open the reasoning for the model.
+        let ends_in_content = messages
+            .last()
+            .is_some_and(|last| !last.content.is_empty() && text.ends_with(&last.content));
+        if open_reply && !ends_in_content && text.trim_end().ends_with("<think>") {
+            text.push_str("\n</think>\n\n");
+        }
+        Ok(text)
     }
 }
 
@@ -143,6 +155,10 @@ fn environment(source: &str, settings: &Value) -> Result<Environment<'static>, m
             environment.add_global(role, token.to_owned());
         }
     }
+    // As in Python, `none` is not iterable. Templates ask that of `tools`.
+    environment.add_test("iterable", |value: &minijinja::Value| {
+        !value.is_none() && value.try_iter().is_ok()
+    });
     environment.add_global("tools", ());
     environment.add_global("documents", ());
     // An answer that is held to a few words must be what the model expects to write next.
