@@ -61,6 +61,9 @@ pub struct Request {
     pub seed: Option<u64>,
     /// Texts that end the reply and are left out of it.
     pub stop: Vec<String>,
+    /// A free reply of a local model is the best of a search this wide.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub beams: Option<u32>,
 }
 
 /// Why a reply ended.

@@ -4,6 +4,7 @@
 
 mod answer;
 mod cancel;
+pub mod classifier;
 pub mod generator;
 pub mod predictor;
 pub mod read;
@@ -11,9 +12,11 @@ pub mod run;
 mod sample;
 pub mod seed;
 mod task;
+mod text;
 
 pub use answer::{Answer, Outcome, Usage};
 pub use cancel::Cancel;
 pub use generator::ModelError;
 pub use sample::{Sample, Severity, TEST, TRAIN, VALIDATION, pairs};
 pub use task::Task;
+pub use text::printable;

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
+use flawlab_core::printable;
 use flawlab_core::{Sample, TEST};
 use rayon::prelude::*;
 use serde::Serialize;
@@ -10,7 +11,7 @@ use serde::Serialize;
 use crate::groups::members;
 use crate::keys::Keys;
 use crate::links::{Entry, Forest, Link, Links};
-use crate::wording::{counted, printable, qualified};
+use crate::wording::{counted, qualified};
 
 #[derive(Debug, Clone, Default)]
 pub struct Pooled {

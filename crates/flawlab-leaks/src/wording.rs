@@ -13,20 +13,6 @@ pub(crate) fn percent(part: usize, whole: usize) -> String {
     format!("{:.0}%", 100.0 * part as f64 / whole.max(1) as f64)
 }
 
-/// A data set's text, made safe for a terminal.
-pub(crate) fn printable(text: &str) -> String {
-    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let mut safe = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c.is_control() || reorders(c) {
-            safe.extend(c.escape_default());
-        } else {
-            safe.push(c);
-        }
-    }
-    safe
-}
-
 /// `id` as it is written among the ids of several data sets.
 pub(crate) fn qualified(data_set: &str, id: &str) -> String {
     match id.strip_prefix(data_set) {

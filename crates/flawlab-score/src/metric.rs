@@ -33,7 +33,7 @@ pub fn label(metric: &str) -> String {
         }
         "effort_at_20_recall" => "Effort@20%Recall".into(),
         "recall_at_1_loc" => "Recall@1%LOC".into(),
-        "same_answer_independent" => "same if independent".into(),
+        "same_answer_independent" => "if independent".into(),
         _ => metric.replace('_', " "),
     }
 }

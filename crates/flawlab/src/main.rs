@@ -38,6 +38,10 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    // Past `ulimit -f`, a write then fails as it does on a full disk, instead of ending the process.
+    #[cfg(unix)]
+    let _ = nix::sys::signal::SigSet::from(nix::sys::signal::SIGXFSZ).thread_block();
+
     let done = match Cli::parse().command {
         Command::Eval(args) => eval::run(&args),
         Command::Report(args) => report::run(&args),

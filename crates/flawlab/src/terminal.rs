@@ -30,7 +30,7 @@ fn work() -> MutexGuard<'static, Option<Work>> {
 /// Writes to stderr, above the bar if there is one. Text from files and servers cannot steer the
 /// terminal, and a closed stderr stops nothing.
 pub fn say(text: &str) {
-    let lines: Vec<_> = text.lines().map(flawlab_data::printable).collect();
+    let lines: Vec<_> = text.lines().map(flawlab_core::printable).collect();
     let write = || drop(writeln!(io::stderr(), "{}", lines.join("\n")));
     let bar = work().as_ref().map(|work| work.bar.clone());
     bar.map_or_else(write, |bar| bar.suspend(write));

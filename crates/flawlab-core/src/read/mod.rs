@@ -17,12 +17,14 @@ mod description;
 mod layout;
 mod lines;
 mod listing;
+mod position;
 mod prose;
 mod reasoning;
 mod severity;
 mod turn;
 mod verdict;
 
+pub use position::answer_position;
 use regex::Regex;
 
 use crate::{Answer, Outcome, Task};

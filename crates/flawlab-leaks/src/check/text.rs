@@ -2,9 +2,11 @@
 
 use std::fmt::{self, Formatter};
 
+use flawlab_core::printable;
+
 use super::report::{Auc, Check, DataSetCheck, Share};
 use crate::Shortcut;
-use crate::wording::{counted, printable};
+use crate::wording::counted;
 
 const SHOWN_SETS: usize = 2;
 const SHOWN_IDS: usize = 3;

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use flawlab_core::printable;
 use flawlab_core::{Sample, TEST, TRAIN, VALIDATION};
 use serde::Serialize;
 
 use super::{By, SplitOptions};
-use crate::wording::{counted, percent, printable};
+use crate::wording::{counted, percent};
 
 /// `read` equals `samples` plus `undersampled`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]

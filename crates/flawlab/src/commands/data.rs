@@ -13,9 +13,6 @@ use crate::failure::Failure;
 use crate::flags::{DataFlags, announce, one_of};
 use crate::terminal::{self, say};
 
-const WAYS_TO_SPLIT: [(&str, By); 4] =
-    [("group", By::Group), ("random", By::Random), ("project", By::Project), ("date", By::Date)];
-
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Count a data set's rows, samples, classes and pairs
@@ -51,7 +48,7 @@ pub enum Command {
     Split {
         data: String,
         /// What stays together. Only random cuts groups apart, as most papers do
-        #[arg(long, default_value = "group", value_parser = one_of(WAYS_TO_SPLIT))]
+        #[arg(long, default_value = "group", value_parser = one_of(By::ALL.map(|by| (by.name(), by))))]
         by: By,
         /// Thin out the larger class of the training split to the size of the other
         #[arg(long)]
@@ -176,7 +173,7 @@ fn normalize_sample(sample: &mut Sample, steps: Normalize) {
 fn split(source: &str, options: &SplitOptions, target: &Target) -> Result<(), Failure> {
     let DataSet { samples, summary } = target.load(source)?;
     let split = flawlab_leaks::split(samples, options).map_err(Failure::invalid)?;
-    let by = WAYS_TO_SPLIT.iter().find(|(_, by)| *by == options.by).map_or("", |(name, _)| name);
+    let by = options.by.name();
     let switches = [(options.undersample, " --undersample"), (options.resplit, " --resplit")];
     let switches: String =
         switches.into_iter().filter_map(|(is_on, name)| is_on.then_some(name)).collect();

@@ -1,0 +1,39 @@
+//! Models that put a function into one of a few classes.
+
+use std::collections::BTreeMap;
+
+use crate::{Cancel, ModelError};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Classified {
+    /// One for each class. A model with a single output has two classes, through a sigmoid.
+    pub log_probs: Vec<f64>,
+    /// How much of the code the model read: all of it, unless it was cut.
+    pub bytes_read: usize,
+    pub tokens: u32,
+    /// Those of the tokens that stand for text outside the vocabulary.
+    pub unknown_tokens: u32,
+    pub seconds: f64,
+}
+
+/// Takes the index of a function and its classes.
+pub type ClassSink<'a> = dyn Fn(usize, Classified) + Sync + 'a;
+
+pub trait Classifier: Send + Sync {
+    /// All that decides the classes, apart from the code.
+    fn identity(&self) -> BTreeMap<String, String>;
+
+    /// The names that the checkpoint gives its classes, such as `LABEL_0`.
+    fn classes(&self) -> &[String];
+
+    /// Reads at most `max_tokens` of each function, and never more than fit its window. Passes each
+    /// result to `sink` as soon as it is known, in any order. Once `cancel` is set it returns `Ok`
+    /// promptly, leaving the rest unanswered.
+    fn classify(
+        &self,
+        codes: &[&str],
+        max_tokens: Option<u32>,
+        cancel: &Cancel,
+        sink: &ClassSink<'_>,
+    ) -> Result<(), ModelError>;
+}

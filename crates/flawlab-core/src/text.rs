@@ -1,0 +1,14 @@
+//! Showing text that came from a file, a model or a server.
+
+/// `text` with everything escaped that could move a terminal's cursor or reorder what it shows.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}

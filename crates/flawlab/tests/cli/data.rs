@@ -1,0 +1,75 @@
+//! `flawlab data`.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::lab::*;
+
+#[test]
+fn stats_count_rows_kept_and_dropped() {
+    let lab = Lab::new();
+    lab.write("odd.csv", "Text;Bad\nint a;TRUE\n ;FALSE\nint b;FALSE\n");
+    let stats = lab.json("data stats odd.csv --map code=Text,label=Bad");
+    assert_eq!(["rows", "samples", "vulnerable", "pairs"].map(|key| &stats[key]), [3, 2, 1, 0]);
+    assert_eq!(stats["dropped"].as_object().unwrap().values().collect::<Vec<_>>(), [1]);
+}
+
+#[test]
+fn convert_moves_lines_with_their_text_and_records_what_it_did() {
+    let lab = Lab::new();
+    lab.run("data convert data.jsonl --paired --normalize full -o out.jsonl").exits(0);
+    let rows = json_lines(&lab.read("out.jsonl"));
+    assert_eq!(
+        (rows.len(), &rows[0]["lines"], &rows[1]["id"]),
+        (20, &json!([2]), &json!("id0:fixed"))
+    );
+    let hash = lab.json("data stats data.jsonl")["files"][0]["sha256"].as_str().unwrap().to_owned();
+    let provenance = lab.read("out.jsonl.provenance.json");
+    assert!(provenance.contains(&hash) && provenance.contains("normalize full"));
+    lab.run("data convert data.jsonl -o ./data.jsonl").exits(2).says("overwrite");
+}
+
+#[test]
+fn only_a_random_split_cuts_groups_and_check_names_them() {
+    let (lab, mut rows) = (Lab::new(), functions(200));
+    rows.iter_mut()
+        .enumerate()
+        .for_each(|(n, row)| row["cve"] = json!(format!("CVE-2020-{}", 1000 + n / 4)));
+    lab.write_lines("data.jsonl", rows);
+    let placements = |by: &str| {
+        lab.run(&format!("data split data.jsonl --by {by} -o {by}.jsonl")).exits(0);
+        let place = |row: &Value| format!("{} {}", row["cve"], row["split"]);
+        json_lines(&lab.read(&format!("{by}.jsonl")))
+            .iter()
+            .map(place)
+            .collect::<BTreeSet<_>>()
+            .len()
+    };
+    assert!(placements("group") == 50 && placements("random") > 50);
+    let crossing = |by| {
+        lab.json(&format!("data check {by}.jsonl"))["leaks"]["ids"]["cves"]
+            .as_array()
+            .unwrap()
+            .len()
+    };
+    assert!(crossing("group") == 0 && crossing("random") > 0);
+}
+
+#[test]
+fn pool_removes_duplicates_and_sets_contradictions_aside() {
+    let lab = Lab::new();
+    let row = |(code, label)| json!({"code": code, "label": label});
+    lab.write_lines("a.jsonl", [("int same;", 1), ("int disputed;", 1), ("int a;", 0)].map(row));
+    lab.write_lines(
+        "b.jsonl",
+        [("int  same; // again", 1), ("int disputed;", 0), ("int b;", 0)].map(row),
+    );
+    let check = lab.json("data check a.jsonl b.jsonl");
+    assert_eq!(["bodies", "across_datasets"].map(|key| &check["contradictions"][key]), [1, 1]);
+    lab.run("data pool a.jsonl b.jsonl -o all.jsonl").exits(0);
+    assert_eq!(
+        ["all.jsonl", "all.contradictions.jsonl"].map(|name| lab.read(name).lines().count()),
+        [3, 2]
+    );
+}

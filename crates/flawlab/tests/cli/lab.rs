@@ -1,0 +1,163 @@
+//! A folder of its own for each test, and the commands that run in it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use serde_json::{Value, json};
+
+pub struct Lab(tempfile::TempDir);
+
+pub struct Ran {
+    pub status: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { status: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Self {
+        assert_eq!(self.status, Some(status), "{}", self.err);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, words: &str) -> Self {
+        assert!(self.err.contains(words), "`{words}` is not in:\n{}", self.err);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap()
+    }
+}
+
+impl Lab {
+    /// It holds `data.jsonl`, with ten [`functions`].
+    pub fn new() -> Self {
+        let lab = Self(tempfile::tempdir().unwrap());
+        lab.write_lines("data.jsonl", functions(10));
+        lab
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn write_lines(&self, name: &str, rows: impl IntoIterator<Item = Value>) {
+        self.write(name, rows.into_iter().map(|row| format!("{row}\n")).collect::<String>());
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// The files of a folder whose names start with `stem`, oldest first.
+    pub fn files(&self, folder: &str, stem: &str) -> Vec<PathBuf> {
+        let paths = fs::read_dir(self.path(folder)).unwrap().map(|entry| entry.unwrap().path());
+        let mut paths: Vec<_> = paths
+            .filter(|path| path.file_name().unwrap().to_str().unwrap().starts_with(stem))
+            .collect();
+        paths.sort();
+        paths
+    }
+
+    pub fn stored(&self, run: &str, stem: &str) -> Vec<Value> {
+        self.files(run, stem)
+            .iter()
+            .flat_map(|path| json_lines(&fs::read_to_string(path).unwrap()))
+            .collect()
+    }
+
+    /// `line` is for a shell, in which `$0` is flawlab. No key or server of the user's reaches it.
+    pub fn shell(&self, line: &str) -> Command {
+        let mut command = Command::new("sh");
+        command
+            .args(["-c", line, env!("CARGO_BIN_EXE_flawlab")])
+            .current_dir(self.0.path())
+            .env_clear();
+        command
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("HOME", self.0.path())
+            .env("HF_HUB_OFFLINE", "1");
+        command
+            .env("FLAWLAB_CACHE", self.path("cache"))
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
+        self.shell(&format!("exec \"$0\" {arguments}"))
+    }
+
+    pub fn run(&self, arguments: &str) -> Ran {
+        self.command(arguments).output().unwrap().into()
+    }
+
+    #[track_caller]
+    pub fn json(&self, arguments: &str) -> Value {
+        self.run(&format!("{arguments} --json")).exits(0).json()
+    }
+
+    /// The report of `eval` on `data.jsonl` with its fixes.
+    #[track_caller]
+    pub fn eval(&self, arguments: &str) -> Value {
+        self.json(&format!("{EVAL} {arguments}"))
+    }
+}
+
+pub const EVAL: &str = "eval --data data.jsonl --paired --resamples 100";
+
+/// Flawed functions that call `strcpy` on their fourth line, the second after normalising.
+pub fn functions(count: usize) -> Vec<Value> {
+    let function = |n: usize| {
+        let code = |call| {
+            format!(
+                "void copy{n}(char *to, char *from) {{\n  /* copies */\n\n  {call};\n  log{n}();\n}}\n"
+            )
+        };
+        let cvss = [2.1, 5.0, 5.0, 9.3][n % 4];
+        json!({
+            "id": format!("id{n}"), "code": code("strcpy(to, from)"), "fixed": code("strlcpy(to, from, 8)"), "label": 1,
+            "lines": [4], "cvss": cvss, "cve": format!("CVE-2020-{}", 1000 + n), "cwe": ["CWE-120"],
+            "description": format!("MARKER overflow in copy{n} allows a crash."), "message": "MARKER fix",
+            "project": "MARKER", "file": "MARKER.c",
+        })
+    };
+    (0..count).map(function).collect()
+}
+
+pub fn json_lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[track_caller]
+pub fn metric(result: &Value, name: &str) -> f64 {
+    result["metrics"][name]["value"].as_f64().unwrap()
+}
+
+pub fn warns(report: &Value, words: &str) -> bool {
+    report["warnings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .any(|warning| warning["text"].as_str().unwrap().contains(words))
+}
+
+pub fn fixture(path: &str) -> String {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path).display().to_string()
+}

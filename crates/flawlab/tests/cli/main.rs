@@ -1,0 +1,15 @@
+//! The real binary, driven as users drive it.
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod bad_input;
+mod baselines;
+mod data;
+mod external;
+mod lab;
+mod local;
+mod prompts;
+mod real_data;
+mod reports;
+mod resume;
+mod server;

@@ -1,0 +1,117 @@
+//! A stand-in for an OpenAI-compatible server.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+pub enum Response {
+    Json(u16, Value),
+    /// The request stays in flight until its client is gone.
+    Never,
+}
+
+pub struct Server {
+    pub url: String,
+    requests: Arc<Mutex<Vec<Value>>>,
+}
+
+impl Server {
+    /// `respond` takes the number of earlier chat requests, and the body of this one.
+    pub fn new(respond: impl Fn(usize, &Value) -> Response + Send + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = Self {
+            url: format!("http://{}/v1", listener.local_addr().unwrap()),
+            requests: Arc::default(),
+        };
+        let requests = server.requests.clone();
+        thread::spawn(move || {
+            let mut held = Vec::new();
+            for mut stream in listener.incoming().flatten() {
+                let response = read_body(&stream).map_or(Response::Json(404, json!({})), |body| {
+                    let mut requests = requests.lock().unwrap();
+                    let response = respond(requests.len(), &body);
+                    requests.push(body);
+                    response
+                });
+                match response {
+                    Response::Never => held.push(stream),
+                    Response::Json(status, body) => {
+                        let body = body.to_string();
+                        let head = format!(
+                            "HTTP/1.1 {status} \r\nConnection: close\r\nContent-Length: {}",
+                            body.len()
+                        );
+                        drop(stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes()));
+                    }
+                }
+            }
+        });
+        server
+    }
+
+    pub fn saying(text: &'static str) -> Self {
+        Self::new(move |_, _| reply(text))
+    }
+
+    pub fn model(&self) -> String {
+        format!("--model openai:mock@{}", self.url)
+    }
+
+    pub fn requests(&self) -> Vec<Value> {
+        self.requests.lock().unwrap().clone()
+    }
+
+    pub fn wait_for(&self, count: usize) {
+        let start = Instant::now();
+        while self.requests().len() < count {
+            assert!(start.elapsed() < Duration::from_secs(120), "request {count} never came");
+            thread::sleep(Duration::from_millis(10));
+        }
+    }
+}
+
+/// `None` for requests without one, which ask about the server itself.
+fn read_body(stream: &TcpStream) -> Option<Value> {
+    let mut reader = BufReader::new(stream);
+    let head: Vec<_> =
+        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let length = head
+        .iter()
+        .find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok())?;
+    serde_json::from_reader(reader.take(length))
+        .ok()
+        .filter(|_| head[0].contains("/chat/completions"))
+}
+
+/// It costs 100 tokens.
+pub fn completion(message: Value, finish_reason: &str) -> Response {
+    let choice = json!({"index": 0, "message": message, "finish_reason": finish_reason});
+    Response::Json(
+        200,
+        json!({"model": "mock", "choices": [choice], "usage": {"prompt_tokens": 90, "completion_tokens": 10}}),
+    )
+}
+
+pub fn reply(text: &str) -> Response {
+    completion(json!({"role": "assistant", "content": text}), "stop")
+}
+
+pub fn error(status: u16, code: &str, message: &str) -> Response {
+    Response::Json(status, json!({"error": {"code": code, "type": code, "message": message}}))
+}
+
+/// The last message, which holds the code under test.
+pub fn question(request: &Value) -> &str {
+    request["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap()
+}
+
+/// A detector that is right about all but three of the flawed functions.
+pub fn decent(request: &Value) -> Response {
+    let question = question(request);
+    let is_missed = ["copy1(", "copy4(", "copy7("].iter().any(|name| question.contains(name));
+    reply(if question.contains("strcpy") && !is_missed { "Yes" } else { "No" })
+}
