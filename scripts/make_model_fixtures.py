@@ -25,7 +25,10 @@ from tokenizers import (
     processors,
     trainers,
 )
-from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+
+# Their constructors have no type annotations.
+ChatTokenizer: Any = transformers.PreTrainedTokenizerFast
+Model: Any = transformers.AutoModelForCausalLM
 
 FIXTURES = Path(__file__).resolve().parent.parent / "crates/flawlab-nn/tests/fixtures"
 REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -77,7 +80,7 @@ INSTRUCT = (
 CORPUS = [CODE, QUESTION, "system user assistant", *CHOICES, "10 11 12 20 21"] * 4
 
 
-def byte_tokenizer(most_digits: int) -> PreTrainedTokenizerFast:
+def byte_tokenizer(most_digits: int) -> Any:
     """Byte-level pairs, as in SmolLM2 (one digit to a token) and Llama 3 (three)."""
     tokenizer = Tokenizer(models.BPE())
     digits = pre_tokenizers.Split(Regex(rf"\d{{1,{most_digits}}}"), "isolated")
@@ -94,7 +97,7 @@ def byte_tokenizer(most_digits: int) -> PreTrainedTokenizerFast:
     return finish(tokenizer, "<|im_end|>", CHATML)
 
 
-def piece_tokenizer() -> PreTrainedTokenizerFast:
+def piece_tokenizer() -> Any:
     """Pieces that mark their spaces and fall back on bytes, as in Llama 2 and Mistral."""
     learner = Tokenizer(models.BPE())
     learner.pre_tokenizer = pre_tokenizers.Sequence(
@@ -129,12 +132,12 @@ def piece_tokenizer() -> PreTrainedTokenizerFast:
     return finish(tokenizer, "</s>", INSTRUCT)
 
 
-def finish(tokenizer: Tokenizer, end: str, template: str) -> PreTrainedTokenizerFast:
+def finish(tokenizer: Tokenizer, end: str, template: str) -> Any:
     """Both the tokenizer and the template add a start token, and only one may remain."""
     tokenizer.post_processor = processors.TemplateProcessing(
         "<s> $A", special_tokens=[("<s>", 0)]
     )
-    return PreTrainedTokenizerFast(
+    return ChatTokenizer(
         tokenizer_object=tokenizer,
         bos_token="<s>",
         eos_token=end,
@@ -146,7 +149,7 @@ def finish(tokenizer: Tokenizer, end: str, template: str) -> PreTrainedTokenizer
 class Tiny:
     name: str
     model_type: str
-    tokenizer: PreTrainedTokenizerFast
+    tokenizer: Any
     dtype: torch.dtype
     settings: dict[str, Any]
     shard_size: str = "1GB"
@@ -218,8 +221,10 @@ def save(tiny: Tiny, folder: Path) -> None:
         "bos_token_id": tiny.tokenizer.bos_token_id,
         "eos_token_id": tiny.tokenizer.eos_token_id,
     }
-    config = AutoConfig.for_model(tiny.model_type, **(settings | tiny.settings))
-    model = AutoModelForCausalLM.from_config(config)
+    config = transformers.AutoConfig.for_model(
+        tiny.model_type, **(settings | tiny.settings)
+    )
+    model = Model.from_config(config)
     # Fresh norms are all ones and fresh biases all zeros, which would hide their absence.
     torch.manual_seed(0)
     for name, parameter in model.named_parameters():
@@ -306,15 +311,15 @@ def main() -> None:
         folder = FIXTURES / tiny.name
         shutil.rmtree(folder, ignore_errors=True)
         save(tiny, folder)
-        model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
-        tokenizer = PreTrainedTokenizerFast.from_pretrained(folder)
+        model = Model.from_pretrained(folder, dtype=torch.float32)
+        tokenizer = ChatTokenizer.from_pretrained(folder)
         write_json(
             folder / "expected.json", expected(model, tokenizer, examples=2, stride=1)
         )
 
-    model = AutoModelForCausalLM.from_pretrained(REAL_MODEL, dtype=torch.float32)
+    model = Model.from_pretrained(REAL_MODEL, dtype=torch.float32)
     # Transformers 5's AutoTokenizer would drop the step of tokenizer.json that isolates digits.
-    tokenizer = PreTrainedTokenizerFast.from_pretrained(REAL_MODEL)
+    tokenizer = ChatTokenizer.from_pretrained(REAL_MODEL)
     write_json(
         FIXTURES / "smollm2.json", expected(model, tokenizer, examples=4, stride=97)
     )

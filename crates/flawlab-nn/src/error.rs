@@ -4,8 +4,6 @@ use std::path::{Path, PathBuf};
 
 use flawlab_core::ModelError;
 
-use crate::Source;
-
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 const WAY_OUT: &str = "Serve the model with llama.cpp, Ollama or vLLM, and name it as \
@@ -35,12 +33,14 @@ impl Error {
     pub(crate) fn damaged(path: &Path, cause: impl ToString) -> Self {
         Self::Damaged { path: path.to_owned(), cause: cause.to_string() }
     }
+}
 
-    pub(crate) fn of_model(self, source: &Source) -> ModelError {
-        let message = format!("{source}: {self}");
-        match self {
-            Self::Unavailable(_) | Self::Cancelled => ModelError::Unavailable(message),
-            _ => ModelError::Invalid(message),
+/// The caller puts the model's name before the message.
+impl From<Error> for ModelError {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Unavailable(_) | Error::Cancelled => Self::Unavailable(error.to_string()),
+            _ => Self::Invalid(error.to_string()),
         }
     }
 }

@@ -27,7 +27,6 @@ const USUAL_PROMPT: usize = 2048;
 
 /// A language model that runs in this process. Its weights load when the first reply is wanted.
 pub struct LocalModel {
-    source: Source,
     dtype: Dtype,
     identity: BTreeMap<String, String>,
     pub(crate) config: Config,
@@ -47,12 +46,10 @@ impl LocalModel {
                 Hub::from_environment().fetch(repo, revision.as_deref(), options)
             }
         };
-        folder
-            .and_then(|folder| Self::read(source, &folder, options.dtype))
-            .map_err(|error| error.of_model(source))
+        Ok(Self::read(&folder?, options.dtype)?)
     }
 
-    pub(crate) fn read(source: &Source, folder: &Folder, dtype: Dtype) -> Result<Self> {
+    pub(crate) fn read(folder: &Folder, dtype: Dtype) -> Result<Self> {
         let (written, generation) = (folder.config()?, folder.generation_config()?);
         let mut config = Config::read(&written)?;
         let tensors = Tensors::open(folder)?;
@@ -84,8 +81,7 @@ impl LocalModel {
             ("runtime", BEHAVIOUR.to_owned()),
         ];
         let identity = identity.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
-        let (source, engine) = (source.clone(), Mutex::new(None));
-        Ok(Self { source, dtype, identity, config, language, tensors, size, engine })
+        Ok(Self { dtype, identity, config, language, tensors, size, engine: Mutex::new(None) })
     }
 
     pub(crate) fn decoder<B: Backend>(&self, backend: B, cancel: &Cancel) -> Result<Decoder<B>> {
@@ -159,12 +155,11 @@ impl Generator for LocalModel {
     }
 
     fn render(&self, messages: &[Message]) -> Result<String, ModelError> {
-        self.language.chat.render(messages).map_err(|error| error.of_model(&self.source))
+        Ok(self.language.chat.render(messages)?)
     }
 
     fn count_tokens(&self, messages: &[Message]) -> Result<u32, ModelError> {
-        let tokens = self.language.chat.encode(messages);
-        let tokens = tokens.map_err(|error| error.of_model(&self.source))?;
+        let tokens = self.language.chat.encode(messages)?;
         Ok(u32::try_from(tokens.len()).unwrap_or(u32::MAX))
     }
 
@@ -176,7 +171,7 @@ impl Generator for LocalModel {
     ) -> Result<(), ModelError> {
         match self.run(requests, cancel, sink) {
             Ok(()) | Err(Error::Cancelled) => Ok(()),
-            Err(error) => Err(error.of_model(&self.source)),
+            Err(error) => Err(error.into()),
         }
     }
 }

@@ -1,6 +1,5 @@
 //! What the user chooses.
 
-use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -9,16 +8,6 @@ use std::sync::Arc;
 pub enum Source {
     Hub { repo: String, revision: Option<String> },
     Folder(PathBuf),
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Hub { repo, revision: None } => write!(f, "hf:{repo}"),
-            Self::Hub { repo, revision: Some(revision) } => write!(f, "hf:{repo}@{revision}"),
-            Self::Folder(path) => path.display().fmt(f),
-        }
-    }
 }
 
 /// The precision of the weight matrices. Arithmetic is always in `f32`.

@@ -1,8 +1,8 @@
 //! A reply in the model's own words.
 
 use flawlab_core::generator::{Request, Stop};
+use flawlab_core::read::{answer_position, without_reasoning};
 
-use super::answer::find_answer;
 use super::logits::{Sampler, any_of};
 use super::probe::Probe;
 use super::{Language, Logits, Writer, Written};
@@ -136,5 +136,25 @@ impl Writer for Free<'_> {
         };
         self.scoring = Some(self.ask_for_words(sequence, &text, at, written)?);
         Ok(None)
+    }
+}
+
+/// The byte at which `text` gives one of `words` as its answer, outside any reasoning.
+fn find_answer(text: &str, words: &[String]) -> Option<usize> {
+    let visible = without_reasoning(text)?;
+    Some(text.rfind(visible)? + answer_position(visible, words)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_answer_is_found_after_the_reasoning_and_never_in_it() {
+        let words = ["Yes".to_owned(), "No".to_owned()];
+        // The caret marks the answer.
+        for marked in [" ^Yes", "<think>Yes. Or no.</think>\n^No", "<think>Yes.", ""] {
+            assert_eq!(find_answer(&marked.replace('^', ""), &words), marked.find('^'), "{marked}");
+        }
     }
 }

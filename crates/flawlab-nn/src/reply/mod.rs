@@ -3,7 +3,6 @@
 //! A [`Writer`] names the continuations that it wants tried, is shown the logits after each, and
 //! extends its sequence or ends. It knows nothing of batches or caches.
 
-mod answer;
 mod choice;
 mod free;
 mod logits;

@@ -85,10 +85,7 @@ impl StandIn {
         let notices = self.notices.clone();
         let notify = move |notice: &str| notices.lock().unwrap().push(notice.to_owned());
         let options = LocalOptions { notify: Some(Arc::new(notify)), ..LocalOptions::default() };
-        let source = Source::Hub { repo: repo.to_owned(), revision: None };
-        let model = hub.fetch(repo, None, &options);
-        let model = model.and_then(|folder| LocalModel::read(&source, &folder, options.dtype));
-        model.map_err(|error| error.of_model(&source))
+        Ok(LocalModel::read(&hub.fetch(repo, None, &options)?, options.dtype)?)
     }
 
     #[track_caller]
