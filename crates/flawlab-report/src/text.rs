@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use flawlab_core::printable;
 use flawlab_score::metric::number;
 
 use crate::document::{Block, Cell, Column, Table};
@@ -30,13 +31,6 @@ pub fn write(blocks: &[Block], out: &mut dyn Write) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-/// A name or an answer cannot move the cursor or start a line.
-fn printable(text: &str) -> String {
-    text.chars()
-        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
-        .collect()
 }
 
 fn width(text: &str) -> usize {
