@@ -3,10 +3,11 @@
     cargo build --release -p flawlab-data --example read_and_normalize
     python benchmarks/read_bigvul.py MSR_data_cleaned.csv
 
-Both sides hash the file, read the same columns, find each function's flaw lines from its markers,
-and remove comments, blank lines and outer whitespace. Each times itself, then writes its results,
-and the run fails unless they agree. flawlab also parses dates and CWEs, checks brackets and
-compares each fix with its function; pandas does not.
+Both sides do what flawlab does whenever it reads Big-Vul: hash the file, read the same columns,
+find flaw lines from their markers, count fixes that change only whitespace, and remove comments,
+blank lines and outer whitespace. Each times itself, then writes its results, and the run fails
+unless they agree. flawlab also parses dates and CWEs and checks brackets; pandas does not. The
+time that pandas takes for `read_csv` and normalising alone is printed too.
 """
 
 import argparse
@@ -95,14 +96,16 @@ def run_pandas(data: Path, output: Path) -> tuple[float, float]:
     lines = list(
         map(flaw_lines, table["func_before"], table["vul_func_with_fix"].fillna(""))
     )
+    flawed = table["vul"] == "1"
+    fixes = table["func_after"][flawed].dropna().map(normalize)
+    halves = zip(codes[fixes.index], fixes, strict=True)
+    idle = sum("".join(code.split()) == "".join(fix.split()) for code, fix in halves)
     with data.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     elapsed = time.perf_counter() - start
     with output.open("w") as out:
-        for row in zip(
-            table["Unnamed: 0"], table["vul"] == "1", lines, codes, strict=True
-        ):
-            out.write(json.dumps([sha256, *row]) + "\n")
+        for row in zip(table["Unnamed: 0"], flawed, lines, codes, strict=True):
+            out.write(json.dumps([sha256, idle, *row]) + "\n")
     return elapsed, bare
 
 
@@ -172,7 +175,7 @@ def main() -> int:
         f"pandas  {pandas:.2f} s, {pandas / flawlab:.1f} times as long (target: {TARGET:.0f})"
     )
     print(
-        f"pandas with no hash and no flaw lines {bare:.2f} s, {bare / flawlab:.1f} times as long"
+        f"read_csv and normalising alone {bare:.2f} s, {bare / flawlab:.1f} times as long"
     )
     return 0 if agreed and all(agreed) and pandas / flawlab >= TARGET else 1
 

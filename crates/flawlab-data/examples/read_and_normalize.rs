@@ -21,11 +21,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     writeln!(io::stderr(), "{}", start.elapsed().as_secs_f64())?;
 
     let sha256 = summary.files.first().map(|file| &file.sha256);
+    let idle_fixes = summary.notes.get("whitespace_only_fix").map_or(0, |noted| noted.count);
     let mut out = BufWriter::new(io::stdout().lock());
     for sample in samples {
         serde_json::to_writer(
             &mut out,
-            &(sha256, sample.id, sample.label, sample.lines, sample.code),
+            &(sha256, idle_fixes, sample.id, sample.label, sample.lines, sample.code),
         )?;
         out.write_all(b"\n")?;
     }

@@ -4,8 +4,7 @@ use std::io::Read;
 
 use crate::error::{Fault, Place};
 
-/// Small enough to stay in the processor's cache between being read and being searched.
-const CHUNK: u64 = 256 << 10;
+const CHUNK: u64 = 1 << 20;
 
 pub struct Window<'a> {
     reader: &'a mut dyn Read,

@@ -41,7 +41,7 @@ impl FileReader<'_> {
         let columns = self.plan.mapping.columns_for(Field::all());
         let is_header = |columns: &[String]| choice.recognises(columns);
         let request = Request { columns: Some(&columns), values: None, is_header: &is_header };
-        let convert = |record: Record| (record.place, self.sample(record));
+        let convert = |record: &Record| (record.place, self.sample(record));
         let mut output = Output { reader: self, tally, take, ids: HashSet::new(), held: None };
         thread::scope(|scope| {
             let mut pipeline = Pipeline::new(scope, &convert);
@@ -57,17 +57,17 @@ impl FileReader<'_> {
     }
 
     /// All the work that needs no other row.
-    fn sample(&self, record: Record) -> Result<Noted, Rejected> {
-        let cells = record.cells.map_err(Rejected::Bad)?;
+    fn sample(&self, record: &Record) -> Result<Noted, Rejected> {
+        let cells = record.cells.as_ref().map_err(|cause| Rejected::Bad(cause.clone()))?;
         let Noted { mut sample, mut notes } =
-            Row { cells: &cells, plan: self.plan }.sample(&self.options.limits)?;
+            Row { cells, plan: self.plan }.sample(&self.options.limits)?;
         let in_file = |id| if let Some(name) = self.name { format!("{name}:{id}") } else { id };
-        let id = self.plan.mapping.id(&cells).filter(|_| self.plan.own_ids);
+        let id = self.plan.mapping.id(cells).filter(|_| self.plan.own_ids);
         sample.id = in_file(id.unwrap_or_else(|| record.place.row.to_string()));
         sample.pair = sample.pair.map(in_file);
 
-        let heading = record.heading.unwrap_or_default();
-        let split = split_in_path(&heading).or(self.split);
+        let heading = record.heading.as_deref().unwrap_or_default();
+        let split = split_in_path(heading).or(self.split);
         sample.split = sample.split.or_else(|| split.map(Into::into));
         if sample.cwe.is_empty() && heading.to_lowercase().starts_with("cwe") {
             sample.cwe = value::cwes(&heading.into());

@@ -14,17 +14,17 @@ const MOST_THREADS: usize = 8;
 
 pub struct Pipeline<'scope, 'env, In, Out> {
     scope: &'scope Scope<'scope, 'env>,
-    work: &'scope (dyn Fn(In) -> Out + Sync),
+    work: &'scope (dyn Fn(&In) -> Out + Sync),
     threads: usize,
     batch: Vec<In>,
     batch_bytes: usize,
-    running: VecDeque<ScopedJoinHandle<'scope, Vec<Out>>>,
+    running: VecDeque<ScopedJoinHandle<'scope, (Vec<Out>, Vec<In>)>>,
 }
 
 impl<'scope, 'env, In: Send + 'scope, Out: Send + 'scope> Pipeline<'scope, 'env, In, Out> {
     pub fn new(
         scope: &'scope Scope<'scope, 'env>,
-        work: &'scope (dyn Fn(In) -> Out + Sync),
+        work: &'scope (dyn Fn(&In) -> Out + Sync),
     ) -> Self {
         let threads = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
         Self { scope, work, threads, batch: Vec::new(), batch_bytes: 0, running: VecDeque::new() }
@@ -36,7 +36,9 @@ impl<'scope, 'env, In: Send + 'scope, Out: Send + 'scope> Pipeline<'scope, 'env,
         self.batch_bytes += bytes;
         if self.batch_bytes >= BATCH_BYTES {
             let (batch, work) = (std::mem::take(&mut self.batch), self.work);
-            let run = move || batch.into_iter().map(work).collect();
+            // The batch comes back to be freed where it was made, or the threads would queue for
+            // the allocator's lock.
+            let run = move || (batch.iter().map(work).collect(), batch);
             self.running.push_back(thread::Builder::new().spawn_scoped(self.scope, run)?);
             self.batch_bytes = 0;
         }
@@ -47,10 +49,13 @@ impl<'scope, 'env, In: Send + 'scope, Out: Send + 'scope> Pipeline<'scope, 'env,
 
     /// The results that `push` has not returned.
     pub fn finish(self) -> impl Iterator<Item = Out> {
-        self.running.into_iter().flat_map(join).chain(self.batch.into_iter().map(self.work))
+        self.running
+            .into_iter()
+            .flat_map(join)
+            .chain(self.batch.into_iter().map(move |item| (self.work)(&item)))
     }
 }
 
-fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
-    thread.join().unwrap_or_else(|panic| resume_unwind(panic))
+fn join<In, Out>(thread: ScopedJoinHandle<'_, (Out, In)>) -> Out {
+    thread.join().unwrap_or_else(|panic| resume_unwind(panic)).0
 }
