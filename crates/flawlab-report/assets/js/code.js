@@ -34,7 +34,8 @@ function linesOf(code) {
 function listing(label, rows, pattern) {
   const box = make("div", { class: "code", role: "group", "aria-label": label, tabindex: "0" });
   for (const [kind, margin, text] of rows) {
-    box.append(make("div", { class: kind, "data-margin": margin }, marked(text, pattern)));
+    const line = make("span", {}, marked(text, pattern));
+    box.append(make("div", { class: kind, "data-margin": margin }, line));
   }
   return box;
 }

@@ -11,7 +11,7 @@ const RATINGS = { l: "Low", m: "Medium", h: "High" };
 const SAYINGS = {
   detect: { y: ["V", "says vulnerable"], n: ["S", "says safe"] },
   assess: { l: ["L", "says Low"], m: ["M", "says Medium"], h: ["H", "says High"] },
-  locate: { y: ["✓", "names a flawed line first"], n: ["✗", "names no flawed line first"] },
+  locate: { y: ["✓", "hits a flaw with its first line"], n: ["✗", "misses with its first line"] },
   describe: Object.fromEntries([..."0123456789"].map((n) => [n, [`.${n}`, "describes it"]])),
 };
 
@@ -96,12 +96,27 @@ class Detail {
         ["Prompt", this.raw("", sheet.prompt(code, this.column))],
       ]),
     );
-    for (const box of this.box.querySelectorAll(".code")) {
-      const first = box.querySelector("mark, .flawed, .named");
-      if (first instanceof HTMLElement) box.scrollTop = first.offsetTop - box.clientHeight / 2;
-    }
+    this.fit();
     const control = focus && this.box.querySelector(focus);
     if (control instanceof HTMLElement) control.focus();
+  }
+
+  /** Scrolls each box of text to what matters in it, and offers to unfold a long answer. */
+  fit() {
+    for (const box of this.box.querySelectorAll(".code, pre")) {
+      const first = ["mark", ".flawed", ".named"].map((it) => box.querySelector(it)).find(Boolean);
+      if (first instanceof HTMLElement) box.scrollTop = first.offsetTop - box.clientHeight / 2;
+    }
+    const isUnfolded = () => this.box.classList.contains("unfolded");
+    const answers = [...this.box.querySelectorAll(".answer pre")];
+    if (!isUnfolded() && answers.every((box) => box.scrollHeight <= box.clientHeight)) return;
+    const label = () => (isUnfolded() ? "Fold the answer" : "Show the whole answer");
+    const toggle = () => {
+      this.box.classList.toggle("unfolded");
+      button.textContent = label();
+    };
+    const button = makeButton({ class: "plain" }, toggle, label());
+    this.box.querySelector(".reading")?.append(button);
   }
 
   /**
@@ -151,7 +166,8 @@ class Detail {
     const credit = sheet.task === "locate" ? "F1 over lines" : "ROUGE-1";
     const sentences = [
       saying(sheet, column, sample)[1] + (reply?.failure ? ` (${reply.failure})` : ""),
-      reply?.lines && `Lines: ${reply.lines.join(", ") || "none"}`,
+      // A prompt may number the lines differently, since normalising removes some.
+      reply?.lines && `Its lines, as numbered below: ${reply.lines.join(", ") || "none"}`,
       reply?.score !== undefined && `Score ${reply.score.toFixed(3)}`,
       reply?.credit !== undefined && `${credit} ${reply.credit.toFixed(3)}`,
       reply?.cut && "The code was cut to fit the prompt",
@@ -160,7 +176,7 @@ class Detail {
     return make(
       "div",
       { class: "answer" },
-      make("p", { class: "reading" }, make("b", {}, column.name), reading),
+      make("p", { class: "reading" }, make("span", {}, make("b", {}, column.name), reading)),
       ...(this.raw("", reply?.text) ?? []),
       ...(this.raw("Reasoning", reply?.reasoning) ?? []),
       ...(this.raw("The judge's reading", reply?.judgement) ?? []),

@@ -3,7 +3,7 @@
 
 document.querySelectorAll("table").forEach(makeSortable);
 document.querySelectorAll("figure").forEach(makeSaveable);
-document.querySelectorAll(".tabs").forEach((stack) => makeTabs(stack));
+for (const stack of document.querySelectorAll(".tabs")) makeTabs(stack);
 
 if (document.getElementById("browser")) {
   const samples = new SampleList();

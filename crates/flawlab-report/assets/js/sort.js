@@ -30,7 +30,7 @@ function sortBy(table, head) {
   for (const { cells, cost } of table.classList.contains("ranked") ? groups : []) {
     const rank = 1 + groups.filter((other) => other.cost < cost).length;
     cells[0]?.replaceChildren(cost === Infinity ? "–" : String(rank));
-    cells.forEach((cell, column) => cell.classList.toggle("sorted", column === head.cellIndex));
+    for (const [at, cell] of cells.entries()) cell.classList.toggle("sorted", at === head.cellIndex);
   }
   // Rows without a score stay last in either order.
   const direction = head.ariaSort === head.dataset.bestFirst ? 1 : -1;

@@ -11,8 +11,8 @@ function makeTabs(stack, first = "", onShow = () => {}) {
   const titles = panels.map((panel) => panel.firstElementChild?.textContent ?? "");
   /** @param {number} shown */
   const show = (shown) => {
-    panels.forEach((panel, at) => panel.toggleAttribute("hidden", at !== shown));
     tabs.forEach((tab, at) => {
+      panels[at].toggleAttribute("hidden", at !== shown);
       tab.ariaSelected = String(at === shown);
       tab.tabIndex = at === shown ? 0 : -1;
     });
@@ -43,7 +43,7 @@ function stepWithKeys(parent, back, forward) {
     if (event.key !== back && event.key !== forward) return;
     event.preventDefault();
     const buttons = [...parent.querySelectorAll("button")];
-    const at = buttons.findIndex((button) => button === document.activeElement);
+    const at = buttons.indexOf(/** @type {HTMLButtonElement} */ (event.target));
     const next = buttons[at + (event.key === back ? -1 : 1)];
     next?.focus();
     next?.click();

@@ -1,12 +1,12 @@
 //! Short names for models and data sets, no two of them alike.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use flawlab_score::{Scored, grouped, title};
 
 use super::chart::Style;
 
-const LONGEST_NAME: usize = 28;
+const LONGEST_NAME: usize = 32;
 const LONGEST_VARIANT: usize = 22;
 const SCHEMES: [&str; 6] = ["file:", "hf:", "openai:", "anthropic:", "cmd:", "sast:"];
 const EXTENSIONS: [&str; 8] =
@@ -28,7 +28,8 @@ impl Name {
 
 pub struct Names {
     by_title: HashMap<String, Name>,
-    by_data_hash: HashMap<String, String>,
+    /// The full name and the short one.
+    by_data_hash: BTreeMap<String, (String, String)>,
 }
 
 impl Names {
@@ -57,7 +58,9 @@ impl Names {
         let hashes = data_sets.iter().map(|result| result.data_hash.clone());
         Self {
             by_title: titled.iter().zip(short_titles).map(name).collect(),
-            by_data_hash: hashes.zip(shorten(&data)).collect(),
+            by_data_hash: hashes
+                .zip(data.iter().map(ToString::to_string).zip(shorten(&data)))
+                .collect(),
         }
     }
 
@@ -67,21 +70,25 @@ impl Names {
     }
 
     pub fn data(&self, result: &Scored) -> String {
-        self.by_data_hash.get(&result.data_hash).unwrap_or(&result.data).clone()
+        self.by_data_hash.get(&result.data_hash).map_or(&result.data, |(_, short)| short).clone()
     }
 
     pub fn has_many_data_sets(&self) -> bool {
         self.by_data_hash.len() > 1
     }
 
-    /// Shortens the name of the model that `text` starts with, if it starts with one.
+    /// Shortens the name of the model or data set that `text` starts with, if it starts with one.
     pub fn abbreviate(&self, text: &str) -> String {
-        let starts = |name: &&Name| {
-            let rest = text.strip_prefix(&name.full);
+        let models = self.by_title.values().map(|name| (&name.full, &name.short));
+        // Two versions of one file share a full name, which then says nothing of which is meant.
+        let data_sets = grouped(self.by_data_hash.values(), |(full, _)| full);
+        let data_sets = data_sets.iter().filter(|same| same.len() == 1).map(|s| (&s[0].0, &s[0].1));
+        let starts = |&(full, _): &(&String, &String)| {
+            let rest = text.strip_prefix(full);
             rest.is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', ':']))
         };
-        match self.by_title.values().filter(starts).max_by_key(|name| name.full.len()) {
-            Some(name) => text.replacen(&name.full, &name.short, 1),
+        match models.chain(data_sets).filter(starts).max_by_key(|(full, _)| full.len()) {
+            Some((full, short)) => text.replacen(full, short, 1),
             None => text.to_owned(),
         }
     }

@@ -2,7 +2,7 @@
 
 use flawlab_core::Task;
 use flawlab_core::run::Warning;
-use flawlab_score::{Estimate, Report, Scored, metric};
+use flawlab_score::{Estimate, Report, Scored, grouped, metric};
 use serde::Serialize;
 
 use super::board::{Board, Model};
@@ -116,26 +116,35 @@ fn standing(board: &Board, result: &Scored) -> Standing {
 /// One sentence for all the models of a board, if several can be judged.
 fn summary(board: &Board) -> Option<String> {
     let results = board.models.iter().map(|model| model.result).filter(|r| !is_null(&r.model));
-    let beat = |standing: &dyn Fn(&Scored) -> Standing| {
+    let tally = |standing: &dyn Fn(&Scored) -> Standing| {
         let known: Vec<_> =
             results.clone().map(standing).filter(|found| *found != Standing::Unknown).collect();
-        let (all, better) = (known.len(), known.iter().filter(|s| **s == Standing::Better).count());
-        (all > 1).then(|| match better {
-            0 => format!("None of the {all} models clearly beats"),
-            1 => format!("1 of the {all} models clearly beats"),
-            _ => format!("{better} of the {all} models clearly beat"),
-        })
+        let better = known.iter().filter(|found| **found == Standing::Better).count();
+        (known.len() > 1).then_some((better, known.len()))
     };
     let rival = match (board.task, board.lead()) {
         (Task::Detect, "net") => "a detector that ignores the patch".to_owned(),
         (Task::Detect, _) => "a detector that ignores the code".to_owned(),
         (_, lead) => format!("the strongest baseline on {}", metric::label(lead)),
     };
-    let first = format!("{} {rival}.", beat(&|result| standing(board, result))?);
+    let has_twins =
+        grouped(results.clone(), |result| &result.model).len() < results.clone().count();
+    let noun = if has_twins { "variant" } else { "model" };
+    let first = match tally(&|result| standing(board, result))? {
+        (0, 2) => format!("Neither {noun} clearly beats"),
+        (2, 2) => format!("Both {noun}s clearly beat"),
+        (0, all) => format!("None of the {all} {noun}s clearly beats"),
+        (1, all) => format!("1 of the {all} {noun}s clearly beats"),
+        (better, all) if better == all => format!("All {all} {noun}s clearly beat"),
+        (better, all) => format!("{better} of the {all} {noun}s clearly beat"),
+    };
     let on_f1 =
         |result: &Scored| Standing::of(result.gaps.get("null:all").and_then(|g| g.get("f1")));
-    Some(match beat(&on_f1) {
-        Some(second) => format!("{first} {second} flagging everything on F1."),
-        None => first,
-    })
+    let second = match tally(&on_f1) {
+        None => String::new(),
+        Some((0, _)) => " On F1, none clearly beats flagging everything.".to_owned(),
+        Some((1, _)) => " On F1, 1 clearly beats flagging everything.".to_owned(),
+        Some((better, _)) => format!(" On F1, {better} clearly beat flagging everything."),
+    };
+    Some(format!("{first} {rival}.{second}"))
 }

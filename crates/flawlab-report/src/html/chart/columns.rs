@@ -15,6 +15,11 @@ pub struct Series<'a> {
     pub scores: Vec<Option<(Estimate, Option<f64>)>>,
 }
 
+/// How many models one chart holds before their markers touch or their shapes repeat.
+pub fn capacity(slices: usize) -> usize {
+    (110 / slices.max(1)).clamp(1, 6)
+}
+
 /// Each slice has a name and a size. `baseline` says what the short strokes stand for.
 pub fn draw(axis: &str, y: Scale, slices: &[[String; 2]], all: &[Series], baseline: &str) -> Svg {
     let plot = Rect { left: BESIDE, top: 10.0, right: WIDE - 8.0, bottom: 270.0 };

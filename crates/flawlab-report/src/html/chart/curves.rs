@@ -21,7 +21,7 @@ pub struct Curve<'a> {
 }
 
 pub fn draw(curves: &[Curve]) -> Svg {
-    let margin = Font::LABEL.widest(curves.iter().map(|curve| &curve.name.short)) + 26.0;
+    let margin = Font::LABEL.widest(curves.iter().map(|curve| &curve.name.short)) + 42.0;
     let width = NARROW.max(margin + 380.0);
     let height = f64::max(290.0, LINE * curves.len() as f64);
     let plot = Rect::new((BESIDE, 12.0), width - BESIDE - margin, height);
@@ -49,16 +49,20 @@ pub fn draw(curves: &[Curve]) -> Svg {
         }
         legend = vec![
             (Key::Swatch(MUTED, 0.2), "95% interval".to_owned()),
-            (Key::Line(Pen::solid(MUTED, 0.7)), "as many lines at random".to_owned()),
+            (
+                Key::Line(Pen::solid(MUTED, 0.7)),
+                "each model's number of lines, at random".to_owned(),
+            ),
         ];
     }
     let traces: Vec<_> = curves.iter().map(|curve| trace(curve.metrics, |e| e.value)).collect();
     let ends: Vec<_> = traces.iter().map(|t| t.last().map_or(plot.bottom, |end| end.1)).collect();
     let heights = spread(&ends, plot.bottom);
     for (at, (Curve { name, .. }, points)) in curves.iter().zip(&traces).enumerate().rev() {
-        let label = (plot.right + 22.0, heights[at]);
-        canvas.line((plot.right, ends[at]), (label.0 - 3.0, label.1), Pen::solid(RULE, 0.8));
-        canvas.name(label, name, Font::LABEL);
+        let key = (plot.right + 28.0, heights[at]);
+        canvas.line((plot.right, ends[at]), (key.0 - 7.0, key.1), Pen::solid(RULE, 0.8));
+        canvas.marker(key, name.style);
+        canvas.name((key.0 + 10.0, key.1), name, Font::LABEL);
         canvas.hinted(&name.full, |canvas| {
             canvas.path(points, Pen::of(name.style));
             for &point in MARKED.iter().filter_map(|k| points.get(k - 1)) {

@@ -111,7 +111,7 @@ impl Room {
             );
             Rect::around(centre, width, LINE)
         };
-        let distances = (0..45).map(|ring| 8.0 + 7.0 * f64::from(ring));
+        let distances = (0..45).map(|ring| 13.0 + 7.0 * f64::from(ring));
         let mut spots = distances.flat_map(|distance| TURNS.map(|turn| spot(distance, turn)));
         let found = spots.find(|&rect| self.is_free(rect))?;
         self.take(found);

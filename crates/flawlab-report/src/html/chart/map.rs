@@ -6,11 +6,11 @@ use super::axis::{BELOW, BESIDE, Scale};
 use super::canvas::{Canvas, Font, Pen, Point, Rect};
 use super::labels::{Key, Room};
 use super::style::{INK, MUTED, RULE, SHADE, WHITE};
-use super::{NARROW, Svg, extent};
+use super::{NARROW, Svg, WIDE, extent};
 use crate::html::names::Name;
 
 /// More detectors than this are numbered in the plot and named below it.
-const NAMED_IN_PLACE: usize = 12;
+const NAMED_IN_PLACE: usize = 14;
 const EQUAL_F1: Pen = Pen { colour: RULE, width: 1.0, dash: "4 3" };
 const CEILING: Pen = Pen { colour: INK, width: 1.2, dash: "" };
 
@@ -31,13 +31,14 @@ fn ceiling(flag_rate: f64) -> f64 {
     2.0 * flag_rate.min(1.0 - flag_rate)
 }
 
-pub fn draw(detectors: &[Detector]) -> Svg {
-    let plot = Rect { left: BESIDE, top: 12.0, right: NARROW - 14.0, bottom: 372.0 };
+pub fn draw(detectors: &[Detector], is_wide: bool) -> Svg {
+    let (width, bottom) = if is_wide { (WIDE, 480.0) } else { (NARROW, 356.0) };
+    let plot = Rect { left: BESIDE, top: 12.0, right: width - 14.0, bottom };
     let nets = detectors.iter().flat_map(|detector| extent(&detector.net));
     let x = Scale::UNIT.onto(plot.left, plot.right);
     let y = Scale::around(nets.chain([-0.1, 0.3])).onto(plot.bottom, plot.top);
     let place = |flag_rate: f64, net: f64| (x.at(flag_rate), y.at(net));
-    let mut canvas = Canvas::new(NARROW);
+    let mut canvas = Canvas::new(width);
 
     // Each corner that no detector can reach is a triangle, cut off by the edge of the plot.
     let corners = [(0.0, y.high), (1.0, y.high), (0.0, y.low), (1.0, y.low)].map(|(side, net)| {
@@ -126,15 +127,19 @@ fn names(
         }
         let Some(spot) = spot else { continue };
         let near = (centre.0.clamp(spot.left, spot.right), centre.1.clamp(spot.top, spot.bottom));
-        if (near.0 - centre.0).hypot(near.1 - centre.1) > 10.0 {
-            canvas.line(centre, near, Pen::solid(MUTED, 0.6));
-        }
-        labels.push((spot, text, name));
+        canvas.line(centre, near, Pen::solid(MUTED, 0.7));
+        // The spot is a little wider than the text, which should lean towards its own marker.
+        let font = Font::of(name.style);
+        let (x, font) = match near.0 {
+            x if x == spot.left => (x + 2.0, font),
+            x if x == spot.right => (x - 2.0, font.end()),
+            _ => (spot.centre().0, font.middle()),
+        };
+        labels.push((spot, x, font, Name { short: text, ..Name::clone(name) }));
     }
-    for (spot, text, name) in labels {
-        canvas.fill(&spot.corners(), WHITE, 0.75);
-        let font = Font::of(name.style).middle();
-        canvas.hinted(&name.full, |canvas| canvas.text(spot.centre(), &text, font));
+    for (spot, x, font, name) in labels {
+        canvas.fill(&spot.corners(), WHITE, 0.6);
+        canvas.name((x, spot.centre().1), &name, font);
     }
     legend
 }

@@ -36,7 +36,8 @@ pub fn draw(models: &[&Name], cell: impl Fn(usize, usize) -> Option<(Estimate, b
                 }
                 let colour = if is_clear { INK } else { MUTED };
                 let font = Font { colour, bold: is_clear, ..Font::SMALL.middle() };
-                canvas.text(rect.centre(), &format!("{value:+.2}").replace('-', "−"), font);
+                let text = if value.abs() < 0.005 { "0".into() } else { format!("{value:+.2}") };
+                canvas.text(rect.centre(), &text.replace('-', "−"), font);
             });
         }
     }

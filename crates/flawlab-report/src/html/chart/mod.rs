@@ -37,7 +37,7 @@ pub fn icon(style: Style) -> Svg {
 
 /// An interval beside zero, small enough for a table's cell.
 pub fn gauge(estimate: &Estimate, style: Style, scale: Scale) -> Svg {
-    let (x, mut canvas) = (scale.onto(6.0, 124.0), Canvas::new(130.0));
+    let (x, mut canvas) = (scale.onto(6.0, 104.0), Canvas::new(110.0));
     canvas.line((x.at(0.0), 0.0), (x.at(0.0), 26.0), Pen::solid(MUTED, 1.0));
     canvas.estimate(estimate, style, |value| (x.at(value), 13.0));
     canvas.finish(26.0)

@@ -5,9 +5,11 @@ use flawlab_score::{Metrics, PairCounts};
 use super::canvas::{Canvas, Font, Pen, Rect};
 use super::style::{BLUE, INK, MUTED, RED, WHITE};
 use super::{NARROW, Svg, WIDE};
-use crate::html::names::{Name, clip};
+use crate::html::names::Name;
 use crate::html::words;
 
+/// More grids than this need the whole width of the page.
+pub const MOST_IF_NARROW: usize = 4;
 const MARGIN: f64 = 38.0;
 const GAP: f64 = 14.0;
 
@@ -21,12 +23,11 @@ pub struct Grid<'a> {
 pub fn draw(grids: &[Grid]) -> Svg {
     let (width, across) = match grids.len() {
         0 | 1 => (NARROW, 1),
-        2..=4 => (NARROW, 2),
+        2..=MOST_IF_NARROW => (NARROW, 2),
         _ => (WIDE, 4),
     };
     let cell_height = match grids.len() {
-        1 => 150.0,
-        2 => 110.0,
+        1 | 2 => 150.0,
         3 | 4 => 78.0,
         _ => 58.0,
     };
@@ -50,11 +51,14 @@ pub fn draw(grids: &[Grid]) -> Svg {
 fn one(canvas: &mut Canvas, frame: Rect, Grid { name, counts, by_chance }: &Grid) {
     let (width, height) = ((frame.right - frame.left) / 2.0, (frame.bottom - frame.top) / 2.0);
     let font = Font::LABEL.bold();
-    let fits = |short: &String| font.width(short) < 2.0 * width - 16.0;
-    let short = (8..=name.short.len().max(8)).rev().map(|n| clip(&name.short, n)).find(fits);
+    // Cutting a long name further could make it the same as another.
+    let size = (10.0 * font.size * (2.0 * width - 16.0) / font.width(&name.short)).floor() / 10.0;
     canvas.marker((frame.left + 6.0, frame.top - 30.0), name.style);
-    let name = Name { short: short.unwrap_or_default(), ..Name::clone(name) };
-    canvas.name((frame.left + 16.0, frame.top - 30.0), &name, font);
+    canvas.name(
+        (frame.left + 16.0, frame.top - 30.0),
+        name,
+        Font { size: size.min(font.size), ..font },
+    );
     for (side, text) in [(0.5, "fix cleared"), (1.5, "fix flagged")] {
         canvas.text((frame.left + side * width, frame.top - 10.0), text, Font::SMALL.middle());
     }

@@ -3,12 +3,12 @@
 use flawlab_core::Task;
 use flawlab_score::{MATCHED_RATE, Slice, grouped, metric};
 
+use super::in_even_parts;
 use crate::html::board::{Board, Model};
 use crate::html::chart::{self, Scale, columns};
 use crate::html::view::{Cell, Column, Figure, Part, Table};
 use crate::html::words;
 
-const MODELS_IN_A_CHART: usize = 7;
 /// Each way's key in a result, its tab and its name in a title.
 const WAYS: [(&str, &str, &str); 4] = [
     ("cwe", "CWE", "CWE"),
@@ -72,11 +72,11 @@ fn sliced(board: &Board, way: &str, called: &str, metric: &str) -> Vec<Part> {
     let figure = |(page, some): (usize, &[columns::Series])| {
         let title = if page > 0 { format!("{title}, part {}", page + 1) } else { title.clone() };
         let svg = columns::draw(&words::heading(metric), scale, &labels, some, key);
-        let caption = "Lines are 95% intervals, and n counts the answers of the model with most.";
+        let caption = "Lines are 95% intervals, and n is the number of answers scored (the largest, where models differ).";
         Figure::new(&title, &format!("{} {}", board.task, board.data), caption, svg)
     };
-    let per_chart = series.len().div_ceil(series.len().div_ceil(MODELS_IN_A_CHART));
-    let mut parts = Vec::from_iter(Part::figures(series.chunks(per_chart).enumerate().map(figure)));
+    let charts = in_even_parts(&series, columns::capacity(labels.len()));
+    let mut parts = Vec::from_iter(Part::figures(charts.enumerate().map(figure)));
 
     let cell = |slice: &Option<Slice>| {
         let estimate = slice.as_ref().and_then(|slice| slice.metrics.get(metric));

@@ -80,7 +80,7 @@ fn on_one_metric(board: &Board, metric: &str, duels: &[&Duel]) -> Vec<Part> {
         ..=LISTED => Part::Table(table),
         pairs => Part::fold(format!("All {} pairs", words::count(pairs)), table),
     };
-    vec![Part::Text(summary(metric, duels)), table, Part::Figures(vec![figure])]
+    vec![Part::Text(summary(metric, duels)), Part::Figures(vec![figure]), table]
 }
 
 fn summary(metric: &str, duels: &[&Duel]) -> String {

@@ -1,5 +1,7 @@
 //! Tables that rank models among the baselines.
 
+use std::collections::BTreeMap;
+
 use flawlab_core::{Outcome, Task};
 use flawlab_score::{MATCHED_RATE, Metrics, metric};
 
@@ -16,7 +18,7 @@ const UNRANKED: [&str; 5] =
 fn main_metrics(board: &Board) -> Vec<&'static str> {
     let wanted: &[_] = match (board.task, board.lead()) {
         (Task::Detect, "net") => &["net", "pair_correct", "f1", "auc", "flag_rate"],
-        (Task::Detect, _) => &["mcc", "f1", "precision", "recall", "auc", "flag_rate"],
+        (Task::Detect, _) => &["mcc", "f1", "recall", "auc", "flag_rate"],
         (Task::Assess, _) => &["f1", "precision", "recall", "accuracy"],
         (Task::Locate, _) => &["f1", "top_1", "top_10", "ifa", "flag_rate"],
         (Task::Describe, _) => &["rouge_1", "rouge_2", "rouge_l", "rouge_1_untrimmed"],
@@ -45,12 +47,22 @@ pub fn main(board: &Board, contenders: &[Contender]) -> Vec<Part> {
     columns[2].sorted = true;
     columns.push(Column::text("Scored"));
     let label = format!("{}: leaderboard", board.title);
-    let note = "Brackets hold 95% intervals. Shaded rows are baselines that understand nothing.";
-    vec![Part::Table(Table { label, columns, groups, ranked: true }), Part::Note(note.into())]
+    vec![Part::Table(Table { label, columns, groups, ranked: true }), Part::Note(note(board))]
 }
 
-/// Every metric, each over its denominator.
-pub fn in_full(board: &Board, contenders: &[Contender]) -> Part {
+fn note(board: &Board) -> String {
+    let fullest = board.models.iter().map(|model| model.result).max_by_key(|result| result.scored);
+    let prevalence = fullest.and_then(|result| result.detection.as_ref()?.prevalence);
+    let lead = match (board.lead(), prevalence) {
+        ("net", _) => "A pair is a vulnerable function and its fix. It is correct if only the first is flagged and reversed if only the second; net is the one share minus the other. ".into(),
+        (_, Some(share)) => format!("{:.1}% of the scored samples are vulnerable. ", 100.0 * share),
+        _ => String::new(),
+    };
+    format!("{lead}Brackets hold 95% intervals. Shaded rows are baselines that understand nothing.")
+}
+
+/// Every metric over its denominator, unless the main table has them all.
+pub fn in_full(board: &Board, contenders: &[Contender]) -> Option<Part> {
     let mut metrics = Vec::new();
     for (metric, _) in contenders.iter().flat_map(|one| one.metrics.iter()) {
         if !metrics.contains(&metric) {
@@ -70,7 +82,8 @@ pub fn in_full(board: &Board, contenders: &[Contender]) -> Part {
     columns.extend(metrics.iter().map(|metric| column(metric)));
     let (label, groups) = (format!("{}: all metrics", board.title), contenders.iter().map(rows));
     let table = Table { label, columns, groups: groups.collect(), ranked: false };
-    Part::fold(format!("All {} metrics, with their denominators", metrics.len()), table)
+    let title = format!("All {} metrics, with their denominators", metrics.len());
+    (metrics.len() > main_metrics(board).len()).then(|| Part::fold(title, table))
 }
 
 fn column(name: &str) -> Column {
@@ -104,7 +117,7 @@ fn control(one: &Contender, scores: &Metrics, metrics: &[&str]) -> Row {
     let name = Cell {
         head: true,
         hint: one.result.methods.get(MATCHED_RATE).cloned(),
-        ..Cell::text(format!("{MATCHED_RATE}, flagging as much at random"))
+        ..Cell::text(format!("{MATCHED_RATE}, as many flags at random"))
     };
     let cell = |metric: &&str| match scores.get(metric) {
         Some(score) => {
@@ -121,20 +134,26 @@ fn control(one: &Contender, scores: &Metrics, metrics: &[&str]) -> Row {
 fn scored(one: &Contender) -> Cell {
     let result = one.result;
     let whole = ["net", "top_1", "accuracy", "rouge_1"].iter().find_map(|m| one.metrics.get(m));
+    let denominator = Cell::text(whole.map(words::denominator).unwrap_or_default());
     if !one.is_named {
-        return Cell::text(whole.map(words::denominator).unwrap_or_default());
+        return denominator;
     }
-    let failures = result.outcomes.iter().filter(|(outcome, _)| **outcome != Outcome::Answered);
-    let failures = failures.map(|(&outcome, &count)| (count, words::outcome(outcome)));
-    let others = [(result.pending, "not yet asked".into()), (result.cut, "cut to fit".into())];
-    let counts: Vec<_> = failures
-        .chain(others)
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, what)| format!("{} {what}", words::count(count)))
+    let mut counts =
+        Vec::from_iter((result.repeats > 1).then(|| format!("{} repeats", result.repeats)));
+    counts.extend(outcomes(&result.outcomes));
+    let others = [(result.pending, "not yet asked"), (result.cut, "cut to fit")];
+    let others = others.into_iter().filter(|(count, _)| *count > 0);
+    counts.extend(others.map(|(count, what)| format!("{} {what}", words::count(count))));
+    let by_class = result.detection.iter().flat_map(|found| found.outcomes_by_class.iter());
+    let by_class: Vec<_> = by_class
+        .map(|(class, counts)| format!("{class}: {}", outcomes(counts).join(", ")))
         .collect();
-    let asked = words::count(result.n * result.repeats as usize);
-    let answered = result.outcomes.get(&Outcome::Answered).copied().unwrap_or(0);
-    Cell::text(whole.map(words::denominator).unwrap_or_default())
-        .with_notes([format!("{} of {asked} answered", words::count(answered))])
-        .with_notes((!counts.is_empty()).then(|| counts.join(", ")))
+    let hint = (!by_class.is_empty()).then(|| by_class.join("\n"));
+    Cell { hint, ..denominator.with_notes([counts.join(", ")]) }
+}
+
+fn outcomes(counts: &BTreeMap<Outcome, usize>) -> Vec<String> {
+    let counted =
+        |(&outcome, count)| format!("{} {}", words::count(count), words::outcome(outcome));
+    counts.iter().map(counted).collect()
 }

@@ -55,7 +55,7 @@ pub fn results(report: &Report, boards: &[Board], names: &Names) -> Vec<Section>
         Section {
             id: "breakdowns",
             title: "Breakdowns",
-            lead: "The same scores on slices of the data. Among many slices a few will stand out by chance, and a small one's interval is too narrow.",
+            lead: "The same scores on slices of the data. Among many slices, a few will stand out by chance.",
             parts: by_board(&breakdowns::parts),
         },
         Section {
@@ -86,10 +86,18 @@ fn filled(mut sections: Vec<Section>) -> Vec<Section> {
     sections
 }
 
+/// As few parts as can hold `most` items each, so that seven make four and three, not six and one.
+fn in_even_parts<T>(items: &[T], most: usize) -> std::slice::Chunks<'_, T> {
+    let parts = items.len().div_ceil(most).max(1);
+    items.chunks(items.len().div_ceil(parts).max(1))
+}
+
 fn question(task: Task) -> &'static str {
     match task {
         Task::Detect => "Is the function vulnerable?",
-        Task::Assess => "Is its flaw rated Low, Medium or High? Scores are means over the ratings.",
+        Task::Assess => {
+            "Is its flaw rated Low, Medium or High? F1, precision and recall are means over the three."
+        }
         Task::Locate => "Which lines hold the flaw?",
         Task::Describe => "What would its CVE entry say?",
     }

@@ -15,11 +15,11 @@ pub fn figures(board: &Board, contenders: &[Contender]) -> Vec<Figure> {
         return Vec::new();
     }
     let detectors: Vec<_> = paired.iter().filter_map(|one| detector(one)).collect();
-    let caption = "Only height depends on the patch. On the zero line, moving right raises F1 to 0.667 without reading any code. Crosses are 95% intervals.";
-    let mut figures =
-        vec![Figure::new("Detector map", &board.data, caption, map::draw(&detectors))];
-
     let grids: Vec<_> = paired.iter().filter_map(|one| grid(one)).collect();
+    let svg = map::draw(&detectors, grids.len() > pair_grid::MOST_IF_NARROW);
+    let caption = "Only height depends on the patch. Along the zero line, flagging more raises F1 to 0.667 without reading any code. Crosses are 95% intervals.";
+    let mut figures = vec![Figure::new("Detector map", &board.data, caption, svg)];
+
     let caption = "What each model said of a vulnerable function and of its fix. “Chance” is what flagging as much at random would give.";
     figures.push(Figure::new("Pair outcomes", &board.data, caption, pair_grid::draw(&grids)));
 

@@ -3,8 +3,9 @@
 use flawlab_core::Task;
 use flawlab_score::{grouped, metric};
 
+use super::in_even_parts;
 use crate::html::board::{Board, Model};
-use crate::html::chart::radar;
+use crate::html::chart::{Svg, radar};
 use crate::html::names::{Name, Names, Size, clip};
 use crate::html::view::{Figure, Part};
 use crate::html::words;
@@ -12,6 +13,8 @@ use crate::html::words;
 /// More shapes than this cannot be told apart on one radar.
 const SHAPES: usize = 5;
 const FEWEST_SPOKES: usize = 3;
+/// With more boards than this, each data set gets radars of its own.
+const MOST_SPOKES: usize = 8;
 
 struct Spoke<'a> {
     board: &'a Board<'a>,
@@ -19,6 +22,11 @@ struct Spoke<'a> {
 }
 
 pub fn parts(boards: &[Board], names: &Names) -> Vec<Part> {
+    let together = grouped(boards, |board| (boards.len() > MOST_SPOKES).then_some(board.data_hash));
+    Vec::from_iter(Part::figures(together.iter().flat_map(|boards| figures(boards, names))))
+}
+
+fn figures(boards: &[&Board], names: &Names) -> Vec<Figure> {
     let spokes = spokes(boards);
     let everyone = grouped(boards.iter().flat_map(|board| &board.models), |m| &m.name.full);
     let mut models: Vec<&Model> = everyone.into_iter().map(|same| same[0]).collect();
@@ -27,8 +35,7 @@ pub fn parts(boards: &[Board], names: &Names) -> Vec<Part> {
         !model.name.style.is_null() && known >= FEWEST_SPOKES
     });
     let draw = |title: &str, caption: &str, models: &[&Model]| {
-        let pages =
-            models.chunks(models.len().div_ceil(models.len().div_ceil(SHAPES).max(1)).max(1));
+        let pages = in_even_parts(models, SHAPES);
         let is_split = pages.len() > 1;
         let figure = |(page, models): (usize, &[&Model])| {
             let title = if is_split { format!("{title}, part {}", page + 1) } else { title.into() };
@@ -36,23 +43,28 @@ pub fn parts(boards: &[Board], names: &Names) -> Vec<Part> {
         };
         pages.enumerate().map(figure).collect::<Vec<_>>()
     };
-    let mut figures = Vec::new();
-    if grouped(boards, |board| board.task).len() > 1 {
+    let (families, mut figures) = (families(&models), Vec::new());
+    let has_tasks = grouped(boards, |board| board.task).len() > 1;
+    // If all the models are one family, the two radars would be the same.
+    let is_one_family = families.iter().any(|(_, members)| members.len() == models.len());
+    if has_tasks && !is_one_family {
         figures.extend(draw("Across tasks", "Every spoke runs from 0 to 1.", &models));
     }
-    for (family, members) in families(&models) {
-        let title = family.map_or("Across sizes".into(), |name| format!("Across sizes: {name}"));
+    for (family, members) in families {
+        let across =
+            if has_tasks && is_one_family { "Across tasks and sizes" } else { "Across sizes" };
+        let title = family.map_or(across.into(), |name| format!("{across}: {name}"));
         figures.extend(draw(
             &title,
             "Smallest model first. Sizes are read from the names.",
             &members,
         ));
     }
-    Part::figures(figures).into_iter().collect()
+    figures
 }
 
 /// One for each board, or more where that would be too few to make a shape.
-fn spokes<'a>(boards: &'a [Board<'a>]) -> Vec<Spoke<'a>> {
+fn spokes<'a>(boards: &[&'a Board<'a>]) -> Vec<Spoke<'a>> {
     let each = match boards.len() {
         0 | 1 => 5,
         2 => 2,
@@ -68,7 +80,7 @@ fn spokes<'a>(boards: &'a [Board<'a>]) -> Vec<Spoke<'a>> {
         let known = metrics.iter().filter(|metric| board.has(metric));
         known.take(each).map(move |&metric| Spoke { board, metric })
     };
-    boards.iter().flat_map(of).collect()
+    boards.iter().copied().flat_map(of).collect()
 }
 
 fn scores(model: &Model, spokes: &[Spoke]) -> Vec<Option<f64>> {
@@ -79,7 +91,7 @@ fn scores(model: &Model, spokes: &[Spoke]) -> Vec<Option<f64>> {
     spokes.iter().map(score).collect()
 }
 
-fn chart(spokes: &[Spoke], models: &[&Model], names: &Names) -> crate::html::chart::Svg {
+fn chart(spokes: &[Spoke], models: &[&Model], names: &Names) -> Svg {
     let label = |&Spoke { board, metric }: &Spoke| {
         let (task, metric) = (words::task(board.task), metric::label(metric));
         match names.has_many_data_sets() {

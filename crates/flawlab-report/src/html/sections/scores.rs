@@ -18,8 +18,8 @@ pub fn parts(board: &Board) -> Vec<Part> {
     figures.extend(context(board));
     figures.extend(top_k(board, &contenders));
     let mut parts = leaderboard::main(board, &contenders);
+    parts.extend(leaderboard::in_full(board, &contenders));
     parts.extend(Part::figures(figures));
-    parts.push(leaderboard::in_full(board, &contenders));
     parts
 }
 
@@ -31,7 +31,7 @@ fn intervals(board: &Board, contenders: &[Contender]) -> Option<Figure> {
     };
     let rows: Vec<_> = contenders.iter().filter_map(row).collect();
     (rows.len() > 1).then(|| {
-        let title = format!("{} {}", words::task(board.task), words::heading(lead));
+        let title = format!("{}: {}", words::task(board.task), words::heading(lead));
         let caption = "Lines are 95% intervals. Hollow markers are baselines.";
         Figure::new(&title, &board.data, caption, forest::draw(&words::heading(lead), &rows, &[]))
     })
@@ -63,7 +63,7 @@ fn top_k(board: &Board, contenders: &[Contender]) -> Option<Figure> {
         .map(|one| curves::Curve { name: &one.name, metrics: one.metrics, control: one.control() })
         .collect();
     (board.task == Task::Locate && !all.is_empty()).then(|| {
-        let caption = "Most functions are short, so any order of lines soon finds a flawed one. Only the distance above the dotted baselines counts.";
+        let caption = "In a short function, any order of lines soon finds a flawed one. A curve goes flat where a model stops naming lines.";
         Figure::new("Top-k accuracy", &board.data, caption, curves::draw(&all))
     })
 }

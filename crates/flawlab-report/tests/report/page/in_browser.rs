@@ -58,6 +58,21 @@ fn a_reader_sorts_filters_opens_a_sample_and_saves_a_chart() {
     assert!(["eager", "careful", "null:all"].iter().all(|name| labels.contains(&name.to_string())));
 }
 
+#[test]
+fn a_located_sample_shows_true_and_named_lines() {
+    let Some(chromium) = Chromium::start() else { return };
+    let run = Study::new("alpha", 40, &Task::ALL).model("knowing", 1.0).run;
+    let flaw = run.cases[0].sample.lines[0];
+    visit(&chromium, "located", &[run], || {
+        chromium.click("#pick-board [value='0-2']");
+        chromium.await_text("#count", "40 samples");
+        chromium.await_text("#detail .key.named", "in order");
+        assert_eq!(chromium.texts(".code .named").len(), 3);
+        let margins = chromium.eval("all('.code .flawed.named').map(line => line.dataset.margin)");
+        assert_eq!(margins, json!([format!("{flaw:2} ●  #1")]));
+    });
+}
+
 fn sorts(chromium: &Chromium) {
     let ranking = || chromium.texts(".ranked tbody tr:first-child > :nth-child(-n + 2)").join(" ");
     assert_eq!(ranking(), "1 careful 2 eager 3 null:all");
@@ -160,14 +175,13 @@ fn labels_keep_apart_and_a_narrow_window_does_not_scroll_sideways() {
         let name = format!("hf:Lab/Wide-Model-With-A-Long-Name-{}B-Instruct", n + 1);
         study.model(&name, f64::from(n % 4) / 20.0)
     };
-    let crowd = |models| vec![(0..models).fold(Study::new("alpha", 50, &Task::ALL), add).run];
+    let crowd = |models| {
+        vec![(0..models).fold(Study::new("alpha", 40, &[Task::Detect, Task::Locate]), add).run]
+    };
     for (name, runs) in [("study", study::everything()), ("ten", crowd(10)), ("twenty", crowd(20))]
     {
         chromium.resize(1280);
         visit(&chromium, name, &runs, || {
-            chromium.click("#pick-board [value='0-2']");
-            chromium.await_text("#detail .key.named", "in order");
-            assert_eq!(chromium.texts(".code .named").len(), 3);
             chromium.eval("all('[role=tabpanel]').forEach(panel => panel.hidden = false)");
             assert_eq!(chromium.eval(CLASHES), json!([]), "in {name}");
             chromium.resize(380);

@@ -20,7 +20,7 @@ fn essay(vocabulary: &[String], words: &[&str]) -> String {
 }
 
 #[test]
-#[ignore = "a measurement, which takes a minute and 4 GB of memory"]
+#[ignore = "a measurement: run it with --release"]
 fn size_and_speed() {
     let word = |n: usize| seed::short_hash(&n.to_string())[..2 + n % 7].to_owned();
     let vocabulary: Vec<_> = (0..2000).map(word).collect();

@@ -203,7 +203,9 @@ pub fn hostile() -> Vec<Run> {
     }
     study.run.cases[0].sample.id = HOSTILE.into();
     study.run.records[0].id = HOSTILE.into();
-    let answer =
-        |case: &Case| Answer { text: Some(HOSTILE.into()), ..flagged(case.group % 2 == 0) };
+    let answer = |case: &Case| Answer {
+        text: Some(HOSTILE.into()),
+        ..flagged(case.group.is_multiple_of(2))
+    };
     vec![study.detector(HOSTILE, answer).detector("<b>&\"'\u{ffff}", |_| flagged(false)).run]
 }
