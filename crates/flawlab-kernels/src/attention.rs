@@ -21,11 +21,20 @@ pub struct Sight {
     pub range: Range<usize>,
     /// Slots after the range, in order: the token's path through a tree of continuations.
     pub branch: Vec<usize>,
+    /// The token's own place. A slot of the range is at the place of its number, and the branch
+    /// leads up to the token.
+    pub position: usize,
 }
 
 impl Sight {
     pub fn sees(&self, slot: usize) -> bool {
         self.range.contains(&slot) || self.branch.contains(&slot)
+    }
+
+    /// How far a slot that it sees comes after the token.
+    pub fn distance(&self, slot: usize) -> isize {
+        let steps_back = self.branch.iter().rev().position(|&other| other == slot);
+        steps_back.map_or(slot as isize - self.position as isize, |steps| -(steps as isize))
     }
 
     fn end(&self) -> usize {
@@ -41,16 +50,33 @@ pub struct Queries<'a> {
     pub sights: &'a [Sight],
 }
 
+/// How the product of a query and a key becomes a score.
+#[derive(Debug)]
+pub struct Scoring<'a, Table = Matrix> {
+    /// A positive factor.
+    pub scale: f32,
+    /// Added after scaling: a column for each query head and a row for each [`Sight::distance`],
+    /// with 0 in the middle. The first and last rows serve for all that are farther.
+    pub bias: Option<&'a Table>,
+}
+
 impl Kernels {
     /// Scaled dot-product attention. Consecutive query heads share a head of the cache.
-    pub fn attend(self, queries: &Matrix, layer: usize, sequences: &[Queries<'_>]) -> Matrix {
+    pub fn attend(
+        self,
+        queries: &Matrix,
+        layer: usize,
+        sequences: &[Queries<'_>],
+        scoring: &Scoring<'_>,
+    ) -> Matrix {
         let mut tasks = Vec::new();
         let mut first_row = 0;
         for &Queries { cache, sights } in sequences {
             let group = queries.columns() / (cache.heads() * cache.head_size());
             assert_eq!(group * cache.heads() * cache.head_size(), queries.columns());
             for sights in sights.chunks((ROWS / group).max(1)) {
-                let task = |head| Task { queries, first_row, sights, cache, layer, head, group };
+                let task =
+                    |head| Task { queries, first_row, sights, cache, layer, head, group, scoring };
                 tasks.extend((0..cache.heads()).map(task));
                 first_row += sights.len();
             }
@@ -79,6 +105,7 @@ struct Task<'a> {
     layer: usize,
     head: usize,
     group: usize,
+    scoring: &'a Scoring<'a>,
 }
 
 impl Task<'_> {
@@ -100,7 +127,7 @@ impl Work for &Task<'_> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) -> Self::Output {
         let size = self.cache.head_size();
-        let scale = (size as f32).sqrt().recip();
+        let scale = self.scoring.scale;
         let panels = |slot| self.cache.panels(slot / BLOCK, self.layer, self.head);
         let queries: Vec<_> = self.places().map(|place| &self.queries.values()[place]).collect();
         // The extra columns keep the rows from falling on the same sets of the processor's cache.
@@ -121,7 +148,12 @@ impl Work for &Task<'_> {
             }
             for (row, scores) in scores.iter_mut().enumerate() {
                 let scores = &mut scores[..slots.next_multiple_of(WIDTH)];
-                hide_unseen(scores, first, &self.sights[row / self.group]);
+                let sight = &self.sights[row / self.group];
+                if let Some(bias) = self.scoring.bias {
+                    let head = self.head * self.group + row % self.group;
+                    add_bias(scores, first, sight, (bias, head), scale.recip());
+                }
+                hide_unseen(scores, first, sight);
                 softmaxes[row].weigh(simd, scores, scale, &mut sums[row]);
             }
             for offset in (0..slots).step_by(BLOCK) {
@@ -140,6 +172,23 @@ impl Work for &Task<'_> {
             sum.iter_mut().for_each(|value| *value /= softmax.total);
         }
         sums
+    }
+}
+
+/// `scores` starts at slot `first`, and is still to be divided by `factor`.
+#[inline(always)]
+fn add_bias(
+    scores: &mut [f32],
+    first: usize,
+    sight: &Sight,
+    column: (&Matrix, usize),
+    factor: f32,
+) {
+    let (table, head) = column;
+    let (values, reach) = (table.values(), table.rows() as isize / 2);
+    for (slot, score) in (first..).zip(scores) {
+        let row = (sight.distance(slot).clamp(-reach, reach) + reach) as usize;
+        *score += values[row * table.columns() + head] * factor;
     }
 }
 

@@ -5,6 +5,7 @@
 //!
 //! Internal to flawlab: nothing here is a stable interface.
 
+mod activation;
 mod attention;
 mod cache;
 mod linear;
@@ -13,7 +14,8 @@ mod rowwise;
 mod simd;
 mod tile;
 
-pub use attention::{Queries, Sight};
+pub use activation::Activation;
+pub use attention::{Queries, Scoring, Sight};
 pub use cache::KeyValues;
 pub use linear::Packed;
 pub use matrix::Matrix;

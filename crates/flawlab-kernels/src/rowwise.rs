@@ -6,7 +6,7 @@ use crate::simd::{LANES, Simd, Work};
 use crate::{Kernels, Matrix};
 
 /// About the least that is worth handing to another thread.
-const VALUES_PER_TASK: usize = 16 << 10;
+pub(crate) const VALUES_PER_TASK: usize = 16 << 10;
 
 fn task_length(columns: usize) -> usize {
     VALUES_PER_TASK.next_multiple_of(columns)
@@ -14,7 +14,7 @@ fn task_length(columns: usize) -> usize {
 
 /// The end of a row that fills no vector, with `filler` after it.
 #[inline(always)]
-fn padded(rest: &[f32], filler: f32) -> [f32; LANES] {
+pub(crate) fn padded(rest: &[f32], filler: f32) -> [f32; LANES] {
     let mut lanes = [filler; LANES];
     lanes[..rest.len()].copy_from_slice(rest);
     lanes
@@ -41,24 +41,34 @@ impl Kernels {
         output
     }
 
-    /// Replaces `gate` by `silu(gate) * up`.
-    pub fn swiglu(self, gate: &mut Matrix, up: &Matrix) {
-        assert_eq!((gate.rows(), gate.columns()), (up.rows(), up.columns()));
-        let gates = gate.values_mut().par_chunks_mut(VALUES_PER_TASK);
-        let parts = gates.zip(up.values().par_chunks(VALUES_PER_TASK));
-        parts.for_each(|(gate, up)| self.run(Swiglu { gate, up }));
+    /// Brings each run of `gain.len()` values to a mean of 0 and a variance of 1, multiplies it
+    /// by `gain` and adds `bias`.
+    pub fn layer_norm(self, input: &Matrix, gain: &[f32], bias: &[f32], epsilon: f32) -> Matrix {
+        assert!(input.columns().is_multiple_of(gain.len()) && bias.len() == gain.len());
+        let mut output = Matrix::stale(input.rows(), input.columns());
+        let length = task_length(gain.len());
+        let parts =
+            output.values_mut().par_chunks_mut(length).zip(input.values().par_chunks(length));
+        parts.for_each(|(output, input)| {
+            self.run(LayerNorm { input, output, gain, bias, epsilon });
+        });
+        output
     }
 
-    /// Rotary position embedding: turns value `i` of each head's first half with value `i` of its
-    /// second. A row of `turns` is as wide as a head, and holds the cosines and then the sines.
-    pub fn rotate(self, target: &mut Matrix, turns: &Matrix) {
+    pub fn scale(self, target: &mut Matrix, factor: f32) {
+        target.values_mut().iter_mut().for_each(|value| *value *= factor);
+    }
+
+    /// Rotary position embedding. A row of `turns` holds cosines and then sines, and turns as
+    /// many values at the start of each head: value `i` of their first half with `i` of the second.
+    pub fn rotate(self, target: &mut Matrix, head_size: usize, turns: &Matrix) {
         let (columns, size) = (target.columns(), turns.columns());
-        assert!(target.rows() == turns.rows() && columns.is_multiple_of(size));
+        assert!(target.rows() == turns.rows() && columns.is_multiple_of(head_size));
         let rows = target.values_mut().par_chunks_mut(columns).zip(turns.values().par_chunks(size));
         rows.with_min_len(VALUES_PER_TASK.div_ceil(columns)).for_each(|(row, turns)| {
             let (cosines, sines) = turns.split_at(size / 2);
-            for head in row.chunks_mut(size) {
-                let (first, second) = head.split_at_mut(size / 2);
+            for head in row.chunks_mut(head_size) {
+                let (first, second) = head[..size].split_at_mut(size / 2);
                 for ((a, b), (cos, sin)) in
                     first.iter_mut().zip(second).zip(cosines.iter().zip(sines))
                 {
@@ -102,31 +112,39 @@ impl Work for RmsNorm<'_> {
     }
 }
 
-struct Swiglu<'a> {
-    gate: &'a mut [f32],
-    up: &'a [f32],
+struct LayerNorm<'a> {
+    input: &'a [f32],
+    output: &'a mut [f32],
+    gain: &'a [f32],
+    bias: &'a [f32],
+    epsilon: f32,
 }
 
-impl Work for Swiglu<'_> {
+impl Work for LayerNorm<'_> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let (gates, gate_rest) = self.gate.as_chunks_mut::<LANES>();
-        let (ups, up_rest) = self.up.as_chunks::<LANES>();
-        for (gate, up) in gates.iter_mut().zip(ups) {
-            *gate = swiglu(simd, gate, up);
+        let size = self.gain.len();
+        for (input, output) in self.input.chunks(size).zip(self.output.chunks_mut(size)) {
+            let (whole, rest) = input.as_chunks::<LANES>();
+            let mut sum = simd.load(&padded(rest, 0.0));
+            for lanes in whole {
+                sum = simd.add(sum, simd.load(lanes));
+            }
+            let mean = simd.sum_of_lanes(sum) / size as f32;
+            let mut squares = simd.splat(0.0);
+            for lanes in whole.iter().chain([&padded(rest, mean)]) {
+                let centred = simd.sub(simd.load(lanes), simd.splat(mean));
+                squares = simd.mul_add(centred, centred, squares);
+            }
+            let scale = (simd.sum_of_lanes(squares) / size as f32 + self.epsilon).sqrt().recip();
+            let weights = self.gain.iter().zip(self.bias);
+            for ((output, input), (gain, bias)) in output.iter_mut().zip(input).zip(weights) {
+                *output = (input - mean) * scale * gain + bias;
+            }
         }
-        let rest = swiglu(simd, &padded(gate_rest, 0.0), &padded(up_rest, 0.0));
-        gate_rest.copy_from_slice(&rest[..up_rest.len()]);
     }
-}
-
-#[inline(always)]
-fn swiglu<S: Simd>(simd: S, gate: &[f32; LANES], up: &[f32; LANES]) -> [f32; LANES] {
-    let gate = simd.load(gate);
-    let divisor = simd.add(simd.splat(1.0), simd.exp(simd.sub(simd.splat(0.0), gate)));
-    simd.lanes(simd.mul(simd.div(gate, divisor), simd.load(up)))
 }
 
 struct LogSumExp<'a>(&'a [f32]);

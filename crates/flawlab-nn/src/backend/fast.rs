@@ -1,7 +1,7 @@
 //! Inference on our own CPU kernels.
 
 use candle_core::{CpuStorage, DType, Storage, Tensor};
-use flawlab_kernels::{Kernels, KeyValues, Matrix, Packed, Queries};
+use flawlab_kernels::{Activation, Kernels, KeyValues, Matrix, Packed, Queries, Scoring};
 
 use super::{Attending, Backend};
 use crate::error::{Error, Result};
@@ -63,17 +63,36 @@ impl Backend for Fast {
         Ok(target)
     }
 
-    fn swiglu(&self, mut gate: Matrix, up: &Matrix) -> Result<Matrix> {
-        self.0.swiglu(&mut gate, up);
-        Ok(gate)
+    fn scale(&self, mut target: Matrix, factor: f32) -> Result<Matrix> {
+        self.0.scale(&mut target, factor);
+        Ok(target)
+    }
+
+    fn activate(
+        &self,
+        mut target: Matrix,
+        activation: Activation,
+        factors: Option<&Matrix>,
+    ) -> Result<Matrix> {
+        self.0.activate(&mut target, activation, factors);
+        Ok(target)
     }
 
     fn rms_norm(&self, input: &Matrix, gain: &Vec<f32>, epsilon: f32) -> Result<Matrix> {
         Ok(self.0.rms_norm(input, gain, epsilon))
     }
 
-    fn rotate(&self, mut target: Matrix, turns: &Matrix) -> Result<Matrix> {
-        self.0.rotate(&mut target, turns);
+    fn layer_norm(
+        &self,
+        input: &Matrix,
+        [gain, bias]: [&Vec<f32>; 2],
+        epsilon: f32,
+    ) -> Result<Matrix> {
+        Ok(self.0.layer_norm(input, gain, bias, epsilon))
+    }
+
+    fn rotate(&self, mut target: Matrix, head_size: usize, turns: &Matrix) -> Result<Matrix> {
+        self.0.rotate(&mut target, head_size, turns);
         Ok(target)
     }
 
@@ -81,12 +100,12 @@ impl Backend for Fast {
         Ok(self.0.linear(input, weights, bias.map(Vec::as_slice)))
     }
 
-    fn attend(
+    fn store(
         &self,
         layer: usize,
-        [queries, keys, values]: [&Matrix; 3],
+        [keys, values]: [&Matrix; 2],
         sequences: &mut [Attending<'_, Self>],
-    ) -> Result<Matrix> {
+    ) -> Result<()> {
         let mut row = 0;
         for Attending { cache, first_slot, sights } in sequences.iter_mut() {
             for slot in *first_slot..*first_slot + sights.len() {
@@ -94,10 +113,20 @@ impl Backend for Fast {
                 row += 1;
             }
         }
+        Ok(())
+    }
+
+    fn attend(
+        &self,
+        layer: usize,
+        queries: &Matrix,
+        sequences: &[Attending<'_, Self>],
+        scoring: &Scoring<'_>,
+    ) -> Result<Matrix> {
         let sequences: Vec<_> = sequences
             .iter()
             .map(|sequence| Queries { cache: sequence.cache, sights: &sequence.sights })
             .collect();
-        Ok(self.0.attend(queries, layer, &sequences))
+        Ok(self.0.attend(queries, layer, &sequences, scoring))
     }
 }

@@ -4,7 +4,7 @@ mod fast;
 mod plain;
 
 use candle_core::Tensor;
-use flawlab_kernels::{Matrix, Sight};
+use flawlab_kernels::{Activation, Matrix, Scoring, Sight};
 
 pub(crate) use fast::Fast;
 pub(crate) use plain::Plain;
@@ -40,12 +40,31 @@ pub(crate) trait Backend: Sized + Send + Sync + 'static {
     fn embed(&self, table: &Self::Weights, tokens: &[u32]) -> Result<Self::Rows>;
     fn select(&self, input: &Self::Rows, rows: &[usize]) -> Result<Self::Rows>;
     fn add(&self, target: Self::Rows, other: &Self::Rows) -> Result<Self::Rows>;
-    fn swiglu(&self, gate: Self::Rows, up: &Self::Rows) -> Result<Self::Rows>;
+    fn scale(&self, target: Self::Rows, factor: f32) -> Result<Self::Rows>;
+    /// The activation of each value, times `factors` if any.
+    fn activate(
+        &self,
+        target: Self::Rows,
+        activation: Activation,
+        factors: Option<&Self::Rows>,
+    ) -> Result<Self::Rows>;
     /// Normalises each run of as many values as `gain` has: a row, or each head of it.
     fn rms_norm(&self, input: &Self::Rows, gain: &Self::Vector, epsilon: f32)
     -> Result<Self::Rows>;
-    /// Rotates each head by its row of `turns`: the cosines, then the sines.
-    fn rotate(&self, target: Self::Rows, turns: &Self::Rows) -> Result<Self::Rows>;
+    /// Like [`Self::rms_norm`], but around the mean.
+    fn layer_norm(
+        &self,
+        input: &Self::Rows,
+        gain_and_bias: [&Self::Vector; 2],
+        epsilon: f32,
+    ) -> Result<Self::Rows>;
+    /// Rotates the start of each head by its row of `turns`: the cosines, then the sines.
+    fn rotate(
+        &self,
+        target: Self::Rows,
+        head_size: usize,
+        turns: &Self::Rows,
+    ) -> Result<Self::Rows>;
 
     fn linear(
         &self,
@@ -54,11 +73,20 @@ pub(crate) trait Backend: Sized + Send + Sync + 'static {
         bias: Option<&Self::Vector>,
     ) -> Result<Self::Rows>;
 
-    /// Stores the keys and values, and then attends.
+    /// Writes one row of keys and values to the caches for each sight.
+    fn store(
+        &self,
+        layer: usize,
+        keys_and_values: [&Self::Rows; 2],
+        sequences: &mut [Attending<'_, Self>],
+    ) -> Result<()>;
+
+    /// Attends to what the caches hold, with one row of queries for each sight.
     fn attend(
         &self,
         layer: usize,
-        queries_keys_values: [&Self::Rows; 3],
-        sequences: &mut [Attending<'_, Self>],
+        queries: &Self::Rows,
+        sequences: &[Attending<'_, Self>],
+        scoring: &Scoring<'_, Self::Rows>,
     ) -> Result<Self::Rows>;
 }

@@ -1,12 +1,13 @@
-//! Every operation in plain candle: slow, and easy to believe. The kernels are tested against it.
+//! Every operation in plain candle: slow, and easy to believe. The kernels are tested against
+//! it, and it is what runs on a GPU.
 //!
 //! It avoids candle's fused norms, softmax and rotation, which silently cut gradients.
 
 use candle_core::{D, DType, Device, Tensor};
-use flawlab_kernels::{Matrix, Sight};
+use flawlab_kernels::{Activation, Matrix, Scoring, Sight};
 
 use super::{Attending, Backend};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 pub(crate) struct Plain(pub Device);
 
@@ -23,12 +24,13 @@ impl Backend for Plain {
     type Vector = Tensor;
     type Cache = PlainCache;
 
+    /// 16-bit weights are widened only while they are used, or a 7B model would take 28 GB.
     fn weights(&self, tensor: Tensor) -> Result<Tensor> {
-        Ok(tensor.to_device(&self.0)?.to_dtype(DType::F32)?)
+        Ok(tensor.to_device(&self.0)?)
     }
 
     fn vector(&self, tensor: Tensor) -> Result<Tensor> {
-        self.weights(tensor)
+        Ok(tensor.to_device(&self.0)?.to_dtype(DType::F32)?)
     }
 
     fn rows(&self, matrix: Matrix) -> Result<Tensor> {
@@ -47,7 +49,7 @@ impl Backend for Plain {
     fn truncate(&self, _cache: &mut PlainCache, _slots: usize) {}
 
     fn embed(&self, table: &Tensor, tokens: &[u32]) -> Result<Tensor> {
-        Ok(table.index_select(&Tensor::new(tokens, &self.0)?, 0)?)
+        Ok(table.index_select(&Tensor::new(tokens, &self.0)?, 0)?.to_dtype(DType::F32)?)
     }
 
     fn select(&self, input: &Tensor, rows: &[usize]) -> Result<Tensor> {
@@ -58,8 +60,27 @@ impl Backend for Plain {
         Ok((target + other)?)
     }
 
-    fn swiglu(&self, gate: Tensor, up: &Tensor) -> Result<Tensor> {
-        Ok((gate.silu()? * up)?)
+    fn scale(&self, target: Tensor, factor: f32) -> Result<Tensor> {
+        Ok((target * f64::from(factor))?)
+    }
+
+    fn activate(
+        &self,
+        target: Tensor,
+        activation: Activation,
+        factors: Option<&Tensor>,
+    ) -> Result<Tensor> {
+        let active = match activation {
+            Activation::Silu => target.silu()?,
+            Activation::Gelu => target.gelu_erf()?,
+            Activation::GeluTanh => target.gelu()?,
+            Activation::Relu => target.relu()?,
+            Activation::Tanh => target.tanh()?,
+        };
+        Ok(match factors {
+            Some(factors) => (active * factors)?,
+            None => active,
+        })
     }
 
     fn rms_norm(&self, input: &Tensor, gain: &Tensor, epsilon: f32) -> Result<Tensor> {
@@ -68,33 +89,48 @@ impl Backend for Plain {
         Ok(runs.broadcast_div(&size)?.broadcast_mul(gain)?.reshape(input.shape())?)
     }
 
-    fn rotate(&self, target: Tensor, turns: &Tensor) -> Result<Tensor> {
+    fn layer_norm(
+        &self,
+        input: &Tensor,
+        [gain, bias]: [&Tensor; 2],
+        epsilon: f32,
+    ) -> Result<Tensor> {
+        let runs = input.reshape(((), gain.dim(0)?))?;
+        let scaled = self.rms_norm(&runs.broadcast_sub(&runs.mean_keepdim(1)?)?, gain, epsilon)?;
+        Ok(scaled.broadcast_add(bias)?.reshape(input.shape())?)
+    }
+
+    fn rotate(&self, target: Tensor, head_size: usize, turns: &Tensor) -> Result<Tensor> {
         let (rows, size) = turns.dims2()?;
-        let halves = |whole: &Tensor| -> Result<_> {
-            let heads = whole.reshape((rows, (), size))?;
+        let halves = |heads: &Tensor| -> Result<_> {
             Ok((heads.narrow(2, 0, size / 2)?, heads.narrow(2, size / 2, size / 2)?))
         };
-        let ((a, b), (cos, sin)) = (halves(&target)?, halves(turns)?);
-        let first = (a.broadcast_mul(&cos)? - b.broadcast_mul(&sin)?)?;
-        let second = (b.broadcast_mul(&cos)? + a.broadcast_mul(&sin)?)?;
-        Ok(Tensor::cat(&[first, second], 2)?.reshape(target.shape())?)
+        let heads = target.reshape((rows, (), head_size))?;
+        let ((a, b), (cos, sin)) = (halves(&heads)?, halves(&turns.unsqueeze(1)?)?);
+        let mut parts = vec![
+            (a.broadcast_mul(&cos)? - b.broadcast_mul(&sin)?)?,
+            (b.broadcast_mul(&cos)? + a.broadcast_mul(&sin)?)?,
+        ];
+        if size < head_size {
+            parts.push(heads.narrow(2, size, head_size - size)?);
+        }
+        Ok(Tensor::cat(&parts, 2)?.reshape(target.shape())?)
     }
 
     fn linear(&self, input: &Tensor, weights: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
-        let product = input.matmul(&weights.t()?)?;
+        let product = input.matmul(&weights.to_dtype(DType::F32)?.t()?)?;
         Ok(match bias {
             Some(bias) => product.broadcast_add(bias)?,
             None => product,
         })
     }
 
-    fn attend(
+    fn store(
         &self,
         layer: usize,
-        [queries, keys, values]: [&Tensor; 3],
+        [keys, values]: [&Tensor; 2],
         sequences: &mut [Attending<'_, Self>],
-    ) -> Result<Tensor> {
-        let mut outputs = Vec::new();
+    ) -> Result<()> {
         let mut first_row = 0;
         for Attending { cache, first_slot, sights } in sequences {
             let own = |all: &Tensor| all.narrow(0, first_row, sights.len());
@@ -104,8 +140,27 @@ impl Backend for Plain {
                     *new = Tensor::cat(&[&old.narrow(0, 0, *first_slot)?, &*new], 0)?;
                 }
             }
-            outputs.push(attention(&own(queries)?, &stored, sights, cache.head_size)?);
             cache.layers[layer] = Some(stored);
+            first_row += sights.len();
+        }
+        Ok(())
+    }
+
+    fn attend(
+        &self,
+        layer: usize,
+        queries: &Tensor,
+        sequences: &[Attending<'_, Self>],
+        scoring: &Scoring<'_, Tensor>,
+    ) -> Result<Tensor> {
+        let mut outputs = Vec::new();
+        let mut first_row = 0;
+        for Attending { cache, sights, .. } in sequences.iter().filter(|own| !own.sights.is_empty())
+        {
+            let empty = || Error::Invalid(format!("layer {layer} has no keys to attend to"));
+            let stored = cache.layers[layer].as_ref().ok_or_else(empty)?;
+            let own = queries.narrow(0, first_row, sights.len())?;
+            outputs.push(attention(&own, stored, sights, cache.head_size, scoring)?);
             first_row += sights.len();
         }
         Ok(Tensor::cat(&outputs, 0)?)
@@ -117,6 +172,7 @@ fn attention(
     [keys, values]: &[Tensor; 2],
     sights: &[Sight],
     head_size: usize,
+    scoring: &Scoring<'_, Tensor>,
 ) -> candle_core::Result<Tensor> {
     let (heads, slots) = (queries.dim(1)? / head_size, keys.dim(0)?);
     let by_head = |rows: &Tensor| {
@@ -132,7 +188,16 @@ fn attention(
         (0..slots).map(|slot| if sight.sees(slot) { 0.0 } else { f32::NEG_INFINITY })
     });
     let mask = Tensor::from_iter(mask, queries.device())?.reshape((sights.len(), slots))?;
-    let scores = (by_head(queries)?.matmul(&by_head(keys)?.t()?)? / (head_size as f64).sqrt())?;
+    let products = by_head(queries)?.matmul(&by_head(keys)?.t()?)?;
+    let mut scores = (products * f64::from(scoring.scale))?;
+    if let Some(table) = scoring.bias {
+        let reach = table.dim(0)? as isize / 2;
+        let rows = sights.iter().flat_map(|sight| {
+            (0..slots).map(move |slot| (sight.distance(slot).clamp(-reach, reach) + reach) as u32)
+        });
+        let bias = table.index_select(&Tensor::from_iter(rows, queries.device())?, 0)?;
+        scores = (scores + bias.t()?.reshape((heads, sights.len(), slots))?)?;
+    }
     let weights = candle_nn::ops::softmax(&scores.broadcast_add(&mask)?, D::Minus1)?;
     weights.matmul(&by_head(values)?)?.transpose(0, 1)?.reshape(queries.shape())
 }

@@ -61,6 +61,7 @@ impl<'a, Cache> Sequence<'a, Cache> {
         let end = self.tokens.len().min(self.known + room);
         Piece {
             cache: &mut self.cache,
+            source: 0,
             known: self.known,
             tokens: &self.tokens[self.known..end],
             tree: (end == self.tokens.len()).then(|| self.writer.tree()),

@@ -41,6 +41,9 @@ impl Tree {
 /// One sequence's rows in a forward pass.
 pub(crate) struct Piece<'a, Cache> {
     pub cache: &'a mut Cache,
+    /// How many of the sequence's first tokens are an encoder's. Their slots in the cache hold
+    /// what the decoder reads of them, and they come in one piece with the token after them.
+    pub source: usize,
     /// How many of the sequence's tokens the cache holds.
     pub known: usize,
     /// The next tokens, at least one. The cache holds them afterwards.
@@ -71,20 +74,28 @@ impl<Cache> Piece<'_, Cache> {
     pub(crate) fn sights(&self, span: Option<usize>) -> Vec<Sight> {
         let span = span.unwrap_or(usize::MAX);
         let end = self.known + self.tokens.len();
-        let trunk = (self.known + 1..=end)
-            .map(|end| Sight { range: end.saturating_sub(span)..end, branch: Vec::new() });
+        let range = move |end: usize, span| end.saturating_sub(span).max(self.source)..end;
+        let trunk = (self.known..end).map(|position| Sight {
+            range: range(position + 1, span),
+            branch: Vec::new(),
+            position,
+        });
         let branches = self.tree.into_iter().flat_map(|tree| {
             (1..tree.nodes()).map(move |node| {
                 let path = tree.path(node);
                 let seen = &path[path.len().saturating_sub(span)..];
                 let branch = seen.iter().map(|node| end + node - 1).collect();
-                Sight { range: end.saturating_sub(span - seen.len())..end, branch }
+                Sight {
+                    range: range(end, span - seen.len()),
+                    branch,
+                    position: end + path.len() - 1,
+                }
             })
         });
         trunk.chain(branches).collect()
     }
 
     pub(super) fn positions(&self) -> impl Iterator<Item = usize> {
-        self.sights(None).into_iter().map(|sight| sight.range.end + sight.branch.len() - 1)
+        self.sights(None).into_iter().map(|sight| sight.position - self.source)
     }
 }

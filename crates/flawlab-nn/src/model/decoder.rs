@@ -2,7 +2,7 @@
 
 use candle_core::Tensor;
 use flawlab_core::Cancel;
-use flawlab_kernels::Matrix;
+use flawlab_kernels::{Activation, Matrix, Scoring};
 
 use super::weights::{Layer, Linear, Weights};
 use super::{Config, Piece};
@@ -89,7 +89,7 @@ impl<B: Backend> Decoder<B> {
             if let Some(gain) = norm {
                 heads = backend.rms_norm(&heads, gain, config.epsilon)?;
             }
-            backend.rotate(heads, turns)
+            backend.rotate(heads, config.head_size, turns)
         };
         let queries = rotated(&layer.query, &layer.query_norm)?;
         let keys = rotated(&layer.key, &layer.key_norm)?;
@@ -102,13 +102,15 @@ impl<B: Backend> Decoder<B> {
                 cache: piece.cache,
             })
             .collect();
-        backend.attend(index, [&queries, &keys, &values], &mut sequences)
+        backend.store(index, [&keys, &values], &mut sequences)?;
+        let scoring = Scoring { scale: (config.head_size as f32).sqrt().recip(), bias: None };
+        backend.attend(index, &queries, &sequences, &scoring)
     }
 
     fn mlp(&self, layer: &LayerOf<B>, hidden: &B::Rows) -> Result<B::Rows> {
         let input = self.backend.rms_norm(hidden, &layer.mlp_norm, self.config.epsilon)?;
         let (gate, up) = (self.linear(&input, &layer.gate)?, self.linear(&input, &layer.up)?);
-        self.linear(&self.backend.swiglu(gate, &up)?, &layer.down)
+        self.linear(&self.backend.activate(gate, Activation::Silu, Some(&up))?, &layer.down)
     }
 
     fn linear(&self, input: &B::Rows, linear: &Linear<B::Weights, B::Vector>) -> Result<B::Rows> {

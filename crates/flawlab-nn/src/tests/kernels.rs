@@ -2,7 +2,7 @@
 
 use candle_core::DType;
 use flawlab_core::seed::{self, Stream};
-use flawlab_kernels::{Kernels, Matrix};
+use flawlab_kernels::{Activation, Kernels, Matrix, Scoring};
 use rand::RngExt;
 
 use super::*;
@@ -77,20 +77,29 @@ fn rowwise<B: Backend>(backend: &B, draw: &mut Draw) -> Vec<B::Rows> {
     let (rows, heads, head_size) = (draw.size(200), draw.size(9), 2 * draw.size(70));
     let columns = heads * head_size;
     let [a, b, c, other] = [(); 4].map(|()| draw.rows(backend, rows, columns));
-    let gate = backend.rows(draw.matrix(rows, columns, 40.0)).unwrap();
     let up = backend.rows(draw.matrix(rows, columns, 0.5)).unwrap();
-    vec![
-        backend.rms_norm(&a, &draw.vector(backend, columns), 1e-2).unwrap(),
+    let [gain, bias] = [(); 2].map(|()| draw.vector(backend, columns));
+    let turned = 2 * draw.size(head_size / 2);
+    let mut results = vec![
+        backend.rms_norm(&a, &gain, 1e-2).unwrap(),
         backend.rms_norm(&a, &draw.vector(backend, head_size), 1e-6).unwrap(),
-        backend.add(b, &other).unwrap(),
-        backend.swiglu(gate, &up).unwrap(),
-        backend.rotate(c, &draw.rows(backend, rows, head_size)).unwrap(),
-    ]
+        backend.layer_norm(&a, [&gain, &bias], 1e-2).unwrap(),
+        backend.scale(backend.add(b, &other).unwrap(), 1.7).unwrap(),
+        backend.rotate(c, head_size, &draw.rows(backend, rows, turned)).unwrap(),
+    ];
+    use Activation::*;
+    for activation in [Silu, Gelu, GeluTanh, Relu, Tanh] {
+        for (spread, factors) in [(40.0, Some(&up)), (4.0, None)] {
+            let target = backend.rows(draw.matrix(rows, columns, spread)).unwrap();
+            results.push(backend.activate(target, activation, factors).unwrap());
+        }
+    }
+    results
 }
 
 #[test]
 fn norms_activations_and_rotations() {
-    agree!(rowwise, 30);
+    agree!(rowwise, 20);
 }
 
 /// Two sequences fork from a prefix at different places, each with a tree. Then the prefix goes
@@ -102,16 +111,27 @@ fn attention<B: Backend>(backend: &B, draw: &mut Draw) -> Vec<B::Rows> {
     for token in 0..draw.size(40) {
         tree.child(draw.size(tree.nodes()) - 1, token as u32);
     }
+    let distances = 2 * draw.size(50) + 1;
+    let bias = draw.0.random_bool(0.5).then(|| draw.rows(backend, distances, key_heads * group));
+    let scale = draw.0.random_range(0.5..1.0) / (head_size as f32).sqrt();
+    let scoring = Scoring { scale, bias: bias.as_ref() };
     let step = |draw: &mut Draw, parts: Vec<(&mut B::Cache, usize, usize)>| {
         let attending = |(cache, known, count): (_, usize, usize)| {
-            let piece = Piece { cache: &mut (), known, tokens: &vec![0; count], tree: Some(&tree) };
+            let piece = Piece {
+                cache: &mut (),
+                source: 0,
+                known,
+                tokens: &vec![0; count],
+                tree: Some(&tree),
+            };
             Attending::<B> { cache, first_slot: known, sights: piece.sights(span) }
         };
         let mut sequences: Vec<_> = parts.into_iter().map(attending).collect();
         let rows = sequences.iter().map(|sequence| sequence.sights.len()).sum();
-        let inputs =
+        let [queries, keys, values] =
             [group, 1, 1].map(|heads| draw.rows(backend, rows, heads * key_heads * head_size));
-        backend.attend(1, inputs.each_ref(), &mut sequences).unwrap()
+        backend.store(1, [&keys, &values], &mut sequences).unwrap();
+        backend.attend(1, &queries, &sequences, &scoring).unwrap()
     };
 
     let length = draw.size(700);

@@ -41,7 +41,8 @@ impl Expected {
         let decoder = model.decoder(backend, &Cancel::default()).unwrap();
         for case in &self.cases {
             let cache = &mut decoder.empty_cache();
-            let piece = Piece { cache, known: 0, tokens: &case.ids, tree: Some(Tree::ROOT) };
+            let piece =
+                Piece { cache, source: 0, known: 0, tokens: &case.ids, tree: Some(Tree::ROOT) };
             let logits = decoder.forward(&mut [piece], &Cancel::default()).unwrap();
             let logits: Vec<_> = logits.row(0).iter().copied().step_by(self.logit_stride).collect();
             assert_close(&logits, &case.logits, TOLERANCE, name);
