@@ -11,7 +11,7 @@ use flawlab_core::{Cancel, ModelError, seed};
 use flawlab_kernels::Kernels;
 
 use crate::backend::{Backend, Fast, Plain};
-use crate::checkpoint::{Folder, Hub, Tensors, spare_memory};
+use crate::checkpoint::{self, Folder, Tensors, spare_memory};
 use crate::engine::{Engine, Limits, Run};
 use crate::error::{Error, Result};
 use crate::model::{Config, Decoder, tensor_shapes};
@@ -40,13 +40,7 @@ pub struct LocalModel {
 impl LocalModel {
     /// Downloads what is missing, and checks every file.
     pub fn open(source: &Source, options: &LocalOptions) -> Result<Self, ModelError> {
-        let folder = match source {
-            Source::Folder(path) => Folder::open(path),
-            Source::Hub { repo, revision } => {
-                Hub::from_environment().fetch(repo, revision.as_deref(), options)
-            }
-        };
-        Ok(Self::read(&folder?, options.dtype)?)
+        Ok(Self::read(&checkpoint::fetch(source, options)?, options.dtype)?)
     }
 
     pub(crate) fn read(folder: &Folder, dtype: Dtype) -> Result<Self> {
@@ -63,8 +57,7 @@ impl LocalModel {
 
         let settings = folder.tokenizer_config()?;
         let template = folder.chat_template(&settings)?;
-        let (path, tokenizer) = folder.tokenizer()?;
-        let vocabulary = Vocabulary::new(&path, &tokenizer, &settings)?;
+        let vocabulary = Vocabulary::read(folder)?;
         let language = Language {
             end_tokens: vocabulary.end_tokens(&settings, [&written, &generation]),
             chat: Chat::new(vocabulary, template.as_deref(), &settings)?,
@@ -75,7 +68,7 @@ impl LocalModel {
         let identity = [
             ("weights", tensors.hash(&flawlab_store::cache_dir())?),
             ("config", seed::hash([&*canonical(written), &canonical(generation)])),
-            ("tokenizer", seed::hash([&*tokenizer, &canonical(settings)])),
+            ("tokenizer", language.chat.vocabulary.identity()),
             ("template", template.map_or("none".to_owned(), |template| seed::hash([&*template]))),
             ("dtype", dtype.name().to_owned()),
             ("runtime", BEHAVIOUR.to_owned()),

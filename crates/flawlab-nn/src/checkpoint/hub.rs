@@ -8,8 +8,8 @@ use std::{env, thread};
 use flawlab_store::{Durability, Lock, StoreError, write_atomically};
 use hf_hub::{HFClientBuilder, HFError, HFRepositorySync, RepoTypeModel};
 
-use super::folder::{CONFIG, INDEX, OPTIONAL, TOKENIZER, WEIGHTS, check_listing};
-use super::{Folder, spare_memory};
+use super::listing::{CONFIG, Listing, OPTIONAL};
+use super::{Directory, Folder, spare_memory};
 use crate::LocalOptions;
 use crate::error::{Error, Result};
 use crate::model::{Config, tensor_shapes};
@@ -119,15 +119,16 @@ impl LocalCopy<'_> {
 
     fn whole(&self) -> Option<Folder> {
         let folder = Folder::open(&self.home.join("snapshots").join(self.commit()?)).ok()?;
-        let weights = folder.weight_files().ok()?;
-        weights.iter().all(|name| folder.0.join(name).exists()).then_some(folder)
+        let weights = folder.tokenizer().and_then(|_| folder.weight_files()).ok()?;
+        weights.iter().all(|name| folder.files.has(name)).then_some(folder)
     }
 
     fn complete(&self, remote: &Remote, commit: &str, files: &[String]) -> Result<Folder> {
-        check_listing(files)?;
-        let folder = Folder(self.home.join("snapshots").join(commit));
-        let listed = |name: &&str| files.iter().any(|file| file == name);
-        let lacks = |name: &str| !folder.0.join(name).exists();
+        let listing = Listing(files.to_vec());
+        listing.check()?;
+        let files = Directory(self.home.join("snapshots").join(commit));
+        let folder = Folder { files, listing };
+        let lacks = |name: &str| !folder.files.has(name);
         let download = |name: &str| -> Result<()> {
             if lacks(name) {
                 let _lock = self.lock()?;
@@ -139,13 +140,9 @@ impl LocalCopy<'_> {
         download(CONFIG)?;
         let config = Config::read(&folder.config()?)?;
         // The weights come last, so that a copy that has them has everything.
-        let index = (!listed(&WEIGHTS)).then_some(INDEX);
-        OPTIONAL
-            .into_iter()
-            .chain([TOKENIZER])
-            .chain(index)
-            .filter(listed)
-            .try_for_each(download)?;
+        let index = Some(folder.listing.weights()?).filter(|name| name.ends_with(".json"));
+        let small = OPTIONAL.into_iter().chain(folder.listing.tokenizer()?.names()).chain(index);
+        small.filter(|name| folder.listing.has(name)).try_for_each(download)?;
         let weights = folder.weight_files()?;
         if weights.iter().any(|name| lacks(name)) {
             let sizes =

@@ -34,13 +34,23 @@ impl Tensors {
     pub(crate) fn open(folder: &Folder) -> Result<Self> {
         let (mut shards, mut places) = (Vec::new(), HashMap::new());
         for name in folder.weight_files()? {
-            let (shard, header) = Shard::open(fs_err::canonicalize(folder.0.join(name))?)?;
+            let (shard, header) = Shard::open(fs_err::canonicalize(folder.files.path(&name))?)?;
             for (name, info) in header.tensors() {
                 places.insert(name, (shards.len(), info.clone()));
             }
             shards.push(shard);
         }
         Ok(Self { shards, places })
+    }
+
+    pub(crate) fn shape(&self, name: &str) -> Option<&[usize]> {
+        self.places.get(name).map(|(_, info)| &*info.shape)
+    }
+
+    /// Whether two names stand for one tensor.
+    pub(crate) fn same(&self, a: &str, b: &str) -> bool {
+        let place = |name| self.places.get(name).map(|(shard, info)| (shard, info.data_offsets));
+        self.has(a) && place(a) == place(b)
     }
 
     pub(crate) fn has(&self, name: &str) -> bool {

@@ -39,7 +39,6 @@ fn what_flawlab_cannot_run_is_named_with_the_way_out() {
         (llama().without(WEIGHTS).with("pytorch_model.bin", ""), ".bin"),
         (llama().without(WEIGHTS).without(CONFIG).with("q4.gguf", ""), "GGUF"),
         (llama().without(CONFIG).with("adapter_config.json", "{}"), "adapter"),
-        (llama().without("tokenizer.json"), "tokenizer.json"),
         (llama().with("chat_template.jinja", "{% for"), "chat template"),
         (llama().with("chat_template.jinja", "{{ messages[0].content[0].text }}"), "leaves out"),
         (integers, "U8"),
@@ -64,6 +63,7 @@ fn a_damaged_file_is_named_on_opening() {
         (llama().with(CONFIG, "{"), "config.json is damaged"),
         (llama().with(CONFIG, "[]"), "config.json is damaged"),
         (llama().without(CONFIG), "no config.json"),
+        (llama().without("tokenizer.json"), "no tokenizer"),
         (
             llama().with("tokenizer.json", "{\"decoder\": {\"type\": \"By"),
             "tokenizer.json is damaged",

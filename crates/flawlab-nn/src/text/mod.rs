@@ -1,6 +1,7 @@
 //! From messages to tokens, and from tokens to a reply's text.
 
 mod template;
+mod tokenizer;
 mod vocabulary;
 
 use flawlab_core::generator::Message;
@@ -14,6 +15,8 @@ use crate::error::Result;
 pub(crate) struct Chat {
     pub vocabulary: Vocabulary,
     layout: Layout,
+    /// For a model with an encoder, the tokens that its decoder starts from.
+    decoder_start: Option<Vec<u32>>,
 }
 
 impl Chat {
@@ -23,7 +26,12 @@ impl Chat {
         template: Option<&str>,
         settings: &Value,
     ) -> Result<Self> {
-        Ok(Self { vocabulary, layout: Layout::new(template, settings)? })
+        Ok(Self { vocabulary, layout: Layout::new(template, settings)?, decoder_start: None })
+    }
+
+    /// Makes each prompt a whole text followed by `decoder_start`, and each reply a text of its own.
+    pub(crate) fn for_encoder(self, decoder_start: Vec<u32>) -> Self {
+        Self { decoder_start: Some(decoder_start), ..self }
     }
 
     pub(crate) fn render(&self, messages: &[Message]) -> Result<String> {
@@ -32,11 +40,24 @@ impl Chat {
 
     pub(crate) fn encode(&self, messages: &[Message]) -> Result<Vec<u32>> {
         let (messages, guard) = self.vocabulary.disarm(messages);
-        self.vocabulary.encode_prompt(&self.layout.render(&messages)?, guard)
+        let mut tokens = self.vocabulary.encode_prompt(&self.layout.render(&messages)?, guard)?;
+        if let Some(decoder_start) = &self.decoder_start {
+            if !tokens.ends_with(self.vocabulary.trailing()) {
+                tokens.extend(self.vocabulary.trailing());
+            }
+            tokens.extend(decoder_start);
+        }
+        Ok(tokens)
     }
 
     /// The tokens of a reply that starts with `text`, spaced as the model expects it.
     pub(crate) fn encode_reply(&self, text: &str) -> Result<Vec<u32>> {
+        if let Some(decoder_start) = &self.decoder_start {
+            // BART and CodeT5 are trained to write `<s>` first.
+            let leading = self.vocabulary.leading();
+            let leading = if decoder_start.ends_with(leading) { &[] } else { leading };
+            return Ok([leading, &self.vocabulary.encode_bare(text)?].concat());
+        }
         self.vocabulary.encode_continuation(&format!("{}{text}", self.layout.reply_lead()))
     }
 }

@@ -1,18 +1,17 @@
 //! The tokenizer, kept from reading special tokens in untrusted text.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use flawlab_core::generator::{Message, Role};
-use serde::Deserialize;
 use serde_json::Value;
 use tokenizers::{
-    AddedToken, Model, NormalizedString, OffsetReferential, OffsetType, PreTokenizedString,
-    PreTokenizer, Tokenizer,
+    AddedToken, AddedVocabulary, Model, NormalizedString, OffsetReferential, OffsetType,
+    PreTokenizedString, PreTokenizer, Token, Tokenizer,
 };
 
-use super::named_token;
+use super::{named_token, tokenizer};
+use crate::checkpoint::Folder;
 use crate::error::{Error, Result};
 
 /// The bytes of text whose tokens are remembered.
@@ -22,8 +21,13 @@ pub(crate) struct Vocabulary {
     tokenizer: Tokenizer,
     /// The texts of the tokens that structure a chat.
     markup: Vec<String>,
-    /// The token that every prompt starts with, where the tokenizer asks for one.
-    start: Option<u32>,
+    identity: String,
+    /// The added tokens that plain text may hold: those that are not special.
+    in_plain_text: AddedVocabulary,
+    /// The special tokens that the model expects before a text, and after it.
+    leading: Vec<u32>,
+    trailing: Vec<u32>,
+    unknown: Option<u32>,
     remembered: Mutex<Remembered>,
     number_tokens: OnceLock<NumberTokens>,
 }
@@ -37,6 +41,16 @@ struct Remembered {
     bytes: usize,
 }
 
+/// A text between the model's leading and trailing special tokens.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Encoded {
+    pub tokens: Vec<u32>,
+    /// All of the text, unless it was cut.
+    pub bytes_read: usize,
+    /// The tokens that stand for text outside the vocabulary.
+    pub unknown: usize,
+}
+
 /// The tokens that can go on with a list of numbers.
 #[derive(Default)]
 pub(crate) struct NumberTokens {
@@ -45,27 +59,73 @@ pub(crate) struct NumberTokens {
 }
 
 impl Vocabulary {
-    /// From the text of `tokenizer.json` at `path`, and `tokenizer_config.json`.
-    pub(crate) fn new(path: &Path, json: &str, settings: &Value) -> Result<Self> {
-        let damaged = |cause: tokenizers::Error| Error::damaged(path, cause);
-        // The library panics on some files that are not JSON.
-        serde_json::from_str::<serde::de::IgnoredAny>(json)
-            .map_err(|cause| damaged(cause.into()))?;
-        let mut tokenizer = Tokenizer::from_bytes(json).map_err(damaged)?;
-        tokenizer.with_padding(None).with_truncation(None).map_err(damaged)?;
-        let missing = tokens_only_in(settings, &tokenizer);
-        tokenizer.add_tokens(missing).map_err(damaged)?;
+    pub(crate) fn read(folder: &Folder) -> Result<Self> {
+        let settings = folder.tokenizer_config()?;
+        let (tokenizer, identity) = tokenizer::read(folder, &settings)?;
+        let id_of =
+            |role| named_token(&settings, role).and_then(|text| tokenizer.token_to_id(text));
 
-        let id_of = |role| named_token(settings, role).and_then(|text| tokenizer.token_to_id(text));
-        let sample = tokenizer.encode("a", true).map_err(damaged)?;
-        let start = match (sample.get_special_tokens_mask(), sample.get_ids()) {
-            ([1, _, ..], [first, ..]) => Some(*first),
-            _ => id_of("bos_token").filter(|_| settings["add_bos_token"] == true),
-        };
+        let sample = tokenizer.encode("a", true).map_err(failed)?;
+        let (ids, special) = (sample.get_ids(), sample.get_special_tokens_mask());
+        let start = special.iter().position(|&special| special == 0).unwrap_or(0);
+        let end = special.iter().rposition(|&special| special == 0).map_or(0, |last| last + 1);
+        let (mut leading, trailing) = (ids[..start].to_vec(), ids[end..].to_vec());
+        if leading.is_empty() && settings["add_bos_token"] == true {
+            leading.extend(id_of("bos_token"));
+        }
+        let usual_unknown = ["<unk>", "[UNK]"].iter().find_map(|text| tokenizer.token_to_id(text));
+
         let added = tokenizer.get_added_tokens_decoder().into_values();
-        let markup = added.filter(is_markup).map(|token| token.content).collect();
-        let (remembered, number_tokens) = Default::default();
-        Ok(Self { tokenizer, markup, start, remembered, number_tokens })
+        let mut in_plain_text = tokenizer.get_added_vocabulary().clone();
+        in_plain_text.set_encode_special_tokens(true);
+        Ok(Self {
+            markup: added.filter(is_markup).map(|token| token.content).collect(),
+            // GPT-2 has no unknown text, and gives its end token that role.
+            unknown: id_of("unk_token")
+                .or(usual_unknown)
+                .filter(|&id| Some(id) != id_of("eos_token")),
+            tokenizer,
+            identity,
+            in_plain_text,
+            leading,
+            trailing,
+            remembered: Mutex::default(),
+            number_tokens: OnceLock::new(),
+        })
+    }
+
+    /// A hash of all that decides the tokens.
+    pub(crate) fn identity(&self) -> String {
+        self.identity.clone()
+    }
+
+    pub(crate) fn id(&self, text: &str) -> Option<u32> {
+        self.tokenizer.token_to_id(text)
+    }
+
+    /// As much of `text` as fits in `most_tokens`, which count the special tokens around it too.
+    pub(crate) fn encode_text(&self, text: &str, most_tokens: usize) -> Result<Encoded> {
+        let mut words =
+            self.in_plain_text.extract_and_normalize(self.tokenizer.get_normalizer(), text);
+        if let Some(splitter) = self.tokenizer.get_pre_tokenizer() {
+            splitter.pre_tokenize(&mut words).map_err(failed)?;
+        }
+        words.tokenize(|word| self.tokenize(word.get())).map_err(failed)?;
+        let whole = words.into_encoding(None, 0, OffsetType::Byte).map_err(failed)?;
+
+        let room = most_tokens.saturating_sub(self.leading.len() + self.trailing.len());
+        let kept = &whole.get_ids()[..room.min(whole.len())];
+        let first_left_out = whole.get_offsets().get(room);
+        Ok(Encoded {
+            tokens: [&self.leading, kept, &self.trailing].concat(),
+            bytes_read: first_left_out.map_or(text.len(), |&(at, _)| text.floor_char_boundary(at)),
+            unknown: self.unknown_in(kept),
+        })
+    }
+
+    /// How many of `tokens` stand for text outside the vocabulary.
+    pub(crate) fn unknown_in(&self, tokens: &[u32]) -> usize {
+        tokens.iter().filter(|&&token| Some(token) == self.unknown).count()
     }
 
     /// The tokens that end a reply. Each of `configs` may name one or several.
@@ -74,8 +134,7 @@ impl Vocabulary {
             Value::Array(several) => several.as_slice(),
             one => std::slice::from_ref(one),
         });
-        let own =
-            named_token(settings, "eos_token").and_then(|end| self.tokenizer.token_to_id(end));
+        let own = named_token(settings, "eos_token").and_then(|end| self.id(end));
         ids.filter_map(|id| u32::try_from(id.as_u64()?).ok()).chain(own).collect()
     }
 
@@ -103,28 +162,36 @@ impl Vocabulary {
     }
 
     pub(super) fn encode_prompt(&self, text: &str, guard: Option<char>) -> Result<Vec<u32>> {
-        let mut tokens = self.encode(text, guard)?;
+        let tokens = self.encode(text, guard)?;
         // The template may have written the start token already.
-        if let Some(start) = self.start.filter(|start| tokens.first() != Some(start)) {
-            tokens.insert(0, start);
-        }
-        Ok(tokens)
+        Ok([&self.leading, tokens.strip_prefix(&*self.leading).unwrap_or(&tokens)].concat())
+    }
+
+    pub(super) fn leading(&self) -> &[u32] {
+        &self.leading
+    }
+
+    pub(super) fn trailing(&self) -> &[u32] {
+        &self.trailing
+    }
+
+    /// The tokens of `text` at the start of a document, with no special ones.
+    pub(super) fn encode_bare(&self, text: &str) -> Result<Vec<u32>> {
+        let (turns, guard) = self.disarm(&[Message::new(Role::Assistant, text)]);
+        self.encode(&turns[0].content, guard)
     }
 
     /// The tokens of `text` in the middle of a document, where no space is put before it.
     pub(crate) fn encode_continuation(&self, text: &str) -> Result<Vec<u32>> {
-        let encode = |text: &str| {
-            let (turns, guard) = self.disarm(&[Message::new(Role::Assistant, text)]);
-            self.encode(&turns[0].content, guard)
-        };
         for anchor in ["\n", "0", ":"] {
-            if let Some(tokens) =
-                encode(&format!("{anchor}{text}"))?.strip_prefix(&*encode(anchor)?)
-            {
+            let before = self.encode_bare(anchor)?;
+            let joined = self.encode_bare(&format!("{anchor}{text}"))?;
+            // A tokenizer that drops the anchor takes the text for a document's start.
+            if let Some(tokens) = joined.strip_prefix(&*before).filter(|_| !before.is_empty()) {
                 return Ok(tokens.to_vec());
             }
         }
-        encode(text)
+        self.encode_bare(text)
     }
 
     /// The text of a reply's tokens, without the special ones and with any space at its start.
@@ -194,7 +261,7 @@ impl Vocabulary {
         }
         let mut tokens = Vec::new();
         for (word, ..) in words.get_splits(OffsetReferential::Normalized, OffsetType::None) {
-            tokens.extend(self.tokenizer.get_model().tokenize(word)?.iter().map(|token| token.id));
+            tokens.extend(self.tokenize(word)?.iter().map(|token| token.id));
         }
 
         let mut remembered = remembered();
@@ -203,6 +270,28 @@ impl Vocabulary {
         }
         remembered.bytes += key.1.len();
         remembered.tokens.insert(key, tokens.clone());
+        Ok(tokens)
+    }
+
+    /// A unigram model has the special tokens among its pieces, and finds them inside a word.
+    fn tokenize(&self, word: &str) -> tokenizers::Result<Vec<Token>> {
+        let (model, added) = (self.tokenizer.get_model(), self.tokenizer.get_added_vocabulary());
+        let mut tokens = Vec::new();
+        for token in model.tokenize(word)? {
+            let (start, end) = token.offsets;
+            let text = word.get(start..end).filter(|text| added.is_special_token(text));
+            let Some(text) = text.filter(|text| self.id(text) == Some(token.id)) else {
+                tokens.push(token);
+                continue;
+            };
+            let cut = start + text.ceil_char_boundary(1);
+            for (from, to) in [(start, cut), (cut, end)] {
+                tokens.extend(model.tokenize(&word[from..to])?.into_iter().map(|part| Token {
+                    offsets: (from + part.offsets.0, from + part.offsets.1),
+                    ..part
+                }));
+            }
+        }
         Ok(tokens)
     }
 }
@@ -216,16 +305,4 @@ fn failed(cause: tokenizers::Error) -> Error {
 fn is_markup(token: &AddedToken) -> bool {
     let bracketed = matches!(token.content.as_bytes(), [b'<', _, .., b'>'] | [b'[', _, .., b']']);
     (token.special || bracketed) && token.content.chars().nth(1).is_some()
-}
-
-/// The added tokens that `tokenizer_config.json` has and `tokenizer.json` lacks, by id.
-fn tokens_only_in(settings: &Value, tokenizer: &Tokenizer) -> Vec<AddedToken> {
-    let listed = settings["added_tokens_decoder"].as_object().into_iter().flatten();
-    let mut tokens: Vec<(u32, AddedToken)> = listed
-        .filter_map(|(id, token)| Some((id.parse().ok()?, AddedToken::deserialize(token).ok()?)))
-        .collect();
-    let known = tokenizer.get_added_vocabulary().get_vocab();
-    tokens.retain(|(_, token)| !known.contains_key(&token.content));
-    tokens.sort_by_key(|&(id, _)| id);
-    tokens.into_iter().map(|(_, token)| token).collect()
 }
