@@ -8,8 +8,8 @@ use flawlab_score::metric::number;
 use crate::document::{Block, Cell, Column, Table};
 
 const WIDTH: usize = 110;
-/// A longer row name gets a line of its own, so that long paths do not widen every row.
-const NAME_WIDTH: usize = 22;
+/// A longer row name gets a line of its own, so that it does not widen every row.
+const NAME_WIDTH: usize = 32;
 
 pub fn write(blocks: &[Block], out: &mut dyn Write) -> io::Result<()> {
     for (index, block) in blocks.iter().enumerate() {
@@ -84,7 +84,7 @@ fn write_table(table: &Table, out: &mut dyn Write) -> io::Result<()> {
         }
         if index == 0 {
             let rule: usize = widths.iter().map(|width| width + 2).sum();
-            writeln!(out, "  {}", "-".repeat(rule.min(WIDTH + 20) - 2))?;
+            writeln!(out, "  {}", "-".repeat(rule - 2))?;
         }
     }
     Ok(())

@@ -6,10 +6,9 @@ use std::collections::BTreeMap;
 use flawlab_core::run::Case;
 
 use crate::bootstrap::{Bootstrap, Draws, SheetId};
-use crate::entry::Entry;
 use crate::frame::{Frame, View};
 use crate::tasks::Scoring;
-use crate::{MATCHED_RATE, Named, Slice};
+use crate::{Control, Named, Slice};
 
 /// CWEs and projects have long tails of slices too small to score.
 const COMMONEST: usize = 10;
@@ -20,7 +19,7 @@ pub struct PendingSlice {
     name: String,
     n: usize,
     sheet: SheetId,
-    baseline: Option<(String, SheetId)>,
+    control: (&'static str, SheetId),
 }
 
 impl PendingSlice {
@@ -29,35 +28,27 @@ impl PendingSlice {
             name: self.name.clone(),
             n: self.n,
             metrics: draws.metrics(self.sheet),
-            baselines: self
-                .baseline
-                .iter()
-                .map(|(name, sheet)| (name, draws.metrics(*sheet)))
-                .collect(),
+            baselines: Named::from_iter([(self.control.0, draws.metrics(self.control.1))]),
         }
     }
 }
 
-/// Each slice stands beside the control at the model's own rate, or else beside `stored`.
+/// Each slice stands beside the model's own control.
 pub fn plan<T: Scoring>(
     view: &View<'_, T::Mark>,
-    stored: Option<&Entry<'_, T>>,
     bootstrap: &mut Bootstrap,
 ) -> Named<Vec<PendingSlice>> {
     let frame = view.frame;
     let mut plan_slice = |(name, members): (&str, Vec<usize>)| {
         let slice = view.filter(|slot| members.binary_search(&frame.case_of(slot)).is_ok());
-        let matched = T::matched_rate(&slice).map(|(sheet, _)| (MATCHED_RATE.to_owned(), sheet));
-        let baseline = matched.or_else(|| {
-            stored.map(|entry| {
-                (entry.series.key.model.clone(), T::sheet(&entry.view().shared_with(&slice)))
-            })
-        });
         PendingSlice {
             name: name.to_owned(),
             n: slice.len(),
             sheet: bootstrap.add(T::sheet(&slice).only(T::COMPARED)),
-            baseline: baseline.map(|(name, sheet)| (name, bootstrap.add(sheet.only(T::COMPARED)))),
+            control: (
+                Control::of(T::TASK).name,
+                bootstrap.add(T::control(&slice).only(T::COMPARED)),
+            ),
         }
     };
     let mut lengths = slices(frame, |case| length(case).into_iter().collect());

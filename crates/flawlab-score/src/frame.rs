@@ -111,9 +111,14 @@ impl<'a, M> View<'a, M> {
         self.frame.group_of[self.frame.case_of(slot)]
     }
 
+    /// Each mark with its slot.
+    pub fn marked(&self) -> impl Iterator<Item = (usize, &'a M)> {
+        self.marks.iter().enumerate().filter_map(|(slot, mark)| Some((slot, (*mark)?)))
+    }
+
     /// Each mark with its group.
     pub fn grouped(&self) -> impl Iterator<Item = (u32, &'a M)> {
-        self.marks.iter().enumerate().filter_map(|(slot, mark)| Some((self.group(slot), (*mark)?)))
+        self.marked().map(|(slot, mark)| (self.group(slot), mark))
     }
 
     /// The slots and marks of the pairs that have both.

@@ -8,8 +8,60 @@ use serde::{Serialize, Serializer};
 
 pub const FORMAT: u32 = 1;
 
-/// The control that ignores the code and flags as much as the model beside it does.
-pub const MATCHED_RATE: &str = "null:rate";
+/// The baseline that every model gets for itself: its own answers, with no regard to the code.
+#[derive(Debug, Clone, Copy)]
+pub struct Control {
+    pub name: &'static str,
+    /// Fit to follow "does better than".
+    pub words: &'static str,
+    pub method: &'static str,
+}
+
+impl Control {
+    pub fn of(task: Task) -> Self {
+        let rate = |words, method| Self { name: "null:rate", words, method };
+        match task {
+            Task::Detect => rate(
+                "as many flags at random",
+                "ignores the code and flags at the model's own rate",
+            ),
+            Task::Assess => rate(
+                "the same ratings at random",
+                "ignores the code and gives each rating as often as the model does",
+            ),
+            Task::Locate => {
+                rate("as many lines at random", "names as many lines as the model does, at random")
+            }
+            Task::Describe => Self {
+                name: "null:shuffled",
+                words: "its descriptions of other functions",
+                method: "scores the model's descriptions against those of unrelated functions",
+            },
+        }
+    }
+}
+
+/// Where the interval of a lead lies.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Standing {
+    Better,
+    Level,
+    Worse,
+    /// There is no interval.
+    Unknown,
+}
+
+impl Standing {
+    pub fn of(lead: Option<&Estimate>) -> Self {
+        match lead.and_then(|lead| lead.low.zip(lead.high)) {
+            Some((low, _)) if low > 0.0 => Self::Better,
+            Some((_, high)) if high < 0.0 => Self::Worse,
+            Some(_) => Self::Level,
+            None => Self::Unknown,
+        }
+    }
+}
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Report {
@@ -48,6 +100,8 @@ pub struct Scored {
     pub gaps: Named<Metrics>,
     /// What the figures say, in plain sentences, the most important first.
     pub verdict: Vec<String>,
+    /// The first of those sentences in one word.
+    pub standing: Standing,
     /// The only class that the model ever gave.
     pub one_class: Option<&'static str>,
     #[serde(flatten)]

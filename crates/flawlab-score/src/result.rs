@@ -8,7 +8,7 @@ use crate::bootstrap::{Bootstrap, Draws, SheetId};
 use crate::breakdown::{self, PendingSlice};
 use crate::entry::Entry;
 use crate::tasks::Scoring;
-use crate::{MATCHED_RATE, Metrics, Named, Scored, verdict};
+use crate::{Control, Metrics, Named, Scored, Standing, verdict};
 
 pub struct Pending<'a, T: Scoring> {
     entry: &'a Entry<'a, T>,
@@ -29,12 +29,10 @@ impl<'a, T: Scoring> Pending<'a, T> {
             Some((entry.series.key.model.clone(), entry.series.method.clone()?))
         };
         let mut methods: Named<String> = method(entry).into_iter().collect();
-        let mut baselines = Named::default();
-        if let Some((sheet, method)) = T::matched_rate(&view) {
-            baselines.0.push((MATCHED_RATE.to_owned(), bootstrap.add(sheet)));
-            if methods.get(MATCHED_RATE).is_none() {
-                methods.0.push((MATCHED_RATE.to_owned(), method.to_owned()));
-            }
+        let control = Control::of(T::TASK);
+        let mut baselines = Named::from_iter([(control.name, bootstrap.add(T::control(&view)))]);
+        if methods.get(control.name).is_none() {
+            methods.0.push((control.name.to_owned(), control.method.to_owned()));
         }
         for baseline in stored {
             let name = &baseline.series.key.model;
@@ -47,7 +45,7 @@ impl<'a, T: Scoring> Pending<'a, T> {
             sheet: bootstrap.add(T::sheet(&view)),
             baselines,
             methods,
-            breakdowns: breakdown::plan(&view, stored.first().copied(), bootstrap),
+            breakdowns: breakdown::plan::<T>(&view, bootstrap),
         }
     }
 
@@ -87,6 +85,7 @@ impl<'a, T: Scoring> Pending<'a, T> {
             baselines: self.baselines.iter().map(|(name, &id)| (name, draws.metrics(id))).collect(),
             gaps: self.baselines.iter().map(|(name, &id)| (name, gaps(id))).collect(),
             verdict: Vec::new(),
+            standing: Standing::Unknown,
             one_class,
             detection: T::detection(entry),
             methods: self.methods,
@@ -102,7 +101,7 @@ impl<'a, T: Scoring> Pending<'a, T> {
             data_hash: frame.run.manifest.settings.data_hash.clone(),
             source: (frame.run_index, key.clone()),
         };
-        result.verdict = verdict::on(&result);
+        (result.verdict, result.standing) = (verdict::on(&result), verdict::standing(&result));
         result
     }
 }

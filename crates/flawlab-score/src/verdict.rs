@@ -1,19 +1,17 @@
 //! What a result means, in plain sentences.
 
-use std::cmp::Ordering;
-
 use flawlab_core::Task;
 
 use crate::metric::{self, label, number};
-use crate::{Detection, Estimate, Scored};
+use crate::{Control, Detection, Scored, Standing};
 
-/// Which side of zero an interval is on; `Equal` where it holds zero, or there is none.
-fn side(estimate: &Estimate) -> Ordering {
-    match (estimate.low, estimate.high) {
-        (Some(low), _) if low > 0.0 => Ordering::Greater,
-        (_, Some(high)) if high < 0.0 => Ordering::Less,
-        _ => Ordering::Equal,
-    }
+pub fn standing(result: &Scored) -> Standing {
+    let metric = metric::headline(result.task);
+    Standing::of(match result.task {
+        // Flagging at any rate without reading the code gets zero on both.
+        Task::Detect => result.metrics.get("net").or(result.metrics.get("mcc")),
+        _ => strongest(result, metric).and_then(|baseline| result.gaps.get(baseline)?.get(metric)),
+    })
 }
 
 pub fn on(result: &Scored) -> Vec<String> {
@@ -23,7 +21,7 @@ pub fn on(result: &Scored) -> Vec<String> {
     }
     let mut sentences = Vec::new();
     match &result.detection {
-        Some(detection) => sentences.extend(on_detection(result, detection)),
+        Some(_) => sentences.extend(on_detection(result)),
         None => sentences.extend(against_strongest(result, metric::headline(result.task), &title)),
     }
     if result.task == Task::Locate {
@@ -37,17 +35,17 @@ pub fn on(result: &Scored) -> Vec<String> {
     sentences
 }
 
-fn on_detection(result: &Scored, detection: &Detection) -> Vec<String> {
+fn on_detection(result: &Scored) -> Vec<String> {
     let mut sentences = Vec::new();
     let title = result.title();
     let (metric, ignored) =
         if result.metrics.get("net").is_some() { ("net", "patch") } else { ("mcc", "code") };
     match result.metrics.get(metric).filter(|estimate| estimate.value.is_some()) {
         Some(estimate) => {
-            let relation = relation(side(estimate));
+            let relation = relation(standing(result));
             sentences.push(format!("{title} {relation} a detector that ignores the {ignored}: {} {estimate}.", label(metric)));
             let shorter = against(result, "null:shorter", "net", "It");
-            sentences.extend(shorter.filter(|_| side(estimate).is_gt()));
+            sentences.extend(shorter.filter(|_| standing(result) == Standing::Better));
         }
         None => sentences.push(format!(
             "{title} was scored on one class only, where a constant answer is perfect. Add the other class, for example with --paired."
@@ -62,15 +60,6 @@ fn on_detection(result: &Scored, detection: &Detection) -> Vec<String> {
             "It gives a function and its fix the same answer in {:.0}% of pairs, where independent answers would agree in {:.0}%.",
             100.0 * same.value.unwrap_or_default(),
             100.0 * by_chance
-        ));
-    }
-    if let Some(pairs) = detection.pairs.as_ref().filter(|pairs| pairs.identical > 0) {
-        sentences.push(format!(
-            "In {} of {} pairs the halves were the same text: {} identical after normalising, {} identical after truncation.",
-            pairs.identical,
-            pairs.n,
-            pairs.identical - pairs.identical_after_truncation,
-            pairs.identical_after_truncation
         ));
     }
     sentences
@@ -88,19 +77,22 @@ fn on_threshold(result: &Scored, detection: &Detection) -> Option<String> {
     ))
 }
 
-fn relation(side: Ordering) -> &'static str {
-    match side {
-        Ordering::Greater => "does better than",
-        Ordering::Equal => "cannot be told apart from",
-        Ordering::Less => "does worse than",
+fn relation(standing: Standing) -> &'static str {
+    match standing {
+        Standing::Better => "does better than",
+        Standing::Level | Standing::Unknown => "cannot be told apart from",
+        Standing::Worse => "does worse than",
     }
 }
 
-fn against_strongest(result: &Scored, metric: &str, subject: &str) -> Option<String> {
+fn strongest<'a>(result: &'a Scored, metric: &str) -> Option<&'a str> {
     let others = result.baselines.iter().filter(|(name, _)| *name != result.model);
     let scores = others.filter_map(|(name, metrics)| Some((name, metrics.value(metric)?)));
-    let (strongest, _) = scores.max_by(|a, b| a.1.total_cmp(&b.1))?;
-    against(result, strongest, metric, subject)
+    scores.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(name, _)| name)
+}
+
+fn against_strongest(result: &Scored, metric: &str, subject: &str) -> Option<String> {
+    against(result, strongest(result, metric)?, metric, subject)
 }
 
 fn against(result: &Scored, baseline: &str, metric: &str, subject: &str) -> Option<String> {
@@ -109,15 +101,15 @@ fn against(result: &Scored, baseline: &str, metric: &str, subject: &str) -> Opti
         (result.metrics.value(metric)?, result.baselines.get(baseline)?.value(metric)?);
     Some(format!(
         "{subject} {} {} on {}: {} against {}.",
-        relation(side(gap)),
-        in_words(baseline),
+        relation(Standing::of(Some(gap))),
+        in_words(baseline, Control::of(result.task)),
         label(metric),
         number(Some(own)),
         number(Some(other))
     ))
 }
 
-fn in_words(baseline: &str) -> &str {
+fn in_words(baseline: &str, control: Control) -> &str {
     match baseline {
         "null:all" => "flagging everything",
         "null:shorter" => "calling the shorter half vulnerable",
@@ -125,7 +117,7 @@ fn in_words(baseline: &str) -> &str {
         "null:nearest" => "copying from the nearest training function",
         "null:random-lines" => "naming random lines",
         "null:longest-lines" => "naming the longest lines",
-        "null:rate" => "naming as many lines at random",
+        _ if baseline == control.name => control.words,
         other => other,
     }
 }

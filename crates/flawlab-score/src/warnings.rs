@@ -55,6 +55,11 @@ pub fn about(runs: &[Run], results: &[Scored]) -> Vec<Warning> {
                 .extend(texts.map(|text| Warning::on(key.task, format!("{}: {text}", key.model))));
         }
     }
+    let scored = results.iter().filter(|result| result.scored > 0);
+    for alike in grouped(scored, |result| (result.task, &result.data_hash)) {
+        warnings
+            .extend(about_samples(&alike).into_iter().map(|text| Warning::on(alike[0].task, text)));
+    }
     for result in results {
         let texts = about_result(result).into_iter();
         warnings.extend(texts.map(|text| Warning::on(result.task, text)));
@@ -62,21 +67,45 @@ pub fn about(runs: &[Run], results: &[Scored]) -> Vec<Warning> {
     merge_repeats(&warnings)
 }
 
+/// Takes results that share their task and data, and says once what holds for them all.
+fn about_samples(results: &[&Scored]) -> Vec<String> {
+    let (data, mut texts) = (&results[0].data, Vec::new());
+    let groups = results.iter().map(|result| result.effective_groups).fold(f64::INFINITY, f64::min);
+    if groups < ENOUGH_GROUPS {
+        texts.push(format!(
+            "{data} has only {} effective groups here (fewer than {ENOUGH_GROUPS}), so the intervals are probably too narrow.",
+            groups.floor()
+        ));
+    }
+    let identical = |result: &&Scored| {
+        let pairs = result.detection.as_ref()?.pairs.as_ref()?;
+        Some((pairs.identical - pairs.identical_after_truncation).div_ceil(result.repeats as usize))
+    };
+    if let Some(count) = results.iter().filter_map(identical).max().filter(|&count| count > 0) {
+        texts.push(format!("Pairs in {data} that are identical after normalising, and are scored all the same: {count}."));
+    }
+    texts
+}
+
 fn about_result(result: &Scored) -> Vec<String> {
     let mut texts = Vec::new();
     let (title, asked) = (result.title(), result.n * result.repeats as usize);
-    if result.unfinished() > 0 {
-        let errors = result.unfinished() - result.pending;
-        texts.push(format!(
-            "{title} is unfinished: of {asked} answers, {} are missing and {errors} ended in an error.",
-            result.pending
-        ));
+    let errors = result.unfinished() - result.pending;
+    for (count, fate) in [(result.pending, "are missing"), (errors, "ended in an error")] {
+        texts.extend(
+            (count > 0)
+                .then(|| format!("{title} is unfinished: {count} of {asked} answers {fate}.")),
+        );
     }
-    if result.scored > 0 && result.effective_groups < ENOUGH_GROUPS {
+    if let Some(pairs) = result
+        .detection
+        .as_ref()
+        .and_then(|detection| detection.pairs.as_ref())
+        .filter(|pairs| pairs.identical_after_truncation > 0)
+    {
         texts.push(format!(
-            "{} has only {:.0} effective groups here (fewer than {ENOUGH_GROUPS}), so the intervals are probably too narrow.",
-            result.data,
-            result.effective_groups.floor()
+            "{title}: {} of {} pairs were identical after truncation, so it never saw their patch.",
+            pairs.identical_after_truncation, pairs.n
         ));
     }
     if result.probably_truncated > 0 {

@@ -1,13 +1,14 @@
 //! The section on one task and data set.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use flawlab_core::run::Missing;
 use flawlab_core::{Outcome, Task};
 use flawlab_score::metric::{self, label, number};
-use flawlab_score::{Comparison, MATCHED_RATE, Metrics, Report, Scored, grouped, title};
+use flawlab_score::{Comparison, Control, Metrics, Report, Scored, grouped, title};
 
 use super::{Block, Cell, Column, Detail, Table, list, p_value};
+use crate::short_names;
 
 type Layout = (Detail, &'static str, &'static [&'static str]);
 
@@ -19,8 +20,7 @@ fn layouts(task: Task) -> &'static [Layout] {
         Task::Detect => &[
             (Brief, "Verdicts", &["f1", "precision", "recall", "accuracy", "mcc", "flag_rate"]),
             (Brief, "The paired test", &["net", "pair_correct", "pair_reversed", "both_flagged", "both_cleared", "pair_rank"]),
-            (Brief, "Scores", &["auc", "pr_auc", "vd_s"]),
-            (Full, "False alarms and same answers", &["fpr", "same_answer", "same_answer_independent"]),
+            (Brief, "Further metrics", &["same_answer", "same_answer_independent", "fpr", "auc", "pr_auc", "vd_s"]),
         ],
         Task::Assess => &[(Brief, "Ratings, macro-averaged", &["f1", "precision", "recall", "accuracy"])],
         Task::Locate => &[
@@ -46,7 +46,8 @@ pub fn section(report: &Report, results: &[&Scored], detail: Detail) -> Vec<Bloc
         vec![Block::Heading(format!("{task} on {data}: {n} samples in {groups} groups"))];
     blocks.extend(results.iter().map(|result| Block::Paragraph(result.verdict.clone())));
 
-    let rows = rows(results, widest);
+    let short = short_names::titles(&report.results);
+    let rows = rows(results, widest, &short);
     let shown = layouts(*task)
         .iter()
         .filter(|(least, ..)| *least == Detail::Brief || detail == Detail::Full);
@@ -62,9 +63,10 @@ pub fn section(report: &Report, results: &[&Scored], detail: Detail) -> Vec<Bloc
     };
     let comparisons: Vec<_> = report.comparisons.iter().filter(is_here).collect();
     for same_metric in grouped(comparisons, |comparison| comparison.metric) {
-        let is_main = ["net", metric::headline(*task)].contains(&same_metric[0].metric)
-            || same_metric[0].mcnemar_p.is_some();
-        blocks.extend((is_main || detail == Detail::Full).then(|| differences(&same_metric)));
+        let is_main =
+            same_metric[0].metric == metric::headline(*task) || same_metric[0].mcnemar_p.is_some();
+        blocks
+            .extend((is_main || detail == Detail::Full).then(|| differences(&same_metric, &short)));
     }
     if detail == Detail::Full {
         blocks.extend(results.iter().flat_map(|result| breakdowns(result)));
@@ -75,15 +77,16 @@ pub fn section(report: &Report, results: &[&Scored], detail: Detail) -> Vec<Bloc
 }
 
 /// Each model with its own control, then the baselines that all share.
-fn rows<'a>(results: &[&'a Scored], widest: &'a Scored) -> Vec<(String, &'a Metrics)> {
-    let mut rows = Vec::new();
+fn rows<'a>(
+    results: &[&'a Scored],
+    widest: &'a Scored,
+    short: &HashMap<String, String>,
+) -> Vec<(String, &'a Metrics)> {
+    let (control, mut rows) = (Control::of(widest.task).name, Vec::new());
     for result in results {
-        rows.push((result.title(), &result.metrics));
+        rows.push((short[&result.title()].clone(), &result.metrics));
         rows.extend(
-            result
-                .baselines
-                .get(MATCHED_RATE)
-                .map(|metrics| (format!("{MATCHED_RATE}, same rate"), metrics)),
+            result.baselines.get(control).map(|metrics| (format!("its {control}"), metrics)),
         );
     }
     rows.extend(
@@ -97,7 +100,7 @@ fn shared_baselines<'a>(
     widest: &'a Scored,
 ) -> impl Iterator<Item = (&'a str, &'a Metrics)> {
     widest.baselines.iter().filter(|(name, _)| {
-        *name != MATCHED_RATE && results.iter().all(|result| result.model != *name)
+        *name != Control::of(widest.task).name && results.iter().all(|result| result.model != *name)
     })
 }
 
@@ -187,7 +190,7 @@ fn about_baselines(results: &[&Scored], widest: &Scored) -> Vec<String> {
     notes
 }
 
-fn differences(comparisons: &[&Comparison]) -> Block {
+fn differences(comparisons: &[&Comparison], short: &HashMap<String, String>) -> Block {
     let has_mcnemar = comparisons[0].mcnemar_p.is_some();
     let difference = Column { name: "difference".into(), of: Some(comparisons[0].difference.of) };
     let mut columns = vec![Column::plain("models"), difference];
@@ -197,8 +200,8 @@ fn differences(comparisons: &[&Comparison]) -> Block {
     let row = |c: &&Comparison| {
         let sides = format!(
             "{} minus {}",
-            title(&c.a, c.a_variant.as_deref()),
-            title(&c.b, c.b_variant.as_deref())
+            short[&title(&c.a, c.a_variant.as_deref())],
+            short[&title(&c.b, c.b_variant.as_deref())]
         );
         let mut tests = vec![p_value(c.p), p_value(c.holm_p), number(c.detectable)];
         tests.extend(

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use flawlab_core::Task;
-use flawlab_score::{Estimate, MATCHED_RATE, Metrics, Report, Scored, grouped, metric};
+use flawlab_score::{Control, Estimate, Metrics, Report, Scored, grouped, metric};
 
 use super::names::{Name, Names};
 use super::words;
@@ -72,7 +72,9 @@ impl<'a> Board<'a> {
         fullest_first.sort_by_key(|result| Reverse(result.scored));
         for result in fullest_first.into_iter().filter(|result| result.scored > 0) {
             for (name, metrics) in result.baselines.iter() {
-                if name != MATCHED_RATE && all.iter().all(|known| known.name.full != name) {
+                if name != Control::of(self.task).name
+                    && all.iter().all(|known| known.name.full != name)
+                {
                     let name = Name::of_baseline(name);
                     all.push(Contender { name, metrics, result, is_named: false });
                 }
@@ -101,9 +103,9 @@ impl<'a> Contender<'a> {
         self.metrics.get(metric).copied().filter(|estimate| estimate.value.is_some())
     }
 
-    /// The scores of flagging as much as this model does, without looking at the code.
+    /// The scores of this model's own answers, given with no regard to the code.
     pub fn control(&self) -> Option<&'a Metrics> {
         let is_useful = !self.is_null() && self.result.scored > 0;
-        self.result.baselines.get(MATCHED_RATE).filter(|_| is_useful)
+        self.result.baselines.get(Control::of(self.result.task).name).filter(|_| is_useful)
     }
 }

@@ -2,7 +2,7 @@
 
 use flawlab_core::Task;
 use flawlab_core::run::Warning;
-use flawlab_score::{Estimate, Report, Scored, grouped, metric};
+use flawlab_score::{Report, Scored, Standing, grouped, metric};
 use serde::Serialize;
 
 use super::board::{Board, Model};
@@ -39,27 +39,6 @@ struct OnModel {
     standing: Standing,
 }
 
-/// Where an interval lies from what a baseline gets.
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Standing {
-    Better,
-    Level,
-    Worse,
-    Unknown,
-}
-
-impl Standing {
-    fn of(lead: Option<&Estimate>) -> Self {
-        match lead.and_then(|lead| lead.low.zip(lead.high)) {
-            Some((low, _)) if low > 0.0 => Self::Better,
-            Some((_, high)) if high < 0.0 => Self::Worse,
-            Some(_) => Self::Level,
-            None => Self::Unknown,
-        }
-    }
-}
-
 pub fn of(report: &Report, boards: &[Board], names: &Names) -> Verdict {
     let warning = |warning: &Warning| {
         let text = names.abbreviate(&warning.text);
@@ -78,7 +57,7 @@ pub fn of(report: &Report, boards: &[Board], names: &Names) -> Verdict {
             title: (boards.len() > 1).then(|| board.title.clone()),
             folded: is_crowded && summary.is_some(),
             summary,
-            models: board.models.iter().map(|model| on_model(board, model)).collect(),
+            models: board.models.iter().map(on_model).collect(),
         }
     };
     Verdict {
@@ -88,7 +67,7 @@ pub fn of(report: &Report, boards: &[Board], names: &Names) -> Verdict {
     }
 }
 
-fn on_model(board: &Board, Model { name, result }: &Model) -> OnModel {
+fn on_model(Model { name, result }: &Model) -> OnModel {
     let mut sentences = result.verdict.iter();
     let first = sentences.next().map_or(" has no baseline to be judged against.".into(), |first| {
         first.strip_prefix(&name.full).map_or_else(|| format!(": {first}"), str::to_owned)
@@ -98,19 +77,8 @@ fn on_model(board: &Board, Model { name, result }: &Model) -> OnModel {
         name: name.short.clone(),
         first,
         rest: sentences.cloned().collect(),
-        standing: standing(board, result),
+        standing: result.standing,
     }
-}
-
-/// The standing that the first sentence of the result's verdict puts into words.
-fn standing(board: &Board, result: &Scored) -> Standing {
-    if board.task == Task::Detect {
-        return Standing::of(result.metrics.get("net").or(result.metrics.get("mcc")));
-    }
-    let others = result.baselines.iter().filter(|(name, _)| *name != result.model);
-    let scores = others.filter_map(|(name, metrics)| Some((name, metrics.value(board.lead())?)));
-    let strongest = scores.max_by(|a, b| a.1.total_cmp(&b.1));
-    Standing::of(strongest.and_then(|(name, _)| result.gaps.get(name)?.get(board.lead())))
 }
 
 /// One sentence for all the models of a board, if several can be judged.
@@ -130,7 +98,7 @@ fn summary(board: &Board) -> Option<String> {
     let has_twins =
         grouped(results.clone(), |result| &result.model).len() < results.clone().count();
     let noun = if has_twins { "variant" } else { "model" };
-    let first = match tally(&|result| standing(board, result))? {
+    let first = match tally(&|result| result.standing)? {
         (0, 2) => format!("Neither {noun} clearly beats"),
         (2, 2) => format!("Both {noun}s clearly beat"),
         (0, all) => format!("None of the {all} {noun}s clearly beats"),

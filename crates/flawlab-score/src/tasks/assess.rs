@@ -5,7 +5,7 @@ use flawlab_core::{Answer, Severity, Task};
 
 use super::{Confusion, Scoring};
 use crate::frame::View;
-use crate::sheet::{Figure, Sheet, Totals, ratio};
+use crate::sheet::{Figure, Formula, Sheet, ratio};
 
 const CLASSES: usize = Severity::ALL.len();
 /// Three runs of one column for each rating.
@@ -41,17 +41,19 @@ impl Scoring for Assess {
     }
 
     fn sheet(view: &View<'_, Rating>) -> Sheet {
-        let mut sheet = Sheet::new(3 * CLASSES, figures);
-        for (group, &Rating { truth, said }) in view.grouped() {
-            for (run, rating) in
-                [(TRUE, truth), (SAID, said), (RIGHT, said.filter(|_| said == truth))]
-            {
-                if let Some(rating) = rating {
-                    sheet.add(run + rating as usize, group, 1.0);
-                }
+        counts(view, |totals| figures(totals.sums))
+    }
+
+    fn control(view: &View<'_, Rating>) -> Sheet {
+        counts(view, |totals| {
+            let mut sums = totals.sums.to_vec();
+            let samples = sums[TRUE..SAID].iter().sum();
+            for class in 0..CLASSES {
+                sums[RIGHT + class] =
+                    ratio(sums[TRUE + class] * sums[SAID + class], samples).unwrap_or(0.0);
             }
-        }
-        sheet
+            figures(&sums)
+        })
     }
 
     fn is_right(mark: &Rating) -> Option<bool> {
@@ -63,10 +65,22 @@ impl Scoring for Assess {
     }
 }
 
+fn counts(view: &View<'_, Rating>, formula: Formula) -> Sheet {
+    let mut sheet = Sheet::new(3 * CLASSES, formula);
+    for (group, &Rating { truth, said }) in view.grouped() {
+        for (run, rating) in [(TRUE, truth), (SAID, said), (RIGHT, said.filter(|_| said == truth))]
+        {
+            if let Some(rating) = rating {
+                sheet.add(run + rating as usize, group, 1.0);
+            }
+        }
+    }
+    sheet
+}
+
 /// As scikit-learn: the mean is over the ratings that are true or predicted at least once, and a
 /// rating that is never predicted has precision zero.
-fn figures(totals: &Totals<'_>) -> Vec<Figure> {
-    let sums = totals.sums;
+fn figures(sums: &[f64]) -> Vec<Figure> {
     let samples = (sums[TRUE..SAID].iter().sum(), "samples");
     let table = |class| {
         Confusion::from_margins(

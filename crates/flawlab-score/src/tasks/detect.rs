@@ -57,11 +57,8 @@ impl Scoring for Detect {
         sheet
     }
 
-    fn matched_rate(view: &View<'_, Verdict>) -> Option<(Sheet, &'static str)> {
-        Some((
-            counts(view, figures_by_chance),
-            "ignores the code and flags at the model's own rate",
-        ))
+    fn control(view: &View<'_, Verdict>) -> Sheet {
+        counts(view, figures_by_chance)
     }
 
     fn is_right(mark: &Verdict) -> Option<bool> {
@@ -161,7 +158,7 @@ fn curve(view: &View<'_, Verdict>) -> Curve {
 
 fn figures(totals: &Totals<'_>) -> Vec<Figure> {
     let (sums, areas) = (totals.sums, totals.areas);
-    let scored = (areas.vulnerable + areas.safe, "samples with a score");
+    let scored = (areas.vulnerable + areas.safe, "scores");
     let mut figures = verdict_figures(Confusion::from_sums(sums));
     for (name, value) in
         [("auc", areas.auc), ("pr_auc", areas.average_precision), ("vd_s", areas.vd_s)]

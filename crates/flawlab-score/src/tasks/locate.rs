@@ -109,7 +109,7 @@ impl Scoring for Locate {
         sheet
     }
 
-    fn matched_rate(view: &View<'_, Lines>) -> Option<(Sheet, &'static str)> {
+    fn control(view: &View<'_, Lines>) -> Sheet {
         let mut sheet = Sheet::new(ENDS_AT, figures_by_function);
         for (group, lines) in view.grouped() {
             let hits = ratio((lines.flagged * lines.flawed) as f64, lines.all as f64);
@@ -124,7 +124,7 @@ impl Scoring for Locate {
                 all_clean_so_far -= hit;
             }
         }
-        Some((sheet, "names as many lines as the model did, at random"))
+        sheet
     }
 
     fn is_right(mark: &Lines) -> Option<bool> {

@@ -38,10 +38,8 @@ pub trait Scoring: Sized {
 
     fn sheet(view: &View<'_, Self::Mark>) -> Sheet;
 
-    /// What to expect from flagging as much as the model did, without looking at the code.
-    fn matched_rate(_view: &View<'_, Self::Mark>) -> Option<(Sheet, &'static str)> {
-        None
-    }
+    /// The sheet of the task's [`Control`](crate::Control).
+    fn control(view: &View<'_, Self::Mark>) -> Sheet;
 
     fn is_right(_mark: &Self::Mark) -> Option<bool> {
         None

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod comparisons;
+mod controls;
 mod coverage;
 mod detection;
 mod lines;

@@ -75,10 +75,10 @@ fn all_four_tasks_are_asked_read_and_scored() {
         results.iter().map(shape).collect::<Vec<_>>(),
         [
             json!(["detect", null, 20, ["null:all", "null:coin", "null:rate", "null:shorter"]]),
-            json!(["assess", null, 10, ["null:majority", "null:nearest"]]),
-            json!(["assess", "context", 10, ["null:majority", "null:nearest"]]),
+            json!(["assess", null, 10, ["null:majority", "null:nearest", "null:rate"]]),
+            json!(["assess", "context", 10, ["null:majority", "null:nearest", "null:rate"]]),
             json!(["locate", null, 10, ["null:longest-lines", "null:random-lines", "null:rate"]]),
-            json!(["describe", null, 10, ["null:nearest"]]),
+            json!(["describe", null, 10, ["null:nearest", "null:shuffled"]]),
         ]
     );
     let found = [(0, "net"), (1, "accuracy"), (2, "accuracy"), (3, "f1")]

@@ -7,7 +7,8 @@ use super::canvas::{Canvas, Font, Rect};
 use super::labels::{Key, TICK};
 use super::style::SHADE;
 use super::{Svg, WIDE};
-use crate::html::names::{Name, clip};
+use crate::html::names::Name;
+use crate::short_names::clip;
 
 pub struct Series<'a> {
     pub name: &'a Name,

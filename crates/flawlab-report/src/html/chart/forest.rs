@@ -38,7 +38,7 @@ pub fn draw(axis: &str, rows: &[Row], legend: &[(Style, &str)]) -> Svg {
     let used = legend.iter().filter(|(style, _)| rows.iter().any(|row| row.name.style == *style));
     let mut keys: Vec<_> = used.map(|&(style, text)| (Key::Marker(style), text.into())).collect();
     if rows.iter().any(|row| row.control.is_some()) {
-        keys.push((Key::Tick, "flagging as much at random".to_owned()));
+        keys.push((Key::Tick, "its own answers, blind to the code".to_owned()));
     }
     let height = canvas.legend(plot.bottom + BELOW, &keys);
     canvas.finish(height)

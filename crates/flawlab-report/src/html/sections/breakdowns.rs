@@ -1,7 +1,7 @@
 //! Scores by CWE, length, project and year.
 
 use flawlab_core::Task;
-use flawlab_score::{MATCHED_RATE, Slice, grouped, metric};
+use flawlab_score::{Control, Slice, grouped, metric};
 
 use super::in_even_parts;
 use crate::html::board::{Board, Model};
@@ -66,12 +66,11 @@ fn sliced(board: &Board, way: &str, called: &str, metric: &str) -> Vec<Part> {
         .collect();
     let shown = series.iter().flat_map(|series| &series.scores).flatten();
     let scale = Scale::around(shown.flat_map(|(score, other)| chart::extent(score).chain(*other)));
-    let rival = by_name.iter().flatten().find_map(|slice| Some(slice.baselines.iter().next()?.0));
-    let key = rival.filter(|&name| name != MATCHED_RATE).unwrap_or("flagging as much at random");
+    let control = Control::of(board.task);
     let title = format!("{} by {called}", words::heading(metric));
     let figure = |(page, some): (usize, &[columns::Series])| {
         let title = if page > 0 { format!("{title}, part {}", page + 1) } else { title.clone() };
-        let svg = columns::draw(&words::heading(metric), scale, &labels, some, key);
+        let svg = columns::draw(&words::heading(metric), scale, &labels, some, control.words);
         let caption = "Lines are 95% intervals, and n is the number of answers scored (the largest, where models differ).";
         Figure::new(&title, &format!("{} {}", board.task, board.data), caption, svg)
     };
@@ -80,9 +79,9 @@ fn sliced(board: &Board, way: &str, called: &str, metric: &str) -> Vec<Part> {
 
     let cell = |slice: &Option<Slice>| {
         let estimate = slice.as_ref().and_then(|slice| slice.metrics.get(metric));
-        let beside = rival.zip(slice.as_ref().and_then(baseline));
+        let beside = slice.as_ref().and_then(baseline);
         Cell::estimate(estimate).with_notes(estimate.map(words::denominator)).with_notes(
-            beside.map(|(name, score)| format!("{name} {}", metric::number(Some(score)))),
+            beside.map(|score| format!("{} {}", control.name, metric::number(Some(score)))),
         )
     };
     let mut heads = vec![Column::text("Model")];

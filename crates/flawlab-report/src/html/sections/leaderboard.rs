@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use flawlab_core::{Outcome, Task};
-use flawlab_score::{MATCHED_RATE, Metrics, metric};
+use flawlab_score::{Control, Metrics, metric};
 
 use crate::html::board::{Board, Contender};
 use crate::html::chart::{self, Scale};
@@ -114,10 +114,11 @@ fn name(one: &Contender) -> Cell {
 }
 
 fn control(one: &Contender, scores: &Metrics, metrics: &[&str]) -> Row {
+    let Control { name, words, method } = Control::of(one.result.task);
     let name = Cell {
         head: true,
-        hint: one.result.methods.get(MATCHED_RATE).cloned(),
-        ..Cell::text(format!("{MATCHED_RATE}, as many flags at random"))
+        hint: Some(method.to_owned()),
+        ..Cell::text(format!("{name}, {words}"))
     };
     let cell = |metric: &&str| match scores.get(metric) {
         Some(score) => {

@@ -6,9 +6,10 @@ use flawlab_score::{grouped, metric};
 use super::in_even_parts;
 use crate::html::board::{Board, Model};
 use crate::html::chart::{Svg, radar};
-use crate::html::names::{Name, Names, Size, clip};
+use crate::html::names::{Name, Names, Size};
 use crate::html::view::{Figure, Part};
 use crate::html::words;
+use crate::short_names::clip;
 
 /// More shapes than this cannot be told apart on one radar.
 const SHAPES: usize = 5;
