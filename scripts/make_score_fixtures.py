@@ -27,7 +27,25 @@ OUTPUT = (
     "A buffer overflow in the Linux kernel before 2.6.32 allows users to cause a crash in the "
     "kernel."
 )
-WORDS = "the The a heap overflow, overflow in use-after-free f() x.c 1.2 . .. é crash; via (DoS)".split()
+WORDS = [
+    "the",
+    "The",
+    "a",
+    "heap",
+    "overflow,",
+    "overflow",
+    "in",
+    "use-after-free",
+    "f()",
+    "x.c",
+    "1.2",
+    ".",
+    "..",
+    "é",
+    "crash;",
+    "via",
+    "(DoS)",
+]
 
 
 def binary(truth: list[int], said: list[int]) -> dict[str, float]:
@@ -57,12 +75,20 @@ def detection(draw: random.Random, size: int, prevalence: float, digits: int) ->
 
 def assessment(draw: random.Random, true_classes: int, said_classes: int) -> Case:
     truth = [draw.randrange(true_classes) for _ in range(60)]
-    said = [min(draw.choice([label, draw.randrange(3)]), said_classes - 1) for label in truth]
+    said = [
+        min(draw.choice([label, draw.randrange(3)]), said_classes - 1)
+        for label in truth
+    ]
     precision, recall, f1, _ = metrics.precision_recall_fscore_support(
         truth, said, average="macro", zero_division=0
     )
     accuracy = metrics.accuracy_score(truth, said)
-    expected = {"precision": precision, "recall": recall, "f1": f1, "accuracy": accuracy}
+    expected = {
+        "precision": precision,
+        "recall": recall,
+        "f1": f1,
+        "accuracy": accuracy,
+    }
     return {"truth": truth, "said": said, "expected": expected}
 
 
@@ -94,9 +120,16 @@ def sentence(draw: random.Random) -> str:
 
 
 def concordance(draw: random.Random, data_sets: int, models: int) -> Case:
-    rows = [[draw.randint(0, 4) + model / 2 for model in range(models)] for _ in range(data_sets)]
+    rows = [
+        [draw.randint(0, 4) + model / 2 for model in range(models)]
+        for _ in range(data_sets)
+    ]
     test = stats.friedmanchisquare(*np.transpose(rows))
-    return {"rows": rows, "w": test.statistic / (data_sets * (models - 1)), "p": test.pvalue}
+    return {
+        "rows": rows,
+        "w": test.statistic / (data_sets * (models - 1)),
+        "p": test.pvalue,
+    }
 
 
 def interval(draw: random.Random) -> Case:
@@ -117,19 +150,40 @@ def interval(draw: random.Random) -> Case:
 def main() -> None:
     draw = random.Random(0)
     packages = ["scikit-learn", "scipy", "rouge", "rouge-score"]
-    discordant = [(0, 1), (0, 9), (5, 5), (3, 12), (71, 78), (480, 610), (20_000, 20_400)]
+    discordant = [
+        (0, 1),
+        (0, 9),
+        (5, 5),
+        (3, 12),
+        (71, 78),
+        (480, 610),
+        (20_000, 20_400),
+    ]
     fixtures = {
         "made_with": {package: version(package) for package in packages},
-        "detect": [detection(draw, 40, 0.5, 1), detection(draw, 900, 0.1, 3), detection(draw, 800, 0.5, 2)],
-        "assess": [assessment(draw, 3, 3), assessment(draw, 3, 1), assessment(draw, 2, 3)],
+        "detect": [
+            detection(draw, 40, 0.5, 1),
+            detection(draw, 900, 0.1, 3),
+            detection(draw, 800, 0.5, 2),
+        ],
+        "assess": [
+            assessment(draw, 3, 3),
+            assessment(draw, 3, 1),
+            assessment(draw, 2, 3),
+        ],
         "locate": [location(draw)],
         "describe": [description(REFERENCE, OUTPUT)]
         + [description(sentence(draw), sentence(draw)) for _ in range(30)],
-        "mcnemar": [{"a": a, "b": b, "p": stats.binomtest(a, a + b).pvalue} for a, b in discordant],
+        "mcnemar": [
+            {"a": a, "b": b, "p": stats.binomtest(a, a + b).pvalue}
+            for a, b in discordant
+        ],
         "kendall": [concordance(draw, 2, 3), concordance(draw, 6, 9)],
         "interval": [interval(draw)],
     }
-    entries = (f"{json.dumps(name)}: {json.dumps(cases)}" for name, cases in fixtures.items())
+    entries = (
+        f"{json.dumps(name)}: {json.dumps(cases)}" for name, cases in fixtures.items()
+    )
     OUT.write_text("{\n" + ",\n".join(entries) + "\n}\n")
 
 
