@@ -1,5 +1,5 @@
 //! Attention over cached keys and values, a stretch of slots at a time, so that the whole matrix
-//! of scores never exists.
+//! of scores never exists. Sequences that share a prefix read it together.
 
 use std::ops::Range;
 
@@ -7,13 +7,15 @@ use rayon::prelude::*;
 
 use crate::cache::BLOCK;
 use crate::simd::{LANES, Simd, Work};
-use crate::tile::{HEIGHT, Place, WIDTH, multiply};
+use crate::tile::{HEIGHT, Panels, Place, WIDTH, multiply};
 use crate::{Kernels, KeyValues, Matrix};
 
 /// The slots that are scored between two updates of the softmax.
 const STRETCH: usize = 4 * BLOCK;
-/// The query heads that read a stretch together.
+/// The most query heads that read a stretch together.
 const ROWS: usize = 8 * HEIGHT;
+/// Several tasks for each thread even out their speeds.
+const TASKS_PER_THREAD: usize = 3;
 
 /// The slots that a token attends to: at least one.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -69,109 +71,154 @@ impl Kernels {
         sequences: &[Queries<'_>],
         scoring: &Scoring<'_>,
     ) -> Matrix {
-        let mut tasks = Vec::new();
-        let mut first_row = 0;
-        for &Queries { cache, sights } in sequences {
-            let group = queries.columns() / (cache.heads() * cache.head_size());
-            assert_eq!(group * cache.heads() * cache.head_size(), queries.columns());
-            for sights in sights.chunks((ROWS / group).max(1)) {
-                let task =
-                    |head| Task { queries, first_row, sights, cache, layer, head, group, scoring };
-                tasks.extend((0..cache.heads()).map(task));
-                first_row += sights.len();
-            }
-        }
-        assert_eq!(first_row, queries.rows());
-        // Tasks of one head follow each other, and find a shared prefix in the processor's cache.
-        tasks.sort_by_key(|task| task.head);
-        let results: Vec<_> = tasks.par_iter().with_max_len(1).map(|task| self.run(task)).collect();
-
+        let tokens: Vec<_> = sequences
+            .iter()
+            .flat_map(|&Queries { cache, sights }| sights.iter().map(move |sight| (cache, sight)))
+            .collect();
+        assert_eq!(tokens.len(), queries.rows());
         let mut output = Matrix::stale(queries.rows(), queries.columns());
-        for (task, rows) in tasks.iter().zip(results) {
-            for (place, row) in task.places().zip(rows) {
-                output.values_mut()[place].copy_from_slice(&row);
-            }
+        let Some(&(cache, _)) = tokens.first() else { return output };
+        let (heads, size) = (cache.heads(), cache.head_size());
+        let group = queries.columns() / (heads * size);
+        assert_eq!(group * heads * size, queries.columns());
+
+        let even_share = tokens.len() * heads / (TASKS_PER_THREAD * rayon::current_num_threads());
+        let per_task = even_share.min(ROWS / group).max(1);
+        // Tasks of one head follow each other, and find a shared prefix in the processor's cache.
+        let mut tasks = Vec::new();
+        for head in 0..heads {
+            tasks.extend(tokens.chunks(per_task).map(|tokens| {
+                let rows = tokens.len() * group;
+                let (queries, sums) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
+                Task { tokens, queries, sums, layer, head, group, scoring }
+            }));
         }
+        let tasks_per_head = tasks.len() / heads;
+        let sums = output.values_mut().chunks_mut(group * size);
+        for (index, (queries, sums)) in queries.values().chunks(group * size).zip(sums).enumerate()
+        {
+            let (token, head) = (index / heads, index % heads);
+            let task = &mut tasks[head * tasks_per_head + token / per_task];
+            task.queries.extend(queries.chunks(size));
+            task.sums.extend(sums.chunks_mut(size));
+        }
+        tasks.into_par_iter().with_max_len(1).for_each(|task| self.run(task));
         output
     }
 }
 
-/// A few tokens, and all their query heads that read one head of the cache.
+type Token<'a> = (&'a KeyValues, &'a Sight);
+
+/// A few tokens, and all their query heads that read one head of their caches.
 struct Task<'a> {
-    queries: &'a Matrix,
-    first_row: usize,
-    sights: &'a [Sight],
-    cache: &'a KeyValues,
+    tokens: &'a [Token<'a>],
+    /// `group` for each token.
+    queries: Vec<&'a [f32]>,
+    /// For each query, its place in the output.
+    sums: Vec<&'a mut [f32]>,
     layer: usize,
     head: usize,
     group: usize,
     scoring: &'a Scoring<'a>,
 }
 
-impl Task<'_> {
-    /// Where each of the query heads lies among the values of the matrix.
-    fn places(&self) -> impl Iterator<Item = Range<usize>> {
-        let size = self.cache.head_size();
-        (0..self.sights.len() * self.group).map(move |index| {
-            let row = self.first_row + index / self.group;
-            let head = self.head * self.group + index % self.group;
-            let start = row * self.queries.columns() + head * size;
-            start..start + size
-        })
+/// One query's scores over a stretch. The extra columns keep the rows from falling on the same
+/// sets of the processor's cache.
+#[derive(Clone)]
+#[repr(align(64))]
+struct Scores([f32; STRETCH + WIDTH]);
+
+impl AsRef<[f32]> for Scores {
+    fn as_ref(&self) -> &[f32] {
+        &self.0
     }
 }
 
-impl Work for &Task<'_> {
-    type Output = Vec<Vec<f32>>;
+impl AsMut<[f32]> for Scores {
+    fn as_mut(&mut self) -> &mut [f32] {
+        &mut self.0
+    }
+}
+
+/// The slots from the first that any of the tokens sees to the last.
+fn extent(tokens: &[Token<'_>]) -> Range<usize> {
+    let start = tokens.iter().map(|(_, sight)| sight.range.start).min();
+    let end = tokens.iter().map(|(_, sight)| sight.end()).max();
+    start.unwrap_or(0)..end.unwrap_or(0)
+}
+
+/// Consecutive queries that read the same copy of a block.
+struct Reading<'a> {
+    cache: &'a KeyValues,
+    rows: Range<usize>,
+    /// The block's first slot.
+    first: usize,
+    /// How many of its slots they read.
+    slots: usize,
+}
+
+/// Who reads each block that starts among `slots`.
+fn readings<'a>(tokens: &[Token<'a>], group: usize, slots: Range<usize>) -> Vec<Reading<'a>> {
+    let mut readings = Vec::new();
+    for first in slots.step_by(BLOCK) {
+        let mut row = 0;
+        for run in tokens.chunk_by(|(a, _), (b, _)| a.shares_block(b, first / BLOCK)) {
+            let (rows, seen) = (row..row + run.len() * group, extent(run));
+            row = rows.end;
+            if seen.start < first + BLOCK && first < seen.end {
+                let slots = BLOCK.min(seen.end - first);
+                readings.push(Reading { cache: run[0].0, rows, first, slots });
+            }
+        }
+    }
+    readings
+}
+
+impl Work for Task<'_> {
+    type Output = ();
 
     #[inline(always)]
-    fn run<S: Simd>(self, simd: S) -> Self::Output {
-        let size = self.cache.head_size();
-        let scale = self.scoring.scale;
-        let panels = |slot| self.cache.panels(slot / BLOCK, self.layer, self.head);
-        let queries: Vec<_> = self.places().map(|place| &self.queries.values()[place]).collect();
-        // The extra columns keep the rows from falling on the same sets of the processor's cache.
-        let mut scores = vec![[0.0; STRETCH + WIDTH]; queries.len()];
-        let mut sums = vec![vec![0.0; size]; queries.len()];
-        let mut softmaxes = vec![Softmax { highest: f32::MIN, total: 0.0 }; queries.len()];
+    fn run<S: Simd>(self, simd: S) {
+        let Self { tokens, queries, mut sums, layer, head, group, scoring } = self;
+        let mut scores = vec![Scores([0.0; _]); queries.len()];
+        let mut softmaxes = vec![Softmax::EMPTY; queries.len()];
+        sums.iter_mut().for_each(|sum| sum.fill(0.0));
 
-        let start = self.sights.iter().map(|sight| sight.range.start).min().unwrap_or(0);
-        let end = self.sights.iter().map(Sight::end).max().unwrap_or(0);
-        for first in (start - start % STRETCH..end).step_by(STRETCH) {
-            let slots = STRETCH.min(end - first);
-            for offset in (0..slots).step_by(WIDTH) {
-                let [keys, values] = panels(first + offset);
-                let part = offset % BLOCK / WIDTH * size;
-                let place = Place { input: 0, output: offset, add: false };
-                let upcoming = &values[part..][..size];
-                multiply(simd, &queries, &keys[part..][..size], &mut scores, place, upcoming);
+        let Range { start, end } = extent(tokens);
+        for stretch in (start - start % STRETCH..end).step_by(STRETCH) {
+            let readings = readings(tokens, group, stretch..end.min(stretch + STRETCH));
+            for &Reading { cache, ref rows, first, slots } in &readings {
+                let [keys, values] = cache.panels(first / BLOCK, layer, head);
+                let size = cache.head_size();
+                let keys = Panels::whole(&keys[..slots.div_ceil(WIDTH) * size], size);
+                let (queries, scores) = (&queries[rows.clone()], &mut scores[rows.clone()]);
+                let place = Place { input: 0, output: first - stretch, add: false };
+                multiply(simd, queries, keys, scores, place, values);
             }
-            for (row, scores) in scores.iter_mut().enumerate() {
-                let scores = &mut scores[..slots.next_multiple_of(WIDTH)];
-                let sight = &self.sights[row / self.group];
-                if let Some(bias) = self.scoring.bias {
-                    let head = self.head * self.group + row % self.group;
-                    add_bias(scores, first, sight, (bias, head), scale.recip());
+            for (row, Scores(scores)) in scores.iter_mut().enumerate() {
+                let (_, sight) = tokens[row / group];
+                let slots = STRETCH.min(sight.end().saturating_sub(stretch));
+                let (scores, beyond) = scores.split_at_mut(slots.next_multiple_of(WIDTH));
+                beyond.fill(0.0);
+                if let Some(bias) = scoring.bias {
+                    let column = (bias, head * group + row % group);
+                    add_bias(scores, stretch, sight, column, scoring.scale.recip());
                 }
-                hide_unseen(scores, first, sight);
-                softmaxes[row].weigh(simd, scores, scale, &mut sums[row]);
+                hide_unseen(scores, stretch, sight);
+                softmaxes[row].weigh(simd, scores, scoring.scale, sums[row]);
             }
-            for offset in (0..slots).step_by(BLOCK) {
-                let [_, values] = panels(first + offset);
-                let [next_keys, _] = panels(first + offset + STRETCH);
-                let mut upcoming = next_keys.chunks(BLOCK);
-                for (index, panel) in values.chunks(BLOCK).enumerate() {
-                    let place = Place { input: offset, output: index * WIDTH, add: true };
-                    let panel = &panel[..BLOCK.min(slots - offset)];
-                    let upcoming = upcoming.next().unwrap_or_default();
-                    multiply(simd, &scores, panel, &mut sums, place, upcoming);
-                }
+            for Reading { cache, rows, first, slots } in readings {
+                let [_, values] = cache.panels(first / BLOCK, layer, head);
+                let [next_keys, _] = cache.panels((first + STRETCH) / BLOCK, layer, head);
+                let values = Panels { lines: values, stride: BLOCK, depth: slots };
+                let place = Place { input: first - stretch, output: 0, add: true };
+                multiply(simd, &scores[rows.clone()], values, &mut sums[rows], place, next_keys);
             }
         }
         for (sum, softmax) in sums.iter_mut().zip(softmaxes) {
-            sum.iter_mut().for_each(|value| *value /= softmax.total);
+            let factor = simd.sum_of_lanes(simd.load(&softmax.totals)).recip();
+            sum.iter_mut().for_each(|value| *value *= factor);
         }
-        sums
     }
 }
 
@@ -198,21 +245,26 @@ fn hide_unseen(scores: &mut [f32], first: usize, sight: &Sight) {
     let index = |slot: usize| slot.saturating_sub(first).min(scores.len());
     let (start, end) = (index(sight.range.start), index(sight.range.end));
     scores[..start].fill(f32::NEG_INFINITY);
-    for (slot, score) in (first + end..).zip(&mut scores[end..]) {
-        if !sight.branch.contains(&slot) {
-            *score = f32::NEG_INFINITY;
-        }
+    let mut hidden_from = end;
+    for &slot in sight.branch.iter().filter(|&&slot| slot >= first) {
+        let seen = (slot - first).min(scores.len());
+        scores[hidden_from..seen].fill(f32::NEG_INFINITY);
+        hidden_from = (seen + 1).min(scores.len());
     }
+    scores[hidden_from..].fill(f32::NEG_INFINITY);
 }
 
 /// A softmax over scores that arrive in parts.
 #[derive(Clone, Copy)]
 struct Softmax {
     highest: f32,
-    total: f32,
+    /// Of the weights, lane by lane.
+    totals: [f32; LANES],
 }
 
 impl Softmax {
+    const EMPTY: Self = Self { highest: f32::MIN, totals: [0.0; LANES] };
+
     /// Turns scores into weights relative to the highest so far, and brings `sum`, the values
     /// weighted by the earlier parts, to the same scale.
     #[inline(always)]
@@ -223,18 +275,20 @@ impl Softmax {
             highest = simd.max(highest, simd.load(lanes));
         }
         let highest = simd.max_of_lanes(highest);
+        let mut totals = simd.load(&self.totals);
         if highest > self.highest {
-            let shrink = simd.lanes(simd.exp(simd.splat((self.highest - highest) * scale)))[0];
+            let shrink = simd.decay(simd.splat(self.highest - highest), scale);
+            totals = simd.mul(totals, shrink);
+            let shrink = simd.lanes(shrink)[0];
             sum.iter_mut().for_each(|value| *value *= shrink);
-            (self.highest, self.total) = (highest, self.total * shrink);
+            self.highest = highest;
         }
-        let (highest, scale) = (simd.splat(self.highest), simd.splat(scale));
-        let mut total = simd.splat(0.0);
+        let highest = simd.splat(self.highest);
         for lanes in scores {
-            let weights = simd.exp(simd.mul(simd.sub(simd.load(lanes), highest), scale));
-            total = simd.add(total, weights);
+            let weights = simd.decay(simd.sub(simd.load(lanes), highest), scale);
+            totals = simd.add(totals, weights);
             *lanes = simd.lanes(weights);
         }
-        self.total += simd.sum_of_lanes(total);
+        self.totals = simd.lanes(totals);
     }
 }

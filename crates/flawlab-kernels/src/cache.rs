@@ -59,6 +59,11 @@ impl KeyValues {
         self.head_size
     }
 
+    /// Whether both hold a block as one copy, or both lack it.
+    pub(crate) fn shares_block(&self, other: &Self, block: usize) -> bool {
+        self.blocks.get(block).map(Arc::as_ptr) == other.blocks.get(block).map(Arc::as_ptr)
+    }
+
     /// One head's share of a block, empty past the last block. Its keys are a panel of
     /// `head_size` lines for every [`WIDTH`] slots, and its values a panel of [`BLOCK`] lines for
     /// every [`WIDTH`] columns.

@@ -1,7 +1,7 @@
 //! Vectorised CPU kernels for transformers, with the instruction set chosen at run time.
 //!
 //! Arithmetic is always `f32`; weights may be stored in 16 bits. A shape that does not fit is a
-//! bug in the caller and panics. `unsafe` code is in `simd/avx2.rs` and one line of `tile.rs`.
+//! bug in the caller and panics. `unsafe` code is in `simd/` and the inner loop of `tile.rs`.
 //!
 //! Internal to flawlab: nothing here is a stable interface.
 

@@ -4,11 +4,11 @@ use half::{bf16, f16};
 use rayon::prelude::*;
 
 use crate::simd::{Simd, Work};
-use crate::tile::{Element, HEIGHT, Line, Place, WIDTH, multiply};
+use crate::tile::{Element, HEIGHT, Line, Panels, Place, WIDTH, multiply, panels_in_a_tile};
 use crate::{Kernels, Matrix};
 
 /// The most lines in a panel, so that it stays in the first-level cache.
-const MOST_DEPTH: usize = 320;
+const MOST_DEPTH: usize = 384;
 /// The most rows that meet a panel in one go, so that they stay in the second-level cache.
 const MOST_ROWS: usize = 32 * HEIGHT;
 /// Several strips for each thread even out their speeds.
@@ -48,7 +48,7 @@ impl Shape {
     }
 
     /// The lines of a slab from one of its panels on.
-    fn lines_from<E>(self, lines: &[Line<E>], slab: (usize, usize), panel: usize) -> &[Line<E>] {
+    fn lines_from<E>(self, lines: &[E], slab: (usize, usize), panel: usize) -> &[E] {
         let (first, depth) = slab;
         &lines[first * self.panels()..][panel * depth..self.panels() * depth]
     }
@@ -148,6 +148,7 @@ impl Product<'_> {
         let input: Vec<&[f32]> = self.input.values().chunks(self.shape.inputs).collect();
         let panels = self.shape.panels();
         let per_strip = panels.div_ceil(STRIPS_PER_THREAD * rayon::current_num_threads());
+        let per_strip = per_strip.next_multiple_of(self.kernels.run(PanelsInATile));
         let mut strips: Vec<_> = (0..panels)
             .step_by(per_strip)
             .map(|first_panel| Strip {
@@ -167,7 +168,18 @@ impl Product<'_> {
     }
 }
 
-struct Strip<'a, E> {
+struct PanelsInATile;
+
+impl Work for PanelsInATile {
+    type Output = usize;
+
+    #[inline(always)]
+    fn run<S: Simd>(self, _: S) -> usize {
+        panels_in_a_tile::<S>()
+    }
+}
+
+struct Strip<'a, E: Element> {
     product: Product<'a>,
     input: &'a [&'a [f32]],
     lines: &'a [Line<E>],
@@ -186,25 +198,25 @@ impl<E: Element> Work for Strip<'_, E> {
         let block = rows.div_ceil(rows.div_ceil(MOST_ROWS)).next_multiple_of(HEIGHT);
         // Widening a panel once pays when enough tiles read it.
         let widen = size_of::<E>() < size_of::<f32>() && rows > 2 * HEIGHT;
-        let mut widened = vec![Line::<f32>::default(); if widen { MOST_DEPTH } else { 0 }];
+        let together = panels_in_a_tile::<S>();
+        let mut widened = vec![Line::default(); if widen { together * MOST_DEPTH } else { 0 }];
         for (input, output) in self.input.chunks(block).zip(self.output.chunks_mut(block)) {
             for slab @ (first, depth) in shape.slabs() {
                 let add = self.product.add || first > 0;
-                let mut lines = shape.lines_from(self.lines, slab, self.first_panel);
-                for column in (0..columns).step_by(WIDTH) {
-                    let panel;
-                    (panel, lines) = lines.split_at(depth);
+                let lines = shape.lines_from(self.lines, slab, self.first_panel);
+                let mut groups = lines[..columns.div_ceil(WIDTH) * depth].chunks(together * depth);
+                for column in (0..columns).step_by(together * WIDTH) {
+                    let group = groups.next().unwrap_or_default();
                     let place = Place { input: first, output: column, add };
-                    // Under a single tile the processor streams the weights well by itself.
-                    let next = if rows > HEIGHT { &lines[..depth.min(lines.len())] } else { &[] };
+                    let next = groups.clone().next().unwrap_or_default();
                     if widen {
-                        for (wide, line) in widened.iter_mut().zip(panel) {
-                            wide.0[0] = simd.lanes(E::load(simd, &line.0[0]));
-                            wide.0[1] = simd.lanes(E::load(simd, &line.0[1]));
+                        for (wide, line) in widened.iter_mut().zip(group) {
+                            *wide = Line::new(simd.lanes(line.load(simd)));
                         }
-                        multiply(simd, input, &widened[..depth], output, place, next);
+                        let panels = Panels::whole(&widened[..group.len()], depth);
+                        multiply(simd, input, panels, output, place, next);
                     } else {
-                        multiply(simd, input, panel, output, place, next);
+                        multiply(simd, input, Panels::whole(group, depth), output, place, next);
                     }
                 }
             }

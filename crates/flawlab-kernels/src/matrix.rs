@@ -3,6 +3,8 @@
 use std::mem;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use crate::simd::CACHE_LINE;
+
 /// More than a layer has alive at once.
 const MOST_SPARE: usize = 12;
 /// Only logits are longer, and they are made once in a pass.
@@ -20,6 +22,8 @@ fn spare_buffers() -> MutexGuard<'static, Vec<Vec<f32>>> {
 pub struct Matrix {
     /// May be longer than the matrix.
     buffer: Vec<f32>,
+    /// Where in the buffer the values begin.
+    start: usize,
     rows: usize,
     columns: usize,
 }
@@ -27,17 +31,20 @@ pub struct Matrix {
 impl Matrix {
     pub fn new(values: Vec<f32>, columns: usize) -> Self {
         assert!(columns > 0 && values.len().is_multiple_of(columns));
-        Self { rows: values.len() / columns, columns, buffer: values }
+        Self { rows: values.len() / columns, columns, buffer: values, start: 0 }
     }
 
     /// A matrix of leftover values, for the caller to overwrite.
     pub(crate) fn stale(rows: usize, columns: usize) -> Self {
-        let length = rows * columns;
+        let length = rows * columns + CACHE_LINE / size_of::<f32>();
         let spare = {
             let mut spare = spare_buffers();
             spare.iter().position(|buffer| buffer.len() >= length).map(|index| spare.remove(index))
         };
-        Self { buffer: spare.unwrap_or_else(|| vec![0.0; length]), rows, columns }
+        let buffer = spare.unwrap_or_else(|| vec![0.0; length]);
+        // A vector that straddles two lines of the processor's cache costs two accesses.
+        let start = buffer.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<f32>();
+        Self { buffer, start, rows, columns }
     }
 
     pub fn rows(&self) -> usize {
@@ -49,7 +56,7 @@ impl Matrix {
     }
 
     pub fn values(&self) -> &[f32] {
-        &self.buffer[..self.rows * self.columns]
+        &self.buffer[self.start..][..self.rows * self.columns]
     }
 
     pub fn row(&self, row: usize) -> &[f32] {
@@ -65,7 +72,7 @@ impl Matrix {
     }
 
     pub(crate) fn values_mut(&mut self) -> &mut [f32] {
-        &mut self.buffer[..self.rows * self.columns]
+        &mut self.buffer[self.start..][..self.rows * self.columns]
     }
 }
 

@@ -1,39 +1,77 @@
-//! The innermost matrix product: a few rows times one panel, summed in registers.
+//! The innermost matrix product: a few rows times a panel or four, summed in registers.
+
+use std::fmt::Debug;
 
 use half::{bf16, f16};
 
-use crate::simd::{LANES, Simd};
+use crate::simd::{CACHE_LINE, LANES, Simd, Work};
 
 /// The columns of a panel.
-pub(crate) const WIDTH: usize = 2 * LANES;
-/// The rows of a tile: with two vectors each, they leave four of sixteen registers for operands.
+pub(crate) const WIDTH: usize = LANES;
+/// The rows of a tile. Their sums take 12 of the 16 registers of AVX2.
 pub(crate) const HEIGHT: usize = 6;
+/// The panels of a wide tile. Its sums take 24 of the 32 registers of AVX-512.
+const WIDE: usize = 4;
+/// The steps of the inner loop between two tests of its end.
+const UNROLL: usize = 4;
 
-/// One row of a panel.
-#[derive(Debug, Clone, Copy, Default)]
-#[repr(align(32))]
-pub(crate) struct Line<E>(pub [[E; LANES]; 2]);
+/// The panels that a tile spans, where there are that many.
+pub(crate) const fn panels_in_a_tile<S: Simd>() -> usize {
+    if S::WIDE_TILES { WIDE } else { 1 }
+}
 
-impl<E: Copy> Line<E> {
+/// One row of a panel, aligned to its size so that it lies in one line of the processor's cache.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Line<E: Element>([E; WIDTH], [E::Alignment; 0]);
+
+impl<E: Element> Default for Line<E> {
+    fn default() -> Self {
+        Self::new([E::default(); WIDTH])
+    }
+}
+
+impl<E: Element> Line<E> {
+    #[inline(always)]
+    pub(crate) fn new(values: [E; WIDTH]) -> Self {
+        Self(values, [])
+    }
+
     #[inline(always)]
     pub(crate) fn get(&self, column: usize) -> E {
-        self.0.as_flattened()[column]
+        self.0[column]
     }
 
     #[inline(always)]
     pub(crate) fn values_mut(&mut self) -> &mut [E] {
-        self.0.as_flattened_mut()
+        &mut self.0
+    }
+
+    #[inline(always)]
+    pub(crate) fn load<S: Simd>(&self, simd: S) -> S::Vector {
+        E::load(simd, &self.0)
     }
 }
 
 /// A number type that panels are stored in.
-pub(crate) trait Element: Copy + Default + Send + Sync + Into<f32> {
+pub(crate) trait Element: Copy + Debug + Default + Send + Sync + Into<f32> {
+    type Alignment: Copy + Debug + Send + Sync;
+
     fn load<S: Simd>(simd: S, values: &[Self; LANES]) -> S::Vector;
 }
 
+#[derive(Debug, Clone, Copy)]
+#[repr(align(32))]
+pub(crate) struct Align32;
+
+#[derive(Debug, Clone, Copy)]
+#[repr(align(64))]
+pub(crate) struct Align64;
+
 macro_rules! element {
-    ($kind:ty, $load:ident) => {
+    ($kind:ty, $alignment:ty, $load:ident) => {
         impl Element for $kind {
+            type Alignment = $alignment;
+
             #[inline(always)]
             fn load<S: Simd>(simd: S, values: &[Self; LANES]) -> S::Vector {
                 simd.$load(values)
@@ -42,14 +80,31 @@ macro_rules! element {
     };
 }
 
-element!(f32, load);
-element!(bf16, load_bf16);
-element!(f16, load_f16);
+element!(f32, Align64, load);
+element!(bf16, Align32, load_bf16);
+element!(f16, Align32, load_f16);
+
+/// Panels for consecutive columns of a product.
+#[derive(Clone, Copy)]
+pub(crate) struct Panels<'a, E: Element> {
+    pub lines: &'a [Line<E>],
+    /// The lines from one panel's start to the next's.
+    pub stride: usize,
+    /// The lines of each panel that count.
+    pub depth: usize,
+}
+
+impl<'a, E: Element> Panels<'a, E> {
+    #[inline(always)]
+    pub(crate) fn whole(lines: &'a [Line<E>], depth: usize) -> Self {
+        Self { lines, stride: depth, depth }
+    }
+}
 
 /// Where in the rows a product reads and writes.
 #[derive(Clone, Copy)]
 pub(crate) struct Place {
-    /// The column of the input that meets the panel's first line.
+    /// The column of the input that meets the panels' first line.
     pub input: usize,
     /// The first column of the output. Columns past the end of its rows are dropped.
     pub output: usize,
@@ -57,77 +112,146 @@ pub(crate) struct Place {
     pub add: bool,
 }
 
-/// Multiplies any number of rows by a panel, and meanwhile fetches `upcoming` from memory.
+/// Multiplies any number of rows by panels, and meanwhile fetches `upcoming` from memory.
 #[inline(always)]
-pub(crate) fn multiply<S: Simd, E: Element, U>(
+pub(crate) fn multiply<S: Simd, E: Element, U: Element>(
     simd: S,
     input: &[impl AsRef<[f32]>],
-    panel: &[Line<E>],
+    mut panels: Panels<'_, E>,
     output: &mut [impl AsMut<[f32]>],
-    place: Place,
+    mut place: Place,
     upcoming: &[Line<U>],
 ) {
-    let share = upcoming.len().div_ceil(input.len().div_ceil(HEIGHT).max(1));
-    let mut shares = upcoming.chunks(share.max(1));
-    for (input, output) in input.chunks(HEIGHT).zip(output.chunks_mut(HEIGHT)) {
-        // One hint for each cache line.
-        for line in shares.next().unwrap_or_default().iter().step_by(64 / size_of::<Line<U>>()) {
-            simd.prefetch(line);
-        }
-        match input.len() {
-            1 => tile::<S, E, 1>(simd, input, panel, output, place),
-            2 => tile::<S, E, 2>(simd, input, panel, output, place),
-            3 => tile::<S, E, 3>(simd, input, panel, output, place),
-            4 => tile::<S, E, 4>(simd, input, panel, output, place),
-            5 => tile::<S, E, 5>(simd, input, panel, output, place),
-            _ => tile::<S, E, HEIGHT>(simd, input, panel, output, place),
+    // Under a single tile the processor streams memory well by itself.
+    let upcoming = if input.len() > HEIGHT { upcoming } else { &[] };
+    let passes = panels.lines.len().div_ceil(panels.stride * panels_in_a_tile::<S>());
+    let mut shares = upcoming.chunks(upcoming.len().div_ceil(passes.max(1)).max(1));
+    while !panels.lines.is_empty() {
+        let upcoming = shares.next().unwrap_or_default();
+        let done = if S::WIDE_TILES && panels.lines.len() >= WIDE * panels.stride {
+            simd.run(Pass::<_, _, _, _, WIDE> { input, panels, output, place, upcoming });
+            WIDE
+        } else {
+            simd.run(Pass::<_, _, _, _, 1> { input, panels, output, place, upcoming });
+            1
+        };
+        panels.lines = &panels.lines[done * panels.stride..];
+        place.output += done * WIDTH;
+    }
+}
+
+/// All the rows times the first `PANELS` panels. Inlined into a kernel, it would have to share the
+/// registers with that kernel's constants.
+struct Pass<'a, I, O, E: Element, U: Element, const PANELS: usize> {
+    input: &'a [I],
+    panels: Panels<'a, E>,
+    output: &'a mut [O],
+    place: Place,
+    upcoming: &'a [Line<U>],
+}
+
+impl<I: AsRef<[f32]>, O: AsMut<[f32]>, E: Element, U: Element, const PANELS: usize> Work
+    for Pass<'_, I, O, E, U, PANELS>
+{
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let Self { input, panels, output, place, upcoming } = self;
+        let share = upcoming.len().div_ceil(input.len().div_ceil(HEIGHT).max(1));
+        let mut shares = upcoming.chunks(share.max(1));
+        for (input, output) in input.chunks(HEIGHT).zip(output.chunks_mut(HEIGHT)) {
+            let share = shares.next().unwrap_or_default();
+            for line in share.iter().step_by(CACHE_LINE / size_of::<Line<U>>()) {
+                simd.prefetch(line);
+            }
+            match input.len() {
+                1 => tile::<S, E, 1, PANELS>(simd, input, panels, output, place),
+                2 => tile::<S, E, 2, PANELS>(simd, input, panels, output, place),
+                3 => tile::<S, E, 3, PANELS>(simd, input, panels, output, place),
+                4 => tile::<S, E, 4, PANELS>(simd, input, panels, output, place),
+                5 => tile::<S, E, 5, PANELS>(simd, input, panels, output, place),
+                _ => tile::<S, E, HEIGHT, PANELS>(simd, input, panels, output, place),
+            }
         }
     }
 }
 
 #[inline(always)]
 #[expect(clippy::needless_range_loop, reason = "counted loops unroll, and keep sums in registers")]
-fn tile<S: Simd, E: Element, const ROWS: usize>(
+#[expect(unsafe_code, reason = "see `add_products`")]
+fn tile<S: Simd, E: Element, const ROWS: usize, const PANELS: usize>(
     simd: S,
     input: &[impl AsRef<[f32]>],
-    panel: &[Line<E>],
+    panels: Panels<'_, E>,
     output: &mut [impl AsMut<[f32]>],
     place: Place,
 ) {
     let mut rows: [&[f32]; ROWS] = [&[]; ROWS];
     for row in 0..ROWS {
-        rows[row] = &input[row].as_ref()[place.input..][..panel.len()];
+        rows[row] = &input[row].as_ref()[place.input..][..panels.depth];
     }
-    let mut sums = [[simd.splat(0.0); 2]; ROWS];
-    for depth in 0..panel.len() {
-        let left = E::load(simd, &panel[depth].0[0]);
-        let right = E::load(simd, &panel[depth].0[1]);
-        for row in 0..ROWS {
-            // SAFETY: each row was cut to the panel's length above.
-            #[expect(unsafe_code, reason = "a bounds check here pushes sums out of the registers")]
-            let factor = simd.splat(unsafe { *rows[row].get_unchecked(depth) });
-            sums[row][0] = simd.mul_add(factor, left, sums[row][0]);
-            sums[row][1] = simd.mul_add(factor, right, sums[row][1]);
+    let mut lines: [&[Line<E>]; PANELS] = [&[]; PANELS];
+    for panel in 0..PANELS {
+        lines[panel] = &panels.lines[panel * panels.stride..][..panels.depth];
+    }
+    let mut sums = [[simd.splat(0.0); PANELS]; ROWS];
+    // SAFETY: every row and panel was cut to the depth above.
+    unsafe {
+        let unrolled = panels.depth - panels.depth % UNROLL;
+        for first in 0..panels.depth / UNROLL {
+            for step in 0..UNROLL {
+                add_products(simd, &rows, &lines, first * UNROLL + step, &mut sums);
+            }
+        }
+        for depth in unrolled..panels.depth {
+            add_products(simd, &rows, &lines, depth, &mut sums);
         }
     }
     for row in 0..ROWS {
-        let [left, right] = sums[row];
-        let target = &mut output[row].as_mut()[place.output..];
-        match target.as_chunks_mut::<LANES>().0 {
-            [first, second, ..] if place.add => {
-                *first = simd.lanes(simd.add(simd.load(first), left));
-                *second = simd.lanes(simd.add(simd.load(second), right));
+        for panel in 0..PANELS {
+            let target = &mut output[row].as_mut()[place.output + panel * WIDTH..];
+            let sum = sums[row][panel];
+            match target.first_chunk_mut() {
+                Some(lanes) if place.add => *lanes = simd.lanes(simd.add(simd.load(lanes), sum)),
+                Some(lanes) => *lanes = simd.lanes(sum),
+                None => store_ragged(simd.lanes(sum), target, place.add),
             }
-            [first, second, ..] => (*first, *second) = (simd.lanes(left), simd.lanes(right)),
-            _ => store_ragged([simd.lanes(left), simd.lanes(right)], target, place.add),
+        }
+    }
+}
+
+/// # Safety
+///
+/// Each of the rows and panels must be longer than `depth`.
+#[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "counted loops unroll, and keep sums in registers")]
+#[expect(unsafe_code, reason = "a bounds check here pushes sums out of the registers")]
+unsafe fn add_products<S: Simd, E: Element, const ROWS: usize, const PANELS: usize>(
+    simd: S,
+    rows: &[&[f32]; ROWS],
+    panels: &[&[Line<E>]; PANELS],
+    depth: usize,
+    sums: &mut [[S::Vector; PANELS]; ROWS],
+) {
+    let mut weights = [simd.splat(0.0); PANELS];
+    for panel in 0..PANELS {
+        // SAFETY: the caller's promise.
+        weights[panel] = unsafe { panels[panel].get_unchecked(depth) }.load(simd);
+    }
+    for row in 0..ROWS {
+        // SAFETY: the caller's promise.
+        let factor = simd.splat(unsafe { *rows[row].get_unchecked(depth) });
+        for panel in 0..PANELS {
+            sums[row][panel] = simd.mul_add(factor, weights[panel], sums[row][panel]);
         }
     }
 }
 
 #[cold]
 #[inline(never)]
-fn store_ragged(sums: [[f32; LANES]; 2], target: &mut [f32], add: bool) {
-    for (slot, sum) in target.iter_mut().zip(sums.as_flattened()) {
-        *slot = if add { *slot + sum } else { *sum };
+fn store_ragged(sums: [f32; WIDTH], target: &mut [f32], add: bool) {
+    for (slot, sum) in target.iter_mut().zip(sums) {
+        *slot = if add { *slot + sum } else { sum };
     }
 }

@@ -5,15 +5,34 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod check;
 mod portable;
+
+use std::sync::LazyLock;
 
 use half::{bf16, f16};
 
-pub(crate) const LANES: usize = 8;
+use portable::Portable;
+
+/// The same in every set, so that all share one layout of weights and one order of summing.
+pub(crate) const LANES: usize = 16;
+
+/// In bytes.
+pub(crate) const CACHE_LINE: usize = 64;
+
+/// Adding this rounds to a whole number and leaves it, biased as an exponent, in the lowest bits.
+const ROUNDER: f32 = 12_582_912.0 + 127.0;
 
 pub(crate) trait Simd: Copy {
     type Vector: Copy;
 
+    /// Whether the registers hold the sums of a wide tile: see [`crate::tile`].
+    const WIDE_TILES: bool;
+
+    /// Runs `work` in a function of its own, compiled for this set.
+    fn run<W: Work>(self, work: W) -> W::Output;
     fn splat(self, value: f32) -> Self::Vector;
     fn load(self, values: &[f32; LANES]) -> Self::Vector;
     fn load_bf16(self, values: &[bf16; LANES]) -> Self::Vector;
@@ -36,22 +55,17 @@ pub(crate) trait Simd: Copy {
 
     #[inline(always)]
     fn sum_of_lanes(self, vector: Self::Vector) -> f32 {
-        let [a, b, c, d, e, f, g, h] = self.lanes(vector);
-        ((a + e) + (c + g)) + ((b + f) + (d + h))
+        fold_in_halves(self.lanes(vector), |a, b| a + b)
     }
 
     #[inline(always)]
     fn max_of_lanes(self, vector: Self::Vector) -> f32 {
-        let larger = |a: f32, b: f32| if a > b { a } else { b };
-        let [a, b, c, d, e, f, g, h] = self.lanes(vector);
-        larger(larger(larger(a, e), larger(c, g)), larger(larger(b, f), larger(d, h)))
+        fold_in_halves(self.lanes(vector), |a, b| if a > b { a } else { b })
     }
 
     /// `e^x` within 3e-7 of itself. Exactly 0 below -88, and `e^88` above 88.
     #[inline(always)]
     fn exp(self, x: Self::Vector) -> Self::Vector {
-        // Adding this rounds to a whole number and leaves it, biased, in the lowest bits.
-        const ROUNDER: f32 = 12_582_912.0 + 127.0;
         // ln 2 in two parts, the first so short that its multiples are exact.
         const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
         let x = self.min(self.splat(88.0), self.max(self.splat(-88.0), x));
@@ -65,6 +79,34 @@ pub(crate) trait Simd: Copy {
         }
         self.mul(series, self.low_bits_as_exponent(biased))
     }
+
+    /// `e^(x * rate)` within 2e-7 of 1, for `x <= 0 < rate`, and exactly 0 from `e^-88` down.
+    /// That is all a softmax needs, in two thirds of the operations.
+    #[inline(always)]
+    fn decay(self, x: Self::Vector, rate: f32) -> Self::Vector {
+        // The polynomial closest to 2^x between -1/2 and 1/2, of those that are 1 at 0.
+        const TERMS: [f32; 6] =
+            [0.001_326_472_7, 0.009_671_513, 0.055_507_336, 0.240_222_42, 0.693_147, 1.0];
+        let rate = rate * std::f32::consts::LOG2_E;
+        let x = self.max(self.splat(-127.0 / rate), x);
+        let biased = self.mul_add(x, self.splat(rate), self.splat(ROUNDER));
+        let rest = self.mul_add(x, self.splat(rate), self.sub(self.splat(ROUNDER), biased));
+        let mut series = self.splat(TERMS[0]);
+        for &term in &TERMS[1..] {
+            series = self.mul_add(series, rest, self.splat(term));
+        }
+        self.mul(series, self.low_bits_as_exponent(biased))
+    }
+}
+
+#[inline(always)]
+fn fold_in_halves(mut lanes: [f32; LANES], join: impl Fn(f32, f32) -> f32) -> f32 {
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half {
+            lanes[lane] = join(lanes[lane], lanes[lane + half]);
+        }
+    }
+    lanes[0]
 }
 
 /// One thread's share of a kernel.
@@ -78,8 +120,11 @@ pub(crate) trait Work {
 #[derive(Debug, Clone, Copy)]
 enum InstructionSet {
     Portable,
+    PortableWide,
     #[cfg(target_arch = "x86_64")]
     Avx2(avx2::Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(avx512::Avx512),
 }
 
 /// The kernels, in an instruction set that this processor has.
@@ -89,32 +134,58 @@ pub struct Kernels(InstructionSet);
 impl Kernels {
     const PORTABLE: Self = Self(InstructionSet::Portable);
 
-    /// Every choice on this processor, the fastest first.
-    pub fn available() -> Vec<Self> {
-        let mut found = Vec::new();
-        #[cfg(target_arch = "x86_64")]
-        found.extend(avx2::Avx2::detect().map(|proof| Self(InstructionSet::Avx2(proof))));
-        found.push(Self::PORTABLE);
+    /// All that the processor claims to run, the fastest first, and a slow stand-in that takes the
+    /// paths of AVX-512 on any processor.
+    pub fn to_test() -> Vec<Self> {
+        let mut found = Self::detect();
+        found.push(Self(InstructionSet::PortableWide));
         found
+    }
+
+    /// Every choice on this processor that passes a self-check, the fastest first.
+    pub fn available() -> Vec<Self> {
+        static CHECKED: LazyLock<Vec<Kernels>> = LazyLock::new(|| {
+            let mut found = Kernels::detect();
+            found.retain(|&kernels| check::agrees_with_portable(kernels));
+            found
+        });
+        CHECKED.clone()
     }
 
     pub fn fastest() -> Self {
         Self::available().first().copied().unwrap_or(Self::PORTABLE)
     }
 
+    fn detect() -> Vec<Self> {
+        let mut found = Vec::new();
+        #[cfg(target_arch = "x86_64")]
+        {
+            found.extend(avx512::Avx512::detect().map(InstructionSet::Avx512));
+            found.extend(avx2::Avx2::detect().map(InstructionSet::Avx2));
+        }
+        found.push(InstructionSet::Portable);
+        found.into_iter().map(Self).collect()
+    }
+
     pub fn name(self) -> &'static str {
         match self.0 {
             InstructionSet::Portable => "portable",
+            InstructionSet::PortableWide => "portable-wide",
             #[cfg(target_arch = "x86_64")]
             InstructionSet::Avx2(_) => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            InstructionSet::Avx512(_) => "avx512",
         }
     }
 
     pub(crate) fn run<W: Work>(self, work: W) -> W::Output {
         match self.0 {
-            InstructionSet::Portable => work.run(portable::Portable),
+            InstructionSet::Portable => Portable::<false>.run(work),
+            InstructionSet::PortableWide => Portable::<true>.run(work),
             #[cfg(target_arch = "x86_64")]
             InstructionSet::Avx2(proof) => proof.run(work),
+            #[cfg(target_arch = "x86_64")]
+            InstructionSet::Avx512(proof) => proof.run(work),
         }
     }
 }
@@ -134,9 +205,37 @@ mod tests {
         }
     }
 
+    struct Decay(f32, f32);
+
+    impl Work for Decay {
+        type Output = f32;
+
+        #[inline(always)]
+        fn run<S: Simd>(self, simd: S) -> f32 {
+            simd.lanes(simd.decay(simd.splat(self.0), self.1))[0]
+        }
+    }
+
+    #[test]
+    fn decay_is_accurate_and_keeps_the_special_values_that_softmax_needs() {
+        for kernels in Kernels::to_test() {
+            for rate in [1.0, 0.125, 0.088_388_35, 1e-3] {
+                for step in 0..9000 {
+                    let x = step as f32 * -0.01 / rate;
+                    let expected = (f64::from(x) * f64::from(rate)).exp();
+                    let error = f64::from(kernels.run(Decay(x, rate))) - expected;
+                    assert!(error.abs() < 2e-7, "{} at {x}: {error}", kernels.name());
+                }
+                assert_eq!(kernels.run(Decay(0.0, rate)), 1.0);
+                assert_eq!(kernels.run(Decay(f32::NEG_INFINITY, rate)), 0.0);
+                assert!(kernels.run(Decay(f32::NAN, rate)).is_nan());
+            }
+        }
+    }
+
     #[test]
     fn exp_is_accurate_and_keeps_the_special_values_that_softmax_needs() {
-        for kernels in Kernels::available() {
+        for kernels in Kernels::to_test() {
             for step in -8600..8700 {
                 let x = step as f32 * 0.01;
                 let error = f64::from(kernels.run(Exp(x))) / f64::from(x).exp() - 1.0;

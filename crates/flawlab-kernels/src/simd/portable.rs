@@ -4,12 +4,12 @@ use std::array::from_fn;
 
 use half::{bf16, f16};
 
-use super::{LANES, Simd};
+use super::{LANES, Simd, Work};
 
 type Lanes = [f32; LANES];
 
 #[derive(Clone, Copy)]
-pub(super) struct Portable;
+pub(super) struct Portable<const WIDE_TILES: bool>;
 
 macro_rules! lane_by_lane {
     ($(fn $name:ident($($argument:ident: $kind:ty),*) = $body:expr;)*) => {$(
@@ -23,8 +23,15 @@ macro_rules! lane_by_lane {
     )*};
 }
 
-impl Simd for Portable {
+impl<const WIDE_TILES: bool> Simd for Portable<WIDE_TILES> {
     type Vector = Lanes;
+
+    const WIDE_TILES: bool = WIDE_TILES;
+
+    #[inline(never)]
+    fn run<W: Work>(self, work: W) -> W::Output {
+        work.run(self)
+    }
 
     lane_by_lane! {
         fn load(value: &Lanes) = value;

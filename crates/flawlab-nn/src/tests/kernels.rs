@@ -42,7 +42,7 @@ macro_rules! agree {
         for case in 0..$cases {
             let draw = || Draw(seed::stream(case, &[stringify!($compute)]));
             let expected = $compute(&Plain(Device::Cpu), &mut draw());
-            for kernels in Kernels::available() {
+            for kernels in Kernels::to_test() {
                 for (found, expected) in $compute(&Fast(kernels), &mut draw()).iter().zip(&expected)
                 {
                     let expected: Vec<f32> = expected.flatten_all().unwrap().to_vec1().unwrap();
@@ -156,7 +156,7 @@ fn sums_of_exponentials() {
         let size = draw.size(2000);
         let values = draw.matrix(1, size, 200.0);
         let expected = values.values().iter().map(|&x| f64::from(x).exp()).sum::<f64>().ln();
-        for kernels in Kernels::available() {
+        for kernels in Kernels::to_test() {
             assert_close(
                 &[kernels.log_sum_exp(values.values())],
                 &[expected],
