@@ -8,21 +8,46 @@
 //! - `text`: chat templates and tokens;
 //! - `reply`: what each kind of request reads from the logits;
 //! - `engine`: batching, and sharing the prompts' prefixes;
-//! - `local`: all of it as a `Generator`.
+//! - `opened`: a checked checkpoint, whose weights load on first use;
+//! - `local` and `classifier`: all of it as a `Generator` or a `Classifier`.
 //!
 //! Internal to flawlab: nothing here is a stable interface.
 
 mod backend;
 mod checkpoint;
+mod classifier;
 mod engine;
 mod error;
 mod local;
 mod model;
+mod opened;
 mod options;
 mod reply;
 #[cfg(test)]
 mod tests;
 mod text;
 
+use flawlab_core::ModelError;
+
+pub use classifier::LocalClassifier;
 pub use local::LocalModel;
 pub use options::{Dtype, LocalOptions, Notify, Source};
+
+/// A checkpoint, as what its head makes it.
+#[expect(clippy::large_enum_variant, reason = "there is one for each model")]
+pub enum Local {
+    Generator(LocalModel),
+    Classifier(LocalClassifier),
+}
+
+/// Downloads what is missing, and checks every file. No weights are loaded yet.
+pub fn open(source: &Source, options: &LocalOptions) -> Result<Local, ModelError> {
+    let folder = checkpoint::fetch(source, options)?;
+    let opened = opened::Opened::read(&folder, options.dtype)?;
+    Ok(match opened.config.head.clone() {
+        model::Head::Tokens(_) => Local::Generator(LocalModel::new(&folder, opened)?),
+        model::Head::Classes(head) => {
+            Local::Classifier(LocalClassifier::new(&folder, opened, head)?)
+        }
+    })
+}

@@ -1,11 +1,13 @@
 //! The operations that architectures are written in.
 
+mod choice;
 mod fast;
 mod plain;
 
 use candle_core::Tensor;
 use flawlab_kernels::{Activation, Matrix, Scoring, Sight};
 
+pub(crate) use choice::Chosen;
 pub(crate) use fast::Fast;
 pub(crate) use plain::Plain;
 

@@ -4,6 +4,8 @@
 //! shares most with it. A step is one forward pass: a row or a tree for every reply under way,
 //! and as much of the next prompts as there is room for. Replies thus ride along with the prompts,
 //! which have to read every weight anyway.
+//!
+//! An encoder reads a prompt in both directions, so an encoder-decoder's prompts share nothing.
 
 mod prefixes;
 mod queue;
@@ -21,7 +23,7 @@ use sequence::Sequence;
 
 use crate::backend::Backend;
 use crate::error::Result;
-use crate::model::{Config, Decoder};
+use crate::model::{Config, Network};
 use crate::reply::{Language, Logits};
 
 #[derive(Debug, Clone, Copy)]
@@ -62,7 +64,7 @@ pub(crate) trait Run: Send {
 }
 
 pub(crate) struct Engine<B: Backend> {
-    decoder: Decoder<B>,
+    network: Network<B>,
     limits: Limits,
     prefixes: Prefixes<B::Cache>,
     /// For the sums over logits, which are in main memory whatever the backend.
@@ -82,7 +84,7 @@ impl<B: Backend> Run for Engine<B> {
         let mut queue = Queue::new(language, requests, self.limits.longest_prompt, cancel, sink);
         let mut active = Vec::new();
         loop {
-            self.admit(&mut queue, &mut active)?;
+            self.admit(language, &mut queue, &mut active)?;
             if active.is_empty() {
                 return Ok(());
             }
@@ -92,14 +94,15 @@ impl<B: Backend> Run for Engine<B> {
 }
 
 impl<B: Backend> Engine<B> {
-    pub(crate) fn new(decoder: Decoder<B>, limits: Limits) -> Self {
+    pub(crate) fn new(network: Network<B>, limits: Limits) -> Self {
         let prefixes = Prefixes::new(limits.tokens);
-        Self { decoder, limits, prefixes, kernels: Kernels::fastest(), rows_computed: 0 }
+        Self { network, limits, prefixes, kernels: Kernels::fastest(), rows_computed: 0 }
     }
 
     /// Starts requests while the next step has room for them.
     fn admit<'a>(
         &self,
+        language: &Language,
         queue: &mut Queue<'a>,
         active: &mut Vec<Sequence<'a, B::Cache>>,
     ) -> Result<()> {
@@ -116,9 +119,10 @@ impl<B: Backend> Engine<B> {
             if wait || (!active.is_empty() && held + job.footprint(known) > self.limits.tokens) {
                 break;
             }
-            let mut cache = cache.cloned().unwrap_or_else(|| self.decoder.empty_cache());
-            self.decoder.backend.truncate(&mut cache, known);
-            active.extend(queue.pop().map(|job| Sequence::new(job, cache, known)));
+            let mut cache = cache.cloned().unwrap_or_else(|| self.network.empty_cache());
+            self.network.backend.truncate(&mut cache, known);
+            let source = language.chat.encoder_tokens(&job.prompt);
+            active.extend(queue.pop().map(|job| Sequence::new(job, cache, known, source)));
         }
         Ok(())
     }
@@ -141,8 +145,8 @@ impl<B: Backend> Engine<B> {
             }
         }
         // On one of the pool's threads, the others stay awake between the kernels.
-        let decoder = &self.decoder;
-        let logits = rayon::scope(|_| decoder.forward(&mut pieces, cancel))?;
+        let network = &self.network;
+        let logits = rayon::scope(|_| network.forward(&mut pieces, cancel))?;
         self.rows_computed += rows;
         let seconds_per_row = started.elapsed().as_secs_f64() / rows as f64;
 

@@ -14,6 +14,8 @@ pub(super) struct Sequence<'a, Cache> {
     /// The prompt, and the reply so far.
     tokens: Vec<u32>,
     prompt_length: usize,
+    /// See [`Piece::source`].
+    source: usize,
     prompt_done: bool,
     cache: Cache,
     /// How many of the tokens the cache holds.
@@ -24,11 +26,12 @@ pub(super) struct Sequence<'a, Cache> {
 }
 
 impl<'a, Cache> Sequence<'a, Cache> {
-    pub(super) fn new(job: Job<'a>, cache: Cache, known: usize) -> Self {
+    pub(super) fn new(job: Job<'a>, cache: Cache, known: usize, source: usize) -> Self {
         Self {
             index: job.index,
             footprint: job.footprint(known),
             prompt_length: job.prompt.len(),
+            source,
             prompt_done: false,
             writer: job.writer,
             tokens: job.prompt,
@@ -42,8 +45,9 @@ impl<'a, Cache> Sequence<'a, Cache> {
         self.index
     }
 
+    /// The prompt, while others that start alike should wait for it.
     pub(super) fn unfinished_prompt(&self) -> Option<&[u32]> {
-        (!self.prompt_done).then_some(&self.tokens)
+        (!self.prompt_done && self.source == 0).then_some(&self.tokens)
     }
 
     /// The last token is the tree's root, so it is computed even if the cache holds it.
@@ -56,25 +60,27 @@ impl<'a, Cache> Sequence<'a, Cache> {
     }
 
     /// At most `room` of the tokens that the cache lacks, and the tree if those are the last.
+    /// An encoder's tokens come all at once.
     pub(super) fn piece(&mut self, room: usize) -> Piece<'_, Cache> {
         self.known = self.first_to_compute();
-        let end = self.tokens.len().min(self.known + room);
+        let end = self.tokens.len().min(self.known + room).max(self.source + 1);
         Piece {
             cache: &mut self.cache,
-            source: 0,
+            source: self.source,
             known: self.known,
             tokens: &self.tokens[self.known..end],
             tree: (end == self.tokens.len()).then(|| self.writer.tree()),
         }
     }
 
-    /// Notes that a piece of `tokens` has run. Returns the prompt and its cache if that ended it.
+    /// Notes that a piece of `tokens` has run. If that ended a prompt that others can share,
+    /// returns it and its cache.
     pub(super) fn computed(&mut self, tokens: usize, seconds: f64) -> Option<(&[u32], &Cache)> {
         self.known += tokens;
         self.seconds += seconds;
         let just_done = !self.prompt_done && self.known == self.prompt_length;
         self.prompt_done |= just_done;
-        just_done.then_some((&self.tokens, &self.cache))
+        (just_done && self.source == 0).then_some((&self.tokens, &self.cache))
     }
 
     /// Takes the logits of the writer's tree. Returns the reply once it is whole.

@@ -57,6 +57,13 @@ impl<Cache> Piece<'_, Cache> {
         self.tree.map_or(&[], |tree| &tree.branches)
     }
 
+    /// The part that is the decoder's.
+    pub(super) fn past_source(&mut self) -> Piece<'_, Cache> {
+        let &mut Self { source, known, tokens, tree, .. } = self;
+        let tokens = &tokens[source.saturating_sub(known)..];
+        Piece { cache: self.cache, source, known: known.max(source), tokens, tree }
+    }
+
     pub(crate) fn rows(&self) -> usize {
         self.tokens.len() + self.branches().len()
     }

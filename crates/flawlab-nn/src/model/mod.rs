@@ -1,12 +1,19 @@
-//! Architectures, driven by `config.json`.
+//! Decoders, encoders and encoder-decoders, driven by `config.json`.
+//!
+//! All three are made of one kind of stack of layers. A family is only a way to fill in its
+//! settings (`config/families.rs`) and a table of its tensors' names (`names.rs`).
 
 mod batch;
+mod buckets;
 mod config;
-mod decoder;
+mod names;
+mod network;
 mod rope;
+mod stack;
 mod weights;
 
 pub(crate) use batch::{Piece, Tree};
-pub(crate) use config::Config;
-pub(crate) use decoder::Decoder;
+pub(crate) use config::{Classes, Config, Head};
+pub(crate) use names::{spellings, stored_name};
+pub(crate) use network::Network;
 pub(crate) use weights::tensor_shapes;

@@ -13,6 +13,8 @@ use crate::error::{Error, Result};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Rope {
+    /// How many values at the start of each head are turned.
+    size: usize,
     base: f32,
     scaling: Scaling,
 }
@@ -34,7 +36,12 @@ enum Scaling {
 
 impl Rope {
     /// Transformers 5 writes `rope_parameters`; before it came `rope_theta` and `rope_scaling`.
-    pub(super) fn read<'a>(config: &'a Value) -> Result<Self> {
+    /// `usual_share` is the part of a head that is turned, in a family that lets it be chosen.
+    pub(super) fn read<'a>(
+        config: &'a Value,
+        head_size: usize,
+        usual_share: Option<f64>,
+    ) -> Result<Self> {
         let tables = [&config["rope_scaling"], &config["rope_parameters"], config];
         let find = |key: &str| tables.iter().map(|table| &table[key]).find(|at| !at.is_null());
         let positive = |key: &str| {
@@ -42,8 +49,16 @@ impl Rope {
             let missing = || wrong(format!("the rotary embedding needs a positive {key}"));
             number.map(|number| number as f32).ok_or_else(missing)
         };
-        if find("partial_rotary_factor").is_some_and(|share| share.as_f64() != Some(1.0)) {
+        let share =
+            find("partial_rotary_factor").and_then(Value::as_f64).or(usual_share).unwrap_or(1.0);
+        if usual_share.is_none() && share != 1.0 {
             return Err(Error::Unsupported("flawlab lacks its partial rotary embedding".into()));
+        }
+        let size = (head_size as f64 * share) as usize;
+        if !(1..=head_size).contains(&size) || !size.is_multiple_of(2) {
+            return Err(wrong(format!(
+                "the rotary embedding cannot turn {size} of {head_size} values"
+            )));
         }
         let kind = |table: &&'a Value| table["rope_type"].as_str().or(table["type"].as_str());
         let scaling = match tables[..2].iter().find_map(kind) {
@@ -60,21 +75,21 @@ impl Rope {
             }
         };
         let base = find("rope_theta").map_or(Ok(10_000.0), |_| positive("rope_theta"))?;
-        Ok(Self { base, scaling })
+        Ok(Self { size, base, scaling })
     }
 
     /// For each position, the cosines of its angles and then their sines.
-    pub(super) fn turns(&self, positions: &[usize], head_size: usize) -> Matrix {
-        let frequencies: Vec<f32> = (0..head_size)
+    pub(super) fn turns(&self, positions: impl Iterator<Item = usize>) -> Matrix {
+        let frequencies: Vec<f32> = (0..self.size)
             .step_by(2)
-            .map(|index| self.scaled(self.base.powf(index as f32 / head_size as f32).recip()))
+            .map(|index| self.scaled(self.base.powf(index as f32 / self.size as f32).recip()))
             .collect();
-        let mut turns = Vec::with_capacity(positions.len() * head_size);
-        for &position in positions {
+        let mut turns = Vec::new();
+        for position in positions {
             let angles = frequencies.iter().map(|frequency| position as f32 * frequency);
             turns.extend(angles.clone().map(f32::cos).chain(angles.map(f32::sin)));
         }
-        Matrix::new(turns, head_size)
+        Matrix::new(turns, self.size)
     }
 
     fn scaled(&self, frequency: f32) -> f32 {

@@ -1,31 +1,51 @@
-//! A decoder's weights, by the names and shapes that checkpoints give them.
+//! A model's weights, and where in a checkpoint each of them is. `M` is a matrix and `V` a vector.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 
-use super::Config;
+use candle_core::Tensor;
+
+use super::config::{Config, Head, NormKind, Positions, StackConfig, Storage, Wiring};
+use super::names::{self, AttentionNames};
 use crate::error::Result;
 
-/// `M` is a matrix and `V` a vector.
 pub(super) struct Weights<M, V> {
     pub embeddings: M,
-    pub layers: Vec<Layer<M, V>>,
-    pub final_norm: V,
+    pub source: Option<StackWeights<M, V>>,
+    pub stack: StackWeights<M, V>,
+    /// A classifier's layer before its output.
+    pub head_hidden: Option<Linear<M, V>>,
     /// `None` where the embeddings serve.
     pub head: Option<M>,
+    pub head_bias: Option<V>,
+}
+
+pub(super) struct StackWeights<M, V> {
+    /// Learnt positions, or each bucket's bias.
+    pub positions: Option<M>,
+    pub token_types: Option<M>,
+    pub outer_norm: Norm<V>,
+    pub layers: Vec<Layer<M, V>>,
 }
 
 pub(super) struct Layer<M, V> {
-    pub attention_norm: V,
+    pub attention: Attention<M, V>,
+    pub cross_attention: Option<Attention<M, V>>,
+    /// `None` where the MLP runs beside the attention, on the same input.
+    pub mlp_norm: Option<Norm<V>>,
+    pub gate: Option<Linear<M, V>>,
+    pub up: Linear<M, V>,
+    pub down: Linear<M, V>,
+}
+
+pub(super) struct Attention<M, V> {
+    pub norm: Norm<V>,
     pub query: Linear<M, V>,
     pub key: Linear<M, V>,
     pub value: Linear<M, V>,
-    pub query_norm: Option<V>,
-    pub key_norm: Option<V>,
+    pub query_norm: Option<Norm<V>>,
+    pub key_norm: Option<Norm<V>>,
     pub output: Linear<M, V>,
-    pub mlp_norm: V,
-    pub gate: Linear<M, V>,
-    pub up: Linear<M, V>,
-    pub down: Linear<M, V>,
 }
 
 pub(super) struct Linear<M, V> {
@@ -33,55 +53,204 @@ pub(super) struct Linear<M, V> {
     pub bias: Option<V>,
 }
 
-impl<M, V> Weights<M, V> {
-    pub(super) fn gather(
-        config: &Config,
-        matrix: impl Fn(&str, &[usize]) -> Result<M>,
-        vector: impl Fn(&str, &[usize]) -> Result<V>,
-    ) -> Result<Self> {
-        let &Config { vocabulary, width, mlp_width, head_size, qkv_bias, mlp_bias, .. } = config;
-        let (queries, keys) = (config.heads * head_size, config.key_heads * head_size);
-        let layer = |index: usize| {
-            let name = |part: &str, kind: &str| format!("model.layers.{index}.{part}.{kind}");
-            let norm = |part, size| vector(&name(part, "weight"), &[size]);
-            let head_norm = |part| config.qk_norm.then(|| norm(part, head_size)).transpose();
-            let linear = |part, outputs, inputs, biased: bool| -> Result<_> {
-                let weights = matrix(&name(part, "weight"), &[outputs, inputs])?;
-                let bias = biased.then(|| vector(&name(part, "bias"), &[outputs])).transpose()?;
-                Ok(Linear { weights, bias })
-            };
-            Ok(Layer {
-                attention_norm: norm("input_layernorm", width)?,
-                query: linear("self_attn.q_proj", queries, width, qkv_bias)?,
-                key: linear("self_attn.k_proj", keys, width, qkv_bias)?,
-                value: linear("self_attn.v_proj", keys, width, qkv_bias)?,
-                query_norm: head_norm("self_attn.q_norm")?,
-                key_norm: head_norm("self_attn.k_norm")?,
-                output: linear("self_attn.o_proj", width, queries, config.output_bias)?,
-                mlp_norm: norm("post_attention_layernorm", width)?,
-                gate: linear("mlp.gate_proj", mlp_width, width, mlp_bias)?,
-                up: linear("mlp.up_proj", mlp_width, width, mlp_bias)?,
-                down: linear("mlp.down_proj", width, mlp_width, mlp_bias)?,
-            })
-        };
+/// A layer norm has a bias, and an RMS norm has none.
+pub(super) struct Norm<V> {
+    pub gain: V,
+    pub bias: Option<V>,
+}
+
+/// A tensor of the checkpoint, and how one matrix or vector is taken from it.
+pub(super) struct Stored {
+    pub name: String,
+    pub shape: Vec<usize>,
+    /// Whether its outputs are its columns.
+    transposed: bool,
+    part: Option<Part>,
+}
+
+/// The outputs fall into equal groups, and the same stretch of each is wanted.
+#[derive(Clone, Copy)]
+struct Part {
+    groups: usize,
+    start: usize,
+    length: usize,
+}
+
+impl Stored {
+    fn whole(name: impl Into<String>, shape: &[usize]) -> Self {
+        Self { name: name.into(), shape: shape.to_vec(), transposed: false, part: None }
+    }
+
+    /// What is wanted of `tensor`, with a row for each output. Gradients flow through this.
+    pub(super) fn take(&self, mut tensor: Tensor) -> Result<Tensor> {
+        if let Some(Part { groups, start, length }) = self.part {
+            let axis = usize::from(self.transposed);
+            let mut shape = self.shape.clone();
+            let after: usize = shape[axis + 1..].iter().product();
+            let grouped = tensor.reshape(((), shape[axis] / groups, after))?;
+            shape[axis] = groups * length;
+            // A mere view would keep the whole tensor in memory.
+            tensor = grouped.narrow(1, start, length)?.force_contiguous()?.reshape(shape)?;
+        }
+        Ok(if self.transposed { tensor.t()?.contiguous()? } else { tensor })
+    }
+}
+
+pub(super) struct Loader<'a, M, V> {
+    pub matrix: &'a dyn Fn(Stored) -> Result<M>,
+    pub vector: &'a dyn Fn(Stored) -> Result<V>,
+}
+
+impl<M, V> Loader<'_, M, V> {
+    pub(super) fn weights(&self, config: &Config) -> Result<Weights<M, V>> {
+        let (vocabulary, width) = (config.vocabulary, config.stack.width);
+        let matrix = |name: &str, outputs| (self.matrix)(Stored::whole(name, &[outputs, width]));
+        let vector = |name: &str, shape: &[usize]| (self.vector)(Stored::whole(name, shape));
         // The two largest come first, while there is most room for their copies.
-        let table = |name| matrix(name, &[vocabulary, width]);
-        Ok(Self {
-            embeddings: table("model.embed_tokens.weight")?,
-            head: (!config.tied_embeddings).then(|| table("lm_head.weight")).transpose()?,
-            layers: (0..config.spans.len()).map(layer).collect::<Result<_>>()?,
-            final_norm: vector("model.norm.weight", &[width])?,
+        let embeddings = matrix(config.embeddings, vocabulary)?;
+        let (head_hidden, head, head_bias) = match &config.head {
+            Head::Tokens(tokens) => {
+                let bias = |name| match name {
+                    names::FINAL_BIAS => vector(name, &[1, vocabulary]),
+                    _ => vector(name, &[vocabulary]),
+                };
+                let head = (!tokens.tied).then(|| matrix(names::HEAD, vocabulary));
+                (None, head.transpose()?, tokens.bias.map(bias).transpose()?)
+            }
+            Head::Classes(classes) => {
+                let (names, outputs) = (classes.names, classes.labels.len());
+                let linear = |name, outputs| {
+                    self.linear(name, [outputs, width], names.hidden.is_some(), false, None)
+                };
+                let hidden = names.hidden.map(|name| linear(name, width)).transpose()?;
+                let Linear { weights, bias } = linear(names.output, outputs)?;
+                (hidden, Some(weights), bias)
+            }
+        };
+        let source = config.source.as_ref().map(|source| self.stack(source)).transpose()?;
+        let stack = self.stack(&config.stack)?;
+        Ok(Weights { embeddings, source, stack, head_hidden, head, head_bias })
+    }
+
+    fn stack(&self, config: &StackConfig) -> Result<StackWeights<M, V>> {
+        let &StackConfig { root, names, width, .. } = config;
+        let table = |name, shape: [usize; 2]| {
+            (self.matrix)(Stored::whole(format!("{root}{name}.weight"), &shape))
+        };
+        let layers =
+            (0..config.layers.len()).map(|index| self.layer(config, &config.layer_prefix(index)));
+        Ok(StackWeights {
+            positions: match config.positions {
+                Positions::Rotary(_) => None,
+                Positions::Learned { rows, .. } => Some(table(names.positions, [rows, width])?),
+                Positions::Relative(buckets) => {
+                    Some(table(names.positions, [buckets.count, config.heads])?)
+                }
+            },
+            token_types: config
+                .token_types
+                .map(|rows| table(names.token_types, [rows, width]))
+                .transpose()?,
+            outer_norm: self.norm(config, &format!("{root}{}", names.outer_norm), width)?,
+            layers: layers.collect::<Result<_>>()?,
+        })
+    }
+
+    fn layer(&self, config: &StackConfig, prefix: &str) -> Result<Layer<M, V>> {
+        let &StackConfig { names, width, mlp_width, gated, .. } = config;
+        let attention = |names| self.attention(config, prefix, names);
+        let transposed = config.storage == Storage::Conv1d;
+        let linear = |name, shape| {
+            self.linear(&format!("{prefix}{name}"), shape, config.biases.mlp, transposed, None)
+        };
+        let mlp_norm = || self.norm(config, &format!("{prefix}{}", names.mlp_norm), width);
+        Ok(Layer {
+            attention: attention(&names.attention)?,
+            cross_attention: names.cross_attention.as_ref().map(attention).transpose()?,
+            mlp_norm: (config.wiring != Wiring::Parallel).then(mlp_norm).transpose()?,
+            gate: gated.then(|| linear(names.gated_up[0], [mlp_width, width])).transpose()?,
+            up: linear(if gated { names.gated_up[1] } else { names.up }, [mlp_width, width])?,
+            down: linear(names.down, [width, mlp_width])?,
+        })
+    }
+
+    fn attention(
+        &self,
+        config: &StackConfig,
+        prefix: &str,
+        names: &AttentionNames,
+    ) -> Result<Attention<M, V>> {
+        let &StackConfig { width, heads, key_heads, head_size, storage, biases, .. } = config;
+        let named = |name: &str| format!("{prefix}{name}");
+        let sizes = [heads, key_heads, key_heads].map(|heads| heads * head_size);
+        let transposed = storage == Storage::Conv1d;
+        let projection = |index: usize| {
+            let groups = if storage == Storage::FusedByHead { key_heads } else { 1 };
+            let start = sizes[..index].iter().sum::<usize>() / groups;
+            let (outputs, part) = match storage {
+                Storage::Apart => (sizes[index], None),
+                _ => (
+                    sizes.iter().sum(),
+                    Some(Part { groups, start, length: sizes[index] / groups }),
+                ),
+            };
+            let name = named(names.query_key_value[index]);
+            self.linear(&name, [outputs, width], biases.query_key_value, transposed, part)
+        };
+        let head_norm = |name| {
+            config.head_norms.then(|| self.norm(config, &named(name), head_size)).transpose()
+        };
+        Ok(Attention {
+            norm: self.norm(config, &named(names.norm), width)?,
+            query: projection(0)?,
+            key: projection(1)?,
+            value: projection(2)?,
+            query_norm: head_norm(names.head_norms[0])?,
+            key_norm: head_norm(names.head_norms[1])?,
+            output: self.linear(
+                &named(names.output),
+                [width, sizes[0]],
+                biases.output,
+                transposed,
+                None,
+            )?,
+        })
+    }
+
+    fn linear(
+        &self,
+        name: &str,
+        [outputs, inputs]: [usize; 2],
+        biased: bool,
+        transposed: bool,
+        part: Option<Part>,
+    ) -> Result<Linear<M, V>> {
+        let shape = if transposed { vec![inputs, outputs] } else { vec![outputs, inputs] };
+        let weights = Stored { name: format!("{name}.weight"), shape, transposed, part };
+        let bias = Stored { part, ..Stored::whole(format!("{name}.bias"), &[outputs]) };
+        Ok(Linear {
+            weights: (self.matrix)(weights)?,
+            bias: biased.then(|| (self.vector)(bias)).transpose()?,
+        })
+    }
+
+    fn norm(&self, config: &StackConfig, name: &str, size: usize) -> Result<Norm<V>> {
+        let vector = |kind| (self.vector)(Stored::whole(format!("{name}.{kind}"), &[size]));
+        let gain = vector("weight")?;
+        Ok(Norm {
+            gain,
+            bias: (config.norm == NormKind::Layer).then(|| vector("bias")).transpose()?,
         })
     }
 }
 
 /// The name and shape of every tensor that the model needs.
-pub(crate) fn tensor_shapes(config: &Config) -> Result<Vec<(String, Vec<usize>)>> {
-    let shapes = RefCell::new(Vec::new());
-    let note = |name: &str, shape: &[usize]| {
-        shapes.borrow_mut().push((name.to_owned(), shape.to_vec()));
+pub(crate) fn tensor_shapes(config: &Config) -> Result<BTreeMap<String, Vec<usize>>> {
+    let shapes = RefCell::new(BTreeMap::new());
+    let note = |Stored { name, shape, .. }| {
+        shapes.borrow_mut().insert(name, shape);
         Ok(())
     };
-    Weights::gather(config, note, note)?;
+    Loader { matrix: &note, vector: &note }.weights(config)?;
     Ok(shapes.into_inner())
 }

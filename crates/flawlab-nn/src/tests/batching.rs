@@ -44,7 +44,7 @@ fn mixed_requests() -> Vec<Request> {
 
 #[test]
 fn replies_do_not_depend_on_the_batch_the_cache_the_threads_or_the_backend() {
-    for name in ["tiny-llama", "mistral"] {
+    for name in ["tiny-llama", "mistral", "gpt_bigcode", "t5", "bart"] {
         let (model, requests) = (open(&fixture(name)), mixed_requests());
         let fast = |limits| engine(&model, Fast(Kernels::fastest()), limits);
         let alone = requests.chunks(1).flat_map(|request| run(&model, &mut fast(ROOMY), request));

@@ -31,7 +31,7 @@ fn what_flawlab_cannot_run_is_named_with_the_way_out() {
     });
     for (copy, cause) in [
         (llama().setting(CONFIG, "model_type", "mamba"), "mamba"),
-        (llama().setting(CONFIG, "hidden_act", "gelu"), "gelu"),
+        (llama().setting(CONFIG, "hidden_act", "mish"), "mish"),
         (llama().setting(CONFIG, "rope_scaling", json!({"type": "yarn"})), "yarn"),
         (llama().setting(CONFIG, "partial_rotary_factor", 0.5), "partial"),
         (llama().setting(CONFIG, "quantization_config", json!({})), "quantised"),

@@ -2,6 +2,9 @@
 
 mod batching;
 mod checkpoints;
+mod classifiers;
+mod families;
+mod gradients;
 mod hub;
 mod kernels;
 mod prompts;
@@ -19,7 +22,53 @@ use flawlab_core::generator::{Generator, Legal, Message, Reply, ReplySink, Reque
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{LocalModel, LocalOptions, Source};
+use crate::backend::Backend;
+use crate::model::Network;
+use crate::{Local, LocalModel, LocalOptions, Source};
+
+impl LocalModel {
+    fn read(folder: &crate::checkpoint::Folder, dtype: crate::Dtype) -> crate::error::Result<Self> {
+        Self::new(folder, crate::opened::Opened::read(folder, dtype)?)
+    }
+
+    fn decoder<B: Backend>(&self, backend: B, cancel: &Cancel) -> crate::error::Result<Network<B>> {
+        self.opened.network(backend, cancel)
+    }
+}
+
+fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> T {
+    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
+}
+
+/// Numbers that look random, as the script that made the fixtures has them.
+fn waves(count: usize) -> Vec<f32> {
+    (0..count).map(|index| ((index * index) as f64).sin() as f32).collect()
+}
+
+fn is_required() -> bool {
+    std::env::var("FLAWLAB_TEST_TOOLS").is_ok_and(|tools| tools == "required")
+}
+
+/// Whether to download and run checkpoints of more than a gigabyte.
+fn runs_large() -> bool {
+    let asked = std::env::var("FLAWLAB_TEST_LARGE").is_ok_and(|large| large == "1");
+    if !asked {
+        eprintln!("skipped: set FLAWLAB_TEST_LARGE=1");
+    }
+    asked
+}
+
+/// `None` if it cannot be downloaded now, and need not be.
+fn published(repo: &str) -> Option<Local> {
+    let source = Source::Hub { repo: repo.into(), revision: None };
+    match crate::open(&source, &LocalOptions::default()) {
+        Err(flawlab_core::ModelError::Unavailable(cause)) if !is_required() => {
+            eprintln!("skipped: {cause}");
+            None
+        }
+        opened => Some(opened.unwrap()),
+    }
+}
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)

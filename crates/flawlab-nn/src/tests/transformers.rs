@@ -1,6 +1,5 @@
 //! Against what Transformers computed: see `scripts/make_model_fixtures.py`.
 
-use flawlab_core::ModelError;
 use flawlab_kernels::Kernels;
 use serde::Deserialize;
 
@@ -11,7 +10,7 @@ use crate::model::{Piece, Tree};
 const TOLERANCE: f64 = 1e-3;
 
 #[derive(Deserialize)]
-struct Expected {
+pub(super) struct Expected {
     logit_stride: usize,
     max_output: u32,
     choices: Vec<String>,
@@ -31,7 +30,7 @@ struct Case {
 }
 
 impl Expected {
-    fn read(path: &Path) -> Self {
+    pub(super) fn read(path: &Path) -> Self {
         let expected: Self = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
         assert!(!expected.cases.is_empty());
         expected
@@ -41,15 +40,18 @@ impl Expected {
         let decoder = model.decoder(backend, &Cancel::default()).unwrap();
         for case in &self.cases {
             let cache = &mut decoder.empty_cache();
+            let source = model.language.chat.encoder_tokens(&case.ids);
             let piece =
-                Piece { cache, source: 0, known: 0, tokens: &case.ids, tree: Some(Tree::ROOT) };
+                Piece { cache, source, known: 0, tokens: &case.ids, tree: Some(Tree::ROOT) };
             let logits = decoder.forward(&mut [piece], &Cancel::default()).unwrap();
             let logits: Vec<_> = logits.row(0).iter().copied().step_by(self.logit_stride).collect();
+            let errors = logits.iter().zip(&case.logits).map(|(a, b)| (a - b).abs());
+            eprintln!("{name}: logits within {:.0e}", errors.fold(0.0, f32::max));
             assert_close(&logits, &case.logits, TOLERANCE, name);
         }
     }
 
-    fn check_prompts_and_replies(&self, model: &LocalModel) {
+    pub(super) fn check_prompts_and_replies(&self, model: &LocalModel) {
         for case in &self.cases {
             assert_eq!(model.render(&case.messages).unwrap(), case.text);
             assert_eq!(model.language.chat.encode(&case.messages).unwrap(), case.ids);
@@ -128,14 +130,68 @@ fn qwen3_with_normalised_heads() {
 }
 
 #[test]
-fn real_smollm2_from_the_hub() {
-    let source = Source::Hub { repo: "HuggingFaceTB/SmolLM2-135M-Instruct".into(), revision: None };
-    let required = std::env::var("FLAWLAB_TEST_TOOLS").is_ok_and(|tools| tools == "required");
-    let model = match LocalModel::open(&source, &LocalOptions::default()) {
-        Err(ModelError::Unavailable(cause)) if !required => return eprintln!("skipped: {cause}"),
-        opened => opened.unwrap(),
-    };
-    let expected = Expected::read(&fixture("smollm2.json"));
-    expected.check_logits(&model, Fast(Kernels::fastest()), "logits");
+fn phi_with_parallel_blocks_partial_rotation_and_a_biased_head() {
+    matches_transformers("phi");
+}
+
+#[test]
+fn gpt2_with_transposed_weights_and_scores_scaled_by_layer() {
+    matches_transformers("gpt2");
+}
+
+#[test]
+fn gpt_bigcode_with_one_key_head_or_many() {
+    matches_transformers("gpt_bigcode");
+    matches_transformers("gpt_bigcode-many-heads");
+}
+
+#[test]
+fn t5_with_few_buckets_and_a_scaled_tied_head() {
+    matches_transformers("t5");
+}
+
+#[test]
+fn t5_with_a_gate_its_own_head_and_a_start_token_to_write() {
+    matches_transformers("t5-gated");
+}
+
+#[test]
+fn bart_with_a_deeper_decoder_and_a_forced_start() {
+    matches_transformers("bart");
+}
+
+#[test]
+fn plbart_with_scaled_embeddings_and_a_language_tag() {
+    matches_transformers("plbart");
+}
+
+fn published_matches_transformers(repo: &str, expected: &str) {
+    let Some(model) = published(repo) else { return };
+    let Local::Generator(model) = model else { panic!("{repo} is a classifier") };
+    let expected = Expected::read(&fixture(expected));
+    expected.check_logits(&model, Fast(Kernels::fastest()), repo);
     expected.check_prompts_and_replies(&model);
+}
+
+#[test]
+fn real_smollm2_from_the_hub() {
+    published_matches_transformers("HuggingFaceTB/SmolLM2-135M-Instruct", "smollm2.json");
+}
+
+#[test]
+fn real_gpt2_from_the_hub() {
+    published_matches_transformers("openai-community/gpt2", "real-gpt2.json");
+}
+
+#[test]
+fn real_t5_from_the_hub() {
+    published_matches_transformers("google-t5/t5-small", "real-t5.json");
+}
+
+#[test]
+fn real_bart_and_flan_t5_from_the_hub() {
+    if runs_large() {
+        published_matches_transformers("facebook/bart-large-cnn", "real-bart.json");
+        published_matches_transformers("google/flan-t5-small", "real-flan-t5.json");
+    }
 }

@@ -34,6 +34,11 @@ impl Chat {
         Self { decoder_start: Some(decoder_start), ..self }
     }
 
+    /// How many of a prompt's first tokens are for an encoder.
+    pub(crate) fn encoder_tokens(&self, prompt: &[u32]) -> usize {
+        self.decoder_start.as_ref().map_or(0, |start| prompt.len().saturating_sub(start.len()))
+    }
+
     pub(crate) fn render(&self, messages: &[Message]) -> Result<String> {
         self.layout.render(messages)
     }

@@ -1,0 +1,341 @@
+//! Each family's settings, as old and new versions of Transformers write them.
+
+use super::head::{Head, Kind, Pooling, Tokens};
+use super::settings::{Settings, activation, wrong};
+use super::{Biases, Config, LayerConfig, NormKind, Positions, StackConfig, Storage, Wiring};
+use crate::error::{Error, Result};
+use crate::model::buckets::Buckets;
+use crate::model::names;
+use crate::model::rope::Rope;
+
+type Reader = fn(Settings<'_>, &str) -> Result<Config>;
+
+const FAMILIES: [(&str, Reader); 12] = [
+    ("llama", llama),
+    ("mistral", llama),
+    ("qwen2", llama),
+    ("qwen3", llama),
+    ("phi", phi),
+    ("gpt2", gpt),
+    ("gpt_bigcode", gpt),
+    ("roberta", bert),
+    ("bert", bert),
+    ("t5", t5),
+    ("bart", bart),
+    ("plbart", bart),
+];
+const ALL_BIASES: Biases = Biases { query_key_value: true, output: true, mlp: true };
+
+pub(super) fn read(json: Settings<'_>) -> Result<Config> {
+    let family: String = json.get("model_type")?.ok_or_else(|| wrong("it has no model_type"))?;
+    let Some((_, reader)) = FAMILIES.iter().find(|(name, _)| *name == family) else {
+        let known = FAMILIES.map(|(name, _)| name).join(", ");
+        let cause = format!("its architecture is {family}, and flawlab runs {known}");
+        return Err(Error::Unsupported(cause));
+    };
+    reader(json, &family)
+}
+
+fn usual_layers(count: usize, head_size: usize) -> Vec<LayerConfig> {
+    vec![LayerConfig { span: None, scale: (head_size as f32).sqrt().recip() }; count]
+}
+
+fn llama(json: Settings<'_>, family: &str) -> Result<Config> {
+    let (width, heads) = (json.size("hidden_size")?, json.size("num_attention_heads")?);
+    let head_size =
+        json.size_or("head_dim", if family == "qwen3" { 128 } else { width / heads })?;
+    let mut layers = usual_layers(json.layers("num_hidden_layers")?, head_size);
+    for (index, layer) in layers.iter_mut().enumerate() {
+        layer.span = sliding_span(json, family, index)?;
+    }
+    let biased = matches!(family, "llama" | "qwen3") && json.or("attention_bias", false)?;
+    let stack = StackConfig {
+        root: "model.",
+        names: &names::LLAMA,
+        storage: Storage::Apart,
+        width,
+        mlp_width: json.size("intermediate_size")?,
+        heads,
+        key_heads: json.size_or("num_key_value_heads", heads)?,
+        head_size,
+        layers,
+        causal: true,
+        embedding_scale: None,
+        token_types: None,
+        positions: Positions::Rotary(Rope::read(
+            json.0,
+            head_size,
+            (family == "phi").then_some(0.5),
+        )?),
+        norm: NormKind::Rms,
+        epsilon: json.or("rms_norm_eps", 1e-6)?,
+        wiring: Wiring::NormBefore,
+        head_norms: family == "qwen3",
+        activation: json.activation("hidden_act", "silu")?,
+        gated: true,
+        biases: Biases {
+            query_key_value: biased || family == "qwen2",
+            output: biased,
+            mlp: family == "llama" && json.or("mlp_bias", false)?,
+        },
+    };
+    let tokens = Tokens {
+        tied: json.or("tie_word_embeddings", false)?,
+        scale: None,
+        bias: (family == "phi").then_some(names::HEAD_BIAS),
+    };
+    Ok(Config {
+        vocabulary: json.size("vocab_size")?,
+        window: json.or("max_position_embeddings", 2048)?,
+        embeddings: "model.embed_tokens.weight",
+        source: None,
+        stack,
+        head: Head::read(json, Kind::Decoder(tokens))?,
+    })
+}
+
+fn sliding_span(json: Settings<'_>, family: &str, layer: usize) -> Result<Option<usize>> {
+    let slides = match family {
+        "mistral" => true,
+        "qwen2" | "qwen3" if json.or("use_sliding_window", false)? => {
+            match json.get::<Vec<String>>("layer_types")? {
+                Some(types) => types.get(layer).is_some_and(|kind| kind == "sliding_attention"),
+                None => layer >= json.or("max_window_layers", 28)?,
+            }
+        }
+        _ => false,
+    };
+    match if slides { json.get("sliding_window")? } else { None } {
+        Some(0) => Err(wrong("sliding_window is 0")),
+        span => Ok(span),
+    }
+}
+
+fn phi(json: Settings<'_>, family: &str) -> Result<Config> {
+    let config = llama(json, family)?;
+    let stack = StackConfig {
+        names: &names::PHI,
+        norm: NormKind::Layer,
+        epsilon: json.or("layer_norm_eps", 1e-5)?,
+        wiring: Wiring::Parallel,
+        head_norms: json.or("qk_layernorm", false)?,
+        activation: json.activation("hidden_act", "gelu_new")?,
+        gated: false,
+        biases: ALL_BIASES,
+        ..config.stack
+    };
+    Ok(Config { stack, ..config })
+}
+
+fn gpt(json: Settings<'_>, family: &str) -> Result<Config> {
+    let is_gpt2 = family == "gpt2";
+    let custom = json.0["architectures"][0] == "GPT2LMHeadCustomModel";
+    if is_gpt2 && (custom || json.0["attention_head_type"] == "multiquery") {
+        return Err(Error::Invalid(
+            "it is SantaCoder's own kind of gpt2, which needs the Python code beside it. \
+             hf:bigcode/gpt_bigcode-santacoder has the same weights in a form that flawlab runs"
+                .into(),
+        ));
+    }
+    json.refuse(&["add_cross_attention"])?;
+    let [width, heads, head_size] = json.heads("n_embd", "n_head")?;
+    let window = json.size_or("n_positions", 1024)?;
+    let mut layers = usual_layers(json.layers("n_layer")?, head_size);
+    for (index, layer) in layers.iter_mut().enumerate() {
+        if !json.or("scale_attn_weights", true)? {
+            layer.scale = 1.0;
+        }
+        if is_gpt2 && json.or("scale_attn_by_inverse_layer_idx", false)? {
+            layer.scale /= (index + 1) as f32;
+        }
+    }
+    let stack = StackConfig {
+        root: "transformer.",
+        names: &names::GPT,
+        storage: if is_gpt2 { Storage::Conv1d } else { Storage::FusedByHead },
+        width,
+        mlp_width: json.size_or("n_inner", 4 * width)?,
+        heads,
+        key_heads: if !is_gpt2 && json.or("multi_query", true)? { 1 } else { heads },
+        head_size,
+        layers,
+        causal: true,
+        embedding_scale: None,
+        token_types: None,
+        positions: Positions::Learned { rows: window, first: 0 },
+        norm: NormKind::Layer,
+        epsilon: json.or("layer_norm_epsilon", 1e-5)?,
+        wiring: Wiring::NormBefore,
+        head_norms: false,
+        activation: json.activation("activation_function", "gelu_new")?,
+        gated: false,
+        biases: ALL_BIASES,
+    };
+    let tied = json.or("tie_word_embeddings", true)?;
+    Ok(Config {
+        vocabulary: json.size("vocab_size")?,
+        window,
+        embeddings: "transformer.wte.weight",
+        source: None,
+        stack,
+        head: Head::read(json, Kind::Decoder(Tokens { tied, scale: None, bias: None }))?,
+    })
+}
+
+fn bert(json: Settings<'_>, family: &str) -> Result<Config> {
+    let (root, embeddings, classifier) = match family {
+        "bert" => ("bert.", "bert.embeddings.word_embeddings.weight", names::BERT_CLASSIFIER),
+        _ => ("roberta.", "roberta.embeddings.word_embeddings.weight", names::ROBERTA_CLASSIFIER),
+    };
+    let head = Head::read(json, Kind::Encoder(classifier))?;
+    json.refuse(&["is_decoder", "add_cross_attention"])?;
+    if let Some(kind) =
+        json.0["position_embedding_type"].as_str().filter(|&kind| kind != "absolute")
+    {
+        return Err(Error::Unsupported(format!("flawlab lacks its positions, {kind}")));
+    }
+    let [width, heads, head_size] = json.heads("hidden_size", "num_attention_heads")?;
+    let rows = json.size_or("max_position_embeddings", 512)?;
+    let first =
+        if family == "bert" { 0 } else { json.or("pad_token_id", 1_usize)?.saturating_add(1) };
+    let stack = StackConfig {
+        root,
+        names: &names::BERT,
+        storage: Storage::Apart,
+        width,
+        mlp_width: json.size("intermediate_size")?,
+        heads,
+        key_heads: heads,
+        head_size,
+        layers: usual_layers(json.layers("num_hidden_layers")?, head_size),
+        causal: false,
+        embedding_scale: None,
+        token_types: Some(json.size_or("type_vocab_size", 2)?),
+        positions: Positions::Learned { rows, first },
+        norm: NormKind::Layer,
+        epsilon: json.or("layer_norm_eps", 1e-12)?,
+        wiring: Wiring::NormAfter,
+        head_norms: false,
+        activation: json.activation("hidden_act", "gelu")?,
+        gated: false,
+        biases: ALL_BIASES,
+    };
+    let (vocabulary, window) = (json.size("vocab_size")?, rows.saturating_sub(first));
+    Ok(Config { vocabulary, window, embeddings, source: None, stack, head })
+}
+
+fn t5(json: Settings<'_>, _family: &str) -> Result<Config> {
+    let (width, heads) = (json.size("d_model")?, json.size("num_heads")?);
+    let mlp = json.or("feed_forward_proj", "relu".to_owned())?;
+    let (gated, function) = match mlp.strip_prefix("gated-") {
+        Some("gelu") => (true, "gelu_new"),
+        function => (function.is_some(), function.unwrap_or(&mlp)),
+    };
+    let buckets = Buckets::new(
+        json.size_or("relative_attention_num_buckets", 32)?,
+        json.size_or("relative_attention_max_distance", 128)?,
+    )?;
+    let layers =
+        |key| json.layers(key).map(|count| vec![LayerConfig { span: None, scale: 1.0 }; count]);
+    let encoder = StackConfig {
+        root: "encoder.",
+        names: &names::T5_ENCODER,
+        storage: Storage::Apart,
+        width,
+        mlp_width: json.size("d_ff")?,
+        heads,
+        key_heads: heads,
+        head_size: json.size("d_kv")?,
+        layers: layers("num_layers")?,
+        causal: false,
+        embedding_scale: None,
+        token_types: None,
+        positions: Positions::Relative(buckets),
+        norm: NormKind::Rms,
+        epsilon: json.or("layer_norm_epsilon", 1e-6)?,
+        wiring: Wiring::NormBefore,
+        head_norms: false,
+        activation: activation(&json.or("dense_act_fn", function.to_owned())?)?,
+        gated,
+        biases: Biases { query_key_value: false, output: false, mlp: false },
+    };
+    let own_depth = !json.0["num_decoder_layers"].is_null();
+    let stack = StackConfig {
+        root: "decoder.",
+        names: &names::T5_DECODER,
+        layers: layers(if own_depth { "num_decoder_layers" } else { "num_layers" })?,
+        causal: true,
+        ..encoder.clone()
+    };
+    // Transformers 5 calls every T5 tied, and says apart what that used to mean.
+    let tied = json.or("tie_word_embeddings", true)?;
+    let scale = json.or("scale_decoder_outputs", tied)?.then(|| (width as f32).sqrt().recip());
+    let pooling = Pooling::AtEnd {
+        start: Some(json.or("decoder_start_token_id", 0)?),
+        end: json.or("eos_token_id", 1).unwrap_or(1),
+    };
+    Ok(Config {
+        vocabulary: json.size("vocab_size")?,
+        // Relative positions set no limit: this is the length that it was trained on.
+        window: json.or("n_positions", 512)?,
+        embeddings: names::SHARED,
+        source: Some(encoder),
+        stack,
+        head: Head::read(json, Kind::EncoderDecoder(Tokens { tied, scale, bias: None }, pooling))?,
+    })
+}
+
+fn bart(json: Settings<'_>, family: &str) -> Result<Config> {
+    json.refuse(&[
+        "is_decoder",
+        "normalize_before",
+        "add_final_layer_norm",
+        "static_position_embeddings",
+    ])?;
+    if !json.or("tie_word_embeddings", true)? {
+        return Err(Error::Unsupported(
+            "its encoder and decoder do not share their embeddings".into(),
+        ));
+    }
+    let window = json.size_or("max_position_embeddings", 1024)?;
+    let scaled = json.or("scale_embedding", family == "plbart")?;
+    let stack = |side: &str, root| -> Result<_> {
+        let [width, heads, head_size] =
+            json.heads("d_model", &format!("{side}_attention_heads"))?;
+        Ok(StackConfig {
+            root,
+            names: if side == "decoder" { &names::BART_DECODER } else { &names::BART_ENCODER },
+            storage: Storage::Apart,
+            width,
+            mlp_width: json.size(&format!("{side}_ffn_dim"))?,
+            heads,
+            key_heads: heads,
+            head_size,
+            layers: usual_layers(json.layers(&format!("{side}_layers"))?, head_size),
+            causal: side == "decoder",
+            embedding_scale: scaled.then(|| (width as f32).sqrt()),
+            token_types: None,
+            positions: Positions::Learned { rows: window + 2, first: 2 },
+            norm: NormKind::Layer,
+            epsilon: 1e-5,
+            wiring: Wiring::NormAfter,
+            head_norms: false,
+            activation: json.activation("activation_function", "gelu")?,
+            gated: false,
+            biases: ALL_BIASES,
+        })
+    };
+    let pooling = Pooling::AtEnd {
+        start: (family == "bart").then_some(json.or("decoder_start_token_id", 2)?),
+        end: json.or("eos_token_id", 2).unwrap_or(2),
+    };
+    let tokens = Tokens { tied: true, scale: None, bias: Some(names::FINAL_BIAS) };
+    Ok(Config {
+        vocabulary: json.size("vocab_size")?,
+        window,
+        embeddings: "model.shared.weight",
+        source: Some(stack("encoder", "model.encoder.")?),
+        stack: stack("decoder", "model.decoder.")?,
+        head: Head::read(json, Kind::EncoderDecoder(tokens, pooling))?,
+    })
+}

@@ -1,0 +1,159 @@
+//! What `config.json` says, in the same terms for every family.
+
+mod families;
+mod head;
+mod settings;
+
+use flawlab_kernels::Activation;
+use serde_json::Value;
+
+pub(crate) use head::{Classes, Head};
+use settings::Settings;
+pub(super) use settings::wrong;
+
+use super::buckets::Buckets;
+use super::names::Names;
+use super::rope::Rope;
+use crate::error::{Error, Result};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Config {
+    pub vocabulary: usize,
+    pub window: usize,
+    /// The name of the tokens' embeddings, which both stacks share.
+    pub embeddings: &'static str,
+    /// An encoder-decoder's encoder.
+    pub source: Option<StackConfig>,
+    /// The stack that the head reads.
+    pub stack: StackConfig,
+    pub head: Head,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct StackConfig {
+    /// What the names of its tensors start with.
+    pub(super) root: &'static str,
+    pub(super) names: &'static Names,
+    pub(super) storage: Storage,
+    pub(super) width: usize,
+    pub(super) mlp_width: usize,
+    pub(super) heads: usize,
+    pub(super) key_heads: usize,
+    pub(super) head_size: usize,
+    pub(super) layers: Vec<LayerConfig>,
+    /// Whether a token sees only what precedes it.
+    pub(super) causal: bool,
+    pub(super) embedding_scale: Option<f32>,
+    /// The rows of a table of token types, of which the first is always added.
+    pub(super) token_types: Option<usize>,
+    pub(super) positions: Positions,
+    pub(super) norm: NormKind,
+    pub(super) epsilon: f32,
+    pub(super) wiring: Wiring,
+    /// Whether each head's query and key are normalised.
+    pub(super) head_norms: bool,
+    pub(super) activation: Activation,
+    pub(super) gated: bool,
+    pub(super) biases: Biases,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct LayerConfig {
+    /// How many of the latest tokens it attends to, if not all.
+    pub span: Option<usize>,
+    /// The factor of its attention scores.
+    pub scale: f32,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Positions {
+    Rotary(Rope),
+    /// A table of embeddings, in which the first token has row `first`.
+    Learned {
+        rows: usize,
+        first: usize,
+    },
+    Relative(Buckets),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum NormKind {
+    Rms,
+    Layer,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Wiring {
+    /// `x + block(norm(x))`
+    NormBefore,
+    /// `norm(x + block(x))`
+    NormAfter,
+    /// `x + attention(norm(x)) + mlp(norm(x))`
+    Parallel,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Biases {
+    pub query_key_value: bool,
+    pub output: bool,
+    pub mlp: bool,
+}
+
+/// How the checkpoint holds a layer's matrices.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Storage {
+    Apart,
+    /// One matrix has the queries, keys and values, for one key head after another.
+    FusedByHead,
+    /// GPT-2's `Conv1D`: transposed, and with all queries, all keys and all values in one.
+    Conv1d,
+}
+
+impl Config {
+    pub(crate) fn read(json: &Value) -> Result<Self> {
+        let config = families::read(Settings(json))?;
+        if !json["quantization_config"].is_null() {
+            return Err(Error::Unsupported("its weights are quantised".into()));
+        }
+        if config.stacks().any(|stack| !stack.heads.is_multiple_of(stack.key_heads)) {
+            return Err(wrong("num_key_value_heads does not divide num_attention_heads"));
+        }
+        if config.window == 0 {
+            return Err(wrong("it has no positions for tokens"));
+        }
+        Ok(config)
+    }
+
+    fn stacks(&self) -> impl Iterator<Item = &StackConfig> {
+        self.source.iter().chain([&self.stack])
+    }
+
+    /// What the names of each stack's next layer would start with.
+    pub(crate) fn absent_layers(&self) -> impl Iterator<Item = String> {
+        self.stacks().map(|stack| stack.layer_prefix(stack.layers.len()))
+    }
+
+    /// About how many weights are in one layer's matrices.
+    pub(crate) fn layer_size(&self) -> usize {
+        let stack = &self.stack;
+        let attention = 2 * (stack.heads + stack.key_heads) * stack.head_size;
+        stack.width * (attention + (2 + usize::from(stack.gated)) * stack.mlp_width)
+    }
+
+    /// The memory that one token's keys and values take.
+    pub(crate) fn bytes_per_token(&self) -> usize {
+        let stack = &self.stack;
+        2 * stack.cached_layers() * stack.key_heads * stack.head_size * size_of::<f32>()
+    }
+}
+
+impl StackConfig {
+    pub(super) fn layer_prefix(&self, index: usize) -> String {
+        format!("{}{}.{index}.", self.root, self.names.layers)
+    }
+
+    /// An encoder has no later tokens to keep keys for, so its layers take turns in one place.
+    pub(super) fn cached_layers(&self) -> usize {
+        if self.causal { self.layers.len() } else { 1 }
+    }
+}
