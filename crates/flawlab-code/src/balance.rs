@@ -15,19 +15,38 @@ pub fn is_balanced(code: &str) -> bool {
 
 fn brackets_match(code: &str) -> bool {
     let mut expected = Vec::new();
-    let outside_literals = pieces(code).filter(|(kind, _)| *kind == Kind::Code);
-    for (_, text) in outside_literals {
-        for byte in text.bytes() {
-            match byte {
-                b'(' => expected.push(b')'),
-                b'[' => expected.push(b']'),
-                b'{' => expected.push(b'}'),
-                b')' | b']' | b'}' if expected.pop() != Some(byte) => return false,
-                _ => {}
-            }
+    for bracket in brackets(code) {
+        match bracket {
+            b'(' => expected.push(b')'),
+            b'[' => expected.push(b']'),
+            b'{' => expected.push(b'}'),
+            closing if expected.pop() != Some(closing) => return false,
+            _ => {}
         }
     }
     expected.is_empty()
+}
+
+/// The brackets outside comments and literals.
+fn brackets(code: &str) -> Vec<u8> {
+    const IS_BRACKET: [u8; 256] = {
+        let (mut table, mut byte) = ([0; 256], 0);
+        while byte < table.len() {
+            table[byte] = matches!(byte as u8, b'(' | b')' | b'[' | b']' | b'{' | b'}') as u8;
+            byte += 1;
+        }
+        table
+    };
+    // Writing every byte and advancing past brackets avoids a branch that cannot be predicted.
+    let (mut found, mut count) = (vec![0; code.len()], 0);
+    for (_, text) in pieces(code).filter(|(kind, _)| *kind == Kind::Code) {
+        for byte in text.bytes() {
+            found[count] = byte;
+            count += usize::from(IS_BRACKET[usize::from(byte)]);
+        }
+    }
+    found.truncate(count);
+    found
 }
 
 /// `text` without its directives, as if every condition had the value `conditions`.

@@ -13,7 +13,7 @@ mod steps;
 mod tokens;
 
 pub use balance::is_balanced;
-pub use body::body_hash;
+pub use body::{body_hash, same_body};
 pub use diff::changed_lines;
 pub use normalize::{Normalized, normalize};
 pub use steps::{Normalize, UnknownStep};

@@ -1,6 +1,6 @@
 //! Removing comments, blank lines and outer whitespace without changing what the code means.
 
-use memchr::{memchr, memchr_iter};
+use memchr::memchr_iter;
 
 use crate::Normalize;
 use crate::pieces::{Kind, pieces};
@@ -73,13 +73,37 @@ impl Writer {
         &self.out.text[self.line_offset..]
     }
 
-    fn write(&mut self, mut text: &str, literal: bool) {
-        while let Some(end) = memchr(b'\n', text.as_bytes()) {
-            self.extend_line(&text[..end]);
-            self.end_line(literal);
-            text = &text[end + 1..];
+    fn write(&mut self, text: &str, literal: bool) {
+        let mut start = 0;
+        for end in memchr_iter(b'\n', text.as_bytes()) {
+            let line = &text[start..end];
+            if literal || start == 0 || !self.write_plain_line(line) {
+                self.extend_line(line);
+                self.end_line(literal);
+            }
+            start = end + 1;
         }
-        self.extend_line(text);
+        self.extend_line(&text[start..]);
+    }
+
+    /// A short cut for most lines: whole ones of code that neither continue nor are continued.
+    fn write_plain_line(&mut self, line: &str) -> bool {
+        let content = line.trim_ascii();
+        let is_plain = self.steps.whitespace
+            && self.start == Start::Fresh
+            && content.bytes().next().is_some_and(|first| first.is_ascii_graphic())
+            && content
+                .bytes()
+                .next_back()
+                .is_some_and(|last| last.is_ascii_graphic() && last != b'\\');
+        if is_plain {
+            self.out.text.push_str(content);
+            self.out.text.push('\n');
+            self.out.line_map.push(self.line_number);
+            self.line_offset = self.out.text.len();
+            self.line_number = self.line_number.saturating_add(1);
+        }
+        is_plain
     }
 
     fn extend_line(&mut self, mut text: &str) {

@@ -1,6 +1,6 @@
 //! Cuts source into comments, literals and the code between them, in one pass.
 
-use memchr::{memchr2, memchr3, memmem};
+use memchr::{memchr_iter, memchr2, memchr3, memmem};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -85,7 +85,9 @@ impl Pieces<'_> {
 
     fn block_comment_end(&mut self, from: usize) -> usize {
         let bytes = self.source.as_bytes();
-        let end = if self.comments_close { end_of(b"*/", bytes, from) } else { None };
+        let rest = if self.comments_close { &bytes[from..] } else { &[] };
+        let slash = memchr_iter(b'/', rest).find(|&at| rest[..at].ends_with(b"*"));
+        let end = slash.map(|at| from + at + 1);
         self.comments_close = end.is_some();
         end.unwrap_or_else(|| line_comment_end(bytes, from))
     }
@@ -113,10 +115,6 @@ pub(crate) fn continuation_length(bytes: &[u8]) -> Option<usize> {
     let rest = bytes.strip_prefix(b"\\")?;
     let blanks = rest.iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r')).count();
     (rest.get(blanks) == Some(&b'\n')).then_some(blanks + 2)
-}
-
-fn end_of(closer: &[u8], bytes: &[u8], from: usize) -> Option<usize> {
-    memmem::find(&bytes[from..], closer).map(|at| from + at + closer.len())
 }
 
 fn line_comment_end(bytes: &[u8], mut from: usize) -> usize {
@@ -155,6 +153,7 @@ fn raw_string_end(bytes: &[u8], from: usize) -> Option<usize> {
     let delimiter = &head[..length];
     let legal = delimiter.iter().all(|&b| b.is_ascii_graphic() && b != b')' && b != b'\\');
     legal.then(|| {
-        end_of(&[b")", delimiter, b"\""].concat(), bytes, from + length + 1).unwrap_or(bytes.len())
+        let (closer, body) = ([b")", delimiter, b"\""].concat(), from + length + 1);
+        memmem::find(&bytes[body..], &closer).map_or(bytes.len(), |at| body + at + closer.len())
     })
 }

@@ -3,9 +3,8 @@
 use std::fmt;
 use std::io;
 
+use flawlab_core::printable;
 use flawlab_store::StoreError;
-
-use crate::text::printable;
 
 #[derive(Debug, thiserror::Error)]
 pub enum DataError {
@@ -57,6 +56,10 @@ pub enum Fault {
          --map code=COLUMN"
     )]
     UnknownLayout(String),
+    #[error(
+        "it is JSON, and not an object for each row. From pandas, save with orient=\"records\""
+    )]
+    NotRows,
     #[error("{place}: {cause}")]
     Row { place: Place, cause: String },
     #[error(

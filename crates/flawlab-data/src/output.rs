@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use flawlab_core::Sample;
-use flawlab_store::{Durability, read_manifest, sha256_of_file, write_atomically, write_manifest};
+use flawlab_store::{
+    Durability, StoreError, read_manifest, sha256_of_file, write_atomically, write_manifest,
+};
 use serde::Serialize;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -79,9 +81,7 @@ pub fn write(path: &Path, samples: &[Sample], provenance: &Provenance) -> Result
             write_lines(&mut packer, samples).and_then(|()| packer.do_finish())
         }
     })?;
-    // Nothing can stand beside a pipe, or beside /dev/stdout when that leads to a file.
-    let is_stream = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].map(|s| path.starts_with(s));
-    if !path.is_file() || is_stream.contains(&true) {
+    if is_stream(path) {
         return Ok(());
     }
     let sidecar = Sidecar {
@@ -93,6 +93,24 @@ pub fn write(path: &Path, samples: &[Sample], provenance: &Provenance) -> Result
         provenance,
     };
     Ok(write_manifest(&sidecar_path(path), &sidecar)?)
+}
+
+/// Whether `path` is a pipe or a device, beside which no other file can stand. `/dev/stdout` is one
+/// even when it leads to a file.
+pub fn is_stream(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|name| path.starts_with(name))
+        || (path.exists() && !path.is_file())
+}
+
+/// Removes what [`write`] wrote at `path`. A file that it did not write, or that has been edited
+/// since, stays.
+pub fn remove(path: &Path) -> Result<(), DataError> {
+    if path.is_file() && read_sidecar(path, &sha256_of_file(path)?, &mut Vec::new()).is_some() {
+        for file in [path, &sidecar_path(path)] {
+            std::fs::remove_file(file).map_err(StoreError::writing(file))?;
+        }
+    }
+    Ok(())
 }
 
 fn write_lines(out: &mut dyn Write, samples: &[Sample]) -> io::Result<()> {

@@ -1,4 +1,4 @@
-//! Small things done to text, on its way in and on its way to a terminal.
+//! Small things done to text, as it is read or quoted.
 
 use std::borrow::Cow;
 
@@ -31,7 +31,7 @@ pub fn unify_line_ends(text: &str) -> Cow<'_, str> {
 }
 
 /// As `str::lines` for text whose line ends are unified, and several times as fast on code.
-pub fn lines(text: &str) -> impl Iterator<Item = &str> {
+pub fn lines(text: &str) -> impl Iterator<Item = &str> + Clone {
     let last_end = (!text.is_empty() && !text.ends_with('\n')).then_some(text.len());
     let mut start = 0;
     let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain(last_end);
@@ -42,19 +42,6 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
 pub fn column_key(name: &str) -> String {
     let name = name.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
     name.to_lowercase().replace([' ', '-', '\u{a0}'], "_")
-}
-
-/// Escapes what would let a data set's text move the cursor or reorder a terminal's line.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
-            shown.extend(c.escape_default());
-        } else {
-            shown.push(c);
-        }
-    }
-    shown
 }
 
 /// The start of a user's text, quoted for a message.

@@ -1,4 +1,6 @@
-use flawlab_code::{Normalize, body_hash, changed_lines, is_balanced, normalize, tokens};
+use flawlab_code::{
+    Normalize, body_hash, changed_lines, is_balanced, normalize, same_body, tokens,
+};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -56,6 +58,14 @@ proptest! {
         prop_assert_eq!(code_tokens(&text), code_tokens(&code));
         prop_assert_eq!(body_hash(&text), body_hash(&code));
         prop_assert_eq!(is_balanced(&text), is_balanced(&code));
+    }
+
+    #[test]
+    fn bodies_are_the_same_when_their_hashes_are(start in source(), a in noise(), b in noise()) {
+        let (a, b) = (format!("{start}{a}"), format!("{start}{b}"));
+        for other in [b, normalize(&a, Normalize::FULL).text] {
+            prop_assert_eq!(same_body(&a, &other), body_hash(&a) == body_hash(&other));
+        }
     }
 
     #[test]

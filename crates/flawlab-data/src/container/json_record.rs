@@ -13,9 +13,11 @@ use crate::text::{column_key, excerpt};
 /// A parsed list takes many times the memory of its text, and no real cell comes near this.
 const MAX_NESTED_BYTES: usize = 4 << 20;
 
+pub const NOT_AN_OBJECT: &str = "is not a JSON object";
+
 pub fn parse(text: &str, request: &Request) -> Result<Cells, String> {
     if !text.starts_with('{') {
-        return Err(format!("{} is not a JSON object", excerpt(text)));
+        return Err(format!("{} {NOT_AN_OBJECT}", excerpt(text)));
     }
     let strictly = |text: &str| {
         let mut json = serde_json::Deserializer::from_str(text);

@@ -16,6 +16,7 @@ use serde_json::Value;
 
 use crate::error::{Fault, Place};
 use crate::source::{Content, Input};
+pub use json_record::NOT_AN_OBJECT;
 use window::Window;
 
 /// More columns than any data set has. It bounds the memory that one hostile row can take.
@@ -72,7 +73,7 @@ pub type Sink<'a> = dyn FnMut(Record) -> Result<ControlFlow<()>, Fault> + 'a;
 
 pub fn scan(input: &Input, request: &Request<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
     input.open(|content| match content {
-        Content::Parquet(path) => parquet::scan(path, &input.limits, request, sink),
+        Content::Parquet(path) => parquet::scan(path, input, request, sink),
         Content::Sqlite(path) => sqlite::scan(path, &input.limits, request, sink),
         Content::Text(reader) => {
             let mut window = Window::new(reader, input.limits.record_bytes)?;

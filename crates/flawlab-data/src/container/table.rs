@@ -26,7 +26,8 @@ struct Dialect {
 
 struct Cell {
     bytes: Range<usize>,
-    quoted: bool,
+    /// Whether it is quoted and has doubled quotes within.
+    escaped: bool,
 }
 
 enum Split {
@@ -115,13 +116,13 @@ impl Dialect {
                 at = after_spaces(at);
             }
             if text.get(at) == Some(&b'"') {
-                let Some(close) = closing_quote(text, at + 1) else { return Split::Unfinished };
-                cells.push(Cell { bytes: at + 1..close, quoted: true });
-                at = after_spaces(close + 1);
+                let Some(cell) = Cell::quoted(text, at + 1) else { return Split::Unfinished };
+                at = after_spaces(cell.bytes.end + 1);
+                cells.push(cell);
             } else {
                 let length = memchr::memchr3(self.separator, b'\n', b'\r', &text[at..]);
                 let end = length.map_or(text.len(), |length| at + length);
-                cells.push(Cell { bytes: at..end, quoted: false });
+                cells.push(Cell { bytes: at..end, escaped: false });
                 at = end;
             }
             match text.get(at) {
@@ -140,17 +141,19 @@ impl Dialect {
     }
 }
 
-fn closing_quote(text: &[u8], mut from: usize) -> Option<usize> {
-    loop {
-        let quote = from + memchr::memchr(b'"', &text[from..])?;
-        if text.get(quote + 1) != Some(&b'"') {
-            return Some(quote);
-        }
-        from = quote + 2;
-    }
-}
-
 impl Cell {
+    /// The cell from `start` to its closing quote, if `text` reaches that far.
+    fn quoted(text: &[u8], start: usize) -> Option<Self> {
+        let mut from = start;
+        loop {
+            let quote = from + memchr::memchr(b'"', &text[from..])?;
+            if text.get(quote + 1) != Some(&b'"') {
+                return Some(Self { bytes: start..quote, escaped: from > start });
+            }
+            from = quote + 2;
+        }
+    }
+
     fn is_blank(&self, row: &[u8]) -> bool {
         row[self.bytes.clone()].trim_ascii().is_empty()
     }
@@ -158,7 +161,7 @@ impl Cell {
     fn text(&self, row: &[u8], recoded: &mut bool) -> String {
         let text = decode(&row[self.bytes.clone()]);
         *recoded |= matches!(text, Cow::Owned(_));
-        if !self.quoted {
+        if !self.escaped {
             return text.into();
         }
         let (mut plain, mut from) = (String::with_capacity(text.len()), 0);

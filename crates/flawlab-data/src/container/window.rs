@@ -1,15 +1,20 @@
 //! A sliding view of a text file that never grows much past the limit on one record.
 
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 
 use crate::error::{Fault, Place};
 
-const CHUNK: u64 = 1 << 20;
+/// The first read, in which the header or the shape of the JSON must show.
+const HEAD: usize = 1 << 20;
+/// Later reads, small enough to be parsed while they are still in the processor's cache.
+const CHUNK: usize = 128 << 10;
 
 pub struct Window<'a> {
     reader: &'a mut dyn Read,
     buffer: Vec<u8>,
+    /// The part of `buffer` that has been read and not yet passed.
     start: usize,
+    end: usize,
     ended: bool,
     limit: u64,
     line: u64,
@@ -18,18 +23,25 @@ pub struct Window<'a> {
 
 impl<'a> Window<'a> {
     pub fn new(reader: &'a mut dyn Read, limit: u64) -> Result<Self, Fault> {
-        let mut window =
-            Self { reader, buffer: Vec::new(), start: 0, ended: false, limit, line: 1, rows: 0 };
-        window.read_more()?;
+        let mut window = Self {
+            reader,
+            buffer: Vec::new(),
+            start: 0,
+            end: 0,
+            ended: false,
+            limit,
+            line: 1,
+            rows: 0,
+        };
+        window.fill(HEAD)?;
         if window.rest().starts_with(b"\xef\xbb\xbf") {
             window.advance(3);
         }
         Ok(window)
     }
 
-    /// What has been read and not yet passed.
     pub fn rest(&self) -> &[u8] {
-        &self.buffer[self.start..]
+        &self.buffer[self.start..self.end]
     }
 
     pub fn advance(&mut self, count: usize) {
@@ -90,13 +102,32 @@ impl<'a> Window<'a> {
     }
 
     fn read_more(&mut self) -> Result<(), Fault> {
-        self.buffer.drain(..self.start);
-        self.start = 0;
         // Doubling keeps the repeated search of a long record linear.
-        let held = self.buffer.len() as u64;
-        let wanted = held.min(self.limit.saturating_sub(held)).max(CHUNK);
-        self.buffer.reserve_exact(wanted as usize);
-        self.ended = (self.reader.take(wanted).read_to_end(&mut self.buffer)? as u64) < wanted;
+        let held = self.rest().len();
+        let room = self.limit.saturating_sub(held as u64).min(held as u64) as usize;
+        self.fill(room.max(CHUNK))
+    }
+
+    /// Reads `count` more bytes, or as many as are left.
+    fn fill(&mut self, count: usize) -> Result<(), Fault> {
+        let held = self.rest().len();
+        let goal = held + count;
+        if goal > self.buffer.len() {
+            let mut larger = vec![0; goal];
+            larger[..held].copy_from_slice(self.rest());
+            self.buffer = larger;
+        } else {
+            self.buffer.copy_within(self.start..self.end, 0);
+        }
+        (self.start, self.end) = (0, held);
+        while self.end < goal && !self.ended {
+            match self.reader.read(&mut self.buffer[self.end..goal]) {
+                Ok(0) => self.ended = true,
+                Ok(count) => self.end += count,
+                Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
+                Err(cause) => return Err(cause.into()),
+            }
+        }
         Ok(())
     }
 }

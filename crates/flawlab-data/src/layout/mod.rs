@@ -158,6 +158,11 @@ impl Mapping {
         self.columns[to as usize] = std::mem::take(&mut self.columns[from as usize]);
     }
 
+    /// Forgets the columns that the file lacks, so that no row is searched for them.
+    pub fn narrow(&mut self, found: &[String]) {
+        self.columns.iter_mut().for_each(|names| names.retain(|name| found.contains(name)));
+    }
+
     pub fn columns_for(&self, fields: impl IntoIterator<Item = Field>) -> BTreeSet<String> {
         fields.into_iter().flat_map(|field| &self.columns[field as usize]).cloned().collect()
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::thread;
 
-use flawlab_code::{body_hash, changed_lines, is_balanced};
+use flawlab_code::{changed_lines, is_balanced, same_body};
 use flawlab_core::Sample;
 
 use super::pipeline::Pipeline;
@@ -64,7 +64,9 @@ impl FileReader<'_> {
         let in_file = |id| if let Some(name) = self.name { format!("{name}:{id}") } else { id };
         let id = self.plan.mapping.id(cells).filter(|_| self.plan.own_ids);
         sample.id = in_file(id.unwrap_or_else(|| record.place.row.to_string()));
-        sample.pair = sample.pair.map(in_file);
+        // Files number their pairs alike. But a half that is alone here may meet its other there.
+        let is_alone = |pair: &String| self.plan.lone_halves.contains(pair);
+        sample.pair = sample.pair.map(|pair| if is_alone(&pair) { pair } else { in_file(pair) });
 
         let heading = record.heading.as_deref().unwrap_or_default();
         let split = split_in_path(heading).or(self.split);
@@ -78,7 +80,7 @@ impl FileReader<'_> {
             }
             // The tally compares the halves of a pair.
             let is_unpaired = sample.pair.is_none() && self.pairs() != Pairs::InRow;
-            if is_unpaired && body_hash(fixed) == body_hash(&sample.code) {
+            if is_unpaired && same_body(fixed, &sample.code) {
                 notes.push(Note::WhitespaceOnlyFix);
             }
         }

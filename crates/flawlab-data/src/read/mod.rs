@@ -92,7 +92,9 @@ fn plan_files<'a>(
     for input in inputs {
         match survey::plan(input, choice, options) {
             Ok(plan) => files.push((input, plan)),
-            Err(fault @ Fault::UnknownLayout(_)) => unknown.push(fault.in_file(&input.shown)),
+            Err(fault @ (Fault::UnknownLayout(_) | Fault::NotRows)) => {
+                unknown.push(fault.in_file(&input.shown))
+            }
             Err(fault) => return Err(fault.in_file(&input.shown)),
         }
     }

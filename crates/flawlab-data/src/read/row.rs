@@ -33,6 +33,10 @@ pub struct Row<'a> {
 impl<'a> Row<'a> {
     /// The sample, without an id, and with no lines but those that the row gives.
     pub fn sample(&self, limits: &Limits) -> Result<Noted, Rejected> {
+        if self.get(Field::Code).is_array() || self.get(Field::Code).is_object() {
+            let cause = "its code is a list or an object. From pandas, save with orient=\"records\"";
+            return Err(Rejected::Bad(cause.into()));
+        }
         let layout = self.plan.mapping.layout;
         let read_label =
             if layout.labels == Labels::Sentence { value::leading_label } else { value::label };
@@ -103,10 +107,6 @@ impl<'a> Row<'a> {
             return Ok(None);
         };
         read(cell).map_err(|expected| {
-            if cell.get("0").is_some() {
-                let cause = "it holds whole columns. From pandas, save with orient=\"records\"";
-                return Rejected::Bad(cause.into());
-            }
             let shown = excerpt(&cell.as_str().map_or_else(|| cell.to_string(), str::to_owned));
             Rejected::Bad(format!("{} is {shown}, and must be {expected}", excerpt(column)))
         })

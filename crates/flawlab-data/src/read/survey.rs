@@ -3,19 +3,22 @@
 //! Samples are streamed, so whether a file's ids are unique, whether its rows are pairs and how it
 //! writes dates must all be known before the first sample is passed on.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::container::{self, Cells, Record, Request};
+use crate::container::{self, Cells, NOT_AN_OBJECT, Record, Request};
 use crate::error::Fault;
 use crate::layout::{Choice, Field, Labels, Layout, Mapping, PRIMEVUL_PAIRED, Pairs};
 use crate::source::{Input, base_name};
 use crate::text::excerpt;
 use crate::value::date::{self, Date, Order};
 use crate::{ReadOptions, value};
+
+/// The keys that pandas writes with `orient="split"`.
+const PANDAS_SPLIT: [&str; 3] = ["columns", "data", "index"];
 
 /// Everything needed to turn one file's rows into samples.
 pub struct Plan {
@@ -27,6 +30,8 @@ pub struct Plan {
     pub date_order: Option<Order>,
     /// The label of every row, in a file with no column for it.
     pub label: Option<bool>,
+    /// The pairs that only one row names.
+    pub lone_halves: HashSet<String>,
 }
 
 impl Plan {
@@ -44,11 +49,14 @@ impl Plan {
 pub fn plan(input: &Input, choice: &Choice, options: &ReadOptions) -> Result<Plan, Fault> {
     let is_header = |columns: &[String]| choice.recognises(columns);
     let first_columns = first_columns(input, &is_header)?;
+    if first_columns == PANDAS_SPLIT {
+        return Err(Fault::NotRows);
+    }
     let mut mapping = choice.mapping(&first_columns)?;
     input.origin.start_hashing();
 
     let mut survey = Survey::default();
-    let mut looked_at = vec![Field::Id, Field::Label, Field::Date];
+    let mut looked_at = vec![Field::Id, Field::Label, Field::Date, Field::Pair];
     looked_at.extend((mapping.layout.pairs == Pairs::MayAlternate).then_some(Field::Code));
     let (columns, values) = (mapping.columns_for(Field::all()), mapping.columns_for(looked_at));
     let request = Request { columns: Some(&columns), values: Some(&values), is_header: &is_header };
@@ -79,7 +87,13 @@ pub fn plan(input: &Input, choice: &Choice, options: &ReadOptions) -> Result<Pla
     };
     let mut orders = survey.date_orders.into_iter();
     let date_order = orders.next().filter(|_| orders.next().is_none());
-    Ok(Plan { own_ids: !survey.ids_fail, mapping, found, date_order, label })
+    let lone = survey.pair_rows.into_iter().filter(|(_, rows)| *rows == 1);
+    let lone_halves = match mapping.layout.pairs {
+        Pairs::InRow => HashSet::new(),
+        _ => lone.map(|(pair, _)| pair).collect(),
+    };
+    mapping.narrow(&found);
+    Ok(Plan { own_ids: !survey.ids_fail, mapping, found, date_order, label, lone_halves })
 }
 
 /// The columns of the first rows. JSON rows need not all have the same.
@@ -105,7 +119,10 @@ fn first_columns(
     );
     match (scanned, columns) {
         (Ok(()), Some(columns)) => Ok(columns.into_iter().collect()),
-        (Ok(()), None) => Err(first_fault.unwrap_or(Fault::Empty)),
+        (Ok(()), None) => Err(match first_fault {
+            Some(Fault::Row { cause, .. }) if cause.ends_with(NOT_AN_OBJECT) => Fault::NotRows,
+            fault => fault.unwrap_or(Fault::Empty),
+        }),
         (Err(fault), _) => Err(first_fault.unwrap_or(fault)),
     }
 }
@@ -127,7 +144,11 @@ struct Survey {
     last_columns: Vec<Arc<str>>,
     /// The row of each id.
     ids: HashMap<String, u64>,
+    /// For each row, whether it has no id and so takes its number. As keys of `ids`, those numbers
+    /// would cost a hundred times the memory.
+    numbered: Vec<bool>,
     ids_fail: bool,
+    pair_rows: HashMap<String, u64>,
     date_orders: BTreeSet<Order>,
     alternation: Alternation,
     label_holds: Option<Field>,
@@ -151,24 +172,47 @@ impl Survey {
             self.label_holds = self.label_holds.or_else(|| other_truth(get(Field::Label)));
         }
 
+        if let Some(pair) = value::text(get(Field::Pair)) {
+            *self.pair_rows.entry(pair).or_default() += 1;
+        }
+
         let id = mapping.id(cells);
         if mapping.layout.is_own() {
-            let id = id.unwrap_or_else(|| row.to_string());
-            if let Some(first) = self.ids.get(&id) {
-                return Err(format!("the id {} is also that of row {first}", excerpt(&id)));
-            }
-            self.ids.insert(id, row);
+            self.claim(id, row)?;
         } else if !self.ids_fail && id.is_none_or(|id| self.ids.insert(id, row).is_some()) {
             self.ids_fail = true;
             self.ids = HashMap::new();
         }
         Ok(())
     }
+
+    /// In our own layout, no two rows may have one id.
+    fn claim(&mut self, own_id: Option<String>, row: u64) -> Result<(), String> {
+        let repeated =
+            |id: &str, first: u64| format!("the id {} is also that of row {first}", excerpt(id));
+        let Some(id) = own_id else {
+            if !self.ids.is_empty()
+                && let Some((id, first)) = self.ids.get_key_value(&row.to_string())
+            {
+                return Err(repeated(id, *first));
+            }
+            self.numbered.resize(row as usize, false);
+            self.numbered.push(true);
+            return Ok(());
+        };
+        let is_numbered =
+            |row: &u64| self.numbered.get(*row as usize) == Some(&true) && row.to_string() == id;
+        if let Some(first) = self.ids.get(&id).copied().or(id.parse().ok().filter(is_numbered)) {
+            return Err(repeated(&id, first));
+        }
+        self.ids.insert(id, row);
+        Ok(())
+    }
 }
 
 /// The field that a `label` cell is really for, if it cannot be a verdict.
 fn other_truth(label: &Value) -> Option<Field> {
-    match (label, value::number(label)) {
+    match (&*value::unpacked(label), value::number(label)) {
         (Value::Array(items), _) if !items.is_empty() => Some(Field::LineIndices),
         (_, Ok(Some(score))) if score > 1.0 && score.fract() != 0.0 => Some(Field::Cvss),
         (Value::String(text), _) if text.split_whitespace().count() > 3 => Some(Field::Description),

@@ -39,6 +39,9 @@ impl Kind {
             | [b'R', b'a', b'r', b'!', ..] => Self::Other(UNPACK),
             _ if matches!(head.get(257..263), Some(b"ustar\0" | b"ustar ")) => Self::Other(UNPACK),
             [0xd0, 0xcf, 0x11, 0xe0, ..] => Self::Other(WORKBOOK),
+            [b'A', b'R', b'R', b'O', b'W', b'1', ..] | [0xff, 0xff, 0xff, 0xff, ..] => {
+                Self::Other(ARROW)
+            }
             [0x80, 2..=5, ..] => {
                 Self::Other("it is a Python pickle. Export it as CSV, JSON Lines or Parquet")
             }
@@ -58,6 +61,9 @@ impl Kind {
 }
 
 pub const WORKBOOK: &str = "it is a spreadsheet workbook. Save the sheet as CSV";
+
+pub const ARROW: &str =
+    "it is in Arrow's format, as from `save_to_disk` or `to_feather`. Save it with `to_parquet`";
 
 fn is_html(head: &[u8]) -> bool {
     let start = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head);

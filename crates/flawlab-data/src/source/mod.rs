@@ -19,6 +19,9 @@ use crate::{Limits, ReadOptions};
 const DATA_EXTENSIONS: [&str; 11] =
     ["csv", "tsv", "json", "jsonl", "ndjson", "parquet", "pq", "db", "sqlite", "sqlite3", "zip"];
 
+/// What the `datasets` library saves beside its Arrow files.
+const BESIDE_ARROW: [&str; 3] = ["dataset_dict.json", "dataset_info.json", "state.json"];
+
 /// The files of one data set, in the order of their names.
 pub struct Source {
     pub inputs: Vec<Input>,
@@ -34,6 +37,11 @@ pub fn open(source: &str, options: &ReadOptions) -> Result<Source, DataError> {
     let (files, is_collection) = if path.is_dir() {
         let mut files = Vec::new();
         walk(path, "", &mut Vec::new(), &mut files).map_err(|fault| fault.in_file(source))?;
+        if files.iter().all(|(name, _)| BESIDE_ARROW.contains(&base_name(name)))
+            && !files.is_empty()
+        {
+            return Err(Fault::Unreadable(magic::ARROW.into()).in_file(source));
+        }
         let left_out = keep_one_primevul(&mut files, |(name, _)| name, wants_pairs);
         if !left_out.is_empty() {
             warnings.push(format!("left out, as PrimeVul's other form: {}", left_out.join(", ")));

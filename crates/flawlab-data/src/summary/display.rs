@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use flawlab_core::{TEST, TRAIN, Task, VALIDATION};
+use flawlab_core::{TEST, TRAIN, Task, VALIDATION, printable};
 
 use super::tally::{counted, first_few};
 use super::{Note, Summary};
-use crate::text::printable;
 
 impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {

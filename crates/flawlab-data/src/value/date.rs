@@ -27,6 +27,9 @@ pub enum Date {
 pub fn parse(value: &Value) -> Date {
     let Some(text) = super::text(value) else { return Date::Missing };
     let certain = |date: Option<String>| date.map_or(Date::Unreadable, |d| Date::Certain(d, None));
+    if is_iso(&text) {
+        return Date::Certain(text, None);
+    }
     if let Ok(number) = text.parse::<f64>() {
         return certain(from_number(number));
     }
@@ -62,6 +65,13 @@ pub fn parse(value: &Value) -> Date {
         }
         _ => Date::Unreadable,
     }
+}
+
+/// Whether `text` is already a real `YYYY-MM-DD`, as nearly all dates are.
+fn is_iso(text: &str) -> bool {
+    let shape = text.bytes().map(|byte| if byte.is_ascii_digit() { b'0' } else { byte });
+    let number = |from: usize, to: usize| text[from..to].parse().unwrap_or_default();
+    shape.eq(*b"0000-00-00") && exists(number(0, 4), number(5, 7), number(8, 10))
 }
 
 /// The forms are told apart by size: between 1954 and 2100 their ranges do not overlap.
@@ -104,9 +114,12 @@ fn days_in(year: u32, month: u32) -> u32 {
     }
 }
 
+fn exists(year: u32, month: u32, day: u32) -> bool {
+    (1900..=2100).contains(&year) && (1..=days_in(year, month)).contains(&day)
+}
+
 fn iso(year: u32, month: u32, day: u32) -> Option<String> {
-    let exists = (1900..=2100).contains(&year) && (1..=days_in(year, month)).contains(&day);
-    exists.then(|| format!("{year}-{month:02}-{day:02}"))
+    exists(year, month, day).then(|| format!("{year}-{month:02}-{day:02}"))
 }
 
 #[cfg(test)]

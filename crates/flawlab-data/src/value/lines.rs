@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::{Parsed, text};
+use super::{Parsed, text, unpacked};
 use crate::text::lines;
 
 /// The numbers in a list, in a text such as `[4, 5]`, `4,5` or `4-6`, or in SVEN's `line_changes`.
@@ -27,8 +27,8 @@ fn collect_numbers(value: &Value, found: &mut Vec<i64>) -> Option<()> {
         _ => {}
     }
     let Some(text) = text(value) else { return Some(()) };
-    if text.starts_with('{') {
-        return collect_numbers(&serde_json::from_str(&text).ok()?, found);
+    if let object @ Value::Object(_) = &*unpacked(value) {
+        return collect_numbers(object, found);
     }
     let whole = |word: &str| word.strip_suffix(".0").unwrap_or(word).parse::<i64>().ok();
     let words = text.split(|c: char| c.is_whitespace() || ",;[]()'\"".contains(c));
@@ -63,17 +63,18 @@ pub fn quoted(value: &Value) -> Vec<Quoted> {
             }
         }));
     };
-    match value {
+    // A flaw line may be an initialiser, which looks like a set.
+    let is_list = value.as_str().is_some_and(|text| text.starts_with('['));
+    let list = is_list.then(|| unpacked(value));
+    match list.as_deref().unwrap_or(value) {
         Value::Array(items) => {
             for item in items {
                 let line = item.as_str().or(item[1].as_str()).unwrap_or_default();
-                add(line, item[0].as_i64());
+                // Parquet's lists hold one type, so there the number is text.
+                add(line, item[0].as_i64().or_else(|| item[0].as_str()?.parse().ok()));
             }
         }
-        Value::String(joined) if text(value).is_some() => match serde_json::from_str(joined) {
-            Ok(list @ Value::Array(_)) => return quoted(&list),
-            _ => add(joined, None),
-        },
+        Value::String(joined) if text(value).is_some() => add(joined, None),
         _ => {}
     }
     found
@@ -151,11 +152,10 @@ pub fn marked(code: &str, marked: &str) -> Vec<i64> {
     let Some(last) = memchr::memmem::find_iter(marked.as_bytes(), FLAW).last() else {
         return Vec::new();
     };
-    let needed = lines(&marked[..last]).count() + 2;
-    let own: Vec<_> =
-        lines(code).map(str::trim_ascii).zip(1..).filter(|l| !l.0.is_empty()).collect();
+    let needed = memchr::memchr_iter(b'\n', &marked.as_bytes()[..last]).count() + 2;
+    let mut own = lines(code).map(str::trim_ascii).zip(1..).filter(|(line, _)| !line.is_empty());
     let mut lines = lines(marked).take(needed).map(str::trim_ascii);
-    let (mut found, mut next, mut is_flaw) = (Vec::new(), 0, false);
+    let (mut found, mut is_flaw) = (Vec::new(), false);
     while let Some(line) = lines.next() {
         if line.starts_with("//fix_flaw_line_below") {
             lines.next();
@@ -166,9 +166,10 @@ pub fn marked(code: &str, marked: &str) -> Vec<i64> {
         } else {
             // Only a line that is surely the function's own may be looked for further on.
             let reach = if line.starts_with("//") && !is_flaw { 1 } else { 200 };
-            if let Some(skipped) = own[next..].iter().take(reach).position(|own| own.0 == line) {
-                found.extend(is_flaw.then_some(own[next + skipped].1));
-                next += skipped + 1;
+            let mut ahead = own.clone();
+            if let Some((_, number)) = ahead.by_ref().take(reach).find(|(own, _)| *own == line) {
+                found.extend(is_flaw.then_some(number));
+                own = ahead;
             }
             is_flaw = false;
         }

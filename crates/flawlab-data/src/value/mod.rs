@@ -5,6 +5,7 @@
 pub mod date;
 pub mod lines;
 pub mod names;
+mod python;
 
 use std::borrow::Cow;
 
@@ -19,16 +20,22 @@ pub type Parsed<T> = Result<Option<T>, &'static str>;
 const PLACEHOLDERS: [&str; 13] =
     ["", "none", "nan", "null", "n/a", "na", "#n/a", "<na>", "nat", "unknown", "-", "[]", "{}"];
 
-fn is_placeholder(text: &str) -> bool {
+/// `text` trimmed, unless it is a placeholder.
+fn filled(text: &str) -> Option<&str> {
     let text = text.trim();
-    PLACEHOLDERS.iter().any(|placeholder| text.eq_ignore_ascii_case(placeholder))
+    PLACEHOLDERS.iter().all(|placeholder| !text.eq_ignore_ascii_case(placeholder)).then_some(text)
+}
+
+/// A table's cell can hold a list or an object only as text, written as JSON or as Python prints it.
+pub fn unpacked(value: &Value) -> Cow<'_, Value> {
+    let nested = value.as_str().filter(|text| text.trim_ascii_start().starts_with(['[', '{']));
+    nested.and_then(python::parse).map_or(Cow::Borrowed(value), Cow::Owned)
 }
 
 /// Any value that is not a placeholder, trimmed. Of a list, the first such item.
 pub fn text(value: &Value) -> Option<String> {
     match value {
-        Value::String(text) if is_placeholder(text) => None,
-        Value::String(text) => Some(unify_line_ends(text.trim()).into()),
+        Value::String(text) => filled(text).map(|text| unify_line_ends(text).into()),
         Value::Array(items) => items.iter().find_map(text),
         other => id(other),
     }
@@ -49,7 +56,7 @@ pub fn id(value: &Value) -> Option<String> {
 pub fn code(value: &Value) -> Parsed<Cow<'_, str>> {
     match value {
         Value::Null => Ok(None),
-        Value::String(text) if is_placeholder(text) && text.trim() != "{}" => Ok(None),
+        Value::String(text) if filled(text).is_none() && text.trim() != "{}" => Ok(None),
         Value::String(text) => Ok(Some(unify_line_ends(text))),
         _ => Err("text"),
     }
@@ -58,8 +65,8 @@ pub fn code(value: &Value) -> Parsed<Cow<'_, str>> {
 /// The number in a cell, with a decimal point or comma.
 pub fn number(value: &Value) -> Parsed<f64> {
     let Some(text) = scalar(value, "a number")? else { return Ok(None) };
-    let number = text.replace(',', ".").parse::<f64>().ok().filter(|number| number.is_finite());
-    number.map(Some).ok_or("a number")
+    let number = text.parse::<f64>().or_else(|_| text.replace(',', ".").parse());
+    number.ok().filter(|number| number.is_finite()).map(Some).ok_or("a number")
 }
 
 fn scalar(value: &Value, expected: &'static str) -> Parsed<String> {
@@ -72,14 +79,16 @@ fn scalar(value: &Value, expected: &'static str) -> Parsed<String> {
 
 pub fn label(value: &Value) -> Parsed<bool> {
     const EXPECTED: &str = "0 or 1";
-    let Some(text) = scalar(value, EXPECTED)? else { return Ok(None) };
-    match (number(value), text.to_lowercase().replace(['-', '_'], " ").trim_end_matches('.')) {
-        (Ok(Some(1.0)), _) | (_, "true" | "t" | "yes" | "y" | "vulnerable" | "vul" | "unsafe") => {
-            Ok(Some(true))
-        }
-        (Ok(Some(0.0)), _)
-        | (_, "false" | "f" | "no" | "n" | "safe" | "benign" | "clean" | "secure")
-        | (_, "not vulnerable" | "non vulnerable" | "nonvulnerable" | "non vul") => Ok(Some(false)),
+    match number(value) {
+        Ok(None) => return Ok(None),
+        Ok(Some(number @ (0.0 | 1.0))) => return Ok(Some(number == 1.0)),
+        _ => {}
+    }
+    let word = scalar(value, EXPECTED)?.unwrap_or_default().to_lowercase();
+    match word.replace(['-', '_'], " ").trim_end_matches('.') {
+        "true" | "t" | "yes" | "y" | "vulnerable" | "vul" | "unsafe" => Ok(Some(true)),
+        "false" | "f" | "no" | "n" | "safe" | "benign" | "clean" | "secure" | "not vulnerable"
+        | "non vulnerable" | "nonvulnerable" | "non vul" => Ok(Some(false)),
         _ => Err(EXPECTED),
     }
 }
@@ -143,13 +152,9 @@ pub fn cwes(value: &Value) -> Vec<String> {
     found
 }
 
-/// A cell that should hold one word, and may hold a Python list or set of them.
+/// A cell that should hold one word, and may hold a list or set of them.
 fn first_item(value: &Value) -> Option<String> {
-    let whole = text(value)?;
-    match whole.strip_prefix(['[', '{']) {
-        Some(items) => text(&items.split(['\'', '"']).nth(1).unwrap_or(&whole).into()),
-        None => Some(whole),
-    }
+    text(&unpacked(value))
 }
 
 pub fn cve(value: &Value) -> Option<String> {
@@ -158,15 +163,9 @@ pub fn cve(value: &Value) -> Option<String> {
     Some(if upper.starts_with("CVE-") { upper } else { name })
 }
 
-/// CVEfixes keeps NVD's list of translations as Python prints it.
+/// CVEfixes keeps NVD's list of translations, in which English is the first.
 pub fn description(value: &Value) -> Option<String> {
-    let whole = text(value)?;
-    let english = whole.strip_prefix("[{'lang': 'en', 'value': ").and_then(|rest| {
-        let quote = rest.get(..1).filter(|quote| matches!(*quote, "'" | "\""))?;
-        let (text, _) = rest[1..].split_once(&format!("{quote}}}"))?;
-        Some(text.replace("\\'", "'").replace("\\n", "\n").replace("\\\\", "\\"))
-    });
-    english.map_or(Some(whole), |english| text(&english.into()))
+    text(unpacked(value).pointer("/0/value").unwrap_or(value))
 }
 
 #[cfg(test)]

@@ -27,8 +27,7 @@ fn each_fault_is_named() {
         (b"code,lines\nf();,1-99999999999\n", &["row 1", "line numbers"]),
         (b"[{\"code\": \"f();\"},\n{\"code\": \"g(", &["row 2", "ends in the middle"]),
         (b"[{\"code\": \"f();\"}", &["ends in the middle"]),
-        (br#"{"code": {"0": "f();"}}"#, &["pandas", "records"]),
-        (b"[1, 2]", &["row 1", "not a JSON object"]),
+        (b"[{\"code\": \"f();\"}, 2]", &["row 2", "not a JSON object"]),
         (b"<!DOCTYPE html><html></html>", &["web page"]),
         (b"version https://git-lfs.github.com/spec/v1\n", &["git lfs pull"]),
         (&[0; 600], &["is not CSV"]),
@@ -115,4 +114,28 @@ fn a_data_set_cannot_write_to_the_terminal() {
     for text in [data.summary.to_string(), error.unwrap_err().to_string()] {
         assert!(text.contains("[2J") && !text.contains('\u{1b}'), "{text}");
     }
+}
+
+#[test]
+fn other_exports_of_a_table_say_how_to_save_it() {
+    let refusal = |bytes: &[u8]| try_read(bytes, &ReadOptions::default());
+    for columns in [
+        json!({"func": {"0": SAFE}, "target": {"0": 1}}),
+        json!({"func": [SAFE], "target": [1]}),
+        json!({"columns": ["func"], "index": [0], "data": [[SAFE]]}),
+        json!([[SAFE, 1]]),
+    ] {
+        assert_refused(refusal(columns.to_string().as_bytes()), &["orient=\"records\""]);
+    }
+    assert_refused(refusal(b"ARROW1\0\0"), &["to_parquet"]);
+    assert_refused(refusal(&zip(&[("a.arrow", b"\xff\xff\xff\xff\x08")])), &["to_parquet"]);
+}
+
+#[test]
+fn an_id_may_not_be_the_number_of_a_row_that_has_none() {
+    let (bare, named) = (json!({"code": SAFE}), |id| json!({"code": SAFE, "id": id}));
+    for rows in [[bare.clone(), named("1")], [named("2"), bare.clone()]] {
+        assert_refused(try_read(jsonl(&rows), &ReadOptions::default()), &["row 2", "of row 1"]);
+    }
+    assert_eq!(ids(&read(jsonl(&[bare, named("01")]))), ["1", "01"]);
 }

@@ -194,3 +194,46 @@ fn plain_records_keep_big_integers_and_name_the_row_of_a_fault() {
     assert_eq!(seen[0], json!({"id": "340282366920938463463374607431768211455", "score": 0.5}));
     assert!(result.unwrap_err().to_string().ends_with("row 2 (line 3): it has no answer"));
 }
+
+#[test]
+fn a_pair_may_span_files_and_files_may_number_their_pairs_alike() {
+    let half = |pair, code, label| json!({"code": code, "label": label, "pair": pair});
+    let file = |cut: Value| jsonl(&[cut, half("1", FLAWED, 1), half("1", FIXED, 0)]);
+    let data = read_folder(&[
+        ("test.jsonl", file(half("2", FIXED, 0))),
+        ("train.jsonl", file(half("2", FLAWED, 1))),
+    ]);
+    assert_eq!((data.summary.pairs, data.summary.notes.len()), (3, 0));
+    assert_eq!(data.samples[0].pair, data.samples[3].pair);
+}
+
+#[test]
+fn json_that_is_not_rows_is_left_out_of_a_folder() {
+    let data =
+        read_folder(&[("classes.json", "[\"safe\", 1]".into()), ("set.jsonl", jsonl(&rows()))]);
+    assert_eq!(ids(&data), ["1", "2"]);
+    assert!(data.summary.warnings[0].contains("classes.json"));
+}
+
+#[test]
+fn partitions_of_parquet_are_columns() {
+    let file = parquet();
+    let data = read(zip(&[("project=a%20b/0.parquet", &file), ("project=c/0.parquet", &file)]));
+    let projects: Vec<_> = data.samples.iter().map(|s| s.project.as_deref().unwrap()).collect();
+    assert_eq!(projects, ["a b", "a b", "c", "c"]);
+}
+
+#[test]
+fn a_parquet_dictionary_counts_as_compression() {
+    let schema =
+        Arc::new(parse_message_type("message m { required binary code (STRING); }").unwrap());
+    let mut writer = SerializedFileWriter::new(Vec::new(), schema, Arc::default()).unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    let functions = vec!["f();".repeat(25_000).as_str().into(); 700];
+    column.typed::<ByteArrayType>().write_batch(&functions, None, None).unwrap();
+    column.close().unwrap();
+    group.close().unwrap();
+    let result = try_read(writer.into_inner().unwrap(), &ReadOptions::default());
+    assert_refused(result, &["--max-expansion"]);
+}

@@ -113,3 +113,19 @@ fn half_a_surrogate_pair_does_not_lose_the_row() {
 fn a_table_that_pandas_saved_twice_keeps_its_first_index() {
     assert_eq!(ids(&read(",Unnamed: 0,func_before,vul\n0,77.0,f();,1\n")), ["77"]);
 }
+
+#[test]
+fn lists_that_pandas_printed_into_cells_are_read() {
+    let lines = |rows: &[&[&str]]| read(csv(rows)).samples.remove(0).lines;
+    for changes in [
+        "{'deleted': [{'line_no': 4, 'line': '\\tstrcpy(text, name);\\n'}], 'added': []}",
+        "{'deleted': array([{'line_no': 4}],\n dtype=object), 'added': array([], dtype=object)}",
+    ] {
+        let header = ["func_src_before", "func_src_after", "line_changes"];
+        assert_eq!(lines(&[&header, &[FLAWED, FIXED, changes]]), [4]);
+    }
+    let header = ["func_body", "is_vulnerable", "line_statements"];
+    assert_eq!(lines(&[&header, &[FLAWED, "True", "[[54, '\\tstrcpy(text, name);']]"]]), [4]);
+    assert_eq!(lines(&[&header, &["int a[] =\n{ 1, 2 }\n;", "True", "{ 1, 2 }"]]), [2]);
+    assert_eq!(lines(&[&["index", "code", "label"], &["7", FLAWED, "[2 3]"]]), [3, 4]);
+}

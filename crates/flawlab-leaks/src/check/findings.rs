@@ -21,7 +21,7 @@ pub(super) struct Findings<'a> {
     /// The source of each data set.
     sources: &'a [&'a str],
     several_sources: bool,
-    /// For each row, the first earlier one that it nearly repeats.
+    /// For each row, an earlier one that it nearly repeats.
     near: Vec<Option<usize>>,
     /// The same among rows of another split and another body.
     near_in_other_split: Vec<Option<usize>>,
@@ -42,11 +42,14 @@ impl<'a> Findings<'a> {
             if a.text == b.text || (a.pair.is_some() && a.pair == b.pair) {
                 return;
             }
-            let keep_first =
-                |slot: &mut Option<usize>| *slot = Some(slot.unwrap_or(earlier).min(earlier));
-            keep_first(&mut near[later]);
+            // A match with the same body says more than one that is only similar.
+            let rank = |row: &usize| (rows[*row].body != b.body, *row);
+            let keep_best = |slot: &mut Option<usize>| {
+                *slot = slot.iter().copied().chain([earlier]).min_by_key(rank)
+            };
+            keep_best(&mut near[later]);
             if a.body != b.body && differ([a.split, b.split].into_iter().flatten()) {
-                keep_first(&mut near_in_other_split[later]);
+                keep_best(&mut near_in_other_split[later]);
             }
         };
         for entries in links.sharing(Link::Body) {

@@ -28,10 +28,16 @@ pub(super) fn file_of<'a>(source: &str, id: &'a str) -> &'a str {
     file.filter(|file| is_data_file(file)).unwrap_or_default()
 }
 
+fn is_partition(part: &str) -> bool {
+    part.contains('=') && part.ends_with('/')
+}
+
 /// What the files of one data set have in common: the path without extensions, splits, classes and
 /// part numbers.
 pub(super) fn data_set_of(file: &str) -> String {
-    let file = file.to_lowercase();
+    // A folder such as `target=1` is a partition.
+    let parts: Vec<_> = file.split_inclusive('/').filter(|part| !is_partition(part)).collect();
+    let file = parts.concat().to_lowercase();
     let mut words: Vec<_> = file.split(|c: char| !c.is_alphanumeric()).collect();
     while words.pop_if(|word| is_extension(word)).is_some() {}
     let names_a_part = |place: usize| {
@@ -54,6 +60,7 @@ mod tests {
         for [a, b] in [
             ["primevul_train.jsonl", "primevul_test.jsonl.gz"],
             ["data/train-00000-of-00002.parquet", "data/validation-00001-of-00002.parquet"],
+            ["target=0/part.parquet", "target=1/part.parquet"],
             ["vulnerables.json", "non-vulnerables.json"],
             ["train/cwe-022.jsonl", "val/cwe-787.jsonl"],
         ] {

@@ -67,8 +67,12 @@ impl Check {
     fn write_duplicates(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (found, ids) = (&self.duplicates, &self.duplicates.ids);
         let exact = ["is an exact copy of an earlier one", "are exact copies of an earlier one"];
+        let reformatted = match found.reformatted {
+            0 => String::new(),
+            count => format!(" ({count} only in whitespace or comments)"),
+        };
         let near = ["is a near copy", "are near copies"]
-            .map(|said| format!("{said} ({} only in whitespace or comments)", found.reformatted));
+            .map(|said| format!("{said} of an earlier one{reformatted}"));
         let shared = ["is in more than one data set", "are in more than one data set"];
         let findings = [
             Finding(found.exact, "sample", exact, &ids.exact),
@@ -97,8 +101,10 @@ impl Check {
     fn write_leaks(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (found, ids) = (&self.leaks, &self.leaks.ids);
         let cross = ["is in more than one split", "are in more than one split"];
-        let near =
-            ["is a near copy of one in another split", "are near copies of one in another split"];
+        let near = [
+            "is a near copy of an earlier one in another split",
+            "are near copies of an earlier one in another split",
+        ];
         let findings = [
             Finding(found.groups, "group", cross, &ids.groups),
             Finding(found.pairs, "pair", cross, &ids.pairs),

@@ -170,3 +170,14 @@ fn a_large_set_is_counted_whole_and_measured_on_a_sample() {
     assert_eq!((found.samples, found.duplicates.exact), (21_000, 500));
     assert!(found.to_string().contains("seeded sample of 20000 functions"));
 }
+
+#[test]
+fn a_copy_with_the_same_body_counts_as_reformatted_beside_a_similar_one() {
+    let code = [function(1), function(2), function(3)].concat();
+    let similar = code.replacen("return 0", "return 1", 1);
+    let spaced = code.replace('\t', "  ");
+    let check =
+        check(vec![sample("a", similar, true), sample("b", code, true), sample("c", spaced, true)]);
+    assert_eq!((check.duplicates.near, check.duplicates.reformatted), (2, 1));
+    assert_eq!(check.duplicates.ids.near, [["a", "b"], ["b", "c"]]);
+}

@@ -1,11 +1,12 @@
 //! `flawlab data`
 
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use flawlab_code::{Normalize, normalize};
 use flawlab_core::Sample;
-use flawlab_data::{DataSet, Provenance};
+use flawlab_data::{DataSet, Provenance, Summary};
 use flawlab_leaks::{By, Checker, SplitOptions};
 use serde::Serialize;
 
@@ -96,9 +97,9 @@ pub fn run(command: &Command) -> Result<(), Failure> {
         }
         Command::Check { data, seed, common } => {
             let mut checker = Checker::new(*seed);
-            for source in data {
+            for (source, name) in data.iter().zip(names(data)?) {
                 announce(&flawlab_data::stream(source, &common.flags.options(), &mut |sample| {
-                    checker.add(source, sample)
+                    checker.add(name, sample)
                 })?);
             }
             common.print(&checker.finish())
@@ -115,6 +116,21 @@ pub fn run(command: &Command) -> Result<(), Failure> {
     }
 }
 
+/// What each data set is called in ids and reports: its last name, unless another has that too.
+fn names(sources: &[String]) -> Result<Vec<&str>, Failure> {
+    let real = |source: &str| Path::new(source).canonicalize().unwrap_or_else(|_| source.into());
+    let mut seen = HashSet::new();
+    if let Some(source) = sources.iter().find(|source| !seen.insert(real(source))) {
+        return Err(Failure::Invalid(format!("{source} is named twice")));
+    }
+    let last_names: Vec<_> = sources.iter().map(|s| Path::new(s).file_name()?.to_str()).collect();
+    let is_unique = |name: &&str| last_names.iter().filter(|n| **n == Some(name)).count() == 1;
+    let names = last_names.iter().zip(sources);
+    Ok(names
+        .map(|(last, source)| last.filter(is_unique).unwrap_or(source.trim_end_matches('/')))
+        .collect())
+}
+
 impl Common {
     fn print(&self, result: &(impl Serialize + Display)) -> Result<(), Failure> {
         terminal::print(|out| {
@@ -127,17 +143,36 @@ impl Common {
 
 impl Target {
     fn load(&self, source: &str) -> Result<DataSet, Failure> {
-        // Columns that flawlab does not keep would be gone for good.
-        let is_source = Path::new(source)
-            .canonicalize()
-            .is_ok_and(|source| self.output.canonicalize().is_ok_and(|output| output == source));
-        if is_source {
-            return Err(Failure::Invalid(format!(
-                "-o would overwrite {source}, which is being read; choose another file"
-            )));
-        }
-        self.common.flags.load(source)
+        let data = self.common.flags.load(source)?;
+        refuse_overwrite(&self.output, &data.summary)?;
+        Ok(data)
     }
+
+    /// Prints `result`, unless the samples themselves went to stdout.
+    fn print(&self, result: &(impl Serialize + Display)) -> Result<(), Failure> {
+        if self.output == Path::new("/dev/stdout") {
+            say(result.to_string().trim_end());
+            return Ok(());
+        }
+        self.common.print(result)
+    }
+}
+
+/// Columns that flawlab does not keep would be gone for good.
+fn refuse_overwrite(output: &Path, read: &Summary) -> Result<(), Failure> {
+    let Ok(real) = output.canonicalize() else { return Ok(()) };
+    let source = Path::new(&read.source);
+    let mut files = read.files.iter().map(|file| source.join(&file.name));
+    // A file's ancestors include the zip archive that holds it, and a source that is one file.
+    let is_output =
+        |path: &Path| path.is_file() && path.canonicalize().is_ok_and(|path| path == real);
+    if files.any(|file| file.ancestors().any(is_output)) {
+        return Err(Failure::Invalid(format!(
+            "that would overwrite {}, which is being read; choose another file for -o",
+            output.display()
+        )));
+    }
+    Ok(())
 }
 
 fn write(path: &Path, samples: &[Sample], provenance: &Provenance) -> Result<(), Failure> {
@@ -158,16 +193,22 @@ fn convert(source: &str, paired: bool, steps: Normalize, target: &Target) -> Res
         provenance.steps.push(format!("normalize {steps}"));
     }
     write(&target.output, &samples, &provenance)?;
-    if target.common.json { target.common.print(&provenance.sources[0]) } else { Ok(()) }
+    if target.common.json { target.print(&provenance.sources[0]) } else { Ok(()) }
 }
 
-/// Flaw lines move with their text.
+/// Flaw lines move with their text. A text that is only comments stays, since an empty one would be
+/// dropped when the file is read.
 fn normalize_sample(sample: &mut Sample, steps: Normalize) {
-    let code = normalize(&sample.code, steps);
-    let moved = sample.lines.iter().filter_map(|line| code.line_map.binary_search(line).ok());
-    sample.lines = moved.map(|at| at as u32 + 1).collect();
-    sample.code = code.text;
-    sample.fixed = sample.fixed.take().map(|fixed| normalize(&fixed, steps).text);
+    let normalized =
+        |text: &str| Some(normalize(text, steps)).filter(|n| !n.text.trim().is_empty());
+    if let Some(code) = normalized(&sample.code) {
+        let moved = sample.lines.iter().filter_map(|line| code.line_map.binary_search(line).ok());
+        sample.lines = moved.map(|at| at as u32 + 1).collect();
+        sample.code = code.text;
+    }
+    if let Some(fixed) = sample.fixed.as_deref().and_then(normalized) {
+        sample.fixed = Some(fixed.text);
+    }
 }
 
 fn split(source: &str, options: &SplitOptions, target: &Target) -> Result<(), Failure> {
@@ -179,14 +220,16 @@ fn split(source: &str, options: &SplitOptions, target: &Target) -> Result<(), Fa
         switches.into_iter().filter_map(|(is_on, name)| is_on.then_some(name)).collect();
     let steps = vec![format!("split --by {by} --seed {}{switches}", options.seed)];
     write(&target.output, &split.samples, &Provenance { sources: vec![summary], steps })?;
-    target.common.print(&split.outcome)
+    target.print(&split.outcome)
 }
 
 fn pool(sources: &[String], target: &Target) -> Result<(), Failure> {
+    let aside = contradictions_path(&target.output);
     let (mut sets, mut provenance) = (Vec::new(), Provenance::default());
-    for source in sources {
+    for (source, name) in sources.iter().zip(names(sources)?) {
         let DataSet { samples, summary } = target.load(source)?;
-        sets.push((source.clone(), samples));
+        refuse_overwrite(&aside, &summary)?;
+        sets.push((name.to_owned(), samples));
         provenance.sources.push(summary);
     }
     let pooled = flawlab_leaks::pool(sets);
@@ -194,15 +237,22 @@ fn pool(sources: &[String], target: &Target) -> Result<(), Failure> {
         vec!["pool: remove duplicates, and set aside bodies labelled both ways".into()];
     write(&target.output, &pooled.samples, &provenance)?;
 
-    let name = target.output.file_name().unwrap_or_default().to_string_lossy();
-    let stem = [".gz", ".zst", ".jsonl"]
-        .into_iter()
-        .fold(&*name, |name, ending| name.strip_suffix(ending).unwrap_or(name));
-    let aside = target.output.with_file_name(format!("{stem}.contradictions.jsonl"));
-    // An earlier pool's contradictions must not pass for this one's.
-    if !pooled.contradictions.is_empty() || aside.exists() {
+    if pooled.contradictions.is_empty() {
+        // An earlier pool's contradictions must not pass for this one's.
+        flawlab_data::remove(&aside)?;
+    } else if flawlab_data::is_stream(&target.output) {
+        say("the contradictions are not written, since -o is not a file");
+    } else {
         provenance.steps = vec!["pool: keep only the bodies labelled both ways".into()];
         write(&aside, &pooled.contradictions, &provenance)?;
     }
-    target.common.print(&pooled.outcome)
+    target.print(&pooled.outcome)
+}
+
+fn contradictions_path(output: &Path) -> PathBuf {
+    let name = output.file_name().unwrap_or_default().to_string_lossy();
+    let stem = [".gz", ".zst", ".jsonl"]
+        .into_iter()
+        .fold(&*name, |name, ending| name.strip_suffix(ending).unwrap_or(name));
+    output.with_file_name(format!("{stem}.contradictions.jsonl"))
 }

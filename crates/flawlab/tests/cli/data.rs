@@ -73,3 +73,52 @@ fn pool_removes_duplicates_and_sets_contradictions_aside() {
         [3, 2]
     );
 }
+
+#[test]
+fn data_sets_go_by_their_last_name_unless_two_share_it() {
+    let lab = Lab::new();
+    for (number, name) in ["x/a.jsonl", "x/b.jsonl", "y/b.jsonl"].into_iter().enumerate() {
+        std::fs::create_dir_all(lab.path(name).parent().unwrap()).unwrap();
+        lab.write_lines(name, [json!({"code": format!("int n{number};")})]);
+    }
+    lab.run("data pool x/a.jsonl x/b.jsonl y/b.jsonl -o all.jsonl").exits(0);
+    let rows = json_lines(&lab.read("all.jsonl"));
+    let ids: Vec<_> = rows.iter().map(|row| &row["id"]).collect();
+    assert_eq!(ids, ["a.jsonl:1", "x/b.jsonl:1", "y/b.jsonl:1"]);
+    let check = lab.json("data check x/ x/a.jsonl");
+    assert_eq!(check["duplicates"]["ids"]["exact"], json!([["x:a.jsonl:1", "a.jsonl:1"]]));
+    lab.run("data check x/a.jsonl ./x/a.jsonl").exits(2).says("twice");
+}
+
+#[test]
+fn no_output_replaces_a_file_that_is_read() {
+    let lab = Lab::new();
+    lab.write("all.contradictions.jsonl", lab.read("data.jsonl"));
+    lab.run("data convert . -o data.jsonl").exits(2).says("overwrite");
+    lab.run("data pool all.contradictions.jsonl -o all.jsonl").exits(2).says("overwrite");
+    lab.run("data pool data.jsonl -o all.jsonl").exits(0);
+    assert_eq!(lab.read("all.contradictions.jsonl"), lab.read("data.jsonl"));
+}
+
+#[test]
+fn a_pool_without_contradictions_removes_those_of_the_last() {
+    let lab = Lab::new();
+    let row = |(code, label)| json!({"code": code, "label": label});
+    lab.write_lines("a.jsonl", [("int a;", 1), ("int a;", 0), ("int b;", 0)].map(row));
+    for (source, is_written) in [("a.jsonl", true), ("data.jsonl", false)] {
+        lab.run(&format!("data pool {source} -o all.jsonl")).exits(0);
+        assert_eq!(lab.path("all.contradictions.jsonl").exists(), is_written);
+    }
+}
+
+#[test]
+fn samples_on_stdout_stand_alone_and_none_is_normalised_away() {
+    let lab = Lab::new();
+    let stdout = |arguments| {
+        let output = lab.command(&format!("data {arguments} -o /dev/stdout")).output().unwrap();
+        json_lines(&String::from_utf8(output.stdout).unwrap())
+    };
+    assert_eq!(stdout("split data.jsonl").len(), 10);
+    lab.write_lines("a.jsonl", [json!({"code": "// gone"})]);
+    assert_eq!(stdout("convert a.jsonl --normalize full --json")[0]["code"], "// gone");
+}
