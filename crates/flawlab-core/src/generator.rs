@@ -48,7 +48,8 @@ pub enum Legal {
     Numbers { last: u32, most: u32 },
 }
 
-/// Everything here is part of the cache key.
+/// Everything here is part of the cache key. A new field is not written where it has its default,
+/// so that older keys still hit.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Request {
     pub messages: Vec<Message>,
@@ -140,7 +141,9 @@ pub struct Observed {
     pub sent: BTreeMap<String, serde_json::Value>,
     /// Parameters that the server rejected, and that were left out from then on.
     pub dropped: Vec<String>,
-    /// The model names and fingerprints that the replies carried.
+    /// The model names that the replies carried.
     pub served_by: Vec<String>,
+    /// The same for the builds of the server, of which a provider has many.
+    pub fingerprints: Vec<String>,
     pub warnings: Vec<String>,
 }

@@ -74,10 +74,14 @@ pub struct Settings {
     pub temperature: f64,
     pub max_input: Option<u32>,
     pub max_output: Option<u32>,
+    /// The context length that the user gave for endpoints.
+    pub window: Option<u32>,
     /// Functions that do not fit are `too_long` instead of being cut.
     pub skip_long: bool,
     /// Local models write freely instead of being held to the legal answers.
     pub free: bool,
+    /// The width of the search behind the free replies of local models.
+    pub beams: Option<u32>,
     /// The version and hash of the prompt templates.
     pub prompts: String,
 }
@@ -244,6 +248,9 @@ impl Record {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Judgement {
     pub judge: String,
+    /// A hash of what stood behind that name, and of its prompt.
+    #[serde(default)]
+    pub identity: String,
     #[serde(flatten)]
     pub record: Record,
 }

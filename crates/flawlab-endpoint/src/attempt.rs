@@ -127,9 +127,10 @@ impl Attempt<'_> {
             let body = endpoint.quote(&complaint::plain(&response.body));
             return failed(FailureKind::Passing, format!("the reply {what}: {body}"));
         };
-        endpoint
-            .record
-            .accept(&self.body, completion.served_by.iter().map(|it| endpoint.quote(it)));
+        endpoint.record.accept(
+            &self.body,
+            completion.served_by.each_ref().map(|it| Some(endpoint.quote(it.as_ref()?))),
+        );
         match reply::finish(endpoint, self.request, completion) {
             Reply { stop: Stop::Failed(why), .. } => failed(FailureKind::Passing, why),
             reply => Outcome::Replied(reply),

@@ -62,16 +62,15 @@ impl Record {
     }
 
     /// Notes that `body` got a reply.
-    pub fn accept(&self, body: &Body, served_by: impl IntoIterator<Item = String>) {
+    pub fn accept(&self, body: &Body, [model, fingerprint]: [Option<String>; 2]) {
         let mut state = lock(&self.0);
         state.has_answered = true;
         state.accepted.extend(&body.parameters);
         let fields = body.json.as_object().into_iter().flatten();
         let settings = fields.filter(|(name, _)| !matches!(name.as_str(), "messages" | "system"));
         state.observed.sent = settings.map(|(name, it)| (name.clone(), it.clone())).collect();
-        for name in served_by {
-            note(&mut state.observed.served_by, name);
-        }
+        model.into_iter().for_each(|name| note(&mut state.observed.served_by, name));
+        fingerprint.into_iter().for_each(|name| note(&mut state.observed.fingerprints, name));
     }
 
     /// Changes the dialect after `turn` had `parameter` rejected, or names the flag to change.

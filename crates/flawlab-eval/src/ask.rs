@@ -1,83 +1,32 @@
-//! Sending requests to a generator, through the cache that runs share.
-
-use std::path::PathBuf;
-use std::sync::OnceLock;
+//! From requests to a generator to its answers.
 
 use flawlab_core::generator::{Generator, Reply, Request, Stop};
 use flawlab_core::read::{self, Ending};
-use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task, seed};
-use flawlab_store::{Durability, write_atomically};
+use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task};
 
-/// Requests are built and sent in batches of this size, so that memory does not grow with a run.
-pub const BATCH: usize = 1024;
+use crate::cache::{Cache, Cacheable};
 
-/// Replies by model identity, full request and repeat number: one file each.
-#[derive(Debug, Default)]
-pub struct Cache {
-    folder: Option<PathBuf>,
-    failure: OnceLock<String>,
+impl Cacheable for Reply {
+    /// Whether a prompt fits depends on how the server was started, which is not in the key.
+    fn is_lasting(&self) -> bool {
+        !matches!(self.stop, Stop::Failed(_) | Stop::TooLong(_)) && !self.probably_truncated
+    }
 }
 
-impl Cache {
-    /// The default `Cache` keeps nothing.
-    pub fn in_folder(root: PathBuf) -> Self {
-        Self { folder: Some(root.join("replies-v1")), failure: OnceLock::new() }
-    }
-
-    /// Why a reply could not be kept. That costs no answer, so it stops no run.
-    pub fn failure(&self) -> Option<&str> {
-        self.failure.get().map(String::as_str)
-    }
-
-    fn path(&self, identity: &str, request: &Request, repeat: u32) -> Option<PathBuf> {
-        let folder = self.folder.as_ref()?;
-        let key =
-            seed::hash([identity, &serde_json::to_string(request).ok()?, &repeat.to_string()]);
-        Some(folder.join(&key[..2]).join(format!("{}.json", &key[2..])))
-    }
-
-    /// Passes `sink` the position of each request, its reply, and whether that came from the cache.
-    pub(crate) fn ask(
-        &self,
-        generator: &dyn Generator,
-        requests: Vec<(Request, u32)>,
-        cancel: &Cancel,
-        sink: &(dyn Fn(usize, Reply, bool) + Sync),
-    ) -> Result<(), ModelError> {
-        let identity = generator.identity();
-        let identity =
-            seed::hash(identity.iter().flat_map(|(name, value)| [name.as_str(), value.as_str()]));
-        let (mut unanswered, mut places) = (Vec::new(), Vec::new());
-        for (position, (request, repeat)) in requests.into_iter().enumerate() {
-            let path = self.path(&identity, &request, repeat);
-            let stored = path.as_ref().and_then(|path| std::fs::read(path).ok());
-            match stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
-                Some(reply) => sink(position, reply, true),
-                None => {
-                    unanswered.push(request);
-                    places.push((position, path));
-                }
-            }
-        }
-        if unanswered.is_empty() {
-            return Ok(());
-        }
-        generator.generate(&unanswered, cancel, &|index, reply| {
-            let Some((position, path)) = places.get(index) else { return };
-            // Whether a prompt fits depends on how the server was started, which is not in the key.
-            let is_lasting = !matches!(reply.stop, Stop::Failed(_) | Stop::TooLong(_))
-                && !reply.probably_truncated;
-            if let Some(path) = path.as_ref().filter(|_| is_lasting) {
-                let written = write_atomically(path, Durability::Buffered, |out| {
-                    Ok(serde_json::to_writer(out, &reply)?)
-                });
-                if let Err(cause) = written {
-                    self.failure.get_or_init(|| cause.to_string());
-                }
-            }
-            sink(*position, reply, false);
-        })
-    }
+/// Takes each request with its repeat number. `sink` also hears whether a reply was cached.
+pub fn generate(
+    generator: &dyn Generator,
+    cache: &Cache,
+    requests: Vec<(Request, u32)>,
+    cancel: &Cancel,
+    sink: &(dyn Fn(usize, Reply, bool) + Sync),
+) -> Result<(), ModelError> {
+    cache.ask(
+        &generator.identity(),
+        requests,
+        |open, keep| generator.generate(open, cancel, keep),
+        sink,
+    )
 }
 
 /// Reads a reply to a question about `code`. Lines are one-based in `code`.

@@ -98,15 +98,11 @@ impl Evaluation {
         }
         let is_idle =
             |model: &&NamedModel| !planned.iter().any(|series| series.key.model == model.name);
-        if let Some(NamedModel { name, model: Model::Baseline(baseline) }) =
-            self.models.iter().find(is_idle)
-        {
-            let tasks: Vec<_> = baseline.tasks().iter().map(|task| task.name()).collect();
-            let pairs = if *baseline == Baseline::Shorter {
-                ", on data with pairs (see --paired)"
-            } else {
-                ""
-            };
+        if let Some(NamedModel { name, model }) = self.models.iter().find(is_idle) {
+            let tasks: Vec<_> =
+                Task::ALL.into_iter().filter(|&task| model.answers(task)).map(Task::name).collect();
+            let needs_pairs = matches!(model, Model::Baseline(Baseline::Shorter));
+            let pairs = if needs_pairs { ", on data with pairs (see --paired)" } else { "" };
             return Err(EvalError::Usage(format!(
                 "{name} answers only --task {}{pairs}",
                 tasks.join(" or ")
@@ -117,9 +113,9 @@ impl Evaluation {
     }
 
     /// The ways in which `model` is asked `task`; none if it cannot answer it.
-    fn variants(&self, model: &Model, task: Task, has_pairs: bool) -> Vec<Option<&'static str>> {
+    fn variants<'a>(&self, model: &'a Model, task: Task, has_pairs: bool) -> Vec<Option<&'a str>> {
         match (model, task, self.manifest.settings.context) {
-            (Model::Baseline(baseline), ..) if !baseline.tasks().contains(&task) => Vec::new(),
+            _ if !model.answers(task) => Vec::new(),
             (Model::Baseline(Baseline::Shorter), ..) if !has_pairs => Vec::new(),
             (Model::Prompted(_) | Model::Program(_), Task::Assess, ContextMode::Full) => {
                 vec![Some(WITH_CONTEXT)]
@@ -127,6 +123,7 @@ impl Evaluation {
             (Model::Prompted(_) | Model::Program(_), Task::Assess, ContextMode::Both) => {
                 vec![None, Some(WITH_CONTEXT)]
             }
+            (Model::File(file), ..) => file.variants(task),
             _ => vec![None],
         }
     }
@@ -143,7 +140,11 @@ impl Evaluation {
         let method = match &model.model {
             Model::Prompted(generator) => {
                 let is_held = prompt::is_held(&**generator, task, settings);
-                let writing = if is_held { "held to the legal answers" } else { "free generation" };
+                let writing = match settings.beams.filter(|_| generator.is_local()) {
+                    _ if is_held => "held to the legal answers".to_owned(),
+                    Some(beams) => format!("free generation with {beams} beams"),
+                    None => "free generation".to_owned(),
+                };
                 match settings.shots {
                     0 => format!("{writing}, no examples"),
                     shots => format!(
@@ -152,6 +153,7 @@ impl Evaluation {
                     ),
                 }
             }
+            Model::Classifier(classes) => classes.method(),
             Model::File(_) => "answers made elsewhere".to_owned(),
             Model::Program(_) => "answers of a program".to_owned(),
             Model::Baseline(baseline) => baseline.method(task, &self.selection),

@@ -43,7 +43,13 @@ impl RunFolder {
             .take(40)
             .map(|c| if c.is_ascii_alphanumeric() { c } else { '-' })
             .collect();
-        let hash = seed::short_hash(&serde_json::to_string(settings).unwrap_or_default());
+        // Settings that are not set stay out of the hash, so that adding one renames no run.
+        let mut set = serde_json::to_value(settings).unwrap_or_default();
+        set.as_object_mut()
+            .into_iter()
+            .for_each(|fields| fields.retain(|_, value| !value.is_null() && *value != false));
+        set.sort_all_objects();
+        let hash = seed::short_hash(&set.to_string());
         Path::new("flawlab-runs").join(format!("{task}-{model}-{}", &hash[..10]))
     }
 
@@ -141,6 +147,7 @@ impl RunFolder {
             for (list, more) in [
                 (&mut known.dropped, new.dropped),
                 (&mut known.served_by, new.served_by),
+                (&mut known.fingerprints, new.fingerprints),
                 (&mut known.warnings, new.warnings),
             ] {
                 list.extend(more);
@@ -203,6 +210,15 @@ fn differing(a: &Settings, b: &Settings) -> Vec<String> {
 fn keep_answers_that_count(run: &mut Run) {
     let counts = earliest(run.records.iter().map(|record| (record.place(), record)));
     retain_marked(&mut run.records, counts);
+
+    // Where one name stood for several judges, it stands for the latest.
+    run.judgements.sort_by_key(|judged| judged.record.time);
+    let latest: HashMap<_, _> = run
+        .judgements
+        .iter()
+        .map(|judged| (judged.judge.clone(), judged.identity.clone()))
+        .collect();
+    run.judgements.retain(|judged| latest[&judged.judge] == judged.identity);
     let counts = earliest(
         run.judgements
             .iter()

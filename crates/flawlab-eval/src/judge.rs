@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use flawlab_core::generator::{Generator, Legal, Message, Request, Role};
 use flawlab_core::run::{Judgement, Record, Run};
-use flawlab_core::{ModelError, Outcome, Task};
+use flawlab_core::{ModelError, Outcome, Task, seed};
 
-use crate::ask::{BATCH, answer_from};
+use crate::ask::{answer_from, generate};
+use crate::cache::BATCH;
 use crate::folder::JUDGEMENTS;
 use crate::prompt::{Budget, NO, YES, fill, longest_fit};
 use crate::runner::{Errors, Recorder, record};
@@ -24,8 +25,13 @@ impl Judge {
     /// Judges the detection answers that it has not judged yet. The judge sees an answer's text
     /// and nothing else. Returns the fault that the same command may get past later.
     pub fn run(&self, stored: &Run, session: &Session<'_>) -> Result<Option<EvalError>, EvalError> {
+        let identity = self.generator.identity();
+        let identity =
+            seed::hash(identity.values().chain([&self.templates.judge]).map(String::as_str));
         let is_done = |judgement: &&Judgement| {
-            judgement.judge == self.name && judgement.record.answer.outcome != Outcome::Error
+            judgement.judge == self.name
+                && judgement.identity == identity
+                && judgement.record.answer.outcome != Outcome::Error
         };
         let done: HashSet<_> = stored
             .judgements
@@ -56,8 +62,9 @@ impl Judge {
                 let budget = self.budget()?;
                 let requests = batch.iter().map(|(_, text)| Ok((self.request(text, budget)?, 0)));
                 let requests = requests.collect::<Result<_, ModelError>>()?;
-                session.cache.ask(
+                generate(
                     &*self.generator,
+                    session.cache,
                     requests,
                     session.cancel,
                     &|index, reply, cached| {
@@ -65,7 +72,11 @@ impl Judge {
                         let record =
                             record(id, key, *repeat, answer_from(reply, cached, Task::Detect, ""));
                         errors.note(&record.answer);
-                        log.append(&Judgement { judge: self.name.clone(), record });
+                        log.append(&Judgement {
+                            judge: self.name.clone(),
+                            identity: identity.clone(),
+                            record,
+                        });
                         session.progress.advance(cached);
                     },
                 )

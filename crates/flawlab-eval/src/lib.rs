@@ -3,6 +3,7 @@
 //! Internal to flawlab: nothing here is a stable interface.
 
 mod ask;
+mod cache;
 mod error;
 mod evaluation;
 mod folder;
@@ -14,12 +15,12 @@ mod relabel;
 mod runner;
 mod selection;
 
-pub use ask::Cache;
+pub use cache::Cache;
 pub use error::EvalError;
 pub use evaluation::{Evaluation, ShownPrompt};
 pub use folder::{RunFolder, merge_shards};
 pub use judge::Judge;
-pub use models::{AnswerFile, Baseline, Model, NamedModel, Program};
+pub use models::{AnswerFile, Baseline, Classes, Model, NamedModel, Program};
 pub use progress::Progress;
 pub use prompt::{BUILT_IN_TEMPLATES, Templates};
 pub use relabel::relabel;

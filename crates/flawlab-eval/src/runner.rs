@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::sync::{Mutex, Once, OnceLock, PoisonError};
 use std::time::SystemTime;
 
-use flawlab_core::generator::Generator;
+use flawlab_core::generator::{Generator, Observed};
 use flawlab_core::predictor::{Input, Predictor};
 use flawlab_core::run::{Call, Prompt, Record, Run, Series, SeriesKey};
 use flawlab_core::{Answer, Cancel, Outcome, Sample, seed};
@@ -13,7 +13,9 @@ use flawlab_store::{Log, StoreError};
 use serde::Serialize;
 
 use crate::folder::{ANSWERS, PROMPTS};
-use crate::models::{BaselinePredictor, FilePredictor, ProgramPredictor, PromptedPredictor};
+use crate::models::{
+    BaselinePredictor, ClassifierPredictor, FilePredictor, ProgramPredictor, PromptedPredictor,
+};
 use crate::selection::unit_of;
 use crate::{Cache, EvalError, Evaluation, Model, Progress, RunFolder};
 
@@ -212,8 +214,25 @@ impl<'a> Runner<'a> {
             (&self.evaluation.selection, key.task, self.evaluation.manifest.settings.seed);
         match model {
             Model::Prompted(generator) => self.ask_generator(key, &**generator, inputs, hear),
+            Model::Classifier(classes) => {
+                let predictor = ClassifierPredictor::new(
+                    classes,
+                    &self.evaluation.manifest.settings,
+                    self.session.cache,
+                );
+                self.keep_answers(key, &predictor, inputs, hear)?;
+                let observed = Observed {
+                    warnings: Vec::from_iter(predictor.warning()),
+                    ..Observed::default()
+                };
+                Ok(self.session.folder.note_call(Call {
+                    key: key.clone(),
+                    window: None,
+                    observed,
+                })?)
+            }
             Model::File(file) => {
-                self.keep_answers(key, &FilePredictor::new(file, task, selection), inputs, hear)
+                self.keep_answers(key, &FilePredictor::new(file, key, selection), inputs, hear)
             }
             Model::Program(program) => {
                 self.keep_answers(key, &ProgramPredictor { program, task, seed }, inputs, hear)

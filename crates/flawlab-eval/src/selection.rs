@@ -42,9 +42,13 @@ impl Selection {
         settings: &Settings,
         steps: Normalize,
     ) -> Result<Self, EvalError> {
-        let expand =
-            |samples| if settings.paired { flawlab_data::add_fixes(samples) } else { Ok(samples) };
-        let (data, train) = (expand(data)?, train.map(expand).transpose()?);
+        let expand = |samples, is_wanted| {
+            if is_wanted { flawlab_data::add_fixes(samples) } else { Ok(samples) }
+        };
+        let data = expand(data, settings.paired)?;
+        // Examples and baselines need both classes, whatever the test data has.
+        let lacks_safe = train.iter().flatten().all(|sample| sample.label != Some(false));
+        let train = train.map(|train| expand(train, settings.paired || lacks_safe)).transpose()?;
         let split = choose_split(&data, settings.split.as_deref())?;
         let has_train = train.is_some();
         let [data, train, starter] =
@@ -70,6 +74,12 @@ impl Selection {
             leak.tasks.is_empty() || leak.tasks.iter().any(|task| selection.tasks.contains(task))
         });
         selection.warnings.extend(leaks);
+        let classes: BTreeSet<_> =
+            selection.training().iter().filter_map(|known| known.sample.label).collect();
+        if classes.len() == 1 && selection.tasks.contains(&Task::Detect) {
+            let text = "The training data has one class only, so examples and fitted baselines know no other.";
+            selection.warnings.push(Warning::on(Task::Detect, text));
+        }
         Ok(selection)
     }
 

@@ -37,14 +37,16 @@ impl Contest {
         let b_view = b_view.shared_with(&a_view);
         let n = Some(a_view.len()).filter(|&n| n > 0)?;
 
-        // Repeats of one sample are not separate evidence, so only the first one counts here.
+        // Repeats of one sample are not separate evidence: it counts for whoever was right more often.
         let mut only_right = [0, 0];
-        for slot in (0..a.frame.slots()).step_by(a.frame.repeats) {
-            match [&a_view, &b_view].map(|view| view.marks[slot].and_then(T::is_right)) {
-                [Some(true), Some(false)] => only_right[0] += 1,
-                [Some(false), Some(true)] => only_right[1] += 1,
-                _ => {}
-            }
+        for (a_marks, b_marks) in
+            a_view.marks.chunks(a.frame.repeats).zip(b_view.marks.chunks(a.frame.repeats))
+        {
+            let right = |marks: &[Option<&T::Mark>]| {
+                marks.iter().filter(|mark| mark.and_then(T::is_right) == Some(true)).count()
+            };
+            only_right[0] += u64::from(right(a_marks) > right(b_marks));
+            only_right[1] += u64::from(right(a_marks) < right(b_marks));
         }
         let mut add = |view| bootstrap.add(T::sheet(view).only(T::COMPARED));
         Some(Self {

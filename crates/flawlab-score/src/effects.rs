@@ -129,7 +129,8 @@ fn by_budget<T: Scoring>(entry: &Entry<'_, T>) -> Options {
         let within = |(reading, &length): (&Reading<T::Mark>, &u64)| {
             if length > budget { Err(Some(Outcome::OutOfTokens)) } else { reading.clone() }
         };
-        (over > 0).then(|| {
+        // Where most answers are lost, the score of the rest is only noise.
+        (over > 0 && 2 * over <= lengths.len()).then(|| {
             let readings: Vec<_> = entry.readings.iter().zip(&lengths).map(within).collect();
             let lost = 100.0 * over as f64 / lengths.len() as f64;
             (

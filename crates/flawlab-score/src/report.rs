@@ -48,19 +48,8 @@ pub enum Standing {
     Better,
     Level,
     Worse,
-    /// There is no interval.
+    /// There is no interval, or too few groups to trust one.
     Unknown,
-}
-
-impl Standing {
-    pub fn of(lead: Option<&Estimate>) -> Self {
-        match lead.and_then(|lead| lead.low.zip(lead.high)) {
-            Some((low, _)) if low > 0.0 => Self::Better,
-            Some((_, high)) if high < 0.0 => Self::Worse,
-            Some(_) => Self::Level,
-            None => Self::Unknown,
-        }
-    }
 }
 
 #[derive(Debug, Clone, Default, Serialize)]

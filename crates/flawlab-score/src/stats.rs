@@ -1,6 +1,8 @@
 //! Classical tests and summaries.
 
-use statrs::distribution::{Binomial, ChiSquared, ContinuousCDF, DiscreteCDF, StudentsT};
+use statrs::distribution::{
+    Binomial, ChiSquared, ContinuousCDF, DiscreteCDF, Hypergeometric, StudentsT,
+};
 
 /// Interpolates between neighbours, as NumPy does by default.
 pub fn quantile(sorted: &[f64], share: f64) -> Option<f64> {
@@ -21,6 +23,13 @@ pub fn mcnemar(only_a: u64, only_b: u64) -> f64 {
     let tail =
         Binomial::new(0.5, only_a + only_b).map_or(1.0, |flips| flips.cdf(only_a.min(only_b)));
     (2.0 * tail).min(1.0)
+}
+
+/// Fisher's exact test, as twice the smaller tail: `hits` of the `flagged` among `all` were `vulnerable`.
+pub fn fisher(hits: u64, vulnerable: u64, flagged: u64, all: u64) -> Option<f64> {
+    let by_chance = Hypergeometric::new(all, vulnerable, flagged).ok()?;
+    let at_least = hits.checked_sub(1).map_or(1.0, |fewer| by_chance.sf(fewer));
+    Some((2.0 * at_least.min(by_chance.cdf(hits))).min(1.0))
 }
 
 /// Holm's step-down adjustment, in the order given.

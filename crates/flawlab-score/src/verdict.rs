@@ -3,15 +3,68 @@
 use flawlab_core::Task;
 
 use crate::metric::{self, label, number};
-use crate::{Control, Detection, Scored, Standing};
+use crate::{Control, Detection, Estimate, Scored, Standing, stats};
+
+/// With fewer effective groups, an interval that is clear of zero means little.
+const LEAST_GROUPS: f64 = 10.0;
+const SIGNIFICANT: f64 = 0.05;
+
+impl Scored {
+    /// The metric that its verdict rests on. In detection, ignoring the code gets zero on it at any
+    /// flag rate: net where most samples are in pairs, and else MCC.
+    pub fn lead(&self) -> &'static str {
+        match self.metrics.get("net") {
+            Some(net) if 4 * net.n >= self.scored as u64 => "net",
+            _ if self.task == Task::Detect => "mcc",
+            _ => metric::headline(self.task),
+        }
+    }
+
+    /// Where it stands beside one of its baselines.
+    pub fn standing_beside(&self, baseline: &str, metric: &str) -> Standing {
+        self.standing_by(self.gaps.get(baseline).and_then(|gaps| gaps.get(metric)))
+    }
+
+    fn standing_by(&self, lead: Option<&Estimate>) -> Standing {
+        match lead
+            .and_then(|lead| lead.low.zip(lead.high))
+            .filter(|_| self.effective_groups >= LEAST_GROUPS)
+        {
+            Some((low, _)) if low > 0.0 => Standing::Better,
+            Some((_, high)) if high < 0.0 => Standing::Worse,
+            Some(_) => Standing::Level,
+            None => Standing::Unknown,
+        }
+    }
+}
 
 pub fn standing(result: &Scored) -> Standing {
-    let metric = metric::headline(result.task);
-    Standing::of(match result.task {
-        // Flagging at any rate without reading the code gets zero on both.
-        Task::Detect => result.metrics.get("net").or(result.metrics.get("mcc")),
-        _ => strongest(result, metric).and_then(|baseline| result.gaps.get(baseline)?.get(metric)),
-    })
+    let lead = result.lead();
+    if result.task != Task::Detect {
+        return strongest(result, lead)
+            .map_or(Standing::Unknown, |baseline| result.standing_beside(baseline, lead));
+    }
+    match result.standing_by(result.metrics.get(lead)) {
+        // Resampling four lucky pairs never draws an unlucky one, so an exact test has to agree.
+        Standing::Better | Standing::Worse if exact_p(result).is_some_and(|p| p >= SIGNIFICANT) => {
+            Standing::Level
+        }
+        standing => standing,
+    }
+}
+
+/// The chance of such a lead if every sample were independent, on the counts of one repeat.
+fn exact_p(result: &Scored) -> Option<f64> {
+    let once = |count: f64| (count / f64::from(result.repeats)).round() as u64;
+    if result.lead() == "net" {
+        let pairs = result.detection.as_ref()?.pairs.as_ref()?;
+        return Some(stats::mcnemar(once(pairs.correct as f64), once(pairs.reversed as f64)));
+    }
+    let (recall, flagged) = (result.metrics.get("recall")?, result.metrics.get("precision")?.n);
+    let counts =
+        [recall.value? * recall.n as f64, recall.n as f64, flagged as f64, result.scored as f64];
+    let [hits, vulnerable, flagged, all] = counts.map(once);
+    stats::fisher(hits, vulnerable, flagged, all)
 }
 
 pub fn on(result: &Scored) -> Vec<String> {
@@ -38,8 +91,8 @@ pub fn on(result: &Scored) -> Vec<String> {
 fn on_detection(result: &Scored) -> Vec<String> {
     let mut sentences = Vec::new();
     let title = result.title();
-    let (metric, ignored) =
-        if result.metrics.get("net").is_some() { ("net", "patch") } else { ("mcc", "code") };
+    let metric = result.lead();
+    let ignored = if metric == "net" { "patch" } else { "code" };
     match result.metrics.get(metric).filter(|estimate| estimate.value.is_some()) {
         Some(estimate) => {
             let relation = relation(standing(result));
@@ -96,12 +149,14 @@ fn against_strongest(result: &Scored, metric: &str, subject: &str) -> Option<Str
 }
 
 fn against(result: &Scored, baseline: &str, metric: &str, subject: &str) -> Option<String> {
-    let gap = result.gaps.get(baseline).filter(|_| baseline != result.model)?.get(metric)?;
+    if baseline == result.model {
+        return None;
+    }
     let (own, other) =
         (result.metrics.value(metric)?, result.baselines.get(baseline)?.value(metric)?);
     Some(format!(
         "{subject} {} {} on {}: {} against {}.",
-        relation(Standing::of(Some(gap))),
+        relation(result.standing_beside(baseline, metric)),
         in_words(baseline, Control::of(result.task)),
         label(metric),
         number(Some(own)),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use flawlab_core::run::{Read, Run, Settings, Warning};
+use flawlab_core::run::{Manifest, Read, Run, Warning};
 use flawlab_core::{Outcome, Task};
 
 use crate::Scored;
@@ -28,7 +28,7 @@ pub fn about(runs: &[Run], results: &[Scored]) -> Vec<Warning> {
         if !differing.is_empty() {
             let names: Vec<_> = differing.into_iter().map(|(name, _)| name).collect();
             warnings.push(Warning::general(format!(
-                "The runs on {} used different prompts or samples (they differ in {}), so a difference between them need not come from the models.",
+                "The runs on {} used different prompts, samples or scoring (they differ in {}), so a difference between them need not come from the models.",
                 same_data[0].manifest.data,
                 names.join(", ")
             )));
@@ -50,7 +50,13 @@ pub fn about(runs: &[Run], results: &[Scored]) -> Vec<Warning> {
                     observed.dropped.join(", ")
                 )
             });
-            let texts = observed.warnings.iter().chain(&dropped);
+            let mixed = (observed.served_by.len() > 1).then(|| {
+                format!(
+                    "the replies came from different models ({}), and are scored together.",
+                    observed.served_by.join(", ")
+                )
+            });
+            let texts = observed.warnings.iter().chain(&dropped).chain(&mixed);
             warnings
                 .extend(texts.map(|text| Warning::on(key.task, format!("{}: {text}", key.model))));
         }
@@ -132,10 +138,10 @@ fn merge_repeats(warnings: &[Warning]) -> Vec<Warning> {
     grouped(warnings, |warning| &warning.text).into_iter().map(merge).collect()
 }
 
-/// The settings that shape prompts and samples, under the names of their flags.
-fn described(settings: &Settings) -> [(&'static str, String); 13] {
+/// The settings that shape prompts, samples and scores, under the names of their flags.
+fn described(Manifest { settings, protocol, .. }: &Manifest) -> Vec<(&'static str, String)> {
     let or_default = |value: Option<String>| value.unwrap_or_else(|| "default".into());
-    [
+    vec![
         ("prompts", settings.prompts.clone()),
         ("shots", settings.shots.to_string()),
         (
@@ -151,13 +157,18 @@ fn described(settings: &Settings) -> [(&'static str, String); 13] {
         ("max-input", or_default(settings.max_input.map(|tokens| tokens.to_string()))),
         ("max-output", or_default(settings.max_output.map(|tokens| tokens.to_string()))),
         ("too-long", if settings.skip_long { "skip" } else { "cut" }.into()),
+        ("beams", settings.beams.unwrap_or(1).to_string()),
         ("free", settings.free.to_string()),
+        ("read", protocol.read.name().into()),
+        ("judge", or_default(protocol.judge.clone().filter(|_| protocol.read == Read::Judge))),
+        ("missing", protocol.missing.name().into()),
+        ("threshold", or_default(protocol.threshold.map(|score| score.to_string()))),
     ]
 }
 
 /// Each setting that is not the same in all of `runs`, with its value in each.
 fn differences(runs: &[&Run]) -> Vec<(&'static str, Vec<String>)> {
-    let described: Vec<_> = runs.iter().map(|run| described(&run.manifest.settings)).collect();
+    let described: Vec<_> = runs.iter().map(|run| described(&run.manifest)).collect();
     let Some(first) = described.first() else { return Vec::new() };
     let setting = |at: usize| {
         (first[at].0, described.iter().map(|run| run[at].1.clone()).collect::<Vec<_>>())

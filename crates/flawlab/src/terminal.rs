@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use flawlab_core::Cancel;
@@ -47,23 +47,34 @@ pub fn print(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), 
     }
 }
 
-/// From here on, Ctrl-C and SIGTERM ask the work to stop. A second one does not wait for that.
-pub fn cancel_on_signal() -> Cancel {
-    let cancel = Cancel::default();
-    let (shared, mut asked) = (cancel.clone(), None::<Instant>);
-    let handler = move || {
-        // Wrappers such as `timeout` deliver one signal twice.
-        if asked.get_or_insert_with(Instant::now).elapsed() > Duration::from_millis(200) {
-            std::process::exit(3);
+/// Ctrl-C and SIGTERM, for commands that can be resumed: they exit with status 3.
+pub struct Interrupts(Arc<OnceLock<Cancel>>);
+
+impl Interrupts {
+    pub fn catch() -> Self {
+        let work = Arc::new(OnceLock::<Cancel>::new());
+        let (shared, mut first) = (work.clone(), None::<Instant>);
+        let handler = move || {
+            // Wrappers such as `timeout` deliver one signal twice.
+            let is_repeated =
+                first.get_or_insert_with(Instant::now).elapsed() > Duration::from_millis(200);
+            match shared.get() {
+                Some(cancel) if !is_repeated => cancel.cancel(),
+                _ => std::process::exit(3),
+            }
+        };
+        if let Err(cause) = ctrlc::set_handler(handler) {
+            say(&format!(
+                "warning: Ctrl-C will end flawlab abruptly, though no stored answer is lost: {cause}"
+            ));
         }
-        shared.cancel();
-    };
-    if let Err(cause) = ctrlc::set_handler(handler) {
-        say(&format!(
-            "warning: Ctrl-C will end flawlab abruptly, though no stored answer is lost: {cause}"
-        ));
+        Self(work)
     }
-    cancel
+
+    /// From here on, the first signal only asks the work to stop, so that it can store what it has.
+    pub fn defer(&self) -> Cancel {
+        self.0.get_or_init(Cancel::default).clone()
+    }
 }
 
 /// Progress on stderr: a bar on a terminal, and a line now and then elsewhere.

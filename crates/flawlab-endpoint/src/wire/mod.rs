@@ -32,7 +32,8 @@ pub(crate) struct Completion {
     pub stop: Stop,
     pub tokens: Vec<Token>,
     pub usage: Option<Usage>,
-    pub served_by: Vec<String>,
+    /// The model's name and the server's fingerprint.
+    pub served_by: [Option<String>; 2],
 }
 
 pub(crate) fn first_dialect(provider: Provider, is_hosted: bool) -> Dialect {
@@ -109,6 +110,6 @@ fn first_text<'a>(values: impl IntoIterator<Item = &'a Value>) -> Option<String>
     values.into_iter().filter_map(Value::as_str).find(|text| !text.is_empty()).map(str::to_owned)
 }
 
-fn served_by(body: &Value) -> Vec<String> {
-    ["model", "system_fingerprint"].iter().filter_map(|name| first_text([&body[name]])).collect()
+fn served_by(body: &Value) -> [Option<String>; 2] {
+    ["model", "system_fingerprint"].map(|name| first_text([&body[name]]))
 }

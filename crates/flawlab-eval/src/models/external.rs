@@ -39,7 +39,7 @@ impl External {
         let outcome =
             |value: &Value| serde_json::from_value(text(value)?.trim().to_lowercase().into()).ok();
         Ok(Self {
-            id: field(record, "id", "text or a number", text)?.ok_or("the answer has no `id`")?,
+            id: id_of(record).ok_or("the answer has no `id`")?,
             task: field(record, "task", "detect, assess, locate or describe", |value| {
                 Task::from_name(value.as_str()?)
             })?,
@@ -68,9 +68,20 @@ impl External {
         match task {
             Task::Detect => given.label.is_some() || given.score.is_some(),
             Task::Assess => given.severity.is_some(),
-            Task::Locate => given.lines.is_some(),
+            Task::Locate => given.lines.is_some() || given.ranking.is_some(),
             Task::Describe => given.description.is_some(),
         }
+    }
+
+    pub fn is_for(&self, task: Task) -> bool {
+        let has_no_field = || !Task::ALL.into_iter().any(|other| self.has_field_for(other));
+        self.task.map_or_else(|| self.has_field_for(task) || has_no_field(), |named| named == task)
+    }
+
+    /// Whether its text gives the opposite verdict to its label, as when that is the ground truth.
+    pub fn contradicts_itself(&self) -> bool {
+        let (Some(label), Some(text)) = (self.given.label, &self.given.text) else { return false };
+        read::answer(Task::Detect, text, Ending::Finished, "").label == Some(!label)
     }
 
     /// The answer to `task` about `code`. A field that is given counts before the text.
@@ -81,7 +92,8 @@ impl External {
             Task::Detect => answer.label = given.label,
             Task::Assess => answer.severity = given.severity,
             Task::Locate => {
-                (answer.lines, answer.ranking) = (given.lines.clone(), given.ranking.clone())
+                answer.lines = given.lines.clone().or(given.ranking.as_ref().map(|_| Vec::new()));
+                answer.ranking = given.ranking.clone();
             }
             Task::Describe => answer.description = given.description.clone(),
         }
@@ -102,6 +114,11 @@ impl External {
             ..answer
         }
     }
+}
+
+/// Data sets lose the blanks around their ids too.
+pub fn id_of(record: &Map<String, Value>) -> Option<String> {
+    Some(text(record.get("id")?)?.trim().to_owned()).filter(|id| !id.is_empty())
 }
 
 fn text(value: &Value) -> Option<String> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use flawlab_core::predictor::{AnswerSink, Input, Predictor};
-use flawlab_core::run::Settings;
+use flawlab_core::run::{SeriesKey, Settings};
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task, seed};
 use flawlab_data::Limits;
 use rayon::prelude::*;
@@ -22,11 +22,13 @@ impl AnswerFile {
     pub fn read(path: &Path, limits: &Limits, tasks: &[Task]) -> Result<Self, EvalError> {
         let mut answers = Vec::new();
         flawlab_data::read_records(path, limits, &mut |_, record| {
-            let answer = External::parse(&record)?;
+            let mut answer = External::parse(&record)?;
             let has_field = Task::ALL.into_iter().any(|task| answer.has_field_for(task));
-            if tasks.len() > 1 && answer.task.is_none() && answer.given.text.is_some() && !has_field
-            {
-                return Err("`text` needs a `task` when several tasks run".into());
+            match tasks {
+                _ if answer.task.is_some() || answer.given.text.is_none() => {}
+                [only] => answer.task = Some(*only),
+                _ if has_field => {}
+                _ => return Err("`text` needs a `task` when several tasks run".into()),
             }
             answers.push(answer);
             Ok(())
@@ -54,6 +56,13 @@ impl AnswerFile {
         Ok(Self { hash: seed::hash(lines.iter().map(String::as_str)), answers })
     }
 
+    /// The variants that it has for `task`, in order; the plain one if it has no answers for it.
+    pub(crate) fn variants(&self, task: Task) -> Vec<Option<&str>> {
+        let answers = self.answers.iter().filter(|answer| answer.is_for(task));
+        let variants: BTreeSet<_> = answers.map(|answer| answer.variant.as_deref()).collect();
+        if variants.is_empty() { vec![None] } else { variants.into_iter().collect() }
+    }
+
     /// What is odd about the file, held against the data.
     pub(crate) fn warnings(&self, selection: &Selection, settings: &Settings) -> Vec<String> {
         let known: HashSet<_> = selection.all_ids().collect();
@@ -68,6 +77,7 @@ impl AnswerFile {
         [
             (unknown.len(), format!("have an id that is not in the data, such as `{example}`")),
             (repeated(&self.answers), "repeat an earlier one; the first that is not an error counts".into()),
+            (count(&|answer| answer.is_for(Task::Detect) && answer.contradicts_itself()), "have a `label` that contradicts their `text`; the label counts, so see that it is not the ground truth".into()),
             (count(&|answer| answer.repeat >= Some(settings.repeats)), "are later repeats, which --repeats would include".into()),
             (
                 count(&|answer| is_bare_score(answer) && answer.given.score.is_some_and(|score| !(0.0..=1.0).contains(&score))),
@@ -83,9 +93,7 @@ impl AnswerFile {
 
 fn repeated(answers: &[External]) -> usize {
     let mut seen = HashSet::new();
-    let tasks = |answer: &External| {
-        Task::ALL.map(|task| answer.task.map_or(answer.has_field_for(task), |named| named == task))
-    };
+    let tasks = |answer: &External| Task::ALL.map(|task| answer.is_for(task));
     answers
         .iter()
         .filter(|answer| !seen.insert((&answer.id, tasks(answer), answer.repeat, &answer.variant)))
@@ -99,16 +107,11 @@ pub struct FilePredictor<'a> {
 }
 
 impl<'a> FilePredictor<'a> {
-    pub fn new(file: &'a AnswerFile, task: Task, selection: &'a Selection) -> Self {
-        let is_for_task = |answer: &&External| match answer.task {
-            Some(named) => named == task,
-            None => {
-                answer.has_field_for(task)
-                    || !Task::ALL.into_iter().any(|other| answer.has_field_for(other))
-            }
-        };
+    pub fn new(file: &'a AnswerFile, key: &SeriesKey, selection: &'a Selection) -> Self {
+        let task = key.task;
+        let is_ours = |answer: &&External| answer.is_for(task) && answer.variant == key.variant;
         let mut answers = HashMap::new();
-        for answer in file.answers.iter().filter(is_for_task) {
+        for answer in file.answers.iter().filter(is_ours) {
             let kept =
                 answers.entry((answer.id.as_str(), answer.repeat.unwrap_or(0))).or_insert(answer);
             if kept.given.outcome == Outcome::Error {
@@ -134,6 +137,9 @@ impl Predictor for FilePredictor<'_> {
                     .get(&(input.id, input.repeat))
                     .zip(self.selection.case_of(input.id));
                 let answer = match found {
+                    Some((external, _)) if external.given.outcome == Outcome::Error => {
+                        Answer::failed(Outcome::Error, "the file gives it as an error, so only a mended file can finish the run")
+                    }
                     Some((external, case)) => external.answer(self.task, &case.sample.code),
                     None => {
                         Answer::failed(Outcome::NotAnalysed, "the file has no answer for this id")

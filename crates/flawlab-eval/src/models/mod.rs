@@ -1,6 +1,7 @@
 //! The kinds of model, each made ready as a predictor.
 
 mod baseline;
+mod classifier;
 mod external;
 mod file;
 mod fitted;
@@ -9,19 +10,32 @@ mod prompted;
 
 use std::collections::BTreeMap;
 
+use flawlab_core::Task;
 use flawlab_core::generator::Generator;
 use flawlab_core::run::ModelIdentity;
 
 pub use baseline::{Baseline, BaselinePredictor};
+pub use classifier::{Classes, ClassifierPredictor};
 pub use file::{AnswerFile, FilePredictor};
 pub use program::{Program, ProgramPredictor};
 pub use prompted::PromptedPredictor;
 
 pub enum Model {
     Prompted(Box<dyn Generator>),
+    Classifier(Classes),
     File(AnswerFile),
     Program(Program),
     Baseline(Baseline),
+}
+
+impl Model {
+    pub(crate) fn answers(&self, task: Task) -> bool {
+        match self {
+            Self::Classifier(classes) => classes.task() == task,
+            Self::Baseline(baseline) => baseline.tasks().contains(&task),
+            Self::Prompted(_) | Self::File(_) | Self::Program(_) => true,
+        }
+    }
 }
 
 pub struct NamedModel {
@@ -33,6 +47,7 @@ impl NamedModel {
     pub fn identity(&self) -> ModelIdentity {
         let identity = match &self.model {
             Model::Prompted(generator) => generator.identity(),
+            Model::Classifier(classes) => classes.classifier.identity(),
             Model::File(file) => BTreeMap::from([("answers".into(), file.hash.clone())]),
             Model::Program(program) => BTreeMap::from([("files".into(), program.hash.clone())]),
             Model::Baseline(_) => BTreeMap::new(),

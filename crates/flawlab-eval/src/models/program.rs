@@ -10,7 +10,7 @@ use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task, seed};
 use flawlab_process::{Ending, Limits};
 use serde_json::json;
 
-use super::external::External;
+use super::external::{External, id_of};
 
 /// Larger files among a command's words are weights or data, which are too slow to hash each time.
 const HASHED_BYTES: u64 = 64 << 20;
@@ -97,28 +97,31 @@ impl Predictor for ProgramPredictor<'_> {
             questions += &format!("{question}\n");
         }
 
-        let (mut line_number, mut first_fault) = (0, None);
+        let (mut line_number, mut first_fault, mut first_noise) = (0, None, None);
         let mut take_line = |line: &[u8]| {
             line_number += 1;
             let line = String::from_utf8_lossy(line);
             let line = line.trim_start_matches('\u{feff}').trim();
-            let record = serde_json::from_str(line)
-                .map_err(|_| format!("`{line:.60}` is not a JSON object"));
-            let answered =
-                record.and_then(|record| External::parse(&record)).and_then(|external| {
-                    let position = waiting.remove(&external.id).ok_or_else(|| {
-                        format!("`{:.60}` is not an id that waits for an answer", external.id)
-                    })?;
+            let placed =
+                |fault: &str| format!("line {line_number} of its output: `{line:.60}` {fault}");
+            let record = serde_json::from_str(line).ok();
+            match record.and_then(|record| Some((waiting.remove(&id_of(&record)?)?, record))) {
+                Some((position, record)) => {
                     let input = &inputs[position];
-                    sink(
-                        position,
-                        input.in_original_lines(external.answer(self.task, input.code)),
-                        None,
+                    let answer = External::parse(&record).map_or_else(
+                        |fault| Answer::failed(Outcome::Unparsable, fault),
+                        |external| input.in_original_lines(external.answer(self.task, input.code)),
                     );
-                    Ok(())
-                });
-            if let Some(fault) = answered.err().filter(|_| !line.is_empty()) {
-                first_fault.get_or_insert(format!("line {line_number} of its output: {fault}"));
+                    sink(position, answer, None);
+                }
+                None if line.starts_with('{') => {
+                    first_fault.get_or_insert_with(|| placed("is no answer to an open question"));
+                }
+                // Libraries print banners. They matter only if nothing else comes.
+                None if !line.is_empty() => {
+                    first_noise.get_or_insert_with(|| placed("is not a JSON object"));
+                }
+                None => {}
             }
         };
 
@@ -144,7 +147,9 @@ impl Predictor for ProgramPredictor<'_> {
             }
             Ending::Silent => Some("it wrote nothing for longer than --timeout".to_owned()),
             Ending::Exited(status) if !status.success() => Some(format!("it ended with {status}")),
-            Ending::Exited(_) => first_fault,
+            Ending::Exited(_) => {
+                first_fault.or(first_noise.filter(|_| waiting.len() == inputs.len()))
+            }
         };
         let rest = match fault {
             Some(fault) => Answer::failed(Outcome::Error, fault),

@@ -5,7 +5,8 @@ use flawlab_core::{Answer, Cancel, ModelError, Outcome, seed};
 use rayon::prelude::*;
 
 use crate::Cache;
-use crate::ask::{BATCH, answer_from};
+use crate::ask::{answer_from, generate};
+use crate::cache::BATCH;
 use crate::prompt::Prompter;
 
 pub struct PromptedPredictor<'a> {
@@ -46,7 +47,7 @@ impl Predictor for PromptedPredictor<'_> {
                 ));
                 requests.push((prompted.request, inputs[position].repeat));
             }
-            self.cache.ask(generator, requests, cancel, &|index, reply, cached| {
+            generate(generator, self.cache, requests, cancel, &|index, reply, cached| {
                 let (position, code, cut, ref prompt) = asked[index];
                 let mut answer = inputs[position].in_original_lines(answer_from(
                     reply,

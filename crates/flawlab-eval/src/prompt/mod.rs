@@ -189,7 +189,7 @@ impl<'a> Prompter<'a> {
             score_words: words(if is_free && self.task == Task::Detect { &[YES, NO] } else { &[] }),
             max_output: self.budget.output,
             temperature,
-            beams: None,
+            beams: self.settings.beams.filter(|_| is_free && self.generator.is_local()),
             // Servers take a signed 32-bit seed.
             seed: (temperature > 0.0).then(|| draw() >> 33),
             // Small models go on to write an example of their own. Larger ones may quote the marker.

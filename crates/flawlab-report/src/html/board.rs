@@ -54,8 +54,13 @@ impl<'a> Board<'a> {
 
     /// The metric that ranks: for detection, one that flagging more cannot raise.
     pub fn lead(&self) -> &'static str {
-        let unbiased = ["net", "mcc"].into_iter().find(|metric| self.has(metric));
-        unbiased.unwrap_or(metric::headline(self.task))
+        let mut leads = self
+            .models
+            .iter()
+            .map(|model| model.result)
+            .filter(|result| result.scored > 0)
+            .map(Scored::lead);
+        leads.find(|metric| self.has(metric)).unwrap_or(metric::headline(self.task))
     }
 
     /// The models and the baselines, best first. Each model has its own copy of a baseline, scored

@@ -106,8 +106,7 @@ fn summary(board: &Board) -> Option<String> {
         (better, all) if better == all => format!("All {all} {noun}s clearly beat"),
         (better, all) => format!("{better} of the {all} {noun}s clearly beat"),
     };
-    let on_f1 =
-        |result: &Scored| Standing::of(result.gaps.get("null:all").and_then(|g| g.get("f1")));
+    let on_f1 = |result: &Scored| result.standing_beside("null:all", "f1");
     let second = match tally(&on_f1) {
         None => String::new(),
         Some((0, _)) => " On F1, none clearly beats flagging everything.".to_owned(),

@@ -114,3 +114,21 @@ fn few_effective_groups_draw_a_warning_and_one_gives_no_interval() {
         Some((Some(0.7), None))
     );
 }
+
+#[test]
+fn with_repeats_mcnemar_counts_each_sample_once_for_whoever_was_right_more_often() {
+    let mut run = run_of(&[("a", 70), ("b", 60)]);
+    run.manifest.settings.repeats = 3;
+    for repeat in [1, 2] {
+        let later = run_of(&[("a", 57), ("b", 60)]).records.into_iter();
+        run.records.extend(later.map(|record| flawlab_core::run::Record { repeat, ..record }));
+    }
+    assert_eq!(accuracy(&score(&[run]))[0].mcnemar_p, Some(stats::mcnemar(10, 3)));
+}
+
+#[test]
+fn runs_scored_by_other_rules_draw_a_warning() {
+    let mut strict = run_of(&[("b", 70)]);
+    strict.manifest.protocol.missing = flawlab_core::run::Missing::Wrong;
+    assert!(warns(&score(&[run_of(&[("a", 70)]), strict]), "differ in missing"));
+}

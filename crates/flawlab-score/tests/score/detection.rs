@@ -1,5 +1,6 @@
 use flawlab_core::run::{Judgement, Missing, Read};
 use flawlab_core::{Answer, Outcome, VALIDATION};
+use flawlab_score::Standing;
 
 use crate::runs::*;
 
@@ -143,7 +144,11 @@ fn one_set_of_outputs_is_read_three_ways() {
     run.judgements = run
         .records
         .iter()
-        .map(|record| Judgement { judge: "judge".into(), record: judged(record) })
+        .map(|record| Judgement {
+            judge: "judge".into(),
+            identity: String::new(),
+            record: judged(record),
+        })
         .collect();
     run.manifest.protocol.judge = Some("judge".into());
     let expected = [(Read::Text, 2.0 / 3.0), (Read::Logits, 1.0), (Read::Judge, 0.0)];
@@ -193,4 +198,30 @@ fn slices_keep_pairs_whole_and_accept_several_cwes() {
     assert_eq!(slices("cwe"), [("CWE-2", 4, 0.0), ("CWE-1", 2, 1.0)]);
     assert_eq!(slices("length"), [("0–128", 2, 1.0), ("128–256", 2, -1.0)]);
     assert_eq!(slices("date"), [("2016", 2, 1.0)]);
+}
+
+#[test]
+fn a_few_lucky_answers_earn_no_praise() {
+    let standing =
+        |counts: [usize; 4]| result_of(pairs(counts.iter().sum()), outcomes(counts)).standing;
+    assert_eq!(
+        [[2, 0, 0, 0], [5, 0, 0, 35], [9, 0, 0, 31]].map(standing),
+        [Standing::Unknown, Standing::Level, Standing::Better]
+    );
+    let unpaired = |hits: usize| {
+        let answers = (0..100).map(|number| verdict(number < hits)).collect();
+        result_of(labelled((0..100).map(|number| number < 50)), answers).standing
+    };
+    assert_eq!([5, 9].map(unpaired), [Standing::Level, Standing::Better]);
+}
+
+#[test]
+fn a_few_pairs_do_not_decide_the_verdict_on_unpaired_data() {
+    let mut cases = labelled([true, false].repeat(100));
+    cases[..4].clone_from_slice(&pairs(2));
+    let result = result_of(cases, outcomes([2, 98, 0, 0]));
+    assert_eq!(
+        (result.metrics.value("net"), result.lead(), result.standing),
+        (Some(1.0), "mcc", Standing::Worse)
+    );
 }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use clap::value_parser;
 use flawlab_code::Normalize;
-use flawlab_core::Task;
 use flawlab_core::run::{ContextMode, Protocol, Read, Settings};
+use flawlab_core::{Cancel, Task};
 use flawlab_endpoint::Provider;
 use flawlab_eval::{
     Evaluation, Judge, NamedModel, RunFolder, Selection, Session, Shard, Templates,
@@ -17,7 +17,7 @@ use super::conclude;
 use crate::failure::Failure;
 use crate::flags::{DataFlags, ScoringFlags, finite, one_of};
 use crate::models::{FORMS, ModelFlags, Models, provider_of};
-use crate::terminal::{self, Bar, say};
+use crate::terminal::{self, Bar, Interrupts, say};
 
 /// How results name the data when there is no `--data`.
 const STARTER: &str = "starter set (model-labelled)";
@@ -105,6 +105,9 @@ struct PromptFlags {
     /// Let local models write freely instead of holding them to the legal answers
     #[arg(long)]
     free: bool,
+    /// Search this many beams for a local model's free replies
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=64))]
+    beams: u32,
     /// Your own templates; `flawlab prompts` prints the built-in ones
     #[arg(long, value_name = "FILE")]
     prompts: Option<PathBuf>,
@@ -118,6 +121,7 @@ fn temperature(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(args: &Args) -> Result<(), Failure> {
+    let interrupts = Interrupts::catch();
     // What fails quickly comes before the data, which may take minutes to read.
     let templates =
         Templates::new(args.prompt.prompts.as_deref().map(read_text).transpose()?.as_deref())?;
@@ -135,7 +139,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     if args.prompt.show_prompts {
         show_prompts(&evaluation, args)
     } else {
-        evaluate(&evaluation, &models, judge.as_ref(), args)
+        evaluate(&evaluation, &models, judge.as_ref(), interrupts.defer(), args)
     }
 }
 
@@ -195,8 +199,10 @@ fn plan(
         temperature: prompt.temperature,
         max_input: prompt.max_input,
         max_output: prompt.max_output,
+        window: args.model_flags.window,
         skip_long: prompt.skip_long,
         free: prompt.free,
+        beams: Some(prompt.beams).filter(|&beams| beams > 1),
         ..Settings::default()
     };
     let selection = Selection::new(data, train, &settings, prompt.normalize)?;
@@ -213,6 +219,13 @@ fn read_text(path: &Path) -> Result<String, StoreError> {
 }
 
 fn show_prompts(evaluation: &Evaluation, args: &Args) -> Result<(), Failure> {
+    if args.model_flags.window.is_none()
+        && args.models.iter().any(|model| provider_of(model).is_some())
+    {
+        say(
+            "note: no server is asked for its window; if it is small, give --window to see the prompts cut to it",
+        );
+    }
     let (prompts, mut failure) = (evaluation.prompts(args.model_flags.window)?, None);
     terminal::print(|out| {
         prompts.map_while(|shown| shown.map_err(|cause| failure = Some(cause)).ok()).try_for_each(
@@ -229,11 +242,12 @@ fn evaluate(
     evaluation: &Evaluation,
     models: &Models<'_>,
     judge: Option<&Judge>,
+    cancel: Cancel,
     args: &Args,
 ) -> Result<(), Failure> {
     let manifest = evaluation.manifest();
     let path = args.out.clone().unwrap_or_else(|| RunFolder::default_path(&manifest.settings));
-    let (cancel, cache) = (terminal::cancel_on_signal(), models.cache());
+    let cache = models.cache();
     let folder = RunFolder::start(&path, manifest, evaluation.cases())?;
     folder.set_protocol(&manifest.protocol)?;
     let shard = args.shard.unwrap_or(Shard::WHOLE);

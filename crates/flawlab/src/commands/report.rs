@@ -12,7 +12,7 @@ use super::conclude;
 use crate::failure::Failure;
 use crate::flags::{DataFlags, ScoringFlags, one_of};
 use crate::models::{ModelFlags, Models};
-use crate::terminal::{self, Bar};
+use crate::terminal::{self, Bar, Interrupts};
 
 const FORMATS: [(&str, Format); 6] = [
     ("text", Format::Text),
@@ -82,6 +82,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
 
 fn format_of(path: &Path) -> Option<Format> {
     let name = match path.extension()?.to_str()?.to_ascii_lowercase() {
+        extension if extension == "htm" => "html".into(),
         extension if extension == "md" => "markdown".into(),
         extension if extension == "tex" => "latex".into(),
         extension => extension,
@@ -125,7 +126,7 @@ fn load(args: &Args, with_prompts: bool) -> Result<Vec<Run>, Failure> {
 
 /// The judgements are stored in each run, so that only the first report needs the judge.
 fn judge_all(judge: &Judge, folders: &[RunFolder], models: &Models<'_>) -> Result<(), Failure> {
-    let (cancel, cache) = (terminal::cancel_on_signal(), models.cache());
+    let (cancel, cache) = (Interrupts::catch().defer(), models.cache());
     for folder in folders {
         let session =
             Session { folder, shard: Shard::WHOLE, cache: &cache, cancel: &cancel, progress: &Bar };

@@ -119,3 +119,35 @@ fn a_program_that_misbehaves_is_named_with_the_cause() {
         .says("--max-reply-bytes");
     lab.run(&format!("{EVAL} --model 'cmd:sleep 600' --timeout 0.1")).exits(3).says("--timeout");
 }
+
+#[test]
+fn a_banner_is_ignored_and_a_bad_value_is_unparsable() {
+    let lab = Lab::new();
+    lab.write(
+        "detector.sh",
+        format!(
+            "echo Loading; head -n 4 | {}",
+            DETECTOR.trim().replace("label=0", "label=-1").replace("label=1", "label=-1")
+        ),
+    );
+    let report = lab.eval("--model 'cmd:sh detector.sh'");
+    assert_eq!(report["results"][0]["outcomes"], json!({"unparsable": 4, "not_analysed": 16}));
+}
+
+#[test]
+fn a_file_keeps_its_variants_apart_and_is_doubted_where_it_contradicts_itself() {
+    let lab = Lab::new();
+    lab.write_lines(
+        "answers.jsonl",
+        [
+            json!({"id": " id0", "severity": "low"}),
+            json!({"id": "id0", "severity": "high", "variant": "context"}),
+            json!({"id": "id1", "task": "detect", "text": "No", "label": 1}),
+        ],
+    );
+    let report = lab.eval("--model file:answers.jsonl --task detect,assess");
+    assert_eq!([1, 2].map(|at| metric(&report["results"][at], "accuracy")), [1.0, 0.0]);
+    assert!(
+        report["results"][2]["variant"] == "context" && warns(&report, "contradicts their `text`")
+    );
+}

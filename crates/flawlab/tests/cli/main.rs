@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod baselines;
+mod compatibility;
 mod data;
 mod external;
 mod lab;

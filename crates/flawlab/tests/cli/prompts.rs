@@ -210,3 +210,10 @@ fn templates_can_be_replaced_from_a_file_as_windows_saves_it() {
         shown(&lab, "")[0].1.replace("Does the C", "Enthält the C")
     );
 }
+
+#[test]
+fn training_data_without_safe_rows_lends_its_fixes_as_examples() {
+    let (lab, server) = (Lab::new(), Server::saying("Yes"));
+    lab.run(&format!("eval --train data.jsonl --limit 2 {}", server.model())).exits(0);
+    assert!(server.requests()[0].to_string().contains("strlcpy(to, from, 8)"));
+}

@@ -45,6 +45,10 @@ fn a_judge_sees_only_the_answer_and_is_asked_once() {
     }
     let asked = Value::from(judge.requests()).to_string();
     assert!(judge.requests().len() == 2 && !asked.contains("strcpy") && !asked.contains("secret"));
+
+    let other = Server::saying("No");
+    let flags = format!("--judge openai:judge --base-url {}", other.url);
+    assert_eq!(metric(&lab.json(&format!("report run {flags}"))["results"][0], "net"), 0.0);
 }
 
 #[test]

@@ -236,3 +236,23 @@ fn the_manifest_says_what_was_really_sent_and_holds_no_key() {
     assert!(!ran.out.contains("very-secret") && !ran.err.contains("very-secret"));
     assert_eq!(lab.shell("grep -r very-secret .").status().unwrap().code(), Some(1));
 }
+
+#[test]
+fn a_server_that_changes_its_model_halfway_draws_a_warning() {
+    let server = Server::new(|earlier, _| match reply("Yes") {
+        Response::Json(status, mut body) if earlier >= 10 => {
+            body["model"] = json!("another");
+            Response::Json(status, body)
+        }
+        usual => usual,
+    });
+    assert!(warns(&Lab::new().eval(&server.model()), "different models (another, mock)"));
+}
+
+#[test]
+fn a_signal_while_the_data_loads_exits_3() {
+    let lab = Lab::new();
+    // The writer gets past opening the pipe only once flawlab reads it.
+    let script = "mkfifo pipe; \"$0\" eval --data pipe --model null:all & exec 3>pipe; kill -TERM $!; wait $!";
+    Ran::from(lab.shell(script).output().unwrap()).exits(3);
+}

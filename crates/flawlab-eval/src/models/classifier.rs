@@ -1,0 +1,217 @@
+//! A sequence classifier, whose classes answer detection or assessment.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use flawlab_core::classifier::{Classified, Classifier};
+use flawlab_core::predictor::{AnswerSink, Input, Predictor};
+use flawlab_core::run::Settings;
+use flawlab_core::{Answer, Cancel, ModelError, Outcome, Severity, Task, Usage, seed};
+
+use crate::cache::{BATCH, Cache, Cacheable};
+
+/// Of two classes the second is the vulnerable one, unless the first has one of these names.
+const VULNERABLE: [&str; 9] =
+    ["vulnerable", "vuln", "vul", "insecure", "unsafe", "defective", "buggy", "yes", "1"];
+/// With more of its input unknown than this, a model's tokenizer was not made for code.
+const TOLERABLY_UNKNOWN: f64 = 0.02;
+
+/// A classifier, and what its classes mean.
+pub struct Classes {
+    pub(super) classifier: Box<dyn Classifier>,
+    meaning: Meaning,
+}
+
+#[derive(Debug, PartialEq)]
+enum Meaning {
+    Verdict { vulnerable: usize },
+    Ratings(Vec<Severity>),
+}
+
+impl Meaning {
+    fn of(names: &[String]) -> Option<Self> {
+        let is_unnamed = names.iter().all(|name| name.starts_with("LABEL_"));
+        match (names, names.iter().map(|name| Severity::from_name(name)).collect()) {
+            (_, Some(ratings)) => Some(Self::Ratings(ratings)),
+            ([first, _], _) => Some(Self::Verdict {
+                vulnerable: usize::from(!VULNERABLE.contains(&&*first.to_lowercase())),
+            }),
+            ([_, _, _], _) if is_unnamed => Some(Self::Ratings(Severity::ALL.into())),
+            _ => None,
+        }
+    }
+
+    fn answer(&self, log_probs: &[f64]) -> Answer {
+        let chances: Vec<_> = log_probs.iter().map(|log_prob| log_prob.exp()).collect();
+        match self {
+            Self::Verdict { vulnerable } => {
+                let score = chances.get(*vulnerable).copied();
+                Answer { label: score.map(|score| score >= 0.5), score, ..Answer::default() }
+            }
+            Self::Ratings(ratings) => {
+                // "High" and "Critical" are one rating.
+                let chance = |rating: &Severity| {
+                    ratings
+                        .iter()
+                        .zip(&chances)
+                        .filter(|(own, _)| *own == rating)
+                        .map(|(_, chance)| chance)
+                        .sum::<f64>()
+                };
+                let severity =
+                    Severity::ALL.into_iter().max_by(|a, b| chance(a).total_cmp(&chance(b)));
+                Answer { severity, ..Answer::default() }
+            }
+        }
+    }
+}
+
+impl Classes {
+    pub fn new(classifier: Box<dyn Classifier>) -> Result<Self, ModelError> {
+        let names = classifier.classes();
+        let meaning = Meaning::of(names).ok_or_else(|| {
+            ModelError::Invalid(format!(
+                "its classes ({}) are neither two, for detect, nor severities, for assess; name them Low, Medium and High in config.json's id2label if they are",
+                names.join(", ")
+            ))
+        })?;
+        Ok(Self { classifier, meaning })
+    }
+
+    pub(crate) fn task(&self) -> Task {
+        match self.meaning {
+            Meaning::Verdict { .. } => Task::Detect,
+            Meaning::Ratings(_) => Task::Assess,
+        }
+    }
+
+    pub(crate) fn method(&self) -> String {
+        let names = self.classifier.classes();
+        match &self.meaning {
+            Meaning::Verdict { vulnerable } => {
+                format!("classifier, whose class {} means vulnerable", names[*vulnerable])
+            }
+            Meaning::Ratings(ratings) => {
+                let ratings: Vec<_> = ratings.iter().map(|rating| rating.name()).collect();
+                format!(
+                    "classifier, whose classes {} mean {}",
+                    names.join(", "),
+                    ratings.join(", ")
+                )
+            }
+        }
+    }
+}
+
+impl Cacheable for Classified {
+    fn is_lasting(&self) -> bool {
+        self.log_probs.iter().all(|log_prob| log_prob.is_finite())
+    }
+}
+
+pub struct ClassifierPredictor<'a> {
+    classes: &'a Classes,
+    settings: &'a Settings,
+    cache: &'a Cache,
+    tokens: AtomicU64,
+    unknown_tokens: AtomicU64,
+}
+
+impl<'a> ClassifierPredictor<'a> {
+    pub fn new(classes: &'a Classes, settings: &'a Settings, cache: &'a Cache) -> Self {
+        Self {
+            classes,
+            settings,
+            cache,
+            tokens: AtomicU64::new(0),
+            unknown_tokens: AtomicU64::new(0),
+        }
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        let [unknown, all] =
+            [&self.unknown_tokens, &self.tokens].map(|count| count.load(Ordering::Relaxed) as f64);
+        (unknown > TOLERABLY_UNKNOWN * all).then(|| {
+            format!("over {:.0}% of the code's tokens are unknown to its tokenizer, so it saw only part of the code.", 100.0 * TOLERABLY_UNKNOWN)
+        })
+    }
+
+    fn answer(&self, code: &str, classified: &Classified, cached: bool) -> Answer {
+        self.tokens.fetch_add(classified.tokens.into(), Ordering::Relaxed);
+        self.unknown_tokens.fetch_add(classified.unknown_tokens.into(), Ordering::Relaxed);
+        let seen =
+            code.get(..classified.bytes_read).filter(|read| read.len() < code.trim_end().len());
+        if seen.is_some() && self.settings.skip_long {
+            return Answer::failed(Outcome::TooLong, "the function does not fit the model's input");
+        }
+        if !classified.is_lasting() {
+            return Answer::failed(Outcome::Error, "the model's output is not a finite number");
+        }
+        Answer {
+            cut: seen.is_some(),
+            seen: seen.map(seed::short_hash),
+            usage: Some(Usage { input_tokens: classified.tokens.into(), output_tokens: 0 }),
+            seconds: Some(classified.seconds),
+            cached,
+            ..self.classes.meaning.answer(&classified.log_probs)
+        }
+    }
+}
+
+impl Predictor for ClassifierPredictor<'_> {
+    fn predict(
+        &self,
+        inputs: &[Input<'_>],
+        cancel: &Cancel,
+        sink: &AnswerSink<'_>,
+    ) -> Result<(), ModelError> {
+        let (classifier, max_tokens) = (&self.classes.classifier, self.settings.max_input);
+        for (batch, start) in
+            inputs.chunks(BATCH).zip((0..).step_by(BATCH)).take_while(|_| !cancel.is_cancelled())
+        {
+            let requests =
+                batch.iter().map(|input| ((input.code, max_tokens), input.repeat)).collect();
+            self.cache.ask(
+                &classifier.identity(),
+                requests,
+                |open, keep| {
+                    classifier.classify(
+                        &Vec::from_iter(open.iter().map(|(code, _)| *code)),
+                        max_tokens,
+                        cancel,
+                        keep,
+                    )
+                },
+                &|index, classified, cached| {
+                    sink(start + index, self.answer(batch[index].code, &classified, cached), None)
+                },
+            )?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn answer(names: &str, chances: &[f64]) -> Option<Answer> {
+        let meaning = Meaning::of(&names.split(' ').map(str::to_owned).collect::<Vec<_>>())?;
+        Some(meaning.answer(&chances.iter().map(|chance| chance.ln()).collect::<Vec<_>>()))
+    }
+
+    #[test]
+    fn classes_are_understood_by_their_names_or_else_their_order() {
+        let flagged = |names| answer(names, &[0.2, 0.8]).unwrap().label.unwrap();
+        assert_eq!(
+            ["LABEL_0 LABEL_1", "safe vulnerable", "Vulnerable Safe"].map(flagged),
+            [true, true, false]
+        );
+        let rating = |names, chances| answer(names, chances).and_then(|answer| answer.severity);
+        assert_eq!(rating("LABEL_0 LABEL_1 LABEL_2", &[0.5, 0.3, 0.2]), Some(Severity::Low));
+        assert_eq!(
+            rating("CRITICAL HIGH LOW MEDIUM", &[0.25, 0.25, 0.1, 0.4]),
+            Some(Severity::High)
+        );
+        assert_eq!(rating("contradiction neutral entailment", &[0.5, 0.3, 0.2]), None);
+    }
+}
