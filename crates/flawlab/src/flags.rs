@@ -74,16 +74,14 @@ impl DataFlags {
 
 pub fn announce(summary: &flawlab_data::Summary) {
     let flawlab_data::Summary { source, layout, rows, samples, vulnerable, .. } = summary;
+    let dropped: String = summary
+        .dropped
+        .iter()
+        .map(|(reason, count)| format!("; dropped {count} as {reason}"))
+        .collect();
     say(&format!(
-        "{source}: {rows} rows in the {layout} layout gave {samples} samples, {vulnerable} vulnerable"
+        "{source}: {rows} rows in the {layout} layout gave {samples} samples, {vulnerable} vulnerable{dropped}"
     ));
-    for (reason, count) in &summary.dropped {
-        let first = summary.dropped_rows.get(reason).and_then(|rows| rows.first());
-        say(&format!(
-            "  dropped {count}: {reason}{}",
-            first.map_or(String::new(), |row| format!(" (first at {row})"))
-        ));
-    }
     for (note, noted) in &summary.notes {
         say(&format!(
             "  noted {}: {note}{}",

@@ -10,9 +10,9 @@ use flawlab_core::{ModelError, Task};
 use flawlab_data::Limits;
 use flawlab_endpoint::{Endpoint, EndpointOptions, Provider, TokenBudget, public_url};
 use flawlab_eval::{
-    AnswerFile, Baseline, Cache, EvalError, Judge, Model, NamedModel, Program, Templates,
+    AnswerFile, Baseline, Cache, Classes, EvalError, Judge, Model, NamedModel, Program, Templates,
 };
-use flawlab_nn::{Dtype, LocalModel, LocalOptions, Source};
+use flawlab_nn::{Dtype, Local, LocalOptions, Source};
 
 use crate::failure::Failure;
 use crate::flags::one_of;
@@ -139,7 +139,10 @@ impl<'a> Models<'a> {
 
     fn local(&self, source: &Source) -> Result<Model, ModelError> {
         let options = LocalOptions { dtype: self.flags.dtype, notify: Some(Arc::new(say)) };
-        Ok(Model::Prompted(Box::new(LocalModel::open(source, &options)?)))
+        Ok(match flawlab_nn::open(source, &options)? {
+            Local::Generator(generator) => Model::Prompted(Box::new(generator)),
+            Local::Classifier(classifier) => Model::Classifier(Classes::new(Box::new(classifier))?),
+        })
     }
 
     fn endpoint(&self, provider: Provider, named: &str) -> Result<Model, ModelError> {

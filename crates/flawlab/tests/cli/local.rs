@@ -4,8 +4,15 @@ use serde_json::json;
 
 use crate::lab::*;
 
+fn model(name: &str) -> String {
+    format!(
+        "--model '{}' --shots 1 --limit 4",
+        fixture(&format!("../flawlab-nn/tests/fixtures/{name}"))
+    )
+}
+
 fn tiny() -> String {
-    format!("--model '{}' --shots 1 --limit 4", fixture("../flawlab-nn/tests/fixtures/tiny-llama"))
+    model("tiny-llama")
 }
 
 #[test]
@@ -53,4 +60,28 @@ fn another_number_type_misses_the_cache() {
             .err
             .contains("came from the cache")
     );
+}
+
+#[test]
+fn a_classifier_answers_the_task_that_its_classes_fit() {
+    let (lab, classifier) = (Lab::new(), model("roberta-classifier"));
+    let report = lab.eval(&format!("{classifier} --task all --max-input 6"));
+    let [result] = &report["results"].as_array().unwrap()[..] else { panic!("{report}") };
+    assert_eq!(
+        (&result["task"], &result["metrics"]["auc"]["n"], &result["cut"]),
+        (&json!("detect"), &json!(4), &json!(4))
+    );
+    assert_eq!(result["pairs"]["identical_after_truncation"], 2);
+    lab.run(&format!("{EVAL} {classifier} --max-input 6"))
+        .exits(0)
+        .says("4 of them came from the cache");
+    lab.run(&format!("{EVAL} {classifier} --task locate"))
+        .exits(2)
+        .says("answers only --task detect");
+}
+
+#[test]
+fn an_encoder_decoder_is_prompted_like_any_other_model() {
+    let report = Lab::new().eval(&format!("{} --task detect,assess", model("t5")));
+    assert_eq!([0, 1].map(|at| &report["results"][at]["outcomes"]), [&json!({"answered": 4}); 2]);
 }
