@@ -41,8 +41,8 @@ fn rate(operations: usize, mut work: impl FnMut() -> Matrix + Send) -> f64 {
 fn attention(kernels: Kernels, known: usize, rows: usize) -> f64 {
     let (key_heads, heads, size) = (3, 9, 64);
     let mut cache = KeyValues::new(1, key_heads, size);
-    let slots = Matrix::new(values((known + rows) * key_heads * size), key_heads * size);
-    (0..known + rows).for_each(|slot| cache.write(0, slot, slots.row(slot), slots.row(slot)));
+    let slots = values((known + rows) * key_heads * size);
+    cache.write(0, 0, &slots, &slots);
     let sight = |end| Sight { range: 0..end, branch: Vec::new(), position: end - 1 };
     let sights: Vec<_> = (known + 1..=known + rows).map(sight).collect();
     let seen: usize = sights.iter().map(|sight| sight.range.len()).sum();

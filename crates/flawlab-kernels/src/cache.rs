@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use crate::tile::{Line, WIDTH};
 
 /// The slots in a block.
@@ -29,26 +31,35 @@ impl KeyValues {
         self.blocks.truncate(slots.div_ceil(BLOCK));
     }
 
-    /// Stores one token's key and value, each with all its heads.
-    pub fn write(&mut self, layer: usize, slot: usize, key: &[f32], value: &[f32]) {
+    /// Stores consecutive tokens from `first_slot` on. Each has a key and a value for every head.
+    pub fn write(&mut self, layer: usize, first_slot: usize, keys: &[f32], values: &[f32]) {
         let (size, key_lines, head_lines) = (self.head_size, self.key_lines(), self.head_lines());
-        assert!(key.len() == self.heads * size && value.len() == key.len());
-        while self.blocks.len() <= slot / BLOCK {
-            let lines = self.layers * self.heads * head_lines;
-            self.blocks.push(Arc::new(vec![Line::default(); lines]));
-        }
-        let block = Arc::make_mut(&mut self.blocks[slot / BLOCK]);
-        let slot = slot % BLOCK;
-        let heads = block[layer * self.heads * head_lines..].chunks_mut(head_lines);
-        for (lines, (key, value)) in heads.zip(key.chunks(size).zip(value.chunks(size))) {
-            let (keys, values) = lines.split_at_mut(key_lines);
-            for (line, &number) in keys[slot / WIDTH * size..].iter_mut().zip(key) {
-                line.values_mut()[slot % WIDTH] = number;
+        let (width, layer_lines) = (self.heads * size, self.heads * head_lines);
+        assert!(keys.len().is_multiple_of(width) && values.len() == keys.len());
+        assert!(first_slot / BLOCK <= self.blocks.len());
+        let end = first_slot + keys.len() / width;
+        let count = end.div_ceil(BLOCK);
+        self.blocks.resize_with(count.max(self.blocks.len()), Arc::default);
+        let blocks = self.blocks[..count].par_iter_mut().enumerate().skip(first_slot / BLOCK);
+        blocks.for_each(|(index, block)| {
+            let block = Arc::make_mut(block);
+            block.resize(self.layers * layer_lines, Line::default());
+            let heads = block[layer * layer_lines..][..layer_lines].chunks_mut(head_lines);
+            for (head, lines) in heads.enumerate() {
+                let (key_lines, value_lines) = lines.split_at_mut(key_lines);
+                for slot in first_slot.max(index * BLOCK)..end.min((index + 1) * BLOCK) {
+                    let start = (slot - first_slot) * width + head * size;
+                    let (key, value) = (&keys[start..][..size], &values[start..][..size]);
+                    let slot = slot % BLOCK;
+                    for (line, &number) in key_lines[slot / WIDTH * size..].iter_mut().zip(key) {
+                        line.values_mut()[slot % WIDTH] = number;
+                    }
+                    for (panel, part) in value_lines.chunks_mut(BLOCK).zip(value.chunks(WIDTH)) {
+                        panel[slot].values_mut()[..part.len()].copy_from_slice(part);
+                    }
+                }
             }
-            for (panel, part) in values.chunks_mut(BLOCK).zip(value.chunks(WIDTH)) {
-                panel[slot].values_mut()[..part.len()].copy_from_slice(part);
-            }
-        }
+        });
     }
 
     pub(crate) fn heads(&self) -> usize {

@@ -120,11 +120,9 @@ impl Kernels {
     pub fn linear(self, input: &Matrix, weights: &Packed, bias: Option<&[f32]>) -> Matrix {
         let shape = weights.shape;
         assert_eq!(input.columns(), shape.inputs);
+        assert!(bias.is_none_or(|bias| bias.len() == shape.outputs));
         let mut output = Matrix::stale(input.rows(), shape.outputs);
-        if let Some(bias) = bias {
-            output.values_mut().chunks_mut(shape.outputs).for_each(|row| row.copy_from_slice(bias));
-        }
-        let product = Product { kernels: self, input, shape, add: bias.is_some() };
+        let product = Product { kernels: self, input, shape, bias };
         match &weights.lines {
             Lines::F32(lines) => product.write(lines, &mut output),
             Lines::Bf16(lines) => product.write(lines, &mut output),
@@ -139,7 +137,7 @@ struct Product<'a> {
     kernels: Kernels,
     input: &'a Matrix,
     shape: Shape,
-    add: bool,
+    bias: Option<&'a [f32]>,
 }
 
 impl Product<'_> {
@@ -193,7 +191,7 @@ impl<E: Element> Work for Strip<'_, E> {
     #[inline(always)]
     fn run<S: Simd>(mut self, simd: S) {
         let Some(columns) = self.output.first().map(|row| row.len()) else { return };
-        let shape = self.product.shape;
+        let Product { shape, bias, .. } = self.product;
         let rows = self.input.len();
         let block = rows.div_ceil(rows.div_ceil(MOST_ROWS)).next_multiple_of(HEIGHT);
         // Widening a panel once pays when enough tiles read it.
@@ -201,8 +199,12 @@ impl<E: Element> Work for Strip<'_, E> {
         let together = panels_in_a_tile::<S>();
         let mut widened = vec![Line::default(); if widen { together * MOST_DEPTH } else { 0 }];
         for (input, output) in self.input.chunks(block).zip(self.output.chunks_mut(block)) {
+            if let Some(bias) = bias {
+                let bias = &bias[self.first_panel * WIDTH..][..columns];
+                output.iter_mut().for_each(|row| row.copy_from_slice(bias));
+            }
             for slab @ (first, depth) in shape.slabs() {
-                let add = self.product.add || first > 0;
+                let add = bias.is_some() || first > 0;
                 let lines = shape.lines_from(self.lines, slab, self.first_panel);
                 let mut groups = lines[..columns.div_ceil(WIDTH) * depth].chunks(together * depth);
                 for column in (0..columns).step_by(together * WIDTH) {

@@ -2,6 +2,7 @@
 
 use candle_core::{CpuStorage, DType, Storage, Tensor};
 use flawlab_kernels::{Activation, Kernels, KeyValues, Matrix, Packed, Queries, Scoring};
+use rayon::prelude::*;
 
 use super::{Attending, Backend};
 use crate::error::{Error, Result};
@@ -106,13 +107,15 @@ impl Backend for Fast {
         [keys, values]: [&Matrix; 2],
         sequences: &mut [Attending<'_, Self>],
     ) -> Result<()> {
-        let mut row = 0;
-        for Attending { cache, first_slot, sights } in sequences.iter_mut() {
-            for slot in *first_slot..*first_slot + sights.len() {
-                cache.write(layer, slot, keys.row(row), values.row(row));
-                row += 1;
-            }
+        let (mut parts, mut start) = (Vec::new(), 0);
+        for sequence in sequences {
+            let end = start + sequence.sights.len() * keys.columns();
+            parts.push((sequence, start..end));
+            start = end;
         }
+        parts.into_par_iter().for_each(|(Attending { cache, first_slot, .. }, part)| {
+            cache.write(layer, *first_slot, &keys.values()[part.clone()], &values.values()[part]);
+        });
         Ok(())
     }
 

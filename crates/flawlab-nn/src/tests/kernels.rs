@@ -1,8 +1,10 @@
 //! Each kernel against its plain form, on seeded odd shapes and every instruction set at hand.
 
+use std::ops::Range;
+
 use candle_core::DType;
 use flawlab_core::seed::{self, Stream};
-use flawlab_kernels::{Activation, Kernels, Matrix, Scoring};
+use flawlab_kernels::{Activation, Kernels, Matrix, Scoring, Sight};
 use rand::RngExt;
 
 use super::*;
@@ -147,6 +149,61 @@ fn attention<B: Backend>(backend: &B, draw: &mut Draw) -> Vec<B::Rows> {
 #[test]
 fn attention_over_forks_trees_and_windows() {
     agree!(attention, 24);
+}
+
+/// Many sequences of unequal lengths, most cut from one prefix, each go on by a token or a few.
+fn crowd<B: Backend>(backend: &B, draw: &mut Draw) -> Vec<B::Rows> {
+    let (key_heads, group, head_size) = (draw.size(2), draw.size(4), 64 + draw.size(80));
+    let span = draw.0.random_bool(0.3).then(|| draw.size(300));
+    let scoring = Scoring { scale: 0.05, bias: None };
+    let step = |draw: &mut Draw, parts: &mut [(B::Cache, Range<usize>)]| {
+        let sight = |position: usize| {
+            let start = (position + 1).saturating_sub(span.unwrap_or(usize::MAX));
+            Sight { range: start..position + 1, branch: Vec::new(), position }
+        };
+        let mut sequences = Vec::new();
+        for (cache, slots) in parts {
+            let sights = slots.clone().map(sight).collect();
+            sequences.push(Attending::<B> { cache, first_slot: slots.start, sights });
+        }
+        let rows = sequences.iter().map(|sequence| sequence.sights.len()).sum();
+        let [queries, keys, values] =
+            [group, 1, 1].map(|heads| draw.rows(backend, rows, heads * key_heads * head_size));
+        backend.store(0, [&keys, &values], &mut sequences).unwrap();
+        backend.attend(0, &queries, &sequences, &scoring).unwrap()
+    };
+
+    let length = 100 + draw.size(300);
+    let mut prefix = [(backend.cache(1, key_heads, head_size), 0..length)];
+    let first = step(draw, &mut prefix);
+    let mut forks = Vec::new();
+    for _ in 0..10 + draw.size(20) {
+        let (mut cache, known) = (prefix[0].0.clone(), length - draw.size(length));
+        backend.truncate(&mut cache, known);
+        forks.push((cache, known..known + draw.size(3)));
+    }
+    vec![first, step(draw, &mut forks)]
+}
+
+#[test]
+fn attention_of_many_sequences_with_a_common_prefix() {
+    agree!(crowd, 8);
+}
+
+#[test]
+fn threads_change_no_bit() {
+    let pool = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+    let pools = [1, 3, 16].map(pool);
+    for (case, kernels) in (0..6).zip(Kernels::to_test().into_iter().cycle()) {
+        for compute in [products::<Fast>, rowwise, attention, crowd] {
+            let [one, others @ ..] = pools.each_ref().map(|pool| {
+                let mut draw = Draw(seed::stream(case, &["threads"]));
+                let results = pool.install(|| compute(&Fast(kernels), &mut draw));
+                results.iter().flat_map(Matrix::values).copied().collect::<Vec<_>>()
+            });
+            assert!(others.iter().all(|other| *other == one), "case {case} on {}", kernels.name());
+        }
+    }
 }
 
 #[test]
