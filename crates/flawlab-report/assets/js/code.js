@@ -61,7 +61,7 @@ function codeView(code, reply, pattern) {
   const legend = make(
     "p",
     { class: "note" },
-    flawed.size > 0 ? make("span", { class: "key flawed" }, "● flawed, by the data set") : null,
+    flawed.size > 0 ? make("span", { class: "key flawed" }, "● flawed, by the ground truth") : null,
     order.length > 0 ? make("span", { class: "key named" }, "# named by the model, in order") : null,
   );
   return [legend, listing("Code", rows, pattern)];
