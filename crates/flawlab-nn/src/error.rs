@@ -33,6 +33,15 @@ impl Error {
     pub(crate) fn damaged(path: &Path, cause: impl ToString) -> Self {
         Self::Damaged { path: path.to_owned(), cause: cause.to_string() }
     }
+
+    /// The same kind of error, said of `subject`.
+    pub(crate) fn about(self, subject: &str) -> Self {
+        match self {
+            Self::Cancelled => self,
+            Self::Unavailable(cause) => Self::Unavailable(format!("{subject}: {cause}")),
+            other => Self::Invalid(format!("{subject}: {other}")),
+        }
+    }
 }
 
 /// The caller puts the model's name before the message.

@@ -1,27 +1,41 @@
-//! Small files, read as editors really save them.
+//! A folder, whose small files are read as editors really save them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use encoding_rs::UTF_8;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
 
-#[derive(Clone)]
-pub(crate) struct Directory(pub(super) PathBuf);
+pub(crate) struct Directory {
+    pub(super) root: PathBuf,
+    /// The files that it has, or that the hub can put there.
+    pub(super) names: Vec<String>,
+}
 
 impl Directory {
-    pub(crate) fn path(&self, name: &str) -> PathBuf {
-        self.0.join(name)
-    }
-
-    pub(crate) fn has(&self, name: &str) -> bool {
-        self.path(name).exists()
-    }
-
-    pub(super) fn names(&self) -> Result<Vec<String>> {
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        if path.is_file() {
+            return Err(match path.extension().is_some_and(|ending| ending == "gguf") {
+                true => Error::Unsupported("flawlab does not read GGUF files".into()),
+                false => Error::Invalid("this is a file: name the model's folder".into()),
+            });
+        }
         let name = |entry: fs_err::DirEntry| entry.file_name().to_string_lossy().into_owned();
-        fs_err::read_dir(&self.0)?.map(|entry| Ok(name(entry?))).collect()
+        let names = fs_err::read_dir(path)?.map(|entry| Ok(name(entry?)));
+        Ok(Self { root: path.to_owned(), names: names.collect::<Result<_>>()? })
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.root.join(name)
+    }
+
+    pub(super) fn lists(&self, wanted: &str) -> bool {
+        self.names.iter().any(|name| name == wanted)
+    }
+
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.path(name).exists()
     }
 
     pub(crate) fn bytes(&self, name: &str) -> Result<Vec<u8>> {
@@ -49,7 +63,7 @@ impl Directory {
 }
 
 /// A clone without Git LFS has a few lines of text in place of each large file.
-pub(super) fn check_not_a_pointer(path: &std::path::Path, start: &[u8]) -> Result<()> {
+pub(super) fn check_not_a_pointer(path: &Path, start: &[u8]) -> Result<()> {
     if start.starts_with(b"version https://git-lfs") {
         let path = path.display();
         return Err(Error::Invalid(format!("{path} is a Git LFS pointer: run `git lfs pull`")));

@@ -1,46 +1,53 @@
-//! A checkpoint's files on disk.
+//! A checkpoint's files on disk: a model's, and perhaps an adapter's on top.
 
-use std::collections::BTreeSet;
-use std::path::{Component, Path};
+use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::Directory;
+use super::adapter::Adapter;
 use super::listing::{
-    CONFIG, GENERATION, Listing, SPECIAL_TOKENS, TEMPLATE, TOKENIZER_CONFIG, TokenizerFiles,
+    CONFIG, GENERATION, SPECIAL_TOKENS, TEMPLATE, TOKENIZER_CONFIG, TokenizerFiles, no_tokenizer,
 };
-use crate::error::{Error, Result};
+use super::{Directory, Hub};
+use crate::error::Result;
+use crate::{LocalOptions, Source};
 
 pub(crate) struct Folder {
-    pub(super) files: Directory,
-    /// What the folder has, or will have once it is downloaded.
-    pub(super) listing: Listing,
+    pub(super) model: Directory,
+    pub(super) adapter: Option<Arc<Adapter>>,
 }
 
 impl Folder {
-    pub(crate) fn open(path: &Path) -> Result<Self> {
-        if path.is_file() {
-            return Err(match path.extension().is_some_and(|ending| ending == "gguf") {
-                true => Error::Unsupported("flawlab does not read GGUF files".into()),
-                false => Error::Invalid("this is a file: name the model's folder".into()),
-            });
+    pub(crate) fn find(source: &Source, hub: &Hub, options: &LocalOptions) -> Result<Self> {
+        let find = |source: &Source, under: Option<&Adapter>| match source {
+            Source::Folder(path) => Directory::open(path),
+            Source::Hub { repo, revision } => hub.fetch(repo, revision.as_deref(), under, options),
+        };
+        let named = find(source, None)?;
+        if !named.is_adapter() {
+            return named.check_is_model().map(|()| Self { model: named, adapter: None });
         }
-        let files = Directory(path.to_owned());
-        let listing = Listing(files.names()?);
-        listing.check()?;
-        Ok(Self { files, listing })
+        let adapter = Adapter::open(named)?;
+        let model = find(&adapter.base(matches!(source, Source::Folder(_)))?, Some(&adapter))
+            .and_then(|base| base.check_is_model().map(|()| base))
+            .map_err(|error| error.about(&format!("its base model {}", adapter.base_name())))?;
+        Ok(Self { model, adapter: Some(Arc::new(adapter)) })
     }
 
     pub(crate) fn config(&self) -> Result<Value> {
-        self.files.json(CONFIG)
+        let mut config = self.model.json(CONFIG)?;
+        self.adapter.iter().try_for_each(|adapter| adapter.fit(&mut config))?;
+        Ok(config)
     }
 
     pub(crate) fn generation_config(&self) -> Result<Value> {
-        self.files.json(GENERATION)
+        self.model.json(GENERATION)
     }
 
+    /// An adapter may bring its own, with more tokens or another template.
     pub(crate) fn tokenizer(&self) -> Result<(&Directory, TokenizerFiles)> {
-        Ok((&self.files, self.listing.tokenizer()?))
+        let mut homes = self.adapter.iter().map(|adapter| &adapter.directory).chain([&self.model]);
+        homes.find_map(|home| Some((home, home.tokenizer()?))).ok_or_else(no_tokenizer)
     }
 
     /// With the special tokens that older checkpoints name only in a file of their own.
@@ -68,25 +75,5 @@ impl Folder {
         // Jinja reads every line ending as a line feed.
         let template = own.as_deref().or(inline).map(|template| template.replace("\r\n", "\n"));
         Ok(template.filter(|template| !template.trim().is_empty()))
-    }
-
-    /// The names of the files that hold the weights, in order.
-    pub(super) fn weight_files(&self) -> Result<Vec<String>> {
-        let entry = self.listing.weights()?;
-        if !entry.ends_with(".json") {
-            return Ok(vec![entry.to_owned()]);
-        }
-        let damaged = |cause| self.files.damaged(entry, cause);
-        let index = self.files.json(entry)?;
-        let places = index["weight_map"].as_object().filter(|places| !places.is_empty());
-        let mut files = BTreeSet::new();
-        for file in places.ok_or_else(|| damaged("it has no weight_map".to_owned()))?.values() {
-            let inside = |name: &&str| {
-                Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
-            };
-            let name = file.as_str().filter(inside);
-            files.insert(name.ok_or_else(|| damaged(format!("{file} is not in the folder")))?);
-        }
-        Ok(files.into_iter().map(str::to_owned).collect())
     }
 }

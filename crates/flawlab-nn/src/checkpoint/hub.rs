@@ -8,8 +8,9 @@ use std::{env, thread};
 use flawlab_store::{Durability, Lock, StoreError, write_atomically};
 use hf_hub::{HFClientBuilder, HFError, HFRepositorySync, RepoTypeModel};
 
-use super::listing::{CONFIG, Listing, OPTIONAL};
-use super::{Directory, Folder, spare_memory};
+use super::adapter::{Adapter, Settings};
+use super::listing::{ADAPTER_CONFIG, CONFIG, OPTIONAL, no_tokenizer};
+use super::{Directory, spare_memory};
 use crate::LocalOptions;
 use crate::error::{Error, Result};
 use crate::model::{Config, tensor_shapes};
@@ -21,7 +22,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 type Remote = HFRepositorySync<RepoTypeModel>;
 
 pub(crate) struct Hub {
-    pub client: HFClientBuilder,
+    pub client: Box<dyn Fn() -> HFClientBuilder>,
     pub cache: PathBuf,
     pub offline: bool,
 }
@@ -30,20 +31,22 @@ impl Hub {
     pub(crate) fn from_environment() -> Self {
         let offline = env::var("HF_HUB_OFFLINE").unwrap_or_default().to_lowercase();
         let offline = matches!(offline.as_str(), "1" | "on" | "yes" | "true");
-        Self { client: HFClientBuilder::new(), cache: hf_hub::resolve_cache_dir(), offline }
+        Self { client: Box::new(HFClientBuilder::new), cache: hf_hub::resolve_cache_dir(), offline }
     }
 
     /// Downloads what the cache lacks. A model that could not run is refused before its weights.
-    pub(crate) fn fetch(
-        self,
+    /// `under` is the adapter whose base this is, if any.
+    pub(super) fn fetch(
+        &self,
         repo: &str,
         revision: Option<&str>,
+        under: Option<&Adapter>,
         options: &LocalOptions,
-    ) -> Result<Folder> {
+    ) -> Result<Directory> {
         let revision = revision.unwrap_or("main");
         check_names(repo, revision)?;
         let home = self.cache.join(format!("models--{}", repo.replace('/', "--")));
-        let copy = LocalCopy { home, repo, revision, options };
+        let copy = LocalCopy { home, repo, revision, under, options };
         let cached = match copy.whole() {
             Some(folder) if self.offline || is_commit(revision) => return Ok(folder),
             None if self.offline => {
@@ -53,11 +56,11 @@ impl Hub {
             cached => cached,
         };
         let (owner, name) = hf_hub::split_id(repo);
-        let client = self.client.cache_dir(self.cache).retry_max_attempts(3).build_sync();
+        let client = (self.client)().cache_dir(&self.cache).retry_max_attempts(3).build_sync();
         let remote = client.map_err(explain)?.model(owner, name);
         let patience = if cached.is_some() { PATIENCE_IF_CACHED } else { PATIENCE };
         match (list(&remote, revision, patience), cached) {
-            (Ok((commit, files)), _) => copy.complete(&remote, &commit, &files),
+            (Ok((commit, files)), _) => copy.complete(&remote, &commit, files),
             (Err(_), Some(folder)) => {
                 options.tell(&format!("cannot check {repo} for updates: using the cached copy"));
                 Ok(folder)
@@ -102,6 +105,7 @@ struct LocalCopy<'a> {
     home: PathBuf,
     repo: &'a str,
     revision: &'a str,
+    under: Option<&'a Adapter>,
     options: &'a LocalOptions,
 }
 
@@ -117,41 +121,64 @@ impl LocalCopy<'_> {
         Some(fs_err::read_to_string(self.reference()).ok()?.trim().to_owned())
     }
 
-    fn whole(&self) -> Option<Folder> {
-        let folder = Folder::open(&self.home.join("snapshots").join(self.commit()?)).ok()?;
-        let weights = folder.tokenizer().and_then(|_| folder.weight_files()).ok()?;
-        weights.iter().all(|name| folder.files.has(name)).then_some(folder)
+    fn is_adapter(&self, directory: &Directory) -> bool {
+        self.under.is_none() && directory.is_adapter()
     }
 
-    fn complete(&self, remote: &Remote, commit: &str, files: &[String]) -> Result<Folder> {
-        let listing = Listing(files.to_vec());
-        listing.check()?;
-        let files = Directory(self.home.join("snapshots").join(commit));
-        let folder = Folder { files, listing };
-        let lacks = |name: &str| !folder.files.has(name);
+    fn has_tokenizer(&self, directory: &Directory) -> bool {
+        let adapters = self.under.and_then(|adapter| adapter.directory.tokenizer());
+        adapters.or(directory.tokenizer()).is_some()
+    }
+
+    fn whole(&self) -> Option<Directory> {
+        let directory = Directory::open(&self.home.join("snapshots").join(self.commit()?)).ok()?;
+        let whole = match self.is_adapter(&directory) {
+            true => directory.has(directory.adapter_weights().ok()?),
+            false => {
+                let weights = directory.weight_files().ok()?;
+                let present = weights.iter().all(|name| directory.has(name));
+                present && directory.has(CONFIG) && self.has_tokenizer(&directory)
+            }
+        };
+        whole.then_some(directory)
+    }
+
+    fn complete(&self, remote: &Remote, commit: &str, names: Vec<String>) -> Result<Directory> {
+        let directory = Directory { root: self.home.join("snapshots").join(commit), names };
         let download = |name: &str| -> Result<()> {
-            if lacks(name) {
+            if !directory.has(name) {
                 let _lock = self.lock()?;
                 remote.download_file().filename(name).revision(commit).send().map_err(explain)?;
             }
             Ok(())
         };
 
-        download(CONFIG)?;
-        let config = Config::read(&folder.config()?)?;
+        let (weights, parameters) = if self.is_adapter(&directory) {
+            download(ADAPTER_CONFIG)?;
+            Settings::read(&directory)?;
+            (vec![directory.adapter_weights()?.to_owned()], None)
+        } else {
+            directory.check_is_model()?;
+            download(CONFIG)?;
+            let parameters = self.parameters(&directory)?;
+            if !self.has_tokenizer(&directory) {
+                return Err(no_tokenizer());
+            }
+            let index = Some(directory.weights()?).filter(|name| name.ends_with(".json"));
+            index.into_iter().try_for_each(download)?;
+            (directory.weight_files()?, Some(parameters))
+        };
+        let tokenizer = directory.tokenizer().into_iter().flat_map(|files| files.names());
+        let small = OPTIONAL.into_iter().chain([CONFIG]).chain(tokenizer);
+        small.filter(|name| directory.lists(name)).try_for_each(download)?;
         // The weights come last, so that a copy that has them has everything.
-        let index = Some(folder.listing.weights()?).filter(|name| name.ends_with(".json"));
-        let small = OPTIONAL.into_iter().chain(folder.listing.tokenizer()?.names()).chain(index);
-        small.filter(|name| folder.listing.has(name)).try_for_each(download)?;
-        let weights = folder.weight_files()?;
-        if weights.iter().any(|name| lacks(name)) {
-            let sizes =
-                tensor_shapes(&config)?.into_iter().map(|(_, shape)| shape.iter().product());
-            let parameters = sizes.fold(0, usize::saturating_add) as u64;
-            spare_memory(parameters.saturating_mul(2))?;
-            let (repo, millions) = (self.repo, parameters.div_ceil(1_000_000));
-            let home = self.home.display();
-            self.options.tell(&format!("downloading {repo} ({millions}M parameters) to {home}"));
+        if !weights.iter().all(|name| directory.has(name)) {
+            spare_memory(parameters.unwrap_or(0).saturating_mul(2))?;
+            let size = parameters.map_or("an adapter".to_owned(), |parameters| {
+                format!("{}M parameters", parameters.div_ceil(1_000_000))
+            });
+            let (repo, home) = (self.repo, self.home.display());
+            self.options.tell(&format!("downloading {repo} ({size}) to {home}"));
             weights.iter().try_for_each(|name| download(name))?;
         }
         if self.commit().as_deref() != Some(commit) {
@@ -159,7 +186,16 @@ impl LocalCopy<'_> {
             let write = |out: &mut dyn std::io::Write| out.write_all(commit.as_bytes());
             let _ = write_atomically(&self.reference(), Durability::Synced, write);
         }
-        Ok(folder)
+        Ok(directory)
+    }
+
+    /// Refuses an architecture that flawlab lacks.
+    fn parameters(&self, directory: &Directory) -> Result<u64> {
+        let mut written = directory.json(CONFIG)?;
+        self.under.iter().try_for_each(|adapter| adapter.fit(&mut written))?;
+        let shapes = tensor_shapes(&Config::read(&written)?)?;
+        let sizes = shapes.into_iter().map(|(_, shape)| shape.iter().product());
+        Ok(sizes.fold(0, usize::saturating_add) as u64)
     }
 
     /// Shards of a run start together. The client's own lock would give up after ten seconds.

@@ -1,5 +1,9 @@
 //! The names under which Transformers saves things, and which of them flawlab prefers.
 
+use std::collections::BTreeSet;
+use std::path::{Component, Path};
+
+use super::Directory;
 use crate::error::{Error, Result};
 
 pub(super) const CONFIG: &str = "config.json";
@@ -8,11 +12,18 @@ pub(super) const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
 pub(super) const SPECIAL_TOKENS: &str = "special_tokens_map.json";
 pub(super) const TEMPLATE: &str = "chat_template.jinja";
 pub(crate) const ADDED_TOKENS: &str = "added_tokens.json";
+pub(super) const ADAPTER_CONFIG: &str = "adapter_config.json";
 /// Read where they exist.
 pub(super) const OPTIONAL: [&str; 5] =
     [GENERATION, TOKENIZER_CONFIG, SPECIAL_TOKENS, TEMPLATE, ADDED_TOKENS];
 /// The weights or an index of their shards, best first.
-const WEIGHTS: [&str; 2] = ["model.safetensors", "model.safetensors.index.json"];
+const WEIGHTS: [&str; 4] = [
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+];
+const ADAPTER_WEIGHTS: [&str; 2] = ["adapter_model.safetensors", "adapter_model.bin"];
 
 #[derive(Clone, Copy)]
 pub(crate) enum TokenizerFiles {
@@ -40,48 +51,78 @@ impl TokenizerFiles {
     }
 }
 
-/// The files of a folder or a repository.
-#[derive(Clone)]
-pub(super) struct Listing(pub Vec<String>);
-
-impl Listing {
-    pub(super) fn has(&self, wanted: &str) -> bool {
-        self.0.iter().any(|name| name == wanted)
-    }
-
-    /// Says from the names alone what keeps a model from running.
-    pub(super) fn check(&self) -> Result<()> {
-        if self.has("adapter_config.json") {
-            let cause = "it is a PEFT adapter, which must first be merged into its base model";
-            return Err(Error::Unsupported(cause.into()));
-        }
-        if !self.has(CONFIG) && !self.has_gguf() {
-            return Err(Error::Invalid(format!("it has no {CONFIG}, so it is not a model")));
+impl Directory {
+    /// Says from the names alone what keeps it from being a model.
+    pub(super) fn check_is_model(&self) -> Result<()> {
+        if !self.lists(CONFIG) && !self.lists_gguf() {
+            return Err(Error::Invalid(match self.lists(ADAPTER_CONFIG) {
+                true => {
+                    "it is an adapter itself, and must first be merged into its own base".into()
+                }
+                false => format!("it has no {CONFIG}, so it is not a model"),
+            }));
         }
         self.weights().map(drop)
     }
 
-    fn has_gguf(&self) -> bool {
-        self.0.iter().any(|name| name.ends_with(".gguf"))
+    fn lists_gguf(&self) -> bool {
+        self.names.iter().any(|name| name.ends_with(".gguf"))
     }
 
+    /// A merged model can have its adapter's settings left beside it.
+    pub(super) fn is_adapter(&self) -> bool {
+        self.lists(ADAPTER_CONFIG) && (self.adapter_weights().is_ok() || self.weights().is_err())
+    }
+
+    pub(super) fn adapter_weights(&self) -> Result<&'static str> {
+        ADAPTER_WEIGHTS.into_iter().find(|name| self.lists(name)).ok_or_else(|| {
+            Error::Invalid(format!("it is an adapter without {}", ADAPTER_WEIGHTS.join(" or ")))
+        })
+    }
+
+    pub(super) fn tokenizer(&self) -> Option<TokenizerFiles> {
+        let present = |files: &TokenizerFiles| files.names().iter().all(|name| self.lists(name));
+        TokenizerFiles::BEST_FIRST.into_iter().find(present)
+    }
+
+    /// The file that holds the weights, or their index.
     pub(super) fn weights(&self) -> Result<&'static str> {
-        WEIGHTS.into_iter().find(|name| self.has(name)).ok_or_else(|| {
-            let found =
-                if self.has_gguf() { "its weights are GGUF files" } else { "it has no weights" };
+        WEIGHTS.into_iter().find(|name| self.lists(name)).ok_or_else(|| {
+            let found = if self.lists_gguf() {
+                "its weights are GGUF files"
+            } else {
+                "it has no weights under the usual names"
+            };
             let read = "model.safetensors or pytorch_model.bin, whole or sharded";
             Error::Unsupported(format!("{found}, and flawlab reads {read}"))
         })
     }
 
-    pub(super) fn tokenizer(&self) -> Result<TokenizerFiles> {
-        let present = |files: &TokenizerFiles| files.names().iter().all(|name| self.has(name));
-        TokenizerFiles::BEST_FIRST.into_iter().find(present).ok_or_else(|| {
-            Error::Invalid(
-                "it has no tokenizer: tokenizer.json, vocab.json with merges.txt, vocab.txt or a \
-                 sentencepiece model. Copy those files from the model that it was trained from"
-                    .into(),
-            )
-        })
+    /// The names of the files that hold the weights, in order.
+    pub(super) fn weight_files(&self) -> Result<Vec<String>> {
+        let entry = self.weights()?;
+        if !entry.ends_with(".json") {
+            return Ok(vec![entry.to_owned()]);
+        }
+        let damaged = |cause| self.damaged(entry, cause);
+        let index = self.json(entry)?;
+        let places = index["weight_map"].as_object().filter(|places| !places.is_empty());
+        let mut files = BTreeSet::new();
+        for file in places.ok_or_else(|| damaged("it has no weight_map".to_owned()))?.values() {
+            let inside = |name: &&str| {
+                Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
+            };
+            let name = file.as_str().filter(inside);
+            files.insert(name.ok_or_else(|| damaged(format!("{file} is not in the folder")))?);
+        }
+        Ok(files.into_iter().map(str::to_owned).collect())
     }
+}
+
+pub(super) fn no_tokenizer() -> Error {
+    Error::Invalid(
+        "it has no tokenizer: tokenizer.json, vocab.json with merges.txt, vocab.txt or a \
+         sentencepiece model. Copy those files from the model that it was trained from"
+            .into(),
+    )
 }

@@ -1,12 +1,13 @@
 //! A model's files, checked without loading its weights.
 
+mod adapter;
 mod directory;
 mod folder;
-mod hash;
 mod hub;
 mod listing;
 mod memory;
 mod tensors;
+mod weights;
 
 pub(crate) use directory::Directory;
 pub(crate) use folder::Folder;
@@ -20,10 +21,5 @@ use crate::{LocalOptions, Source};
 
 /// Finds a model's files, and downloads those that are missing.
 pub(crate) fn fetch(source: &Source, options: &LocalOptions) -> Result<Folder> {
-    match source {
-        Source::Folder(path) => Folder::open(path),
-        Source::Hub { repo, revision } => {
-            Hub::from_environment().fetch(repo, revision.as_deref(), options)
-        }
-    }
+    Folder::find(source, &Hub::from_environment(), options)
 }

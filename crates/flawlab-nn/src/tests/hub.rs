@@ -9,12 +9,14 @@ use serde_json::json;
 use tiny_http::{Header, Method, Response, Server};
 
 use super::*;
-use crate::checkpoint::Hub;
+use crate::checkpoint::{Folder, Hub};
 
 const REPO: &str = "org/tiny";
+const ADAPTER: &str = "org/adapter";
 
 struct State {
     files: Scratch,
+    adapter: Scratch,
     commit: String,
     /// Paths that contain the text get the status.
     fault: Option<(&'static str, u16)>,
@@ -30,21 +32,25 @@ impl State {
         if let Some((_, status)) = self.fault.filter(|(part, _)| url.contains(part)) {
             return refuse(status);
         }
-        if url == format!("/api/models/{REPO}/revision/main") {
-            let names = fs::read_dir(self.files.0.path()).unwrap().map(Result::unwrap);
+        let (repo, files) = match url.contains(ADAPTER) {
+            true => (ADAPTER, &self.adapter),
+            false => (REPO, &self.files),
+        };
+        if url == format!("/api/models/{repo}/revision/main") {
+            let names = fs::read_dir(files.0.path()).unwrap().map(Result::unwrap);
             let names = names.map(|file| json!({"rfilename": file.file_name().to_str()}));
             let info =
-                json!({"id": REPO, "sha": self.commit, "siblings": names.collect::<Vec<_>>()});
+                json!({"id": repo, "sha": self.commit, "siblings": names.collect::<Vec<_>>()});
             return Response::from_string(info.to_string());
         }
-        let Some(name) = url.strip_prefix(&format!("/{REPO}/resolve/{}/", self.commit)) else {
+        let Some(name) = url.strip_prefix(&format!("/{repo}/resolve/{}/", self.commit)) else {
             return refuse(404);
         };
         if *request.method() == Method::Get {
             self.downloads.push(name.to_owned());
         }
-        let hash = flawlab_store::sha256_of_file(&self.files.file(name)).unwrap();
-        Response::from_data(fs::read(self.files.file(name)).unwrap())
+        let hash = flawlab_store::sha256_of_file(&files.file(name)).unwrap();
+        Response::from_data(fs::read(files.file(name)).unwrap())
             .with_chunked_threshold(usize::MAX)
             .with_header(Header::from_bytes("ETag", format!("\"{hash}\"")).unwrap())
             .with_header(Header::from_bytes("X-Repo-Commit", &*self.commit).unwrap())
@@ -62,7 +68,10 @@ impl StandIn {
     fn serving(files: Scratch) -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
         let commit = "a".repeat(40);
-        let state = State { files, commit, fault: None, requests: 0, downloads: Vec::new() };
+        let adapter = Scratch::of("published/lora-llama");
+        let adapter = adapter.setting("adapter_config.json", "base_model_name_or_path", REPO);
+        let state =
+            State { files, adapter, commit, fault: None, requests: 0, downloads: Vec::new() };
         let state = Arc::new(Mutex::new(state));
         let (incoming, shared) = (server.clone(), state.clone());
         thread::spawn(move || {
@@ -80,12 +89,13 @@ impl StandIn {
 
     fn open(&self, repo: &str, offline: bool) -> Result<LocalModel, ModelError> {
         let endpoint = format!("http://{}", self.server.server_addr());
-        let client = HFClientBuilder::new().endpoint(endpoint).token("stand-in");
+        let client = Box::new(move || HFClientBuilder::new().endpoint(&endpoint).token("stand-in"));
         let hub = Hub { client, cache: self.cache.path().to_owned(), offline };
         let notices = self.notices.clone();
         let notify = move |notice: &str| notices.lock().unwrap().push(notice.to_owned());
         let options = LocalOptions { notify: Some(Arc::new(notify)), ..LocalOptions::default() };
-        Ok(LocalModel::read(&hub.fetch(repo, None, &options)?, options.dtype)?)
+        let source = Source::Hub { repo: repo.to_owned(), revision: None };
+        Ok(LocalModel::read(&Folder::find(&source, &hub, &options)?, options.dtype)?)
     }
 
     #[track_caller]
@@ -167,7 +177,7 @@ fn a_model_that_cannot_run_is_refused_before_its_weights_are_downloaded() {
     let enormous = llama().setting("config.json", "hidden_size", 1 << 20);
     for (files, cause) in [
         (llama().setting("config.json", "model_type", "mamba"), "mamba"),
-        (llama().without("model.safetensors").with("pytorch_model.bin", "x"), ".bin"),
+        (llama().without("model.safetensors").with("model.gguf", "x"), "GGUF"),
         (enormous.setting("config.json", "intermediate_size", 1 << 20), "GiB of memory"),
     ] {
         let hub = StandIn::serving(files);
@@ -187,4 +197,40 @@ fn weights_that_rotted_in_the_cache_are_noticed_and_fetched_again_once_deleted()
     hub.assert_invalid(REPO, "delete");
     fs::remove_file(blob).unwrap();
     assert_eq!(hub.open(REPO, false).unwrap().identity()["weights"], hash);
+}
+
+#[test]
+fn only_the_best_of_each_kind_of_file_is_downloaded() {
+    let spare = ["pytorch_model.bin", "tf_model.h5", "vocab.json", "merges.txt", "tokenizer.model"];
+    let files = spare.iter().fold(Scratch::of("tiny-llama"), |files, name| files.with(name, "x"));
+    let hub = StandIn::serving(files);
+    hub.open(REPO, false).unwrap();
+    assert!(hub.state().downloads.iter().all(|name| !spare.contains(&&**name)));
+}
+
+#[test]
+fn an_adapter_brings_its_base_and_both_then_work_without_the_hub() {
+    let hub = StandIn::serving(Scratch::of("published/llama"));
+    let identity = open(&fixture("published/lora-llama")).identity();
+    for offline in [false, true] {
+        assert_eq!(hub.open(ADAPTER, offline).unwrap().identity(), identity);
+    }
+}
+
+#[test]
+fn an_adapter_is_refused_for_its_settings_or_for_its_base() {
+    let with = |key, value: Value| {
+        let hub = StandIn::serving(Scratch::of("published/llama"));
+        hub.state().adapter =
+            Scratch::of("published/lora-llama").setting("adapter_config.json", key, value);
+        hub
+    };
+    let dora = with("use_dora", json!(true));
+    dora.assert_invalid(ADAPTER, "use_dora");
+    assert_eq!(dora.state().downloads, ["adapter_config.json"]);
+
+    let base = "base_model_name_or_path";
+    with(base, json!("org/other"))
+        .assert_invalid(ADAPTER, "its base model org/other: the hub has no");
+    with(base, json!(fixture("published/llama"))).assert_invalid(ADAPTER, "when it was trained");
 }

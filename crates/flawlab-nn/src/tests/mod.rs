@@ -8,6 +8,7 @@ mod gradients;
 mod hub;
 mod kernels;
 mod prompts;
+mod published;
 mod replies;
 mod transformers;
 

@@ -1,0 +1,126 @@
+//! PyTorch's `.bin` files.
+
+use candle_core::DType;
+
+use super::*;
+use crate::Dtype;
+use crate::checkpoint::Tensors;
+
+const BIN: &str = "pytorch_model.bin";
+const FORMATS: [&str; 4] = ["zip-2.bin", "zip-4.bin", "legacy-2.bin", "legacy-4.bin"];
+
+fn saved(name: &str) -> Vec<u8> {
+    fs::read(published("views").join(name)).unwrap()
+}
+
+/// A model's folder whose weights can be replaced.
+struct Holder(Scratch);
+
+impl Holder {
+    fn new() -> Self {
+        Self(copy_of("views"))
+    }
+
+    fn open(&self, bytes: &[u8]) -> Result<Tensors> {
+        fs::write(self.0.file(BIN), bytes).unwrap();
+        Tensors::open(&folder(self.0.0.path())?)
+    }
+
+    fn refusal(&self, bytes: &[u8]) -> String {
+        self.open(bytes).err().unwrap().to_string()
+    }
+}
+
+fn views() -> HashMap<String, Tensor> {
+    candle_core::safetensors::load(published("views/expected.safetensors"), &Device::Cpu).unwrap()
+}
+
+fn numbers_of(tensor: &Tensor) -> (DType, Vec<f32>) {
+    let flat = tensor.flatten_all().unwrap().to_dtype(DType::F32).unwrap();
+    (tensor.dtype(), flat.to_vec1().unwrap())
+}
+
+#[test]
+fn shared_storages_offsets_and_strides_are_followed() {
+    let (holder, views) = (Holder::new(), views());
+    assert_eq!(views.len(), 7);
+    for format in FORMATS {
+        let tensors = holder.open(&saved(format)).unwrap();
+        for (name, expected) in &views {
+            let found = tensors.read(name, expected.dims(), Dtype::F32).unwrap();
+            assert_eq!(numbers_of(&found), numbers_of(expected), "{format}: {name}");
+        }
+        assert!(tensors.same("first", "tied") && !tensors.same("first", "transposed"));
+        let refusal =
+            |name, shape: &[usize]| tensors.size(name, shape, Dtype::F32).unwrap_err().to_string();
+        assert!(refusal("position_ids", &[1, 4]).contains("is Long"));
+        assert!(refusal("repeated", &[1 << 20, 1 << 20]).contains("overlaps itself"));
+    }
+}
+
+#[test]
+fn a_model_in_shards_of_both_formats_matches_transformers() {
+    assert_scores_choices(&open(&published("llama")), "llama");
+}
+
+#[test]
+fn a_pickle_that_names_anything_but_tensors_is_refused() {
+    let holder = Holder::new();
+    let message = holder.refusal(&saved("module.bin"));
+    assert!(
+        message.contains("torch.nn.modules.linear.Linear") && message.contains("runs no code"),
+        "{message}"
+    );
+    assert!(
+        holder.refusal(&saved("training-state.bin")).contains("other than a model's named tensors")
+    );
+    // As protocols 2 and 4 name a function.
+    assert!(holder.refusal(b"\x80\x02cbuiltins\nprint\n)R.").contains("builtins.print"));
+    assert!(
+        holder.refusal(b"\x80\x04\x8c\x08builtins\x8c\x05print\x93)R.").contains("builtins.print")
+    );
+}
+
+#[test]
+fn a_file_that_is_cut_anywhere_is_called_damaged() {
+    let holder = Holder::new();
+    for whole in FORMATS.map(saved) {
+        for length in (0..whole.len()).step_by(7).chain([whole.len() - 1]) {
+            let message = holder.refusal(&whole[..length]);
+            assert!(message.contains("pytorch_model.bin is damaged"), "{length}: {message}");
+        }
+    }
+    assert!(holder.refusal(b"<html>Sign in</html>").contains("not a file that PyTorch saved"));
+    assert!(holder.refusal(b"version https://git-lfs.github.com/spec/v1").contains("git lfs pull"));
+}
+
+#[test]
+fn no_damage_causes_a_panic_or_a_tensor_larger_than_its_file() {
+    let (holder, views) = (Holder::new(), views());
+    for whole in FORMATS.map(saved) {
+        let mut opened = 0;
+        for bytes in mutations(&whole, 1500) {
+            let Ok(tensors) = holder.open(&bytes) else { continue };
+            opened += 1;
+            for name in views.keys().map(String::as_str).chain(["repeated"]) {
+                let Some(shape) = tensors.shape(name) else { continue };
+                if let Ok(size) = tensors.size(name, shape, Dtype::F32) {
+                    assert!(size <= bytes.len() as u64);
+                    assert_eq!(tensors.read(name, shape, Dtype::F32).unwrap().dims(), shape);
+                }
+            }
+        }
+        assert!((1..1500).contains(&opened), "{opened}");
+    }
+}
+
+#[test]
+fn a_pickle_that_nests_or_doubles_without_end_is_refused() {
+    let holder = Holder::new();
+    // Each wraps the last value in a tuple: once, or twice.
+    for step in [&b"\x85"[..], b"q\x00h\x00\x86"] {
+        let pickle = [b"\x80\x02N", &step.repeat(200_000)[..], b"."].concat();
+        assert!(holder.refusal(&pickle).contains("not a file that PyTorch saved"));
+    }
+    assert!(holder.refusal(b"\x80\x02X\xff\xff\xff\xff").contains("cut short"));
+}
