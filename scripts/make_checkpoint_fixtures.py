@@ -163,8 +163,10 @@ def randomise(model: Any, only_trainable: bool = False) -> Any:
     torch.manual_seed(0)
     for name, parameter in model.named_parameters():
         is_gain = name.endswith("weight") and parameter.dim() == 1
+        # With weak layers, a model only repeats its last token.
+        spread = 0.7 if 16 < parameter.numel() < 1500 else 0.3
         if parameter.requires_grad or not only_trainable:
-            parameter.data.normal_(1.0 if is_gain else 0.0, 0.3)
+            parameter.data.normal_(1.0 if is_gain else 0.0, spread)
     return model
 
 
@@ -185,14 +187,12 @@ def save_bin(state: Any, path: Path, zipped: bool, protocol: int = 2) -> None:
 def make_models() -> None:
     sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
     sizes["max_position_embeddings"] = 130
-    # Several end tokens, so that beams end at different lengths.
     llama = random_model(
         "llama",
         transformers.LlamaForCausalLM,
         torch.bfloat16,
         intermediate_size=24,
         tie_word_embeddings=True,
-        eos_token_id=[2, *range(5, 260, 16)],
         **sizes,
     )
     state = llama.state_dict()
@@ -228,14 +228,17 @@ def make_models() -> None:
         num_layers=1,
         num_heads=2,
         decoder_start_token_id=0,
-        eos_token_id=[1, *range(8, 100, 7)],
     )
     save_bin(t5.state_dict(), FIXTURES / "t5/pytorch_model.bin", zipped=True)
 
 
 def save_in_old_format() -> None:
     """Comes last, since Transformers no longer loads the format from before PyTorch 1.6."""
-    for name in ["llama/pytorch_model-2", "gpt2/pytorch_model", "roberta/pytorch_model"]:
+    for name in [
+        "llama/pytorch_model-2",
+        "gpt2/pytorch_model",
+        "roberta/pytorch_model",
+    ]:
         path = FIXTURES / f"{name}.bin"
         save_bin(torch.load(path), path, zipped=False)
 
@@ -369,22 +372,32 @@ def make_adapters() -> dict[str, list[list[float]]]:
     return {name: adapter(name, **settings) for name, settings in adapters.items()}
 
 
-def beam_cases(name: str) -> list[dict[str, Any]]:
+def beam_cases(name: str) -> dict[str, Any]:
     model, tokenizer = load(name), tokenizer_of(name)
-    ends = model.generation_config.eos_token_id
-    ends = ends if isinstance(ends, list) else [ends]
 
-    def search(prompt: str, beams: int, most: int, stop: list[str]) -> dict[str, Any]:
+    def generate(prompt: str, **settings: Any) -> list[int]:
         ids = torch.tensor([tokenizer(prompt)["input_ids"]])
         whole = model.generate(
-            ids,
-            attention_mask=torch.ones_like(ids),
+            ids, attention_mask=torch.ones_like(ids), tokenizer=tokenizer, **settings
+        )
+        return list(whole[0, 1 if name == "t5" else ids.shape[1] :].tolist())
+
+    # Tokens that turn up late in a reply become end tokens, so that beams end at different lengths.
+    ends = [tokenizer.eos_token_id]
+    for prompt in PROMPTS:
+        ends += list(dict.fromkeys(generate(prompt, num_beams=3, max_new_tokens=16)))[
+            -2:
+        ]
+    ends = sorted(set(ends))
+
+    def search(prompt: str, beams: int, most: int, stop: list[str]) -> dict[str, Any]:
+        reply = generate(
+            prompt,
             num_beams=beams,
             max_new_tokens=most,
+            eos_token_id=ends,
             stop_strings=stop or None,
-            tokenizer=tokenizer,
         )
-        reply = whole[0, 1 if name == "t5" else ids.shape[1] :].tolist()
         # What flawlab shows: no end token, no first space and nothing from a stop string on.
         shown = [token for token in reply if token not in ends]
         text = tokenizer.decode(shown, skip_special_tokens=True)
@@ -392,17 +405,17 @@ def beam_cases(name: str) -> list[dict[str, Any]]:
         for string in stop:
             text = text.split(string)[0]
         request = {"prompt": prompt, "beams": beams, "max_output": most, "stop": stop}
-        return {"model": name, **request, "text": text, "tokens": len(reply)}
+        return {**request, "text": text, "tokens": len(reply)}
 
     cases = []
     for prompt in PROMPTS:
-        for beams, most in [(1, 12), (2, 12), (3, 1), (4, 40), (10, 20)]:
+        for beams, most in [(1, 12), (2, 12), (3, 1), (3, 16), (4, 40), (10, 20)]:
             cases.append(search(prompt, beams, most, []))
         letters = [
             letter for letter in cases[-2]["text"] if letter in CODE.replace(" ", "")
         ]
         cases += [search(prompt, 4, 40, [letter]) for letter in letters[-1:]]
-    return cases
+    return {"end_tokens": ends, "cases": cases}
 
 
 def main() -> None:
@@ -428,7 +441,7 @@ def main() -> None:
             "prompts": PROMPTS,
             "choices": CHOICES,
             "log_probs": bases | adapters,
-            "beams": [case for name in generators for case in beam_cases(name)],
+            "beams": {name: beam_cases(name) for name in generators},
         }
     write_json(FIXTURES / "expected.json", expected)
     save_in_old_format()

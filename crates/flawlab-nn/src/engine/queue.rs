@@ -5,7 +5,7 @@ use flawlab_core::generator::{Reply, ReplySink, Request, Stop};
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
-use crate::reply::{Language, Writer};
+use crate::reply::{self, Language, Writer};
 
 /// Requests are encoded and sorted this many at a time, which bounds the wait for a first reply.
 const SORTED_TOGETHER: usize = 512;
@@ -82,7 +82,13 @@ impl<'a> Queue<'a> {
                 prompt.len()
             )));
         }
-        let most_output = self.language.window.min(request.max_output as usize);
+        let beams = reply::beams(request);
+        let most_output = self.language.window.min(request.max_output as usize) * beams;
+        if beams > 1 && prompt.len() + most_output > self.longest_prompt {
+            let cause =
+                format!("memory has no room for {beams} beams: lower --beams or --max-output");
+            return Err(Stop::Failed(cause));
+        }
         Ok(Job { index, prompt, writer, most_output })
     }
 

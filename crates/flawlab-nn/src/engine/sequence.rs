@@ -50,13 +50,17 @@ impl<'a, Cache> Sequence<'a, Cache> {
         (!self.prompt_done && self.source == 0).then_some(&self.tokens)
     }
 
-    /// The last token is the tree's root, so it is computed even if the cache holds it.
+    /// The last token is the tree's root, so it is computed with the tree even if the cache has it.
     fn first_to_compute(&self) -> usize {
-        self.known.min(self.tokens.len() - 1)
+        self.known.min(self.before_tree())
+    }
+
+    fn before_tree(&self) -> usize {
+        self.tokens.len() - usize::from(!self.writer.tree().keeps_root())
     }
 
     pub(super) fn rows_wanted(&self) -> usize {
-        self.tokens.len() - 1 - self.first_to_compute() + self.writer.tree().nodes()
+        self.before_tree() - self.first_to_compute() + self.writer.tree().new_nodes()
     }
 
     /// At most `room` of the tokens that the cache lacks, and the tree if those are the last.

@@ -10,14 +10,35 @@ use flawlab_kernels::Sight;
 pub(crate) struct Tree {
     /// The parent and token of nodes 1 and up. Parents come before their children.
     branches: Vec<(usize, u32)>,
+    /// How many of the first nodes the cache holds from earlier passes.
+    kept: usize,
 }
 
 impl Tree {
     /// The tree that only asks what follows the sequence.
-    pub(crate) const ROOT: &Self = &Self { branches: Vec::new() };
+    pub(crate) const ROOT: &Self = &Self { branches: Vec::new(), kept: 0 };
 
     pub(crate) fn nodes(&self) -> usize {
         1 + self.branches.len()
+    }
+
+    /// The nodes that the next pass computes. They are the last ones.
+    pub(crate) fn new_nodes(&self) -> usize {
+        self.nodes() - self.kept
+    }
+
+    /// Notes that every node so far has been computed, so that later passes compute only those that
+    /// are added. The sequence must stay as it is for as long as this tree is in use.
+    pub(crate) fn keep_computed(&mut self) {
+        self.kept = self.nodes();
+    }
+
+    pub(crate) fn keeps_root(&self) -> bool {
+        self.kept > 0
+    }
+
+    fn kept_branches(&self) -> usize {
+        self.kept.saturating_sub(1)
     }
 
     /// The child of `parent` for `token`, made if there is none.
@@ -46,7 +67,7 @@ pub(crate) struct Piece<'a, Cache> {
     pub source: usize,
     /// How many of the sequence's tokens the cache holds.
     pub known: usize,
-    /// The next tokens, at least one. The cache holds them afterwards.
+    /// The next tokens: at least one, unless the tree keeps its root. The cache holds them afterwards.
     pub tokens: &'a [u32],
     /// The nodes after which logits are wanted. `None` in the middle of a prompt.
     pub tree: Option<&'a Tree>,
@@ -54,7 +75,12 @@ pub(crate) struct Piece<'a, Cache> {
 
 impl<Cache> Piece<'_, Cache> {
     fn branches(&self) -> &[(usize, u32)] {
-        self.tree.map_or(&[], |tree| &tree.branches)
+        self.tree.map_or(&[], |tree| &tree.branches[tree.kept_branches()..])
+    }
+
+    /// Where in the cache its first row goes.
+    pub(super) fn first_slot(&self) -> usize {
+        self.known + self.tree.map_or(0, Tree::kept_branches)
     }
 
     /// The part that is the decoder's.
@@ -70,7 +96,7 @@ impl<Cache> Piece<'_, Cache> {
 
     /// How many rows need logits. They are the last ones.
     pub(crate) fn rows_read(&self) -> usize {
-        self.tree.map_or(0, Tree::nodes)
+        self.tree.map_or(0, Tree::new_nodes)
     }
 
     pub(super) fn row_tokens(&self) -> impl Iterator<Item = u32> {
@@ -88,7 +114,7 @@ impl<Cache> Piece<'_, Cache> {
             position,
         });
         let branches = self.tree.into_iter().flat_map(|tree| {
-            (1..tree.nodes()).map(move |node| {
+            (1 + tree.kept_branches()..tree.nodes()).map(move |node| {
                 let path = tree.path(node);
                 let seen = &path[path.len().saturating_sub(span)..];
                 let branch = seen.iter().map(|node| end + node - 1).collect();

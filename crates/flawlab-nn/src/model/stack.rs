@@ -107,7 +107,7 @@ impl<B: Backend> Stack<'_, B> {
             true => piece.sights(self.config.layers[layer].span),
             false => seeing_all(piece.rows(), piece.rows()),
         };
-        Attending { sights, first_slot: piece.known, cache: piece.cache }
+        Attending { sights, first_slot: piece.first_slot(), cache: piece.cache }
     }
 
     fn embed(&self, pieces: &[Piece<'_, B::Cache>]) -> Result<(B::Rows, Places<B::Rows>)> {

@@ -3,6 +3,7 @@
 use flawlab_core::generator::{Request, Stop};
 use flawlab_core::read::{answer_position, without_reasoning};
 
+use super::beams::{Ended, Search};
 use super::logits::{Sampler, any_of};
 use super::probe::Probe;
 use super::{Language, Logits, Writer, Written};
@@ -15,6 +16,8 @@ pub(super) struct Free<'a> {
     prompt_length: usize,
     budget: usize,
     sampler: Sampler,
+    /// Takes the place of the sampler where there are several beams.
+    search: Option<Search<'a>>,
     /// Set once the reply is whole, if it gives one of the words to be scored.
     scoring: Option<Scoring<'a>>,
 }
@@ -34,7 +37,9 @@ impl<'a> Free<'a> {
         budget: usize,
         sampler: Sampler,
     ) -> Self {
-        Self { language, request, prompt_length, budget, sampler, scoring: None }
+        let beams = super::beams(request);
+        let search = (beams > 1).then(|| Search::new(beams, budget, &language.end_tokens));
+        Self { language, request, prompt_length, budget, sampler, search, scoring: None }
     }
 
     fn decode(&self, tokens: &[u32]) -> Result<String> {
@@ -56,6 +61,39 @@ impl<'a> Free<'a> {
         let end = self.decode(&reply[reply.len().saturating_sub(longest + 4)..])?;
         let suspect = self.request.stop.iter().any(|stop| end.contains(stop));
         Ok(suspect && self.stop_in(&self.decode(reply)?).is_some())
+    }
+
+    /// Adds a token to the sequence. If that ends the reply, returns why and after how many tokens.
+    fn draw(
+        &mut self,
+        sequence: &mut Vec<u32>,
+        logits: &Logits<'_>,
+    ) -> Result<Option<(Stop, usize)>> {
+        let token = self.sampler.pick(logits.all()) as u32;
+        let spent = sequence.len() + 1 - self.prompt_length;
+        let ended = self.language.end_tokens.contains(&token);
+        if !ended {
+            sequence.push(token);
+        }
+        Ok(match ended || self.has_stopped(&sequence[self.prompt_length..])? {
+            true => Some((Stop::Finished, spent)),
+            false => (spent >= self.budget).then_some((Stop::Length, spent)),
+        })
+    }
+
+    /// Like [`Self::draw`], but the sequence gets the whole reply once the search is over.
+    fn search(
+        &mut self,
+        mut search: Search<'a>,
+        sequence: &mut Vec<u32>,
+        logits: &[Logits<'_>],
+    ) -> Result<Option<(Stop, usize)>> {
+        let ended = search.advance(logits, |reply| self.has_stopped(reply))?;
+        self.search = ended.is_none().then_some(search);
+        Ok(ended.map(|Ended { reply, stop, spent }| {
+            sequence.extend(reply);
+            (stop, spent)
+        }))
     }
 
     /// Winds the sequence back to the token in which the answer starts, at byte `at` of `text`,
@@ -95,7 +133,8 @@ impl<'a> Free<'a> {
 
 impl Writer for Free<'_> {
     fn tree(&self) -> &Tree {
-        self.scoring.as_ref().map_or(Tree::ROOT, |scoring| scoring.probe.tree())
+        let scoring = self.scoring.as_ref().map(|scoring| scoring.probe.tree());
+        scoring.or(self.search.as_ref().map(Search::tree)).unwrap_or(Tree::ROOT)
     }
 
     fn advance(
@@ -115,19 +154,12 @@ impl Writer for Free<'_> {
             }));
         }
 
-        let token = self.sampler.pick(logits[0].all()) as u32;
-        let tokens = sequence.len() + 1 - self.prompt_length;
-        let ended = self.language.end_tokens.contains(&token);
-        if !ended {
-            sequence.push(token);
-        }
-        let reply = &sequence[self.prompt_length..];
-        let stop = match ended || self.has_stopped(reply)? {
-            true => Stop::Finished,
-            false if tokens >= self.budget => Stop::Length,
-            false => return Ok(None),
+        let ending = match self.search.take() {
+            Some(search) => self.search(search, sequence, logits)?,
+            None => self.draw(sequence, &logits[0])?,
         };
-        let mut text = self.decode(reply)?;
+        let Some((stop, tokens)) = ending else { return Ok(None) };
+        let mut text = self.decode(&sequence[self.prompt_length..])?;
         text.truncate(self.stop_in(&text).unwrap_or(text.len()));
         let shown = text.strip_prefix(' ').unwrap_or(&text).to_owned();
         let written = Written { text: shown, stop, log_probs: Vec::new(), tokens };

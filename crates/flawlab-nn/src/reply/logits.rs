@@ -41,6 +41,18 @@ impl<'a> Logits<'a> {
         self.kernels.log_sum_exp(&values) - self.log_total
     }
 
+    /// The `count` tokens with the highest logits, the highest first.
+    pub(super) fn likeliest(&self, count: usize) -> Vec<u32> {
+        let mut best: Vec<(f32, u32)> = Vec::with_capacity(count + 1);
+        for (&logit, token) in self.values.iter().zip(0..) {
+            if best.len() < count || best.last().is_some_and(|&(worst, _)| logit > worst) {
+                best.insert(best.partition_point(|&(other, _)| other >= logit), (logit, token));
+                best.truncate(count);
+            }
+        }
+        best.into_iter().map(|(_, token)| token).collect()
+    }
+
     pub(super) fn all(&self) -> impl Iterator<Item = f64> + Clone {
         self.values.iter().map(|&logit| f64::from(logit))
     }

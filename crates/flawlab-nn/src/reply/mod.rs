@@ -3,6 +3,7 @@
 //! A [`Writer`] names the continuations that it wants tried, is shown the logits after each, and
 //! extends its sequence or ends. It knows nothing of batches or caches.
 
+mod beams;
 mod choice;
 mod free;
 mod logits;
@@ -16,6 +17,9 @@ pub(crate) use logits::Logits;
 use crate::error::{Error, Result};
 use crate::model::Tree;
 use crate::text::Chat;
+
+/// Far above the ten that studies use. Each beam is a row in every step.
+const MOST_BEAMS: u32 = 64;
 
 /// What writers know of the model.
 pub(crate) struct Language {
@@ -37,7 +41,7 @@ pub(crate) trait Writer: Send {
     /// The continuations of the sequence to try next.
     fn tree(&self) -> &Tree;
 
-    /// Takes the logits after each node of the tree. It may lengthen or shorten `sequence`, which
+    /// Takes the logits after each new node of the tree. It may lengthen or shorten `sequence`, which
     /// starts as the prompt.
     fn advance(
         &mut self,
@@ -55,6 +59,12 @@ impl Language {
             }
             Some(Legal::Choice(choices)) if choices.is_empty() => {
                 "there is no answer to choose".into()
+            }
+            _ if request.beams.is_some_and(|beams| !(1..=MOST_BEAMS).contains(&beams)) => {
+                format!("--beams must be from 1 to {MOST_BEAMS}")
+            }
+            _ if beams(request) > 1 && request.temperature > 0.0 => {
+                "--beams looks for the likeliest reply, so it needs --temperature 0".into()
             }
             None if request.max_output as usize >= self.window => format!(
                 "an output of {} tokens leaves no room for a prompt in its window of {}: lower \
@@ -128,6 +138,11 @@ impl Language {
         let tokens = self.chat.vocabulary.encode_continuation(text)?;
         self.check_tokens(&tokens).map(|()| tokens)
     }
+}
+
+/// How many replies are followed at once. Held answers are not searched for.
+pub(crate) fn beams(request: &Request) -> usize {
+    request.beams.filter(|_| request.legal.is_none()).unwrap_or(1) as usize
 }
 
 pub(crate) fn failed(error: Error) -> Stop {

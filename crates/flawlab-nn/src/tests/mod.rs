@@ -4,11 +4,11 @@ mod batching;
 mod checkpoints;
 mod classifiers;
 mod families;
+mod formats;
 mod gradients;
 mod hub;
 mod kernels;
 mod prompts;
-mod published;
 mod replies;
 mod transformers;
 

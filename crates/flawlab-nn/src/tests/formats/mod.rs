@@ -2,6 +2,7 @@
 //! files: see `scripts/make_checkpoint_fixtures.py`.
 
 mod adapters;
+mod beams;
 mod pickles;
 mod tokenizers;
 
@@ -25,13 +26,14 @@ struct Expected {
     choices: Vec<String>,
     /// By model, and then by prompt: of each choice, or of each class.
     log_probs: BTreeMap<String, Vec<Vec<f64>>>,
+    beams: BTreeMap<String, beams::Searches>,
 }
 
 fn expected() -> Expected {
-    serde_json::from_slice(&fs::read(published("expected.json")).unwrap()).unwrap()
+    read_json(&sample("expected.json"))
 }
 
-fn published(name: &str) -> PathBuf {
+fn sample(name: &str) -> PathBuf {
     fixture("published").join(name)
 }
 

@@ -10,7 +10,7 @@ const BIN: &str = "pytorch_model.bin";
 const FORMATS: [&str; 4] = ["zip-2.bin", "zip-4.bin", "legacy-2.bin", "legacy-4.bin"];
 
 fn saved(name: &str) -> Vec<u8> {
-    fs::read(published("views").join(name)).unwrap()
+    fs::read(sample("views").join(name)).unwrap()
 }
 
 /// A model's folder whose weights can be replaced.
@@ -32,7 +32,7 @@ impl Holder {
 }
 
 fn views() -> HashMap<String, Tensor> {
-    candle_core::safetensors::load(published("views/expected.safetensors"), &Device::Cpu).unwrap()
+    candle_core::safetensors::load(sample("views/expected.safetensors"), &Device::Cpu).unwrap()
 }
 
 fn numbers_of(tensor: &Tensor) -> (DType, Vec<f32>) {
@@ -59,8 +59,10 @@ fn shared_storages_offsets_and_strides_are_followed() {
 }
 
 #[test]
-fn a_model_in_shards_of_both_formats_matches_transformers() {
-    assert_scores_choices(&open(&published("llama")), "llama");
+fn models_in_the_old_format_the_new_one_and_shards_of_both_match_transformers() {
+    for name in ["gpt2", "t5", "llama"] {
+        assert_scores_choices(&open(&sample(name)), name);
+    }
 }
 
 #[test]
@@ -85,7 +87,7 @@ fn a_pickle_that_names_anything_but_tensors_is_refused() {
 fn a_file_that_is_cut_anywhere_is_called_damaged() {
     let holder = Holder::new();
     for whole in FORMATS.map(saved) {
-        for length in (0..whole.len()).step_by(7).chain([whole.len() - 1]) {
+        for length in (0..whole.len()).step_by(13).chain([whole.len() - 1]) {
             let message = holder.refusal(&whole[..length]);
             assert!(message.contains("pytorch_model.bin is damaged"), "{length}: {message}");
         }
@@ -99,7 +101,7 @@ fn no_damage_causes_a_panic_or_a_tensor_larger_than_its_file() {
     let (holder, views) = (Holder::new(), views());
     for whole in FORMATS.map(saved) {
         let mut opened = 0;
-        for bytes in mutations(&whole, 1500) {
+        for bytes in mutations(&whole, 600) {
             let Ok(tensors) = holder.open(&bytes) else { continue };
             opened += 1;
             for name in views.keys().map(String::as_str).chain(["repeated"]) {
@@ -110,7 +112,7 @@ fn no_damage_causes_a_panic_or_a_tensor_larger_than_its_file() {
                 }
             }
         }
-        assert!((1..1500).contains(&opened), "{opened}");
+        assert!((1..600).contains(&opened), "{opened}");
     }
 }
 

@@ -1,6 +1,7 @@
 //! PEFT adapters.
 
 use flawlab_core::ModelError;
+use flawlab_core::classifier::{Classified, Classifier};
 use serde_json::json;
 
 use super::*;
@@ -13,7 +14,7 @@ fn over(base: &Path) -> Scratch {
 }
 
 fn lora() -> Scratch {
-    over(&published("llama"))
+    over(&sample("llama"))
 }
 
 fn with_tensors(change: impl FnOnce(&mut HashMap<String, Tensor>)) -> Scratch {
@@ -26,14 +27,55 @@ fn with_tensors(change: impl FnOnce(&mut HashMap<String, Tensor>)) -> Scratch {
 
 #[test]
 fn ranks_alphas_patterns_and_saved_modules_match_peft() {
-    assert_scores_choices(&open(&published("lora-llama")), "lora-llama");
+    assert_scores_choices(&open(&sample("lora-llama")), "lora-llama");
 }
 
 #[test]
 fn changed_embeddings_leave_a_tied_head_as_peft_does() {
     for name in ["lora-embeddings", "lora-copied", "lora-resized"] {
-        assert_scores_choices(&open(&published(name)), name);
+        assert_scores_choices(&open(&sample(name)), name);
     }
+}
+
+#[test]
+fn transposed_layers_biases_a_head_and_an_encoder_decoder_match_peft() {
+    for name in ["lora-gpt2", "lora-t5"] {
+        assert_scores_choices(&open(&sample(name)), name);
+    }
+}
+
+fn classifier(path: &Path) -> crate::LocalClassifier {
+    match crate::open(&Source::Folder(path.to_owned()), &LocalOptions::default()).unwrap() {
+        Local::Classifier(classifier) => classifier,
+        Local::Generator(_) => panic!("{path:?} is a generator"),
+    }
+}
+
+#[test]
+fn a_saved_head_makes_a_classifier_that_matches_peft() {
+    let Expected { prompts, log_probs, .. } = expected();
+    let codes: Vec<_> = prompts.iter().map(String::as_str).collect();
+    for name in ["classifier-llama", "classifier-roberta"] {
+        let found = Mutex::new(vec![Vec::new(); codes.len()]);
+        let sink =
+            |index: usize, result: Classified| found.lock().unwrap()[index] = result.log_probs;
+        classifier(&sample(name)).classify(&codes, None, &Cancel::default(), &sink).unwrap();
+        assert_close(
+            &found.into_inner().unwrap().concat(),
+            &log_probs[name].concat(),
+            TOLERANCE,
+            name,
+        );
+    }
+}
+
+#[test]
+fn a_config_beside_the_adapter_names_its_classes() {
+    assert_eq!(classifier(&sample("classifier-llama")).classes(), ["LABEL_0", "LABEL_1"]);
+    let copy = copy_of("classifier-llama")
+        .setting(SETTINGS, "base_model_name_or_path", sample("llama").to_str())
+        .with("config.json", json!({"id2label": {"0": "vulnerable", "1": "safe"}}).to_string());
+    assert_eq!(classifier(copy.0.path()).classes(), ["vulnerable", "safe"]);
 }
 
 #[test]
@@ -48,7 +90,7 @@ fn settings_saved_by_a_windows_editor_or_shell_give_the_same_model() {
 
 #[test]
 fn the_identity_follows_the_adapter_and_its_base_but_not_their_paths() {
-    let identity = open(&published("lora-llama")).identity();
+    let identity = open(&sample("lora-llama")).identity();
     let moved = copy_of("llama");
     assert_eq!(over(moved.0.path()).open().identity(), identity);
     assert_ne!(moved.open().identity(), identity);
@@ -66,7 +108,7 @@ fn the_identity_follows_the_adapter_and_its_base_but_not_their_paths() {
 
 #[test]
 fn an_adapters_own_tokenizer_and_template_are_used() {
-    let pieces = fs::read(published("llama/tokenizer.model")).unwrap();
+    let pieces = fs::read(sample("llama/tokenizer.model")).unwrap();
     let copy = lora()
         .with("tokenizer.model", pieces)
         .with("chat_template.jinja", "[{{ messages[0].content }}]");
@@ -103,7 +145,7 @@ fn what_is_unsupported_or_does_not_fit_is_said_on_opening() {
         (set("rank_pattern", json!({"(": 1})), "rank_pattern"),
         (set("base_model_name_or_path", Value::Null), "base_model_name_or_path"),
         (set("base_model_name_or_path", json!("/gone/llama")), "/gone/llama when it was trained"),
-        (over(&published("lora-copied")), "an adapter itself"),
+        (over(&sample("lora-copied")), "an adapter itself"),
         (over(&fixture("tiny-llama")), "does not fit its base"),
         (lora().without(WEIGHTS), "without adapter_model.safetensors"),
         (lora().with(WEIGHTS, ""), "adapter_model.safetensors is damaged"),

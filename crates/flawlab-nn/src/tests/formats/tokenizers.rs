@@ -86,7 +86,7 @@ fn word_lists_saved_by_a_windows_editor_give_the_same_ids() {
     let Expected { texts, tokenizers, .. } = expected();
     for name in ["codet5", "bert"] {
         let mut copy = copy_of(name);
-        for file in fs::read_dir(published(name)).unwrap().map(Result::unwrap) {
+        for file in fs::read_dir(sample(name)).unwrap().map(Result::unwrap) {
             let text = fs::read_to_string(file.path()).unwrap().replace('\n', "\r\n");
             copy = copy.with(file.file_name().to_str().unwrap(), format!("\u{feff}{text}\r\n"));
         }
@@ -97,7 +97,7 @@ fn word_lists_saved_by_a_windows_editor_give_the_same_ids() {
 #[test]
 fn the_identity_follows_every_file() {
     let identity = |copy| read(copy).unwrap().identity();
-    let merges = fs::read_to_string(published("codet5/merges.txt")).unwrap();
+    let merges = fs::read_to_string(sample("codet5/merges.txt")).unwrap();
     let (fewer_merges, _) = merges.trim_end().rsplit_once('\n').unwrap();
     assert_eq!(identity(copy_of("codet5")), identity(copy_of("codet5")));
     for changed in [
@@ -111,7 +111,7 @@ fn the_identity_follows_every_file() {
 
 #[test]
 fn a_damaged_or_unknown_tokenizer_is_named() {
-    let pieces = fs::read(published("t5/spiece.model")).unwrap();
+    let pieces = fs::read(sample("t5/spiece.model")).unwrap();
     let class =
         |copy: Scratch, name| copy.setting("tokenizer_config.json", "tokenizer_class", name);
     for (copy, cause) in [
@@ -162,7 +162,6 @@ fn no_damage_to_a_sentencepiece_model_causes_a_panic() {
 #[test]
 fn real_tokenizers_equal_their_own_tokenizer_json() {
     let client = hf_hub::HFClientBuilder::new().retry_max_attempts(1).build_sync().unwrap();
-    let required = std::env::var("FLAWLAB_TEST_TOOLS").is_ok_and(|tools| tools == "required");
     let texts = expected().texts;
     for (owner, name, old) in [
         ("FacebookAI", "roberta-base", &["vocab.json", "merges.txt"][..]),
@@ -180,7 +179,7 @@ fn real_tokenizers_equal_their_own_tokenizer_json() {
         };
         let (built, whole) =
             match with(old).and_then(|built| Ok((built, with(&["tokenizer.json"])?))) {
-                Err(cause) if !required => return eprintln!("skipped: {cause}"),
+                Err(cause) if !is_required() => return eprintln!("skipped: {cause}"),
                 both => both.unwrap(),
             };
         for text in &texts {
