@@ -49,7 +49,27 @@ impl<B: Backend> Logits for Network<B> {
         let mut caches = vec![self.empty_cache(); texts.len()];
         let mut pieces = Vec::new();
         for (Text { tokens, source, .. }, cache) in texts.iter().zip(&mut caches) {
-            pieces.push(Piece { cache, source: *source, known: 0, tokens, tree: Some(Tree::ROOT) });
+            // A decoder's window can be far longer than the activations that memory holds.
+            let (source, mut known) = (*source, 0);
+            while self.config.is_causal() && tokens.len() - known.max(source) > BATCH_ROWS {
+                let end = known.max(source) + BATCH_ROWS;
+                let part = Piece {
+                    cache: &mut *cache,
+                    source,
+                    known,
+                    tokens: &tokens[known..end],
+                    tree: None,
+                };
+                rayon::scope(|_| self.forward(&mut [part], cancel))?;
+                known = end;
+            }
+            pieces.push(Piece {
+                cache,
+                source,
+                known,
+                tokens: &tokens[known..],
+                tree: Some(Tree::ROOT),
+            });
         }
         // On one of the pool's threads, the others stay awake between the kernels.
         let logits = rayon::scope(|_| self.forward(&mut pieces, cancel))?;

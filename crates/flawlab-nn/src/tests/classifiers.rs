@@ -9,6 +9,7 @@ use super::*;
 use crate::LocalClassifier;
 use crate::backend::{Fast, Plain};
 use crate::classifier::Logits;
+use crate::model::{Piece, Tree};
 
 const TINY: [&str; 5] = [
     "roberta-classifier",
@@ -139,6 +140,25 @@ fn a_cut_text_is_classified_as_the_part_that_was_read() {
         assert!(cut.tokens == tokens && cut.bytes_read < code.len());
         let part = classify(&model, &[&code[..cut.bytes_read]], None).remove(0);
         assert_eq!((part.log_probs, part.bytes_read), (cut.log_probs, cut.bytes_read));
+    }
+}
+
+#[test]
+fn a_long_text_runs_in_parts_as_it_would_whole() {
+    let cancel = Cancel::default();
+    for (name, key) in
+        [("qwen2-classifier", "max_position_embeddings"), ("t5-classifier", "n_positions")]
+    {
+        let copy = Scratch::of(name).setting("config.json", key, 2100);
+        let model = classifier(copy.0.path());
+        let texts = [model.encode(&mixed_codes().concat(), None).unwrap()];
+        let network = model.opened.network(Fast(Kernels::fastest()), &cancel).unwrap();
+        let (cache, tokens, source) =
+            (&mut network.empty_cache(), &texts[0].tokens, texts[0].source);
+        assert!(tokens.len() - source > 2048);
+        let piece = Piece { cache, source, known: 0, tokens, tree: Some(Tree::ROOT) };
+        let whole = network.forward(&mut [piece], &cancel).unwrap();
+        assert_close(&network.of(&texts, &cancel).unwrap()[0], whole.values(), 1e-5, name);
     }
 }
 

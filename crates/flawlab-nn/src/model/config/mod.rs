@@ -128,6 +128,11 @@ impl Config {
         self.source.iter().chain([&self.stack])
     }
 
+    /// Whether a text can be run a part at a time.
+    pub(crate) fn is_causal(&self) -> bool {
+        self.stack.causal
+    }
+
     /// What the names of each stack's next layer would start with.
     pub(crate) fn absent_layers(&self) -> impl Iterator<Item = String> {
         self.stacks().map(|stack| stack.layer_prefix(stack.layers.len()))
