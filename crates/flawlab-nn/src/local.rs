@@ -1,7 +1,7 @@
 //! A checkpoint as a [`Generator`].
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use flawlab_core::generator::{Generator, Message, Observed, Reply, ReplySink, Request};
 use flawlab_core::{Cancel, ModelError, seed};
@@ -25,15 +25,8 @@ pub struct LocalModel {
     pub(crate) language: Language,
     identity: BTreeMap<String, String>,
     engine: InTurns<Box<dyn Run>>,
-    unknown: Mutex<UnknownTokens>,
-}
-
-/// What the tokenizer lost of the prompts that were answered.
-#[derive(Default)]
-struct UnknownTokens {
-    prompts: usize,
-    garbled: usize,
-    highest_share: f64,
+    /// Whether a prompt that was answered was garbled.
+    garbled: AtomicBool,
 }
 
 impl LocalModel {
@@ -68,7 +61,7 @@ impl LocalModel {
             vocabulary_size: config.vocabulary,
             window: config.window,
         };
-        Ok(Self { opened, language, identity, engine: InTurns::new(), unknown: Mutex::default() })
+        Ok(Self { opened, language, identity, engine: InTurns::new(), garbled: false.into() })
     }
 
     fn load(&self, cancel: &Cancel) -> Result<Box<dyn Run>> {
@@ -88,11 +81,8 @@ impl LocalModel {
         let chat = &self.language.chat;
         let Ok(tokens) = chat.encode(messages) else { return };
         let unknown = chat.vocabulary.unknown_in(&tokens);
-        let mut seen = self.unknown.lock().unwrap_or_else(PoisonError::into_inner);
-        seen.prompts += 1;
         if unknown > 0 && unknown * ONE_UNKNOWN_IN >= tokens.len() {
-            seen.garbled += 1;
-            seen.highest_share = seen.highest_share.max(unknown as f64 / tokens.len() as f64);
+            self.garbled.store(true, Ordering::Relaxed);
         }
     }
 }
@@ -152,13 +142,11 @@ impl Generator for LocalModel {
     }
 
     fn observed(&self) -> Observed {
-        let UnknownTokens { prompts, garbled, highest_share } =
-            *self.unknown.lock().unwrap_or_else(PoisonError::into_inner);
-        let warning = (garbled > 0).then(|| {
+        // It holds no count, since a run keeps every different text that it is given.
+        let warning = self.garbled.load(Ordering::Relaxed).then(|| {
             format!(
-                "its tokenizer lacks some characters, so the model could not see them: in \
-                 {garbled} of {prompts} prompts, up to {:.0}% of the tokens were unknown",
-                100.0 * highest_share
+                "its tokenizer lacks some of the characters in the prompts, so the model could not \
+                 see them: in at least one, 1 token in {ONE_UNKNOWN_IN} or more was unknown."
             )
         });
         Observed { warnings: warning.into_iter().collect(), ..Observed::default() }

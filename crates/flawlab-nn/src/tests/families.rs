@@ -108,6 +108,9 @@ fn prompts_that_the_tokenizer_garbles_are_warned_of() {
     for model in [&t5, &llama] {
         ask(model, free("if (i < 1) { return -1; }", 1));
     }
-    assert!(matches!(&t5.observed().warnings[..], [only] if only.contains("1 of 2 prompts")));
+    let warnings = t5.observed().warnings;
+    assert!(matches!(&warnings[..], [only] if only.contains("unknown")));
+    ask(&t5, free("{}", 1));
+    assert_eq!(t5.observed().warnings, warnings);
     assert_eq!(llama.observed().warnings, [""; 0]);
 }
