@@ -34,7 +34,6 @@ pub use local::LocalModel;
 pub use options::{Dtype, LocalOptions, Notify, Source};
 
 /// A checkpoint, as what its head makes it.
-#[expect(clippy::large_enum_variant, reason = "there is one for each model")]
 pub enum Local {
     Generator(LocalModel),
     Classifier(LocalClassifier),

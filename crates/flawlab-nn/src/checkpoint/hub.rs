@@ -194,7 +194,7 @@ impl LocalCopy<'_> {
         let mut written = directory.json(CONFIG)?;
         self.under.iter().try_for_each(|adapter| adapter.fit(&mut written))?;
         let shapes = tensor_shapes(&Config::read(&written)?)?;
-        let sizes = shapes.into_iter().map(|(_, shape)| shape.iter().product());
+        let sizes = shapes.into_values().map(|shape| shape.iter().product());
         Ok(sizes.fold(0, usize::saturating_add) as u64)
     }
 
