@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use flawlab_core::run::Missing;
+use flawlab_core::run::{Missing, Read};
 use flawlab_core::{Outcome, Task};
 use flawlab_score::metric::{self, label, number};
 use flawlab_score::{Comparison, Control, Metrics, Report, Scored, grouped, title};
@@ -163,8 +163,9 @@ fn about_answers(result: &Scored) -> String {
             let flawlab_score::PairCounts { correct, reversed, both_flagged, both_cleared, .. } = pairs;
             format!("pairs {correct} correct, {reversed} reversed, {both_flagged} both flagged, {both_cleared} both cleared")
         }));
-        parts.push(format!("read from {}", result.protocol.read.name()));
-        parts.extend(result.protocol.threshold.map(|threshold| format!("threshold {threshold}")));
+        let read = result.protocol.read;
+        parts.extend((read != Read::Text).then(|| format!("--read {}", read.name())));
+        parts.extend(result.protocol.threshold.map(|threshold| format!("--threshold {threshold}")));
     }
     parts.extend((result.repeats > 1).then(|| format!("{} repeats", result.repeats)));
     parts.extend((result.cut > 0).then(|| format!("{} cut to fit the prompt", result.cut)));
