@@ -52,7 +52,7 @@ impl Settings {
             Some("LORA") => {}
             Some(other) => {
                 return Err(unsupported(format!(
-                    "it is a {other} adapter, and flawlab reads LORA"
+                    "its peft_type is {other:?}, and flawlab reads \"LORA\""
                 )));
             }
             None => return Err(damaged("it has no peft_type".into())),

@@ -2,7 +2,7 @@
 //!
 //! In both, a pickle describes each tensor as a view of a storage, whose bytes lie outside it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 
@@ -136,7 +136,7 @@ struct View<'a> {
 }
 
 fn views<'a>(state: &Pickle<'a>) -> Result<Vec<View<'a>>, Fault> {
-    let mut views = HashMap::new();
+    let mut views = BTreeMap::new();
     for (name, value) in state.entries() {
         if let Value::Tensor(arguments) = *state.get(value) {
             let view = View::read(state, name, arguments);

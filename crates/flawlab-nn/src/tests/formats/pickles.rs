@@ -66,6 +66,25 @@ fn models_in_the_old_format_the_new_one_and_shards_of_both_match_transformers() 
 }
 
 #[test]
+fn python_2_and_a_window_on_a_storage_are_understood() {
+    let magic = b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19.";
+    // Numbers 1 and 2 of a window that starts at number 1 of four.
+    let storage = b"(U\x07storagectorch\nFloatStorage\nU\x01kU\x03cpuK\x04U\x01vK\x01K\x03\x87tQ";
+    let pieces: [&[u8]; 7] = [
+        magic,
+        b"\x80\x02M\xe9\x03.\x80\x02}.",
+        b"\x80\x02ccollections\nOrderedDict\n]](U\x01wctorch._utils\n_rebuild_tensor\n(",
+        storage,
+        b"K\x01K\x02\x85K\x01\x85tRea\x85R.\x80\x02]U\x01ka.",
+        &4_u64.to_le_bytes(),
+        &[0.0_f32, 1.0, 2.0, 3.0].map(f32::to_le_bytes).concat(),
+    ];
+    let holder = Holder::new();
+    let tensor = holder.open(&pieces.concat()).unwrap().read("w", &[2], Dtype::F32).unwrap();
+    assert_eq!(numbers_of(&tensor), (DType::F32, vec![2.0, 3.0]));
+}
+
+#[test]
 fn a_pickle_that_names_anything_but_tensors_is_refused() {
     let holder = Holder::new();
     let message = holder.refusal(&saved("module.bin"));
