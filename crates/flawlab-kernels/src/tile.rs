@@ -1,5 +1,7 @@
 //! The innermost matrix product: a few rows times a panel or four, summed in registers.
 
+#![expect(clippy::needless_range_loop, reason = "counted loops unroll, and keep sums in registers")]
+
 use std::fmt::Debug;
 
 use half::{bf16, f16};
@@ -14,6 +16,8 @@ pub(crate) const HEIGHT: usize = 6;
 const WIDE: usize = 4;
 /// The steps of the inner loop between two tests of its end.
 const UNROLL: usize = 4;
+/// The depth of attention's products, at most, in common models.
+const SHORT_DEPTH: usize = 128;
 
 /// The panels that a tile spans, where there are that many.
 pub(crate) const fn panels_in_a_tile<S: Simd>() -> usize {
@@ -178,7 +182,6 @@ impl<I: AsRef<[f32]>, O: AsMut<[f32]>, E: Element, U: Element, const PANELS: usi
 }
 
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "counted loops unroll, and keep sums in registers")]
 #[expect(unsafe_code, reason = "see `add_products`")]
 fn tile<S: Simd, E: Element, const ROWS: usize, const PANELS: usize>(
     simd: S,
@@ -195,6 +198,14 @@ fn tile<S: Simd, E: Element, const ROWS: usize, const PANELS: usize>(
     for panel in 0..PANELS {
         lines[panel] = &panels.lines[panel * panels.stride..][..panels.depth];
     }
+    // A long product has pushed its output out of the near caches since the last slab.
+    if panels.depth > SHORT_DEPTH {
+        for row in 0..ROWS {
+            for panel in 0..PANELS {
+                simd.prefetch(&output[row].as_mut()[place.output + panel * WIDTH]);
+            }
+        }
+    }
     let mut sums = [[simd.splat(0.0); PANELS]; ROWS];
     // SAFETY: every row and panel was cut to the depth above.
     unsafe {
@@ -208,16 +219,35 @@ fn tile<S: Simd, E: Element, const ROWS: usize, const PANELS: usize>(
             add_products(simd, &rows, &lines, depth, &mut sums);
         }
     }
-    for row in 0..ROWS {
-        for panel in 0..PANELS {
-            let target = &mut output[row].as_mut()[place.output + panel * WIDTH..];
-            let sum = sums[row][panel];
-            match target.first_chunk_mut() {
-                Some(lanes) if place.add => *lanes = simd.lanes(simd.add(simd.load(lanes), sum)),
-                Some(lanes) => *lanes = simd.lanes(sum),
-                None => store_ragged(simd.lanes(sum), target, place.add),
+    // Written out, since one index that is not a constant would keep all the sums in memory.
+    macro_rules! store_rows {
+        ($($row:literal)*) => {$(
+            if let Some(&sums) = sums.get($row) {
+                store(simd, sums, &mut output[$row].as_mut()[place.output..], place.add);
             }
+        )*};
+    }
+    const { assert!(ROWS <= 6) };
+    store_rows!(0 1 2 3 4 5);
+}
+
+#[inline(always)]
+fn store<S: Simd, const PANELS: usize>(
+    simd: S,
+    sums: [S::Vector; PANELS],
+    target: &mut [f32],
+    add: bool,
+) {
+    let Some(whole) = target.as_chunks_mut().0.first_chunk_mut::<PANELS>() else {
+        let mut lanes = [[0.0; WIDTH]; PANELS];
+        for panel in 0..PANELS {
+            lanes[panel] = simd.lanes(sums[panel]);
         }
+        return store_ragged(lanes.as_flattened(), target, add);
+    };
+    for panel in 0..PANELS {
+        let sum = if add { simd.add(simd.load(&whole[panel]), sums[panel]) } else { sums[panel] };
+        whole[panel] = simd.lanes(sum);
     }
 }
 
@@ -225,7 +255,6 @@ fn tile<S: Simd, E: Element, const ROWS: usize, const PANELS: usize>(
 ///
 /// Each of the rows and panels must be longer than `depth`.
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "counted loops unroll, and keep sums in registers")]
 #[expect(unsafe_code, reason = "a bounds check here pushes sums out of the registers")]
 unsafe fn add_products<S: Simd, E: Element, const ROWS: usize, const PANELS: usize>(
     simd: S,
@@ -250,8 +279,8 @@ unsafe fn add_products<S: Simd, E: Element, const ROWS: usize, const PANELS: usi
 
 #[cold]
 #[inline(never)]
-fn store_ragged(sums: [f32; WIDTH], target: &mut [f32], add: bool) {
-    for (slot, sum) in target.iter_mut().zip(sums) {
+fn store_ragged(sums: &[f32], target: &mut [f32], add: bool) {
+    for (slot, &sum) in target.iter_mut().zip(sums) {
         *slot = if add { *slot + sum } else { sum };
     }
 }
