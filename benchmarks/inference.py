@@ -39,7 +39,7 @@ PEERS = {
     "describe": ("describe", "Transformers `generate`, batched", 2.0, 2.5),
     "classify": ("classify", "Transformers, batched by length", 1.2, 2.0),
 }
-FUNCTIONS = {"detect": 24, "describe": 16, "classify": 96}
+FUNCTIONS = {"detect": 24, "describe": 16, "classify": 64}
 # In characters. Three such examples make about 800 tokens, and no question is cut.
 EXAMPLE_LENGTHS = range(500, 600)
 LONGEST_FUNCTION = 3000
