@@ -6,6 +6,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Cancel, ModelError};
 
+/// With more of its input unknown than this, a model's tokenizer was not made for code.
+const TOLERABLY_UNKNOWN: f64 = 0.02;
+
+/// What to say of a model, if too many of `all` its input's tokens were `unknown`.
+pub fn unknown_warning(unknown: u64, all: u64) -> Option<String> {
+    (unknown as f64 > TOLERABLY_UNKNOWN * all as f64).then(|| {
+        format!("over {:.0}% of the code's tokens are unknown to its tokenizer, so it saw only part of the code.", 100.0 * TOLERABLY_UNKNOWN)
+    })
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Classified {
     /// One for each class. A model with a single output has two classes, through a sigmoid.

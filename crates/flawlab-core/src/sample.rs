@@ -1,10 +1,10 @@
 //! One function and what a data set says about it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Task;
+use crate::{Task, seed};
 
 pub const TRAIN: &str = "train";
 pub const VALIDATION: &str = "validation";
@@ -69,6 +69,11 @@ impl Sample {
         self.cvss.and_then(Severity::from_cvss).or(self.severity)
     }
 
+    /// What keeps a pair together wherever samples are drawn, ordered or shared out.
+    pub fn unit(&self) -> &str {
+        self.pair.as_deref().unwrap_or(&self.id)
+    }
+
     /// Whether the sample holds the ground truth that `task` is scored against.
     pub fn has_truth(&self, task: Task) -> bool {
         // Big-Vul copies a commit's score and summary onto its safe functions too.
@@ -99,6 +104,26 @@ pub fn pairs<'a>(samples: impl IntoIterator<Item = &'a Sample>) -> Vec<(usize, u
     let mut pairs: Vec<_> = members.into_values().filter_map(whole).collect();
     pairs.sort_unstable();
     pairs
+}
+
+/// A seeded draw of at most `limit` of the rows, in whole pairs.
+pub fn limited<'a>(
+    rows: impl Iterator<Item = (usize, &'a Sample)>,
+    limit: usize,
+    seed: u64,
+) -> Vec<usize> {
+    let mut units: BTreeMap<(u64, &str), Vec<usize>> = BTreeMap::new();
+    for (row, sample) in rows {
+        let unit = sample.unit();
+        units.entry((seed::number(seed, &["limit", unit]), unit)).or_default().push(row);
+    }
+    let mut drawn = Vec::new();
+    for unit in units.into_values() {
+        if drawn.len() + unit.len() <= limit {
+            drawn.extend(unit);
+        }
+    }
+    drawn
 }
 
 /// The three CVSS v2 ratings. Later versions draw the same lines at 4.0 and 7.0, so their

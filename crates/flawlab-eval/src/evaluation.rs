@@ -45,6 +45,9 @@ impl Evaluation {
         settings.prompts = templates.identity();
         let mut warnings = selection.warnings.clone();
         for NamedModel { name, model } in &models {
+            if let Model::Trained(trained) = model {
+                warnings.extend(trained.warnings(name, &selection));
+            }
             if let Model::File(file) = model {
                 let texts = file.warnings(&selection, &settings).into_iter();
                 warnings.extend(texts.map(|text| Warning::general(format!("{name}: {text}"))));
@@ -154,6 +157,7 @@ impl Evaluation {
                 }
             }
             Model::Classifier(classes) => classes.method(),
+            Model::Trained(trained) => trained.method(task),
             Model::File(_) => "answers made elsewhere".to_owned(),
             Model::Program(_) => "answers of a program".to_owned(),
             Model::Baseline(baseline) => baseline.method(task, &self.selection),

@@ -8,16 +8,16 @@ use std::time::SystemTime;
 use flawlab_core::generator::{Generator, Observed};
 use flawlab_core::predictor::{Input, Predictor};
 use flawlab_core::run::{Call, Prompt, Record, Run, Series, SeriesKey};
-use flawlab_core::{Answer, Cancel, Outcome, Sample, seed};
+use flawlab_core::{Answer, Cancel, Outcome, Progress, Sample, seed};
 use flawlab_store::{Log, StoreError};
 use serde::Serialize;
 
 use crate::folder::{ANSWERS, PROMPTS};
 use crate::models::{
     BaselinePredictor, ClassifierPredictor, FilePredictor, ProgramPredictor, PromptedPredictor,
+    TrainedPredictor, UnknownTokens,
 };
-use crate::selection::unit_of;
-use crate::{Cache, EvalError, Evaluation, Model, Progress, RunFolder};
+use crate::{Cache, EvalError, Evaluation, Model, RunFolder};
 
 /// One of several parts of a run, counted from one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,7 +30,7 @@ impl Shard {
     pub const WHOLE: Self = Self { number: 1, of: 1 };
 
     pub(crate) fn holds(self, sample: &Sample) -> bool {
-        seed::number(0, &["shard", unit_of(sample)]) % self.of == self.number - 1
+        seed::number(0, &["shard", sample.unit()]) % self.of == self.number - 1
     }
 }
 
@@ -193,7 +193,7 @@ impl<'a> Runner<'a> {
         // Row order gives labels away. The halves of a pair stay neighbours, as they share a prefix.
         let place = |name: &str| seed::number(settings.seed, &["order", name]);
         cases.sort_by_cached_key(|&case| {
-            (place(unit_of(sample(case))), seed::number(settings.seed, &["half", &sample(case).id]))
+            (place(sample(case).unit()), seed::number(settings.seed, &["half", &sample(case).id]))
         });
 
         let all = (0..settings.repeats)
@@ -210,26 +210,34 @@ impl<'a> Runner<'a> {
         inputs: &[Input<'_>],
         hear: &(dyn Fn(&Answer) + Sync),
     ) -> Result<(), EvalError> {
-        let (selection, task, seed) =
-            (&self.evaluation.selection, key.task, self.evaluation.manifest.settings.seed);
+        let (selection, settings) =
+            (&self.evaluation.selection, &self.evaluation.manifest.settings);
+        let (task, seed, cache, unknown) =
+            (key.task, settings.seed, self.session.cache, &UnknownTokens::default());
+        let note_unknown = || {
+            let observed =
+                Observed { warnings: Vec::from_iter(unknown.warning()), ..Observed::default() };
+            Ok(self.session.folder.note_call(Call { key: key.clone(), window: None, observed })?)
+        };
         match model {
             Model::Prompted(generator) => self.ask_generator(key, &**generator, inputs, hear),
             Model::Classifier(classes) => {
-                let predictor = ClassifierPredictor::new(
-                    classes,
-                    &self.evaluation.manifest.settings,
-                    self.session.cache,
-                );
-                self.keep_answers(key, &predictor, inputs, hear)?;
-                let observed = Observed {
-                    warnings: Vec::from_iter(predictor.warning()),
-                    ..Observed::default()
-                };
-                Ok(self.session.folder.note_call(Call {
-                    key: key.clone(),
-                    window: None,
-                    observed,
-                })?)
+                self.keep_answers(
+                    key,
+                    &ClassifierPredictor { classes, settings, cache, unknown },
+                    inputs,
+                    hear,
+                )?;
+                note_unknown()
+            }
+            Model::Trained(model) => {
+                self.keep_answers(
+                    key,
+                    &TrainedPredictor { model, task, selection, settings, cache, unknown },
+                    inputs,
+                    hear,
+                )?;
+                note_unknown()
             }
             Model::File(file) => {
                 self.keep_answers(key, &FilePredictor::new(file, key, selection), inputs, hear)

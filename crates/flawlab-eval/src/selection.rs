@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use flawlab_code::{Normalize, normalize};
 use flawlab_core::run::{Case, Settings, Warning};
-use flawlab_core::{Sample, TEST, TRAIN, Task, seed};
+use flawlab_core::{Sample, TEST, TRAIN, Task, limited, seed};
 use rayon::prelude::*;
 
 use crate::EvalError;
@@ -118,7 +118,16 @@ impl Selection {
                 continue;
             }
             if let Some(limit) = settings.limit {
-                rows = limited(&tested, rows, limit, settings.seed)?;
+                rows = limited(
+                    rows.iter().map(|&row| (row, &tested[row].sample)),
+                    limit,
+                    settings.seed,
+                );
+                if rows.is_empty() {
+                    return Err(EvalError::Usage(format!(
+                        "--limit {limit} has no room for a whole pair"
+                    )));
+                }
             }
             rows.into_iter().for_each(|row| chosen.entry(row).or_default().push(task));
             tasks.push(task);
@@ -195,11 +204,6 @@ impl Selection {
     }
 }
 
-/// What keeps a pair together wherever samples are drawn, ordered or shared out.
-pub fn unit_of(sample: &Sample) -> &str {
-    sample.pair.as_deref().unwrap_or(&sample.id)
-}
-
 fn in_split<'a>(samples: &'a [Grouped], split: &str) -> Vec<&'a Grouped> {
     samples.iter().filter(|known| known.sample.split.as_deref() == Some(split)).collect()
 }
@@ -236,28 +240,4 @@ fn group_together<const N: usize>(sets: [Vec<Sample>; N]) -> [Vec<Grouped>; N] {
     let groups = flawlab_leaks::groups(&all);
     let mut grouped = all.into_iter().zip(groups).map(|(sample, group)| Grouped { sample, group });
     sizes.map(|size| grouped.by_ref().take(size).collect())
-}
-
-/// At most `limit` of `rows`, in whole pairs.
-fn limited(
-    tested: &[&Grouped],
-    rows: Vec<usize>,
-    limit: usize,
-    seed: u64,
-) -> Result<Vec<usize>, EvalError> {
-    let mut units: BTreeMap<(u64, &str), Vec<usize>> = BTreeMap::new();
-    for row in rows {
-        let unit = unit_of(&tested[row].sample);
-        units.entry((seed::number(seed, &["limit", unit]), unit)).or_default().push(row);
-    }
-    let mut drawn = Vec::new();
-    for unit in units.into_values() {
-        if drawn.len() + unit.len() <= limit {
-            drawn.extend(unit);
-        }
-    }
-    if drawn.is_empty() {
-        return Err(EvalError::Usage(format!("--limit {limit} has no room for a whole pair")));
-    }
-    Ok(drawn)
 }

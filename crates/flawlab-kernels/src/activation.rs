@@ -52,23 +52,56 @@ impl Work for Activate<'_> {
     }
 }
 
+/// (1 + tanh u) / 2 is the sigmoid of 2u, and these make 2u of x and of x³.
+const TANH_GELU: [f32; 2] = [1.595_769_2, 1.595_769_2 * 0.044_715];
+
 #[inline(always)]
 fn apply<S: Simd>(simd: S, activation: Activation, x: S::Vector) -> S::Vector {
+    let zero = simd.splat(0.0);
     match activation {
         Activation::Silu => times_sigmoid(simd, x, x),
-        Activation::Gelu => gelu(simd, x),
-        Activation::GeluTanh => {
-            // (1 + tanh u) / 2 is the sigmoid of 2u, and this is 2 √(2/π).
-            const SLOPE: f32 = 1.595_769_2;
-            let cubic = simd.splat(SLOPE * 0.044_715);
-            let slope = simd.mul_add(simd.mul(x, x), cubic, simd.splat(SLOPE));
-            times_sigmoid(simd, x, simd.mul(x, slope))
+        Activation::Gelu => {
+            let (tail, _) = normal_tail(simd, x);
+            simd.mul_add(simd.min(simd.sub(zero, x), x), tail, simd.max(zero, x))
         }
-        Activation::Relu => simd.max(simd.splat(0.0), x),
+        Activation::GeluTanh => times_sigmoid(simd, x, simd.mul(x, quadratic(simd, x, 1.0))),
+        Activation::Relu => simd.max(zero, x),
         Activation::Tanh => {
             simd.sub(times_sigmoid(simd, simd.splat(2.0), simd.add(x, x)), simd.splat(1.0))
         }
     }
+}
+
+/// The derivative of [`apply`].
+#[inline(always)]
+pub(crate) fn slope<S: Simd>(simd: S, activation: Activation, x: S::Vector) -> S::Vector {
+    const NORMAL_PEAK: f32 = 0.398_942_3;
+    let one = simd.splat(1.0);
+    let is_positive = simd.min(one, simd.max(simd.splat(0.0), simd.mul(x, simd.splat(f32::MAX))));
+    // The other two are `x sigmoid(u)`.
+    let (u, growth) = match activation {
+        Activation::Silu => (x, x),
+        Activation::GeluTanh => {
+            (simd.mul(x, quadratic(simd, x, 1.0)), simd.mul(x, quadratic(simd, x, 3.0)))
+        }
+        Activation::Gelu => {
+            let (tail, bell) = normal_tail(simd, x);
+            let below = simd.mul_add(is_positive, simd.sub(one, simd.add(tail, tail)), tail);
+            return simd.mul_add(simd.mul(x, simd.splat(NORMAL_PEAK)), bell, below);
+        }
+        Activation::Relu => return is_positive,
+        Activation::Tanh => {
+            let tanh = apply(simd, activation, x);
+            return simd.sub(one, simd.mul(tanh, tanh));
+        }
+    };
+    let sigmoid = times_sigmoid(simd, one, u);
+    simd.mul(sigmoid, simd.mul_add(growth, simd.sub(one, sigmoid), one))
+}
+
+#[inline(always)]
+fn quadratic<S: Simd>(simd: S, x: S::Vector, factor: f32) -> S::Vector {
+    simd.mul_add(simd.mul(x, x), simd.splat(TANH_GELU[1] * factor), simd.splat(TANH_GELU[0]))
 }
 
 #[inline(always)]
@@ -76,20 +109,19 @@ fn times_sigmoid<S: Simd>(simd: S, factor: S::Vector, x: S::Vector) -> S::Vector
     simd.div(factor, simd.add(simd.splat(1.0), simd.exp(simd.sub(simd.splat(0.0), x))))
 }
 
-/// `max(x, 0) - |x| erfc(|x| / √2) / 2`, with `erfc` by formula 7.1.26 of Abramowitz and Stegun,
-/// which is within 1.5e-7.
+/// The share of a normal distribution beyond `|x|`, and `exp(-x² / 2)`. The first is by formula
+/// 7.1.26 of Abramowitz and Stegun, which is within 1.5e-7.
 #[inline(always)]
-fn gelu<S: Simd>(simd: S, x: S::Vector) -> S::Vector {
+fn normal_tail<S: Simd>(simd: S, x: S::Vector) -> (S::Vector, S::Vector) {
     const STEP: f32 = 0.327_591_1 * std::f32::consts::FRAC_1_SQRT_2;
     const TERMS: [f32; 5] = [1.061_405_4, -1.453_152_1, 1.421_413_8, -0.284_496_72, 0.254_829_6];
-    let (zero, one) = (simd.splat(0.0), simd.splat(1.0));
-    let size = simd.max(simd.sub(zero, x), x);
+    let one = simd.splat(1.0);
+    let size = simd.max(simd.sub(simd.splat(0.0), x), x);
     let t = simd.div(one, simd.mul_add(size, simd.splat(STEP), one));
-    let mut series = simd.splat(TERMS[0]);
+    let mut series = simd.splat(TERMS[0] / 2.0);
     for &term in &TERMS[1..] {
-        series = simd.mul_add(series, t, simd.splat(term));
+        series = simd.mul_add(series, t, simd.splat(term / 2.0));
     }
-    let minus_half = simd.mul(size, simd.splat(-0.5));
-    let tail = simd.mul(simd.mul(series, t), simd.exp(simd.mul(minus_half, size)));
-    simd.mul_add(minus_half, tail, simd.max(zero, x))
+    let bell = simd.exp(simd.mul(simd.mul(size, simd.splat(-0.5)), size));
+    (simd.mul(simd.mul(series, t), bell), bell)
 }

@@ -224,7 +224,7 @@ impl Work for Task<'_> {
 
 /// `scores` starts at slot `first`, and is still to be divided by `factor`.
 #[inline(always)]
-fn add_bias(
+pub(crate) fn add_bias(
     scores: &mut [f32],
     first: usize,
     sight: &Sight,
@@ -232,11 +232,17 @@ fn add_bias(
     factor: f32,
 ) {
     let (table, head) = column;
-    let (values, reach) = (table.values(), table.rows() as isize / 2);
+    let values = table.values();
     for (slot, score) in (first..).zip(scores) {
-        let row = (sight.distance(slot).clamp(-reach, reach) + reach) as usize;
-        *score += values[row * table.columns() + head] * factor;
+        *score += values[bias_row(sight, slot, table.rows()) * table.columns() + head] * factor;
     }
+}
+
+/// Which of the `rows` of [`Scoring::bias`] holds a slot's.
+#[inline(always)]
+pub(crate) fn bias_row(sight: &Sight, slot: usize, rows: usize) -> usize {
+    let reach = rows as isize / 2;
+    (sight.distance(slot).clamp(-reach, reach) + reach) as usize
 }
 
 /// `scores` starts at slot `first`.

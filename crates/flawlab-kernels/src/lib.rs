@@ -8,6 +8,7 @@
 mod activation;
 mod attention;
 mod cache;
+mod learning;
 mod linear;
 mod matrix;
 mod rowwise;
@@ -17,6 +18,9 @@ mod tile;
 pub use activation::Activation;
 pub use attention::{Queries, Scoring, Sight};
 pub use cache::KeyValues;
+pub use learning::{
+    AdamStep, AttentionGradients, Dropout, Moments, NormGradients, Passage, WholeAttention,
+};
 pub use linear::Packed;
 pub use matrix::Matrix;
 pub use simd::Kernels;

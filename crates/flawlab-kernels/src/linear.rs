@@ -1,8 +1,9 @@
-//! Products with weights that were packed once, at load.
+//! Products with packed weights.
 
 use half::{bf16, f16};
 use rayon::prelude::*;
 
+use crate::rowwise::padded;
 use crate::simd::{Simd, Work};
 use crate::tile::{Element, HEIGHT, Line, Panels, Place, WIDTH, multiply, panels_in_a_tile};
 use crate::{Kernels, Matrix};
@@ -68,6 +69,23 @@ impl Packed {
         Self::pack(weights, inputs, Lines::F16)
     }
 
+    /// `weights` has one column for each output.
+    pub fn from_columns(weights: &Matrix) -> Self {
+        let shape = Shape { outputs: weights.columns(), inputs: weights.rows() };
+        let mut lines = vec![Line::default(); shape.panels() * shape.inputs];
+        for (first, depth) in shape.slabs() {
+            let slab = &mut lines[first * shape.panels()..][..depth * shape.panels()];
+            slab.par_chunks_mut(depth).enumerate().with_min_len(8).for_each(|(index, panel)| {
+                for (line, input) in panel.iter_mut().zip(first..) {
+                    let rest = &weights.row(input)[index * WIDTH..];
+                    *line =
+                        Line::new(rest.first_chunk().copied().unwrap_or_else(|| padded(rest, 0.0)));
+                }
+            });
+        }
+        Self { shape, lines: Lines::F32(lines) }
+    }
+
     fn pack<E: Element>(weights: &[E], inputs: usize, wrap: fn(Vec<Line<E>>) -> Lines) -> Self {
         assert!(!weights.is_empty() && weights.len().is_multiple_of(inputs));
         let shape = Shape { outputs: weights.len() / inputs, inputs };
@@ -88,6 +106,10 @@ impl Packed {
 
     pub fn outputs(&self) -> usize {
         self.shape.outputs
+    }
+
+    pub fn unpacked(&self) -> Matrix {
+        self.rows(&Vec::from_iter(0..self.shape.outputs as u32))
     }
 
     /// Some rows of the weights, as an embedding table is read.
@@ -119,16 +141,16 @@ impl Kernels {
     /// `input × weightsᵀ + bias`. A row's result does not depend on the other rows, to the bit.
     pub fn linear(self, input: &Matrix, weights: &Packed, bias: Option<&[f32]>) -> Matrix {
         let shape = weights.shape;
-        assert_eq!(input.columns(), shape.inputs);
         assert!(bias.is_none_or(|bias| bias.len() == shape.outputs));
         let mut output = Matrix::stale(input.rows(), shape.outputs);
-        let product = Product { kernels: self, input, shape, bias };
-        match &weights.lines {
-            Lines::F32(lines) => product.write(lines, &mut output),
-            Lines::Bf16(lines) => product.write(lines, &mut output),
-            Lines::F16(lines) => product.write(lines, &mut output),
-        }
+        Product { kernels: self, input, shape, bias, add: false }.run(weights, &mut output);
         output
+    }
+
+    /// Adds `input × weightsᵀ` to `output`.
+    pub fn add_product(self, output: &mut Matrix, input: &Matrix, weights: &Packed) {
+        Product { kernels: self, input, shape: weights.shape, bias: None, add: true }
+            .run(weights, output);
     }
 }
 
@@ -138,9 +160,21 @@ struct Product<'a> {
     input: &'a Matrix,
     shape: Shape,
     bias: Option<&'a [f32]>,
+    /// Whether the output holds something to add to.
+    add: bool,
 }
 
 impl Product<'_> {
+    fn run(self, weights: &Packed, output: &mut Matrix) {
+        assert_eq!(self.input.columns(), self.shape.inputs);
+        assert_eq!((output.rows(), output.columns()), (self.input.rows(), self.shape.outputs));
+        match &weights.lines {
+            Lines::F32(lines) => self.write(lines, output),
+            Lines::Bf16(lines) => self.write(lines, output),
+            Lines::F16(lines) => self.write(lines, output),
+        }
+    }
+
     /// Threads take strips of columns, so that each weight comes from memory once.
     fn write<E: Element>(self, lines: &[Line<E>], output: &mut Matrix) {
         let input: Vec<&[f32]> = self.input.values().chunks(self.shape.inputs).collect();
@@ -191,7 +225,7 @@ impl<E: Element> Work for Strip<'_, E> {
     #[inline(always)]
     fn run<S: Simd>(mut self, simd: S) {
         let Some(columns) = self.output.first().map(|row| row.len()) else { return };
-        let Product { shape, bias, .. } = self.product;
+        let Product { shape, bias, add, .. } = self.product;
         let rows = self.input.len();
         let block = rows.div_ceil(rows.div_ceil(MOST_ROWS)).next_multiple_of(HEIGHT);
         // Widening a panel once pays when enough tiles read it.
@@ -204,7 +238,7 @@ impl<E: Element> Work for Strip<'_, E> {
                 output.iter_mut().for_each(|row| row.copy_from_slice(bias));
             }
             for slab @ (first, depth) in shape.slabs() {
-                let add = bias.is_some() || first > 0;
+                let add = add || bias.is_some() || first > 0;
                 let lines = shape.lines_from(self.lines, slab, self.first_panel);
                 let mut groups = lines[..columns.div_ceil(WIDTH) * depth].chunks(together * depth);
                 for column in (0..columns).step_by(together * WIDTH) {

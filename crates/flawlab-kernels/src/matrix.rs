@@ -1,7 +1,10 @@
 //! Activations: one row for each token.
 
 use std::mem;
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rayon::prelude::*;
 
 use crate::simd::CACHE_LINE;
 
@@ -47,6 +50,20 @@ impl Matrix {
         Self { buffer, start, rows, columns }
     }
 
+    pub fn zeros(rows: usize, columns: usize) -> Self {
+        let mut zeros = Self::stale(rows, columns);
+        zeros.values_mut().fill(0.0);
+        zeros
+    }
+
+    /// The same matrix, for keeping: it may have been given a far longer spare buffer.
+    pub fn fitted(self) -> Self {
+        match self.buffer.len() > self.values().len() / 4 * 5 + CACHE_LINE {
+            true => Self::new(self.values().to_vec(), self.columns),
+            false => self,
+        }
+    }
+
     pub fn rows(&self) -> usize {
         self.rows
     }
@@ -71,8 +88,67 @@ impl Matrix {
         selected
     }
 
-    pub(crate) fn values_mut(&mut self) -> &mut [f32] {
+    pub fn values_mut(&mut self) -> &mut [f32] {
         &mut self.buffer[self.start..][..self.rows * self.columns]
+    }
+
+    pub fn part(&self, [rows, columns]: &[Range<usize>; 2]) -> Self {
+        let mut part = Self::stale(rows.len(), columns.len());
+        for (target, row) in part.values_mut().chunks_mut(columns.len()).zip(rows.clone()) {
+            target.copy_from_slice(&self.row(row)[columns.clone()]);
+        }
+        part
+    }
+
+    /// Adds `terms` to a [part](Self::part).
+    pub fn add_at(&mut self, [rows, columns]: &[Range<usize>; 2], terms: &Self) {
+        assert_eq!((rows.len(), columns.len()), (terms.rows, terms.columns));
+        for (row, terms) in rows.clone().zip(terms.values().chunks(terms.columns)) {
+            self.add_from(row * self.columns + columns.start, terms);
+        }
+    }
+
+    pub fn add_to_row(&mut self, row: usize, terms: &[f32]) {
+        assert_eq!(terms.len(), self.columns);
+        self.add_from(row * self.columns, terms);
+    }
+
+    fn add_from(&mut self, start: usize, terms: &[f32]) {
+        let values = self.values_mut()[start..][..terms.len()].iter_mut();
+        values.zip(terms).for_each(|(value, term)| *value += term);
+    }
+
+    pub fn column_sums(&self) -> Vec<f32> {
+        let mut sums = Self::new(vec![0.0; self.columns], self.columns);
+        self.values().chunks(self.columns).for_each(|row| sums.add_to_row(0, row));
+        sums.values().to_vec()
+    }
+
+    /// It must have a row.
+    pub fn transposed(&self) -> Self {
+        /// A square of this side is whole lines of the processor's cache, read or written.
+        const SIDE: usize = CACHE_LINE / size_of::<f32>();
+        let (&Self { rows, columns, .. }, values) = (self, self.values());
+        let mut turned = Self::stale(columns, rows);
+        let bands = turned.values_mut().par_chunks_mut(SIDE * rows).enumerate();
+        bands.with_min_len(4).for_each(|(band, targets)| {
+            for (first, sources) in (0..).step_by(SIDE).zip(values.chunks(SIDE * columns)) {
+                for (column, target) in (band * SIDE..).zip(targets.chunks_mut(rows)) {
+                    for (slot, source) in target[first..].iter_mut().zip(sources.chunks(columns)) {
+                        *slot = source[column];
+                    }
+                }
+            }
+        });
+        turned
+    }
+}
+
+impl Clone for Matrix {
+    fn clone(&self) -> Self {
+        let mut copy = Self::stale(self.rows, self.columns);
+        copy.values_mut().copy_from_slice(self.values());
+        copy
     }
 }
 

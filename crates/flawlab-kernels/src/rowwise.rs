@@ -8,7 +8,7 @@ use crate::{Kernels, Matrix};
 /// About the least that is worth handing to another thread.
 pub(crate) const VALUES_PER_TASK: usize = 16 << 10;
 
-fn task_length(columns: usize) -> usize {
+pub(crate) fn task_length(columns: usize) -> usize {
     VALUES_PER_TASK.next_multiple_of(columns)
 }
 

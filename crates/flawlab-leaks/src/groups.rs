@@ -17,6 +17,13 @@ pub fn groups(samples: &[Sample]) -> Vec<u32> {
     Links::of(&keys).groups()
 }
 
+/// Hashes of what can join a sample to those of another data set. Trained models store them, so
+/// they must never change.
+pub fn links(sample: &Sample) -> Vec<u64> {
+    let Keys { commit, cves, body, fixed, .. } = Keys::of(sample, 0);
+    [commit, body, fixed].into_iter().flatten().chain(cves).collect()
+}
+
 /// A fold below `count` for each item, with groups whole and folds as even as they allow.
 pub fn folds(groups: &[u32], count: usize, seed: u64) -> Vec<usize> {
     let mut sizes = BTreeMap::<u32, usize>::new();

@@ -14,7 +14,7 @@ mod warnings;
 mod wording;
 
 pub use check::{Check, Checker};
-pub use groups::{folds, groups};
+pub use groups::{folds, groups, links};
 pub use models::{Detector, Example, Nearest, Shortcut};
 pub use pool::{PoolOutcome, Pooled, pool};
 pub use split::{By, LeakError, Split, SplitOptions, SplitOutcome, split};

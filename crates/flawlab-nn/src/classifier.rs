@@ -10,14 +10,12 @@ use rayon::prelude::*;
 use crate::backend::{Backend, Chosen};
 use crate::checkpoint::Folder;
 use crate::error::{Error, Result};
-use crate::model::{Classes, Network, Piece, Tree};
+use crate::model::{Classes, Network, PASS_TOKENS, Piece, Tree, passes};
 use crate::opened::{InTurns, Opened};
 use crate::text::Vocabulary;
 
 /// Texts are encoded this many at a time, which bounds the wait for a first result.
 const ENCODED_TOGETHER: usize = 64;
-/// The most tokens in a batch of several texts: enough to pay for reading the weights.
-const BATCH_ROWS: usize = 1024;
 
 /// A sequence classifier that runs in this process. Its weights load when they are first needed.
 pub struct LocalClassifier {
@@ -51,8 +49,8 @@ impl<B: Backend> Logits for Network<B> {
         for (Text { tokens, source, .. }, cache) in texts.iter().zip(&mut caches) {
             // A decoder's window can be far longer than the activations that memory holds.
             let (source, mut known) = (*source, 0);
-            while self.config.is_causal() && tokens.len() - known.max(source) > BATCH_ROWS {
-                let end = known.max(source) + BATCH_ROWS;
+            while self.config.is_causal() && tokens.len() - known.max(source) > PASS_TOKENS {
+                let end = known.max(source) + PASS_TOKENS;
                 let part = Piece {
                     cache: &mut *cache,
                     source,
@@ -79,6 +77,10 @@ impl<B: Backend> Logits for Network<B> {
 
 impl LocalClassifier {
     pub(crate) fn new(folder: &Folder, opened: Opened, head: Classes) -> Result<Self> {
+        if opened.config.head.labels_tokens() {
+            let cause = "it is a ForTokenClassification model that `flawlab train` did not make, so it neither writes nor classifies a text";
+            return Err(Error::Unsupported(cause.into()));
+        }
         let vocabulary = Vocabulary::read(folder)?;
         let identity = opened.identity(folder, &vocabulary)?;
         let classes = match &head.labels[..] {
@@ -124,12 +126,7 @@ fn classify_in_batches(
     sink: impl Fn(usize, Classified),
 ) -> Result<()> {
     let mut first = 0;
-    while first < texts.len() {
-        let totals = texts[first..].iter().scan(0, |rows, text| {
-            *rows += text.tokens.len();
-            Some(*rows)
-        });
-        let batch = &texts[first..][..totals.take_while(|&rows| rows <= BATCH_ROWS).count().max(1)];
+    for batch in passes(texts, |text| text.tokens.len()) {
         let started = Instant::now();
         let logits = network.of(batch, cancel)?;
         let rows: usize = batch.iter().map(|text| text.tokens.len()).sum();
@@ -144,7 +141,7 @@ fn classify_in_batches(
     Ok(())
 }
 
-fn log_probs(logits: &[f32]) -> Result<Vec<f64>> {
+pub(crate) fn log_probs(logits: &[f32]) -> Result<Vec<f64>> {
     if !logits.iter().all(|logit| logit.is_finite()) {
         let cause =
             "its logits are not finite: its weights are broken, or too large for this --dtype";

@@ -49,6 +49,7 @@ impl From<Error> for ModelError {
     fn from(error: Error) -> Self {
         match error {
             Error::Unavailable(_) | Error::Cancelled => Self::Unavailable(error.to_string()),
+            Error::Store(cause) if cause.is_out_of_space() => Self::Unavailable(cause.to_string()),
             _ => Self::Invalid(error.to_string()),
         }
     }

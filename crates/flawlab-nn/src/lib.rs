@@ -1,15 +1,17 @@
-//! Language models that run in this process.
+//! Language models that run and learn in this process.
 //!
 //! Each module uses only those above it:
 //!
-//! - `backend`: tensor operations, as fast kernels and as plain candle;
+//! - `backend`: tensor operations, as fast kernels, as plain candle and with a backward pass;
 //! - `model`: architectures, written once over any backend;
 //! - `checkpoint`: the files, from a folder or the hub;
 //! - `text`: chat templates and tokens;
 //! - `reply`: what each kind of request reads from the logits;
 //! - `engine`: batching, and sharing the prompts' prefixes;
 //! - `opened`: a checked checkpoint, whose weights load on first use;
-//! - `local` and `classifier`: all of it as a `Generator` or a `Classifier`.
+//! - `local` and `classifier`: all of it as a `Generator` or a `Classifier`;
+//! - `tuned`: what a fine-tuned model reads and answers, as a `Specialist`;
+//! - `learn`: from a base model and examples to such a model.
 //!
 //! Internal to flawlab: nothing here is a stable interface.
 
@@ -18,6 +20,7 @@ mod checkpoint;
 mod classifier;
 mod engine;
 mod error;
+mod learn;
 mod local;
 mod model;
 mod opened;
@@ -26,23 +29,31 @@ mod reply;
 #[cfg(test)]
 mod tests;
 mod text;
+mod tuned;
 
 use flawlab_core::ModelError;
 
 pub use classifier::LocalClassifier;
+pub use learn::{Base, Kind, Learner, Lesson, Pace, Step, Student, Truth};
 pub use local::LocalModel;
 pub use options::{Dtype, LocalOptions, Notify, Source};
+pub use tuned::{LocalSpecialist, class_names};
 
 /// A checkpoint, as what its head makes it.
 pub enum Local {
     Generator(LocalModel),
     Classifier(LocalClassifier),
+    Specialist(Box<LocalSpecialist>),
 }
 
 /// Downloads what is missing, and checks every file. No weights are loaded yet.
 pub fn open(source: &Source, options: &LocalOptions) -> Result<Local, ModelError> {
     let folder = checkpoint::fetch(source, options)?;
+    let record = folder.record()?;
     let opened = opened::Opened::read(&folder, options.dtype)?;
+    if let Some(record) = record {
+        return Ok(Local::Specialist(Box::new(LocalSpecialist::new(&folder, opened, record)?)));
+    }
     Ok(match opened.config.head.clone() {
         model::Head::Tokens(_) => Local::Generator(LocalModel::new(&folder, opened)?),
         model::Head::Classes(head) => {

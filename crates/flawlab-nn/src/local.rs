@@ -7,9 +7,8 @@ use flawlab_core::generator::{Generator, Message, Observed, Reply, ReplySink, Re
 use flawlab_core::{Cancel, ModelError, seed};
 use serde_json::Value;
 
-use crate::backend::Chosen;
 use crate::checkpoint::Folder;
-use crate::engine::{Engine, Run};
+use crate::engine::Run;
 use crate::error::{Error, Result};
 use crate::opened::{InTurns, Opened};
 use crate::reply::Language;
@@ -36,6 +35,9 @@ impl LocalModel {
             Local::Generator(model) => Ok(model),
             Local::Classifier(_) => {
                 Err(ModelError::Invalid("it is a classifier, which writes no text".into()))
+            }
+            Local::Specialist(_) => {
+                Err(ModelError::Invalid("it was fine-tuned to read bare code".into()))
             }
         }
     }
@@ -64,19 +66,6 @@ impl LocalModel {
         Ok(Self { opened, language, identity, engine: InTurns::new(), garbled: false.into() })
     }
 
-    fn load(&self, cancel: &Cancel) -> Result<Box<dyn Run>> {
-        let (opened, backend) = (&self.opened, Chosen::from_environment()?);
-        let limits = opened.limits(&backend)?;
-        Ok(match backend {
-            Chosen::Fast(backend) => {
-                Box::new(Engine::new(opened.network(backend, cancel)?, limits))
-            }
-            Chosen::Plain(backend) => {
-                Box::new(Engine::new(opened.network(backend, cancel)?, limits))
-            }
-        })
-    }
-
     fn note_unknown_tokens(&self, messages: &[Message]) {
         let chat = &self.language.chat;
         let Ok(tokens) = chat.encode(messages) else { return };
@@ -88,7 +77,7 @@ impl LocalModel {
 }
 
 /// The tokens that a decoder starts from, by the first of `configs` that says.
-fn decoder_start(configs: [&Value; 2]) -> Result<Vec<u32>> {
+pub(crate) fn decoder_start(configs: [&Value; 2]) -> Result<Vec<u32>> {
     let token =
         |key: &str| configs.iter().find_map(|config| u32::try_from(config[key].as_u64()?).ok());
     // T5 has no start token of its own, and uses its padding.
@@ -138,7 +127,7 @@ impl Generator for LocalModel {
         };
         let work =
             |engine: &mut Box<dyn Run>| engine.run(&self.language, requests, cancel, &noting);
-        Ok(self.engine.run(cancel, || self.load(cancel), work)?)
+        Ok(self.engine.run(cancel, || self.opened.engine(cancel), work)?)
     }
 
     fn observed(&self) -> Observed {

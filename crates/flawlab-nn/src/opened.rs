@@ -10,9 +10,9 @@ use flawlab_core::{Cancel, seed};
 use crate::Dtype;
 use crate::backend::{Backend, Chosen};
 use crate::checkpoint::{Folder, Tensors, spare_memory};
-use crate::engine::Limits;
+use crate::engine::{Engine, Limits, Run};
 use crate::error::{Error, Result};
-use crate::model::{Config, Head, Network, spellings, stored_name, tensor_shapes};
+use crate::model::{Config, Head, Network, spellings, stored_name, stored_tensors};
 use crate::text::Vocabulary;
 
 /// Raise this when the same files and request come to give another reply, by more than rounding.
@@ -24,7 +24,7 @@ const USUAL_PROMPT: usize = 2048;
 pub(crate) struct Opened {
     pub config: Config,
     dtype: Dtype,
-    tensors: Tensors,
+    pub tensors: Tensors,
     /// The bytes that the weights take in memory.
     pub size: u64,
 }
@@ -34,20 +34,9 @@ impl Opened {
         let mut config = Config::read(&folder.config()?)?;
         let tensors = Tensors::open(folder)?;
         let stored = |name: &str| stored_name(name, |name| tensors.has(name));
-        if let Head::Tokens(head) = &mut config.head {
-            // A .bin file names a tied head too, and one copy in memory is enough.
-            let embeddings = stored(config.embeddings);
-            head.fit(
-                |name| tensors.has(&stored(name)),
-                |name| tensors.same(&stored(name), &embeddings),
-            );
-        }
-        // Otherwise a part of the model would run as if it were the whole.
-        for layer in config.absent_layers() {
-            spellings(&layer).try_for_each(|prefix| tensors.check_none_start_with(&prefix))?;
-        }
-        let shapes = tensor_shapes(&config)?;
-        let sizes = shapes.iter().map(|(name, shape)| tensors.size(&stored(name), shape, dtype));
+        fit(&mut config, &tensors)?;
+        let needed = stored_tensors(&config)?;
+        let sizes = needed.iter().map(|(name, own)| tensors.size(&stored(name), &own.shape, dtype));
         let size = sizes.sum::<Result<u64>>()?;
         Ok(Self { config, dtype, tensors, size })
     }
@@ -79,12 +68,40 @@ impl Opened {
         Ok(Limits::new(&self.config, spare_memory(weights + prompt)? + prompt))
     }
 
+    pub(crate) fn engine(&self, cancel: &Cancel) -> Result<Box<dyn Run>> {
+        let backend = Chosen::from_environment()?;
+        let limits = self.limits(&backend)?;
+        Ok(match backend {
+            Chosen::Fast(backend) => Box::new(Engine::new(self.network(backend, cancel)?, limits)),
+            Chosen::Plain(backend) => Box::new(Engine::new(self.network(backend, cancel)?, limits)),
+        })
+    }
+
     pub(crate) fn network<B: Backend>(&self, backend: B, cancel: &Cancel) -> Result<Network<B>> {
         Network::load(backend, self.config.clone(), |name, shape| match cancel.is_cancelled() {
             true => Err(Error::Cancelled),
             false => self.tensor(name, shape),
         })
     }
+}
+
+/// Follows the tensors where `config` allows a choice, and refuses layers that it has no place for.
+pub(crate) fn fit(config: &mut Config, tensors: &Tensors) -> Result<()> {
+    let stored = |name: &str| stored_name(name, |name| tensors.has(name));
+    if let Head::Tokens(head) = &mut config.head {
+        // A .bin file names a tied head too, and one copy in memory is enough.
+        let embeddings = stored(config.embeddings);
+        head.fit(
+            |name| tensors.has(&stored(name)),
+            |name| tensors.same(&stored(name), &embeddings),
+        );
+    }
+    // Otherwise a part of the model would run as if it were the whole.
+    let prefixes: Vec<_> = config.absent_layers().collect();
+    prefixes
+        .iter()
+        .flat_map(|layer| spellings(layer))
+        .try_for_each(|prefix| tensors.check_none_start_with(&prefix))
 }
 
 /// The same text however the file orders and spaces its keys.

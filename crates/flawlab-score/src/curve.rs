@@ -40,7 +40,7 @@ impl Curve {
         self.points.chunk_by(|a, b| a.score == b.score)
     }
 
-    pub fn areas(&self, weights: &[Lanes]) -> [Areas; LANES] {
+    pub(crate) fn areas(&self, weights: &[Lanes]) -> [Areas; LANES] {
         let add = |sum: &mut Lanes, group: u32| {
             let weight = &weights[group as usize];
             (0..LANES).for_each(|lane| sum[lane] += weight[lane]);
@@ -75,19 +75,39 @@ impl Curve {
         })
     }
 
+    /// With every point counted once. They must all be of group 0.
+    pub fn plain_areas(&self) -> Areas {
+        self.areas(&[[1.0; LANES]])[0]
+    }
+
     /// The lowest score to flag for the best F1, if there are points of both classes.
     pub fn best_threshold(&self) -> Option<f64> {
+        self.best_threshold_by(|hits, flagged, vulnerable| 2.0 * hits / (flagged + vulnerable))
+    }
+
+    /// The same for the best MCC, which flagging everything never has.
+    pub fn best_threshold_by_mcc(&self) -> Option<f64> {
+        let all = self.points.len() as f64;
+        // MCC, but for a factor that no threshold changes.
+        self.best_threshold_by(|hits, flagged, vulnerable| {
+            ratio(hits * all - flagged * vulnerable, (flagged * (all - flagged)).sqrt())
+                .unwrap_or(f64::MIN)
+        })
+    }
+
+    /// `merit` takes the hits, the flagged points and the vulnerable ones.
+    fn best_threshold_by(&self, merit: impl Fn(f64, f64, f64) -> f64) -> Option<f64> {
         let vulnerable = self.points.len() - self.safe_groups.len();
         if vulnerable == 0 || self.safe_groups.is_empty() {
             return None;
         }
         let (mut hits, mut flagged) = (0, 0);
-        let f1_from = |tie: &[Point]| {
+        let merit_from = |tie: &[Point]| {
             hits += tie.iter().filter(|point| point.vulnerable).count();
             flagged += tie.len();
-            (2.0 * hits as f64 / (flagged + vulnerable) as f64, tie[0].score)
+            (merit(hits as f64, flagged as f64, vulnerable as f64), tie[0].score)
         };
-        let candidates = self.ties().map(f1_from).filter(|(_, score)| score.is_finite());
+        let candidates = self.ties().map(merit_from).filter(|(_, score)| score.is_finite());
         candidates.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, score)| score)
     }
 }

@@ -27,6 +27,7 @@ mod warnings;
 use flawlab_core::Task;
 use flawlab_core::run::Run;
 
+pub use curve::{Areas, Curve, Point};
 pub use entry::{Marked, answers_behind};
 pub use report::*;
 

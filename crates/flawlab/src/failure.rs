@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use flawlab_data::DataError;
 use flawlab_eval::EvalError;
 use flawlab_store::StoreError;
+use flawlab_train::TrainError;
 
 #[derive(Debug)]
 pub enum Failure {
@@ -16,6 +17,10 @@ pub enum Failure {
 }
 
 impl Failure {
+    fn new(is_resumable: bool, cause: impl Display) -> Self {
+        if is_resumable { Self::Unfinished(cause.to_string()) } else { Self::invalid(cause) }
+    }
+
     pub fn invalid(cause: impl Display) -> Self {
         Self::Invalid(cause.to_string())
     }
@@ -30,11 +35,13 @@ impl Failure {
 
 impl From<EvalError> for Failure {
     fn from(cause: EvalError) -> Self {
-        if cause.is_resumable() {
-            Self::Unfinished(cause.to_string())
-        } else {
-            Self::invalid(cause)
-        }
+        Self::new(cause.is_resumable(), cause)
+    }
+}
+
+impl From<TrainError> for Failure {
+    fn from(cause: TrainError) -> Self {
+        Self::new(cause.is_resumable(), cause)
     }
 }
 

@@ -22,6 +22,10 @@ pub fn finite(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("expected a number")
 }
 
+pub fn from_zero(text: &str) -> Result<f64, &'static str> {
+    finite(text).ok().filter(|&number| number >= 0.0).ok_or("expected a number from 0 up")
+}
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading data")]
 pub struct DataFlags {
@@ -62,6 +66,23 @@ impl DataFlags {
             },
             skip_bad_rows: self.skip_bad_rows,
         }
+    }
+
+    /// Those that were given, as a command would have them.
+    pub fn spelt_out(&self) -> Vec<String> {
+        let (given, usual) = (self.options().limits, Limits::default());
+        let limits = [
+            ("record-bytes", given.record_bytes, usual.record_bytes),
+            ("function-bytes", given.function_bytes, usual.function_bytes),
+            ("expansion", given.expansion, usual.expansion),
+        ];
+        let changed = limits.into_iter().filter(|(_, given, usual)| given != usual);
+        let mut flags: Vec<_> =
+            changed.map(|(name, given, _)| format!("--max-{name}={given}")).collect();
+        flags.extend(self.map.iter().map(|(field, column)| format!("--map={field}={column}")));
+        flags.extend(self.layout.iter().map(|layout| format!("--layout={layout}")));
+        flags.extend(self.skip_bad_rows.then(|| "--skip-bad-rows".to_owned()));
+        flags
     }
 
     /// Loads a data set, and says what was kept of it.

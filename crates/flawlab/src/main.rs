@@ -10,10 +10,10 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{data, eval, report};
+use crate::commands::{data, eval, report, train};
 use crate::failure::Failure;
 
-/// Evaluates models that find security flaws in C and C++, with scores that can be trusted.
+/// Evaluates and trains models that find security flaws in C and C++, with scores that can be trusted.
 #[derive(Parser)]
 #[command(name = "flawlab", version, max_term_width = 100, after_help = EXIT_STATUS)]
 struct Cli {
@@ -30,6 +30,8 @@ enum Command {
     Eval(Box<eval::Args>),
     /// Score and compare stored runs, without calling their models again
     Report(Box<report::Args>),
+    /// Fine-tune a model for one task, into a folder that eval takes
+    Train(Box<train::Args>),
     /// Count, check, convert, split or pool data sets
     #[command(subcommand)]
     Data(data::Command),
@@ -45,6 +47,7 @@ fn main() -> ExitCode {
     let done = match Cli::parse().command {
         Command::Eval(args) => eval::run(&args),
         Command::Report(args) => report::run(&args),
+        Command::Train(args) => train::run(&args),
         Command::Data(command) => data::run(&command),
         Command::Prompts => {
             terminal::print(|out| out.write_all(flawlab_eval::BUILT_IN_TEMPLATES.as_bytes()))

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::value_parser;
+use flawlab_code::Normalize;
 use flawlab_core::run::Run;
 use flawlab_core::{ModelError, Task};
 use flawlab_data::Limits;
 use flawlab_endpoint::{Endpoint, EndpointOptions, Provider, TokenBudget, public_url};
 use flawlab_eval::{
     AnswerFile, Baseline, Cache, Classes, EvalError, Judge, Model, NamedModel, Program, Templates,
+    Trained,
 };
 use flawlab_nn::{Dtype, Local, LocalOptions, Source};
 
@@ -19,6 +21,8 @@ use crate::flags::one_of;
 use crate::terminal::say;
 
 pub const FORMS: &str = "hf:ORG/NAME[@REV], a folder, openai:NAME[@URL], anthropic:NAME[@URL], file:PATH, cmd:PROGRAM or null:NAME";
+pub const DTYPES: [(&str, Dtype); 3] =
+    [("f32", Dtype::F32), ("bf16", Dtype::Bf16), ("f16", Dtype::F16)];
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Running models")]
@@ -48,7 +52,7 @@ pub struct ModelFlags {
     #[arg(long, value_name = "BYTES", default_value_t = EndpointOptions::default().max_reply_bytes)]
     max_reply_bytes: u64,
     /// The number type of a local model's weights
-    #[arg(long, default_value = "f32", value_parser = one_of([("f32", Dtype::F32), ("bf16", Dtype::Bf16), ("f16", Dtype::F16)]))]
+    #[arg(long, default_value = "f32", value_parser = one_of(DTYPES))]
     dtype: Dtype,
     /// Neither read nor write the answers that runs share
     #[arg(long)]
@@ -64,11 +68,17 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 pub struct Models<'a> {
     flags: &'a ModelFlags,
     budget: TokenBudget,
+    /// In place of what trained models remember.
+    normalize: Option<Normalize>,
 }
 
 impl<'a> Models<'a> {
     pub fn new(flags: &'a ModelFlags) -> Self {
-        Self { flags, budget: TokenBudget::new(flags.token_budget, 0) }
+        Self { flags, budget: TokenBudget::new(flags.token_budget, 0), normalize: None }
+    }
+
+    pub fn with_normalize(self, normalize: Option<Normalize>) -> Self {
+        Self { normalize, ..self }
     }
 
     pub fn cache(&self) -> Cache {
@@ -106,19 +116,10 @@ impl<'a> Models<'a> {
                     .map(Model::Program)
             }
             Some(("null", name)) => baseline(name).map(Model::Baseline),
-            Some(("hf", repo)) => {
-                let (repo, revision) = repo
-                    .split_once('@')
-                    .map_or((repo, None), |(repo, revision)| (repo, Some(revision)));
-                self.local(&Source::Hub {
-                    repo: repo.to_owned(),
-                    revision: revision.map(str::to_owned),
-                })
-            }
-            _ => match provider_of(given) {
-                Some((provider, rest)) => self.endpoint(provider, rest),
-                None if Path::new(given).is_dir() => self.local(&Source::Folder(given.into())),
-                None => Err(ModelError::Invalid(format!(
+            _ => match (provider_of(given), local_source(given)) {
+                (Some((provider, rest)), _) => self.endpoint(provider, rest),
+                (_, Some(source)) => self.local(&source),
+                _ => Err(ModelError::Invalid(format!(
                     "unknown model, and no such folder; a model is {FORMS}"
                 ))),
             },
@@ -138,8 +139,10 @@ impl<'a> Models<'a> {
     }
 
     fn local(&self, source: &Source) -> Result<Model, ModelError> {
-        let options = LocalOptions { dtype: self.flags.dtype, notify: Some(Arc::new(say)) };
-        Ok(match flawlab_nn::open(source, &options)? {
+        Ok(match flawlab_nn::open(source, &local_options(self.flags.dtype))? {
+            Local::Specialist(specialist) => {
+                Model::Trained(Trained::new(specialist, self.normalize)?)
+            }
             Local::Generator(generator) => Model::Prompted(Box::new(generator)),
             Local::Classifier(classifier) => Model::Classifier(Classes::new(Box::new(classifier))?),
         })
@@ -159,6 +162,19 @@ impl<'a> Models<'a> {
         };
         Ok(Model::Prompted(Box::new(Endpoint::open(provider, name, options)?)))
     }
+}
+
+pub fn local_options(dtype: Dtype) -> LocalOptions {
+    LocalOptions { dtype, notify: Some(Arc::new(say)) }
+}
+
+pub fn local_source(model: &str) -> Option<Source> {
+    let Some(named) = model.strip_prefix("hf:") else {
+        return Path::new(model).is_dir().then(|| Source::Folder(model.into()));
+    };
+    let (repo, revision) =
+        named.split_once('@').map_or((named, None), |(repo, revision)| (repo, Some(revision)));
+    Some(Source::Hub { repo: repo.to_owned(), revision: revision.map(str::to_owned) })
 }
 
 pub fn provider_of(model: &str) -> Option<(Provider, &str)> {

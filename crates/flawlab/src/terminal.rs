@@ -5,8 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use flawlab_core::Cancel;
-use flawlab_eval::Progress;
+use flawlab_core::{Cancel, Progress};
 use flawlab_store::StoreError;
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 

@@ -34,7 +34,8 @@ impl<'a> Row<'a> {
     /// The sample, without an id, and with no lines but those that the row gives.
     pub fn sample(&self, limits: &Limits) -> Result<Noted, Rejected> {
         if self.get(Field::Code).is_array() || self.get(Field::Code).is_object() {
-            let cause = "its code is a list or an object. From pandas, save with orient=\"records\"";
+            let cause =
+                "its code is a list or an object. From pandas, save with orient=\"records\"";
             return Err(Rejected::Bad(cause.into()));
         }
         let layout = self.plan.mapping.layout;

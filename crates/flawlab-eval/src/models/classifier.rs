@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use flawlab_core::classifier::{Classified, Classifier};
+use flawlab_core::classifier::{Classified, Classifier, unknown_warning};
 use flawlab_core::predictor::{AnswerSink, Input, Predictor};
 use flawlab_core::run::Settings;
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, Severity, Task, Usage, seed};
@@ -12,8 +12,6 @@ use crate::cache::{BATCH, Cache, Cacheable};
 /// Of two classes the second is the vulnerable one, unless the first has one of these names.
 const VULNERABLE: [&str; 9] =
     ["vulnerable", "vuln", "vul", "insecure", "unsafe", "defective", "buggy", "yes", "1"];
-/// With more of its input unknown than this, a model's tokenizer was not made for code.
-const TOLERABLY_UNKNOWN: f64 = 0.02;
 
 /// A classifier, and what its classes mean.
 pub struct Classes {
@@ -108,36 +106,34 @@ impl Cacheable for Classified {
     }
 }
 
-pub struct ClassifierPredictor<'a> {
-    classes: &'a Classes,
-    settings: &'a Settings,
-    cache: &'a Cache,
-    tokens: AtomicU64,
-    unknown_tokens: AtomicU64,
+/// How much of its input a model's tokenizer lacks.
+#[derive(Default)]
+pub struct UnknownTokens {
+    unknown: AtomicU64,
+    all: AtomicU64,
 }
 
-impl<'a> ClassifierPredictor<'a> {
-    pub fn new(classes: &'a Classes, settings: &'a Settings, cache: &'a Cache) -> Self {
-        Self {
-            classes,
-            settings,
-            cache,
-            tokens: AtomicU64::new(0),
-            unknown_tokens: AtomicU64::new(0),
-        }
+impl UnknownTokens {
+    pub(super) fn note(&self, unknown: u64, all: u64) {
+        self.unknown.fetch_add(unknown, Ordering::Relaxed);
+        self.all.fetch_add(all, Ordering::Relaxed);
     }
 
     pub fn warning(&self) -> Option<String> {
-        let [unknown, all] =
-            [&self.unknown_tokens, &self.tokens].map(|count| count.load(Ordering::Relaxed) as f64);
-        (unknown > TOLERABLY_UNKNOWN * all).then(|| {
-            format!("over {:.0}% of the code's tokens are unknown to its tokenizer, so it saw only part of the code.", 100.0 * TOLERABLY_UNKNOWN)
-        })
+        unknown_warning(self.unknown.load(Ordering::Relaxed), self.all.load(Ordering::Relaxed))
     }
+}
 
+pub struct ClassifierPredictor<'a> {
+    pub classes: &'a Classes,
+    pub settings: &'a Settings,
+    pub cache: &'a Cache,
+    pub unknown: &'a UnknownTokens,
+}
+
+impl ClassifierPredictor<'_> {
     fn answer(&self, code: &str, classified: &Classified, cached: bool) -> Answer {
-        self.tokens.fetch_add(classified.tokens.into(), Ordering::Relaxed);
-        self.unknown_tokens.fetch_add(classified.unknown_tokens.into(), Ordering::Relaxed);
+        self.unknown.note(classified.unknown_tokens.into(), classified.tokens.into());
         let seen =
             code.get(..classified.bytes_read).filter(|read| read.len() < code.trim_end().len());
         if seen.is_some() && self.settings.skip_long {

@@ -7,6 +7,7 @@ mod file;
 mod fitted;
 mod program;
 mod prompted;
+mod trained;
 
 use std::collections::BTreeMap;
 
@@ -15,14 +16,16 @@ use flawlab_core::generator::Generator;
 use flawlab_core::run::ModelIdentity;
 
 pub use baseline::{Baseline, BaselinePredictor};
-pub use classifier::{Classes, ClassifierPredictor};
+pub use classifier::{Classes, ClassifierPredictor, UnknownTokens};
 pub use file::{AnswerFile, FilePredictor};
 pub use program::{Program, ProgramPredictor};
 pub use prompted::PromptedPredictor;
+pub use trained::{Trained, TrainedPredictor};
 
 pub enum Model {
     Prompted(Box<dyn Generator>),
     Classifier(Classes),
+    Trained(Trained),
     File(AnswerFile),
     Program(Program),
     Baseline(Baseline),
@@ -32,6 +35,7 @@ impl Model {
     pub(crate) fn answers(&self, task: Task) -> bool {
         match self {
             Self::Classifier(classes) => classes.task() == task,
+            Self::Trained(trained) => trained.answers(task),
             Self::Baseline(baseline) => baseline.tasks().contains(&task),
             Self::Prompted(_) | Self::File(_) | Self::Program(_) => true,
         }
@@ -48,6 +52,7 @@ impl NamedModel {
         let identity = match &self.model {
             Model::Prompted(generator) => generator.identity(),
             Model::Classifier(classes) => classes.classifier.identity(),
+            Model::Trained(trained) => trained.identity(),
             Model::File(file) => BTreeMap::from([("answers".into(), file.hash.clone())]),
             Model::Program(program) => BTreeMap::from([("files".into(), program.hash.clone())]),
             Model::Baseline(_) => BTreeMap::new(),

@@ -21,6 +21,14 @@ impl Chosen {
         Self::named(&env::var("FLAWLAB_KERNELS").unwrap_or_default())
     }
 
+    /// Training runs on the processor, whatever else there is.
+    pub(crate) fn kernels_from_environment() -> Result<Kernels> {
+        Ok(match Self::from_environment()? {
+            Self::Fast(Fast(kernels)) => kernels,
+            Self::Plain(_) => Kernels::fastest(),
+        })
+    }
+
     /// The best there is, if `wanted` is empty.
     fn named(wanted: &str) -> Result<Self> {
         let kernels = Kernels::available();

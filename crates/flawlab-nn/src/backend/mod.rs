@@ -3,6 +3,7 @@
 mod choice;
 mod fast;
 mod plain;
+pub(crate) mod tape;
 
 use candle_core::Tensor;
 use flawlab_kernels::{Activation, Matrix, Scoring, Sight};
@@ -20,6 +21,19 @@ pub(crate) struct Attending<'a, B: Backend> {
     pub first_slot: usize,
     /// One for each row.
     pub sights: Vec<Sight>,
+}
+
+/// The places where a family may drop activations out in training.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Site {
+    Embeddings,
+    Attention,
+    /// The output of an attention or an MLP.
+    Block,
+    InsideMlp,
+    AfterStack,
+    BeforeHead,
+    InsideHead,
 }
 
 pub(crate) trait Backend: Sized + Send + Sync + 'static {
@@ -91,4 +105,12 @@ pub(crate) trait Backend: Sized + Send + Sync + 'static {
         sequences: &[Attending<'_, Self>],
         scoring: &Scoring<'_, Self::Rows>,
     ) -> Result<Self::Rows>;
+
+    /// Only a backend that trains drops anything.
+    fn drop_out(&self, target: Self::Rows, _site: Site) -> Self::Rows {
+        target
+    }
+
+    /// Marks a layer's input, from which a backend that trains can compute the layer again.
+    fn checkpoint(&self, _input: &Self::Rows) {}
 }

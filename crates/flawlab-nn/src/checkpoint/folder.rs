@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
+use flawlab_core::trained::{self, GROUPS, RECORD, Record};
 use serde_json::Value;
 
 use super::adapter::Adapter;
 use super::listing::{
-    CONFIG, GENERATION, SPECIAL_TOKENS, TEMPLATE, TOKENIZER_CONFIG, TokenizerFiles, no_tokenizer,
+    ADDED_TOKENS, CONFIG, GENERATION, SPECIAL_TOKENS, TEMPLATE, TOKENIZER_CONFIG, TokenizerFiles,
+    no_tokenizer,
 };
 use super::{Directory, Hub};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::{LocalOptions, Source};
 
 pub(crate) struct Folder {
@@ -24,6 +26,10 @@ impl Folder {
             Source::Hub { repo, revision } => hub.fetch(repo, revision.as_deref(), under, options),
         };
         let named = find(source, None)?;
+        if named.lists(RECORD) && named.weights().is_err() && named.adapter_weights().is_err() {
+            let cause = "its training has not finished an epoch: run that `flawlab train` again";
+            return Err(Error::Invalid(cause.into()));
+        }
         if !named.is_adapter() {
             return named.check_is_model().map(|()| Self { model: named, adapter: None });
         }
@@ -34,14 +40,44 @@ impl Folder {
         Ok(Self { model, adapter: Some(Arc::new(adapter)) })
     }
 
+    pub(crate) fn is_adapter(&self) -> bool {
+        self.adapter.is_some()
+    }
+
+    /// The directory that the user named.
+    fn named(&self) -> &Directory {
+        self.adapter.as_ref().map_or(&self.model, |adapter| &adapter.directory)
+    }
+
+    /// What `flawlab train` noted, if it made this.
+    pub(crate) fn record(&self) -> Result<Option<Record>> {
+        Ok(flawlab_store::read_manifest(&self.named().path(RECORD), trained::FORMAT)?)
+    }
+
+    pub(crate) fn training_groups(&self) -> Result<Option<String>> {
+        self.named().has(GROUPS).then(|| self.named().text(GROUPS)).transpose()
+    }
+
     pub(crate) fn config(&self) -> Result<Value> {
+        // An adapter that flawlab trained describes the whole model.
+        if self.named().has(RECORD) {
+            return self.named().json(CONFIG);
+        }
         let mut config = self.model.json(CONFIG)?;
         self.adapter.iter().try_for_each(|adapter| adapter.fit(&mut config))?;
         Ok(config)
     }
 
     pub(crate) fn generation_config(&self) -> Result<Value> {
-        self.model.json(GENERATION)
+        if self.named().has(RECORD) { self.named() } else { &self.model }.json(GENERATION)
+    }
+
+    /// The name and content of each file that the tokenizer is made from.
+    pub(crate) fn tokenizer_files(&self) -> Result<Vec<(&'static str, Vec<u8>)>> {
+        let (home, files) = self.tokenizer()?;
+        let names =
+            files.names().into_iter().chain([TOKENIZER_CONFIG, SPECIAL_TOKENS, ADDED_TOKENS]);
+        names.filter(|name| home.has(name)).map(|name| Ok((name, home.bytes(name)?))).collect()
     }
 
     /// An adapter may bring its own, with more tokens or another template.

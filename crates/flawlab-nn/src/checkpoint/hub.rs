@@ -13,7 +13,7 @@ use super::listing::{ADAPTER_CONFIG, CONFIG, OPTIONAL, no_tokenizer};
 use super::{Directory, spare_memory};
 use crate::LocalOptions;
 use crate::error::{Error, Result};
-use crate::model::{Config, tensor_shapes};
+use crate::model::{Config, stored_tensors};
 
 /// How long the hub may take to say what it has, with a cached copy to fall back on and without.
 const PATIENCE_IF_CACHED: Duration = Duration::from_secs(5);
@@ -25,13 +25,20 @@ pub(crate) struct Hub {
     pub client: Box<dyn Fn() -> HFClientBuilder>,
     pub cache: PathBuf,
     pub offline: bool,
+    /// Whether a model is wanted whatever its head, as one to train is.
+    pub replaces_head: bool,
 }
 
 impl Hub {
     pub(crate) fn from_environment() -> Self {
         let offline = env::var("HF_HUB_OFFLINE").unwrap_or_default().to_lowercase();
         let offline = matches!(offline.as_str(), "1" | "on" | "yes" | "true");
-        Self { client: Box::new(HFClientBuilder::new), cache: hf_hub::resolve_cache_dir(), offline }
+        Self {
+            client: Box::new(HFClientBuilder::new),
+            cache: hf_hub::resolve_cache_dir(),
+            offline,
+            replaces_head: false,
+        }
     }
 
     /// Downloads what the cache lacks. A model that could not run is refused before its weights.
@@ -46,7 +53,8 @@ impl Hub {
         let revision = revision.unwrap_or("main");
         check_names(repo, revision)?;
         let home = self.cache.join(format!("models--{}", repo.replace('/', "--")));
-        let copy = LocalCopy { home, repo, revision, under, options };
+        let copy =
+            LocalCopy { home, repo, revision, under, options, replaces_head: self.replaces_head };
         let cached = match copy.whole() {
             Some(folder) if self.offline || is_commit(revision) => return Ok(folder),
             None if self.offline => {
@@ -107,6 +115,7 @@ struct LocalCopy<'a> {
     revision: &'a str,
     under: Option<&'a Adapter>,
     options: &'a LocalOptions,
+    replaces_head: bool,
 }
 
 impl LocalCopy<'_> {
@@ -193,8 +202,12 @@ impl LocalCopy<'_> {
     fn parameters(&self, directory: &Directory) -> Result<u64> {
         let mut written = directory.json(CONFIG)?;
         self.under.iter().try_for_each(|adapter| adapter.fit(&mut written))?;
-        let shapes = tensor_shapes(&Config::read(&written)?)?;
-        let sizes = shapes.into_values().map(|shape| shape.iter().product());
+        if self.replaces_head {
+            written["architectures"] = serde_json::json!(["AnyForSequenceClassification"]);
+            written["problem_type"] = serde_json::Value::Null;
+        }
+        let tensors = stored_tensors(&Config::read(&written)?)?;
+        let sizes = tensors.into_values().map(|stored| stored.shape.iter().product());
         Ok(sizes.fold(0, usize::saturating_add) as u64)
     }
 

@@ -3,27 +3,29 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path};
 
+use flawlab_core::trained::{GROUPS, RECORD};
+
 use super::Directory;
 use crate::error::{Error, Result};
 
-pub(super) const CONFIG: &str = "config.json";
-pub(super) const GENERATION: &str = "generation_config.json";
+pub(crate) const CONFIG: &str = "config.json";
+pub(crate) const GENERATION: &str = "generation_config.json";
 pub(super) const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
 pub(super) const SPECIAL_TOKENS: &str = "special_tokens_map.json";
 pub(super) const TEMPLATE: &str = "chat_template.jinja";
 pub(crate) const ADDED_TOKENS: &str = "added_tokens.json";
-pub(super) const ADAPTER_CONFIG: &str = "adapter_config.json";
+pub(crate) const ADAPTER_CONFIG: &str = "adapter_config.json";
 /// Read where they exist.
-pub(super) const OPTIONAL: [&str; 5] =
-    [GENERATION, TOKENIZER_CONFIG, SPECIAL_TOKENS, TEMPLATE, ADDED_TOKENS];
+pub(super) const OPTIONAL: [&str; 7] =
+    [GENERATION, TOKENIZER_CONFIG, SPECIAL_TOKENS, TEMPLATE, ADDED_TOKENS, RECORD, GROUPS];
 /// The weights or an index of their shards, best first.
-const WEIGHTS: [&str; 4] = [
+pub(crate) const WEIGHTS: [&str; 4] = [
     "model.safetensors",
     "model.safetensors.index.json",
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 ];
-const ADAPTER_WEIGHTS: [&str; 2] = ["adapter_model.safetensors", "adapter_model.bin"];
+pub(crate) const ADAPTER_WEIGHTS: [&str; 2] = ["adapter_model.safetensors", "adapter_model.bin"];
 
 #[derive(Clone, Copy)]
 pub(crate) enum TokenizerFiles {

@@ -6,12 +6,15 @@ use crate::error::{Error, Result};
 
 /// The bytes that are left once `needed` are taken.
 pub(crate) fn spare_memory(needed: u64) -> Result<u64> {
+    memory_left_after(needed).map_err(Error::Unsupported)
+}
+
+/// Like [`spare_memory`], for a caller with another way out. The error says what is lacking.
+pub(crate) fn memory_left_after(needed: u64) -> Result<u64, String> {
     let free = free_memory().unwrap_or(u64::MAX);
     free.checked_sub(needed).ok_or_else(|| {
         let [needed, free] = [needed, free].map(|bytes| bytes as f64 / f64::from(1 << 30));
-        Error::Unsupported(format!(
-            "it needs {needed:.1} GiB of memory, and {free:.1} GiB are free"
-        ))
+        format!("it needs {needed:.1} GiB of memory, and {free:.1} GiB are free")
     })
 }
 

@@ -54,6 +54,10 @@ impl Tensors {
         extra.map_or(Ok(()), |name| Err(misfit(format!("{name} has no place"))))
     }
 
+    pub(crate) fn base_hash(&self, cache: &Path) -> Result<String> {
+        self.base.hash(cache)
+    }
+
     /// One hash of all the files, an adapter's too.
     pub(crate) fn hash(&self, cache: &Path) -> Result<String> {
         let base = self.base.hash(cache)?;

@@ -4,6 +4,25 @@ use std::iter::successors;
 
 use flawlab_kernels::Sight;
 
+/// The most tokens in a pass of several texts: enough to pay for reading the weights.
+pub(crate) const PASS_TOKENS: usize = 1024;
+
+/// Cuts `items` into runs that make a pass each.
+pub(crate) fn passes<T>(mut items: &[T], tokens: impl Fn(&T) -> usize) -> Vec<&[T]> {
+    let mut passes = Vec::new();
+    while !items.is_empty() {
+        let totals = items.iter().scan(0, |total, item| {
+            *total += tokens(item);
+            Some(*total)
+        });
+        let (pass, rest) =
+            items.split_at(totals.take_while(|&total| total <= PASS_TOKENS).count().max(1));
+        passes.push(pass);
+        items = rest;
+    }
+    passes
+}
+
 /// Continuations of a sequence that are tried side by side, each blind to the others. Node 0 is
 /// the sequence's last token.
 #[derive(Debug, Clone, Default)]

@@ -12,8 +12,8 @@ mod rope;
 mod stack;
 mod weights;
 
-pub(crate) use batch::{Piece, Tree};
+pub(crate) use batch::{PASS_TOKENS, Piece, Tree, passes};
 pub(crate) use config::{Classes, Config, Head};
-pub(crate) use names::{spellings, stored_name};
+pub(crate) use names::{FINAL_BIAS, spellings, stored_name};
 pub(crate) use network::Network;
-pub(crate) use weights::tensor_shapes;
+pub(crate) use weights::{Loader, Stored, stored_tensors};

@@ -2,7 +2,7 @@
 
 pub(super) const HEAD: &str = "lm_head.weight";
 pub(super) const HEAD_BIAS: &str = "lm_head.bias";
-pub(super) const FINAL_BIAS: &str = "final_logits_bias";
+pub(crate) const FINAL_BIAS: &str = "final_logits_bias";
 pub(super) const SHARED: &str = "shared.weight";
 
 /// A model's body has one of these before its names, or none, by the class that saved it.
@@ -60,9 +60,10 @@ pub(super) struct AttentionNames {
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct ClassifierNames {
-    /// A layer with `tanh` before the output. Only with it does the output have a bias.
+    /// A layer with `tanh` before the output.
     pub hidden: Option<&'static str>,
     pub output: &'static str,
+    pub biased: bool,
 }
 
 const fn attention(
@@ -137,6 +138,15 @@ pub(super) const BERT: Names = Names {
     down: "output.dense",
 };
 
+pub(super) const BERT_DECODER: Names = Names {
+    cross_attention: Some(attention(
+        "crossattention.output.LayerNorm",
+        ["crossattention.self.query", "crossattention.self.key", "crossattention.self.value"],
+        "crossattention.output.dense",
+    )),
+    ..BERT
+};
+
 pub(super) const T5_ENCODER: Names = Names {
     positions: "block.0.layer.0.SelfAttention.relative_attention_bias",
     token_types: "",
@@ -190,12 +200,26 @@ pub(super) const BART_DECODER: Names = Names {
 };
 
 pub(super) const DECODER_CLASSIFIER: ClassifierNames =
-    ClassifierNames { hidden: None, output: "score" };
+    ClassifierNames { hidden: None, output: "score", biased: false };
 pub(super) const BERT_CLASSIFIER: ClassifierNames =
-    ClassifierNames { hidden: Some("bert.pooler.dense"), output: "classifier" };
-pub(super) const ROBERTA_CLASSIFIER: ClassifierNames =
-    ClassifierNames { hidden: Some("classifier.dense"), output: "classifier.out_proj" };
+    ClassifierNames { hidden: Some("bert.pooler.dense"), output: "classifier", biased: true };
+pub(super) const ROBERTA_CLASSIFIER: ClassifierNames = ClassifierNames {
+    hidden: Some("classifier.dense"),
+    output: "classifier.out_proj",
+    biased: true,
+};
 pub(super) const ENCODER_DECODER_CLASSIFIER: ClassifierNames = ClassifierNames {
     hidden: Some("classification_head.dense"),
     output: "classification_head.out_proj",
+    biased: true,
 };
+
+/// The head that labels each token.
+pub(super) fn token_classifier(family: &str) -> ClassifierNames {
+    let is_llama_like = matches!(family, "llama" | "mistral" | "qwen2" | "qwen3" | "phi");
+    ClassifierNames {
+        hidden: None,
+        output: if is_llama_like { "score" } else { "classifier" },
+        biased: true,
+    }
+}

@@ -1,14 +1,16 @@
 //! A whole model on a backend: its stacks and its head.
 
+use std::ops::Range;
+
 use candle_core::Tensor;
 use flawlab_core::Cancel;
-use flawlab_kernels::{Activation, Matrix};
+use flawlab_kernels::{Activation, Dropout, Kernels, Matrix, Passage, Scoring, WholeAttention};
 
 use super::config::StackConfig;
-use super::stack::Stack;
+use super::stack::{Stack, seeing_all};
 use super::weights::{Linear, Loader, StackWeights, Stored, Weights};
 use super::{Config, Head, Piece};
-use crate::backend::{Attending, Backend};
+use crate::backend::{Attending, Backend, Site};
 use crate::error::Result;
 
 pub(crate) struct Network<B: Backend> {
@@ -34,6 +36,15 @@ impl<B: Backend> Network<B> {
         Ok(Self { backend, config, weights })
     }
 
+    /// Like [`Self::load`], for a caller that makes each of the weights itself.
+    pub(crate) fn assemble(
+        backend: B,
+        config: Config,
+        loader: &Loader<'_, B::Weights, B::Vector>,
+    ) -> Result<Self> {
+        Ok(Self { backend, weights: loader.weights(&config)?, config })
+    }
+
     pub(crate) fn empty_cache(&self) -> B::Cache {
         self.cache_for(&self.config.stack)
     }
@@ -57,15 +68,42 @@ impl<B: Backend> Network<B> {
         pieces: &mut [Piece<'_, B::Cache>],
         cancel: &Cancel,
     ) -> Result<Option<B::Rows>> {
-        self.encode_sources(pieces, cancel)?;
-        let mut pieces: Vec<_> = pieces.iter_mut().map(Piece::past_source).collect();
-        let read = |piece: &Piece<'_, B::Cache>| match self.config.stack.causal {
+        let read = |piece: Piece<'_, B::Cache>| match self.config.stack.causal {
             true => piece.rows() - piece.rows_read()..piece.rows(),
             false => 0..1,
         };
-        let wanted: Vec<_> = pieces.iter().map(read).collect();
-        let stack = self.stack(&self.config.stack, &self.weights.stack);
-        stack.run(&mut pieces, &wanted, cancel)?.map(|states| self.head(states)).transpose()
+        let wanted: Vec<_> = pieces.iter_mut().map(Piece::past_source).map(read).collect();
+        self.states(pieces, &wanted, cancel)?.map(|states| self.head(states)).transpose()
+    }
+
+    /// The final states of the `wanted` rows of each piece, which are counted from its source's end.
+    pub(crate) fn states(
+        &self,
+        pieces: &mut [Piece<'_, B::Cache>],
+        wanted: &[Range<usize>],
+        cancel: &Cancel,
+    ) -> Result<Option<B::Rows>> {
+        self.encode_sources(pieces, cancel)?;
+        let mut pieces: Vec<_> = pieces.iter_mut().map(Piece::past_source).collect();
+        self.stack(&self.config.stack, &self.weights.stack).run(&mut pieces, wanted, cancel)
+    }
+
+    /// For each of an encoder's `tokens`, the attention that it receives in the first layer.
+    pub(crate) fn attention_received(&self, tokens: &[u32]) -> Result<Vec<f32>> {
+        let (config, cache) = (&self.config.stack, &mut self.empty_cache());
+        let piece = Piece { cache, source: 0, known: 0, tokens, tree: None };
+        let [queries, keys] = self.stack(config, &self.weights.stack).first_heads(&[piece])?;
+        let count = tokens.len();
+        let attention = WholeAttention {
+            kernels: Kernels::fastest(),
+            queries: &self.backend.matrix(queries)?,
+            keys: &self.backend.matrix(keys)?,
+            head_size: config.head_size,
+            passages: &[Passage { keys: 0..count, sights: seeing_all(count, count) }],
+            scoring: Scoring { scale: config.layers[0].scale, bias: None },
+            dropout: Dropout { rate: 0.0, seed: 0 },
+        };
+        Ok(attention.received())
     }
 
     /// Runs the encoder for the sequences that start in this pass.
@@ -76,7 +114,9 @@ impl<B: Backend> Network<B> {
         let Some((config, weights)) = source.filter(|_| !starting.is_empty()) else {
             return Ok(());
         };
-        let encoder = self.stack(config, weights);
+        let embeddings =
+            self.weights.source_embeddings.as_ref().unwrap_or(&self.weights.embeddings);
+        let encoder = Stack { embeddings, ..self.stack(config, weights) };
 
         let mut caches = vec![self.cache_for(config); starting.len()];
         let mut texts = Vec::new();
@@ -99,16 +139,24 @@ impl<B: Backend> Network<B> {
         self.stack(&self.config.stack, &self.weights.stack).store_sources(&states, &mut sequences)
     }
 
-    fn head(&self, mut states: B::Rows) -> Result<B::Rows> {
+    pub(crate) fn head(&self, states: B::Rows) -> Result<B::Rows> {
         let Self { backend, config, weights } = self;
+        let mut states = backend.drop_out(states, Site::BeforeHead);
         if let Head::Tokens(tokens) = &config.head
             && let Some(factor) = tokens.scale
         {
             states = backend.scale(states, factor)?;
         }
-        if let Some(Linear { weights, bias }) = &weights.head_hidden {
-            let hidden = backend.linear(&states, weights, bias.as_ref())?;
-            states = backend.activate(hidden, Activation::Tanh, None)?;
+        if let Some(Linear { weights: matrix, bias }) = &weights.head_hidden {
+            let hidden = backend.linear(&states, matrix, bias.as_ref())?;
+            states = match &weights.head_norm {
+                Some(norm) => {
+                    let active = backend.activate(hidden, config.stack.activation, None)?;
+                    self.stack(&config.stack, &weights.stack).norm(norm, &active)?
+                }
+                None => backend
+                    .drop_out(backend.activate(hidden, Activation::Tanh, None)?, Site::InsideHead),
+            };
         }
         let head = weights.head.as_ref().unwrap_or(&weights.embeddings);
         backend.linear(&states, head, weights.head_bias.as_ref())

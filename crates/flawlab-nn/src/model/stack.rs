@@ -8,7 +8,7 @@ use flawlab_kernels::{Scoring, Sight};
 use super::Piece;
 use super::config::{Positions, StackConfig, Wiring};
 use super::weights::{Attention, Layer, Linear, Norm, StackWeights};
-use crate::backend::{Attending, Backend};
+use crate::backend::{Attending, Backend, Site};
 use crate::error::{Error, Result};
 
 pub(super) struct Stack<'a, B: Backend> {
@@ -39,6 +39,7 @@ impl<B: Backend> Stack<'_, B> {
             if cancel.is_cancelled() {
                 return Err(Error::Cancelled);
             }
+            backend.checkpoint(&hidden);
             let (attention, place) = (&layer.attention, index % config.cached_layers());
             let mut sequences: Vec<_> =
                 pieces.iter_mut().map(|piece| self.attending(index, piece)).collect();
@@ -67,7 +68,7 @@ impl<B: Backend> Stack<'_, B> {
             let queries = self.heads(input, &attention.query, &attention.query_norm, &places)?;
             let scoring = Scoring { scale: config.layers[index].scale, bias: places.bias.as_ref() };
             let attended = backend.attend(place, &queries, &sequences, &scoring)?;
-            let mut change = self.linear(&attended, &attention.output)?;
+            let mut change = self.block_output(&attended, &attention.output)?;
             if config.wiring == Wiring::Parallel {
                 change = backend.add(change, &self.mlp(layer, input)?)?;
             }
@@ -81,7 +82,20 @@ impl<B: Backend> Stack<'_, B> {
                 hidden = self.after(norm, hidden, &change)?;
             }
         }
-        Ok(Some(self.before(&weights.outer_norm, &hidden)?.unwrap_or(hidden)))
+        backend.checkpoint(&hidden);
+        let states = self.before(&weights.outer_norm, &hidden)?.unwrap_or(hidden);
+        Ok(Some(backend.drop_out(states, Site::AfterStack)))
+    }
+
+    /// The first layer's queries and keys.
+    pub(super) fn first_heads(&self, pieces: &[Piece<'_, B::Cache>]) -> Result<[B::Rows; 2]> {
+        let (hidden, places) = self.embed(pieces)?;
+        let attention = &self.weights.layers[0].attention;
+        let input = self.before(&attention.norm, &hidden)?.unwrap_or(hidden);
+        Ok([
+            self.heads(&input, &attention.query, &attention.query_norm, &places)?,
+            self.heads(&input, &attention.key, &attention.key_norm, &places)?,
+        ])
     }
 
     /// Stores what each layer will read of an encoder's `states`.
@@ -141,7 +155,7 @@ impl<B: Backend> Stack<'_, B> {
         if config.wiring == Wiring::NormAfter {
             hidden = self.norm(&weights.outer_norm, &hidden)?;
         }
-        Ok((hidden, places))
+        Ok((backend.drop_out(hidden, Site::Embeddings), places))
     }
 
     /// Cross-attention, to the first slots of each sequence.
@@ -160,7 +174,7 @@ impl<B: Backend> Stack<'_, B> {
         let queries = self.linear(normed.as_ref().unwrap_or(&hidden), &cross.query)?;
         let scoring = Scoring { scale: self.config.layers[layer].scale, bias: None };
         let attended = self.backend.attend(layer, &queries, sequences, &scoring)?;
-        self.after(&cross.norm, hidden, &self.linear(&attended, &cross.output)?)
+        self.after(&cross.norm, hidden, &self.block_output(&attended, &cross.output)?)
     }
 
     /// Queries or keys.
@@ -189,7 +203,15 @@ impl<B: Backend> Stack<'_, B> {
             }
             None => self.backend.activate(up, activation, None)?,
         };
-        self.linear(&active, &layer.down)
+        self.block_output(&self.backend.drop_out(active, Site::InsideMlp), &layer.down)
+    }
+
+    fn block_output(
+        &self,
+        input: &B::Rows,
+        linear: &Linear<B::Weights, B::Vector>,
+    ) -> Result<B::Rows> {
+        Ok(self.backend.drop_out(self.linear(input, linear)?, Site::Block))
     }
 
     /// A block's input, if that is not `hidden` itself.
@@ -203,7 +225,11 @@ impl<B: Backend> Stack<'_, B> {
         if self.config.wiring == Wiring::NormAfter { self.norm(norm, &sum) } else { Ok(sum) }
     }
 
-    fn norm(&self, Norm { gain, bias }: &Norm<B::Vector>, input: &B::Rows) -> Result<B::Rows> {
+    pub(super) fn norm(
+        &self,
+        Norm { gain, bias }: &Norm<B::Vector>,
+        input: &B::Rows,
+    ) -> Result<B::Rows> {
         match bias {
             Some(bias) => self.backend.layer_norm(input, [gain, bias], self.config.epsilon),
             None => self.backend.rms_norm(input, gain, self.config.epsilon),
@@ -215,7 +241,7 @@ impl<B: Backend> Stack<'_, B> {
     }
 }
 
-fn seeing_all(rows: usize, slots: usize) -> Vec<Sight> {
+pub(super) fn seeing_all(rows: usize, slots: usize) -> Vec<Sight> {
     (0..rows).map(|position| Sight { range: 0..slots, branch: Vec::new(), position }).collect()
 }
 

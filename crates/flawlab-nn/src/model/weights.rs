@@ -11,10 +11,14 @@ use crate::error::Result;
 
 pub(super) struct Weights<M, V> {
     pub embeddings: M,
+    /// An encoder's own, where it does not share the decoder's.
+    pub source_embeddings: Option<M>,
     pub source: Option<StackWeights<M, V>>,
     pub stack: StackWeights<M, V>,
-    /// A classifier's layer before its output.
+    /// A layer before the head's output.
     pub head_hidden: Option<Linear<M, V>>,
+    /// The norm after that layer, where the head writes tokens.
+    pub head_norm: Option<Norm<V>>,
     /// `None` where the embeddings serve.
     pub head: Option<M>,
     pub head_bias: Option<V>,
@@ -60,12 +64,15 @@ pub(super) struct Norm<V> {
 }
 
 /// A tensor of the checkpoint, and how one matrix or vector is taken from it.
-pub(super) struct Stored {
+#[derive(Clone)]
+pub(crate) struct Stored {
     pub name: String,
     pub shape: Vec<usize>,
     /// Whether its outputs are its columns.
     transposed: bool,
     part: Option<Part>,
+    /// Whether it is the matrix of a product, and not a table or a vector.
+    pub is_linear: bool,
 }
 
 /// The outputs fall into equal groups, and the same stretch of each is wanted.
@@ -78,11 +85,54 @@ struct Part {
 
 impl Stored {
     fn whole(name: impl Into<String>, shape: &[usize]) -> Self {
-        Self { name: name.into(), shape: shape.to_vec(), transposed: false, part: None }
+        Self {
+            name: name.into(),
+            shape: shape.to_vec(),
+            transposed: false,
+            part: None,
+            is_linear: false,
+        }
+    }
+
+    /// The tensor's outputs, and the numbers that each has.
+    fn sides(&self) -> [usize; 2] {
+        let outputs = self.shape[usize::from(self.transposed)];
+        [outputs, self.shape.iter().product::<usize>() / outputs]
+    }
+
+    /// The two matrices of a LoRA update to this one, as PEFT names them.
+    pub(crate) fn low_rank_factors(&self, rank: usize) -> [Self; 2] {
+        let (module, [outputs, inputs]) = (self.name.trim_end_matches(".weight"), self.sides());
+        [
+            Self::whole(format!("{module}.lora_A.weight"), &[rank, inputs]),
+            Self {
+                part: self.part,
+                ..Self::whole(format!("{module}.lora_B.weight"), &[outputs, rank])
+            },
+        ]
+    }
+
+    /// Writes what was [taken](Self::take) back to its places in the `whole` tensor.
+    pub(crate) fn put(&self, taken: &[f32], whole: &mut [f32]) {
+        let [outputs, inputs] = self.sides();
+        let Part { groups, start, length } =
+            self.part.unwrap_or(Part { groups: 1, start: 0, length: outputs });
+        for (index, row) in taken.chunks(inputs).enumerate() {
+            let output = index / length * (outputs / groups) + start + index % length;
+            if self.transposed {
+                whole[output..]
+                    .iter_mut()
+                    .step_by(outputs)
+                    .zip(row)
+                    .for_each(|(slot, &value)| *slot = value);
+            } else {
+                whole[output * inputs..][..inputs].copy_from_slice(row);
+            }
+        }
     }
 
     /// What is wanted of `tensor`, with a row for each output. Gradients flow through this.
-    pub(super) fn take(&self, mut tensor: Tensor) -> Result<Tensor> {
+    pub(crate) fn take(&self, mut tensor: Tensor) -> Result<Tensor> {
         if let Some(Part { groups, start, length }) = self.part {
             let axis = usize::from(self.transposed);
             let mut shape = self.shape.clone();
@@ -96,7 +146,7 @@ impl Stored {
     }
 }
 
-pub(super) struct Loader<'a, M, V> {
+pub(crate) struct Loader<'a, M, V> {
     pub matrix: &'a dyn Fn(Stored) -> Result<M>,
     pub vector: &'a dyn Fn(Stored) -> Result<V>,
 }
@@ -108,20 +158,27 @@ impl<M, V> Loader<'_, M, V> {
         let vector = |name: &str, shape: &[usize]| (self.vector)(Stored::whole(name, shape));
         // The two largest come first, while there is most room for their copies.
         let embeddings = matrix(config.embeddings, vocabulary)?;
+        let source_embeddings =
+            config.source_embeddings.map(|name| matrix(name, vocabulary)).transpose()?;
+        let mut head_norm = None;
         let (head_hidden, head, head_bias) = match &config.head {
             Head::Tokens(tokens) => {
+                let mut hidden = None;
+                if let Some([linear, norm]) = tokens.transform {
+                    hidden = Some(self.linear(linear, [width, width], true, false, None)?);
+                    head_norm = Some(self.norm(&config.stack, norm, width)?);
+                }
                 let bias = |name| match name {
                     names::FINAL_BIAS => vector(name, &[1, vocabulary]),
                     _ => vector(name, &[vocabulary]),
                 };
                 let head = (!tokens.tied).then(|| matrix(names::HEAD, vocabulary));
-                (None, head.transpose()?, tokens.bias.map(bias).transpose()?)
+                (hidden, head.transpose()?, tokens.bias.map(bias).transpose()?)
             }
             Head::Classes(classes) => {
                 let (names, outputs) = (classes.names, classes.labels.len());
-                let linear = |name, outputs| {
-                    self.linear(name, [outputs, width], names.hidden.is_some(), false, None)
-                };
+                let linear =
+                    |name, outputs| self.linear(name, [outputs, width], names.biased, false, None);
                 let hidden = names.hidden.map(|name| linear(name, width)).transpose()?;
                 let Linear { weights, bias } = linear(names.output, outputs)?;
                 (hidden, Some(weights), bias)
@@ -129,7 +186,16 @@ impl<M, V> Loader<'_, M, V> {
         };
         let source = config.source.as_ref().map(|source| self.stack(source)).transpose()?;
         let stack = self.stack(&config.stack)?;
-        Ok(Weights { embeddings, source, stack, head_hidden, head, head_bias })
+        Ok(Weights {
+            embeddings,
+            source_embeddings,
+            source,
+            stack,
+            head_hidden,
+            head_norm,
+            head,
+            head_bias,
+        })
     }
 
     fn stack(&self, config: &StackConfig) -> Result<StackWeights<M, V>> {
@@ -226,7 +292,8 @@ impl<M, V> Loader<'_, M, V> {
         part: Option<Part>,
     ) -> Result<Linear<M, V>> {
         let shape = if transposed { vec![inputs, outputs] } else { vec![outputs, inputs] };
-        let weights = Stored { name: format!("{name}.weight"), shape, transposed, part };
+        let weights =
+            Stored { name: format!("{name}.weight"), shape, transposed, part, is_linear: true };
         let bias = Stored { part, ..Stored::whole(format!("{name}.bias"), &[outputs]) };
         Ok(Linear {
             weights: (self.matrix)(weights)?,
@@ -244,13 +311,13 @@ impl<M, V> Loader<'_, M, V> {
     }
 }
 
-/// The name and shape of every tensor that the model needs.
-pub(crate) fn tensor_shapes(config: &Config) -> Result<BTreeMap<String, Vec<usize>>> {
-    let shapes = RefCell::new(BTreeMap::new());
-    let note = |Stored { name, shape, .. }| {
-        shapes.borrow_mut().insert(name, shape);
+/// Every tensor that the model needs, by its name.
+pub(crate) fn stored_tensors(config: &Config) -> Result<BTreeMap<String, Stored>> {
+    let all = RefCell::new(BTreeMap::new());
+    let note = |stored: Stored| {
+        all.borrow_mut().insert(stored.name.clone(), stored);
         Ok(())
     };
     Loader { matrix: &note, vector: &note }.weights(config)?;
-    Ok(shapes.into_inner())
+    Ok(all.into_inner())
 }

@@ -35,6 +35,7 @@ struct Case {
 
 fn as_classifier(model: Local) -> LocalClassifier {
     match model {
+        Local::Specialist(_) => panic!("no fixture was trained"),
         Local::Classifier(model) => model,
         Local::Generator(_) => panic!("it is a generator"),
     }

@@ -24,6 +24,7 @@ fn check(name: &str) {
         match crate::open(&Source::Folder(fixture(name)), &LocalOptions::default()).unwrap() {
             Local::Generator(model) => model.opened,
             Local::Classifier(model) => model.opened,
+            Local::Specialist(_) => panic!("no fixture was trained"),
         };
     let variables = RefCell::new(BTreeMap::new());
     let variable = |name: &str, shape: &[usize]| {

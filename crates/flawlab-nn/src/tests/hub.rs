@@ -90,7 +90,8 @@ impl StandIn {
     fn open(&self, repo: &str, offline: bool) -> Result<LocalModel, ModelError> {
         let endpoint = format!("http://{}", self.server.server_addr());
         let client = Box::new(move || HFClientBuilder::new().endpoint(&endpoint).token("stand-in"));
-        let hub = Hub { client, cache: self.cache.path().to_owned(), offline };
+        let hub =
+            Hub { client, cache: self.cache.path().to_owned(), offline, replaces_head: false };
         let notices = self.notices.clone();
         let notify = move |notice: &str| notices.lock().unwrap().push(notice.to_owned());
         let options = LocalOptions { notify: Some(Arc::new(notify)), ..LocalOptions::default() };

@@ -8,6 +8,7 @@ mod formats;
 mod gradients;
 mod hub;
 mod kernels;
+mod learning;
 mod prompts;
 mod replies;
 mod transformers;

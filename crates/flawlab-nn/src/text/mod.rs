@@ -1,5 +1,6 @@
 //! From messages to tokens, and from tokens to a reply's text.
 
+mod frame;
 mod template;
 mod tokenizer;
 mod vocabulary;
@@ -7,8 +8,9 @@ mod vocabulary;
 use flawlab_core::generator::Message;
 use serde_json::Value;
 
+pub(crate) use frame::Frame;
 use template::Layout;
-pub(crate) use vocabulary::{NumberTokens, Vocabulary};
+pub(crate) use vocabulary::{Encoded, NumberTokens, Vocabulary};
 
 use crate::error::Result;
 
@@ -17,6 +19,8 @@ pub(crate) struct Chat {
     layout: Layout,
     /// For a model with an encoder, the tokens that its decoder starts from.
     decoder_start: Option<Vec<u32>>,
+    /// For a fine-tuned model, what takes the place of the layout: each message is bare code.
+    pub frame: Option<Frame>,
 }
 
 impl Chat {
@@ -26,7 +30,12 @@ impl Chat {
         template: Option<&str>,
         settings: &Value,
     ) -> Result<Self> {
-        Ok(Self { vocabulary, layout: Layout::new(template, settings)?, decoder_start: None })
+        Ok(Self {
+            vocabulary,
+            layout: Layout::new(template, settings)?,
+            decoder_start: None,
+            frame: None,
+        })
     }
 
     /// Makes each prompt a whole text followed by `decoder_start`, and each reply a text of its own.
@@ -44,6 +53,11 @@ impl Chat {
     }
 
     pub(crate) fn encode(&self, messages: &[Message]) -> Result<Vec<u32>> {
+        if let Some((frame, code)) = self.frame.as_ref().zip(messages.last()) {
+            let mut tokens = frame.encode(&self.vocabulary, &code.content)?.tokens;
+            tokens.extend(self.decoder_start.iter().flatten());
+            return Ok(tokens);
+        }
         let (messages, guard) = self.vocabulary.disarm(messages);
         let mut tokens = self.vocabulary.encode_prompt(&self.layout.render(&messages)?, guard)?;
         if let Some(decoder_start) = &self.decoder_start {

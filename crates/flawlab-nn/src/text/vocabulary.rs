@@ -1,6 +1,7 @@
 //! The tokenizer, kept from reading special tokens in untrusted text.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use flawlab_core::generator::{Message, Role};
@@ -45,6 +46,8 @@ struct Remembered {
 #[derive(Debug, PartialEq)]
 pub(crate) struct Encoded {
     pub tokens: Vec<u32>,
+    /// The bytes of the text that each token stands for: none for a special one.
+    pub spans: Vec<Range<usize>>,
     /// All of the text, unless it was cut.
     pub bytes_read: usize,
     /// The tokens that stand for text outside the vocabulary.
@@ -116,7 +119,10 @@ impl Vocabulary {
         let room = most_tokens.saturating_sub(self.leading.len() + self.trailing.len());
         let kept = &whole.get_ids()[..room.min(whole.len())];
         let first_left_out = whole.get_offsets().get(room);
+        let special = |tokens: &[u32]| vec![0..0; tokens.len()];
+        let spans = whole.get_offsets()[..kept.len()].iter().map(|&(start, end)| start..end);
         Ok(Encoded {
+            spans: [special(&self.leading), spans.collect(), special(&self.trailing)].concat(),
             tokens: [&self.leading, kept, &self.trailing].concat(),
             bytes_read: first_left_out.map_or(text.len(), |&(at, _)| text.floor_char_boundary(at)),
             unknown: self.unknown_in(kept),
@@ -167,11 +173,11 @@ impl Vocabulary {
         Ok([&self.leading, tokens.strip_prefix(&*self.leading).unwrap_or(&tokens)].concat())
     }
 
-    pub(super) fn leading(&self) -> &[u32] {
+    pub(crate) fn leading(&self) -> &[u32] {
         &self.leading
     }
 
-    pub(super) fn trailing(&self) -> &[u32] {
+    pub(crate) fn trailing(&self) -> &[u32] {
         &self.trailing
     }
 

@@ -8,14 +8,14 @@ use flawlab_core::run::{ContextMode, Protocol, Read, Settings};
 use flawlab_core::{Cancel, Task};
 use flawlab_endpoint::Provider;
 use flawlab_eval::{
-    Evaluation, Judge, NamedModel, RunFolder, Selection, Session, Shard, Templates,
+    Evaluation, Judge, Model, NamedModel, RunFolder, Selection, Session, Shard, Templates,
 };
 use flawlab_report::Format;
 use flawlab_store::StoreError;
 
 use super::conclude;
 use crate::failure::Failure;
-use crate::flags::{DataFlags, ScoringFlags, finite, one_of};
+use crate::flags::{DataFlags, ScoringFlags, from_zero, one_of};
 use crate::models::{FORMS, ModelFlags, Models, provider_of};
 use crate::terminal::{self, Bar, Interrupts, say};
 
@@ -87,13 +87,13 @@ struct PromptFlags {
     /// Whether assess also sees project, file, CVE description and commit message
     #[arg(long, default_value = "none", value_parser = one_of([("none", ContextMode::None), ("full", ContextMode::Full), ("both", ContextMode::Both)]))]
     context: ContextMode,
-    /// full, none, or some of comments,blank-lines,whitespace: what to remove from the code
-    #[arg(long, value_name = "STEPS", default_value = "full")]
-    normalize: Normalize,
+    /// full, none, or some of comments,blank-lines,whitespace: what to remove from the code [default: full, or a trained model's own]
+    #[arg(long, value_name = "STEPS")]
+    normalize: Option<Normalize>,
     /// Above 0, replies are sampled
-    #[arg(long, value_name = "T", default_value_t = 0.0, allow_negative_numbers = true, value_parser = temperature)]
+    #[arg(long, value_name = "T", default_value_t = 0.0, allow_negative_numbers = true, value_parser = from_zero)]
     temperature: f64,
-    /// The longest prompt [default: 2048 for local models, else what the window leaves]
+    /// The longest prompt [default: a trained model's own, 2048 for other local models, else what the window leaves]
     #[arg(long, value_name = "TOKENS", value_parser = value_parser!(u32).range(1..))]
     max_input: Option<u32>,
     /// The longest reply, reasoning included [default: 4096 for endpoints; by task for local models]
@@ -116,16 +116,12 @@ struct PromptFlags {
     show_prompts: bool,
 }
 
-fn temperature(text: &str) -> Result<f64, &'static str> {
-    finite(text).ok().filter(|&temperature| temperature >= 0.0).ok_or("expected a number from 0 up")
-}
-
 pub fn run(args: &Args) -> Result<(), Failure> {
     let interrupts = Interrupts::catch();
     // What fails quickly comes before the data, which may take minutes to read.
     let templates =
         Templates::new(args.prompt.prompts.as_deref().map(read_text).transpose()?.as_deref())?;
-    let models = Models::new(&args.model_flags);
+    let models = Models::new(&args.model_flags).with_normalize(args.prompt.normalize);
     let judge = args
         .scoring
         .judge
@@ -184,6 +180,7 @@ fn plan(
     let data = args.data.as_ref().map_or_else(|| Ok(flawlab_data::starter()), load)?;
     let train = args.train.as_ref().map(load).transpose()?;
     let prompt = &args.prompt;
+    let normalize = prompt.normalize.unwrap_or_else(|| shared_normalize(&named));
     let settings = Settings {
         data_hash: flawlab_data::fingerprint(&data),
         train_hash: train.as_deref().map(flawlab_data::fingerprint),
@@ -191,7 +188,7 @@ fn plan(
         split: args.split.clone(),
         paired: args.paired,
         limit: args.limit.map(|limit| limit as usize),
-        normalize: prompt.normalize.to_string(),
+        normalize: normalize.to_string(),
         context: prompt.context,
         shots: prompt.shots as usize,
         repeats: args.repeats,
@@ -205,9 +202,19 @@ fn plan(
         beams: Some(prompt.beams).filter(|&beams| beams > 1),
         ..Settings::default()
     };
-    let selection = Selection::new(data, train, &settings, prompt.normalize)?;
+    let selection = Selection::new(data, train, &settings, normalize)?;
     let name = args.data.clone().unwrap_or_else(|| STARTER.to_owned());
     Ok(Evaluation::new(name, selection, named, templates, settings, protocol)?)
+}
+
+/// Baselines see the code as the models do, if all of those were trained on it in one way.
+fn shared_normalize(named: &[NamedModel]) -> Normalize {
+    let mut wanted = named.iter().filter_map(|named| match &named.model {
+        Model::Baseline(_) => None,
+        Model::Trained(trained) => Some(trained.normalize()),
+        _ => Some(Normalize::FULL),
+    });
+    wanted.next().filter(|&first| wanted.all(|other| other == first)).unwrap_or(Normalize::FULL)
 }
 
 /// Text as editors save it: UTF-8 or UTF-16 with a byte-order mark, else UTF-8, else Windows-1252.

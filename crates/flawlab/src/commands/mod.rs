@@ -3,6 +3,7 @@
 pub mod data;
 pub mod eval;
 pub mod report;
+pub mod train;
 
 use flawlab_eval::{EvalError, Session};
 

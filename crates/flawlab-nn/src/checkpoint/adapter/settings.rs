@@ -1,5 +1,6 @@
 //! `adapter_config.json`.
 
+use flawlab_core::trained::RECORD;
 use regex::Regex;
 use serde_json::Value;
 
@@ -71,7 +72,10 @@ impl Settings {
                 "the adapter was started by {start}, which changes its base"
             )));
         }
-        if let Some(task) = json["task_type"].as_str().filter(|task| !TASKS.contains(task)) {
+        if let Some(task) = json["task_type"]
+            .as_str()
+            .filter(|task| !TASKS.contains(task) && !directory.lists(RECORD))
+        {
             let cause =
                 format!("the adapter is for {task}: it neither writes nor classifies a text");
             return Err(Error::Unsupported(cause));

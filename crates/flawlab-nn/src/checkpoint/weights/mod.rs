@@ -16,11 +16,12 @@ use fs_err::File;
 
 use self::hash::{content_hash, is_sha256, stamp};
 use self::place::Place;
+pub(crate) use self::safetensors::write_safetensors;
 use super::Directory;
 use super::directory::check_not_a_pointer;
 use crate::error::{Error, Result};
 
-pub(super) struct Weights {
+pub(crate) struct Weights {
     shards: Vec<Shard>,
     /// Each tensor's shard and place.
     places: BTreeMap<String, (usize, Place)>,
@@ -50,6 +51,11 @@ impl Weights {
             shards.push(Shard { path, stamp: stamp(&file.metadata()?) });
         }
         Ok(Self { shards, places })
+    }
+
+    pub(crate) fn of_file(path: &Path) -> Result<Self> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Self::open(&Directory::open(path.parent().unwrap_or(path))?, &[name])
     }
 
     /// In alphabetical order.
@@ -86,7 +92,7 @@ impl Weights {
         })
     }
 
-    pub(super) fn read(&self, name: &str) -> Result<Tensor> {
+    pub(crate) fn read(&self, name: &str) -> Result<Tensor> {
         let ((shard, place), dtype) = (self.find(name)?, self.dtype(name)?);
         let mut file = File::open(&shard.path)?;
         // Otherwise its answers would be stored as those of the weights that were hashed.

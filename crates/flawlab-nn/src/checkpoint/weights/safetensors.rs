@@ -1,11 +1,14 @@
-//! The header of a safetensors file.
+//! Reading the header of a safetensors file, and writing a whole one.
 
 use std::io::Read;
+use std::path::Path;
 
 use candle_core::DType;
+use flawlab_store::{Durability, write_atomically};
 use fs_err::File;
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
+use serde_json::json;
 
 use super::place::Place;
 use crate::error::{Error, Result};
@@ -44,4 +47,29 @@ pub(super) fn places(file: &mut File) -> Result<Vec<(String, Place)>> {
         }
     };
     header.tensors().into_iter().map(place).collect()
+}
+
+/// Writes `f32` tensors of these names and shapes. `numbers` gives one at a time, by its index,
+/// where the library would want them all in memory or would not replace the file atomically.
+pub(crate) fn write_safetensors(
+    path: &Path,
+    shapes: &[(String, Vec<usize>)],
+    numbers: impl Fn(usize) -> Vec<f32>,
+) -> Result<()> {
+    let (mut header, mut end) = (json!({"__metadata__": {"format": "pt"}}), 0);
+    for (name, shape) in shapes {
+        let start = end;
+        end += shape.iter().product::<usize>() * size_of::<f32>();
+        header[name] = json!({"dtype": "F32", "shape": shape, "data_offsets": [start, end]});
+    }
+    let mut header = header.to_string().into_bytes();
+    header.resize(header.len().next_multiple_of(8), b' ');
+    Ok(write_atomically(path, Durability::Synced, |out| {
+        out.write_all(&(header.len() as u64).to_le_bytes())?;
+        out.write_all(&header)?;
+        (0..shapes.len()).try_for_each(|index| {
+            let bytes: Vec<_> = numbers(index).into_iter().map(f32::to_le_bytes).collect();
+            out.write_all(bytes.as_flattened())
+        })
+    })?)
 }

@@ -10,7 +10,7 @@ use crate::model::rope::Rope;
 
 type Reader = fn(Settings<'_>, &str) -> Result<Config>;
 
-const FAMILIES: [(&str, Reader); 12] = [
+const FAMILIES: [(&str, Reader); 13] = [
     ("llama", llama),
     ("mistral", llama),
     ("qwen2", llama),
@@ -23,6 +23,7 @@ const FAMILIES: [(&str, Reader); 12] = [
     ("t5", t5),
     ("bart", bart),
     ("plbart", bart),
+    ("encoder-decoder", bert_with_decoder),
 ];
 const ALL_BIASES: Biases = Biases { query_key_value: true, output: true, mlp: true };
 
@@ -81,13 +82,14 @@ fn llama(json: Settings<'_>, family: &str) -> Result<Config> {
     };
     let tokens = Tokens {
         tied: json.or("tie_word_embeddings", false)?,
-        scale: None,
         bias: (family == "phi").then_some(names::HEAD_BIAS),
+        ..Tokens::TIED
     };
     Ok(Config {
         vocabulary: json.size("vocab_size")?,
         window: json.or("max_position_embeddings", 2048)?,
         embeddings: "model.embed_tokens.weight",
+        source_embeddings: None,
         source: None,
         stack,
         head: Head::read(json, Kind::Decoder(tokens))?,
@@ -176,9 +178,10 @@ fn gpt(json: Settings<'_>, family: &str) -> Result<Config> {
         vocabulary: json.size("vocab_size")?,
         window,
         embeddings: "transformer.wte.weight",
+        source_embeddings: None,
         source: None,
         stack,
-        head: Head::read(json, Kind::Decoder(Tokens { tied, scale: None, bias: None }))?,
+        head: Head::read(json, Kind::Decoder(Tokens { tied, ..Tokens::TIED }))?,
     })
 }
 
@@ -189,6 +192,69 @@ fn bert(json: Settings<'_>, family: &str) -> Result<Config> {
     };
     let head = Head::read(json, Kind::Encoder(classifier))?;
     json.refuse(&["is_decoder", "add_cross_attention"])?;
+    let (stack, window) = bert_stack(json, family, root)?;
+    let vocabulary = json.size("vocab_size")?;
+    Ok(Config {
+        vocabulary,
+        window,
+        embeddings,
+        source_embeddings: None,
+        source: None,
+        stack,
+        head,
+    })
+}
+
+/// Transformers' `EncoderDecoderModel`, with BERT or RoBERTa on both sides.
+fn bert_with_decoder(json: Settings<'_>, _family: &str) -> Result<Config> {
+    let [encoder, decoder] = ["encoder", "decoder"].map(|side| Settings(&json.0[side]));
+    let family: String = encoder.or("model_type", String::new())?;
+    let (root, embeddings, transform, bias) = match &*family {
+        "bert" => (
+            "decoder.bert.",
+            "decoder.bert.embeddings.word_embeddings.weight",
+            [
+                "decoder.cls.predictions.transform.dense",
+                "decoder.cls.predictions.transform.LayerNorm",
+            ],
+            "decoder.cls.predictions.bias",
+        ),
+        _ => (
+            "decoder.roberta.",
+            "decoder.roberta.embeddings.word_embeddings.weight",
+            ["decoder.lm_head.dense", "decoder.lm_head.layer_norm"],
+            "decoder.lm_head.bias",
+        ),
+    };
+    let is_alike = ["model_type", "hidden_size", "vocab_size"]
+        .iter()
+        .all(|key| encoder.0[key] == decoder.0[key]);
+    if !is_alike
+        || !matches!(&*family, "bert" | "roberta")
+        || !decoder.or("tie_word_embeddings", true)?
+    {
+        let cause = "flawlab runs an encoder-decoder only if both its parts are bert or roberta of one size";
+        return Err(Error::Unsupported(cause.into()));
+    }
+    let (source, source_window) = bert_stack(encoder, &family, "encoder.")?;
+    let (stack, window) = bert_stack(decoder, &family, root)?;
+    Ok(Config {
+        vocabulary: encoder.size("vocab_size")?,
+        window: window.min(source_window),
+        embeddings,
+        source_embeddings: Some("encoder.embeddings.word_embeddings.weight"),
+        source: Some(source),
+        stack: StackConfig { names: &names::BERT_DECODER, causal: true, ..stack },
+        head: Head::Tokens(Tokens { transform: Some(transform), bias: Some(bias), ..Tokens::TIED }),
+    })
+}
+
+/// With its window.
+fn bert_stack(
+    json: Settings<'_>,
+    family: &str,
+    root: &'static str,
+) -> Result<(StackConfig, usize)> {
     if let Some(kind) =
         json.0["position_embedding_type"].as_str().filter(|&kind| kind != "absolute")
     {
@@ -220,8 +286,7 @@ fn bert(json: Settings<'_>, family: &str) -> Result<Config> {
         gated: false,
         biases: ALL_BIASES,
     };
-    let (vocabulary, window) = (json.size("vocab_size")?, rows.saturating_sub(first));
-    Ok(Config { vocabulary, window, embeddings, source: None, stack, head })
+    Ok((stack, rows.saturating_sub(first)))
 }
 
 fn t5(json: Settings<'_>, _family: &str) -> Result<Config> {
@@ -279,9 +344,13 @@ fn t5(json: Settings<'_>, _family: &str) -> Result<Config> {
         // Relative positions set no limit: this is the length that it was trained on.
         window: json.or("n_positions", 512)?,
         embeddings: names::SHARED,
+        source_embeddings: None,
         source: Some(encoder),
         stack,
-        head: Head::read(json, Kind::EncoderDecoder(Tokens { tied, scale, bias: None }, pooling))?,
+        head: Head::read(
+            json,
+            Kind::EncoderDecoder(Tokens { tied, scale, ..Tokens::TIED }, pooling),
+        )?,
     })
 }
 
@@ -329,11 +398,12 @@ fn bart(json: Settings<'_>, family: &str) -> Result<Config> {
         start: (family == "bart").then_some(json.or("decoder_start_token_id", 2)?),
         end: json.or("eos_token_id", 2).unwrap_or(2),
     };
-    let tokens = Tokens { tied: true, scale: None, bias: Some(names::FINAL_BIAS) };
+    let tokens = Tokens { bias: Some(names::FINAL_BIAS), ..Tokens::TIED };
     Ok(Config {
         vocabulary: json.size("vocab_size")?,
         window,
         embeddings: "model.shared.weight",
+        source_embeddings: None,
         source: Some(stack("encoder", "model.encoder.")?),
         stack: stack("decoder", "model.decoder.")?,
         head: Head::read(json, Kind::EncoderDecoder(tokens, pooling))?,

@@ -19,6 +19,8 @@ pub(crate) struct Tokens {
     /// The factor of its input.
     pub(in crate::model) scale: Option<f32>,
     pub(in crate::model) bias: Option<&'static str>,
+    /// The names of a layer and a norm that come first.
+    pub(in crate::model) transform: Option<[&'static str; 2]>,
 }
 
 #[derive(Debug, Clone)]
@@ -33,6 +35,7 @@ pub(crate) struct Classes {
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Pooling {
     First,
+    EachToken,
     LastBut {
         padding: Option<u32>,
     },
@@ -54,6 +57,14 @@ pub(super) enum Kind {
 impl Head {
     pub(super) fn read(json: Settings<'_>, kind: Kind) -> Result<Self> {
         let class = json.0["architectures"][0].as_str();
+        if class.is_some_and(|class| class.ends_with("ForTokenClassification")) {
+            let names = names::token_classifier(json.0["model_type"].as_str().unwrap_or_default());
+            return Ok(Self::Classes(Classes {
+                labels: labels(json)?,
+                names,
+                pooling: Pooling::EachToken,
+            }));
+        }
         if class.is_some_and(|class| class.ends_with("ForSequenceClassification")) {
             let padding = json.get("pad_token_id").unwrap_or(None);
             let (names, pooling) = match kind {
@@ -72,8 +83,8 @@ impl Head {
             Kind::Encoder(_) => {
                 return Err(Error::Invalid(format!(
                     "it is an encoder ({}) with no head that classifies a text, so it has no \
-                     answer to give. Name a copy that was fine-tuned and saved as a \
-                     ForSequenceClassification model, or a model that writes text",
+                     answer to give. Fine-tune it with `flawlab train`, or name a copy that was saved \
+                     as a ForSequenceClassification model",
                     class.unwrap_or("of no named class")
                 )));
             }
@@ -85,9 +96,25 @@ impl Head {
             None => Ok(Self::Tokens(tokens)),
         }
     }
+
+    pub(crate) fn labels_tokens(&self) -> bool {
+        matches!(self, Self::Classes(Classes { pooling: Pooling::EachToken, .. }))
+    }
+
+    /// What the names of a classifier's own tensors start with.
+    pub(crate) fn class_modules(&self) -> Vec<&'static str> {
+        match self {
+            Self::Classes(Classes { names, .. }) => {
+                names.hidden.into_iter().chain([names.output]).collect()
+            }
+            Self::Tokens(_) => Vec::new(),
+        }
+    }
 }
 
 impl Tokens {
+    pub(super) const TIED: Self = Self { tied: true, scale: None, bias: None, transform: None };
+
     /// Follows the checkpoint where it differs from its settings: fine-tuning can untie the head,
     /// and BART's bias is left out where it is all zeros.
     pub(crate) fn fit(&mut self, has: impl Fn(&str) -> bool, is_embeddings: impl Fn(&str) -> bool) {
@@ -108,7 +135,7 @@ impl Classes {
         }
         let length = tokens.len();
         match self.pooling {
-            Pooling::First => (tokens, 0),
+            Pooling::First | Pooling::EachToken => (tokens, 0),
             Pooling::LastBut { padding } => {
                 let last = tokens.iter().rposition(|&token| Some(token) != padding);
                 tokens.truncate(last.unwrap_or(0) + 1);

@@ -20,8 +20,10 @@ use crate::error::{Error, Result};
 pub(crate) struct Config {
     pub vocabulary: usize,
     pub window: usize,
-    /// The name of the tokens' embeddings, which both stacks share.
+    /// The name of the tokens' embeddings.
     pub embeddings: &'static str,
+    /// That of an encoder's own, where the stacks do not share them.
+    pub source_embeddings: Option<&'static str>,
     /// An encoder-decoder's encoder.
     pub source: Option<StackConfig>,
     /// The stack that the head reads.
@@ -111,7 +113,11 @@ pub(super) enum Storage {
 
 impl Config {
     pub(crate) fn read(json: &Value) -> Result<Self> {
-        let config = families::read(Settings(json))?;
+        let mut config = families::read(Settings(json))?;
+        // An encoder-decoder labels tokens with its encoder alone.
+        if let Some(encoder) = config.source.take_if(|_| config.head.labels_tokens()) {
+            config.stack = encoder;
+        }
         if !json["quantization_config"].is_null() {
             return Err(Error::Unsupported("its weights are quantised".into()));
         }
@@ -143,6 +149,22 @@ impl Config {
         let stack = &self.stack;
         let attention = 2 * (stack.heads + stack.key_heads) * stack.head_size;
         stack.width * (attention + (2 + usize::from(stack.gated)) * stack.mlp_width)
+    }
+
+    /// About the memory that training takes for one token's activations: if they are all kept for
+    /// the backward pass, and if each layer's are computed again there.
+    pub(crate) fn training_bytes_per_token(&self) -> [usize; 2] {
+        let (mut kept, mut inputs, mut widest) = (0, 0, 0);
+        for stack in self.stacks() {
+            let attentions = 1 + usize::from(stack.names.cross_attention.is_some());
+            let layer = (2 + 6 * attentions) * stack.width
+                + (2 + usize::from(stack.gated)) * stack.mlp_width;
+            kept += stack.layers.len() * layer;
+            inputs += stack.layers.len() * stack.width;
+            widest = widest.max(layer);
+        }
+        // Gradients, and the copies that products read, come on top.
+        [kept + 2 * widest, inputs + 4 * widest].map(|numbers| numbers * size_of::<f32>())
     }
 
     /// The memory that one token's keys and values take.

@@ -46,6 +46,7 @@ fn transposed_layers_biases_a_head_and_an_encoder_decoder_match_peft() {
 
 fn classifier(path: &Path) -> crate::LocalClassifier {
     match crate::open(&Source::Folder(path.to_owned()), &LocalOptions::default()).unwrap() {
+        Local::Specialist(_) => panic!("no fixture was trained"),
         Local::Classifier(classifier) => classifier,
         Local::Generator(_) => panic!("{path:?} is a generator"),
     }
