@@ -68,13 +68,16 @@ fn learnt(shuffled: bool, base: &str, task: &str, method: &str) -> f64 {
         "locate" => ("top_1", ""),
         _ => ("rouge_1", "--max-output 20"),
     };
-    let (lab, pace) =
-        (Lab::with_rule(shuffled), "--learning-rate 0.01 --batch-size 8 --dropout 0.01");
     // The encoder's random weights blur its input, and it takes long to undo that.
-    let is_slow = task == "describe" || (base.starts_with("roberta") && task != "detect");
-    let epochs = if is_slow { "40 --patience 0" } else { "10" };
-    let flags =
-        format!("--task {task} --method {method} {own} {pace} --epochs {epochs} --out model");
+    let pace = match (base, task) {
+        ("roberta-classifier", "describe") => "0.003 --epochs 40 --patience 0 --decay none",
+        ("roberta-classifier", "assess" | "locate") | (_, "describe") => "0.01 --epochs 40 --patience 0",
+        _ => "0.01 --epochs 10",
+    };
+    let flags = format!(
+        "--task {task} --method {method} {own} --learning-rate {pace} --batch-size 8 --dropout 0.01 --out model"
+    );
+    let lab = Lab::with_rule(shuffled);
     lab.run(&train(base, &flags)).exits(0);
     metric(&lab.test(&format!("--task {task} --model model"))["results"][0], name)
 }
