@@ -1,6 +1,7 @@
 //! Products with packed weights.
 
 use half::{bf16, f16};
+use rayon::iter::repeat_n;
 use rayon::prelude::*;
 
 use crate::rowwise::padded;
@@ -48,6 +49,11 @@ impl Shape {
         (0..self.inputs).step_by(depth).map(move |first| (first, depth.min(self.inputs - first)))
     }
 
+    /// Lines of zeros. Large ones are made side by side, since fresh memory is slow to touch.
+    fn blank_lines<E: Element>(self) -> Vec<Line<E>> {
+        repeat_n(Line::default(), self.panels() * self.inputs).with_min_len(4096).collect()
+    }
+
     /// The lines of a slab from one of its panels on.
     fn lines_from<E>(self, lines: &[E], slab: (usize, usize), panel: usize) -> &[E] {
         let (first, depth) = slab;
@@ -72,7 +78,7 @@ impl Packed {
     /// `weights` has one column for each output.
     pub fn from_columns(weights: &Matrix) -> Self {
         let shape = Shape { outputs: weights.columns(), inputs: weights.rows() };
-        let mut lines = vec![Line::default(); shape.panels() * shape.inputs];
+        let mut lines = shape.blank_lines();
         for (first, depth) in shape.slabs() {
             let slab = &mut lines[first * shape.panels()..][..depth * shape.panels()];
             slab.par_chunks_mut(depth).enumerate().with_min_len(8).for_each(|(index, panel)| {
@@ -89,7 +95,7 @@ impl Packed {
     fn pack<E: Element>(weights: &[E], inputs: usize, wrap: fn(Vec<Line<E>>) -> Lines) -> Self {
         assert!(!weights.is_empty() && weights.len().is_multiple_of(inputs));
         let shape = Shape { outputs: weights.len() / inputs, inputs };
-        let mut lines = vec![Line::default(); shape.panels() * inputs];
+        let mut lines = shape.blank_lines();
         for (first, depth) in shape.slabs() {
             let slab = &mut lines[first * shape.panels()..][..depth * shape.panels()];
             let panels = slab.par_chunks_mut(depth).zip(weights.par_chunks(WIDTH * inputs));
@@ -108,6 +114,15 @@ impl Packed {
         self.shape.outputs
     }
 
+    /// The weights that take a gradient of the outputs back to the inputs.
+    pub fn transposed(&self) -> Self {
+        match &self.lines {
+            Lines::F32(lines) => transpose(self.shape, lines),
+            Lines::Bf16(lines) => transpose(self.shape, lines),
+            Lines::F16(lines) => transpose(self.shape, lines),
+        }
+    }
+
     pub fn unpacked(&self) -> Matrix {
         self.rows(&Vec::from_iter(0..self.shape.outputs as u32))
     }
@@ -120,6 +135,27 @@ impl Packed {
             Lines::F16(lines) => gather(self.shape, lines, rows),
         }
     }
+}
+
+fn transpose<E: Element>(old: Shape, old_lines: &[Line<E>]) -> Packed {
+    // Each input's line in the first panel, and the distance to its line in the next.
+    let places = old.slabs().flat_map(|(first, depth)| {
+        (0..depth).map(move |input| (first * old.panels() + input, depth))
+    });
+    let (places, shape) =
+        (Vec::from_iter(places), Shape { outputs: old.inputs, inputs: old.outputs });
+    let mut lines = shape.blank_lines::<f32>();
+    for (first, depth) in shape.slabs() {
+        let slab = &mut lines[first * shape.panels()..][..depth * shape.panels()];
+        slab.par_chunks_mut(depth).zip(places.par_chunks(WIDTH)).for_each(|(panel, places)| {
+            for (line, output) in panel.iter_mut().zip(first..) {
+                for (slot, (start, stride)) in line.values_mut().iter_mut().zip(places) {
+                    *slot = old_lines[start + output / WIDTH * stride].get(output % WIDTH).into();
+                }
+            }
+        });
+    }
+    Packed { shape, lines: Lines::F32(lines) }
 }
 
 fn gather<E: Element>(shape: Shape, lines: &[Line<E>], rows: &[u32]) -> Matrix {
@@ -256,6 +292,21 @@ impl<E: Element> Work for Strip<'_, E> {
                     }
                 }
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn transposing_agrees_with_the_plain_matrix_across_slabs_and_part_panels() {
+        for (outputs, inputs) in [(1, 1), (17, 5), (401, 19), (33, 803), (790, 397)] {
+            let numbers = (0..outputs * inputs).map(|at| bf16::from_f32((at as f32).sin()));
+            let packed = Packed::from_bf16(&Vec::from_iter(numbers), inputs);
+            let plain = packed.unpacked().transposed();
+            assert_eq!(packed.transposed().unpacked().values(), plain.values());
         }
     }
 }

@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 
+use crate::rowwise::VALUES_PER_TASK;
 use crate::simd::CACHE_LINE;
 
 /// More than a layer has alive at once.
@@ -59,7 +60,10 @@ impl Matrix {
     /// The same matrix, for keeping: it may have been given a far longer spare buffer.
     pub fn fitted(self) -> Self {
         match self.buffer.len() > self.values().len() / 4 * 5 + CACHE_LINE {
-            true => Self::new(self.values().to_vec(), self.columns),
+            true => {
+                let values = self.values().par_iter().with_min_len(VALUES_PER_TASK);
+                Self::new(values.copied().collect(), self.columns)
+            }
             false => self,
         }
     }
@@ -147,7 +151,10 @@ impl Matrix {
 impl Clone for Matrix {
     fn clone(&self) -> Self {
         let mut copy = Self::stale(self.rows, self.columns);
-        copy.values_mut().copy_from_slice(self.values());
+        let parts = copy.values_mut().par_chunks_mut(VALUES_PER_TASK);
+        parts
+            .zip(self.values().par_chunks(VALUES_PER_TASK))
+            .for_each(|(target, source)| target.copy_from_slice(source));
         copy
     }
 }

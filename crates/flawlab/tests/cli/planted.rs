@@ -71,7 +71,9 @@ fn learnt(shuffled: bool, base: &str, task: &str, method: &str) -> f64 {
     // The encoder's random weights blur its input, and it takes long to undo that.
     let pace = match (base, task) {
         ("roberta-classifier", "describe") => "0.003 --epochs 40 --patience 0 --decay none",
-        ("roberta-classifier", "assess" | "locate") | (_, "describe") => "0.01 --epochs 40 --patience 0",
+        ("roberta-classifier", "assess" | "locate") | (_, "describe") => {
+            "0.01 --epochs 40 --patience 0"
+        }
         _ => "0.01 --epochs 10",
     };
     let flags = format!(

@@ -2,6 +2,7 @@
 //!
 //! Candle's autograd would keep every intermediate tensor, and compute gradients of frozen weights.
 
+mod linear;
 mod op;
 mod recording;
 mod weights;
@@ -188,11 +189,8 @@ impl Backend for Tape {
         weights: &Adapted,
         bias: Option<&Arc<Parameter>>,
     ) -> Result<Value> {
-        let times = |input, weights, bias| self.run(Op::Linear { weights, bias }, vec![input]);
-        let product = times(input.clone(), weights.base.clone(), bias.cloned());
-        let Some(LowRank { down, up, scale }) = weights.update.clone() else { return Ok(product) };
-        let narrow = self.scale(times(input.clone(), Weight::Learnt(down), None), scale)?;
-        self.add(product, &times(narrow, Weight::Learnt(up), None))
+        let op = Op::Linear { weights: weights.clone(), bias: bias.cloned() };
+        Ok(self.run(op, vec![input.clone()]))
     }
 
     fn store(

@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use flawlab_kernels::{
-    Activation, Dropout, Kernels, Matrix, Packed, Passage, Scoring, WholeAttention,
-};
+use flawlab_kernels::{Activation, Dropout, Kernels, Matrix, Passage, Scoring, WholeAttention};
 
-use super::{Parameter, Weight};
+use super::{Adapted, Parameter, Weight};
 
 /// The comments name the inputs where there are several.
 pub(super) enum Op {
@@ -35,7 +33,7 @@ pub(super) enum Op {
         turns: Arc<Matrix>,
     },
     Linear {
-        weights: Weight,
+        weights: Adapted,
         bias: Option<Arc<Parameter>>,
     },
     /// Queries, keys, values, and perhaps the table of biases.
@@ -67,7 +65,8 @@ impl Op {
     /// Whether it has weights of its own to train. A bias is never trained without its weights.
     pub(super) fn learns(&self) -> bool {
         match self {
-            Self::Embed { table: weights, .. } | Self::Linear { weights, .. } => weights.learns(),
+            Self::Embed { table, .. } => table.learns(),
+            Self::Linear { weights, .. } => weights.base.learns() || weights.update.is_some(),
             Self::Norm { gain, .. } => gain.learns(),
             _ => false,
         }
@@ -116,15 +115,7 @@ impl Op {
             ),
             Self::Linear { weights, bias } => {
                 let bias = bias.as_ref().map(|bias| bias.values());
-                let times = |packed| {
-                    kernels.linear(&inputs[0], packed, bias.as_ref().map(|bias| bias.values()))
-                };
-                match weights {
-                    Weight::Frozen(packed) => times(packed),
-                    Weight::Learnt(own) => {
-                        times(&Packed::from_f32(own.values().values(), inputs[0].columns()))
-                    }
-                }
+                weights.apply(kernels, &inputs[0], bias.as_ref().map(|bias| bias.values()))
             }
             Self::Attend(attend) => attend.of(kernels, &inputs).output(&inputs[2]),
         }
@@ -185,19 +176,7 @@ impl Op {
             }
             Self::Linear { weights, bias } => {
                 add_to_vector(bias.as_ref(), || gradient.column_sums());
-                if let Weight::Learnt(own) = weights
-                    && let Some(mut total) = own.gradient()
-                {
-                    add_outer_products(kernels, &mut total, &gradient, &inputs[0]);
-                }
-                if !is_wanted {
-                    return Vec::new();
-                }
-                let transposed = match weights {
-                    Weight::Frozen(packed) => Packed::from_columns(&packed.unpacked()),
-                    Weight::Learnt(own) => Packed::from_columns(&own.values()),
-                };
-                gradient = kernels.linear(&gradient, &transposed, None);
+                return Vec::from_iter(weights.backward(kernels, &gradient, inputs, is_wanted));
             }
             Self::Attend(attend) => {
                 let all = attend.of(kernels, inputs).gradients(&inputs[2], &gradient);
@@ -205,18 +184,6 @@ impl Op {
             }
         }
         vec![gradient]
-    }
-}
-
-/// Adds `leftᵀ × right` to `total`.
-fn add_outer_products(kernels: Kernels, total: &mut Matrix, left: &Matrix, right: &Matrix) {
-    /// Up to this width, transposing a factor costs more than multiplying by it.
-    const NARROW: usize = 32;
-    if right.columns() <= NARROW {
-        let turned = kernels.linear(&right.transposed(), &Packed::from_columns(left), None);
-        kernels.add(total, &turned.transposed());
-    } else {
-        kernels.add_product(total, &left.transposed(), &Packed::from_columns(right));
     }
 }
 
