@@ -106,8 +106,8 @@ impl Training {
         let lessons = course.training.iter().map(|lesson| (lesson.tokens(), lesson.targets()[0]));
         let schedule = Schedule::new(&settings, lessons.collect());
         (session.say)(&format!(
-            "training {:.1} million weights on {} samples, in at most {} steps; {} samples validate{}",
-            learner.trained_numbers() as f64 / 1e6,
+            "training {} weights on {} samples, in at most {} steps; {} samples validate{}",
+            learner.trained_numbers(),
             course.training.len(),
             schedule.steps(),
             course.validation.len(),

@@ -6,17 +6,18 @@ use crate::lab::*;
 
 /// Later reports may have more keys.
 #[track_caller]
-fn assert_holds(found: &Value, expected: &Value, path: &str) {
+fn assert_holds(found: &Value, expected: &Value, tolerance: f64, path: &str) {
     match expected {
-        Value::Object(fields) => fields
-            .iter()
-            .for_each(|(key, value)| assert_holds(&found[key], value, &format!("{path}.{key}"))),
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .for_each(|(at, item)| assert_holds(&found[at], item, &format!("{path}[{at}]"))),
+        Value::Object(fields) => fields.iter().for_each(|(key, value)| {
+            assert_holds(&found[key], value, tolerance, &format!("{path}.{key}"))
+        }),
+        Value::Array(items) => items.iter().enumerate().for_each(|(at, item)| {
+            assert_holds(&found[at], item, tolerance, &format!("{path}[{at}]"))
+        }),
         Value::Number(number) => assert!(
-            found.as_f64().is_some_and(|found| (found - number.as_f64().unwrap()).abs() < 1e-9),
+            found
+                .as_f64()
+                .is_some_and(|found| (found - number.as_f64().unwrap()).abs() < tolerance),
             "{path} is {found}"
         ),
         _ => assert_eq!(found, expected, "{path}"),
@@ -28,8 +29,26 @@ fn a_run_of_format_1_opens_whole_and_scores_as_it_did() {
     let (lab, run) = (Lab::new(), fixture("tests/fixtures/run-format-1"));
     let expected = serde_json::from_str(include_str!("../fixtures/run-format-1.json")).unwrap();
     let report = lab.json(&format!("report '{run}'"));
-    assert_holds(&report, &expected, "report");
+    assert_holds(&report, &expected, 1e-9, "report");
     assert!(!warns(&report, "Damaged"));
     assert_eq!(lab.json(&format!("report '{run}' --read judge"))["results"][0]["pending"], 0);
     lab.run(&format!("report '{run}' --format html")).exits(0);
+}
+
+/// Transformers and PEFT gave the stored answers too.
+#[test]
+fn trained_models_of_format_1_answer_as_they_did_and_know_their_groups() {
+    let (lab, folder) = (Lab::new(), fixture("tests/fixtures/model-format-1"));
+    let eval = format!(
+        "eval --data '{folder}/data.jsonl' --task all --model '{folder}/linevul' --model '{folder}/adapter'"
+    );
+    assert!(!warns(&lab.json(&format!("{eval} --out run")), "trained"));
+    let stored = lab.stored("run", "answers");
+    for mut expected in json_lines(include_str!("../fixtures/model-format-1/answers.jsonl")) {
+        expected["model"] = format!("{folder}/{}", expected["model"].as_str().unwrap()).into();
+        let is_it =
+            |row: &&Value| ["model", "task", "id"].iter().all(|key| row[key] == expected[key]);
+        assert_holds(stored.iter().find(is_it).unwrap(), &expected, 1e-4, "answer");
+    }
+    assert!(warns(&lab.json(&format!("{eval} --split train")), "12 of 12 test samples"));
 }
