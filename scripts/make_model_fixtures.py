@@ -4,7 +4,8 @@
     python scripts/make_model_fixtures.py [NAME ...]
 
 Beside each tiny checkpoint, expected.json and gradients.json hold what Transformers computes
-from the saved files, in float32. A published checkpoint gets only NAME.json.
+from the saved files, in float32. A published checkpoint gets only NAME.json. Run
+make_training_fixtures.py afterwards, for the training.json that this removes.
 """
 
 import shutil
@@ -59,7 +60,8 @@ def make_tiny(tiny: Tiny) -> None:
     else:
         found = replies(model, tokenizer, tiny.examples, stride=1)
     write_json(folder / "expected.json", MADE_WITH | found)
-    write_json(folder / "gradients.json", gradients(model, tokenizer))
+    with torch.enable_grad():
+        write_json(folder / "gradients.json", gradients(model, tokenizer))
 
 
 def make_published(name: str) -> None:
@@ -80,6 +82,7 @@ def make_published(name: str) -> None:
 
 
 def main() -> None:
+    torch.set_grad_enabled(False)
     tiny = {tiny.name: tiny for tiny in rotary_decoders() + other_models()}
     for name in sys.argv[1:] or [*tiny, *PUBLISHED]:
         if name in tiny:

@@ -13,7 +13,7 @@ from typing import Any
 import peft
 import torch
 import transformers
-from model_fixtures.expected import Json, waves
+from model_fixtures.expected import Json, digest, waves
 from model_fixtures.texts import FastTokenizer
 from model_fixtures.tiny import write_json
 from model_fixtures.tuned import class_logits, description_prompt
@@ -125,12 +125,6 @@ def loss(model: Any, tokenizer: Any, task: str) -> Any:
     )
 
 
-def digest(tensor: Any) -> list[float]:
-    """Its length, and its product with `waves`."""
-    flat = tensor.detach().flatten()
-    return [float(f"{value:.5g}") for value in (flat.norm(), flat @ waves(len(flat)))]
-
-
 def train(name: str, case: str) -> Json:
     task, method, *mean = case.split()
     model, other = (
@@ -186,7 +180,7 @@ def svuld_terms() -> Json:
         logits = waves(16).reshape(8, 2).requires_grad_()
         states = (waves(40).reshape(8, 5) + 0.5).requires_grad_()
         p, q = logits[:3].log_softmax(1), logits[3:6].log_softmax(1)
-        value = 0.05 * sum(
+        value: Any = 0.05 * sum(
             functional.kl_div(a, b, reduction="sum", log_target=True)
             for a, b in ((p, q), (q, p))
         )

@@ -16,6 +16,12 @@ def waves(count: int) -> torch.Tensor:
     return torch.arange(count, dtype=torch.float64).square().sin().float()
 
 
+def digest(tensor: Any) -> list[float]:
+    """Its length, and its product with `waves`."""
+    flat = tensor.detach().flatten()
+    return [float(f"{value:.5g}") for value in (flat.norm(), flat @ waves(len(flat)))]
+
+
 def rounded(values: torch.Tensor) -> list[float]:
     return [round(value, 5) for value in values.tolist()]
 
@@ -101,7 +107,6 @@ class Prompt:
         return float(round(total, 5))
 
 
-@torch.no_grad()
 def replies(model: Any, tokenizer: Any, examples: int, stride: int) -> Json:
     vocabulary = tokenizer.get_vocab()
     digits = [index for piece, index in vocabulary.items() if piece[0] in "0123456789"]
@@ -135,7 +140,6 @@ def replies(model: Any, tokenizer: Any, examples: int, stride: int) -> Json:
     }
 
 
-@torch.no_grad()
 def classes(model: Any, tokenizer: Any, window: int) -> Json:
     cases = []
     for code, most in [
@@ -170,10 +174,5 @@ def gradients(model: Any, tokenizer: Any) -> Json:
         ids, source = tokenizer(CODE[:60]).input_ids, 0
         logits = model(torch.tensor([ids])).logits[0]
     (logits @ waves(len(logits) + 1)[1:]).backward()
-    found = {}
-    for name, parameter in model.named_parameters():
-        flat = parameter.grad.flatten()
-        found[name] = [
-            float(f"{value:.5g}") for value in [flat.norm(), flat @ waves(len(flat))]
-        ]
+    found = {name: digest(own.grad) for name, own in model.named_parameters()}
     return {"ids": ids, "source": source, "gradients": found}

@@ -18,7 +18,7 @@ static WORK: Mutex<Option<Work>> = Mutex::new(None);
 
 struct Work {
     bar: ProgressBar,
-    from_cache: usize,
+    from_cache: u64,
     logged: Instant,
 }
 
@@ -82,7 +82,7 @@ pub struct Bar;
 impl Progress for Bar {
     fn begin(&self, name: &str, reused: usize, to_do: usize) {
         say(&format!("{name}: {reused} reused, {to_do} to do"));
-        let style = ProgressStyle::with_template("{wide_bar} {pos}/{len}, {eta} left");
+        let style = ProgressStyle::with_template("{wide_bar} {pos}/{len}{msg}");
         let bar = ProgressBar::new(to_do as u64)
             .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
         bar.enable_steady_tick(Duration::from_millis(500));
@@ -95,16 +95,16 @@ impl Progress for Bar {
         bar.inc(1);
         if from_cache {
             *count += 1;
-            bar.reset_eta();
+            return;
         }
+        // The bar's own estimate follows the last few seconds, and a step can take longer.
+        let (done, all) = (bar.position(), bar.length().unwrap_or(0));
+        let times_more = all.saturating_sub(done) as f64 / (done - *count) as f64;
+        let left = format!(", {} left", HumanDuration(bar.elapsed().mul_f64(times_more)));
+        bar.set_message(left.clone());
         if logged.elapsed() > LOG_EVERY && !io::stderr().is_terminal() {
             *logged = Instant::now();
-            let line = format!(
-                "  {} of {}, {} left",
-                bar.position(),
-                bar.length().unwrap_or(0),
-                HumanDuration(bar.eta())
-            );
+            let line = format!("  {done} of {all}{left}");
             drop(guard);
             say(&line);
         }

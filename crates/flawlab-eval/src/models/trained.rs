@@ -74,17 +74,17 @@ impl Trained {
                 record.settings.normalize, self.normalize
             ));
         }
-        if self.specialist.groups().is_none() {
+        let hashes = self.specialist.groups().unwrap_or_default().split_whitespace();
+        let learnt: HashSet<_> =
+            hashes.filter_map(|hash| u64::from_str_radix(hash, 16).ok()).collect();
+        if learnt.is_empty() {
             texts.push(format!(
-                "it has no {GROUPS}, so nothing shows whether it was trained on these samples"
+                "its {GROUPS} is missing or empty, so nothing shows whether it was trained on these samples"
             ));
         }
         let mut warnings: Vec<_> =
             texts.iter().map(|text| Warning::general(format!("{name}: {text}."))).collect();
 
-        let lines = self.specialist.groups().unwrap_or_default().lines();
-        let learnt: HashSet<_> =
-            lines.filter_map(|line| u64::from_str_radix(line.trim(), 16).ok()).collect();
         let is_linked = |case: &&Case| {
             flawlab_leaks::links(&case.sample).iter().any(|link| learnt.contains(link))
         };

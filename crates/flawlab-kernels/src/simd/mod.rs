@@ -85,6 +85,7 @@ pub(crate) trait Simd: Copy {
     #[inline(always)]
     fn decay(self, x: Self::Vector, rate: f32) -> Self::Vector {
         // The polynomial closest to 2^x between -1/2 and 1/2, of those that are 1 at 0.
+        #[expect(clippy::approx_constant, reason = "a fitted term, which ln 2 would make worse")]
         const TERMS: [f32; 6] =
             [0.001_326_472_7, 0.009_671_513, 0.055_507_336, 0.240_222_42, 0.693_147, 1.0];
         let rate = rate * std::f32::consts::LOG2_E;

@@ -86,12 +86,13 @@ impl<'a> Reader<'a> {
             Head::Tokens(_) => (encoded.tokens, self.config.source.as_ref().map_or(0, |_| length)),
         };
         let rows = tokens.len() - source;
+        let only = |read| vec![read];
         let reads = match (self.settings.task, self.settings.pooling) {
             (Task::Describe, _) => Vec::new(),
             (Task::Locate, _) => lines.iter().map(|(_, own)| own.end - 1..own.end).collect(),
-            (_, Some(Pooling::Mean)) => Vec::from([0..rows]),
-            _ if self.config.is_causal() => Vec::from([rows - 1..rows]),
-            _ => Vec::from([0..1]),
+            (_, Some(Pooling::Mean)) => only(0..rows),
+            _ if self.config.is_causal() => only(rows - 1..rows),
+            _ => only(0..1),
         };
         let (cut, unknown) = (read.map(seed::short_hash), encoded.unknown);
         Ok(Text { tokens, source, reads, lines, cut, length, unknown })

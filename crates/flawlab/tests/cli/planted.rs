@@ -19,7 +19,8 @@ fn mixed(number: usize, purpose: u64) -> usize {
 /// Two of three functions have a flaw, in place of a harmless line. If `shuffled`, the truth of the
 /// training and validation rows is that of other rows.
 pub fn planted(shuffled: bool) -> Vec<Value> {
-    let flaw_of = |n| (mixed(n, 0) % 3 > 0).then(|| (FLAWS[mixed(n, 1) % 3], mixed(n, 2) % 4 + 1));
+    let flaw_of =
+        |n| (!mixed(n, 0).is_multiple_of(3)).then(|| (FLAWS[mixed(n, 1) % 3], mixed(n, 2) % 4 + 1));
     let function = |n: usize| {
         let split = ["train", "train", "train", "validation", "test"][n % 5];
         let mut lines = [3, 4, 5, 6].map(|purpose| format!("x={};", mixed(n, purpose) % 1000));

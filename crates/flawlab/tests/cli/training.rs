@@ -108,6 +108,11 @@ fn twenty_raw_functions_become_a_model_that_scores_new_ones_and_knows_its_own() 
         "trained with --normalize comments"
     ));
 
+    let groups = lab.read("model/training-groups.txt");
+    lab.write("model/training-groups.txt", "");
+    assert!(warns(&lab.eval("--model model --out other"), "missing or empty"));
+    lab.write("model/training-groups.txt", groups);
+
     let new = lab.json("eval --model model --resamples 100");
     assert!(new["results"][0]["metrics"]["auc"]["value"].is_number() && !warns(&new, "trained"));
     lab.run("eval --model model --task locate").exits(2).says("detect");
