@@ -16,8 +16,8 @@ fn mixed(number: usize, purpose: u64) -> usize {
     flawlab_core::seed::number(purpose, &[&number.to_string()]) as usize
 }
 
-/// Two of three functions have a flaw, in place of a harmless line. If `shuffled`, the truth of the
-/// training and validation rows is that of other rows.
+/// Two of three functions have a flaw, in place of a harmless line. If `shuffled`, each has the
+/// truth of another, which only a leak of labels could predict.
 pub fn planted(shuffled: bool) -> Vec<Value> {
     let flaw_of =
         |n| (!mixed(n, 0).is_multiple_of(3)).then(|| (FLAWS[mixed(n, 1) % 3], mixed(n, 2) % 4 + 1));
@@ -28,7 +28,7 @@ pub fn planted(shuffled: bool) -> Vec<Value> {
             lines[line - 1] = text.to_owned();
         }
         let code = lines.join("\n");
-        match flaw_of(if shuffled && split != "test" { n + 1000 } else { n }) {
+        match flaw_of(if shuffled { n + 1000 } else { n }) {
             None => json!({"id": n, "code": code, "split": split, "label": 0}),
             Some(((_, severity, description), line)) => json!({
                 "id": n, "code": code, "split": split, "label": 1, "lines": [line], "severity": severity,
@@ -61,7 +61,7 @@ pub fn train(base: &str, flags: &str) -> String {
     format!("train --data data.jsonl --base '{}' {flags}", tiny_base(base))
 }
 
-/// The score on the test split, which always keeps the rule.
+/// The score on the test split.
 fn learnt(shuffled: bool, base: &str, task: &str, method: &str) -> f64 {
     let (name, own) = match task {
         "detect" => ("auc", ""),
@@ -88,7 +88,7 @@ fn learnt(shuffled: bool, base: &str, task: &str, method: &str) -> f64 {
 /// Chance is 0.5 for detection, a third for severity and descriptions, and a quarter for lines.
 fn check(base: &str, task: &str, method: &str) {
     let [rule, noise] = [false, true].map(|shuffled| learnt(shuffled, base, task, method));
-    let most = if task == "detect" { 0.8 } else { 0.7 };
+    let most = if task == "detect" { 0.75 } else { 0.6 };
     assert!(rule > 0.9 && noise < most, "{base}, {task}, {method}: {rule} and {noise} shuffled");
 }
 

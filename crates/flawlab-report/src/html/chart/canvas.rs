@@ -97,8 +97,10 @@ impl Font {
         Self { bold: true, ..self }
     }
 
-    /// A little over the width of `text` in Helvetica, since no font is at hand to measure it in.
+    /// Room for `text`, from the widths of Helvetica, since no font is at hand to measure it in.
     pub fn width(self, text: &str) -> f64 {
+        /// A bare Linux system has only DejaVu Sans, which is this much wider.
+        const FALLBACK: f64 = 1.12;
         let ems = |c: char| match c {
             'i' | 'j' | 'l' | 'f' | 't' | 'I' | ' ' | '.' | ',' | ':' | '/' => 0.3,
             'r' | '-' | '(' | ')' | '[' | ']' => 0.36,
@@ -108,7 +110,10 @@ impl Font {
             '\0'..='\u{7ff}' | '–' | '−' => 0.58,
             _ => 1.05,
         };
-        text.chars().map(ems).sum::<f64>() * self.size * if self.bold { 1.08 } else { 1.0 }
+        text.chars().map(ems).sum::<f64>()
+            * FALLBACK
+            * self.size
+            * if self.bold { 1.08 } else { 1.0 }
     }
 
     pub fn widest<S: AsRef<str>>(self, texts: impl IntoIterator<Item = S>) -> f64 {

@@ -10,7 +10,8 @@ use super::style::{GRID, RULE};
 use super::{NARROW, Svg};
 use crate::html::names::Name;
 
-const RADIUS: f64 = 140.0;
+/// It leaves room for the longest label on each side.
+const RADIUS: f64 = 124.0;
 const CENTRE: Point = (NARROW / 2.0, RADIUS + 44.0);
 
 /// Each spoke has two lines of text, and each shape a score or none for each spoke.
