@@ -10,7 +10,7 @@ use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rayon::prelude::*;
 
-use super::fitted::{Training, truth_of};
+use super::fitted::{Training, lines_like, truth_of};
 use crate::Selection;
 
 /// The line baselines rank every line and flag this many.
@@ -58,7 +58,7 @@ impl Baseline {
             Self::All | Self::None => &[Task::Detect, Task::Locate],
             Self::Coin | Self::Majority => &[Task::Detect, Task::Assess],
             Self::Rate | Self::Shorter | Self::Shortcut(_) => &[Task::Detect],
-            Self::Nearest => &[Task::Detect, Task::Assess, Task::Describe],
+            Self::Nearest => &Task::ALL,
             Self::RandomLines | Self::LongestLines => &[Task::Locate],
         }
     }
@@ -152,7 +152,10 @@ impl<'a> BaselinePredictor<'a> {
             }
             Baseline::Nearest => {
                 let nearest = training().nearest();
-                Box::new(move |input| Some(truth_of(nearest(input)?, task)))
+                Box::new(move |input| match task {
+                    Task::Locate => Some(lines_like(nearest(input)?, input)),
+                    _ => Some(truth_of(nearest(input)?, task)),
+                })
             }
             Baseline::RandomLines => Box::new(move |input| {
                 let mut ranking = input.line_map.to_vec();

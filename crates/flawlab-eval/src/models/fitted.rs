@@ -1,6 +1,6 @@
 //! Fitting a baseline: on the training data, or else cross-validated by group.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use flawlab_code::normalize;
 use flawlab_core::predictor::Input;
@@ -126,4 +126,27 @@ pub fn truth_of(sample: &Sample, task: Task) -> Answer {
         description: sample.description.clone().filter(|_| task == Task::Describe),
         ..Answer::default()
     }
+}
+
+/// Line numbers do not carry over to another function, so lines are ranked by the share of words
+/// that they have in common with a flaw line of `known`. As many are flagged as that has.
+pub fn lines_like(known: &Sample, input: &Input<'_>) -> Answer {
+    fn words(line: &str) -> HashSet<&str> {
+        line.split(|c: char| !c.is_alphanumeric() && c != '_')
+            .filter(|word| !word.is_empty())
+            .collect()
+    }
+    let flawed = (1..).zip(known.code.lines()).filter(|(number, _)| known.lines.contains(number));
+    let flawed: Vec<_> = flawed.map(|(_, line)| words(line)).collect();
+    let likeness = |line| {
+        let own = words(line);
+        let share =
+            |other| own.intersection(other).count() as f64 / own.union(other).count().max(1) as f64;
+        flawed.iter().map(share).fold(0.0, f64::max)
+    };
+    let mut scored: Vec<_> = input.code.lines().map(likeness).zip(input.line_map).collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let ranking: Vec<_> = scored.into_iter().map(|(_, &line)| line).collect();
+    let lines = ranking.iter().copied().take(flawed.len()).collect();
+    Answer { lines: Some(lines), ranking: Some(ranking), ..Answer::default() }
 }

@@ -70,3 +70,15 @@ fn nearest_copies_a_relative_only_where_a_split_lets_it() {
         0.0
     );
 }
+
+#[test]
+fn nearest_finds_a_relatives_flaw_line_where_it_has_moved() {
+    let lab = Lab::new();
+    lab.write_lines("data.jsonl", [
+        json!({"code": "void f() {\n  put(a, n);\n  get(b);\n}", "lines": [2], "split": "train"}),
+        json!({"code": "int other() {\n  stop();\n  return 1;\n}", "lines": [3], "split": "train"}),
+        json!({"code": "void f() {\n\n  get(b);\n  put(c, n);\n}", "lines": [4], "split": "test"}),
+    ]);
+    let report = lab.json("eval --data data.jsonl --task locate --model null:nearest");
+    assert_eq!(["f1", "top_1"].map(|name| metric(&report["results"][0], name)), [1.0, 1.0]);
+}
