@@ -5,8 +5,11 @@
 mod answer;
 mod cancel;
 pub mod classifier;
+pub mod embedder;
 pub mod generator;
+pub mod logistic;
 pub mod predictor;
+pub mod probe;
 mod progress;
 pub mod read;
 pub mod run;

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::generator::Observed;
+use crate::probe::{Fit, ProbeSettings, Steered, Way};
 use crate::{Answer, Sample, Task};
 
 pub const FORMAT: u32 = 1;
@@ -26,6 +27,9 @@ pub struct Run {
     pub judgements: Vec<Judgement>,
     /// Loaded only for reports that show them.
     pub prompts: Vec<Prompt>,
+    /// These two are in the runs of `probe` only.
+    pub fit: Option<Fit>,
+    pub steered: Vec<Steered>,
 }
 
 impl Run {
@@ -84,6 +88,8 @@ pub struct Settings {
     pub beams: Option<u32>,
     /// The version and hash of the prompt templates.
     pub prompts: String,
+    /// Set in the runs of `probe`.
+    pub probe: Option<ProbeSettings>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -177,6 +183,9 @@ pub struct Series {
     /// How the answers were obtained, in a few words.
     #[serde(default)]
     pub method: Option<String>,
+    /// Set for the model of a run of `probe`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub way: Option<Way>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -208,6 +217,9 @@ pub struct Case {
     pub line_map: Vec<u32>,
     /// Its length in C tokens, which is the same for every model.
     pub tokens: u32,
+    /// Its length after normalising, which `null:shorter` goes by.
+    #[serde(default)]
+    pub bytes: Option<usize>,
     /// A hash of the normalised code, to find pairs whose halves became the same.
     pub normalized: String,
 }

@@ -29,6 +29,7 @@ macro_rules! named {
         }
     };
 }
+pub(crate) use named;
 
 named!(Method { Full = "full", Lora = "lora", LineVul = "linevul", Svuld = "svuld" });
 named!(

@@ -1,7 +1,7 @@
 //! The replies that runs share.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use flawlab_core::{ModelError, seed};
@@ -28,6 +28,10 @@ impl Cache {
     /// The default `Cache` keeps nothing.
     pub fn in_folder(root: PathBuf) -> Self {
         Self { folder: Some(root.join("replies-v1")), failure: OnceLock::new() }
+    }
+
+    pub(crate) fn root(&self) -> Option<&Path> {
+        self.folder.as_deref()?.parent()
     }
 
     /// Why a reply could not be kept. That costs no answer, so it stops no run.

@@ -48,6 +48,9 @@ impl Evaluation {
             if let Model::Trained(trained) = model {
                 warnings.extend(trained.warnings(name, &selection));
             }
+            if let Model::Probe(probe) = model {
+                warnings.extend(probe.warnings(name, &selection));
+            }
             if let Model::File(file) = model {
                 let texts = file.warnings(&selection, &settings).into_iter();
                 warnings.extend(texts.map(|text| Warning::general(format!("{name}: {text}"))));
@@ -75,10 +78,9 @@ impl Evaluation {
         let named = self.models.len();
         let has_pairs =
             !flawlab_core::pairs(self.cases().iter().map(|case| &case.sample)).is_empty();
-        let mut planned = Vec::new();
         for task in self.selection.tasks.clone() {
             let baselines = Baseline::beside(task, has_pairs);
-            let before = planned.len();
+            let mut planned = Vec::new();
             for model in &self.models[..named] {
                 let is_baseline =
                     matches!(model.model, Model::Baseline(own) if baselines.contains(&own));
@@ -87,18 +89,12 @@ impl Evaluation {
                     variants.map(|variant| self.series(model, task, variant, true, is_baseline)),
                 );
             }
-            let is_asked = planned.len() > before;
-            for &baseline in baselines.iter().filter(|_| is_asked) {
-                let model = NamedModel {
-                    name: format!("null:{}", baseline.name()),
-                    model: Model::Baseline(baseline),
-                };
-                if !self.models[..named].iter().any(|known| known.name == model.name) {
-                    planned.push(self.series(&model, task, None, false, true));
-                    self.models.push(model);
-                }
+            if !planned.is_empty() {
+                self.manifest.series.extend(planned);
+                self.stand_beside(task, baselines);
             }
         }
+        let planned = &self.manifest.series;
         let is_idle =
             |model: &&NamedModel| !planned.iter().any(|series| series.key.model == model.name);
         if let Some(NamedModel { name, model }) = self.models.iter().find(is_idle) {
@@ -111,8 +107,25 @@ impl Evaluation {
                 tasks.join(" or ")
             )));
         }
-        self.manifest.series = planned;
         Ok(())
+    }
+
+    /// Plans those of the `baselines` that do not answer `task` yet.
+    pub(crate) fn stand_beside(&mut self, task: Task, baselines: &[Baseline]) {
+        for &baseline in baselines {
+            let name = format!("null:{}", baseline.name());
+            let model = NamedModel { name, model: Model::Baseline(baseline) };
+            let series = self.series(&model, task, None, false, true);
+            if self.manifest.series.iter().all(|known| known.key != series.key) {
+                self.manifest.series.push(series);
+                self.models.push(model);
+            }
+        }
+    }
+
+    /// Frees their weights.
+    pub(crate) fn drop_models(&mut self) {
+        self.models.clear();
     }
 
     /// The ways in which `model` is asked `task`; none if it cannot answer it.
@@ -158,13 +171,14 @@ impl Evaluation {
             }
             Model::Classifier(classes) => classes.method(),
             Model::Trained(trained) => trained.method(task),
+            Model::Probe(probe) => probe.method(),
             Model::File(_) => "answers made elsewhere".to_owned(),
             Model::Program(_) => "answers of a program".to_owned(),
             Model::Baseline(baseline) => baseline.method(task, &self.selection),
         };
         let key =
             SeriesKey { model: model.name.clone(), task, variant: variant.map(str::to_owned) };
-        Series { key, named, baseline, method: Some(method) }
+        Series { key, named, baseline, method: Some(method), way: None }
     }
 
     pub fn manifest(&self) -> &Manifest {
@@ -192,7 +206,7 @@ impl Evaluation {
     /// All that a model gets to know about a case.
     pub(crate) fn input(&self, key: &SeriesKey, case: usize, repeat: u32) -> Input<'_> {
         let Case { sample, group, line_map, .. } = &self.cases()[case];
-        let context = key.variant.as_ref().map(|_| Context::of(sample));
+        let context = (key.variant.as_deref() == Some(WITH_CONTEXT)).then(|| Context::of(sample));
         Input {
             id: &sample.id,
             group: *group,

@@ -6,6 +6,7 @@ use std::fs;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
+use flawlab_core::probe::{self, Fit, SAVED, SavedProbe};
 use flawlab_core::run::{Call, Case, FORMAT, Manifest, Protocol, Record, Run, Settings, Warning};
 use flawlab_core::{Outcome, seed};
 use flawlab_store::{
@@ -16,10 +17,12 @@ use crate::EvalError;
 
 const MANIFEST: &str = "manifest.json";
 const SAMPLES: &str = "samples.jsonl";
+const FIT: &str = "probe-fit.json";
 const LOCK: &str = ".lock";
 pub const ANSWERS: &str = "answers";
 pub const PROMPTS: &str = "prompts";
 pub const JUDGEMENTS: &str = "judgements";
+pub const STEERING: &str = "steering";
 
 #[derive(Debug)]
 pub struct RunFolder {
@@ -30,6 +33,7 @@ impl RunFolder {
     /// The folder of a run with these settings, unless the user names one.
     pub fn default_path(settings: &Settings) -> PathBuf {
         let task = match settings.tasks[..] {
+            _ if settings.probe.is_some() => "probe",
             [task] => task.name(),
             _ => "all",
         };
@@ -89,9 +93,11 @@ impl RunFolder {
     /// A user's own `samples.jsonl` must not be overwritten, nor their answers read as the run's.
     fn refuse_foreign_files(&self) -> Result<(), EvalError> {
         let is_clash = |name: &String| {
-            name == SAMPLES
+            [SAMPLES, SAVED, FIT].contains(&name.as_str())
                 || name.ends_with(".jsonl")
-                    && [ANSWERS, PROMPTS, JUDGEMENTS].iter().any(|stem| name.starts_with(stem))
+                    && [ANSWERS, PROMPTS, JUDGEMENTS, STEERING]
+                        .iter()
+                        .any(|stem| name.starts_with(stem))
         };
         let entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
         let clash = entries.filter_map(|entry| entry.file_name().into_string().ok()).find(is_clash);
@@ -157,6 +163,17 @@ impl RunFolder {
         })
     }
 
+    /// The fit comes last: once it is there, so is the probe.
+    pub(crate) fn keep_fit(&self, saved: &SavedProbe, fit: &Fit) -> Result<(), StoreError> {
+        write_manifest(&self.path.join(SAVED), saved)?;
+        write_manifest(&self.path.join(FIT), fit)
+    }
+
+    /// `None` unless this is a run of `probe`, or holds the file of one.
+    pub fn saved_probe(&self) -> Result<Option<SavedProbe>, StoreError> {
+        read_manifest(&self.path.join(SAVED), probe::FORMAT)
+    }
+
     /// All but the prompts.
     pub fn load(&self) -> Result<Run, EvalError> {
         let name = self.path.display().to_string();
@@ -171,6 +188,10 @@ impl RunFolder {
                 damaged.extend(read_logs(&self.path, JUDGEMENTS, |judgement| {
                     run.judgements.push(judgement)
                 })?);
+                if run.manifest.settings.probe.is_some() {
+                    run.fit = read_manifest(&self.path.join(FIT), probe::FORMAT)?;
+                    damaged.extend(read_logs(&self.path, STEERING, |own| run.steered.push(own))?);
+                }
                 Ok(damaged)
             },
         );
@@ -270,6 +291,8 @@ pub fn merge_shards(runs: Vec<Run>) -> Vec<Run> {
             Some(whole) => {
                 whole.records.extend(run.records);
                 whole.judgements.extend(run.judgements);
+                whole.fit = whole.fit.take().or(run.fit);
+                whole.steered.extend(run.steered);
                 whole.prompts.extend(run.prompts);
                 whole.manifest.calls.extend(run.manifest.calls);
                 keep_answers_that_count(whole);

@@ -14,8 +14,8 @@ use serde::Serialize;
 
 use crate::folder::{ANSWERS, PROMPTS};
 use crate::models::{
-    BaselinePredictor, ClassifierPredictor, FilePredictor, ProgramPredictor, PromptedPredictor,
-    TrainedPredictor, UnknownTokens,
+    BaselinePredictor, ClassifierPredictor, FilePredictor, ProbePredictor, ProgramPredictor,
+    PromptedPredictor, TrainedPredictor, UnknownTokens,
 };
 use crate::{Cache, EvalError, Evaluation, Model, RunFolder};
 
@@ -234,6 +234,15 @@ impl<'a> Runner<'a> {
                 self.keep_answers(
                     key,
                     &TrainedPredictor { model, task, selection, settings, cache, unknown },
+                    inputs,
+                    hear,
+                )?;
+                note_unknown()
+            }
+            Model::Probe(model) => {
+                self.keep_answers(
+                    key,
+                    &ProbePredictor { model, selection, settings, cache, unknown },
                     inputs,
                     hear,
                 )?;

@@ -91,6 +91,12 @@ impl Selection {
             let mut rows: Vec<_> =
                 (0..tested.len()).filter(|&row| tested[row].sample.has_truth(task)).collect();
             let with_truth = rows.len();
+            if settings.probe.is_some() {
+                rows = paired_rows(&tested)?;
+                let lost = with_truth - rows.len();
+                let text = format!("Samples left out because they are in no pair: {lost}.");
+                warnings.extend((lost > 0).then(|| Warning::general(text)));
+            }
             if task == Task::Locate {
                 rows = rows
                     .into_par_iter()
@@ -151,6 +157,7 @@ impl Selection {
             tasks,
             line_map: code.line_map,
             tokens: flawlab_code::tokens(&code.text).count() as u32,
+            bytes: Some(code.text.len()),
             normalized: seed::short_hash(&code.text),
         };
         (case, code.text)
@@ -162,6 +169,11 @@ impl Selection {
 
     pub(crate) fn case_of(&self, id: &str) -> Option<&Case> {
         self.cases.get(self.position_of(id)?)
+    }
+
+    /// A case's code before normalising.
+    pub(crate) fn original_of(&self, id: &str) -> &str {
+        self.case_of(id).map_or("", |case| &case.sample.code)
     }
 
     pub(crate) fn all_ids(&self) -> impl Iterator<Item = &str> {
@@ -201,6 +213,15 @@ impl Selection {
             );
         }
         (training, "the training data")
+    }
+}
+
+fn paired_rows(samples: &[&Grouped]) -> Result<Vec<usize>, EvalError> {
+    match flawlab_core::pairs(samples.iter().map(|known| &known.sample)) {
+        pairs if pairs.is_empty() => Err(EvalError::Usage(
+            "the data has no pairs, and a probe is scored on pairs of a function and its fix; --map names a column that holds `fixed` or `pair`".into(),
+        )),
+        pairs => Ok(pairs.into_iter().flat_map(<[_; 2]>::from).collect()),
     }
 }
 

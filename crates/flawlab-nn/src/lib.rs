@@ -10,6 +10,7 @@
 //! - `engine`: batching, and sharing the prompts' prefixes;
 //! - `opened`: a checked checkpoint, whose weights load on first use;
 //! - `local` and `classifier`: all of it as a `Generator` or a `Classifier`;
+//! - `embed`: a model's activations, as an `Embedder`;
 //! - `tuned`: what a fine-tuned model reads and answers, as a `Specialist`;
 //! - `learn`: from a base model and examples to such a model.
 //!
@@ -18,6 +19,7 @@
 mod backend;
 mod checkpoint;
 mod classifier;
+mod embed;
 mod engine;
 mod error;
 mod learn;
@@ -34,6 +36,7 @@ mod tuned;
 use flawlab_core::ModelError;
 
 pub use classifier::LocalClassifier;
+pub use embed::LocalEmbedder;
 pub use learn::{Base, Kind, Learner, Lesson, Pace, Step, Student, Truth};
 pub use local::LocalModel;
 pub use options::{Dtype, LocalOptions, Notify, Source};

@@ -31,7 +31,10 @@ pub(crate) struct Opened {
 
 impl Opened {
     pub(crate) fn read(folder: &Folder, dtype: Dtype) -> Result<Self> {
-        let mut config = Config::read(&folder.config()?)?;
+        Self::read_as(Config::read(&folder.config()?)?, folder, dtype)
+    }
+
+    pub(crate) fn read_as(mut config: Config, folder: &Folder, dtype: Dtype) -> Result<Self> {
         let tensors = Tensors::open(folder)?;
         let stored = |name: &str| stored_name(name, |name| tensors.has(name));
         fit(&mut config, &tensors)?;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use flawlab_score::{Metrics, Report, Scored};
+use flawlab_score::{AtSite, Metrics, Report, Scored, Steer};
 
 #[rustfmt::skip]
 const HEADER: [&str; 13] =
@@ -27,6 +27,20 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             let count =
                 [outcome.name(), &count.to_string(), "", "", &asked, "answers"].map(str::to_owned);
             rows.push([&place(result, ["", "outcome", ""])[..], &count].concat());
+        }
+    }
+    for probed in &report.probes {
+        let Some(result) = report.ways(probed).pop() else { continue };
+        for AtSite { site, metrics } in &probed.layers {
+            let slice = format!("{} {}", site.layer, site.pooling.name());
+            rows.extend(figures(result, ["", "layer", &slice], metrics));
+        }
+        for Steer { direction, strength, metrics, .. } in &probed.steering {
+            rows.extend(figures(
+                result,
+                ["", "steering", &format!("{direction} at {strength}")],
+                metrics,
+            ));
         }
     }
     // In memory first, so that a closed pipe or a full disk arrives as the error that it is.

@@ -7,6 +7,7 @@ mod document;
 mod html;
 mod latex;
 mod markdown;
+mod probed;
 mod short_names;
 mod text;
 

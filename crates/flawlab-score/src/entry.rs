@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use flawlab_core::probe::Way;
 use flawlab_core::run::{Case, Missing, Protocol, Read, Run, Series};
 use flawlab_core::{Answer, Outcome, Task};
 use rayon::prelude::*;
@@ -66,8 +67,13 @@ impl<'a, T: Scoring> Entry<'a, T> {
     pub fn read(&self, read: Read) -> Vec<Reading<T::Mark>> {
         let reading = |slot: usize| {
             let answer = self.answers[slot].ok_or(None)?;
-            let answer = interpret(answer, self.judgements[slot], read, self.protocol.threshold)
-                .ok_or(None)?;
+            let mut answer =
+                interpret(answer, self.judgements[slot], read, self.protocol.threshold)
+                    .ok_or(None)?;
+            if self.series.way == Some(Way::Text) {
+                // Its logits are a way of their own.
+                answer.to_mut().score = None;
+            }
             match answer.outcome {
                 Outcome::Answered => {
                     T::mark(self.case(slot), &answer).ok_or(Some(Outcome::Unparsable))

@@ -15,6 +15,7 @@ mod effects;
 mod entry;
 mod frame;
 pub mod metric;
+mod probing;
 mod report;
 mod result;
 pub mod rouge;
@@ -52,6 +53,7 @@ pub fn score(runs: &[Run], resamples: usize) -> Report {
         }
     }
     compare::correct_for_multiple_tests(&mut report.comparisons, &report.results);
+    probing::add_to(&mut report, runs);
     report.warnings = warnings::about(runs, &report.results);
     report
 }

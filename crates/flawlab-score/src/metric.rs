@@ -10,6 +10,15 @@ pub const TOP_K: [&str; 20] = [
     "top_20",
 ];
 
+/// The pair rank with neither length favoured, as it is, and in each stratum.
+pub const RANKS: [&str; 5] = [
+    "pair_rank_balanced",
+    "pair_rank",
+    "pair_rank_added",
+    "pair_rank_removed",
+    "pair_rank_matched",
+];
+
 /// The metric that stands for a task where there is room for only one.
 pub fn headline(task: Task) -> &'static str {
     match task {
@@ -34,6 +43,10 @@ pub fn label(metric: &str) -> String {
         "effort_at_20_recall" => "Effort@20%Recall".into(),
         "recall_at_1_loc" => "Recall@1%LOC".into(),
         "same_answer_independent" => "if independent".into(),
+        "pair_rank_balanced" => "balanced pair rank".into(),
+        "pair_rank_added" => "rank, fix added".into(),
+        "pair_rank_removed" => "rank, fix removed".into(),
+        "pair_rank_matched" => "rank, within 5%".into(),
         _ => metric.replace('_', " "),
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use flawlab_core::embedder::Site;
+use flawlab_core::probe::Way;
 use flawlab_core::run::{Protocol, SeriesKey, Warning};
 use flawlab_core::{Outcome, Task, Usage};
 use serde::{Serialize, Serializer};
@@ -60,6 +62,8 @@ pub struct Report {
     pub comparisons: Vec<Comparison>,
     pub agreement: Vec<Agreement>,
     pub protocol_effects: Vec<Effect>,
+    /// One for each run of `probe` that has fitted its probes.
+    pub probes: Vec<Probed>,
     pub warnings: Vec<Warning>,
     pub resamples: usize,
 }
@@ -71,6 +75,9 @@ pub struct Scored {
     pub model: String,
     pub data: String,
     pub variant: Option<String>,
+    /// How `probe` asked it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub way: Option<Way>,
     /// Samples asked about, with an answer or not.
     pub n: usize,
     pub groups: usize,
@@ -235,6 +242,65 @@ pub struct Sweep {
     pub subject: String,
     pub values: Named<f64>,
     pub range: f64,
+}
+
+/// What a run of `probe` found, beside the results of its ways.
+#[derive(Debug, Clone, Serialize)]
+pub struct Probed {
+    pub model: String,
+    pub data: String,
+    pub run: String,
+    /// What the figures say, in plain sentences.
+    pub findings: Vec<String>,
+    /// What each fold chose; only one where there is training data.
+    pub chosen: Vec<Chosen>,
+    /// A probe that is held to each layer and pooling.
+    pub layers: Vec<AtSite>,
+    /// The unsteered model first.
+    pub steering: Vec<Steer>,
+    /// Steered answers that an unfinished run has yet to ask for.
+    pub pending: usize,
+    /// The position of the run among those that were scored.
+    #[serde(skip)]
+    pub source: usize,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Chosen {
+    #[serde(flatten)]
+    pub site: Site,
+    pub c: f64,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct AtSite {
+    #[serde(flatten)]
+    pub site: Site,
+    pub metrics: Metrics,
+}
+
+/// The model's verdicts with one vector added to its residual stream.
+#[derive(Debug, Clone, Serialize)]
+pub struct Steer {
+    /// `none`, `probe`, or `random 1` and so on.
+    pub direction: String,
+    pub strength: f64,
+    pub metrics: Metrics,
+    /// This minus the unsteered model.
+    pub changes: Metrics,
+}
+
+impl Steer {
+    pub const NONE: &str = "none";
+    pub const PROBE: &str = "probe";
+}
+
+impl Report {
+    /// The results of the ways in which a probed model was asked, in their usual order.
+    pub fn ways(&self, probed: &Probed) -> Vec<&Scored> {
+        let own = |result: &&Scored| result.source.0 == probed.source && result.way.is_some();
+        self.results.iter().filter(own).collect()
+    }
 }
 
 /// A JSON object that keeps its order.

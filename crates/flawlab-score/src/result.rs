@@ -74,6 +74,7 @@ impl<'a, T: Scoring> Pending<'a, T> {
             model: key.model.clone(),
             data: frame.run.manifest.data.clone(),
             variant,
+            way: entry.series.way,
             n: frame.cases.len(),
             groups: frame.groups,
             effective_groups: view.effective_groups(),

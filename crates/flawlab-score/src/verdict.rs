@@ -25,7 +25,7 @@ impl Scored {
         self.standing_by(self.gaps.get(baseline).and_then(|gaps| gaps.get(metric)))
     }
 
-    fn standing_by(&self, lead: Option<&Estimate>) -> Standing {
+    pub(crate) fn standing_by(&self, lead: Option<&Estimate>) -> Standing {
         match lead
             .and_then(|lead| lead.low.zip(lead.high))
             .filter(|_| self.effective_groups >= LEAST_GROUPS)
@@ -130,7 +130,7 @@ fn on_threshold(result: &Scored, detection: &Detection) -> Option<String> {
     ))
 }
 
-fn relation(standing: Standing) -> &'static str {
+pub fn relation(standing: Standing) -> &'static str {
     match standing {
         Standing::Better => "does better than",
         Standing::Level | Standing::Unknown => "cannot be told apart from",

@@ -140,6 +140,7 @@ fn merge_repeats(warnings: &[Warning]) -> Vec<Warning> {
 
 /// The settings that shape prompts, samples and scores, under the names of their flags.
 fn described(Manifest { settings, protocol, .. }: &Manifest) -> Vec<(&'static str, String)> {
+    let probe = settings.probe.as_ref();
     let or_default = |value: Option<String>| value.unwrap_or_else(|| "default".into());
     vec![
         ("prompts", settings.prompts.clone()),
@@ -159,6 +160,8 @@ fn described(Manifest { settings, protocol, .. }: &Manifest) -> Vec<(&'static st
         ("too-long", if settings.skip_long { "skip" } else { "cut" }.into()),
         ("beams", settings.beams.unwrap_or(1).to_string()),
         ("free", settings.free.to_string()),
+        ("fit-on", or_default(probe.map(|probe| probe.fit_on.name().into()))),
+        ("folds", or_default(probe.map(|probe| probe.folds.to_string()))),
         ("read", protocol.read.name().into()),
         ("judge", or_default(protocol.judge.clone().filter(|_| protocol.read == Read::Judge))),
         ("missing", protocol.missing.name().into()),

@@ -1,12 +1,19 @@
 //! Flags that several commands share.
 
+use std::path::Path;
+
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::value_parser;
 use flawlab_core::run::{Missing, Protocol, Read};
 use flawlab_data::{DataSet, Limits, ReadOptions};
+use flawlab_eval::Templates;
+use flawlab_store::StoreError;
 
 use crate::failure::Failure;
 use crate::terminal::say;
+
+/// Whether a function that does not fit is skipped.
+pub const TOO_LONG: [(&str, bool); 2] = [("cut", false), ("skip", true)];
 
 /// A parser that takes one of these names, and lists them in the help.
 pub fn one_of<T: Clone + Send + Sync + 'static, const N: usize>(
@@ -24,6 +31,19 @@ pub fn finite(text: &str) -> Result<f64, &'static str> {
 
 pub fn from_zero(text: &str) -> Result<f64, &'static str> {
     finite(text).ok().filter(|&number| number >= 0.0).ok_or("expected a number from 0 up")
+}
+
+/// Those of `--prompts`, or else the built-in ones.
+pub fn templates(path: Option<&Path>) -> Result<Templates, Failure> {
+    Ok(Templates::new(path.map(read_text).transpose()?.as_deref())?)
+}
+
+/// Text as editors save it: UTF-8 or UTF-16 with a byte-order mark, else UTF-8, else Windows-1252.
+fn read_text(path: &Path) -> Result<String, StoreError> {
+    let bytes = std::fs::read(path).map_err(StoreError::reading(path))?;
+    let unmarked =
+        if str::from_utf8(&bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
+    Ok(unmarked.decode(&bytes).0.into_owned())
 }
 
 #[derive(clap::Args)]

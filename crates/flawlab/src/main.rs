@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{data, eval, report, train};
+use crate::commands::{data, eval, probe, report, train};
 use crate::failure::Failure;
 
 /// Evaluates and trains models that find security flaws in C and C++, with scores that can be trusted.
@@ -32,6 +32,8 @@ enum Command {
     Report(Box<report::Args>),
     /// Fine-tune a model for one task, into a folder that eval takes
     Train(Box<train::Args>),
+    /// Read a verdict out of a model's activations, beside what it says and what shortcuts get
+    Probe(Box<probe::Args>),
     /// Count, check, convert, split or pool data sets
     #[command(subcommand)]
     Data(data::Command),
@@ -48,6 +50,7 @@ fn main() -> ExitCode {
         Command::Eval(args) => eval::run(&args),
         Command::Report(args) => report::run(&args),
         Command::Train(args) => train::run(&args),
+        Command::Probe(args) => probe::run(&args),
         Command::Data(command) => data::run(&command),
         Command::Prompts => {
             terminal::print(|out| out.write_all(flawlab_eval::BUILT_IN_TEMPLATES.as_bytes()))

@@ -6,15 +6,17 @@ use std::time::Duration;
 
 use clap::value_parser;
 use flawlab_code::Normalize;
+use flawlab_core::embedder::Embedder;
+use flawlab_core::probe::SavedProbe;
 use flawlab_core::run::Run;
 use flawlab_core::{ModelError, Task};
 use flawlab_data::Limits;
 use flawlab_endpoint::{Endpoint, EndpointOptions, Provider, TokenBudget, public_url};
 use flawlab_eval::{
-    AnswerFile, Baseline, Cache, Classes, EvalError, Judge, Model, NamedModel, Program, Templates,
-    Trained,
+    AnswerFile, Baseline, Cache, Classes, EvalError, Judge, Model, NamedModel, Probed, Program,
+    RunFolder, Templates, Trained,
 };
-use flawlab_nn::{Dtype, Local, LocalOptions, Source};
+use flawlab_nn::{Dtype, Local, LocalEmbedder, LocalOptions, Source};
 
 use crate::failure::Failure;
 use crate::flags::one_of;
@@ -138,7 +140,40 @@ impl<'a> Models<'a> {
         }
     }
 
+    /// With an `oracle`, the base of `source` under that adapter.
+    pub fn embedder(
+        &self,
+        source: &Source,
+        oracle: Option<&Source>,
+    ) -> Result<Box<dyn Embedder>, ModelError> {
+        let options = local_options(self.flags.dtype);
+        Ok(Box::new(match oracle {
+            Some(adapter) => LocalEmbedder::open_under(source, adapter, &options)?,
+            None => LocalEmbedder::open(source, &options)?,
+        }))
+    }
+
+    fn probe(&self, saved: SavedProbe, folder: &Path) -> Result<Model, ModelError> {
+        let source = match local_source(&saved.model) {
+            Some(hub @ Source::Hub { .. }) => hub,
+            _ => Source::Folder(folder.join(&saved.model)),
+        };
+        let embedder = self.embedder(&source, None).map_err(|cause| match cause {
+            ModelError::Invalid(cause) => {
+                ModelError::Invalid(format!("the `model` of its probe.json: {cause}"))
+            }
+            unavailable => unavailable,
+        })?;
+        Probed::new(saved, embedder, self.normalize).map(Model::Probe)
+    }
+
     fn local(&self, source: &Source) -> Result<Model, ModelError> {
+        if let Source::Folder(folder) = source {
+            let saved = RunFolder::existing(folder).saved_probe();
+            if let Some(saved) = saved.map_err(|cause| ModelError::Invalid(cause.to_string()))? {
+                return self.probe(saved, folder);
+            }
+        }
         Ok(match flawlab_nn::open(source, &local_options(self.flags.dtype))? {
             Local::Specialist(specialist) => {
                 Model::Trained(Trained::new(specialist, self.normalize)?)
@@ -191,7 +226,7 @@ fn split_url(named: &str) -> (&str, Option<&str>) {
 }
 
 /// The name to store and print, which holds no credentials.
-fn public_name(given: &str) -> String {
+pub fn public_name(given: &str) -> String {
     match split_url(given) {
         (name, Some(url)) => format!("{name}@{}", public_url(url)),
         (name, None) => name.to_owned(),

@@ -114,7 +114,7 @@ pub struct UnknownTokens {
 }
 
 impl UnknownTokens {
-    pub(super) fn note(&self, unknown: u64, all: u64) {
+    pub fn note(&self, unknown: u64, all: u64) {
         self.unknown.fetch_add(unknown, Ordering::Relaxed);
         self.all.fetch_add(all, Ordering::Relaxed);
     }

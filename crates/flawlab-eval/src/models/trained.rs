@@ -1,14 +1,15 @@
 //! A model that `flawlab train` made.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use flawlab_code::{Normalize, normalize};
 use flawlab_core::predictor::{AnswerSink, Input, Predictor};
-use flawlab_core::run::{Case, Settings, Warning};
+use flawlab_core::run::{Settings, Warning};
 use flawlab_core::trained::{GROUPS, Question, Reading, Specialist};
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task};
 
 use super::classifier::UnknownTokens;
+use super::learnt::Learnt;
 use crate::Selection;
 use crate::cache::{BATCH, Cache, Cacheable};
 
@@ -68,39 +69,17 @@ impl Trained {
         if !record.finished {
             texts.push("its training has not finished".to_owned());
         }
-        if record.settings.normalize != self.normalize.to_string() {
-            texts.push(format!(
-                "it was trained with --normalize {}, and is tested with {}",
-                record.settings.normalize, self.normalize
-            ));
-        }
         let hashes = self.specialist.groups().unwrap_or_default().split_whitespace();
-        let learnt: HashSet<_> =
-            hashes.filter_map(|hash| u64::from_str_radix(hash, 16).ok()).collect();
-        if learnt.is_empty() {
+        let learnt = Learnt::new(hashes, &record.settings.normalize);
+        if learnt.links.is_empty() {
             texts.push(format!(
                 "its {GROUPS} is missing or empty, so nothing shows whether it was trained on these samples"
             ));
         }
         let mut warnings: Vec<_> =
             texts.iter().map(|text| Warning::general(format!("{name}: {text}."))).collect();
-
-        let is_linked = |case: &&Case| {
-            flawlab_leaks::links(&case.sample).iter().any(|link| learnt.contains(link))
-        };
-        let groups: HashSet<_> =
-            selection.cases.iter().filter(is_linked).map(|case| case.group).collect();
-        for &task in selection.tasks.iter().filter(|&&task| self.answers(task)) {
-            let asked = || selection.cases.iter().filter(|case| case.tasks.contains(&task));
-            let seen = asked().filter(|case| groups.contains(&case.group)).count();
-            if seen > 0 {
-                let text = format!(
-                    "{name}: {seen} of {} test samples are in groups that it was trained or validated on, so its score may come from memory.",
-                    asked().count()
-                );
-                warnings.push(Warning::on(task, text));
-            }
-        }
+        warnings
+            .extend(learnt.warnings(name, self.normalize, selection, |task| self.answers(task)));
         warnings
     }
 }
@@ -134,12 +113,9 @@ impl Predictor for TrainedPredictor<'_> {
             inputs.chunks(BATCH).zip((0..).step_by(BATCH)).take_while(|_| !cancel.is_cancelled())
         {
             // Other models of the run may want other normalising.
-            let original = |input: &Input<'_>| {
-                self.selection.case_of(input.id).map_or("", |case| &case.sample.code)
-            };
             let codes: Vec<_> = batch
                 .iter()
-                .map(|input| normalize(original(input), self.model.normalize))
+                .map(|input| normalize(self.selection.original_of(input.id), self.model.normalize))
                 .collect();
             let requests = codes
                 .iter()

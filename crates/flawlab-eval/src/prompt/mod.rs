@@ -2,6 +2,7 @@
 
 mod examples;
 mod fit;
+mod stimulus;
 mod template;
 
 use flawlab_core::generator::{Generator, Legal, Message, Request, Role};
@@ -10,6 +11,7 @@ use flawlab_core::run::{SeriesKey, Settings};
 use flawlab_core::{ModelError, Severity, Task, seed};
 
 pub use fit::{Budget, longest_fit};
+pub use stimulus::{Presented, Presenter, yes_and_no};
 pub use template::{BUILT_IN_TEMPLATES, Templates, fill};
 
 use crate::Selection;

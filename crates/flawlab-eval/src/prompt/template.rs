@@ -8,12 +8,12 @@ use crate::EvalError;
 
 pub const BUILT_IN_TEMPLATES: &str = include_str!("../../prompts.toml");
 
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Templates {
     version: String,
     pub(crate) system: String,
-    detect: String,
+    pub(crate) detect: String,
     assess: String,
     assess_with_context: String,
     locate: String,
@@ -53,6 +53,11 @@ impl Templates {
             }
         }
         Ok(templates)
+    }
+
+    /// Those that a saved probe was fitted with, which ask about nothing else.
+    pub(crate) fn for_detection(system: &str, detect: &str) -> Self {
+        Self { system: system.to_owned(), detect: detect.to_owned(), ..Self::default() }
     }
 
     /// Each template's name, text and placeholders.

@@ -1,6 +1,5 @@
 //! Models that understand nothing about flaws, and how well they do.
 
-mod logistic;
 mod measure;
 mod nearest;
 mod shortcut;

@@ -1,8 +1,8 @@
 //! Detectors that see one surface property of a function.
 
+use flawlab_core::logistic::Logistic;
 use rayon::prelude::*;
 
-use super::logistic::Logistic;
 use super::terms::{self, Bag};
 use super::tfidf::{Vector, Vocabulary};
 use crate::keys::words_key;
@@ -87,7 +87,7 @@ impl Shortcut {
         let vocabulary = Vocabulary::fit(rows.iter().map(|(features, _)| &features.terms));
         let rows: Vec<_> =
             rows.iter().map(|(row, label)| (row.vector(&vocabulary), *label)).collect();
-        let model = Logistic::fit(&rows, vocabulary.len() + 1);
+        let model = Logistic::balanced(&rows, vocabulary.len() + 1);
         Detector { shortcut: self, vocabulary, model }
     }
 }

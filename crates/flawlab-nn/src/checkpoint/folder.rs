@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::adapter::Adapter;
 use super::listing::{
-    ADDED_TOKENS, CONFIG, GENERATION, SPECIAL_TOKENS, TEMPLATE, TOKENIZER_CONFIG, TokenizerFiles,
-    no_tokenizer,
+    ADAPTER_CONFIG, ADDED_TOKENS, CONFIG, GENERATION, SPECIAL_TOKENS, TEMPLATE, TOKENIZER_CONFIG,
+    TokenizerFiles, no_tokenizer,
 };
 use super::{Directory, Hub};
 use crate::error::{Error, Result};
@@ -19,12 +19,21 @@ pub(crate) struct Folder {
     pub(super) adapter: Option<Arc<Adapter>>,
 }
 
+fn find(
+    source: &Source,
+    under: Option<&Adapter>,
+    hub: &Hub,
+    options: &LocalOptions,
+) -> Result<Directory> {
+    match source {
+        Source::Folder(path) => Directory::open(path),
+        Source::Hub { repo, revision } => hub.fetch(repo, revision.as_deref(), under, options),
+    }
+}
+
 impl Folder {
     pub(crate) fn find(source: &Source, hub: &Hub, options: &LocalOptions) -> Result<Self> {
-        let find = |source: &Source, under: Option<&Adapter>| match source {
-            Source::Folder(path) => Directory::open(path),
-            Source::Hub { repo, revision } => hub.fetch(repo, revision.as_deref(), under, options),
-        };
+        let find = |source: &Source, under: Option<&Adapter>| find(source, under, hub, options);
         let named = find(source, None)?;
         if named.lists(RECORD) && named.weights().is_err() && named.adapter_weights().is_err() {
             let cause = "its training has not finished an epoch: run that `flawlab train` again";
@@ -38,6 +47,15 @@ impl Folder {
             .and_then(|base| base.check_is_model().map(|()| base))
             .map_err(|error| error.about(&format!("its base model {}", adapter.base_name())))?;
         Ok(Self { model, adapter: Some(Arc::new(adapter)) })
+    }
+
+    /// The same base model under another adapter, whatever base that one names.
+    pub(crate) fn under(self, adapter: &Source, hub: &Hub, options: &LocalOptions) -> Result<Self> {
+        let named = find(adapter, None, hub, options)?;
+        if !named.is_adapter() {
+            return Err(Error::Invalid(format!("it has no {ADAPTER_CONFIG}, so it is no adapter")));
+        }
+        Ok(Self { adapter: Some(Arc::new(Adapter::open(named)?)), ..self })
     }
 
     pub(crate) fn is_adapter(&self) -> bool {

@@ -13,7 +13,7 @@ use super::listing::{ADAPTER_CONFIG, CONFIG, OPTIONAL, no_tokenizer};
 use super::{Directory, spare_memory};
 use crate::LocalOptions;
 use crate::error::{Error, Result};
-use crate::model::{Config, stored_tensors};
+use crate::model::{Config, stored_tensors, with_any_head};
 
 /// How long the hub may take to say what it has, with a cached copy to fall back on and without.
 const PATIENCE_IF_CACHED: Duration = Duration::from_secs(5);
@@ -203,8 +203,7 @@ impl LocalCopy<'_> {
         let mut written = directory.json(CONFIG)?;
         self.under.iter().try_for_each(|adapter| adapter.fit(&mut written))?;
         if self.replaces_head {
-            written["architectures"] = serde_json::json!(["AnyForSequenceClassification"]);
-            written["problem_type"] = serde_json::Value::Null;
+            written = with_any_head(written);
         }
         let tensors = stored_tensors(&Config::read(&written)?)?;
         let sizes = tensors.into_values().map(|stored| stored.shape.iter().product());

@@ -27,7 +27,7 @@ pub(crate) fn fetch(source: &Source, options: &LocalOptions) -> Result<Folder> {
     Folder::find(source, &Hub::from_environment(), options)
 }
 
-/// The same for a model to train, which may have any head or none.
+/// The same for a model to train or to probe, which may have any head or none.
 pub(crate) fn fetch_base(source: &Source, options: &LocalOptions) -> Result<Folder> {
     Folder::find(source, &Hub { replaces_head: true, ..Hub::from_environment() }, options)
 }

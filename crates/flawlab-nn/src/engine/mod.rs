@@ -17,7 +17,8 @@ use flawlab_core::Cancel;
 use flawlab_core::generator::{ReplySink, Request};
 use flawlab_kernels::Kernels;
 
-use prefixes::{Prefixes, shared_length};
+use prefixes::Prefixes;
+pub(crate) use prefixes::shared_length;
 use queue::Queue;
 use sequence::Sequence;
 

@@ -3,7 +3,7 @@
 /// Enough for each task's examples, and for the other half of a pair.
 const MOST_PROMPTS: usize = 6;
 
-pub(super) fn shared_length(a: &[u32], b: &[u32]) -> usize {
+pub(crate) fn shared_length(a: &[u32], b: &[u32]) -> usize {
     a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
 

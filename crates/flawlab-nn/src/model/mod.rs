@@ -13,7 +13,8 @@ mod stack;
 mod weights;
 
 pub(crate) use batch::{PASS_TOKENS, Piece, Tree, passes};
-pub(crate) use config::{Classes, Config, Head};
+pub(crate) use config::{Classes, Config, Head, with_any_head};
 pub(crate) use names::{FINAL_BIAS, spellings, stored_name};
 pub(crate) use network::Network;
+pub(crate) use stack::Tap;
 pub(crate) use weights::{Loader, Stored, stored_tensors};

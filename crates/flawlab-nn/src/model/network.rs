@@ -1,13 +1,14 @@
 //! A whole model on a backend: its stacks and its head.
 
 use std::ops::Range;
+use std::slice;
 
 use candle_core::Tensor;
 use flawlab_core::Cancel;
 use flawlab_kernels::{Activation, Dropout, Kernels, Matrix, Passage, Scoring, WholeAttention};
 
 use super::config::StackConfig;
-use super::stack::{Stack, seeing_all};
+use super::stack::{Stack, Tap, seeing_all};
 use super::weights::{Linear, Loader, StackWeights, Stored, Weights};
 use super::{Config, Head, Piece};
 use crate::backend::{Attending, Backend, Site};
@@ -83,9 +84,28 @@ impl<B: Backend> Network<B> {
         wanted: &[Range<usize>],
         cancel: &Cancel,
     ) -> Result<Option<B::Rows>> {
-        self.encode_sources(pieces, cancel)?;
+        self.encode_sources(pieces, None, cancel)?;
         let mut pieces: Vec<_> = pieces.iter_mut().map(Piece::past_source).collect();
         self.stack(&self.config.stack, &self.weights.stack).run(&mut pieces, wanted, cancel)
+    }
+
+    /// Like [`Self::forward`] on one piece, with `tap` on every row of the stack that reads the
+    /// text: the encoder, if there are two. `None` without a tree.
+    pub(crate) fn tapped(
+        &self,
+        mut piece: Piece<'_, B::Cache>,
+        tap: &Tap<'_>,
+        cancel: &Cancel,
+    ) -> Result<Option<Matrix>> {
+        self.encode_sources(slice::from_mut(&mut piece), Some(tap), cancel)?;
+        let piece = piece.past_source();
+        let (all, read) =
+            (0..piece.rows(), Vec::from_iter(piece.rows() - piece.rows_read()..piece.rows()));
+        let tap = self.config.source.is_none().then_some(tap);
+        let stack = Stack { tap, ..self.stack(&self.config.stack, &self.weights.stack) };
+        let states = stack.run(&mut [piece], &[all], cancel)?.filter(|_| !read.is_empty());
+        let logits = |states| self.backend.matrix(self.head(self.backend.select(&states, &read)?)?);
+        states.map(logits).transpose()
     }
 
     /// For each of an encoder's `tokens`, the attention that it receives in the first layer.
@@ -107,7 +127,12 @@ impl<B: Backend> Network<B> {
     }
 
     /// Runs the encoder for the sequences that start in this pass.
-    fn encode_sources(&self, pieces: &mut [Piece<'_, B::Cache>], cancel: &Cancel) -> Result<()> {
+    fn encode_sources(
+        &self,
+        pieces: &mut [Piece<'_, B::Cache>],
+        tap: Option<&Tap<'_>>,
+        cancel: &Cancel,
+    ) -> Result<()> {
         let mut starting: Vec<_> =
             pieces.iter_mut().filter(|piece| piece.known < piece.source).collect();
         let source = self.config.source.as_ref().zip(self.weights.source.as_ref());
@@ -116,7 +141,7 @@ impl<B: Backend> Network<B> {
         };
         let embeddings =
             self.weights.source_embeddings.as_ref().unwrap_or(&self.weights.embeddings);
-        let encoder = Stack { embeddings, ..self.stack(config, weights) };
+        let encoder = Stack { embeddings, tap, ..self.stack(config, weights) };
 
         let mut caches = vec![self.cache_for(config); starting.len()];
         let mut texts = Vec::new();
@@ -171,6 +196,12 @@ impl<B: Backend> Network<B> {
         config: &'a StackConfig,
         weights: &'a StackWeights<B::Weights, B::Vector>,
     ) -> Stack<'a, B> {
-        Stack { backend: &self.backend, config, embeddings: &self.weights.embeddings, weights }
+        Stack {
+            backend: &self.backend,
+            config,
+            embeddings: &self.weights.embeddings,
+            weights,
+            tap: None,
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use flawlab_core::Cancel;
-use flawlab_kernels::{Scoring, Sight};
+use flawlab_kernels::{Matrix, Scoring, Sight};
 
 use super::Piece;
 use super::config::{Positions, StackConfig, Wiring};
@@ -16,7 +16,11 @@ pub(super) struct Stack<'a, B: Backend> {
     pub config: &'a StackConfig,
     pub embeddings: &'a B::Weights,
     pub weights: &'a StackWeights<B::Weights, B::Vector>,
+    pub tap: Option<&'a Tap<'a>>,
 }
+
+/// Takes a layer's index and its output, which it may change.
+pub(crate) type Tap<'a> = dyn Fn(usize, &mut Matrix) + Sync + 'a;
 
 /// What the layers of one pass know of their rows' positions.
 struct Places<Rows> {
@@ -81,6 +85,11 @@ impl<B: Backend> Stack<'_, B> {
                     self.mlp(layer, self.before(norm, &hidden)?.as_ref().unwrap_or(&hidden))?;
                 hidden = self.after(norm, hidden, &change)?;
             }
+            if let Some(tap) = self.tap {
+                let mut output = backend.matrix(hidden)?;
+                tap(index, &mut output);
+                hidden = backend.rows(output)?;
+            }
         }
         backend.checkpoint(&hidden);
         let states = self.before(&weights.outer_norm, &hidden)?.unwrap_or(hidden);
@@ -125,7 +134,7 @@ impl<B: Backend> Stack<'_, B> {
     }
 
     fn embed(&self, pieces: &[Piece<'_, B::Cache>]) -> Result<(B::Rows, Places<B::Rows>)> {
-        let &Self { backend, config, embeddings, weights } = self;
+        let &Self { backend, config, embeddings, weights, .. } = self;
         let tokens: Vec<_> = pieces.iter().flat_map(Piece::row_tokens).collect();
         let positions = pieces.iter().flat_map(Piece::positions);
         let mut hidden = backend.embed(embeddings, &tokens)?;

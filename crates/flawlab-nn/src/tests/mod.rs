@@ -1,5 +1,6 @@
 //! Tests of whole models. They are inside the crate to see tokens, logits and batch sizes.
 
+mod activations;
 mod batching;
 mod checkpoints;
 mod classifiers;

@@ -1,9 +1,10 @@
 //! A report as headings, sentences and tables, which text, Markdown and LaTeX each spell their way.
 
 mod across;
+mod probe;
 mod task;
 
-use flawlab_score::{Estimate, Report, grouped};
+use flawlab_score::{Estimate, Report, Scored, grouped};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
@@ -52,7 +53,16 @@ pub fn of(report: &Report, detail: Detail) -> Vec<Block> {
     let mut blocks = Vec::new();
     let general = report.warnings.iter().filter(|warning| warning.tasks.is_empty());
     blocks.extend(list(general.map(|warning| format!("Warning: {}", warning.text))));
-    for results in grouped(&report.results, |result| (result.task, &result.data_hash)) {
+    for probed in &report.probes {
+        blocks.extend(probe::section(report, probed, detail));
+    }
+    // In brief, a probe's own section says enough.
+    let is_told = |result: &&Scored| {
+        detail == Detail::Brief
+            && report.probes.iter().any(|probed| probed.source == result.source.0)
+    };
+    let results = report.results.iter().filter(|result| !is_told(result));
+    for results in grouped(results, |result| (result.task, &result.data_hash)) {
         blocks.extend(task::section(report, &results, detail));
     }
     blocks.extend(across::agreement(report));

@@ -20,6 +20,7 @@ fn layouts(task: Task) -> &'static [Layout] {
         Task::Detect => &[
             (Brief, "Verdicts", &["f1", "precision", "recall", "accuracy", "mcc", "flag_rate"]),
             (Brief, "The paired test", &["net", "pair_correct", "pair_reversed", "both_flagged", "both_cleared", "pair_rank"]),
+            (Full, "Pair rank, by what the fix did to the length", &metric::RANKS),
             (Brief, "Further metrics", &["same_answer", "same_answer_independent", "fpr", "auc", "pr_auc", "vd_s"]),
         ],
         Task::Assess => &[(Brief, "Ratings, macro-averaged", &["f1", "precision", "recall", "accuracy"])],
@@ -105,7 +106,7 @@ fn shared_baselines<'a>(
 }
 
 /// The rows and columns that have a figure; `None` if none has.
-fn figures(
+pub(super) fn figures(
     caption: &str,
     first: &str,
     rows: &[(String, &Metrics)],
@@ -136,7 +137,7 @@ fn counts(outcomes: &BTreeMap<Outcome, usize>) -> Vec<String> {
 }
 
 /// The outcomes of a model's answers, and how it was asked.
-fn about_answers(result: &Scored) -> String {
+pub(super) fn about_answers(result: &Scored) -> String {
     let mut outcomes = counts(&result.outcomes);
     outcomes.extend((result.pending > 0).then(|| format!("{} not yet asked", result.pending)));
     let mut parts = vec![outcomes.join(", ")];
@@ -174,7 +175,7 @@ fn about_answers(result: &Scored) -> String {
     format!("{}: {}.", result.title(), parts.join("; "))
 }
 
-fn about_baselines(results: &[&Scored], widest: &Scored) -> Vec<String> {
+pub(super) fn about_baselines(results: &[&Scored], widest: &Scored) -> Vec<String> {
     let is_unnamed = |(name, _): &(&str, _)| results.iter().all(|result| result.model != *name);
     let mut notes: Vec<_> = widest
         .methods

@@ -74,6 +74,12 @@ pub fn meaning(metric: &str) -> Option<&'static str> {
         "vd_s" => "The share of vulnerable functions missed at a false-positive rate of 0.5%.",
         "same_answer" => "The share of pairs whose halves got the same answer.",
         "pair_rank" => "How often the vulnerable half ranks above its fix. A tie counts as half.",
+        "pair_rank_balanced" => {
+            "The mean of the pair rank where the fix added code and where it removed code. Going by length alone gets 0.5."
+        }
+        "pair_rank_matched" => {
+            "The pair rank where the halves' lengths are within 5%. Length still gives the answer away there."
+        }
         "top_10" => "The share of functions with a flawed line among the first ten named.",
         "ifa" => "The clean lines that come before the first flawed one. Fewer is better.",
         "effort_at_20_recall" => "The share of lines to read to find a fifth of the flawed ones.",

@@ -15,6 +15,10 @@ use crate::{Detection, PairCounts};
 /// Four columns of pair outcomes, in the order of [`outcome`].
 const PAIRS: usize = Confusion::COLUMNS;
 const RANKED_RIGHT: usize = PAIRS + 4;
+/// For each of [`strata`], its pairs and those of them that are ranked right.
+const STRATA: usize = RANKED_RIGHT + 1;
+/// Halves count as matched if they differ by at most this share of the longer one.
+const MATCHED: f64 = 0.05;
 
 pub struct Detect;
 
@@ -122,20 +126,45 @@ fn pair_counts(entry: &Entry<'_, Detect>, view: &View<'_, Verdict>) -> PairCount
 }
 
 fn counts(view: &View<'_, Verdict>, formula: crate::sheet::Formula) -> Sheet {
-    let mut sheet = Sheet::new(RANKED_RIGHT + 1, formula);
+    let mut sheet = Sheet::new(STRATA + 6, formula);
     for (group, mark) in view.grouped() {
         let [hit, flawed, flagged] =
             [mark.vulnerable && mark.flagged, mark.vulnerable, mark.flagged].map(f64::from);
         Confusion::from_margins(hit, flawed, flagged, 1.0).add_to(&mut sheet, group);
     }
     let has_scores = has_scores(view);
-    for [(slot, flawed), (_, fixed)] in view.pairs() {
+    for [(slot, flawed), (other, fixed)] in view.pairs() {
         let verdicts = (f64::from(flawed.flagged), f64::from(fixed.flagged));
         let (a, b) = flawed.score.zip(fixed.score).filter(|_| has_scores).unwrap_or(verdicts);
         sheet.add(PAIRS + outcome(flawed, fixed), view.group(slot), 1.0);
-        sheet.add(RANKED_RIGHT, view.group(slot), if a == b { 0.5 } else { f64::from(a > b) });
+        let credit = if a == b { 0.5 } else { f64::from(a > b) };
+        sheet.add(RANKED_RIGHT, view.group(slot), credit);
+        let length = |slot| view.frame.cases[view.frame.case_of(slot)].bytes;
+        let within = length(slot).zip(length(other)).map(strata).unwrap_or_default();
+        for (column, _) in (STRATA..).step_by(2).zip(within).filter(|(_, is_in)| *is_in) {
+            sheet.add(column, view.group(slot), 1.0);
+            sheet.add(column + 1, view.group(slot), credit);
+        }
     }
     sheet
+}
+
+/// Whether the fix added code, removed code, and left the length nearly as it was.
+fn strata((flawed, fixed): (usize, usize)) -> [bool; 3] {
+    let is_matched = flawed.abs_diff(fixed) as f64 <= MATCHED * flawed.max(fixed) as f64;
+    [fixed > flawed, fixed < flawed, is_matched]
+}
+
+/// `right` takes a stratum's sums, and gives its pairs that are ranked right.
+fn stratum_figures(sums: &[f64], right: fn(&[f64]) -> f64) -> [Figure; 4] {
+    let figure = |name, at: usize| {
+        let own = &sums[STRATA + 2 * at..];
+        Figure::share(name, right(own), (own[0], "pairs")).optional()
+    };
+    let (added, removed) = (figure("pair_rank_added", 0), figure("pair_rank_removed", 1));
+    let mean = added.value.zip(removed.value).map(|(a, b)| a.midpoint(b));
+    let balanced = Figure::new("pair_rank_balanced", mean, (added.n + removed.n, "pairs"));
+    [balanced.optional(), added, removed, figure("pair_rank_matched", 2)]
 }
 
 /// Whether any score says more than the verdict beside it.
@@ -166,6 +195,7 @@ fn figures(totals: &Totals<'_>) -> Vec<Figure> {
         figures.push(Figure::new(name, value, scored).optional());
     }
     figures.extend(pair_figures(std::array::from_fn(|at| sums[PAIRS + at]), sums[RANKED_RIGHT]));
+    figures.extend(stratum_figures(sums, |own| own[1]));
     figures
 }
 
@@ -179,6 +209,7 @@ fn figures_by_chance(totals: &Totals<'_>) -> Vec<Figure> {
         Confusion::from_margins(p * model.flawed(), model.flawed(), model.flagged(), model.all());
     let mut figures = verdict_figures(chance);
     figures.extend(pair_figures(outcomes.map(|share| share * pairs), pairs / 2.0));
+    figures.extend(stratum_figures(totals.sums, |own| own[0] / 2.0));
     figures
 }
 

@@ -70,7 +70,13 @@ pub fn run(cases: Vec<Case>, models: Vec<(&str, Vec<Answer>)>) -> Run {
         };
         run.records.extend(run.cases.iter().zip(answers).map(record));
         let baseline = model.starts_with("null:");
-        run.manifest.series.push(Series { key, named: !baseline, baseline, method: None });
+        run.manifest.series.push(Series {
+            key,
+            named: !baseline,
+            baseline,
+            method: None,
+            way: None,
+        });
     }
     run
 }

@@ -1,6 +1,6 @@
 //! `flawlab eval`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::value_parser;
 use flawlab_code::Normalize;
@@ -11,11 +11,10 @@ use flawlab_eval::{
     Evaluation, Judge, Model, NamedModel, RunFolder, Selection, Session, Shard, Templates,
 };
 use flawlab_report::Format;
-use flawlab_store::StoreError;
 
 use super::conclude;
 use crate::failure::Failure;
-use crate::flags::{DataFlags, ScoringFlags, from_zero, one_of};
+use crate::flags::{DataFlags, ScoringFlags, TOO_LONG, from_zero, one_of, templates};
 use crate::models::{FORMS, ModelFlags, Models, provider_of};
 use crate::terminal::{self, Bar, Interrupts, say};
 
@@ -100,7 +99,7 @@ struct PromptFlags {
     #[arg(long, value_name = "TOKENS", value_parser = value_parser!(u32).range(1..))]
     max_output: Option<u32>,
     /// What to do with a function that does not fit
-    #[arg(long = "too-long", value_name = "ACTION", default_value = "cut", action = clap::ArgAction::Set, value_parser = one_of([("cut", false), ("skip", true)]))]
+    #[arg(long = "too-long", value_name = "ACTION", default_value = "cut", action = clap::ArgAction::Set, value_parser = one_of(TOO_LONG))]
     skip_long: bool,
     /// Let local models write freely instead of holding them to the legal answers
     #[arg(long)]
@@ -119,8 +118,7 @@ struct PromptFlags {
 pub fn run(args: &Args) -> Result<(), Failure> {
     let interrupts = Interrupts::catch();
     // What fails quickly comes before the data, which may take minutes to read.
-    let templates =
-        Templates::new(args.prompt.prompts.as_deref().map(read_text).transpose()?.as_deref())?;
+    let templates = templates(args.prompt.prompts.as_deref())?;
     let models = Models::new(&args.model_flags).with_normalize(args.prompt.normalize);
     let judge = args
         .scoring
@@ -211,18 +209,9 @@ fn plan(
 fn shared_normalize(named: &[NamedModel]) -> Normalize {
     let mut wanted = named.iter().filter_map(|named| match &named.model {
         Model::Baseline(_) => None,
-        Model::Trained(trained) => Some(trained.normalize()),
-        _ => Some(Normalize::FULL),
+        model => Some(model.normalize().unwrap_or(Normalize::FULL)),
     });
     wanted.next().filter(|&first| wanted.all(|other| other == first)).unwrap_or(Normalize::FULL)
-}
-
-/// Text as editors save it: UTF-8 or UTF-16 with a byte-order mark, else UTF-8, else Windows-1252.
-fn read_text(path: &Path) -> Result<String, StoreError> {
-    let bytes = std::fs::read(path).map_err(StoreError::reading(path))?;
-    let unmarked =
-        if str::from_utf8(&bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
-    Ok(unmarked.decode(&bytes).0.into_owned())
 }
 
 fn show_prompts(evaluation: &Evaluation, args: &Args) -> Result<(), Failure> {

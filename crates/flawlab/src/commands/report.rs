@@ -25,7 +25,7 @@ const FORMATS: [(&str, Format); 6] = [
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Folders that `eval` wrote
+    /// Folders that `eval` or `probe` wrote
     #[arg(value_name = "RUN", required = true)]
     runs: Vec<PathBuf>,
     /// [default: by the extension of -o, else text]
@@ -71,10 +71,13 @@ pub fn run(args: &Args) -> Result<(), Failure> {
             result.title()
         )
     };
-    match &unfinished.map(lacking).collect::<Vec<_>>()[..] {
+    let steering = report.probes.iter().filter(|probe| probe.pending > 0);
+    let steering =
+        steering.map(|own| format!("{} has {} steered answers missing", own.run, own.pending));
+    match &unfinished.map(lacking).chain(steering).collect::<Vec<_>>()[..] {
         [] => Ok(()),
         lacking => Err(Failure::Unfinished(format!(
-            "{}\nThe same `eval` command asks for the rest.",
+            "{}\nThe same command asks for the rest.",
             lacking.join("\n")
         ))),
     }

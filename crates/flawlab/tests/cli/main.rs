@@ -10,6 +10,7 @@ mod external;
 mod lab;
 mod local;
 mod planted;
+mod probing;
 mod prompts;
 mod real_data;
 mod reports;

@@ -4,6 +4,7 @@ mod families;
 mod head;
 mod settings;
 
+use flawlab_core::embedder::Shape;
 use flawlab_kernels::Activation;
 use serde_json::Value;
 
@@ -130,6 +131,20 @@ impl Config {
         Ok(config)
     }
 
+    /// Only the stack that reads a text, of a model with any head or none. Its logits mean nothing.
+    pub(crate) fn read_body(json: &Value) -> Result<Self> {
+        let mut config = Self::read(json).or_else(|_| Self::read(&with_any_head(json.clone())))?;
+        config.stack = config.source.take().unwrap_or(config.stack);
+        config.embeddings = config.source_embeddings.take().unwrap_or(config.embeddings);
+        Ok(Self { head: Head::Tokens(head::Tokens::TIED), ..config })
+    }
+
+    /// That of the stack that reads a text.
+    pub(crate) fn shape(&self) -> Shape {
+        let stack = self.source.as_ref().unwrap_or(&self.stack);
+        Shape { layers: stack.layers.len(), width: stack.width }
+    }
+
     fn stacks(&self) -> impl Iterator<Item = &StackConfig> {
         self.source.iter().chain([&self.stack])
     }
@@ -172,6 +187,15 @@ impl Config {
         let stack = &self.stack;
         2 * stack.cached_layers() * stack.key_heads * stack.head_size * size_of::<f32>()
     }
+}
+
+/// The same `config.json` with a head that every family can have.
+pub(crate) fn with_any_head(mut json: Value) -> Value {
+    if let Some(fields) = json.as_object_mut() {
+        fields.insert("architectures".into(), serde_json::json!(["AnyForSequenceClassification"]));
+        fields.remove("problem_type");
+    }
+    json
 }
 
 impl StackConfig {

@@ -18,11 +18,15 @@ pub struct Row {
 }
 
 pub fn draw(axis: &str, rows: &[Row], legend: &[(Style, &str)]) -> Svg {
+    let values = rows.iter().flat_map(|row| extent(&row.estimate).chain(row.control));
+    on_scale(Scale::around(values), axis, rows, legend)
+}
+
+pub fn on_scale(scale: Scale, axis: &str, rows: &[Row], legend: &[(Style, &str)]) -> Svg {
     let left = Font::LABEL.widest(rows.iter().map(|row| &row.name.short)) + 18.0;
     let width = NARROW.max(left + 330.0);
     let plot = Rect::new((left, 4.0), width - left - 20.0, ROW * rows.len() as f64 + 8.0);
-    let values = rows.iter().flat_map(|row| extent(&row.estimate).chain(row.control));
-    let x = Scale::around(values).onto(plot.left, plot.right);
+    let x = scale.onto(plot.left, plot.right);
     let mut canvas = Canvas::new(width);
     canvas.x_axis(plot, x, axis);
     for (position, Row { name, estimate, control }) in rows.iter().enumerate() {

@@ -8,6 +8,7 @@ pub mod columns;
 pub mod curves;
 pub mod forest;
 mod labels;
+pub mod lines;
 pub mod map;
 pub mod matrix;
 pub mod pair_grid;

@@ -5,6 +5,7 @@ mod comparisons;
 mod effects;
 mod leaderboard;
 mod pairs;
+mod probe;
 mod radars;
 mod runs;
 mod scores;
@@ -38,7 +39,13 @@ pub fn results(report: &Report, boards: &[Board], names: &Names) -> Vec<Section>
     };
     let mut comparisons = by_board(&|board| comparisons::parts(report, board, names));
     comparisons.extend(comparisons::agreement(report));
-    let mut sections = Vec::from(Task::ALL.map(of_task));
+    let mut sections = vec![Section {
+        id: "probe",
+        title: "Probing",
+        lead: "Does the model hold more than it says? Each way of asking is scored by how often the vulnerable half of a pair ranks above its fix.",
+        parts: probe::parts(report, names),
+    }];
+    sections.extend(Task::ALL.map(of_task));
     sections.extend([
         Section {
             id: "profiles",

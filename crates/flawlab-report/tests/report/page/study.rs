@@ -76,7 +76,13 @@ impl Study {
             records.push(Record { id, key, repeat: 0, time: None, answer: answer(case) });
         }
         if !asked.is_empty() {
-            manifest.series.push(Series { key, named: !baseline, baseline, method: None });
+            manifest.series.push(Series {
+                key,
+                named: !baseline,
+                baseline,
+                method: None,
+                way: None,
+            });
         }
     }
 }
@@ -125,6 +131,7 @@ fn pair(data: &str, number: u32, tasks: &[Task]) -> [Case; 2] {
             tasks: tasks.iter().copied().filter(|&task| sample.has_truth(task)).collect(),
             line_map: (1..=LINES).collect(),
             tokens: pick(&[90, 200, 400, 800, 2000], &[&id, "tokens"]),
+            bytes: None,
             normalized: seed::short_hash(&sample.code),
             sample,
         }

@@ -1,63 +1,117 @@
-//! Logistic regression on sparse vectors, fitted by L-BFGS.
-//!
-//! The objective and the stopping rule are scikit-learn's, with `C=1` and `class_weight="balanced"`.
+//! Logistic regression, fitted by L-BFGS. The objective and the stopping rule are scikit-learn's.
 
 use std::collections::VecDeque;
 
-use super::tfidf::Vector;
-
 const MOST_STEPS: usize = 200;
 const REMEMBERED_STEPS: usize = 6;
-/// Fitting stops once no part of the gradient exceeds this much for each row.
+/// Fitting stops once no part of the gradient exceeds this share of the rows' total weight.
 const TOLERANCE: f64 = 1e-4;
+
+/// The features of one example. Its columns are the first of the weights.
+pub trait Row {
+    fn dot(&self, weights: &[f64]) -> f64;
+    fn add_to(&self, sums: &mut [f64], times: f64);
+}
+
+/// Columns and their values.
+impl Row for Vec<(u32, f32)> {
+    fn dot(&self, weights: &[f64]) -> f64 {
+        self.iter().map(|&(column, value)| weights[column as usize] * f64::from(value)).sum()
+    }
+
+    fn add_to(&self, sums: &mut [f64], times: f64) {
+        for &(column, value) in self {
+            sums[column as usize] += times * f64::from(value);
+        }
+    }
+}
+
+impl Row for Vec<f32> {
+    fn dot(&self, weights: &[f64]) -> f64 {
+        // Separate sums let the compiler use vector instructions.
+        let (mut sums, whole) = ([0.0; 8], self.len() / 8 * 8);
+        for (values, weights) in self.chunks_exact(8).zip(weights.chunks_exact(8)) {
+            for lane in 0..8 {
+                sums[lane] += weights[lane] * f64::from(values[lane]);
+            }
+        }
+        let rest = self[whole..].iter().zip(&weights[whole..]);
+        sums.into_iter().chain(rest.map(|(&value, weight)| weight * f64::from(value))).sum()
+    }
+
+    fn add_to(&self, sums: &mut [f64], times: f64) {
+        sums.iter_mut().zip(self).for_each(|(sum, &value)| *sum += times * f64::from(value));
+    }
+}
 
 /// The weights of the columns, then the intercept.
 #[derive(Debug, Clone)]
-pub(super) struct Logistic(Vec<f64>);
+pub struct Logistic(Vec<f64>);
 
 impl Logistic {
-    /// With one class or none, every probability is 0.5.
-    pub fn fit(rows: &[(Vector, bool)], columns: usize) -> Self {
-        let start = vec![0.0; columns + 1];
+    /// Gives every row a probability of 0.5.
+    pub fn zero(columns: usize) -> Self {
+        Self(vec![0.0; columns + 1])
+    }
+
+    /// As with `C=1` and `class_weight="balanced"`. With one class or none, it is [`Self::zero`].
+    pub fn balanced(rows: &[(impl Row, bool)], columns: usize) -> Self {
         let positives = rows.iter().filter(|(_, label)| *label).count();
         if positives == 0 || positives == rows.len() {
-            return Self(start);
+            return Self::zero(columns);
         }
         let class_weights =
             [rows.len() - positives, positives].map(|count| rows.len() as f64 / (2 * count) as f64);
-        let tolerance = TOLERANCE * rows.len() as f64;
-        Self(minimize(start, tolerance, |weights| objective(weights, rows, class_weights)))
+        Self::zero(columns).refit(rows, Terms { class_weights, has_intercept: true })
     }
 
-    pub fn probability(&self, vector: &Vector) -> f64 {
-        sigmoid(logit(&self.0, vector))
+    /// Starts from these weights, which only decides how soon it is done.
+    pub fn refit(self, rows: &[(impl Row, bool)], terms: Terms) -> Self {
+        let total: f64 = rows.iter().map(|row| terms.class_weights[usize::from(row.1)]).sum();
+        Self(minimize(self.0, TOLERANCE * total, |weights| objective(weights, rows, terms)))
+    }
+
+    pub fn weights(&self) -> &[f64] {
+        &self.0[..self.0.len() - 1]
+    }
+
+    pub fn intercept(&self) -> f64 {
+        self.0[self.0.len() - 1]
+    }
+
+    pub fn probability(&self, row: &impl Row) -> f64 {
+        sigmoid(row.dot(&self.0) + self.intercept())
     }
 }
 
-fn sigmoid(x: f64) -> f64 {
+/// What is minimised, beside half the squared length of the weights.
+#[derive(Debug, Clone, Copy)]
+pub struct Terms {
+    /// The factor of a negative row's loss, and of a positive one's. Both are scikit-learn's `C`.
+    pub class_weights: [f64; 2],
+    pub has_intercept: bool,
+}
+
+pub fn sigmoid(x: f64) -> f64 {
     1.0 / (1.0 + (-x).exp())
 }
 
-fn logit(weights: &[f64], vector: &Vector) -> f64 {
-    let terms = vector.iter().map(|&(column, value)| weights[column as usize] * f64::from(value));
-    terms.sum::<f64>() + weights[weights.len() - 1]
-}
-
 /// The penalised loss and its gradient.
-fn objective(weights: &[f64], rows: &[(Vector, bool)], class_weights: [f64; 2]) -> (f64, Vec<f64>) {
+fn objective(weights: &[f64], rows: &[(impl Row, bool)], terms: Terms) -> (f64, Vec<f64>) {
     let intercept = weights.len() - 1;
     let mut gradient = weights.to_vec();
     gradient[intercept] = 0.0;
     let mut loss = dot(&gradient, &gradient) / 2.0;
-    for (vector, label) in rows {
-        let (sign, weight) = (if *label { 1.0 } else { -1.0 }, class_weights[usize::from(*label)]);
-        let margin = sign * logit(weights, vector);
+    for (row, label) in rows {
+        let (sign, weight) =
+            (if *label { 1.0 } else { -1.0 }, terms.class_weights[usize::from(*label)]);
+        let margin = sign * (row.dot(weights) + weights[intercept]);
         loss += weight * ((-margin).max(0.0) + (-margin.abs()).exp().ln_1p());
         let slope = -sign * weight * sigmoid(-margin);
-        for &(column, value) in vector {
-            gradient[column as usize] += slope * f64::from(value);
+        row.add_to(&mut gradient, slope);
+        if terms.has_intercept {
+            gradient[intercept] += slope;
         }
-        gradient[intercept] += slope;
     }
     (loss, gradient)
 }
@@ -140,8 +194,9 @@ mod tests {
         let x = [[0.0, 1.0], [1.0, 1.0], [2.0, 0.0], [3.0, 1.0], [4.0, 0.0], [1.0, 3.0]];
         let y = [false, false, true, false, true, false];
         let expected = [0.1768, 0.2773, 0.6254, 0.5504, 0.8419, 0.0608];
-        let rows: Vec<_> = x.iter().map(|&[a, b]| vec![(0, a), (1, b)]).zip(y).collect();
-        let model = Logistic::fit(&rows, 2);
+        let rows: Vec<_> =
+            x.iter().map(|&[a, b]| vec![(0_u32, a as f32), (1, b as f32)]).zip(y).collect();
+        let model = Logistic::balanced(&rows, 2);
         for ((vector, _), expected) in rows.iter().zip(expected) {
             assert!((model.probability(vector) - expected).abs() < 2e-3);
         }
