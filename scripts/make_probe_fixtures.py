@@ -28,7 +28,9 @@ FIXTURES = CRATES / "flawlab-nn/tests/fixtures"
 BEFORE, AFTER = "Is the following function vulnerable?\n", "\nAnswer with yes or no"
 # They share a start, as the halves of a pair do.
 CODES = [CODE[:118] + ";", CODE[:100] + " i++;"]
-ORACLE_QUESTION = "Answer with 'Yes' or 'No' only. Does this code contain a security vulnerability?"
+ORACLE_QUESTION = (
+    "Answer with 'Yes' or 'No' only. Does this code contain a security vulnerability?"
+)
 BLOCKS = {
     **dict.fromkeys(["planted", "mistral", "phi"], "model.layers"),
     "gpt2": "transformer.h",
@@ -166,7 +168,9 @@ def regressions() -> Json:
         # Each difference comes twice, once for each class, and so at half the weight.
         both = numpy.stack([differences, -differences], 1).reshape(-1, 11)
         scaler = StandardScaler().fit(both)
-        model.set_params(C=c / 2, fit_intercept=False).fit(scaler.transform(both), labels)
+        model.set_params(C=c / 2, fit_intercept=False).fit(
+            scaler.transform(both), labels
+        )
         logits = model.decision_function(scaler.transform(functions))
         logits = (logits - logits.mean()) / logits.std()
         found["differences"].append((1 / (1 + numpy.exp(-logits))).round(5).tolist())
