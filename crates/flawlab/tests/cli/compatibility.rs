@@ -52,3 +52,20 @@ fn trained_models_of_format_1_answer_as_they_did_and_know_their_groups() {
     }
     assert!(warns(&lab.json(&format!("{eval} --split train")), "12 of 12 test samples"));
 }
+
+#[test]
+fn a_probe_of_format_1_reports_and_answers_as_it_did() {
+    let (lab, folder) = (Lab::new(), fixture("tests/fixtures/probe-format-1"));
+    let expected = include_str!("../fixtures/probe-format-1/report.json");
+    let report = lab.json(&format!("report '{folder}/run'"));
+    assert_holds(&report, &serde_json::from_str(expected).unwrap(), 1e-9, "report");
+
+    let eval = format!("eval --data '{folder}/pairs.jsonl' --paired --model '{folder}/run'");
+    assert!(warns(&lab.json(&format!("{eval} --out run")), "20 of 20 test samples"));
+    let stored = lab.stored("run", "answers");
+    for expected in json_lines(include_str!("../fixtures/probe-format-1/answers.jsonl")) {
+        let is_it =
+            |row: &&Value| row["id"] == expected["id"] && row["model"] == format!("{folder}/run");
+        assert_holds(stored.iter().find(is_it).unwrap(), &expected, 1e-4, "answer");
+    }
+}
