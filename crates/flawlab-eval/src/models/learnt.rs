@@ -28,7 +28,7 @@ impl<'a> Learnt<'a> {
         answers: impl Fn(Task) -> bool,
     ) -> Vec<Warning> {
         let mut warnings = Vec::new();
-        if self.normalize != tested_with.to_string() {
+        if self.normalize.parse().ok() != Some(tested_with) {
             warnings.push(Warning::general(format!(
                 "{name}: it was trained with --normalize {}, and is tested with {tested_with}.",
                 self.normalize
