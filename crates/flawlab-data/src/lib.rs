@@ -26,3 +26,4 @@ pub use pairs::add_fixes;
 pub use read::{DataSet, load, read_records, stream};
 pub use starter::starter;
 pub use summary::{FileSummary, Noted, SplitSummary, Summary};
+pub use text::unify_line_ends;

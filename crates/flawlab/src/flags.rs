@@ -39,7 +39,7 @@ pub fn templates(path: Option<&Path>) -> Result<Templates, Failure> {
 }
 
 /// Text as editors save it: UTF-8 or UTF-16 with a byte-order mark, else UTF-8, else Windows-1252.
-fn read_text(path: &Path) -> Result<String, StoreError> {
+pub fn read_text(path: &Path) -> Result<String, StoreError> {
     let bytes = std::fs::read(path).map_err(StoreError::reading(path))?;
     let unmarked =
         if str::from_utf8(&bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{data, eval, probe, report, train};
+use crate::commands::{data, eval, graph, probe, report, train};
 use crate::failure::Failure;
 
 /// Evaluates and trains models that find security flaws in C and C++, with scores that can be trusted.
@@ -34,6 +34,8 @@ enum Command {
     Train(Box<train::Args>),
     /// Read a verdict out of a model's activations, beside what it says and what shortcuts get
     Probe(Box<probe::Args>),
+    /// Write the syntax, control flow and dependences of a file, or count a data set's graphs
+    Graph(Box<graph::Args>),
     /// Count, check, convert, split or pool data sets
     #[command(subcommand)]
     Data(data::Command),
@@ -51,6 +53,7 @@ fn main() -> ExitCode {
         Command::Report(args) => report::run(&args),
         Command::Train(args) => train::run(&args),
         Command::Probe(args) => probe::run(&args),
+        Command::Graph(args) => graph::run(&args),
         Command::Data(command) => data::run(&command),
         Command::Prompts => {
             terminal::print(|out| out.write_all(flawlab_eval::BUILT_IN_TEMPLATES.as_bytes()))

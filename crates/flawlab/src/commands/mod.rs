@@ -2,6 +2,7 @@
 
 pub mod data;
 pub mod eval;
+pub mod graph;
 pub mod probe;
 pub mod report;
 pub mod train;

@@ -7,6 +7,7 @@ mod baselines;
 mod compatibility;
 mod data;
 mod external;
+mod graphs;
 mod lab;
 mod local;
 mod planted;
