@@ -12,6 +12,7 @@ pub fn fit(site: Site, pairs: &[Vectors<'_>], fit_on: FitOn, cs: &[f64]) -> Vec<
     let (functions, width) = (pairs.as_flattened(), pairs[0][0].len());
     let means =
         column_means(functions.iter().map(|vector| vector.iter().map(|&x| x.into())), width);
+    let centred: Vec<_> = functions.iter().map(|vector| centred(vector, &means)).collect();
     let mut rows: Vec<(Vec<f32>, bool)> = match fit_on {
         FitOn::Differences => {
             let minus = |[a, b]: &Vectors<'_>| a.iter().zip(*b).map(|(a, b)| a - b).collect();
@@ -19,7 +20,7 @@ pub fn fit(site: Site, pairs: &[Vectors<'_>], fit_on: FitOn, cs: &[f64]) -> Vec<
         }
         FitOn::Functions => {
             let labels = [true, false].into_iter().cycle();
-            functions.iter().map(|vector| centred(vector, &means)).zip(labels).collect()
+            centred.iter().cloned().zip(labels).collect()
         }
     };
     // A few columns of a residual stream are a thousand times the others, and would escape the penalty.
@@ -29,7 +30,6 @@ pub fn fit(site: Site, pairs: &[Vectors<'_>], fit_on: FitOn, cs: &[f64]) -> Vec<
     for (row, _) in &mut rows {
         row.iter_mut().zip(&scales).for_each(|(x, &scale)| *x *= scale as f32);
     }
-    let centred: Vec<_> = functions.iter().map(|vector| centred(vector, &means)).collect();
 
     let mut model = Logistic::zero(width);
     let probe = |&c: &f64| {

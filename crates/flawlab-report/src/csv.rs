@@ -4,6 +4,8 @@ use std::io::{self, Write};
 
 use flawlab_score::{AtSite, Metrics, Report, Scored, Steer};
 
+use crate::probed::site_name;
+
 #[rustfmt::skip]
 const HEADER: [&str; 13] =
     ["task", "data", "model", "variant", "baseline", "by", "slice", "metric", "value", "low", "high", "n", "of"];
@@ -32,8 +34,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for probed in &report.probes {
         let Some(result) = report.ways(probed).pop() else { continue };
         for AtSite { site, metrics } in &probed.layers {
-            let slice = format!("{} {}", site.layer, site.pooling.name());
-            rows.extend(figures(result, ["", "layer", &slice], metrics));
+            rows.extend(figures(result, ["", "layer", &site_name(*site)], metrics));
         }
         for Steer { direction, strength, metrics, .. } in &probed.steering {
             rows.extend(figures(

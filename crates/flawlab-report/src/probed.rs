@@ -1,5 +1,6 @@
 //! What every format says of a probed model.
 
+use flawlab_core::embedder::Site;
 use flawlab_core::probe::{SHUFFLED, TOKENS};
 use flawlab_score::{Metrics, Probed, Scored, Steer, grouped};
 
@@ -23,6 +24,10 @@ pub fn choices(probed: &Probed) -> String {
     };
     let all: Vec<_> = grouped(&spelt, |own| own).into_iter().map(counted).collect();
     format!("Chosen without the pairs under test: {}.", all.join("; "))
+}
+
+pub fn site_name(site: Site) -> String {
+    format!("{} {}", site.layer, site.pooling.name())
 }
 
 pub fn condition(steer: &Steer) -> String {

@@ -33,7 +33,9 @@ pub fn mend(part: &mut Part<'_>, grammar: Grammar) -> usize {
         mended.or_else(|| Some(plain_head(tokens, grammar)).filter(|head| parses(head)))
     } else {
         let plain = with_plain_arguments(tokens);
-        if parses(&plain) {
+        if plain == *tokens {
+            without_annotations(tokens, &parses)
+        } else if parses(&plain) {
             Some(plain)
         } else {
             without_annotations(tokens, &parses).or_else(|| without_annotations(&plain, &parses))

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Token<'a> {
     /// What the parser is given, which for literals and directives is not what the source has.
     pub text: &'a str,

@@ -2,11 +2,11 @@
 
 use flawlab_core::Task;
 use flawlab_score::metric::RANKS;
-use flawlab_score::{AtSite, Probed, Report, Steer};
+use flawlab_score::{Probed, Report, Steer};
 
 use super::task::{about_answers, about_baselines, figures};
 use super::{Block, Detail, list};
-use crate::probed::{choices, condition, controls};
+use crate::probed::{choices, condition, controls, site_name};
 
 pub fn section(report: &Report, probed: &Probed, detail: Detail) -> Vec<Block> {
     let ways = report.ways(probed);
@@ -32,8 +32,8 @@ pub fn section(report: &Report, probed: &Probed, detail: Detail) -> Vec<Block> {
 
     let mut notes = vec![choices(probed)];
     if detail == Detail::Full {
-        let name = |own: &AtSite| format!("{} {}", own.site.layer, own.site.pooling.name());
-        let rows: Vec<_> = probed.layers.iter().map(|own| (name(own), &own.metrics)).collect();
+        let rows: Vec<_> =
+            probed.layers.iter().map(|own| (site_name(own.site), &own.metrics)).collect();
         blocks.extend(figures("A probe held to each layer", "layer", &rows, &RANKS[..2]));
     } else {
         // The section on detection has these, and is left out.
