@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::generator::Observed;
 use crate::probe::{Fit, ProbeSettings, Steered, Way};
+use crate::trained::Explainer;
 use crate::{Answer, Sample, Task};
 
 pub const FORMAT: u32 = 1;
@@ -90,6 +91,9 @@ pub struct Settings {
     pub prompts: String,
     /// Set in the runs of `probe`.
     pub probe: Option<ProbeSettings>,
+    /// Left out at its default, since a hash of the settings names a run's folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explainer: Option<Explainer>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -2,6 +2,8 @@
 //! add fields with defaults, and rename nothing.
 
 use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +14,10 @@ pub const FORMAT: u32 = 1;
 pub const RECORD: &str = "flawlab.json";
 /// The file that holds a hash on each line, of what joins a sample to the groups that were learnt.
 pub const GROUPS: &str = "training-groups.txt";
+/// LineVul and GNNExplainer only rank lines. LineVul's paper reads this many, so they count as flagged.
+pub const LINES_READ: usize = 10;
+/// The widths that a graph network can have.
+pub const WIDTHS: RangeInclusive<u32> = 4..=1024;
 
 /// An enum whose variants have one name each, in files and on the command line.
 macro_rules! named {
@@ -31,7 +37,25 @@ macro_rules! named {
 }
 pub(crate) use named;
 
-named!(Method { Full = "full", Lora = "lora", LineVul = "linevul", Svuld = "svuld" });
+named!(Method {
+    Full = "full",
+    Lora = "lora",
+    LineVul = "linevul",
+    Svuld = "svuld",
+    Devign = "devign",
+    Reveal = "reveal",
+    IvDetect = "ivdetect"
+});
+named!(
+    /// How GNNExplainer learns its mask.
+    #[derive(Default)]
+    Explainer {
+        /// With no random start, one step size for all edges, and towards the verdict "vulnerable".
+        #[default]
+        Steady = "steady",
+        Published = "published"
+    }
+);
 named!(
     /// What SVulD adds to the cross-entropy.
     Contrast { RDrop = "rdrop", SimDfe = "simdfe", SimCl = "simcl" }
@@ -49,6 +73,13 @@ named!(
         Mean = "mean"
     }
 );
+
+impl Method {
+    /// Whether it learns from code graphs, and so has no base.
+    pub fn reads_graphs(self) -> bool {
+        matches!(self, Self::Devign | Self::Reveal | Self::IvDetect)
+    }
+}
 
 /// All that decides the weights, apart from the data and the base. Each is a flag of its name.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -82,6 +113,9 @@ pub struct Settings {
     pub dtype: Option<String>,
     pub max_output: Option<u32>,
     pub decoder_layers: Option<u32>,
+    /// Of a graph network. Settings are hashed as JSON, so one that is absent must stay out of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub width: Option<u32>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -89,7 +123,7 @@ pub struct Record {
     pub format: u32,
     /// The version that started the run.
     pub flawlab: String,
-    /// The data set and the base model as the user named them.
+    /// The data set and the base model as the user named them. A graph network's base is empty.
     pub data: String,
     pub base: String,
     /// The flags that the data was read with.
@@ -106,6 +140,31 @@ pub struct Record {
     /// The epoch whose weights the folder holds, counted from 1.
     pub best_epoch: Option<usize>,
     pub finished: bool,
+    /// What made the graphs that it learnt from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub graph_builder: Option<GraphBuilder>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub second_stage: Option<SecondStage>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct GraphBuilder {
+    pub name: String,
+    pub version: u32,
+}
+
+impl fmt::Display for GraphBuilder {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "the graph builder {} {}", self.name, self.version)
+    }
+}
+
+/// ReVeal's, which learns from the best epoch of the first and then gives the answers.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SecondStage {
+    pub epochs: Vec<Epoch>,
+    /// Counted from 1.
+    pub best_epoch: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -121,12 +180,38 @@ pub struct Epoch {
 
 impl Record {
     pub fn best(&self) -> Option<&Epoch> {
-        self.epochs.get(self.best_epoch?.checked_sub(1)?)
+        match &self.second_stage {
+            Some(stage) => stage.epochs.get(stage.best_epoch.checked_sub(1)?),
+            None => self.epochs.get(self.best_epoch?.checked_sub(1)?),
+        }
     }
 
     pub fn answers(&self, task: Task) -> bool {
-        task == self.settings.task
-            || (self.settings.method == Method::LineVul && task == Task::Locate)
+        let method = self.settings.method;
+        let ranks_lines = method == Method::LineVul || method.reads_graphs();
+        task == self.settings.task || (ranks_lines && task == Task::Locate)
+    }
+}
+
+/// How one step is taken.
+pub struct Pace<'a> {
+    /// Counted from 1. It also decides what is dropped out.
+    pub number: usize,
+    pub rate: f64,
+    /// Empty where all count alike.
+    pub class_weights: &'a [f32],
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Step {
+    pub loss: f64,
+    /// Before clipping.
+    pub gradient_length: f64,
+}
+
+impl Step {
+    pub fn is_finite(self) -> bool {
+        self.loss.is_finite() && self.gradient_length.is_finite()
     }
 }
 
@@ -138,6 +223,8 @@ pub struct Question {
     pub max_input: Option<u32>,
     pub max_output: Option<u32>,
     pub beams: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explainer: Option<Explainer>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -2,6 +2,8 @@
 
 use serde::{Serialize, Serializer};
 
+use crate::dominance::{Dominance, reversed};
+
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Graph<'a> {
     pub builder: u32,
@@ -102,6 +104,30 @@ pub struct Coverage {
 }
 
 impl Graph<'_> {
+    /// Each step after the one that immediately dominates it; and the same for post-dominance. It
+    /// needs all the edges that the graph was built with.
+    pub fn dominator_trees(&self) -> [Vec<(usize, usize)>; 2] {
+        let steps = Vec::from_iter(self.nodes.iter().filter(|node| node.step).map(|node| node.id));
+        let place = |node: usize| steps.partition_point(|&step| step < node);
+        let mut successors = vec![Vec::new(); steps.len()];
+        for edge in self.edges.iter().filter(|edge| edge.kind == EdgeKind::Cfg) {
+            successors[place(edge.from)].push(place(edge.to));
+        }
+        let (mut trees, mut entry) = ([Vec::new(), Vec::new()], 0);
+        for exit in (0..steps.len()).filter(|&at| self.nodes[steps[at]].kind == crate::tree::EXIT) {
+            let within = |targets: &Vec<usize>| targets.iter().map(|to| to - entry).collect();
+            let own: Vec<Vec<usize>> = successors[entry..=exit].iter().map(within).collect();
+            let backwards = Dominance::new(reversed(&own), exit - entry);
+            for (tree, found) in trees.iter_mut().zip([Dominance::new(own, 0), backwards]) {
+                for (from, below) in found.children.iter().enumerate() {
+                    tree.extend(below.iter().map(|to| (steps[entry + from], steps[entry + to])));
+                }
+            }
+            entry = exit + 1;
+        }
+        trees
+    }
+
     /// Keeps the edges of these kinds, and the nodes that they join. Ids stay as they are.
     pub fn keep(&mut self, kinds: &[EdgeKind]) {
         self.edges.retain(|edge| kinds.contains(&edge.kind));

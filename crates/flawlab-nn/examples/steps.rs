@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use flawlab_core::Cancel;
+use flawlab_core::trained::Pace;
 use flawlab_core::trained::Settings;
-use flawlab_nn::{Base, Lesson, LocalOptions, Pace, Source, Student, Truth};
+use flawlab_nn::{Base, Lesson, LocalOptions, Source, Student, Truth};
 use serde::Deserialize;
 use serde_json::json;
 

@@ -37,7 +37,7 @@ use flawlab_core::ModelError;
 
 pub use classifier::LocalClassifier;
 pub use embed::LocalEmbedder;
-pub use learn::{Base, Kind, Learner, Lesson, Pace, Step, Student, Truth};
+pub use learn::{Base, Kind, Learner, Lesson, Student, Truth};
 pub use local::LocalModel;
 pub use options::{Dtype, LocalOptions, Notify, Source};
 pub use tuned::{LocalSpecialist, class_names};

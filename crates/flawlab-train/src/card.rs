@@ -1,13 +1,22 @@
 //! The model card.
 
-use flawlab_core::trained::{Pooling, Record};
-use flawlab_core::{Task, printable};
-use flawlab_nn::Student;
+use flawlab_core::printable;
+use flawlab_core::trained::{Epoch, Record};
 use serde_json::{Value, json};
+
+/// What the card says about using this kind of model.
+pub(crate) struct Usage {
+    /// As the hub names it.
+    pub library: &'static str,
+    pub text: String,
+    /// What `--max-input` counts.
+    pub unit: &'static str,
+}
 
 /// The command that repeats the run, with every setting spelt out.
 fn command(record: &Record) -> String {
-    let mut words = vec![format!("--data={}", record.data), format!("--base={}", record.base)];
+    let mut words = vec![format!("--data={}", record.data)];
+    words.extend((!record.base.is_empty()).then(|| format!("--base={}", record.base)));
     words.extend_from_slice(&record.source_flags);
     for (key, value) in json!(record.settings).as_object().into_iter().flatten() {
         let flag = format!("--{}", key.replace('_', "-"));
@@ -29,53 +38,46 @@ fn command(record: &Record) -> String {
     format!("flawlab train {} --out again", words.iter().map(quoted).collect::<Vec<_>>().join(" "))
 }
 
-/// How another program gets the model's answers.
-fn reading(record: &Record, student: &Student) -> String {
-    let (settings, class) = (&record.settings, student.class());
-    let loading = match (class, student.saves_adapter()) {
-        ("BartForTokenClassification" | "PLBartForTokenClassification", _) => {
-            "Transformers has no class for it: it is the base's encoder with a linear `classifier`."
-                .to_owned()
-        }
-        (_, true) => {
-            format!("It is a LoRA adapter, which PEFT loads over the base as a `{class}`.")
-        }
-        (_, false) => format!("Transformers loads it as a `{class}`."),
-    };
-    let output = match (settings.task, settings.pooling) {
-        (Task::Locate, _) => " A line's label is that of its last token.",
-        (_, Some(Pooling::Mean)) => " A function's logits are the mean of its tokens' logits.",
-        (Task::Describe, _) if class.ends_with("LM") || class.ends_with("LMHeadModel") => {
-            " The code is followed by a line that says `// Description`."
-        }
-        _ => "",
-    };
+fn reading(record: &Record, Usage { text, unit, .. }: &Usage) -> String {
     let threshold = record.best().and_then(|epoch| epoch.threshold);
     let threshold = threshold.map_or(String::new(), |threshold| {
         format!(" It flags from a probability of {threshold:.4}.")
     });
-    let (normalize, max_input) = (&settings.normalize, settings.max_input);
+    let (normalize, max_input) = (&record.settings.normalize, record.settings.max_input);
     format!(
-        "{loading} It reads bare code, after `--normalize {normalize}`, cut to {max_input} tokens.{output}{threshold}"
+        "It reads bare code, after `--normalize {normalize}`, cut to {max_input} {unit}.{threshold} {text}"
     )
 }
 
-pub(crate) fn write(record: &Record, student: &Student) -> String {
+fn rows(stage: &str, epochs: &[Epoch], best: Option<usize>) -> String {
+    let row = |(number, epoch): (usize, &Epoch)| {
+        let kept = if best == Some(number) { " (kept)" } else { "" };
+        format!(
+            "| {stage}{number}{kept} | {:.4} | {:.4} | {:.3} |\n",
+            epoch.training_loss, epoch.validation_loss, epoch.validation_score
+        )
+    };
+    (1..).zip(epochs).map(row).collect()
+}
+
+pub(crate) fn write(record: &Record, usage: &Usage) -> String {
     let Record {
         flawlab, data_hash, base_hash, training_samples, validation_samples, metric, ..
     } = record;
     let (task, method) = (record.settings.task, record.settings.method.name());
-    let library = if student.saves_adapter() { "peft" } else { "transformers" };
+    let sources = match base_hash.is_empty() {
+        true => format!("The data's hash is `{data_hash}`, and it keeps its own licence."),
+        false => format!(
+            "The data's hash is `{data_hash}`, and the base's `{base_hash}`. Both keep their own licences."
+        ),
+    };
     let hub_name = record.base.strip_prefix("hf:").and_then(|named| named.split('@').next());
     let base_model =
         hub_name.map_or(String::new(), |name| format!("base_model: {}\n", json!(name)));
-    let epochs = (1..).zip(&record.epochs).map(|(number, epoch)| {
-        let kept = if record.best_epoch == Some(number) { " (kept)" } else { "" };
-        format!(
-            "| {number}{kept} | {:.4} | {:.4} | {:.3} |\n",
-            epoch.training_loss, epoch.validation_loss, epoch.validation_score
-        )
-    });
+    let mut epochs = rows("", &record.epochs, record.best_epoch);
+    if let Some(stage) = &record.second_stage {
+        epochs += &rows("Second stage, ", &stage.epochs, Some(stage.best_epoch));
+    }
     let unfinished = (!record.finished).then_some("Its training has not finished.");
     let warnings: String = unfinished
         .into_iter()
@@ -90,11 +92,11 @@ library_name: {library}
 
 # A model to {task} flaws in C and C++
 
-flawlab {flawlab} fine-tuned it with the method `{method}`, on {training_samples} samples. This repeats the run:
+flawlab {flawlab} trained it with the method `{method}`, on {training_samples} samples. This repeats the run:
 
     {command}
 
-The data's hash is `{data_hash}`, and the base's `{base_hash}`. Both keep their own licences.
+{sources}
 
 ## Use
 
@@ -114,7 +116,7 @@ The data's hash is `{data_hash}`, and the base's `{base_hash}`. Both keep their 
 - The {validation_samples} validation samples chose the epoch, so their score flatters the model. `flawlab eval` gives one on test data, with its interval and baselines.
 {warnings}",
         command = command(record),
-        reading = reading(record, student),
-        epochs = epochs.collect::<String>(),
+        reading = reading(record, usage),
+        library = usage.library,
     )
 }

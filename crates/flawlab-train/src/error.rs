@@ -1,4 +1,5 @@
 use flawlab_core::ModelError;
+use flawlab_gnn::GnnError;
 use flawlab_store::StoreError;
 
 #[derive(Debug, thiserror::Error)]
@@ -14,6 +15,12 @@ pub enum TrainError {
         "the loss is not a finite number at step {step}. {kept}. Try a lower --learning-rate, with another --out"
     )]
     Diverged { step: usize, kept: String },
+}
+
+impl From<GnnError> for TrainError {
+    fn from(cause: GnnError) -> Self {
+        Self::Model(cause.into())
+    }
 }
 
 impl TrainError {

@@ -6,13 +6,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use flawlab_core::trained::{Epoch, FORMAT, GROUPS, RECORD, Record};
-use flawlab_nn::Learner;
 use flawlab_store::{
     Durability, Lock, StoreError, read_manifest, write_atomically, write_manifest,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::TrainError;
+use crate::pupil::Pupil;
 
 const STATE: &str = "state";
 const PROGRESS: &str = "progress.json";
@@ -52,6 +52,9 @@ fn differences(stored: &Record, wanted: &Record) -> Vec<String> {
         changed.map(|(key, value)| format!("--{} {value}", key.replace('_', "-"))).collect();
     found.extend((stored.data_hash != wanted.data_hash).then(|| "other data".to_owned()));
     found.extend((stored.base_hash != wanted.base_hash).then(|| "another base".to_owned()));
+    let builder =
+        stored.graph_builder.as_ref().filter(|_| stored.graph_builder != wanted.graph_builder);
+    found.extend(builder.map(ToString::to_string));
     found
 }
 
@@ -106,9 +109,9 @@ impl Folder {
     }
 
     /// The older state goes only once the newer is whole.
-    pub(crate) fn save(&self, learner: &Learner, progress: &Progress) -> Result<(), TrainError> {
+    pub(crate) fn save(&self, pupil: &dyn Pupil, progress: &Progress) -> Result<(), TrainError> {
         let (state, weights) = (self.path.join(STATE), self.weights_of(progress));
-        learner.save_state(&weights)?;
+        pupil.save_state(&weights)?;
         let Progress { steps, epochs, .. } = progress;
         write_manifest(
             &state.join(PROGRESS),
@@ -121,11 +124,15 @@ impl Folder {
         Ok(())
     }
 
-    pub(crate) fn restore(&self, learner: &mut Learner) -> Result<Progress, TrainError> {
-        let Some(progress) = read_manifest(&self.path.join(STATE).join(PROGRESS), FORMAT)? else {
+    pub(crate) fn progress(&self) -> Result<Option<Progress>, StoreError> {
+        read_manifest(&self.path.join(STATE).join(PROGRESS), FORMAT)
+    }
+
+    pub(crate) fn restore(&self, pupil: &mut dyn Pupil) -> Result<Progress, TrainError> {
+        let Some(progress) = self.progress()? else {
             return Ok(Progress::default());
         };
-        learner.restore_state(&self.weights_of(&progress))?;
+        pupil.restore_state(&self.weights_of(&progress))?;
         Ok(progress)
     }
 

@@ -1,19 +1,23 @@
-//! Fine-tuning, around the steps that `flawlab-nn` takes: which samples are learnt and in what
-//! order, which epoch is kept, and a folder that survives a kill.
+//! Training, around the steps that `flawlab-nn` and `flawlab-gnn` take: which samples are learnt
+//! and in what order, which epoch is kept, and a folder that survives a kill.
 //!
 //! Internal to flawlab: nothing here is a stable interface.
 
 mod card;
-mod course;
+mod classes;
 mod curve;
 mod error;
 mod folder;
+mod graphs;
+mod pupil;
 mod schedule;
 mod settings;
 mod splits;
+mod texts;
 mod training;
 mod validation;
 
 pub use error::TrainError;
+pub use pupil::Session;
 pub use settings::{Choices, default_base};
-pub use training::{Outcome, Session, Sources, Training};
+pub use training::{Outcome, Sources, Training};

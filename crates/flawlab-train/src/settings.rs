@@ -1,5 +1,6 @@
 //! The papers' settings, and the user's choices over them.
 
+use flawlab_code::Normalize;
 use flawlab_core::Task;
 use flawlab_core::trained::{Balance, Contrast, Decay, Method, Pooling, Settings};
 use flawlab_nn::Kind;
@@ -23,7 +24,7 @@ pub struct Choices {
     pub learning_rate: Option<f64>,
     pub warmup: Option<f64>,
     pub decay: Option<Decay>,
-    pub weight_decay: f64,
+    pub weight_decay: Option<f64>,
     pub clip: f64,
     pub balance: Option<Balance>,
     pub dropout: Option<f64>,
@@ -34,6 +35,7 @@ pub struct Choices {
     pub dtype: Option<String>,
     pub max_output: Option<u32>,
     pub decoder_layers: Option<u32>,
+    pub width: Option<u32>,
 }
 
 pub fn default_base(method: Method) -> &'static str {
@@ -41,6 +43,10 @@ pub fn default_base(method: Method) -> &'static str {
         Method::Svuld => "hf:microsoft/unixcoder-base-nine",
         _ => "hf:microsoft/codebert-base",
     }
+}
+
+pub(crate) fn normalizing(settings: &Settings) -> Result<Normalize, TrainError> {
+    settings.normalize.parse::<Normalize>().map_err(|cause| TrainError::Usage(cause.to_string()))
 }
 
 /// A setting that only some runs have. Elsewhere its flag is refused, not ignored.
@@ -58,16 +64,35 @@ fn only<T>(
 }
 
 impl Choices {
-    /// The settings for a base of this kind.
-    pub fn resolve(self, kind: Kind) -> Result<Settings, TrainError> {
+    /// The settings for a base of this kind. A graph network has none.
+    pub fn resolve(self, kind: Option<Kind>) -> Result<Settings, TrainError> {
         let (method, task) = (self.method, self.learnt_task(kind)?);
         let (is_lora, is_svuld, describes) =
             (method == Method::Lora, method == Method::Svuld, task == Task::Describe);
         let (has_classes, is_decoder) =
-            (matches!(task, Task::Detect | Task::Assess), kind == Kind::Decoder);
+            (matches!(task, Task::Detect | Task::Assess), kind == Some(Kind::Decoder));
+        let reads_graphs = method.reads_graphs();
+        if method == Method::Devign && self.dropout.is_some() {
+            return Err(TrainError::Usage("--dropout does not apply to devign".into()));
+        }
+        let (max_input, warmup, penalty) = match method {
+            Method::Full | Method::Lora => (512, 0.1, 0.0),
+            Method::LineVul => (512, 0.2, 0.0),
+            Method::Svuld => (400, 0.1, 0.0),
+            Method::Devign => (2000, 0.0, 1e-3),
+            Method::Reveal => (500, 0.0, 1e-3),
+            Method::IvDetect => (500, 0.0, 0.0),
+        };
+        let decay = match task {
+            _ if reads_graphs => Decay::None,
+            Task::Describe if is_decoder => Decay::Cosine,
+            _ => Decay::Linear,
+        };
         let (epochs, patience, batch_size, learning_rate) = match (method, task) {
             (Method::LineVul, _) => (10, 0, 16, 2e-5),
             (Method::Svuld, _) => (20, 0, 32, 2e-5),
+            (Method::Devign | Method::Reveal, _) => (100, 10, 128, 1e-4),
+            (Method::IvDetect, _) => (100, 10, 1, 1e-4),
             (_, Task::Locate) => (20, 5, 1, 5e-5),
             (_, Task::Assess) if is_decoder => (20, 5, 4, 5e-5),
             (_, Task::Describe) => (10, 5, 8, if is_decoder { 2e-5 } else { 5e-5 }),
@@ -90,7 +115,7 @@ impl Choices {
             task,
             method,
             normalize: self.normalize,
-            max_input: self.max_input.unwrap_or(if is_svuld { 400 } else { 512 }),
+            max_input: self.max_input.unwrap_or(max_input),
             paired: self.paired,
             limit: self.limit,
             seed: self.seed,
@@ -99,21 +124,17 @@ impl Choices {
             batch_size: self.batch_size.unwrap_or(batch_size),
             accumulate: self.accumulate,
             learning_rate: self.learning_rate.unwrap_or(if is_lora { 2e-4 } else { learning_rate }),
-            warmup: self.warmup.unwrap_or(if method == Method::LineVul { 0.2 } else { 0.1 }),
-            decay: self.decay.unwrap_or(if describes && is_decoder {
-                Decay::Cosine
-            } else {
-                Decay::Linear
-            }),
-            weight_decay: self.weight_decay,
+            warmup: self.warmup.unwrap_or(warmup),
+            decay: self.decay.unwrap_or(decay),
+            weight_decay: self.weight_decay.unwrap_or(penalty),
             clip: self.clip,
             balance,
             dropout: self.dropout,
             pooling: only(
-                has_classes,
+                has_classes && !reads_graphs,
                 self.pooling,
                 usual_pooling,
-                "--pooling is for detect and assess",
+                "--pooling is for detect and assess, by a language model",
             )?,
             contrast: only(
                 is_svuld,
@@ -136,18 +157,24 @@ impl Choices {
             )?,
             max_output: only(describes, self.max_output, 128, "--max-output is for describe")?,
             decoder_layers: only(
-                describes && kind == Kind::Encoder,
+                describes && kind == Some(Kind::Encoder),
                 self.decoder_layers,
                 6,
                 "--decoder-layers is for an encoder that learns to describe",
             )?,
+            width: only(
+                reads_graphs,
+                self.width,
+                if method == Method::IvDetect { 128 } else { 200 },
+                "--width is for devign, reveal and ivdetect",
+            )?,
         })
     }
 
-    /// LineVul learns detection, and reads its lines out of the same model.
-    fn learnt_task(&self, kind: Kind) -> Result<Task, TrainError> {
+    /// LineVul and the graph networks learn detection, and read their lines out of the same model.
+    fn learnt_task(&self, kind: Option<Kind>) -> Result<Task, TrainError> {
         let cause = match (self.method, self.task) {
-            (Method::LineVul, _) if kind != Kind::Encoder => {
+            (Method::LineVul, _) if kind != Some(Kind::Encoder) => {
                 "linevul ranks lines by an encoder's attention, so --base must be a roberta or a bert"
             }
             (Method::LineVul, Task::Detect | Task::Locate) | (Method::Svuld, Task::Detect) => {
@@ -155,6 +182,12 @@ impl Choices {
             }
             (Method::LineVul, _) => "linevul is for detect and locate; full and lora do every task",
             (Method::Svuld, _) => "svuld is for detect; full and lora do every task",
+            (method, Task::Detect | Task::Locate) if method.reads_graphs() => {
+                return Ok(Task::Detect);
+            }
+            (method, _) if method.reads_graphs() => {
+                "graph networks are for detect and locate; full and lora do every task"
+            }
             (_, task) => return Ok(task),
         };
         Err(TrainError::Usage(cause.to_owned()))

@@ -1,19 +1,19 @@
 //! The loop.
 
-use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use flawlab_core::trained::{Epoch, FORMAT, Record};
-use flawlab_core::{Cancel, Sample};
-use flawlab_nn::{Learner, Pace, Student};
+use flawlab_core::Sample;
+use flawlab_core::trained::{FORMAT, Record, Settings};
+use flawlab_nn::Student;
 
-use crate::course::Course;
 use crate::folder::{Folder, Logged, Progress};
+use crate::pupil::{Course, Pupil, Session};
 use crate::schedule::Schedule;
-use crate::validation::{Answers, metric};
-use crate::{TrainError, card, curve};
+use crate::validation::{best_epoch, metric};
+use crate::{TrainError, card, curve, graphs, texts};
 
-/// What a run learns from, as the user named it, with hashes of both.
+/// What a run learns from, as the user named it, with hashes of both. A graph network has no base.
+#[derive(Default)]
 pub struct Sources {
     pub data: String,
     pub data_hash: String,
@@ -21,17 +21,6 @@ pub struct Sources {
     pub base_hash: String,
     /// The flags that the data was read with.
     pub flags: Vec<String>,
-}
-
-/// How this process does the work. None of it changes the result.
-pub struct Session<'a> {
-    pub out: &'a Path,
-    /// Saves memory, even where there is enough.
-    pub recompute: bool,
-    pub save_every: Duration,
-    pub cancel: &'a Cancel,
-    pub progress: &'a dyn flawlab_core::Progress,
-    pub say: &'a dyn Fn(&str),
 }
 
 pub enum Outcome {
@@ -44,14 +33,12 @@ pub enum Outcome {
 
 /// A run whose settings and data were found fit.
 pub struct Training {
-    student: Student,
     course: Course,
     record: Record,
 }
 
 struct Loop<'a> {
-    learner: Learner,
-    course: &'a Course,
+    pupil: Box<dyn Pupil>,
     schedule: Schedule<'a>,
     session: &'a Session<'a>,
     folder: Folder,
@@ -66,7 +53,19 @@ impl Training {
         samples: &[Sample],
         sources: Sources,
     ) -> Result<Self, TrainError> {
-        let course = Course::new(&student, samples)?;
+        let settings = student.settings().clone();
+        Ok(Self::new(texts::course(student, samples)?, settings, sources))
+    }
+
+    pub fn plan_graphs(
+        settings: Settings,
+        samples: &[Sample],
+        sources: Sources,
+    ) -> Result<Self, TrainError> {
+        Ok(Self::new(graphs::course(&settings, samples)?, settings, sources))
+    }
+
+    fn new(course: Course, settings: Settings, sources: Sources) -> Self {
         let Sources { data, data_hash, base, base_hash, flags } = sources;
         let record = Record {
             format: FORMAT,
@@ -76,20 +75,22 @@ impl Training {
             source_flags: flags,
             data_hash,
             base_hash,
-            settings: student.settings().clone(),
             training_samples: course.training.len(),
-            validation_samples: course.validation.len(),
+            validation_samples: course.validation,
             warnings: course.warnings.clone(),
-            metric: metric(student.settings().task).to_owned(),
+            metric: metric(settings.task).to_owned(),
             epochs: Vec::new(),
             best_epoch: None,
             finished: false,
+            graph_builder: settings.method.reads_graphs().then(flawlab_gnn::builder),
+            second_stage: None,
+            settings,
         };
-        Ok(Self { student, course, record })
+        Self { course, record }
     }
 
     pub fn run(self, session: &Session<'_>) -> Result<Outcome, TrainError> {
-        let Self { student, course, record } = self;
+        let Self { course, record } = self;
         let (folder, stored) = Folder::open(session.out, &record)?;
         if let Some(finished) = stored.filter(|stored| stored.finished) {
             (session.say)(&format!("{} is trained already", session.out.display()));
@@ -97,48 +98,30 @@ impl Training {
             return Ok(Outcome::Finished(Box::new(finished)));
         }
         course.warnings.iter().for_each(|warning| (session.say)(&format!("warning: {warning}")));
-        let mut learner =
-            student.load(course.training.iter().chain(&course.validation), session.recompute)?;
+        let mut pupil = match (course.begin)(session) {
+            Err(TrainError::Model(_)) if session.cancel.is_cancelled() => {
+                return stopped(&folder);
+            }
+            begun => begun?,
+        };
         folder.begin(&record, &course.links)?;
-        let progress = folder.restore(&mut learner)?;
+        let progress = folder.restore(&mut *pupil)?;
 
         let settings = record.settings.clone();
-        let lessons = course.training.iter().map(|lesson| (lesson.tokens(), lesson.targets()[0]));
-        let schedule = Schedule::new(&settings, lessons.collect());
+        let schedule = Schedule::new(&settings, course.training);
         (session.say)(&format!(
-            "training {} weights on {} samples, in at most {} steps; {} samples validate{}",
-            learner.trained_numbers(),
-            course.training.len(),
+            "training {} weights on {} samples, in at most {} steps; {} samples validate",
+            pupil.trained_numbers(),
+            record.training_samples,
             schedule.steps(),
-            course.validation.len(),
-            if learner.recomputes() {
-                "; activations are computed twice to save memory"
-            } else {
-                ""
-            },
+            record.validation_samples,
         ));
-        Loop {
-            learner,
-            course: &course,
-            schedule,
-            session,
-            folder,
-            record,
-            progress,
-            saved: Instant::now(),
-        }
-        .run()
+        Loop { pupil, schedule, session, folder, record, progress, saved: Instant::now() }.run()
     }
 }
 
-/// Counted from 1. Between equal scores the lower loss decides, and then the earlier epoch.
-fn best_epoch(epochs: &[Epoch]) -> Option<usize> {
-    let worse = |a: &Epoch, b: &Epoch| {
-        b.validation_score
-            .total_cmp(&a.validation_score)
-            .then(a.validation_loss.total_cmp(&b.validation_loss))
-    };
-    (1..).zip(epochs).min_by(|a, b| worse(a.1, b.1)).map(|(number, _)| number)
+fn stopped(folder: &Folder) -> Result<Outcome, TrainError> {
+    Ok(Outcome::Stopped { steps: folder.progress()?.map_or(0, |saved| saved.steps.len()) })
 }
 
 impl Loop<'_> {
@@ -150,11 +133,17 @@ impl Loop<'_> {
                 // The weights are still those of the last whole step.
                 Err(TrainError::Model(_)) if self.session.cancel.is_cancelled() => {
                     self.save()?;
-                    return Ok(Outcome::Stopped { steps: self.progress.steps.len() });
+                    return stopped(&self.folder);
                 }
                 done => done?,
             }
-            self.publish()?;
+            match self.publish() {
+                // The state on disk is that of an earlier step, so this epoch will end once more.
+                Err(TrainError::Model(_)) if self.session.cancel.is_cancelled() => {
+                    return stopped(&self.folder);
+                }
+                published => published?,
+            }
             if !self.record.finished {
                 self.save()?;
             }
@@ -171,31 +160,21 @@ impl Loop<'_> {
     }
 
     fn epoch(&mut self) -> Result<(), TrainError> {
-        let (course, session, index) = (self.course, self.session, self.progress.epochs.len());
+        let (session, index) = (self.session, self.progress.epochs.len());
         let (first, batches) = (index * self.schedule.steps_in_epoch, self.schedule.batches(index));
         let done = self.progress.steps.len().saturating_sub(first);
         let name = format!("steps of epoch {} of {}", index + 1, self.record.settings.epochs);
         session.progress.begin(&name, done, self.schedule.steps_in_epoch.saturating_sub(done));
         for batches in batches.chunks(self.record.settings.accumulate as usize).skip(done) {
-            let lessons =
-                |batch: &Vec<usize>| batch.iter().map(|&at| &course.training[at]).collect();
             let number = self.progress.steps.len() + 1;
-            let pace = Pace {
-                number,
-                rate: self.schedule.rate(number),
-                class_weights: &course.class_weights,
-            };
-            let step = self.learner.step(
-                &Vec::from_iter(batches.iter().map(lessons)),
-                &pace,
-                session.cancel,
-            )?;
+            let rate = self.schedule.rate(number);
+            let step = self.pupil.step(batches, number, rate, session.cancel)?;
             if !step.is_finite() {
                 return Err(self.diverged(number));
             }
             self.progress.steps.push(Logged {
                 loss: step.loss,
-                learning_rate: pace.rate,
+                learning_rate: rate,
                 gradient_norm: step.gradient_length,
             });
             session.progress.advance(false);
@@ -209,33 +188,20 @@ impl Loop<'_> {
 
     /// Ends the epoch that began after `first` steps.
     fn validate(&mut self, first: usize) -> Result<(), TrainError> {
-        let (lessons, session) = (Vec::from_iter(&self.course.validation), self.session);
-        let (mut answers, mut asked) = (Answers::default(), lessons.iter());
-        session.progress.begin("validation", 0, lessons.len());
-        self.learner.check(&lessons, session.cancel, |loss, chances| {
-            answers.add(asked.next().map_or(&[], |lesson| lesson.targets()), loss, chances);
-            session.progress.advance(false);
-        })?;
-        let steps = &self.progress.steps;
+        let (answers, steps) = (self.pupil.check(self.session)?, &self.progress.steps);
         if !answers.loss().is_finite() {
             return Err(self.diverged(steps.len()));
         }
-        let (validation_score, threshold) = answers.score(self.record.settings.task);
         let training_loss = steps.iter().skip(first).map(|step| step.loss).sum::<f64>()
             / self.schedule.steps_in_epoch as f64;
-        let epoch = Epoch {
-            steps: steps.len(),
-            training_loss,
-            validation_loss: answers.loss(),
-            validation_score,
-            threshold,
-        };
+        let epoch = answers.epoch(self.record.settings.task, steps.len(), training_loss);
         self.progress.epochs.push(epoch);
-        (session.say)(&format!(
-            "epoch {}: training loss {training_loss:.4}, validation loss {:.4}, {} {validation_score:.3}",
+        (self.session.say)(&format!(
+            "epoch {}: training loss {training_loss:.4}, validation loss {:.4}, {} {:.3}",
             self.progress.epochs.len(),
             epoch.validation_loss,
-            self.record.metric
+            self.record.metric,
+            epoch.validation_score
         ));
         Ok(())
     }
@@ -251,9 +217,13 @@ impl Loop<'_> {
             ..self.record.clone()
         };
         if self.record.best_epoch == Some(epochs.len()) {
-            self.learner.export(&self.folder.path)?;
+            self.pupil.export(&self.folder.path)?;
         }
-        self.folder.write("README.md", &card::write(&self.record, self.learner.student()))?;
+        if self.record.finished {
+            self.record.second_stage = self.pupil.second_stage(self.session)?;
+        }
+        self.folder
+            .write("README.md", &card::write(&self.record, &self.pupil.usage(&self.record)))?;
         self.write_curve()?;
         Ok(self.folder.write_record(&self.record)?)
     }
@@ -266,7 +236,7 @@ impl Loop<'_> {
     }
 
     fn save(&mut self) -> Result<(), TrainError> {
-        self.folder.save(&self.learner, &self.progress)?;
+        self.folder.save(&*self.pupil, &self.progress)?;
         self.saved = Instant::now();
         self.write_curve()
     }

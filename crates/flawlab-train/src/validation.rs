@@ -1,6 +1,7 @@
 //! Scoring an epoch on the validation samples, and choosing its threshold there.
 
 use flawlab_core::Task;
+use flawlab_core::trained::Epoch;
 use flawlab_score::{Curve, Point};
 
 /// The model's answers to the validation lessons.
@@ -22,6 +23,16 @@ pub(crate) fn metric(task: Task) -> &'static str {
     }
 }
 
+/// Counted from 1. Between equal scores the lower loss decides, and then the earlier epoch.
+pub(crate) fn best_epoch(epochs: &[Epoch]) -> Option<usize> {
+    let worse = |a: &Epoch, b: &Epoch| {
+        b.validation_score
+            .total_cmp(&a.validation_score)
+            .then(a.validation_loss.total_cmp(&b.validation_loss))
+    };
+    (1..).zip(epochs).min_by(|a, b| worse(a.1, b.1)).map(|(number, _)| number)
+}
+
 impl Answers {
     pub(crate) fn add(&mut self, targets: &[u32], loss: f64, chances: Vec<Vec<f64>>) {
         self.losses += loss;
@@ -33,8 +44,14 @@ impl Answers {
         self.losses / self.count as f64
     }
 
+    /// The epoch that these answers end.
+    pub(crate) fn epoch(&self, task: Task, steps: usize, training_loss: f64) -> Epoch {
+        let (validation_score, threshold) = self.score(task);
+        Epoch { steps, training_loss, validation_loss: self.loss(), validation_score, threshold }
+    }
+
     /// The [`metric`], for which higher is better, and the threshold.
-    pub(crate) fn score(&self, task: Task) -> (f64, Option<f64>) {
+    fn score(&self, task: Task) -> (f64, Option<f64>) {
         let point = |(target, chances): &(u32, Vec<f64>)| Point {
             score: chances[1],
             vulnerable: *target == 1,

@@ -14,6 +14,8 @@ pub enum Failure {
     Invalid(String),
     /// The same command can finish later.
     Unfinished(String),
+    /// Nothing was found, but not everything was looked at.
+    NotAnalysed(String),
 }
 
 impl Failure {
@@ -29,6 +31,7 @@ impl Failure {
         ExitCode::from(match self {
             Self::Invalid(_) => 2,
             Self::Unfinished(_) => 3,
+            Self::NotAnalysed(_) => 4,
         })
     }
 }

@@ -21,8 +21,7 @@ struct Cli {
     command: Command,
 }
 
-const EXIT_STATUS: &str =
-    "Exit status: 0 done; 2 bad input or usage; 3 unfinished, and the same command goes on.";
+const EXIT_STATUS: &str = "Exit status: 0 done; 2 bad input or usage; 3 unfinished, and the same command goes on; 4 something was not analysed.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -30,7 +29,7 @@ enum Command {
     Eval(Box<eval::Args>),
     /// Score and compare stored runs, without calling their models again
     Report(Box<report::Args>),
-    /// Fine-tune a model for one task, into a folder that eval takes
+    /// Fine-tune a model or train a graph network, into a folder that eval takes
     Train(Box<train::Args>),
     /// Read a verdict out of a model's activations, beside what it says and what shortcuts get
     Probe(Box<probe::Args>),
@@ -65,6 +64,7 @@ fn main() -> ExitCode {
             terminal::say(&match &failure {
                 Failure::Invalid(cause) => format!("error: {cause}"),
                 Failure::Unfinished(cause) => format!("unfinished: {cause}"),
+                Failure::NotAnalysed(cause) => format!("not analysed: {cause}"),
             });
             failure.status()
         }

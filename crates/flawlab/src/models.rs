@@ -9,6 +9,7 @@ use flawlab_code::Normalize;
 use flawlab_core::embedder::Embedder;
 use flawlab_core::probe::SavedProbe;
 use flawlab_core::run::Run;
+use flawlab_core::trained::{FORMAT, RECORD, Record};
 use flawlab_core::{ModelError, Task};
 use flawlab_data::Limits;
 use flawlab_endpoint::{Endpoint, EndpointOptions, Provider, TokenBudget, public_url};
@@ -16,7 +17,9 @@ use flawlab_eval::{
     AnswerFile, Baseline, Cache, Classes, EvalError, Judge, Model, NamedModel, Probed, Program,
     RunFolder, Templates, Trained,
 };
+use flawlab_gnn::{GnnError, GraphSpecialist};
 use flawlab_nn::{Dtype, Local, LocalEmbedder, LocalOptions, Source};
+use flawlab_store::read_manifest;
 
 use crate::failure::Failure;
 use crate::flags::one_of;
@@ -172,6 +175,12 @@ impl<'a> Models<'a> {
             let saved = RunFolder::existing(folder).saved_probe();
             if let Some(saved) = saved.map_err(|cause| ModelError::Invalid(cause.to_string()))? {
                 return self.probe(saved, folder);
+            }
+            let record =
+                read_manifest::<Record>(&folder.join(RECORD), FORMAT).map_err(GnnError::from)?;
+            if let Some(record) = record.filter(|record| record.settings.method.reads_graphs()) {
+                let network = Box::new(GraphSpecialist::open(folder, record)?);
+                return Trained::new(network, self.normalize).map(Model::Trained);
             }
         }
         Ok(match flawlab_nn::open(source, &local_options(self.flags.dtype))? {

@@ -47,7 +47,11 @@ impl Trained {
 
     pub(crate) fn method(&self, task: Task) -> String {
         let record = self.specialist.record();
+        let method = record.settings.method;
         let verdict = match record.best().and_then(|epoch| epoch.threshold) {
+            _ if task != record.settings.task && method.reads_graphs() => {
+                ", which flags the ten lines that GNNExplainer ranks first".to_owned()
+            }
             _ if task != record.settings.task => {
                 ", which flags the ten lines that get most attention".to_owned()
             }
@@ -56,11 +60,10 @@ impl Trained {
             }
             None => String::new(),
         };
-        format!(
-            "{} fine-tuned by the method {}{verdict}",
-            record.base,
-            record.settings.method.name()
-        )
+        match method.reads_graphs() {
+            true => format!("the graph network {}{verdict}", method.name()),
+            false => format!("{} fine-tuned by the method {}{verdict}", record.base, method.name()),
+        }
     }
 
     /// What a reader of its scores on `selection` should know.
@@ -106,9 +109,11 @@ impl Predictor for TrainedPredictor<'_> {
         cancel: &Cancel,
         sink: &AnswerSink<'_>,
     ) -> Result<(), ModelError> {
-        let &Settings { max_input, max_output, beams, skip_long, .. } = self.settings;
-        let (specialist, question) =
-            (&self.model.specialist, Question { task: self.task, max_input, max_output, beams });
+        let &Settings { max_input, max_output, beams, explainer, skip_long, .. } = self.settings;
+        let (specialist, question) = (
+            &self.model.specialist,
+            Question { task: self.task, max_input, max_output, beams, explainer },
+        );
         for (batch, start) in
             inputs.chunks(BATCH).zip((0..).step_by(BATCH)).take_while(|_| !cancel.is_cancelled())
         {

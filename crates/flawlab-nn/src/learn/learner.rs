@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use flawlab_core::trained::Contrast;
+use flawlab_core::trained::{Contrast, Pace, Step};
 use flawlab_core::{Cancel, ModelError, Task, seed};
 use flawlab_kernels::Matrix;
 
@@ -25,28 +25,6 @@ pub struct Learner {
     pub(crate) optimizer: Optimizer,
     pub(super) network: Network<Tape>,
     recomputes: bool,
-}
-
-/// How one step is taken.
-pub struct Pace<'a> {
-    /// Counted from 1. It also decides what is dropped out.
-    pub number: usize,
-    pub rate: f64,
-    /// Empty where all count alike.
-    pub class_weights: &'a [f32],
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Step {
-    pub loss: f64,
-    /// Before clipping.
-    pub gradient_length: f64,
-}
-
-impl Step {
-    pub fn is_finite(self) -> bool {
-        self.loss.is_finite() && self.gradient_length.is_finite()
-    }
 }
 
 impl Student {

@@ -17,5 +17,5 @@ mod student;
 #[cfg(test)]
 pub(crate) use contrast::Terms;
 pub use design::Kind;
-pub use learner::{Learner, Pace, Step};
+pub use learner::Learner;
 pub use student::{Base, Lesson, Student, Truth};

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use flawlab_core::trained::Pace;
 use flawlab_kernels::{AdamStep, Kernels, Moments};
 
-use super::Pace;
 use crate::backend::tape::Parameter;
 use crate::checkpoint::{Weights, write_safetensors};
 use crate::error::{Error, Result};

@@ -11,7 +11,8 @@ use serde_json::json;
 use super::*;
 use crate::backend::tape::Parameter;
 use crate::learn::Terms;
-use crate::{Base, Learner, Lesson, Pace, Student, Truth};
+use crate::{Base, Learner, Lesson, Student, Truth};
+use flawlab_core::trained::Pace;
 
 /// A tensor's length, and its product with [`waves`].
 type Digest = [f32; 2];

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use flawlab_core::generator::{Message, Reply, Request, Role, Stop};
 use flawlab_core::read::{self, Ending};
-use flawlab_core::trained::{Method, Question, Reading, Record, Specialist};
+use flawlab_core::trained::{LINES_READ, Method, Question, Reading, Record, Specialist};
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, Severity, Task, Usage, seed};
 use rayon::prelude::*;
 
@@ -21,9 +21,6 @@ use crate::model::{Head, Network, passes};
 use crate::opened::{InTurns, Opened};
 use crate::reply::Language;
 use crate::text::{Chat, Vocabulary};
-
-/// LineVul only ranks lines. Its paper reads this many, so they count as flagged.
-const LINES_READ: usize = 10;
 
 type Sink<'a> = dyn Fn(usize, Reading) + Sync + 'a;
 

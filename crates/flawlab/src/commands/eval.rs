@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use clap::value_parser;
 use flawlab_code::Normalize;
-use flawlab_core::run::{ContextMode, Protocol, Read, Settings};
-use flawlab_core::{Cancel, Task};
+use flawlab_core::run::{ContextMode, Protocol, Read, Run, Settings};
+use flawlab_core::trained::Explainer;
+use flawlab_core::{Cancel, Outcome, Task};
 use flawlab_endpoint::Provider;
 use flawlab_eval::{
     Evaluation, Judge, Model, NamedModel, RunFolder, Selection, Session, Shard, Templates,
 };
 use flawlab_report::Format;
+use flawlab_score::Report;
 
 use super::conclude;
 use crate::failure::Failure;
@@ -107,6 +109,9 @@ struct PromptFlags {
     /// Search this many beams for a local model's free replies
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=64))]
     beams: u32,
+    /// How GNNExplainer ranks a graph network's lines; published is the protocol of LineVD's code
+    #[arg(long, default_value = "steady", value_parser = one_of(Explainer::NAMED))]
+    explainer: Explainer,
     /// Your own templates; `flawlab prompts` prints the built-in ones
     #[arg(long, value_name = "FILE")]
     prompts: Option<PathBuf>,
@@ -198,6 +203,7 @@ fn plan(
         skip_long: prompt.skip_long,
         free: prompt.free,
         beams: Some(prompt.beams).filter(|&beams| beams > 1),
+        explainer: Some(prompt.explainer).filter(|&own| own != Explainer::default()),
         ..Settings::default()
     };
     let selection = Selection::new(data, train, &settings, normalize)?;
@@ -258,6 +264,7 @@ fn evaluate(
         faults.extend(judge.run(&folder.load()?, &session)?);
     }
 
+    let mut unanalysed = None;
     // Whoever pressed Ctrl-C wants their prompt back, but a program waits for its one JSON value.
     if args.json || !cancel.is_cancelled() {
         let mut runs = [folder.load()?];
@@ -267,11 +274,30 @@ fn evaluate(
             let format = if args.json { Format::Json } else { Format::Brief };
             terminal::print(|out| flawlab_report::write(format, &report, &runs, out))?;
         }
+        unanalysed = analysed_nothing(&report, &runs[0]);
     }
     conclude(&session, &faults)?;
+    unanalysed.map_or(Ok(()), Err)?;
     say(&format!(
         "For breakdowns, charts and every answer: flawlab report {} -o report.html",
         path.display()
     ));
     Ok(())
+}
+
+/// A model that could analyse no function has no score, and a script must not take that for success.
+/// Answers made elsewhere are exempt, since they may say so of whatever they like.
+fn analysed_nothing(report: &Report, run: &Run) -> Option<Failure> {
+    let result = report.results.iter().find(|result| {
+        let all = result.n * result.repeats as usize;
+        let is_external = ["file:", "cmd:"].iter().any(|form| result.model.starts_with(form));
+        !is_external && result.outcomes.get(&Outcome::NotAnalysed) == Some(&all)
+    })?;
+    let own = run.records.iter().filter(|record| record.key.model == result.model);
+    let reason =
+        own.filter_map(|record| record.answer.reason.as_deref()).min().unwrap_or("unknown");
+    Some(Failure::NotAnalysed(format!(
+        "{} could analyse none of the {} functions. One reason: {reason}",
+        result.model, result.n
+    )))
 }

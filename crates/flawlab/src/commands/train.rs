@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use clap::value_parser;
 use flawlab_code::Normalize;
-use flawlab_core::Task;
-use flawlab_core::trained::{Balance, Contrast, Decay, Method, Pooling, Record};
+use flawlab_core::trained::{Balance, Contrast, Decay, Method, Pooling, Record, WIDTHS};
+use flawlab_core::{Sample, Task};
 use flawlab_eval::EvalError;
 use flawlab_nn::{Base, Dtype, Student};
 use flawlab_train::{Choices, Outcome, Session, Sources, Training, default_base};
@@ -24,10 +24,10 @@ pub struct Args {
     /// What to learn
     #[arg(long, default_value = "detect", value_parser = one_of(Task::ALL.map(|task| (task.name(), task))))]
     task: Task,
-    /// All the weights, a LoRA adapter, or one of two published detectors
+    /// All the weights, a LoRA adapter, a published fine-tuning, or a published graph network
     #[arg(long, default_value = "full", value_parser = one_of(Method::NAMED))]
     method: Method,
-    /// hf:ORG/NAME[@REV] or a folder [default: CodeBERT; UniXcoder for svuld]
+    /// hf:ORG/NAME[@REV] or a folder [default: CodeBERT; UniXcoder for svuld; none for graph networks]
     #[arg(long, value_name = "MODEL")]
     base: Option<String>,
     /// The model's folder. The same command goes on in it after a kill
@@ -42,7 +42,7 @@ pub struct Args {
     /// full, none, or some of comments,blank-lines,whitespace: what to remove from the code
     #[arg(long, value_name = "STEPS", default_value = "full")]
     normalize: Normalize,
-    /// Longer functions are cut [default: 512; 400 for svuld]
+    /// Longer functions are cut [default: 512; 400 for svuld; 2000 syntax nodes for devign; 500 statements for reveal and ivdetect]
     #[arg(long, value_name = "TOKENS", value_parser = count())]
     max_input: Option<u32>,
     /// Decides every random draw
@@ -86,16 +86,16 @@ struct PaceFlags {
     /// How the rate falls afterwards
     #[arg(long, value_parser = one_of(Decay::NAMED))]
     decay: Option<Decay>,
-    /// AdamW's decay of matrices
-    #[arg(long, value_name = "RATE", default_value_t = 0.0, value_parser = from_zero)]
-    weight_decay: f64,
+    /// AdamW's decay of matrices, or a graph network's L2 penalty [default: 0; 0.001 for devign and reveal]
+    #[arg(long, value_name = "RATE", value_parser = from_zero)]
+    weight_decay: Option<f64>,
     /// The longest gradient; 0 for no limit
     #[arg(long, value_name = "NORM", default_value_t = 1.0, value_parser = from_zero)]
     clip: f64,
     /// How to make up for rare classes
     #[arg(long, value_parser = one_of(Balance::NAMED))]
     balance: Option<Balance>,
-    /// One rate in place of all the base's own
+    /// One rate in place of all the base's or the paper's own
     #[arg(long, value_name = "SHARE", value_parser = share)]
     dropout: Option<f64>,
 }
@@ -121,6 +121,9 @@ struct ModelFlags {
     /// The depth of the decoder that an encoder gets, to describe [default: 6]
     #[arg(long, value_name = "N", value_parser = count())]
     decoder_layers: Option<u32>,
+    /// The size of a graph network's states [default: 200; 128 for ivdetect]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(i64::from(*WIDTHS.start())..=i64::from(*WIDTHS.end())))]
+    width: Option<u32>,
 }
 
 #[derive(clap::Args)]
@@ -181,41 +184,14 @@ impl Args {
             dtype: self.machine.dtype.map(|dtype| dtype.name().to_owned()),
             max_output: model.max_output,
             decoder_layers: model.decoder_layers,
+            width: model.width,
         }
     }
 }
 
 pub fn run(args: &Args) -> Result<(), Failure> {
     let interrupts = Interrupts::catch();
-    let base = args.base.as_deref().unwrap_or(default_base(args.method));
-    let of_base = |cause| Failure::from(EvalError::of_model(base)(cause));
-    // What fails quickly comes before the data, which may take minutes to read.
-    let source = local_source(base).ok_or_else(|| {
-        Failure::Invalid(format!("{base}: no such folder; --base is hf:ORG/NAME[@REV] or a folder"))
-    })?;
-    let dtype = args.machine.dtype.unwrap_or_default();
-    let opened = Base::open(&source, &local_options(dtype)).map_err(of_base)?;
-    let (settings, base_hash) =
-        (args.choices().resolve(opened.kind())?, opened.hash().map_err(of_base)?);
-    let student = Student::new(opened, &settings).map_err(of_base)?;
-    if student.settings().max_input < settings.max_input {
-        say(&format!(
-            "note: the window of {base} has room for {} tokens of input",
-            student.settings().max_input
-        ));
-    }
-
-    let mut samples = args.data_flags.load(&args.data)?.samples;
-    let data_hash = flawlab_data::fingerprint(&samples);
-    if args.paired {
-        samples = flawlab_data::add_fixes(samples)?;
-    }
-    let flags = args.data_flags.spelt_out();
-    let sources =
-        Sources { data: args.data.clone(), data_hash, base: base.to_owned(), base_hash, flags };
-    let training = Training::plan(student, &samples, sources)?;
-    drop(samples);
-
+    let training = if args.method.reads_graphs() { plan_graphs(args)? } else { plan_texts(args)? };
     let session = Session {
         out: &args.out,
         recompute: args.machine.checkpoint_activations,
@@ -231,6 +207,55 @@ pub fn run(args: &Args) -> Result<(), Failure> {
             args.out.display()
         ))),
     }
+}
+
+fn plan_texts(args: &Args) -> Result<Training, Failure> {
+    let base = args.base.as_deref().unwrap_or(default_base(args.method));
+    let of_base = |cause| Failure::from(EvalError::of_model(base)(cause));
+    // What fails quickly comes before the data, which may take minutes to read.
+    let source = local_source(base).ok_or_else(|| {
+        Failure::Invalid(format!("{base}: no such folder; --base is hf:ORG/NAME[@REV] or a folder"))
+    })?;
+    let dtype = args.machine.dtype.unwrap_or_default();
+    let opened = Base::open(&source, &local_options(dtype)).map_err(of_base)?;
+    let (settings, base_hash) =
+        (args.choices().resolve(Some(opened.kind()))?, opened.hash().map_err(of_base)?);
+    let student = Student::new(opened, &settings).map_err(of_base)?;
+    if student.settings().max_input < settings.max_input {
+        say(&format!(
+            "note: the window of {base} has room for {} tokens of input",
+            student.settings().max_input
+        ));
+    }
+    let (samples, sources) = load(args)?;
+    Ok(Training::plan(student, &samples, Sources { base: base.to_owned(), base_hash, ..sources })?)
+}
+
+fn plan_graphs(args: &Args) -> Result<Training, Failure> {
+    let method = args.method.name();
+    if args.base.is_some() {
+        return Err(Failure::Invalid(format!(
+            "{method} learns from nothing but the data, and takes no --base"
+        )));
+    }
+    if args.machine.checkpoint_activations {
+        return Err(Failure::Invalid(format!(
+            "--checkpoint-activations does not apply to {method}"
+        )));
+    }
+    let settings = args.choices().resolve(None)?;
+    let (samples, sources) = load(args)?;
+    Ok(Training::plan_graphs(settings, &samples, sources)?)
+}
+
+fn load(args: &Args) -> Result<(Vec<Sample>, Sources), Failure> {
+    let mut samples = args.data_flags.load(&args.data)?.samples;
+    let data_hash = flawlab_data::fingerprint(&samples);
+    if args.paired {
+        samples = flawlab_data::add_fixes(samples)?;
+    }
+    let (data, flags) = (args.data.clone(), args.data_flags.spelt_out());
+    Ok((samples, Sources { data, data_hash, flags, ..Sources::default() }))
 }
 
 fn conclude(record: &Record, args: &Args) -> Result<(), Failure> {

@@ -24,6 +24,18 @@ fn assert_holds(found: &Value, expected: &Value, tolerance: f64, path: &str) {
     }
 }
 
+/// The `answers` name their models within `folder`.
+#[track_caller]
+fn assert_answers(lab: &Lab, folder: &str, answers: &str) {
+    let stored = lab.stored("run", "answers");
+    for mut expected in json_lines(answers) {
+        expected["model"] = format!("{folder}/{}", expected["model"].as_str().unwrap()).into();
+        let is_it =
+            |row: &&Value| ["model", "task", "id"].iter().all(|key| row[key] == expected[key]);
+        assert_holds(stored.iter().find(is_it).unwrap(), &expected, 1e-4, "answer");
+    }
+}
+
 #[test]
 fn a_run_of_format_1_opens_whole_and_scores_as_it_did() {
     let (lab, run) = (Lab::new(), fixture("tests/fixtures/run-format-1"));
@@ -43,13 +55,7 @@ fn trained_models_of_format_1_answer_as_they_did_and_know_their_groups() {
         "eval --data '{folder}/data.jsonl' --task all --model '{folder}/linevul' --model '{folder}/adapter'"
     );
     assert!(!warns(&lab.json(&format!("{eval} --out run")), "trained"));
-    let stored = lab.stored("run", "answers");
-    for mut expected in json_lines(include_str!("../fixtures/model-format-1/answers.jsonl")) {
-        expected["model"] = format!("{folder}/{}", expected["model"].as_str().unwrap()).into();
-        let is_it =
-            |row: &&Value| ["model", "task", "id"].iter().all(|key| row[key] == expected[key]);
-        assert_holds(stored.iter().find(is_it).unwrap(), &expected, 1e-4, "answer");
-    }
+    assert_answers(&lab, &folder, include_str!("../fixtures/model-format-1/answers.jsonl"));
     assert!(warns(&lab.json(&format!("{eval} --split train")), "12 of 12 test samples"));
 }
 
@@ -68,4 +74,16 @@ fn a_probe_of_format_1_reports_and_answers_as_it_did() {
             |row: &&Value| row["id"] == expected["id"] && row["model"] == format!("{folder}/run");
         assert_holds(stored.iter().find(is_it).unwrap(), &expected, 1e-4, "answer");
     }
+}
+
+/// A change to the graph builder or to an outline fails here, until it keeps the old way for these.
+#[test]
+fn graph_networks_of_builder_1_answer_as_they_did() {
+    let (lab, folder) = (Lab::new(), fixture("tests/fixtures/graph-builder-1"));
+    let models = ["devign", "reveal", "ivdetect"].map(|name| format!("--model '{folder}/{name}'"));
+    lab.json(&format!(
+        "eval --data '{folder}/data.jsonl' --task detect,locate {} --out run",
+        models.join(" ")
+    ));
+    assert_answers(&lab, &folder, include_str!("../fixtures/graph-builder-1/answers.jsonl"));
 }

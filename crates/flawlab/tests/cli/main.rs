@@ -7,6 +7,7 @@ mod baselines;
 mod compatibility;
 mod data;
 mod external;
+mod graph_models;
 mod graphs;
 mod lab;
 mod local;

@@ -12,7 +12,7 @@ const FLAWS: [(&str, &str, &str); 3] = [
 ];
 
 /// Scatters numbers, the same way each time.
-fn mixed(number: usize, purpose: u64) -> usize {
+pub fn mixed(number: usize, purpose: u64) -> usize {
     flawlab_core::seed::number(purpose, &[&number.to_string()]) as usize
 }
 

@@ -13,14 +13,14 @@ const ENCODER: &str = "roberta-classifier";
 const QUICK: &str = "--epochs 2 --limit 40 --learning-rate 0.01";
 
 /// Every file of a model's folder, apart from the lock.
-fn contents(lab: &Lab, folder: &str) -> Vec<(String, Vec<u8>)> {
+pub fn contents(lab: &Lab, folder: &str) -> Vec<(String, Vec<u8>)> {
     let named = lab.files(folder, "").into_iter().map(|path| {
         (path.file_name().unwrap().to_str().unwrap().to_owned(), fs::read(&path).unwrap())
     });
     named.filter(|(name, _)| name != ".flawlab.lock").collect()
 }
 
-fn wait_for_steps(lab: &Lab, child: &mut Child, steps: usize) {
+pub fn wait_for_steps(lab: &Lab, child: &mut Child, steps: usize) {
     let saved = || {
         let text = fs::read_to_string(lab.path("model/state/progress.json")).ok()?;
         Some(serde_json::from_str::<Value>(&text).unwrap()["steps"].as_array()?.len())
