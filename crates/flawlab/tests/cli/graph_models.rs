@@ -127,10 +127,10 @@ fn a_function_without_a_graph_is_counted_and_never_called_safe() {
     let (lab, mut rows) = (Lab::new(), planted());
     rows[..10].iter_mut().for_each(|row| row["code"] = format!("int x{};", row["id"]).into());
     lab.write_lines("data.jsonl", rows.clone());
-    lab.run(&format!("{QUICK} --method devign --epochs 1 --max-input 90 --out model"))
+    lab.run(&format!("{QUICK} --method devign --epochs 1 --max-input 70 --out model"))
         .exits(0)
         .says("6 of 120 training functions have no graph and are left out, 3 of them vulnerable")
-        .says("training functions are cut: --max-input is 90 syntax nodes");
+        .says("training functions are cut: --max-input is 70 syntax nodes");
     let result = &lab.test("--model model")["results"][0];
     assert_eq!(result["outcomes"], json!({"answered": 38, "not_analysed": 2}));
     assert!(result["cut"].as_u64() > Some(0));
