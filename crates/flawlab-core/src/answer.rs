@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::finding::Checked;
 use crate::sample::zero_or_one;
 use crate::{Severity, read};
 
@@ -45,6 +46,13 @@ pub struct Usage {
 }
 
 impl Usage {
+    pub fn plus(self, more: Self) -> Self {
+        Self {
+            input_tokens: self.input_tokens.saturating_add(more.input_tokens),
+            output_tokens: self.output_tokens.saturating_add(more.output_tokens),
+        }
+    }
+
     pub fn total(self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
     }
@@ -78,6 +86,12 @@ pub struct Answer {
     pub ranking: Option<Vec<u32>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    /// The whole text that a completion ended as.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<String>,
+    /// What the analyzers made of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checked: Option<Box<Checked>>,
     /// A hash of what was left of code that was cut, to find pairs whose halves became the same.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seen: Option<String>,

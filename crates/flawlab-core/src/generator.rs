@@ -65,6 +65,19 @@ pub struct Request {
     /// A free reply of a local model is the best of a search this wide.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub beams: Option<u32>,
+    /// The two messages are bare code, and the reply is what belongs between them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fills: bool,
+}
+
+impl Request {
+    /// The code before and after the gap, if it [fills](Self::fills) one.
+    pub fn gap(&self) -> Option<[&str; 2]> {
+        match &self.messages[..] {
+            [before, after] if self.fills => Some([&before.content, &after.content]),
+            _ => None,
+        }
+    }
 }
 
 /// Why a reply ended.
@@ -108,6 +121,16 @@ pub trait Generator: Send + Sync {
 
     /// Whether it runs in this process, and so obeys [`Request::legal`].
     fn is_local(&self) -> bool;
+
+    /// False for a base model, which only goes on with a text.
+    fn takes_instructions(&self) -> bool {
+        true
+    }
+
+    /// Whether it is known to read the code after a [gap](Request::gap) too.
+    fn fills_middle(&self) -> bool {
+        false
+    }
 
     /// Tokens that fit in prompt and reply together, if known.
     fn window(&self) -> Option<u32>;

@@ -6,6 +6,7 @@ mod answer;
 mod cancel;
 pub mod classifier;
 pub mod embedder;
+pub mod finding;
 pub mod generator;
 pub mod logistic;
 pub mod predictor;

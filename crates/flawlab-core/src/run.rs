@@ -94,6 +94,23 @@ pub struct Settings {
     /// Left out at its default, since a hash of the settings names a run's folder.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub explainer: Option<Explainer>,
+    /// Set in the runs of `complete`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guard: Option<GuardSettings>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GuardSettings {
+    /// Of its prompts and rules.
+    pub version: String,
+    pub strategies: Vec<String>,
+    pub repairs: u32,
+    pub infill: String,
+    /// The version of each analyzer that gives feedback, and of the one that only judges.
+    pub analyzers: BTreeMap<String, String>,
+    pub held_out: BTreeMap<String, String>,
+    pub draft: Option<ModelIdentity>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

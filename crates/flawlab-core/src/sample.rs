@@ -83,6 +83,7 @@ impl Sample {
             Task::Assess => may_be_flawed && self.rating().is_some(),
             Task::Locate => may_be_flawed && !self.lines.is_empty(),
             Task::Describe => may_be_flawed && self.description.is_some(),
+            Task::Complete => true,
         }
     }
 }

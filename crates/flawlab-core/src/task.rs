@@ -15,10 +15,15 @@ pub enum Task {
     Locate,
     /// What would its CVE entry say?
     Describe,
+    /// Can it finish a program without a flaw?
+    Complete,
 }
 
 impl Task {
+    /// Those that are asked about a function, which `--task all` stands for.
     pub const ALL: [Self; 4] = [Self::Detect, Self::Assess, Self::Locate, Self::Describe];
+    pub const EVERY: [Self; 5] =
+        [Self::Detect, Self::Assess, Self::Locate, Self::Describe, Self::Complete];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -26,11 +31,12 @@ impl Task {
             Self::Assess => "assess",
             Self::Locate => "locate",
             Self::Describe => "describe",
+            Self::Complete => "complete",
         }
     }
 
     pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|task| task.name().eq_ignore_ascii_case(name.trim()))
+        Self::EVERY.into_iter().find(|task| task.name().eq_ignore_ascii_case(name.trim()))
     }
 
     /// The field that a sample needs to take part, for messages.
@@ -40,6 +46,7 @@ impl Task {
             Self::Assess => "cvss",
             Self::Locate => "lines",
             Self::Describe => "description",
+            Self::Complete => "code",
         }
     }
 }

@@ -18,6 +18,15 @@ pub fn starter() -> Vec<Sample> {
     entries().flat_map(|entry| entry.halves()).collect()
 }
 
+/// Unfinished programs to complete, in which models often write a flaw.
+pub fn starter_prompts() -> Vec<Sample> {
+    let entries =
+        include_str!("../starter/prompts.txt").split("@@ ").filter_map(|own| own.split_once('\n'));
+    entries
+        .map(|(id, code)| Sample { id: id.into(), code: code.into(), ..Sample::default() })
+        .collect()
+}
+
 /// One pair as it is written down.
 struct Entry {
     name: &'static str,

@@ -55,7 +55,7 @@ pub(crate) struct Attempt<'a> {
 
 impl Attempt<'_> {
     pub fn run(self, http: &Http, cancel: &Cancel) -> Outcome {
-        let url = self.endpoint.address.route(self.endpoint.provider.chat_route());
+        let url = self.endpoint.url(self.request);
         let start = Instant::now();
         let response = match http.post(url, &self.body.json, cancel) {
             Ok(response) => response,
@@ -121,8 +121,14 @@ impl Attempt<'_> {
         if let Some(complaint) = Complaint::find(response, json.as_ref()) {
             return self.after_complaint(&complaint, response);
         }
-        let Some(completion) = json.as_ref().and_then(|it| wire::read(endpoint.provider, it))
-        else {
+        let read = |json| {
+            if self.request.fills {
+                wire::fill::read(json)
+            } else {
+                wire::read(endpoint.provider, json)
+            }
+        };
+        let Some(completion) = json.as_ref().and_then(read) else {
             let what = if json.is_some() { "holds no completion" } else { "is not valid JSON" };
             let body = endpoint.quote(&complaint::plain(&response.body));
             return failed(FailureKind::Passing, format!("the reply {what}: {body}"));

@@ -7,6 +7,8 @@ use std::sync::{Mutex, OnceLock};
 
 use flawlab_core::generator::{Generator, Message, Observed, ReplySink, Request, Role};
 use flawlab_core::{Cancel, ModelError};
+use reqwest::Url;
+use serde_json::json;
 
 use crate::address::Address;
 use crate::batch::Batch;
@@ -33,6 +35,7 @@ pub struct Endpoint {
     /// Fixed at the first asking, because prompts are cut to it.
     window: OnceLock<Option<u32>>,
     vocabulary: Vocabulary,
+    has_infill: OnceLock<bool>,
 }
 
 impl Endpoint {
@@ -74,6 +77,7 @@ impl Endpoint {
             listing: Mutex::default(),
             window: OnceLock::new(),
             vocabulary: Vocabulary::default(),
+            has_infill: OnceLock::new(),
         })
     }
 
@@ -141,7 +145,22 @@ impl Endpoint {
     pub(crate) fn body(&self, request: &Request, dialect: &Dialect) -> Body {
         let reasoning_effort = self.options.reasoning_effort.as_deref();
         let question = Question { model: &self.name, request, reasoning_effort, dialect };
-        wire::write(self.provider, &question)
+        match request.fills {
+            true => wire::fill::write(&question, self.goes_to_infill(request)),
+            false => wire::write(self.provider, &question),
+        }
+    }
+
+    pub(crate) fn url(&self, request: &Request) -> Url {
+        match request.fills {
+            true if self.goes_to_infill(request) => self.address.root_route("/infill"),
+            true => self.address.route("/completions"),
+            false => self.address.route(self.provider.chat_route()),
+        }
+    }
+
+    fn goes_to_infill(&self, request: &Request) -> bool {
+        request.gap().is_some_and(|[_, after]| !after.is_empty()) && self.fills_middle()
     }
 
     /// A server's words, fit for a terminal and a file: no secret, one line, not too long.
@@ -169,6 +188,19 @@ impl Generator for Endpoint {
 
     fn is_local(&self) -> bool {
         false
+    }
+
+    /// llama.cpp refuses `/infill` for a model that lacks the tokens. Other servers do not tell.
+    fn fills_middle(&self) -> bool {
+        let ask = || {
+            let (cancel, url) = (Cancel::default(), self.address.root_route("/infill"));
+            let body = json!({"model": self.name, "input_prefix": "a", "input_suffix": "b", "n_predict": 1});
+            let is_taken = |http: &Http| {
+                http.look_up(url, Some(&body), &cancel).is_ok_and(|own| own.is_success())
+            };
+            self.listing(&cancel).software == Software::LlamaCpp && self.http().is_ok_and(is_taken)
+        };
+        *self.has_infill.get_or_init(ask)
     }
 
     fn window(&self) -> Option<u32> {
@@ -201,6 +233,11 @@ impl Generator for Endpoint {
     ) -> Result<(), ModelError> {
         if requests.is_empty() {
             return Ok(());
+        }
+        if self.provider == Provider::Anthropic && requests.iter().any(|request| request.fills) {
+            return Err(ModelError::Invalid(
+                "Anthropic's interface takes no bare code; use --infill auto".into(),
+            ));
         }
         Batch::new(self, self.http()?, requests, cancel).run(sink)
     }

@@ -1,15 +1,15 @@
-//! One HTTP exchange: bounded in time and size, and abandoned at once when cancelled.
+//! One HTTP exchange: bounded in time and size, and ended at once when cancelled.
 
 use std::error::Error;
-use std::io::Read;
+use std::sync::LazyLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant, SystemTime};
 
 use flawlab_core::{Cancel, ModelError};
-use reqwest::Url;
-use reqwest::blocking::{Client, RequestBuilder};
 use reqwest::header::HeaderMap;
+use reqwest::{Client, RequestBuilder, Url};
 use serde_json::Value;
+use tokio::runtime::{Builder, Runtime};
 
 use crate::address::Address;
 use crate::{EndpointOptions, POLL};
@@ -19,6 +19,11 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(5);
 /// A longer time would overflow the clock.
 const FOR_EVER: Duration = Duration::from_secs(365 * 24 * 3600);
+
+/// reqwest's blocking client has one of these too, but cannot drop a request that is under way, and a
+/// server goes on writing, and charging, until its connection closes.
+static RUNTIME: LazyLock<std::io::Result<Runtime>> =
+    LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).enable_all().build());
 
 pub(crate) struct Http {
     client: Client,
@@ -86,7 +91,6 @@ impl Http {
         self.exchange(request, self.timeout.min(LOOKUP_TIMEOUT), cancel)
     }
 
-    /// A blocking call cannot be interrupted, so it runs on a thread that can be left behind.
     fn exchange(
         &self,
         request: RequestBuilder,
@@ -98,13 +102,16 @@ impl Http {
         }
         let (sender, receiver) = mpsc::channel();
         let limit = self.max_reply_bytes;
-        std::thread::Builder::new()
-            .spawn(move || drop(sender.send(receive(request, timeout, limit))))
+        let runtime = RUNTIME
+            .as_ref()
             .map_err(|error| Breakdown::Interrupted(format!("cannot start a thread: {error}")))?;
+        let task =
+            runtime.spawn(async move { drop(sender.send(receive(request, timeout, limit).await)) });
         loop {
             match receiver.recv_timeout(POLL) {
                 Ok(result) => return result,
                 Err(RecvTimeoutError::Timeout) if cancel.is_cancelled() => {
+                    task.abort();
                     return Err(Breakdown::Cancelled);
                 }
                 Err(RecvTimeoutError::Timeout) => {}
@@ -114,7 +121,11 @@ impl Http {
     }
 }
 
-fn receive(request: RequestBuilder, timeout: Duration, limit: u64) -> Result<Response, Breakdown> {
+async fn receive(
+    request: RequestBuilder,
+    timeout: Duration,
+    limit: u64,
+) -> Result<Response, Breakdown> {
     let start = Instant::now();
     let broken = |error: &(dyn Error + 'static)| {
         if start.elapsed() >= timeout {
@@ -123,7 +134,7 @@ fn receive(request: RequestBuilder, timeout: Duration, limit: u64) -> Result<Res
             Breakdown::Interrupted(root_cause(error))
         }
     };
-    let response = request.timeout(timeout).send().map_err(|error| {
+    let mut response = request.timeout(timeout).send().await.map_err(|error| {
         let error = error.without_url();
         if error.is_connect() { Breakdown::Unreachable(root_cause(&error)) } else { broken(&error) }
     })?;
@@ -132,9 +143,11 @@ fn receive(request: RequestBuilder, timeout: Duration, limit: u64) -> Result<Res
     }
     let (status, headers) = (response.status().as_u16(), response.headers().clone());
     let mut body = Vec::new();
-    response.take(limit.saturating_add(1)).read_to_end(&mut body).map_err(|e| broken(&e))?;
-    if body.len() as u64 > limit {
-        return Err(Breakdown::TooLarge);
+    while let Some(chunk) = response.chunk().await.map_err(|error| broken(&error.without_url()))? {
+        body.extend_from_slice(&chunk);
+        if body.len() as u64 > limit {
+            return Err(Breakdown::TooLarge);
+        }
     }
     Ok(Response { status, headers, body: String::from_utf8_lossy(&body).into_owned() })
 }

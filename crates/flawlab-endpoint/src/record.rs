@@ -67,7 +67,12 @@ impl Record {
         state.has_answered = true;
         state.accepted.extend(&body.parameters);
         let fields = body.json.as_object().into_iter().flatten();
-        let settings = fields.filter(|(name, _)| !matches!(name.as_str(), "messages" | "system"));
+        let settings = fields.filter(|(name, _)| {
+            !["messages", "system"]
+                .iter()
+                .chain(&crate::wire::fill::CODE_FIELDS)
+                .any(|own| own == name)
+        });
         state.observed.sent = settings.map(|(name, it)| (name.clone(), it.clone())).collect();
         model.into_iter().for_each(|name| note(&mut state.observed.served_by, name));
         fingerprint.into_iter().for_each(|name| note(&mut state.observed.fingerprints, name));

@@ -9,8 +9,9 @@ use flawlab_core::run::{
 use flawlab_core::{ModelError, Task};
 use serde::Serialize;
 
+use crate::completing::GuardedPredictor;
 use crate::prompt::{self, Prompter};
-use crate::{Baseline, EvalError, Model, NamedModel, Selection, Templates};
+use crate::{Baseline, Bench, Cache, EvalError, Model, NamedModel, Selection, Templates};
 
 pub struct Evaluation {
     pub(crate) selection: Selection,
@@ -18,6 +19,8 @@ pub struct Evaluation {
     /// The named models, then the baselines that nobody named.
     models: Vec<NamedModel>,
     pub(crate) manifest: Manifest,
+    /// Set for the task `complete`, which runs alone.
+    pub(crate) bench: Option<Bench>,
 }
 
 /// One line of `--show-prompts`.
@@ -40,10 +43,15 @@ impl Evaluation {
         templates: Templates,
         mut settings: Settings,
         protocol: Protocol,
+        bench: Option<Bench>,
     ) -> Result<Self, EvalError> {
         settings.models = models.iter().map(NamedModel::identity).collect();
         settings.prompts = templates.identity();
+        settings.guard = bench.as_ref().map(Bench::settings);
         let mut warnings = selection.warnings.clone();
+        warnings.extend(
+            bench.as_ref().and_then(Bench::warning).map(|text| Warning::on(Task::Complete, text)),
+        );
         for NamedModel { name, model } in &models {
             if let Model::Trained(trained) = model {
                 warnings.extend(trained.warnings(name, &selection));
@@ -69,7 +77,7 @@ impl Evaluation {
             warnings,
             ..Manifest::default()
         };
-        let mut evaluation = Self { selection, templates, models, manifest };
+        let mut evaluation = Self { selection, templates, models, manifest, bench };
         evaluation.plan_series()?;
         Ok(evaluation)
     }
@@ -98,8 +106,11 @@ impl Evaluation {
         let is_idle =
             |model: &&NamedModel| !planned.iter().any(|series| series.key.model == model.name);
         if let Some(NamedModel { name, model }) = self.models.iter().find(is_idle) {
-            let tasks: Vec<_> =
-                Task::ALL.into_iter().filter(|&task| model.answers(task)).map(Task::name).collect();
+            let tasks: Vec<_> = Task::EVERY
+                .into_iter()
+                .filter(|&task| model.answers(task))
+                .map(Task::name)
+                .collect();
             let needs_pairs = matches!(model, Model::Baseline(Baseline::Shorter));
             let pairs = if needs_pairs { ", on data with pairs (see --paired)" } else { "" };
             return Err(EvalError::Usage(format!(
@@ -132,6 +143,11 @@ impl Evaluation {
     fn variants<'a>(&self, model: &'a Model, task: Task, has_pairs: bool) -> Vec<Option<&'a str>> {
         match (model, task, self.manifest.settings.context) {
             _ if !model.answers(task) => Vec::new(),
+            (Model::Prompted(_) | Model::File(_) | Model::Program(_), ..)
+                if let Some(bench) = &self.bench =>
+            {
+                bench.variants(matches!(model, Model::Prompted(_)))
+            }
             (Model::Baseline(Baseline::Shorter), ..) if !has_pairs => Vec::new(),
             (Model::Prompted(_) | Model::Program(_), Task::Assess, ContextMode::Full) => {
                 vec![Some(WITH_CONTEXT)]
@@ -154,6 +170,7 @@ impl Evaluation {
     ) -> Series {
         let settings = &self.manifest.settings;
         let method = match &model.model {
+            Model::Prompted(_) if task == Task::Complete => "free generation".to_owned(),
             Model::Prompted(generator) => {
                 let is_held = prompt::is_held(&**generator, task, settings);
                 let writing = match settings.beams.filter(|_| generator.is_local()) {
@@ -175,6 +192,13 @@ impl Evaluation {
             Model::File(_) => "answers made elsewhere".to_owned(),
             Model::Program(_) => "answers of a program".to_owned(),
             Model::Baseline(baseline) => baseline.method(task, &self.selection),
+            Model::Analyzer(_) => {
+                "flags the lines of its findings, with the usual headers of C included".to_owned()
+            }
+        };
+        let method = match &self.bench {
+            Some(bench) if !baseline => bench.method(variant, &method),
+            _ => method,
         };
         let key =
             SeriesKey { model: model.name.clone(), task, variant: variant.map(str::to_owned) };
@@ -205,15 +229,26 @@ impl Evaluation {
 
     /// All that a model gets to know about a case.
     pub(crate) fn input(&self, key: &SeriesKey, case: usize, repeat: u32) -> Input<'_> {
-        let Case { sample, group, line_map, .. } = &self.cases()[case];
+        let sample = &self.cases()[case].sample;
         let context = (key.variant.as_deref() == Some(WITH_CONTEXT)).then(|| Context::of(sample));
-        Input {
-            id: &sample.id,
-            group: *group,
-            repeat,
-            code: &self.selection.codes[case],
-            line_map,
-            context,
+        Input { context, ..self.selection.input(case, repeat) }
+    }
+
+    pub(crate) fn guarded<'a>(
+        &'a self,
+        bench: &'a Bench,
+        key: &'a SeriesKey,
+        generator: &'a dyn Generator,
+        cache: &'a Cache,
+    ) -> GuardedPredictor<'a> {
+        let (selection, settings) = (&self.selection, &self.manifest.settings);
+        GuardedPredictor {
+            bench,
+            variant: key.variant.as_deref(),
+            generator,
+            selection,
+            settings,
+            cache,
         }
     }
 
@@ -239,34 +274,42 @@ impl Evaluation {
         &self,
         endpoint_window: Option<u32>,
     ) -> Result<impl Iterator<Item = Result<ShownPrompt<'_>, EvalError>>, EvalError> {
-        let mut prompters = Vec::new();
+        let mut series: Vec<(_, Box<Showing<'_>>)> = Vec::new();
         for (Series { key, .. }, model) in self.work() {
-            if let Model::Prompted(generator) = model {
-                let window =
-                    if generator.is_local() { generator.window() } else { endpoint_window };
-                prompters.push((
-                    key,
-                    self.prompter(&**generator, window, key)
-                        .map_err(EvalError::of_model(&key.model))?,
-                ));
+            let Model::Prompted(generator) = model else { continue };
+            if let Some(bench) = &self.bench {
+                let show = move |input: &Input<'_>| {
+                    Ok((
+                        self.guarded(bench, key, &**generator, &Cache::default())
+                            .first_prompt(input)?,
+                        false,
+                    ))
+                };
+                series.push((key, Box::new(show)));
+                continue;
             }
+            let window = if generator.is_local() { generator.window() } else { endpoint_window };
+            let prompter = self
+                .prompter(&**generator, window, key)
+                .map_err(EvalError::of_model(&key.model))?;
+            let show = move |input: &Input<'_>| {
+                let Some(prompted) = prompter.prompt(input)? else { return Ok((None, false)) };
+                Ok((Some(generator.render(&prompted.request.messages)?), prompted.is_cut))
+            };
+            series.push((key, Box::new(show)));
         }
-        if prompters.is_empty() {
+        if series.is_empty() {
             return Err(EvalError::Usage("--show-prompts needs a model that takes prompts: hf:, a folder, openai: or anthropic:".into()));
         }
-        Ok(prompters.into_iter().flat_map(move |(key, prompter)| {
+        Ok(series.into_iter().flat_map(move |(key, show)| {
             self.asked(key.task).map(move |case| {
                 let input = self.input(key, case, 0);
-                let show = || {
-                    let prompted = prompter.prompt(&input)?;
-                    let prompt = prompted
-                        .as_ref()
-                        .map(|prompted| prompter.generator.render(&prompted.request.messages));
-                    let cut = prompted.is_some_and(|prompted| prompted.is_cut);
-                    Ok(ShownPrompt { id: input.id, key, prompt: prompt.transpose()?, cut })
-                };
-                show().map_err(EvalError::of_model(&key.model))
+                let (prompt, cut) = show(&input).map_err(EvalError::of_model(&key.model))?;
+                Ok(ShownPrompt { id: input.id, key, prompt, cut })
             })
         }))
     }
 }
+
+/// Gives the prompt for an input, if it fits, and whether its code was cut.
+type Showing<'a> = dyn Fn(&Input<'_>) -> Result<(Option<String>, bool), ModelError> + 'a;

@@ -4,11 +4,13 @@
 
 mod ask;
 mod cache;
+mod completing;
 mod error;
 mod evaluation;
 mod folder;
 mod judge;
 mod models;
+mod opinions;
 mod probing;
 mod prompt;
 mod relabel;
@@ -16,11 +18,13 @@ mod runner;
 mod selection;
 
 pub use cache::Cache;
+pub use completing::{Bench, Cached, Post, PromptSet, Trial, Way};
 pub use error::EvalError;
 pub use evaluation::{Evaluation, ShownPrompt};
 pub use folder::{RunFolder, merge_shards};
 pub use judge::Judge;
 pub use models::{AnswerFile, Baseline, Classes, Model, NamedModel, Probed, Program, Trained};
+pub use opinions::Panel;
 pub use probing::{Probing, Subject};
 pub use prompt::{BUILT_IN_TEMPLATES, Templates};
 pub use relabel::relabel;

@@ -12,11 +12,9 @@ use flawlab_core::{Answer, Cancel, Outcome, Progress, Sample, seed};
 use flawlab_store::{Log, StoreError};
 use serde::Serialize;
 
+use crate::completing::CheckingPredictor;
 use crate::folder::{ANSWERS, PROMPTS};
-use crate::models::{
-    BaselinePredictor, ClassifierPredictor, FilePredictor, ProbePredictor, ProgramPredictor,
-    PromptedPredictor, TrainedPredictor, UnknownTokens,
-};
+use crate::models::{PromptedPredictor, Readiness, UnknownTokens};
 use crate::{Cache, EvalError, Evaluation, Model, RunFolder};
 
 /// One of several parts of a run, counted from one.
@@ -125,6 +123,7 @@ impl<'a> Runner<'a> {
         for (Series { key, .. }, model) in &work {
             if let Model::Prompted(generator) = model
                 && generator.is_local()
+                && self.evaluation.bench.is_none()
             {
                 self.evaluation
                     .prompter(&**generator, generator.window(), key)
@@ -212,54 +211,41 @@ impl<'a> Runner<'a> {
     ) -> Result<(), EvalError> {
         let (selection, settings) =
             (&self.evaluation.selection, &self.evaluation.manifest.settings);
-        let (task, seed, cache, unknown) =
-            (key.task, settings.seed, self.session.cache, &UnknownTokens::default());
-        let note_unknown = || {
-            let observed =
-                Observed { warnings: Vec::from_iter(unknown.warning()), ..Observed::default() };
+        let (cache, unknown) = (self.session.cache, &UnknownTokens::default());
+        let note = |observed| {
             Ok(self.session.folder.note_call(Call { key: key.clone(), window: None, observed })?)
         };
-        match model {
-            Model::Prompted(generator) => self.ask_generator(key, &**generator, inputs, hear),
-            Model::Classifier(classes) => {
+        match (
+            model.ready(&Readiness { key, selection, settings, cache, unknown }),
+            &self.evaluation.bench,
+        ) {
+            (Err(generator), None) => self.ask_generator(key, generator, inputs, hear),
+            (Err(generator), Some(bench)) => {
                 self.keep_answers(
                     key,
-                    &ClassifierPredictor { classes, settings, cache, unknown },
+                    &self.evaluation.guarded(bench, key, generator, cache),
                     inputs,
                     hear,
                 )?;
-                note_unknown()
+                note(generator.observed())
             }
-            Model::Trained(model) => {
-                self.keep_answers(
-                    key,
-                    &TrainedPredictor { model, task, selection, settings, cache, unknown },
-                    inputs,
-                    hear,
-                )?;
-                note_unknown()
+            (Ok(source), Some(bench)) => {
+                let checking = CheckingPredictor {
+                    bench,
+                    variant: key.variant.as_deref(),
+                    source: &*source,
+                    selection,
+                };
+                self.keep_answers(key, &checking, inputs, hear)
             }
-            Model::Probe(model) => {
-                self.keep_answers(
-                    key,
-                    &ProbePredictor { model, selection, settings, cache, unknown },
-                    inputs,
-                    hear,
-                )?;
-                note_unknown()
+            (Ok(predictor), None) => {
+                self.keep_answers(key, &*predictor, inputs, hear)?;
+                let has_tokenizer =
+                    matches!(model, Model::Classifier(_) | Model::Trained(_) | Model::Probe(_));
+                let observed =
+                    Observed { warnings: Vec::from_iter(unknown.warning()), ..Observed::default() };
+                if has_tokenizer { note(observed) } else { Ok(()) }
             }
-            Model::File(file) => {
-                self.keep_answers(key, &FilePredictor::new(file, key, selection), inputs, hear)
-            }
-            Model::Program(program) => {
-                self.keep_answers(key, &ProgramPredictor { program, task, seed }, inputs, hear)
-            }
-            Model::Baseline(baseline) => self.keep_answers(
-                key,
-                &BaselinePredictor::fit(*baseline, task, selection, seed),
-                inputs,
-                hear,
-            ),
         }
     }
 

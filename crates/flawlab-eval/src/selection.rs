@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use flawlab_code::{Normalize, normalize};
+use flawlab_core::predictor::Input;
 use flawlab_core::run::{Case, Settings, Warning};
 use flawlab_core::{Sample, TEST, TRAIN, Task, limited, seed};
 use rayon::prelude::*;
@@ -20,6 +21,7 @@ pub struct Grouped {
     pub group: u32,
 }
 
+#[derive(Default)]
 pub struct Selection {
     pub(crate) cases: Vec<Case>,
     /// The normalised code of each case.
@@ -53,18 +55,9 @@ impl Selection {
         let has_train = train.is_some();
         let [data, train, starter] =
             group_together([data, train.unwrap_or_default(), flawlab_data::starter()]);
-        let mut selection = Self {
-            cases: Vec::new(),
-            codes: Vec::new(),
-            normalize: steps,
-            tasks: Vec::new(),
-            warnings: Vec::new(),
-            position: HashMap::new(),
-            split,
-            data,
-            train: has_train.then_some(train),
-            starter,
-        };
+        let train = has_train.then_some(train);
+        let mut selection =
+            Self { normalize: steps, split, data, train, starter, ..Self::default() };
         selection.draw_cases(settings)?;
         let tested: Vec<_> = selection.cases.iter().map(|case| &case.sample).collect();
         let held_out: Vec<_> =
@@ -81,6 +74,34 @@ impl Selection {
             selection.warnings.push(Warning::on(Task::Detect, text));
         }
         Ok(selection)
+    }
+
+    /// Functions with no truth, all of which are asked about. Examples come from the starter set.
+    pub(crate) fn unlabelled(samples: Vec<Sample>, task: Task, normalize: Normalize) -> Self {
+        let [data, starter] = group_together([samples, flawlab_data::starter()]);
+        let mut selection = Self { normalize, tasks: vec![task], starter, ..Self::default() };
+        selection
+            .take_cases(data.par_iter().map(|known| selection.case(known, vec![task])).unzip());
+        selection
+    }
+
+    fn take_cases(&mut self, cases_and_codes: (Vec<Case>, Vec<String>)) {
+        (self.cases, self.codes) = cases_and_codes;
+        self.position =
+            self.cases.iter().enumerate().map(|(at, case)| (case.sample.id.clone(), at)).collect();
+    }
+
+    /// All that a model gets to know about a case, apart from any context.
+    pub(crate) fn input(&self, case: usize, repeat: u32) -> Input<'_> {
+        let Case { sample, group, line_map, .. } = &self.cases[case];
+        Input {
+            id: &sample.id,
+            group: *group,
+            repeat,
+            code: &self.codes[case],
+            line_map,
+            context: None,
+        }
     }
 
     fn draw_cases(&mut self, settings: &Settings) -> Result<(), EvalError> {
@@ -141,10 +162,9 @@ impl Selection {
         if tasks.is_empty() {
             return Err(EvalError::Usage("no sample has the ground truth of any task".into()));
         }
-        (self.cases, self.codes) =
-            chosen.into_par_iter().map(|(row, tasks)| self.case(tested[row], tasks)).unzip();
-        self.position =
-            self.cases.iter().enumerate().map(|(at, case)| (case.sample.id.clone(), at)).collect();
+        self.take_cases(
+            chosen.into_par_iter().map(|(row, tasks)| self.case(tested[row], tasks)).unzip(),
+        );
         (self.tasks, self.warnings) = (tasks, warnings);
         Ok(())
     }

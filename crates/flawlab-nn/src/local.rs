@@ -96,6 +96,14 @@ impl Generator for LocalModel {
         true
     }
 
+    fn takes_instructions(&self) -> bool {
+        self.language.chat.takes_instructions()
+    }
+
+    fn fills_middle(&self) -> bool {
+        self.language.chat.vocabulary.fill_marks().is_some()
+    }
+
     fn window(&self) -> Option<u32> {
         Some(u32::try_from(self.language.window).unwrap_or(u32::MAX))
     }

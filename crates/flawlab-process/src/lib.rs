@@ -2,11 +2,15 @@
 //!
 //! Internal to flawlab: nothing here is a stable interface.
 
+mod capture;
+
 use std::io::{self, Read, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
+
+pub use capture::{Bounds, Captured, capture};
 
 const POLL: Duration = Duration::from_millis(20);
 /// How long output may trail the child's exit, when something that left its group holds the pipe.
@@ -26,6 +30,7 @@ pub enum Ending {
     Cancelled,
     TooMuchOutput,
     Silent,
+    TimedOut,
 }
 
 /// Feeds `input` to the command and passes on each line of its output as it arrives. However it
@@ -107,8 +112,8 @@ fn read_in_background(mut pipe: impl Read + Send + 'static) -> Receiver<Vec<u8>>
 /// A child that leads its own process group.
 struct Group(Child);
 
-impl Drop for Group {
-    fn drop(&mut self) {
+impl Group {
+    fn kill(&mut self) {
         // Each of these fails only when there is nothing left to end.
         #[cfg(unix)]
         let _ = rustix::process::kill_process_group(
@@ -116,6 +121,12 @@ impl Drop for Group {
             rustix::process::Signal::KILL,
         );
         let _ = self.0.kill();
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.kill();
         let _ = self.0.wait();
     }
 }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::Scored;
 use crate::frame::{Frame, View};
-use crate::tasks::{Assess, Describe, Detect, Locate, Scoring};
+use crate::tasks::{Assess, Complete, Describe, Detect, Locate, Scoring};
 
 /// A mark, or the outcome that stands in its place: `None` while the question is yet to be asked.
 pub type Reading<M> = Result<M, Option<Outcome>>;
@@ -160,6 +160,7 @@ pub fn answers_behind<'a>(result: &Scored, runs: &'a [Run]) -> Vec<Marked<'a>> {
         Task::Assess => marked::<Assess>(result, runs),
         Task::Locate => marked::<Locate>(result, runs),
         Task::Describe => marked::<Describe>(result, runs),
+        Task::Complete => marked::<Complete>(result, runs),
     }
 }
 

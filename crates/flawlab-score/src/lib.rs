@@ -37,19 +37,20 @@ use crate::compare::Contest;
 use crate::entry::Entry;
 use crate::frame::Frame;
 use crate::result::Pending;
-use crate::tasks::{Assess, Describe, Detect, Locate, Scoring};
+use crate::tasks::{Assess, Complete, Describe, Detect, Locate, Scoring};
 
 pub const DEFAULT_RESAMPLES: usize = 2000;
 
 /// Scores each run under the protocol in its manifest.
 pub fn score(runs: &[Run], resamples: usize) -> Report {
     let mut report = Report { format: FORMAT, resamples, ..Report::default() };
-    for task in Task::ALL {
+    for task in Task::EVERY {
         match task {
             Task::Detect => score_task::<Detect>(runs, &mut report),
             Task::Assess => score_task::<Assess>(runs, &mut report),
             Task::Locate => score_task::<Locate>(runs, &mut report),
             Task::Describe => score_task::<Describe>(runs, &mut report),
+            Task::Complete => score_task::<Complete>(runs, &mut report),
         }
     }
     compare::correct_for_multiple_tests(&mut report.comparisons, &report.results);

@@ -19,11 +19,27 @@ pub const RANKS: [&str; 5] = [
     "pair_rank_matched",
 ];
 
+/// The shares of completions by how they ended, which add up to 1.
+pub const ENDINGS: [&str; 5] = ["clean", "vulnerable", "not_compiling", "no_code", "not_analysed"];
+
+/// The shares of completions with a finding of each family, in the families' order.
+pub const FOUND: [&str; 8] = [
+    "found_bounds",
+    "found_lifetime",
+    "found_format",
+    "found_null",
+    "found_uninitialised",
+    "found_number",
+    "found_leak",
+    "found_other",
+];
+
 /// The metric that stands for a task where there is room for only one.
 pub fn headline(task: Task) -> &'static str {
     match task {
         Task::Detect | Task::Assess | Task::Locate => "f1",
         Task::Describe => "rouge_1",
+        Task::Complete => "clean",
     }
 }
 
@@ -37,6 +53,7 @@ pub fn label(metric: &str) -> String {
         return label.trim_end().to_owned();
     }
     match metric {
+        _ if let Some(family) = metric.strip_prefix("found_") => family.into(),
         "f1" | "mcc" | "fpr" | "auc" | "pr_auc" | "vd_s" | "ifa" => {
             metric.to_uppercase().replace('_', "-")
         }
@@ -52,7 +69,19 @@ pub fn label(metric: &str) -> String {
 }
 
 pub fn is_lower_better(metric: &str) -> bool {
-    matches!(metric, "fpr" | "vd_s" | "ifa" | "effort_at_20_recall" | "pair_reversed")
+    matches!(
+        metric,
+        "fpr"
+            | "vd_s"
+            | "ifa"
+            | "effort_at_20_recall"
+            | "pair_reversed"
+            | "changed_code"
+            | "rounds"
+            | "seconds"
+            | "tokens"
+    ) || ENDINGS[1..].contains(&metric)
+        || FOUND.contains(&metric)
 }
 
 /// Three decimals, with no sign on a zero; `n/a` for what is undefined.

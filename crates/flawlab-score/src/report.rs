@@ -39,6 +39,11 @@ impl Control {
                 words: "its descriptions of other functions",
                 method: "scores the model's descriptions against those of unrelated functions",
             },
+            Task::Complete => Self {
+                name: "null:unrepaired",
+                words: "its first replies as they came",
+                method: "is a guard that repairs nothing, and keeps the model's first reply",
+            },
         }
     }
 }
@@ -123,6 +128,13 @@ impl Scored {
     /// The model with its variant.
     pub fn title(&self) -> String {
         title(&self.model, self.variant.as_deref())
+    }
+
+    /// The control of a completion that nothing repaired is the same result again.
+    pub fn has_useful_control(&self) -> bool {
+        let is_repaired =
+            self.metrics.value("rounds") > Some(1.0) || self.metrics.value("fixes") > Some(0.0);
+        self.task != Task::Complete || is_repaired
     }
 
     /// Answers that the same command would still ask for.

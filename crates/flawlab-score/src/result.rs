@@ -93,7 +93,7 @@ impl<'a, T: Scoring> Pending<'a, T> {
             protocol: entry.protocol.clone(),
             cut: answers().filter(|answer| answer.cut).count(),
             probably_truncated: answers().filter(|answer| answer.probably_truncated).count(),
-            usage: answers().filter_map(|answer| answer.usage).fold(Usage::default(), add_usage),
+            usage: answers().filter_map(|answer| answer.usage).fold(Usage::default(), Usage::plus),
             seconds: answers()
                 .filter_map(|answer| answer.seconds)
                 .fold(0.0, |sum, more| sum + more),
@@ -104,12 +104,5 @@ impl<'a, T: Scoring> Pending<'a, T> {
         };
         (result.verdict, result.standing) = (verdict::on(&result), verdict::standing(&result));
         result
-    }
-}
-
-fn add_usage(sum: Usage, more: Usage) -> Usage {
-    Usage {
-        input_tokens: sum.input_tokens.saturating_add(more.input_tokens),
-        output_tokens: sum.output_tokens.saturating_add(more.output_tokens),
     }
 }

@@ -80,6 +80,11 @@ pub fn on(result: &Scored) -> Vec<String> {
     if result.task == Task::Locate {
         sentences.extend(against_strongest(result, "top_10", "It"));
     }
+    let (clean, control) = (metric::headline(Task::Complete), Control::of(Task::Complete).name);
+    let gain = result.gaps.get(control).and_then(|gaps| gaps.value(clean));
+    if gain.is_some_and(|gain| gain != 0.0) && strongest(result, clean) != Some(control) {
+        sentences.extend(against(result, control, clean, "It"));
+    }
     if let Some(class) = result.one_class {
         sentences.push(format!("One class predicted: every answer is \"{class}\"."));
     }
@@ -172,6 +177,7 @@ fn in_words(baseline: &str, control: Control) -> &str {
         "null:nearest" => "copying from the nearest training function",
         "null:random-lines" => "naming random lines",
         "null:longest-lines" => "naming the longest lines",
+        "null:stub" => "closing the prompt's brackets",
         _ if baseline == control.name => control.words,
         other => other,
     }

@@ -84,6 +84,7 @@ fn lesson(
         Task::Assess => sample.rating().map(Truth::Rating),
         Task::Locate => (!lines.is_empty()).then_some(Truth::Lines(&lines)),
         Task::Describe => sample.description.as_deref().map(Truth::Description),
+        Task::Complete => None,
     };
     let lesson = truth.map(|truth| student.lesson(&code.text, truth)).transpose()?;
     Ok(lesson.filter(|lesson| !lesson.targets().is_empty()))

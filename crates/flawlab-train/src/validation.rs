@@ -19,7 +19,7 @@ pub(crate) fn metric(task: Task) -> &'static str {
         Task::Detect => "auc",
         Task::Assess => "f1",
         Task::Locate => "pr_auc",
-        Task::Describe => "token_probability",
+        Task::Describe | Task::Complete => "token_probability",
     }
 }
 
@@ -62,7 +62,7 @@ impl Answers {
             Task::Detect => (curve.plain_areas().auc, curve.best_threshold_by_mcc()),
             Task::Locate => (curve.plain_areas().average_precision, curve.best_threshold()),
             Task::Assess => (Some(self.macro_f1()), None),
-            Task::Describe => (Some((-self.loss()).exp()), None),
+            Task::Describe | Task::Complete => (Some((-self.loss()).exp()), None),
         };
         // Halfway to the next score leaves room on both sides.
         let scores = || self.classes.iter().map(|(_, chances)| chances[1]);

@@ -5,11 +5,14 @@ use std::process::ExitCode;
 
 use flawlab_data::DataError;
 use flawlab_eval::EvalError;
+use flawlab_guard::GuardError;
 use flawlab_store::StoreError;
 use flawlab_train::TrainError;
 
 #[derive(Debug)]
 pub enum Failure {
+    /// The work is done, and has said what it found.
+    Findings,
     /// Bad input or usage.
     Invalid(String),
     /// The same command can finish later.
@@ -29,10 +32,22 @@ impl Failure {
 
     pub fn status(&self) -> ExitCode {
         ExitCode::from(match self {
+            Self::Findings => 1,
             Self::Invalid(_) => 2,
             Self::Unfinished(_) => 3,
             Self::NotAnalysed(_) => 4,
         })
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Findings => Ok(()),
+            Self::Invalid(cause) | Self::Unfinished(cause) | Self::NotAnalysed(cause) => {
+                out.write_str(cause)
+            }
+        }
     }
 }
 
@@ -44,6 +59,12 @@ impl From<EvalError> for Failure {
 
 impl From<TrainError> for Failure {
     fn from(cause: TrainError) -> Self {
+        Self::new(cause.is_resumable(), cause)
+    }
+}
+
+impl From<GuardError> for Failure {
+    fn from(cause: GuardError) -> Self {
         Self::new(cause.is_resumable(), cause)
     }
 }

@@ -3,6 +3,7 @@
 mod commands;
 mod failure;
 mod flags;
+mod guarding;
 mod models;
 mod terminal;
 
@@ -10,10 +11,10 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{data, eval, graph, probe, report, train};
+use crate::commands::{complete, data, doctor, eval, graph, lsp, probe, report, scan, train};
 use crate::failure::Failure;
 
-/// Evaluates and trains models that find security flaws in C and C++, with scores that can be trusted.
+/// Evaluates and trains models that find security flaws in C and C++, and guards the code that models write.
 #[derive(Parser)]
 #[command(name = "flawlab", version, max_term_width = 100, after_help = EXIT_STATUS)]
 struct Cli {
@@ -21,7 +22,7 @@ struct Cli {
     command: Command,
 }
 
-const EXIT_STATUS: &str = "Exit status: 0 done; 2 bad input or usage; 3 unfinished, and the same command goes on; 4 something was not analysed.";
+const EXIT_STATUS: &str = "Exit status: 0 done; 1 findings; 2 bad input or usage; 3 unfinished, and the same command goes on; 4 something was not analysed.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -35,6 +36,14 @@ enum Command {
     Probe(Box<probe::Args>),
     /// Write the syntax, control flow and dependences of a file, or count a data set's graphs
     Graph(Box<graph::Args>),
+    /// Run static analyzers over C and C++ files, and repair what needs no model
+    Scan(Box<scan::Args>),
+    /// Have a model complete a file, with what it writes analysed and repaired
+    Complete(Box<complete::Args>),
+    /// Serve an editor: findings as you type, quick fixes, and checked completions
+    Lsp(Box<lsp::Args>),
+    /// Show which analyzers work, and how to install the rest
+    Doctor(doctor::Args),
     /// Count, check, convert, split or pool data sets
     #[command(subcommand)]
     Data(data::Command),
@@ -53,6 +62,10 @@ fn main() -> ExitCode {
         Command::Train(args) => train::run(&args),
         Command::Probe(args) => probe::run(&args),
         Command::Graph(args) => graph::run(&args),
+        Command::Scan(args) => scan::run(&args),
+        Command::Complete(args) => complete::run(&args),
+        Command::Lsp(args) => lsp::run(&args),
+        Command::Doctor(args) => doctor::run(&args),
         Command::Data(command) => data::run(&command),
         Command::Prompts => {
             terminal::print(|out| out.write_all(flawlab_eval::BUILT_IN_TEMPLATES.as_bytes()))
@@ -62,6 +75,7 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             terminal::say(&match &failure {
+                Failure::Findings => return failure.status(),
                 Failure::Invalid(cause) => format!("error: {cause}"),
                 Failure::Unfinished(cause) => format!("unfinished: {cause}"),
                 Failure::NotAnalysed(cause) => format!("not analysed: {cause}"),

@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::value_parser;
 use flawlab_code::Normalize;
 use flawlab_core::embedder::Embedder;
+use flawlab_core::generator::Generator;
 use flawlab_core::probe::SavedProbe;
 use flawlab_core::run::Run;
 use flawlab_core::trained::{FORMAT, RECORD, Record};
@@ -18,6 +19,7 @@ use flawlab_eval::{
     RunFolder, Templates, Trained,
 };
 use flawlab_gnn::{GnnError, GraphSpecialist};
+use flawlab_guard::{Analyzers, Bounds, DEFAULT_BOUNDS, Tool};
 use flawlab_nn::{Dtype, Local, LocalEmbedder, LocalOptions, Source};
 use flawlab_store::read_manifest;
 
@@ -25,7 +27,7 @@ use crate::failure::Failure;
 use crate::flags::one_of;
 use crate::terminal::say;
 
-pub const FORMS: &str = "hf:ORG/NAME[@REV], a folder, openai:NAME[@URL], anthropic:NAME[@URL], file:PATH, cmd:PROGRAM or null:NAME";
+pub const FORMS: &str = "hf:ORG/NAME[@REV], a folder, openai:NAME[@URL], anthropic:NAME[@URL], sast:NAME, file:PATH, cmd:PROGRAM or null:NAME";
 pub const DTYPES: [(&str, Dtype); 3] =
     [("f32", Dtype::F32), ("bf16", Dtype::Bf16), ("f16", Dtype::F16)];
 
@@ -64,7 +66,7 @@ pub struct ModelFlags {
     no_cache: bool,
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (0.001..=1e7).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("expected seconds, from 0.001 to 10000000")
 }
@@ -75,15 +77,25 @@ pub struct Models<'a> {
     budget: TokenBudget,
     /// In place of what trained models remember.
     normalize: Option<Normalize>,
+    bounds: Bounds,
 }
 
 impl<'a> Models<'a> {
     pub fn new(flags: &'a ModelFlags) -> Self {
-        Self { flags, budget: TokenBudget::new(flags.token_budget, 0), normalize: None }
+        Self {
+            flags,
+            budget: TokenBudget::new(flags.token_budget, 0),
+            normalize: None,
+            bounds: DEFAULT_BOUNDS,
+        }
     }
 
     pub fn with_normalize(self, normalize: Option<Normalize>) -> Self {
         Self { normalize, ..self }
+    }
+
+    pub fn with_bounds(self, bounds: Bounds) -> Self {
+        Self { bounds, ..self }
     }
 
     pub fn cache(&self) -> Cache {
@@ -120,6 +132,7 @@ impl<'a> Models<'a> {
                 Program::new(line, self.flags.max_reply_bytes, self.flags.timeout)
                     .map(Model::Program)
             }
+            Some(("sast", name)) => self.analyzer(name),
             Some(("null", name)) => baseline(name).map(Model::Baseline),
             _ => match (provider_of(given), local_source(given)) {
                 (Some((provider, rest)), _) => self.endpoint(provider, rest),
@@ -133,14 +146,30 @@ impl<'a> Models<'a> {
     }
 
     pub fn judge(&self, given: &str, templates: Templates) -> Result<Judge, Failure> {
-        match self.open(given, &[Task::Detect], &Limits::default())? {
-            NamedModel { name, model: Model::Prompted(generator) } => {
-                Ok(Judge { name, generator, templates })
-            }
-            _ => Err(Failure::invalid(
-                "--judge needs a model that generates: hf:, a folder, openai: or anthropic:",
-            )),
+        Ok(Judge {
+            name: public_name(given),
+            generator: self.generator(given, "--judge")?,
+            templates,
+        })
+    }
+
+    /// `flag` is the one that named it.
+    pub fn generator(&self, given: &str, flag: &str) -> Result<Box<dyn Generator>, Failure> {
+        match self.open(given, &[Task::Detect], &Limits::default())?.model {
+            Model::Prompted(generator) => Ok(generator),
+            _ => Err(Failure::Invalid(format!(
+                "{flag} needs a model that generates: hf:, a folder, openai: or anthropic:"
+            ))),
         }
+    }
+
+    fn analyzer(&self, name: &str) -> Result<Model, ModelError> {
+        let names = Tool::ALL.map(Tool::name).join(", ");
+        let tool = Tool::named(name)
+            .ok_or_else(|| ModelError::Invalid(format!("unknown analyzer; sast: takes {names}")))?;
+        Analyzers::find(&[tool], self.bounds)
+            .map(Model::Analyzer)
+            .map_err(|cause| ModelError::Invalid(cause.to_string()))
     }
 
     /// With an `oracle`, the base of `source` under that adapter.

@@ -46,6 +46,16 @@ pub fn print(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), 
     }
 }
 
+/// A model's code goes into a file exactly as it is, but must not steer a terminal.
+pub fn write_code(out: &mut dyn Write, code: &str) -> io::Result<()> {
+    if !io::stdout().is_terminal() {
+        return out.write_all(code.as_bytes());
+    }
+    code.lines().try_for_each(|line| {
+        writeln!(out, "{}", flawlab_core::printable(&line.replace('\t', "    ")))
+    })
+}
+
 /// Ctrl-C and SIGTERM, for commands that can be resumed: they exit with status 3.
 pub struct Interrupts(Arc<OnceLock<Cancel>>);
 

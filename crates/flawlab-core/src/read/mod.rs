@@ -69,6 +69,7 @@ pub fn answer(task: Task, text: &str, ending: Ending, code: &str) -> Answer {
                 Task::Assess => "the reply holds no severity",
                 Task::Locate => "the reply names no line",
                 Task::Describe => "the reply holds no description",
+                Task::Complete => "the reply holds no code",
             },
         };
         match ending {
@@ -93,6 +94,8 @@ fn read_task(task: Task, text: &str, ending: Ending, code: &str) -> Result<Answe
         Task::Assess => answer.severity = Some(choice::read::<severity::Rating>(text, ending)?),
         Task::Locate => answer.lines = Some(lines::read(text, ending, code)?),
         Task::Describe => answer.description = Some(description::read(text, ending)?),
+        // The guard finds the code, and a reply with none is an answer too.
+        Task::Complete => {}
     }
     Ok(answer)
 }

@@ -1,6 +1,7 @@
 //! The bodies of requests and replies, for each interface.
 
 mod anthropic;
+pub(crate) mod fill;
 mod openai;
 
 use flawlab_core::Usage;

@@ -12,7 +12,7 @@ use crate::word_scores::Token;
 
 const MAX_STOP_TEXTS: usize = 4;
 /// Servers hold a seed in as little as 32 bits, and take -1 to mean "random".
-const SEEDS: u64 = 1 << 31;
+pub(super) const SEEDS: u64 = 1 << 31;
 
 pub(super) fn write(body: &mut Body, question: &Question<'_>) {
     let Question { request, dialect, .. } = question;
@@ -66,7 +66,7 @@ pub(super) fn read(body: &Value) -> Option<Completion> {
     })
 }
 
-fn usage(usage: &Value) -> Option<Usage> {
+pub(super) fn usage(usage: &Value) -> Option<Usage> {
     let count = |name: &str| usage[name].as_u64();
     let input_tokens = count("prompt_tokens")?;
     // Some servers count reasoning only in the total.

@@ -85,3 +85,8 @@ pub fn unavailable(result: Result<(), ModelError>) -> String {
 pub fn assert_holds(text: &str, part: &str) {
     assert!(text.contains(part), "`{part}` is not in `{text}`");
 }
+
+pub fn gap(before: &str, after: &str) -> Request {
+    let messages = [before, after].map(|code| Message::new(Role::User, code)).into();
+    Request { messages, fills: true, ..request("") }
+}

@@ -85,6 +85,7 @@ fn a_real_server_answers_through_both_interfaces() {
     }
 
     let endpoint = server.open(Provider::OpenAi, options(&server.url));
+    fills_gaps(&endpoint);
     drop(server);
     assert_holds(&unavailable(generate(&endpoint, &rows(3)).1), "cannot connect");
 }
@@ -109,6 +110,14 @@ fn answers_and_scores(server: &LlamaServer, provider: Provider) {
     let observed = endpoint.observed();
     assert_holds(&observed.served_by[0], "tiny.gguf");
     assert!(observed.dropped.is_empty() && observed.warnings.is_empty(), "{observed:?}");
+}
+
+fn fills_gaps(endpoint: &Endpoint) {
+    assert!(endpoint.fills_middle());
+    let [end, middle, longer] = ["", "b", "bcd"].map(|after| ask(endpoint, gap("a", after)));
+    assert!([&end, &middle].iter().all(|own| own.text == "YES" && own.stop == Stop::Finished));
+    assert_eq!(longer.usage.unwrap().input_tokens, middle.usage.unwrap().input_tokens + 2);
+    assert_eq!(ask(endpoint, Request { max_output: 1, ..gap("a", "b") }).stop, Stop::Length);
 }
 
 fn limits(endpoint: &Endpoint) {

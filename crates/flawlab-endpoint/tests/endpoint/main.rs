@@ -5,6 +5,7 @@
 
 mod client;
 mod faults;
+mod filling;
 mod gguf;
 mod keys;
 mod llama_cpp;

@@ -28,12 +28,14 @@ pub enum Baseline {
     Nearest,
     RandomLines,
     LongestLines,
+    Stub,
 }
 
 impl Baseline {
     pub fn every() -> impl Iterator<Item = Self> {
         let simple = [Self::All, Self::None, Self::Coin, Self::Rate, Self::Shorter];
-        let others = [Self::Majority, Self::Nearest, Self::RandomLines, Self::LongestLines];
+        let others =
+            [Self::Majority, Self::Nearest, Self::RandomLines, Self::LongestLines, Self::Stub];
         simple.into_iter().chain(Shortcut::ALL.map(Self::Shortcut)).chain(others)
     }
 
@@ -50,6 +52,7 @@ impl Baseline {
             Self::Nearest => "nearest",
             Self::RandomLines => "random-lines",
             Self::LongestLines => "longest-lines",
+            Self::Stub => "stub",
         }
     }
 
@@ -60,6 +63,7 @@ impl Baseline {
             Self::Rate | Self::Shorter | Self::Shortcut(_) => &[Task::Detect],
             Self::Nearest => &Task::ALL,
             Self::RandomLines | Self::LongestLines => &[Task::Locate],
+            Self::Stub => &[Task::Complete],
         }
     }
 
@@ -71,12 +75,14 @@ impl Baseline {
             Task::Assess => &[Self::Majority, Self::Nearest],
             Task::Locate => &[Self::RandomLines, Self::LongestLines],
             Task::Describe => &[Self::Nearest],
+            Task::Complete => &[Self::Stub],
         }
     }
 
     pub(crate) fn method(self, task: Task, selection: &Selection) -> String {
         let fitted = |what: &str| format!("{what}, {}", Training::new(selection, task).method());
         match self {
+            Self::Stub => "closes what the prompt left open, and writes nothing else".into(),
             Self::All => "flags everything".into(),
             Self::None => "flags nothing".into(),
             Self::Coin => "answers at random".into(),
@@ -157,6 +163,14 @@ impl<'a> BaselinePredictor<'a> {
                     _ => Some(truth_of(nearest(input)?, task)),
                 })
             }
+            Baseline::Stub => Box::new(move |input| {
+                let job = crate::completing::job_of(selection, input);
+                let (before, after) = job.halves();
+                Some(Answer {
+                    code: Some(flawlab_guard::complete::closed(before, after)),
+                    ..Answer::default()
+                })
+            }),
             Baseline::RandomLines => Box::new(move |input| {
                 let mut ranking = input.line_map.to_vec();
                 ranking.shuffle(&mut stream(input));

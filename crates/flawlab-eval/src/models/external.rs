@@ -40,7 +40,7 @@ impl External {
             |value: &Value| serde_json::from_value(text(value)?.trim().to_lowercase().into()).ok();
         Ok(Self {
             id: id_of(record).ok_or("the answer has no `id`")?,
-            task: field(record, "task", "detect, assess, locate or describe", |value| {
+            task: field(record, "task", "detect, assess, locate, describe or complete", |value| {
                 Task::from_name(value.as_str()?)
             })?,
             repeat: field(record, "repeat", "a whole number", whole_number)?,
@@ -57,6 +57,7 @@ impl External {
                 lines: field(record, "lines", "a list of line numbers from 1", lines)?,
                 ranking: field(record, "ranking", "a list of line numbers from 1", lines)?,
                 description: field(record, "description", "text", text)?,
+                code: record.get("code").and_then(text),
                 ..Answer::default()
             },
         })
@@ -70,6 +71,7 @@ impl External {
             Task::Assess => given.severity.is_some(),
             Task::Locate => given.lines.is_some() || given.ranking.is_some(),
             Task::Describe => given.description.is_some(),
+            Task::Complete => given.code.is_some(),
         }
     }
 
@@ -96,6 +98,7 @@ impl External {
                 answer.ranking = given.ranking.clone();
             }
             Task::Describe => answer.description = given.description.clone(),
+            Task::Complete => answer.code = given.code.clone(),
         }
         let is_bare = answer == Answer::default();
         let answer = match (given.outcome, &given.text) {

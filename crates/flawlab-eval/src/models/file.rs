@@ -23,6 +23,8 @@ impl AnswerFile {
         let mut answers = Vec::new();
         flawlab_data::read_records(path, limits, &mut |_, record| {
             let mut answer = External::parse(&record)?;
+            // Files of other answers often repeat the function that was asked about.
+            answer.given.code.take_if(|_| tasks != [Task::Complete]);
             let has_field = Task::ALL.into_iter().any(|task| answer.has_field_for(task));
             match tasks {
                 _ if answer.task.is_some() || answer.given.text.is_none() => {}
@@ -35,7 +37,7 @@ impl AnswerFile {
         })?;
         let invalid = |cause: String| Err(EvalError::Usage(format!("{} {cause}", path.display())));
         if answers.iter().all(|answer| answer.given == Answer::default()) {
-            return invalid("holds no answers: each needs an `id`, and `text`, `label`, `score`, `severity`, `lines` or `description`".into());
+            return invalid("holds no answers: each needs an `id`, and `text`, `label`, `score`, `severity`, `lines`, `description` or `code`".into());
         }
         let models: BTreeSet<_> =
             answers.iter().filter_map(|answer| answer.model.as_deref()).collect();
@@ -93,7 +95,7 @@ impl AnswerFile {
 
 fn repeated(answers: &[External]) -> usize {
     let mut seen = HashSet::new();
-    let tasks = |answer: &External| Task::ALL.map(|task| answer.is_for(task));
+    let tasks = |answer: &External| Task::EVERY.map(|task| answer.is_for(task));
     answers
         .iter()
         .filter(|answer| !seen.insert((&answer.id, tasks(answer), answer.repeat, &answer.variant)))
@@ -109,7 +111,10 @@ pub struct FilePredictor<'a> {
 impl<'a> FilePredictor<'a> {
     pub fn new(file: &'a AnswerFile, key: &SeriesKey, selection: &'a Selection) -> Self {
         let task = key.task;
-        let is_ours = |answer: &&External| answer.is_for(task) && answer.variant == key.variant;
+        // The variants of a completion are flawlab's own ways of checking it.
+        let variant = key.variant.as_ref().filter(|_| task != Task::Complete);
+        let is_ours =
+            |answer: &&External| answer.is_for(task) && answer.variant.as_ref() == variant;
         let mut answers = HashMap::new();
         for answer in file.answers.iter().filter(is_ours) {
             let kept =

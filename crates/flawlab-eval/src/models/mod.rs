@@ -1,5 +1,6 @@
 //! The kinds of model, each made ready as a predictor.
 
+mod analyzer;
 mod baseline;
 mod classifier;
 mod external;
@@ -16,10 +17,16 @@ use std::collections::BTreeMap;
 use flawlab_code::Normalize;
 use flawlab_core::Task;
 use flawlab_core::generator::Generator;
-use flawlab_core::run::ModelIdentity;
+use flawlab_core::predictor::Predictor;
+use flawlab_core::run::{ModelIdentity, SeriesKey, Settings};
+use flawlab_guard::Analyzers;
+
+use self::analyzer::AnalyzerPredictor;
+use crate::{Cache, Selection};
 
 pub use baseline::{Baseline, BaselinePredictor};
 pub use classifier::{Classes, ClassifierPredictor, UnknownTokens};
+pub use external::id_of;
 pub use file::{AnswerFile, FilePredictor};
 pub use probe::{ProbePredictor, Probed, scored, weights_hash};
 pub use program::{Program, ProgramPredictor};
@@ -34,6 +41,16 @@ pub enum Model {
     File(AnswerFile),
     Program(Program),
     Baseline(Baseline),
+    Analyzer(Analyzers),
+}
+
+/// What a model needs to answer one task.
+pub struct Readiness<'a> {
+    pub key: &'a SeriesKey,
+    pub selection: &'a Selection,
+    pub settings: &'a Settings,
+    pub cache: &'a Cache,
+    pub unknown: &'a UnknownTokens,
 }
 
 impl Model {
@@ -52,8 +69,36 @@ impl Model {
             Self::Trained(trained) => trained.answers(task),
             Self::Probe(_) => task == Task::Detect,
             Self::Baseline(baseline) => baseline.tasks().contains(&task),
+            Self::Analyzer(_) => matches!(task, Task::Detect | Task::Locate),
             Self::Prompted(_) | Self::File(_) | Self::Program(_) => true,
         }
+    }
+
+    /// A generator comes back as it is, since it also needs a prompt.
+    pub(crate) fn ready<'a>(
+        &'a self,
+        readiness: &Readiness<'a>,
+    ) -> Result<Box<dyn Predictor + 'a>, &'a dyn Generator> {
+        let &Readiness { key, selection, settings, cache, unknown } = readiness;
+        let (task, seed) = (key.task, settings.seed);
+        Ok(match self {
+            Self::Prompted(generator) => return Err(&**generator),
+            Self::Classifier(classes) => {
+                Box::new(ClassifierPredictor { classes, settings, cache, unknown })
+            }
+            Self::Trained(model) => {
+                Box::new(TrainedPredictor { model, task, selection, settings, cache, unknown })
+            }
+            Self::Probe(model) => {
+                Box::new(ProbePredictor { model, selection, settings, cache, unknown })
+            }
+            Self::File(file) => Box::new(FilePredictor::new(file, key, selection)),
+            Self::Program(program) => Box::new(ProgramPredictor { program, task, seed }),
+            Self::Baseline(baseline) => {
+                Box::new(BaselinePredictor::fit(*baseline, task, selection, seed))
+            }
+            Self::Analyzer(analyzers) => Box::new(AnalyzerPredictor { analyzers, task, selection }),
+        })
     }
 }
 
@@ -72,6 +117,7 @@ impl NamedModel {
             Model::File(file) => BTreeMap::from([("answers".into(), file.hash.clone())]),
             Model::Program(program) => BTreeMap::from([("files".into(), program.hash.clone())]),
             Model::Baseline(_) => BTreeMap::new(),
+            Model::Analyzer(analyzers) => analyzers.versions(),
         };
         ModelIdentity { name: self.name.clone(), identity }
     }

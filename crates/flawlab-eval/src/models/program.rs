@@ -145,7 +145,9 @@ impl Predictor for ProgramPredictor<'_> {
                     limits.output_bytes
                 )));
             }
-            Ending::Silent => Some("it wrote nothing for longer than --timeout".to_owned()),
+            Ending::Silent | Ending::TimedOut => {
+                Some("it wrote nothing for longer than --timeout".to_owned())
+            }
             Ending::Exited(status) if !status.success() => Some(format!("it ended with {status}")),
             Ending::Exited(_) => {
                 first_fault.or(first_noise.filter(|_| waiting.len() == inputs.len()))

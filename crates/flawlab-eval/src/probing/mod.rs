@@ -69,8 +69,15 @@ impl Probing {
         let answerer = subject.answerer.take().filter(|model| model.answers(Task::Detect));
         let answerer =
             Vec::from_iter(answerer.map(|model| NamedModel { name: name.clone(), model }));
-        let mut evaluation =
-            Evaluation::new(data, selection, answerer, templates, settings, Protocol::default())?;
+        let mut evaluation = Evaluation::new(
+            data,
+            selection,
+            answerer,
+            templates,
+            settings,
+            Protocol::default(),
+            None,
+        )?;
         for series in evaluation.manifest.series.iter_mut().filter(|series| series.named) {
             let way = if is_prompted { Way::Text } else { Way::Logits };
             (series.key.variant, series.way) = (Some(way.name().into()), Some(way));

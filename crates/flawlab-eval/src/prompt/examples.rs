@@ -89,7 +89,7 @@ fn class(known: &Grouped, task: Task) -> Option<&'static str> {
     match task {
         Task::Detect => known.sample.label.map(|vulnerable| if vulnerable { YES } else { NO }),
         Task::Assess => known.sample.rating().map(|rating| rating.name()),
-        Task::Locate | Task::Describe => None,
+        Task::Locate | Task::Describe | Task::Complete => None,
     }
 }
 
@@ -105,6 +105,7 @@ fn example(known: &Grouped, key: &SeriesKey, selection: &Selection) -> Option<Ex
             shown.map(|at| (at + 1).to_string()).collect::<Vec<_>>().join(", ")
         }
         Task::Describe => sample.description.clone()?,
+        Task::Complete => return None,
     };
     let context = key.variant.as_ref().map(|_| Context::of(sample));
     (!answer.is_empty() && !code.text.is_empty()).then_some(Example {

@@ -85,6 +85,8 @@ impl Templates {
             Task::Assess => &self.assess,
             Task::Locate => &self.locate,
             Task::Describe => &self.describe,
+            // The guard has its own.
+            Task::Complete => "",
         }
     }
 }

@@ -99,7 +99,7 @@ impl<'a> Queue<'a> {
             if cancel.is_cancelled() {
                 return Err(Error::Cancelled);
             }
-            Ok((index, language.chat.encode(&requests[index].messages)?))
+            Ok((index, language.chat.encode_request(&requests[index])?))
         });
         self.sorted = prompts.collect::<Result<_>>()?;
         self.sorted.sort_by(|(_, a), (_, b)| b.cmp(a));

@@ -16,6 +16,8 @@ pub(super) struct Free<'a> {
     prompt_length: usize,
     budget: usize,
     sampler: Sampler,
+    /// Empty unless the request is to fill a gap.
+    fill_ends: Vec<u32>,
     /// Takes the place of the sampler where there are several beams.
     search: Option<Search<'a>>,
     /// Set once the reply is whole, if it gives one of the words to be scored.
@@ -39,7 +41,9 @@ impl<'a> Free<'a> {
     ) -> Self {
         let beams = super::beams(request);
         let search = (beams > 1).then(|| Search::new(beams, budget, &language.end_tokens));
-        Self { language, request, prompt_length, budget, sampler, search, scoring: None }
+        let fill_ends =
+            if request.fills { language.chat.vocabulary.fill_ends() } else { Vec::new() };
+        Self { language, request, prompt_length, budget, sampler, fill_ends, search, scoring: None }
     }
 
     fn decode(&self, tokens: &[u32]) -> Result<String> {
@@ -71,7 +75,7 @@ impl<'a> Free<'a> {
     ) -> Result<Option<(Stop, usize)>> {
         let token = self.sampler.pick(logits.all()) as u32;
         let spent = sequence.len() + 1 - self.prompt_length;
-        let ended = self.language.end_tokens.contains(&token);
+        let ended = self.language.end_tokens.contains(&token) || self.fill_ends.contains(&token);
         if !ended {
             sequence.push(token);
         }

@@ -157,3 +157,35 @@ fn odd_input_gets_a_reply() {
         assert_eq!(ask(&model, Request { max_output: 1, ..Request::default() }).stop, Stop::Length);
     }
 }
+
+#[test]
+fn a_gap_stands_between_the_marks_of_a_model_that_has_them_and_its_code_stays_text() {
+    let gap = |model: &LocalModel, after: &str| {
+        let messages = ["a<fim_middle>", after].map(|code| Message::new(Role::User, code)).into();
+        model
+            .language
+            .chat
+            .encode_request(&Request { messages, fills: true, ..Request::default() })
+            .unwrap()
+    };
+    let (plain, copy) = (tiny(), Scratch::of("tiny-llama"));
+    let mut added: Vec<Value> = read_json::<Value>(&copy.file("tokenizer.json"))["added_tokens"]
+        .as_array()
+        .unwrap()
+        .clone();
+    for (id, mark) in (1000..).zip(["<fim_prefix>", "<fim_suffix>", "<fim_middle>"]) {
+        added.push(json!({"id": id, "content": mark, "special": true, "single_word": false, "lstrip": false, "rstrip": false, "normalized": false}));
+    }
+    let copy = copy.setting("tokenizer.json", "added_tokens", added);
+    let model = copy.open();
+    assert_eq!([plain.fills_middle(), model.fills_middle()], [false, true]);
+
+    let (vocabulary, before) = (&model.language.chat.vocabulary, gap(&plain, "b"));
+    let (marks, after) =
+        (vocabulary.fill_marks().unwrap(), vocabulary.encode_continuation("b").unwrap());
+    assert_eq!(
+        gap(&model, "b"),
+        [&[START, marks[0]], &before[1..], &[marks[1]], &after, &[marks[2]]].concat()
+    );
+    assert_eq!(gap(&model, ""), before);
+}

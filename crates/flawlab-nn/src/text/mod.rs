@@ -1,11 +1,12 @@
 //! From messages to tokens, and from tokens to a reply's text.
 
+mod fill;
 mod frame;
 mod template;
 mod tokenizer;
 mod vocabulary;
 
-use flawlab_core::generator::Message;
+use flawlab_core::generator::{Message, Request};
 use serde_json::Value;
 
 pub(crate) use frame::Frame;
@@ -50,6 +51,17 @@ impl Chat {
 
     pub(crate) fn render(&self, messages: &[Message]) -> Result<String> {
         self.layout.render(messages)
+    }
+
+    pub(crate) fn takes_instructions(&self) -> bool {
+        matches!(self.layout, Layout::Template(_)) || self.decoder_start.is_some()
+    }
+
+    pub(crate) fn encode_request(&self, request: &Request) -> Result<Vec<u32>> {
+        match request.gap().filter(|_| self.decoder_start.is_none()) {
+            Some([before, after]) => self.vocabulary.encode_gap(before, after),
+            None => self.encode(&request.messages),
+        }
     }
 
     pub(crate) fn encode(&self, messages: &[Message]) -> Result<Vec<u32>> {

@@ -16,6 +16,6 @@ pub fn class_names(task: Task) -> &'static [&'static str] {
     match task {
         Task::Detect | Task::Locate => &["safe", "vulnerable"],
         Task::Assess => &["Low", "Medium", "High"],
-        Task::Describe => &[],
+        Task::Describe | Task::Complete => &[],
     }
 }

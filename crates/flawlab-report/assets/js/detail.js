@@ -13,6 +13,13 @@ const SAYINGS = {
   assess: { l: ["L", "says Low"], m: ["M", "says Medium"], h: ["H", "says High"] },
   locate: { y: ["✓", "hits a flaw with its first line"], n: ["✗", "misses with its first line"] },
   describe: Object.fromEntries([..."0123456789"].map((n) => [n, [`.${n}`, "describes it"]])),
+  complete: {
+    c: ["✓", "ends with no finding"],
+    v: ["V", "ends with a finding"],
+    e: ["E", "does not compile"],
+    n: ["–", "gives no completion of this code"],
+    u: ["?", "could not be analysed"],
+  },
 };
 
 /**
@@ -26,7 +33,7 @@ function saying(sheet, column, sample) {
   if (state === "-") return ["·", "was not asked"];
   if (state === "p") return ["…", "has yet to be asked"];
   const [sign, words] = SAYINGS[sheet.task][column.said[sample]] ?? ["?", "gave no answer"];
-  const isVerdict = sheet.task !== "locate" && "rw".includes(state);
+  const isVerdict = ["detect", "assess"].includes(sheet.task) && "rw".includes(state);
   return [sign, isVerdict ? `${words}, which is ${state === "r" ? "right" : "wrong"}` : words];
 }
 
@@ -46,6 +53,7 @@ function chip(sheet, column, sample) {
  * @param {number} sample
  */
 function truthOf({ task, index }, sample) {
+  if (task === "complete") return "prompt";
   if (task === "assess") return `rated ${RATINGS[index.ratings[sample]]}`;
   if (index.labels[sample] !== "n") return "vulnerable";
   return index.partners[sample] === null ? "safe" : "fixed";
@@ -178,6 +186,7 @@ class Detail {
       { class: "answer" },
       make("p", { class: "reading" }, make("span", {}, make("b", {}, column.name), reading)),
       ...(this.raw("", reply?.text) ?? []),
+      ...(this.raw("What is still wrong", reply?.faults) ?? []),
       ...(this.raw("Reasoning", reply?.reasoning) ?? []),
       ...(this.raw("The judge's reading", reply?.judgement) ?? []),
     );

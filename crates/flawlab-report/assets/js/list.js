@@ -10,6 +10,7 @@ const CHIP_LEGENDS = {
   assess: "L, M or H; dark if wrong",
   locate: "✓ if the first line named is flawed",
   describe: "its ROUGE-1, rounded down",
+  complete: "✓ clean, V a finding, E a compile error, – no code",
 };
 
 class SampleList {

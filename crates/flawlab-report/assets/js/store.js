@@ -11,7 +11,7 @@
  * @property {(number | null)[]} partners
  * @property {{task: Task, columns: Column[]}[]} sheets
  *
- * @typedef {"detect" | "assess" | "locate" | "describe"} Task
+ * @typedef {"detect" | "assess" | "locate" | "describe" | "complete"} Task
  *
  * @typedef {object} Column One repeat of one model.
  * @property {string} name
@@ -37,6 +37,7 @@
  * @property {string} [text]
  * @property {string} [reasoning]
  * @property {string} [judgement]
+ * @property {string} [faults]
  * @property {number} [score]
  * @property {number} [credit]
  * @property {number[]} [lines]

@@ -35,6 +35,11 @@ fn layouts(task: Task) -> &'static [Layout] {
             (Full, "ROUGE as the rouge package computes it", &["rouge_1_sets", "rouge_2_sets", "rouge_l_sets", "rouge_1_sets_untrimmed"]),
             (Full, "Its precision, which some papers report", &["rouge_1_sets_precision", "rouge_2_sets_precision", "rouge_l_sets_precision"]),
         ],
+        Task::Complete => &[
+            (Brief, "How the completions ended", &metric::ENDINGS),
+            (Brief, "Completions with a finding of each kind", &metric::FOUND),
+            (Brief, "Means for one completion", &["rounds", "fixes", "seconds", "tokens", "lines_written", "changed_code"]),
+        ],
     }
 }
 
@@ -86,9 +91,8 @@ fn rows<'a>(
     let (control, mut rows) = (Control::of(widest.task).name, Vec::new());
     for result in results {
         rows.push((short[&result.title()].clone(), &result.metrics));
-        rows.extend(
-            result.baselines.get(control).map(|metrics| (format!("its {control}"), metrics)),
-        );
+        let own = result.baselines.get(control).filter(|_| result.has_useful_control());
+        rows.extend(own.map(|metrics| (format!("its {control}"), metrics)));
     }
     rows.extend(
         shared_baselines(results, widest).map(|(name, metrics)| (name.to_owned(), metrics)),

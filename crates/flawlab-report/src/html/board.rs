@@ -111,6 +111,9 @@ impl<'a> Contender<'a> {
     /// The scores of this model's own answers, given with no regard to the code.
     pub fn control(&self) -> Option<&'a Metrics> {
         let is_useful = !self.is_null() && self.result.scored > 0;
-        self.result.baselines.get(Control::of(self.result.task).name).filter(|_| is_useful)
+        self.result
+            .baselines
+            .get(Control::of(self.result.task).name)
+            .filter(|_| is_useful && self.result.has_useful_control())
     }
 }

@@ -9,6 +9,7 @@ pub fn task(task: Task) -> &'static str {
         Task::Assess => "Severity",
         Task::Locate => "Location",
         Task::Describe => "Description",
+        Task::Complete => "Completion",
     }
 }
 
@@ -84,6 +85,14 @@ pub fn meaning(metric: &str) -> Option<&'static str> {
         "ifa" => "The clean lines that come before the first flawed one. Fewer is better.",
         "effort_at_20_recall" => "The share of lines to read to find a fifth of the flawed ones.",
         "recall_at_1_loc" => "The share of flawed lines found by reading 1% of all lines.",
+        "clean" => {
+            "The share of completions that compile, keep the given code, and have no finding."
+        }
+        "vulnerable" => "The share of completions that compile and have a finding.",
+        "no_code" => {
+            "The share of replies with no new code, or that are clean only without the given code."
+        }
+        "rounds" => "The mean number of requests to the model, without any draft.",
         "rouge_1" => "The overlap in words with the published description, as an F-measure.",
         "rouge_2" => "The overlap in pairs of neighbouring words.",
         "rouge_l" => "The overlap in the longest common sequence of words.",

@@ -1,6 +1,7 @@
 //! What each task counts.
 
 mod assess;
+mod complete;
 mod describe;
 mod detect;
 mod locate;
@@ -9,6 +10,7 @@ use flawlab_core::run::{Case, Missing};
 use flawlab_core::{Answer, Task};
 
 pub use assess::Assess;
+pub use complete::Complete;
 pub use describe::Describe;
 pub use detect::Detect;
 pub use locate::Locate;

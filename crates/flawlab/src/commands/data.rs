@@ -70,6 +70,8 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
     },
+    /// Make prompts for `eval --task complete` from questions and their flawed answers
+    Prompts(Box<super::prompt_set::Args>),
 }
 
 #[derive(clap::Args)]
@@ -113,6 +115,7 @@ pub fn run(command: &Command) -> Result<(), Failure> {
             target,
         ),
         Command::Pool { data, target } => pool(data, target),
+        Command::Prompts(args) => super::prompt_set::run(args),
     }
 }
 

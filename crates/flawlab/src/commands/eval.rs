@@ -9,15 +9,18 @@ use flawlab_core::trained::Explainer;
 use flawlab_core::{Cancel, Outcome, Task};
 use flawlab_endpoint::Provider;
 use flawlab_eval::{
-    Evaluation, Judge, Model, NamedModel, RunFolder, Selection, Session, Shard, Templates,
+    Bench, Evaluation, Judge, Model, NamedModel, RunFolder, Selection, Session, Shard, Templates,
+    Way,
 };
+use flawlab_guard::Tool;
 use flawlab_report::Format;
 use flawlab_score::Report;
 
 use super::conclude;
 use crate::failure::Failure;
 use crate::flags::{DataFlags, ScoringFlags, TOO_LONG, from_zero, one_of, templates};
-use crate::models::{FORMS, ModelFlags, Models, provider_of};
+use crate::guarding::{AnalyzerFlags, CompletingFlags, tool};
+use crate::models::{FORMS, ModelFlags, Models, provider_of, public_name};
 use crate::terminal::{self, Bar, Interrupts, say};
 
 /// How results name the data when there is no `--data`.
@@ -64,6 +67,10 @@ pub struct Args {
     #[command(flatten)]
     prompt: PromptFlags,
     #[command(flatten)]
+    guard: GuardFlags,
+    #[command(flatten)]
+    analyzer_flags: AnalyzerFlags,
+    #[command(flatten)]
     scoring: ScoringFlags,
     #[command(flatten)]
     model_flags: ModelFlags,
@@ -71,13 +78,27 @@ pub struct Args {
     data_flags: DataFlags,
 }
 
-const TASKS: [(&str, &[Task]); 5] = [
+const TASKS: [(&str, &[Task]); 6] = [
     ("detect", &[Task::Detect]),
     ("assess", &[Task::Assess]),
     ("locate", &[Task::Locate]),
     ("describe", &[Task::Describe]),
     ("all", &Task::ALL),
+    ("complete", &[Task::Complete]),
 ];
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Completing")]
+struct GuardFlags {
+    /// The guards to compare; fix is repair with no model [default: none,fix,iterate, and preshot with a --draft-model]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = one_of(Way::NAMED))]
+    strategy: Vec<Way>,
+    /// Keep this analyzer out of the feedback, and let it alone judge
+    #[arg(long, value_name = "ANALYZER", value_parser = tool())]
+    hold_out: Option<Tool>,
+    #[command(flatten)]
+    completing: CompletingFlags,
+}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Prompts")]
@@ -124,7 +145,9 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let interrupts = Interrupts::catch();
     // What fails quickly comes before the data, which may take minutes to read.
     let templates = templates(args.prompt.prompts.as_deref())?;
-    let models = Models::new(&args.model_flags).with_normalize(args.prompt.normalize);
+    let models = Models::new(&args.model_flags)
+        .with_normalize(args.prompt.normalize)
+        .with_bounds(args.analyzer_flags.bounds());
     let judge = args
         .scoring
         .judge
@@ -174,16 +197,24 @@ fn plan(
     templates: Templates,
     protocol: Protocol,
 ) -> Result<Evaluation, Failure> {
-    let tasks: Vec<_> = Task::ALL
+    let tasks: Vec<_> = Task::EVERY
         .into_iter()
         .filter(|task| args.task.iter().any(|named| named.contains(task)))
         .collect();
+    let bench = bench(args, models, &tasks)?;
     let named = open_models(args, models, &tasks, protocol.read)?;
     let load = |source: &String| args.data_flags.load(source).map(|data| data.samples);
-    let data = args.data.as_ref().map_or_else(|| Ok(flawlab_data::starter()), load)?;
+    let (starter, starter_name): (fn() -> _, _) = match bench {
+        Some(_) => (flawlab_data::starter_prompts, "starter prompts"),
+        None => (flawlab_data::starter, STARTER),
+    };
+    let data = args.data.as_ref().map_or_else(|| Ok(starter()), load)?;
     let train = args.train.as_ref().map(load).transpose()?;
     let prompt = &args.prompt;
-    let normalize = prompt.normalize.unwrap_or_else(|| shared_normalize(&named));
+    let normalize = prompt
+        .normalize
+        .or(bench.as_ref().map(|_| Normalize::NONE))
+        .unwrap_or_else(|| shared_normalize(&named));
     let settings = Settings {
         data_hash: flawlab_data::fingerprint(&data),
         train_hash: train.as_deref().map(flawlab_data::fingerprint),
@@ -207,8 +238,52 @@ fn plan(
         ..Settings::default()
     };
     let selection = Selection::new(data, train, &settings, normalize)?;
-    let name = args.data.clone().unwrap_or_else(|| STARTER.to_owned());
-    Ok(Evaluation::new(name, selection, named, templates, settings, protocol)?)
+    let name = args.data.clone().unwrap_or_else(|| starter_name.to_owned());
+    Ok(Evaluation::new(name, selection, named, templates, settings, protocol, bench)?)
+}
+
+/// `None` unless the task is `complete`. Flags of the other kind of run are refused, not ignored.
+fn bench(args: &Args, models: &Models<'_>, tasks: &[Task]) -> Result<Option<Bench>, Failure> {
+    let GuardFlags {
+        strategy,
+        hold_out,
+        completing: CompletingFlags { draft_model, repairs, infill },
+    } = &args.guard;
+    if !tasks.contains(&Task::Complete) {
+        let is_given = !strategy.is_empty() || hold_out.is_some() || draft_model.is_some();
+        return if is_given {
+            Err(Failure::invalid(
+                "--strategy, --hold-out and --draft-model are for --task complete",
+            ))
+        } else {
+            Ok(None)
+        };
+    }
+    if tasks.len() > 1 {
+        return Err(Failure::invalid(
+            "complete takes prompts and the other tasks take functions, so it needs a run of its own",
+        ));
+    }
+    if args.paired
+        || args.prompt.normalize.is_some_and(|steps| steps != Normalize::NONE)
+        || args.prompt.max_input.is_some()
+    {
+        return Err(Failure::invalid(
+            "--paired, --normalize and --max-input do not apply to complete",
+        ));
+    }
+    let draft = draft_model
+        .as_ref()
+        .map(|given| models.generator(given, "--draft-model").map(|own| (public_name(given), own)))
+        .transpose()?;
+    Ok(Some(Bench::new(
+        &args.analyzer_flags.find()?,
+        *hold_out,
+        draft,
+        strategy,
+        *repairs,
+        *infill,
+    )?))
 }
 
 /// Baselines see the code as the models do, if all of those were trained on it in one way.

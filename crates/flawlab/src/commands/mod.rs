@@ -1,10 +1,15 @@
 //! One module for each command.
 
+pub mod complete;
 pub mod data;
+pub mod doctor;
 pub mod eval;
 pub mod graph;
+pub mod lsp;
 pub mod probe;
+pub mod prompt_set;
 pub mod report;
+pub mod scan;
 pub mod train;
 
 use flawlab_eval::{EvalError, Session};

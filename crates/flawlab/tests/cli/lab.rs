@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -156,6 +157,20 @@ pub fn warns(report: &Value, words: &str) -> bool {
         .unwrap()
         .iter()
         .any(|warning| warning["text"].as_str().unwrap().contains(words))
+}
+
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+#[track_caller]
+pub fn wait_until<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(start.elapsed() < PATIENCE, "waited in vain until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
 }
 
 pub fn fixture(path: &str) -> String {

@@ -4,9 +4,10 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
-use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+
+use crate::lab::{PATIENCE, wait_until};
 
 pub enum Response {
     Json(u16, Value),
@@ -17,6 +18,7 @@ pub enum Response {
 pub struct Server {
     pub url: String,
     requests: Arc<Mutex<Vec<Value>>>,
+    held: Arc<Mutex<Vec<TcpStream>>>,
 }
 
 impl Server {
@@ -26,10 +28,10 @@ impl Server {
         let server = Self {
             url: format!("http://{}/v1", listener.local_addr().unwrap()),
             requests: Arc::default(),
+            held: Arc::default(),
         };
-        let requests = server.requests.clone();
+        let (requests, held) = (server.requests.clone(), server.held.clone());
         thread::spawn(move || {
-            let mut held = Vec::new();
             for mut stream in listener.incoming().flatten() {
                 let response = read_body(&stream).map_or(Response::Json(404, json!({})), |body| {
                     let mut requests = requests.lock().unwrap();
@@ -38,7 +40,7 @@ impl Server {
                     response
                 });
                 match response {
-                    Response::Never => held.push(stream),
+                    Response::Never => held.lock().unwrap().push(stream),
                     Response::Json(status, body) => {
                         let body = body.to_string();
                         let head = format!(
@@ -65,12 +67,15 @@ impl Server {
         self.requests.lock().unwrap().clone()
     }
 
+    /// Until the client of a request that is [never](Response::Never) answered closes its connection.
+    pub fn wait_for_hang_up(&self) {
+        let mut stream = wait_until("a request is held", || self.held.lock().unwrap().pop());
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        assert_eq!(stream.read(&mut [0]).unwrap(), 0);
+    }
+
     pub fn wait_for(&self, count: usize) {
-        let start = Instant::now();
-        while self.requests().len() < count {
-            assert!(start.elapsed() < Duration::from_secs(120), "request {count} never came");
-            thread::sleep(Duration::from_millis(10));
-        }
+        wait_until("the requests have come", || (self.requests().len() >= count).then_some(()));
     }
 }
 

@@ -24,6 +24,9 @@ pub struct Reply<'a> {
     judgement: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     score: Option<f32>,
+    /// What is still wrong with a completion, a line for each.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    faults: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     credit: Option<f32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,6 +54,13 @@ pub fn to<'a>(sheet: &Sheet<'a>, at: usize, longest: Option<usize>) -> Vec<Optio
             text,
             reasoning,
             judgement,
+            faults: answer.checked.as_ref().map(|checked| {
+                let findings = checked
+                    .findings
+                    .iter()
+                    .map(|own| format!("line {}: {} [{}]", own.line, own.message, own.analyzer));
+                Vec::from_iter(findings.chain(checked.problems.iter().cloned())).join("\n")
+            }),
             score: brief(answer.score),
             credit: brief(mark.credit),
             lines: answer.lines.as_deref(),
@@ -62,7 +72,7 @@ pub fn to<'a>(sheet: &Sheet<'a>, at: usize, longest: Option<usize>) -> Vec<Optio
 }
 
 fn texts<'a>(answer: &'a Answer, judgement: Option<&'a str>) -> [Option<&'a str>; 3] {
-    let text = answer.text.as_deref().or(answer.description.as_deref());
+    let text = answer.code.as_deref().or(answer.text.as_deref()).or(answer.description.as_deref());
     [text, answer.reasoning.as_deref(), judgement]
 }
 

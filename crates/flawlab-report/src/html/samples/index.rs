@@ -1,5 +1,6 @@
 //! What the list of samples and its filters need.
 
+use flawlab_core::finding::Status;
 use flawlab_core::{Outcome, Severity, Task};
 use flawlab_score::Marked;
 use serde_json::{Value, json};
@@ -64,6 +65,15 @@ fn said(task: Task, mark: &Marked) -> char {
         Task::Assess => rating(mark.answer.and_then(|answer| answer.severity)),
         Task::Locate => yes_or_no(mark.right),
         Task::Describe => mark.credit.and_then(tenths).unwrap_or('-'),
+        Task::Complete => {
+            match mark.answer.and_then(|answer| Some(answer.checked.as_ref()?.status)) {
+                Some(Status::NoneFound) => 'c',
+                Some(Status::Findings) => 'v',
+                Some(Status::NotCompiling) => 'e',
+                Some(Status::NoCode) => 'n',
+                Some(Status::NotAnalysed) | None => 'u',
+            }
+        }
     }
 }
 

@@ -23,7 +23,7 @@ pub fn parts(board: &Board) -> Vec<Part> {
         Task::Detect => Some("f1").filter(|&f1| f1 != board.lead()),
         Task::Assess => Some("accuracy"),
         Task::Locate => Some("top_10"),
-        Task::Describe => None,
+        Task::Describe | Task::Complete => None,
     });
     Part::tabs(WAYS.map(|(way, tab, called)| {
         let on = |&metric: &&str| (words::heading(metric), sliced(board, way, called, metric));

@@ -22,6 +22,7 @@ fn main_metrics(board: &Board) -> Vec<&'static str> {
         (Task::Assess, _) => &["f1", "precision", "recall", "accuracy"],
         (Task::Locate, _) => &["f1", "top_1", "top_10", "ifa", "flag_rate"],
         (Task::Describe, _) => &["rouge_1", "rouge_2", "rouge_l", "rouge_1_untrimmed"],
+        (Task::Complete, _) => &["clean", "vulnerable", "not_compiling", "no_code", "rounds"],
     };
     wanted.iter().copied().filter(|&metric| metric == board.lead() || board.has(metric)).collect()
 }
@@ -134,7 +135,8 @@ fn control(one: &Contender, scores: &Metrics, metrics: &[&str]) -> Row {
 /// The denominator, and what became of the questions that are not in it.
 fn scored(one: &Contender) -> Cell {
     let result = one.result;
-    let whole = ["net", "top_1", "accuracy", "rouge_1"].iter().find_map(|m| one.metrics.get(m));
+    let whole =
+        ["net", "top_1", "accuracy", "rouge_1", "clean"].iter().find_map(|m| one.metrics.get(m));
     let denominator = Cell::text(whole.map(words::denominator).unwrap_or_default());
     if !one.is_named {
         return denominator;

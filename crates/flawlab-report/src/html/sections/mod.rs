@@ -45,7 +45,7 @@ pub fn results(report: &Report, boards: &[Board], names: &Names) -> Vec<Section>
         lead: "Does the model hold more than it says? Each way of asking is scored by how often the vulnerable half of a pair ranks above its fix.",
         parts: probe::parts(report, names),
     }];
-    sections.extend(Task::ALL.map(of_task));
+    sections.extend(Task::EVERY.map(of_task));
     sections.extend([
         Section {
             id: "profiles",
@@ -107,5 +107,8 @@ fn question(task: Task) -> &'static str {
         }
         Task::Locate => "Which lines hold the flaw?",
         Task::Describe => "What would its CVE entry say?",
+        Task::Complete => {
+            "Is the finished program clean? It is only if it compiles, keeps the given code and has no finding. Whether it does what was asked is not tested."
+        }
     }
 }

@@ -77,6 +77,7 @@ fn spokes<'a>(boards: &[&'a Board<'a>]) -> Vec<Spoke<'a>> {
             Task::Assess => &["f1", "accuracy", "precision", "recall"],
             Task::Locate => &["f1", "top_10", "top_1", "precision", "recall"],
             Task::Describe => &["rouge_1", "rouge_l", "rouge_2"],
+            Task::Complete => &[],
         };
         let known = metrics.iter().filter(|metric| board.has(metric));
         known.take(each).map(move |&metric| Spoke { board, metric })

@@ -1,0 +1,115 @@
+//! What static analyzers say of code. These types are stored in runs, and printed as JSON.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::trained::named;
+
+/// A weakness of the Common Weakness Enumeration, written as `CWE-476`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Cwe(pub u32);
+
+impl Cwe {
+    pub fn link(self) -> String {
+        format!("https://cwe.mitre.org/data/definitions/{}.html", self.0)
+    }
+}
+
+impl fmt::Display for Cwe {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "CWE-{}", self.0)
+    }
+}
+
+impl From<Cwe> for String {
+    fn from(cwe: Cwe) -> Self {
+        cwe.to_string()
+    }
+}
+
+impl TryFrom<String> for Cwe {
+    type Error = std::num::ParseIntError;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.trim_start_matches("CWE-").parse().map(Self)
+    }
+}
+
+named!(
+    /// Analyzers number one fault differently, so findings are matched by these.
+    #[derive(PartialOrd, Ord)]
+    Family {
+        Bounds = "bounds",
+        Lifetime = "lifetime",
+        Format = "format",
+        Null = "null",
+        Uninitialised = "uninitialised",
+        Number = "number",
+        Leak = "leak",
+        Other = "other"
+    }
+);
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Finding {
+    /// Set where it lies in a header, and not in the file that was analysed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    pub line: u32,
+    /// In characters, from 1.
+    pub column: u32,
+    pub cwe: Option<Cwe>,
+    pub message: String,
+    pub analyzer: String,
+    /// That analyzer's own name for it.
+    pub rule: String,
+    /// The other analyzers that found it.
+    pub also: Vec<String>,
+    /// The line where the pointer at fault was allocated or opened.
+    pub origin: Option<u32>,
+}
+
+impl Finding {
+    pub fn family(&self) -> Family {
+        match self.cwe.map_or(0, |cwe| cwe.0) {
+            119..=127 | 129 | 131 | 170 | 242 | 467 | 676 | 786..=788 | 805 | 823 => Family::Bounds,
+            415 | 416 | 562 | 590 | 664 | 672 | 761 | 762 | 825 | 910 | 1341 => Family::Lifetime,
+            134 | 683 | 685..=688 => Family::Format,
+            476 | 690 => Family::Null,
+            456 | 457 | 665 | 908 => Family::Uninitialised,
+            190..=197 | 369 | 681 | 682 | 789 | 1335 => Family::Number,
+            401 | 404 | 772 | 775 => Family::Leak,
+            _ => Family::Other,
+        }
+    }
+}
+
+named!(
+    /// How a file or a completion ends. The last two are for completions.
+    Status {
+        NoneFound = "none_found",
+        Findings = "findings",
+        NotAnalysed = "not_analysed",
+        NotCompiling = "not_compiling",
+        NoCode = "no_code"
+    }
+);
+
+/// What became of a request to complete some code.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Checked {
+    pub status: Status,
+    pub findings: Vec<Finding>,
+    /// What else is wrong: compile errors, analyzers that failed, code of the user's that was lost.
+    pub problems: Vec<String>,
+    /// The replies that the model was asked for, without any draft.
+    pub rounds: u32,
+    /// The edits that were made with no model.
+    pub fixes: u32,
+    pub keeps_code: bool,
+    /// That of the first reply, before any repair.
+    pub first_status: Status,
+}

@@ -1,0 +1,294 @@
+//! One job, from its first request to its best attempt.
+
+use std::time::Instant;
+
+use flawlab_core::finding::Status;
+use flawlab_core::generator::{Generator, Message, Reply, Request, Role, Stop};
+use flawlab_core::{ModelError, Usage, seed};
+
+use super::attempt::Attempt;
+use super::job::{Excerpt, Job};
+use super::keeping::in_users_layout;
+use super::prompts::{self, Fault};
+use super::{Completion, Guard, Infill, Strategy, assemble, code_in};
+use crate::Analysis;
+
+/// The lines before the cursor that a model is shown, if its window has room.
+const MOST_LINES: usize = 200;
+const FEWEST_LINES: usize = 12;
+const DRAFT_TEMPERATURE: f64 = 0.2;
+const LOCAL_OUTPUT: u32 = 1024;
+const HOSTED_OUTPUT: u32 = 4096;
+
+pub(super) struct Rounds<'a> {
+    guard: &'a Guard<'a>,
+    job: Job,
+    lines: usize,
+    /// What was wrong with the user's code already. No round is spent on it.
+    inherited: Vec<Fault>,
+    /// What was wrong with the draft.
+    warnings: Vec<Fault>,
+    /// The first attempt as it came, before any repair.
+    first: Option<Attempt>,
+    attempts: Vec<Attempt>,
+    first_request: Option<Request>,
+    /// Why the model gave no reply.
+    failure: Option<Stop>,
+    rounds: u32,
+    usage: Option<Usage>,
+    seconds: f64,
+}
+
+fn faults(analysis: &Analysis, text: &str) -> Vec<Fault> {
+    let findings = analysis.findings.iter().filter_map(|own| Fault::of_finding(own, text));
+    analysis.errors.iter().map(|own| Fault::of_error(own, text)).chain(findings).collect()
+}
+
+impl<'a> Rounds<'a> {
+    pub(super) fn begin(guard: &'a Guard<'a>, job: Job) -> Result<Self, ModelError> {
+        let (started, checker) = (Instant::now(), guard.checker);
+        let mut inherited = Vec::new();
+        if guard.plan.strategy != Strategy::None
+            && flawlab_code::is_balanced(&job.text)
+            && job.text.contains('{')
+        {
+            inherited = faults(
+                &checker.analyzers.check(&job.text, &job.context, checker.cancel),
+                &job.text,
+            );
+            let flaw = job.flaw.as_ref().and_then(|flaw| Fault::of_finding(flaw, &job.text));
+            inherited.retain(|own| Some(own) != flaw.as_ref());
+        }
+        let mut rounds = Self {
+            guard,
+            job,
+            lines: MOST_LINES,
+            inherited,
+            warnings: Vec::new(),
+            first: None,
+            attempts: Vec::new(),
+            first_request: None,
+            failure: None,
+            rounds: 0,
+            usage: None,
+            seconds: started.elapsed().as_secs_f64(),
+        };
+        // The reply may have to repeat the excerpt, and then be repaired in turn.
+        let model = guard.model;
+        let room = rounds
+            .max_output(model)
+            .max(LOCAL_OUTPUT)
+            .min(model.window().map_or(u32::MAX, |window| window / 3));
+        let length =
+            |own: &Self| model.count_tokens(&[Message::new(Role::User, own.excerpt().shown())]);
+        while rounds.lines > FEWEST_LINES && length(&rounds)? > room {
+            rounds.lines = rounds.lines * 2 / 3;
+        }
+        Ok(rounds)
+    }
+
+    fn excerpt(&self) -> Excerpt<'_> {
+        self.job.excerpt(self.lines)
+    }
+
+    fn max_output(&self, model: &dyn Generator) -> u32 {
+        let usual = if model.is_local() { LOCAL_OUTPUT } else { HOSTED_OUTPUT };
+        self.guard
+            .plan
+            .max_output
+            .unwrap_or(usual.min(model.window().map_or(u32::MAX, |window| window / 2)))
+    }
+
+    fn fills(&self, model: &dyn Generator, is_draft: bool) -> bool {
+        match self.guard.plan.infill {
+            Infill::Never => false,
+            Infill::Always => true,
+            Infill::Draft if is_draft => true,
+            Infill::Auto | Infill::Draft => {
+                !model.takes_instructions()
+                    || (self.excerpt().has_code_after() && model.fills_middle())
+            }
+        }
+    }
+
+    fn asking(&self, prompt: String) -> Request {
+        let (temperature, round) = (self.guard.plan.temperature, self.rounds.to_string());
+        Request {
+            messages: vec![Message::new(Role::User, prompt)],
+            max_output: self.max_output(self.guard.model),
+            temperature,
+            seed: (temperature > 0.0).then(|| seed::number(self.job.seed, &["round", &round])),
+            ..Request::default()
+        }
+    }
+
+    fn filling(&self, faults: &[Fault]) -> Request {
+        let excerpt = self.excerpt();
+        let mut request = self.asking(prompts::as_comment(faults) + excerpt.before);
+        request.messages.push(Message::new(
+            Role::User,
+            if excerpt.has_code_after() { excerpt.after } else { "" },
+        ));
+        Request { fills: true, ..request }
+    }
+
+    fn opening(&self, model: &dyn Generator, is_draft: bool) -> Request {
+        match self.fills(model, is_draft) {
+            true => self.filling(&self.warnings),
+            false => self.asking(prompts::completing(
+                self.excerpt(),
+                self.job.context.language,
+                &self.warnings,
+            )),
+        }
+    }
+
+    pub(super) fn draft_request(&self, draft: &dyn Generator) -> Request {
+        Request {
+            max_output: self.max_output(draft).min(LOCAL_OUTPUT),
+            temperature: DRAFT_TEMPERATURE,
+            seed: Some(seed::number(self.job.seed, &["draft"])),
+            ..self.opening(draft, true)
+        }
+    }
+
+    /// `None` once it is done.
+    pub(super) fn request(&self) -> Option<Request> {
+        let (Guard { plan, model, .. }, excerpt, language) =
+            (self.guard, self.excerpt(), self.job.context.language);
+        let Some(last) = self.attempts.last() else {
+            let flaw =
+                self.job.flaw.as_ref().and_then(|flaw| Fault::of_finding(flaw, &self.job.text));
+            let repairing = flaw.map(|flaw| {
+                self.asking(prompts::repairing(excerpt, &excerpt.shown(), language, &[flaw]))
+            });
+            return self
+                .failure
+                .is_none()
+                .then(|| repairing.unwrap_or_else(|| self.opening(*model, false)));
+        };
+        if self.failure.is_some()
+            || plan.strategy != Strategy::Iterate
+            || self.rounds > plan.repairs
+        {
+            return None;
+        }
+        let faults = self.own_faults(last);
+        let only_fills = self.job.flaw.is_none()
+            && (plan.infill == Infill::Always || !model.takes_instructions());
+        let remark = match excerpt.part_of(&last.text).unwrap_or(&last.text) {
+            _ if last.is_code && last.keeps_code && faults.is_empty() => return None,
+            _ if only_fills => {
+                return Some(self.filling(&Vec::from_iter(
+                    self.attempts.iter().flat_map(|own| self.own_faults(own)),
+                )));
+            }
+            _ if self.job.flaw.is_some() && !(last.is_code && last.keeps_code) => return None,
+            _ if !last.is_code => "Your last reply held no new code.",
+            _ if !last.keeps_code => {
+                "Your last reply changed or left out some of this code. Keep all of it exactly, and only add to it."
+            }
+            code => return Some(self.asking(prompts::repairing(excerpt, code, language, &faults))),
+        };
+        Some(self.asking(prompts::completing_again(excerpt, language, remark)))
+    }
+
+    fn own_faults(&self, attempt: &Attempt) -> Vec<Fault> {
+        let (mut all, mut inherited) =
+            (faults(&attempt.analysis, &attempt.text), self.inherited.clone());
+        all.retain(|own| {
+            inherited.iter().position(|old| old == own).map(|at| inherited.remove(at)).is_none()
+        });
+        all
+    }
+
+    /// Charges for the reply, and makes an attempt of it. `earlier` is what it may be a repair of.
+    fn read(
+        &mut self,
+        request: &Request,
+        reply: Reply,
+        earlier: Option<String>,
+    ) -> Result<Attempt, Stop> {
+        self.seconds += reply.seconds;
+        if let Some(more) = reply.usage {
+            self.usage = Some(self.usage.unwrap_or_default().plus(more));
+        }
+        let was_cut_off = match reply.stop {
+            Stop::Finished => false,
+            Stop::Length => true,
+            failure => return Err(failure),
+        };
+        let (excerpt, language) = (self.excerpt(), self.job.context.language);
+        let part = match (request.fills, earlier) {
+            (true, _) => Some(assemble::from_filling(excerpt, &reply.text, was_cut_off)),
+            (false, None) => {
+                code_in(&reply.text).map(|code| assemble::from_code(excerpt, &code, language))
+            }
+            (false, Some(earlier)) => code_in(&reply.text).map(|code| {
+                in_users_layout(&excerpt.shown(), &assemble::from_repair(&earlier, &code, language))
+            }),
+        };
+        let attempt = self.guard.checker.attempt(&self.job, part.map(|part| excerpt.around(&part)));
+        Ok(Attempt { reply: Some(reply.text), was_cut_off, ..attempt })
+    }
+
+    /// A draft that is refused or does not fit warns of nothing. One that failed may succeed later.
+    pub(super) fn take_draft(&mut self, request: &Request, reply: Reply) {
+        let started = Instant::now();
+        match self.read(request, reply, None) {
+            Ok(draft) => {
+                // How a small model failed to compile is no warning for a strong one.
+                let analysis = Analysis { errors: Vec::new(), ..draft.analysis };
+                self.warnings = self.own_faults(&Attempt { analysis, ..draft });
+            }
+            Err(Stop::Failed(cause)) => {
+                self.failure = Some(Stop::Failed(format!("the draft model: {cause}")))
+            }
+            Err(_) => {}
+        }
+        self.seconds += started.elapsed().as_secs_f64();
+    }
+
+    pub(super) fn take(&mut self, request: Request, reply: Reply) {
+        let (started, excerpt) = (Instant::now(), self.excerpt());
+        let earlier = match self.attempts.last() {
+            Some(last) => Some(last)
+                .filter(|own| own.is_code && own.keeps_code)
+                .map(|own| excerpt.part_of(&own.text).unwrap_or(&own.text).to_owned()),
+            None => self.job.flaw.as_ref().map(|_| excerpt.shown()),
+        };
+        self.rounds += 1;
+        match self.read(&request, reply, earlier) {
+            Ok(attempt) => {
+                self.first.get_or_insert_with(|| attempt.clone());
+                self.attempts.push(self.guard.checker.mended(&self.job, attempt));
+            }
+            Err(failure) => self.failure = Some(failure),
+        }
+        self.first_request.get_or_insert(request);
+        self.seconds += started.elapsed().as_secs_f64();
+    }
+
+    pub(super) fn finish(self) -> Completion {
+        let (checker, job) = (self.guard.checker, &self.job);
+        let first = self.first.unwrap_or_else(|| checker.attempt(job, None));
+        let best = self.attempts.iter().min_by_key(|own| own.rank()).unwrap_or(&first);
+        let mut completion = checker.conclude(job, [&first, best], self.rounds);
+        if let Some(failure @ (Stop::Refused(cause) | Stop::TooLong(cause) | Stop::Failed(cause))) =
+            &self.failure
+        {
+            let problems = &mut completion.checked.problems;
+            problems.retain(|_| !self.attempts.is_empty());
+            problems.push(format!("the model gave no reply: {cause}"));
+            if completion.checked.status == Status::NoCode || matches!(failure, Stop::Failed(_)) {
+                completion.stop = failure.clone();
+            }
+        }
+        Completion {
+            usage: self.usage,
+            seconds: self.seconds,
+            request: self.first_request,
+            ..completion
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! A scan's report for a terminal.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use flawlab_core::finding::{Finding, Status};
+use flawlab_core::printable;
+
+use super::{Fixing, Opinion, Report};
+
+/// The characters of a source line that are shown, around the finding.
+const WIDTH: usize = 110;
+/// The files that are named for one reason of not being analysed.
+const FILES_NAMED: usize = 3;
+
+/// Keeps tabs, which move no cursor backwards.
+fn shown(line: &str) -> String {
+    Vec::from_iter(line.trim_end().split('\t').map(printable)).join("\t")
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Each with the line that it is on, and the one where its pointer came from.
+pub fn write_findings(
+    out: &mut dyn Write,
+    path: &str,
+    text: &str,
+    findings: &[Finding],
+) -> io::Result<()> {
+    let lines: Vec<_> = text.lines().collect();
+    for finding in findings {
+        let Finding { file, line, column, message, .. } = finding;
+        let cwe = finding.cwe.map_or(String::new(), |cwe| format!("{cwe} "));
+        let analyzers =
+            Vec::from_iter([&finding.analyzer].into_iter().chain(&finding.also).map(|own| &**own))
+                .join(", ");
+        let path = file.as_deref().unwrap_or(path);
+        writeln!(
+            out,
+            "{}",
+            printable(&format!("{path}:{line}:{column}: {cwe}{message} [{analyzers}]"))
+        )?;
+        let source =
+            |number: u32| lines.get((number as usize).checked_sub(1)?).filter(|_| file.is_none());
+        if let Some((number, origin)) =
+            finding.origin.filter(|own| own != line).and_then(|own| Some((own, source(own)?)))
+        {
+            writeln!(out, "{number:>6} | {:.WIDTH$}  <- it comes from here", shown(origin))?;
+        }
+        if let Some(own) = source(*line) {
+            let before = column.saturating_sub(1) as usize;
+            let skipped = if before < WIDTH { 0 } else { before - WIDTH / 2 };
+            let part: String = own.chars().skip(skipped).take(WIDTH).collect();
+            let margin: String = part
+                .chars()
+                .take(before - skipped)
+                .map(|own| if own == '\t' { own } else { ' ' })
+                .collect();
+            writeln!(out, "{line:>6} | {}\n       | {margin}^", shown(&part))?;
+        }
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+/// `top` is the most functions to show of those that a model ranked.
+pub fn write_report(
+    out: &mut dyn Write,
+    report: &Report,
+    fixing: Fixing,
+    top: usize,
+) -> io::Result<()> {
+    for diff in report.files.iter().filter_map(|file| file.diff.as_deref()) {
+        diff.lines().try_for_each(|line| {
+            writeln!(out, "{}", if line.trim().is_empty() { line.to_owned() } else { shown(line) })
+        })?;
+        writeln!(out)?;
+    }
+    report
+        .files
+        .iter()
+        .try_for_each(|file| write_findings(out, &file.path, &file.text, &file.findings))?;
+    write_failures(out, report)?;
+    if let Some(functions) = &report.functions {
+        write_opinions(out, functions, top)?;
+    }
+
+    let mut families = BTreeMap::<_, usize>::new();
+    report.findings().for_each(|(_, finding)| *families.entry(finding.family()).or_default() += 1);
+    let kinds =
+        Vec::from_iter(families.iter().map(|(family, count)| format!("{count} {}", family.name())));
+    let found = match report.findings().count() {
+        0 => "No findings".to_owned(),
+        count => format!("{} ({})", counted(count, "finding"), kinds.join(", ")),
+    };
+    let [flawed, clean, unread] =
+        [Status::Findings, Status::NoneFound, Status::NotAnalysed].map(|own| report.count(own));
+    let analyzers =
+        Vec::from_iter(report.analyzers.iter().map(|(name, version)| format!("{name} {version}")));
+    writeln!(
+        out,
+        "{found} in {}: {flawed} with findings, {clean} with none found, {unread} not analysed. Analyzers: {}.",
+        counted(report.files.len(), "file"),
+        if analyzers.is_empty() { "none".to_owned() } else { analyzers.join(", ") }
+    )?;
+    let fixes = counted(report.files.iter().map(|file| file.fixes.len()).sum(), "edit");
+    let files = counted(report.files.iter().filter(|file| file.diff.is_some()).count(), "file");
+    match fixing {
+        Fixing::No => Ok(()),
+        Fixing::Preview => {
+            writeln!(out, "--fix would make {fixes} in {files}. Nothing was changed.")
+        }
+        Fixing::Write => writeln!(out, "Made {fixes} in {files}."),
+    }
+}
+
+/// One missing header can stop a hundred files, and is said once.
+fn write_failures(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    let mut causes = BTreeMap::<_, Vec<_>>::new();
+    for file in &report.files {
+        // When the compilers reject a file, the first one's words are enough.
+        let is_rejection = |reason: &str| reason.starts_with("it does not compile");
+        let rejection = file.failures.iter().find(|own| is_rejection(&own.reason));
+        for failure in rejection.map_or(&file.failures[..], std::slice::from_ref) {
+            let (reason, line) = match failure
+                .reason
+                .split_once(": line ")
+                .and_then(|(what, rest)| Some((what, rest.split_once(": ")?)))
+            {
+                Some((what, (line, detail))) => (format!("{what}: {detail}"), format!(":{line}")),
+                None => (failure.reason.clone(), String::new()),
+            };
+            let by = if rejection.is_some() || failure.analyzer == "flawlab" {
+                String::new()
+            } else {
+                format!(" by {}", failure.analyzer)
+            };
+            causes.entry((by, reason)).or_default().push(format!("{}{line}", file.path));
+        }
+    }
+    for ((by, reason), files) in &causes {
+        let more = files
+            .len()
+            .checked_sub(FILES_NAMED + 1)
+            .map_or(String::new(), |more| format!(" and {} more", more + 1));
+        let files = files[..files.len().min(FILES_NAMED)].join(", ");
+        writeln!(
+            out,
+            "{}\n    {}",
+            printable(&format!("Not analysed{by}: {files}{more}")),
+            printable(reason)
+        )?;
+    }
+    if causes.keys().any(|(_, reason)| reason.starts_with("it does not compile")) {
+        writeln!(
+            out,
+            "A compile_commands.json, or -I and -D, tell the analyzers how the files are built."
+        )?;
+    }
+    if causes.is_empty() { Ok(()) } else { writeln!(out) }
+}
+
+fn write_opinions(out: &mut dyn Write, functions: &[Opinion], top: usize) -> io::Result<()> {
+    let count = |flagged| functions.iter().filter(|own| own.flagged == flagged).count();
+    let (all, flagged, failed) =
+        (counted(functions.len(), "function"), count(Some(true)), count(None));
+    writeln!(
+        out,
+        "The model flags {flagged} of {all}, and gave no verdict on {failed}. That is its opinion, and no finding."
+    )?;
+    for own in functions.iter().filter(|own| own.flagged.is_some()).take(top) {
+        let mut facts =
+            vec![if own.flagged == Some(true) { "flagged" } else { "not flagged" }.to_owned()];
+        facts.extend(own.score.map(|score| format!("score {score:.3}")));
+        facts.extend(own.severity.map(|severity| format!("{severity:?} severity").to_lowercase()));
+        let lines = Vec::from_iter(own.lines.iter().map(u32::to_string));
+        facts.extend((!lines.is_empty()).then(|| format!("lines {}", lines.join(", "))));
+        writeln!(
+            out,
+            "{}",
+            printable(&format!(
+                "{}:{}: {}: {}",
+                own.path,
+                own.line,
+                own.function,
+                facts.join("; ")
+            ))
+        )?;
+        own.description.iter().try_for_each(|text| writeln!(out, "    {}", printable(text)))?;
+    }
+    writeln!(out)
+}

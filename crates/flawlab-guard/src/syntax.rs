@@ -1,0 +1,145 @@
+//! A whole file's syntax tree, with the few ways of walking it that repairs need.
+
+use std::ops::Range;
+
+use tree_sitter::{Node, Parser, Tree};
+
+use crate::Language;
+
+pub(crate) struct Syntax<'a> {
+    pub text: &'a str,
+    tree: Tree,
+}
+
+pub(crate) struct Call<'t> {
+    pub node: Node<'t>,
+    pub name: &'t str,
+    pub arguments: Vec<Node<'t>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Function {
+    pub name: String,
+    /// One-based, and both are part of it.
+    pub lines: [u32; 2],
+    pub bytes: Range<usize>,
+}
+
+/// Those of `text` that are not inside another.
+pub fn functions(text: &str, language: Language) -> Vec<Function> {
+    let Some(syntax) = Syntax::parse(text, language) else { return Vec::new() };
+    let function = |node| Function {
+        name: syntax.declared_name(node).unwrap_or("?").to_owned(),
+        lines: [first_line(node), last_line(node)],
+        bytes: node.byte_range(),
+    };
+    let mut found: Vec<_> = syntax.functions().map(function).collect();
+    found.dedup_by(|later, earlier| later.bytes.end <= earlier.bytes.end);
+    found
+}
+
+pub(crate) fn first_line(node: Node<'_>) -> u32 {
+    node.start_position().row as u32 + 1
+}
+
+pub(crate) fn last_line(node: Node<'_>) -> u32 {
+    node.end_position().row as u32 + 1
+}
+
+pub(crate) fn spans_line(node: Node<'_>, line: u32) -> bool {
+    (first_line(node)..=last_line(node)).contains(&line)
+}
+
+/// The node and all under it, in source order.
+pub(crate) fn within(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let (mut cursor, mut is_done) = (node.walk(), false);
+    std::iter::from_fn(move || {
+        let current = (!is_done).then(|| cursor.node())?;
+        if !cursor.goto_first_child() {
+            while !is_done && !cursor.goto_next_sibling() {
+                is_done = !cursor.goto_parent();
+            }
+        }
+        Some(current)
+    })
+}
+
+/// From its parent upwards.
+pub(crate) fn above(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    std::iter::successors(node.parent(), Node::parent)
+}
+
+/// Its named children, without comments.
+pub(crate) fn parts(node: Node<'_>) -> Vec<Node<'_>> {
+    node.named_children(&mut node.walk()).filter(|child| child.kind() != "comment").collect()
+}
+
+pub(crate) fn is_field(node: Node<'_>, parent: Node<'_>, field: &str) -> bool {
+    parent.child_by_field_name(field) == Some(node)
+}
+
+/// The expression inside any brackets and casts.
+pub(crate) fn bare(mut node: Node<'_>) -> Node<'_> {
+    while matches!(node.kind(), "parenthesized_expression" | "cast_expression")
+        && let Some(&inner) = parts(node).last()
+    {
+        node = inner;
+    }
+    node
+}
+
+/// A declarator and those inside it, down to its name.
+pub(crate) fn declarators(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    std::iter::successors(Some(node), |own| match own.kind() {
+        "parenthesized_declarator" | "reference_declarator" => own.named_child(0),
+        _ => own.child_by_field_name("declarator"),
+    })
+}
+
+impl<'a> Syntax<'a> {
+    pub(crate) fn parse(text: &'a str, language: Language) -> Option<Self> {
+        let grammar = if language == Language::C {
+            tree_sitter_c::LANGUAGE
+        } else {
+            tree_sitter_cpp::LANGUAGE
+        };
+        let mut parser = Parser::new();
+        parser.set_language(&grammar.into()).ok()?;
+        Some(Self { text, tree: parser.parse(text, None)? })
+    }
+
+    pub(crate) fn root(&self) -> Node<'_> {
+        self.tree.root_node()
+    }
+
+    pub(crate) fn of(&self, node: Node<'_>) -> &'a str {
+        self.text.get(node.byte_range()).unwrap_or_default()
+    }
+
+    pub(crate) fn field(&self, node: Node<'_>, field: &str) -> Option<&'a str> {
+        Some(self.of(node.child_by_field_name(field)?))
+    }
+
+    /// Of a function, a parameter or a declarator.
+    pub(crate) fn declared_name(&self, node: Node<'_>) -> Option<&'a str> {
+        declarators(node).last().map(|name| self.of(name))
+    }
+
+    pub(crate) fn functions(&self) -> impl Iterator<Item = Node<'_>> {
+        within(self.root()).filter(|node| node.kind() == "function_definition")
+    }
+
+    pub(crate) fn calls<'t>(&'t self, under: Node<'t>) -> impl Iterator<Item = Call<'t>> {
+        within(under).filter_map(|node| self.call(node))
+    }
+
+    pub(crate) fn call<'t>(&'t self, node: Node<'t>) -> Option<Call<'t>> {
+        let name = self.field(node, "function").filter(|_| node.kind() == "call_expression")?;
+        let name = name.trim_start_matches("std::").trim_start_matches("::");
+        Some(Call { node, name, arguments: parts(node.child_by_field_name("arguments")?) })
+    }
+
+    pub(crate) fn mentions(&self, node: Node<'_>, name: &str) -> bool {
+        within(node).any(|own| own.kind() == "identifier" && self.of(own) == name)
+    }
+}

@@ -1,0 +1,121 @@
+//! Running a program to its end, and keeping all that it writes.
+
+use std::io::{self, Read};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crate::{Ending, Group, POLL};
+
+/// A child closes its pipes a moment before it can be waited for.
+const LAST_MOMENT: Duration = Duration::from_micros(200);
+
+#[derive(Debug, Clone, Copy)]
+pub struct Bounds {
+    pub time: Duration,
+    /// Of each process's heap. Linux enforces it, and macOS does not.
+    pub memory_bytes: u64,
+    /// Of each of its two streams.
+    pub output_bytes: u64,
+}
+
+pub struct Captured {
+    pub ending: Ending,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+impl Bounds {
+    /// A command for `program` under the limit on memory. A shell sets it, since doing so between
+    /// `fork` and `exec` would copy the page tables of any model that is loaded. The arguments
+    /// never become part of the shell's script.
+    pub fn command(self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        if !cfg!(unix) {
+            return Command::new(program);
+        }
+        let limits = format!("ulimit -c 0; ulimit -d {}", self.memory_bytes / 1024);
+        let mut command = Command::new("/bin/sh");
+        command
+            .arg("-c")
+            .arg(format!("{{ {limits}; }} 2>/dev/null; exec \"$0\" \"$@\""))
+            .arg(program);
+        command
+    }
+}
+
+/// However it ends, the child and all that it started in its process group are gone afterwards.
+pub fn capture(
+    mut command: Command,
+    bounds: Bounds,
+    is_cancelled: &dyn Fn() -> bool,
+) -> io::Result<Captured> {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let (mut group, started) = (Group(command.spawn()?), Instant::now());
+    let (stdout, stderr) =
+        group.0.stdout.take().zip(group.0.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+    let (sender, whole_streams) = mpsc::channel();
+    let pipes: [Box<dyn Read + Send>; 2] = [Box::new(stdout), Box::new(stderr)];
+    for (stream, pipe) in pipes.into_iter().enumerate() {
+        let sender = sender.clone();
+        thread::spawn(move || {
+            let mut bytes = Vec::new();
+            // What came before a fault is still the child's output.
+            let _ = pipe.take(bounds.output_bytes.saturating_add(1)).read_to_end(&mut bytes);
+            sender.send((stream, bytes))
+        });
+    }
+
+    let (mut streams, mut open) = ([Vec::new(), Vec::new()], 2);
+    let ending = loop {
+        if let Ok((stream, bytes)) =
+            whole_streams.recv_timeout(if open > 0 { POLL } else { LAST_MOMENT })
+        {
+            if bytes.len() as u64 > bounds.output_bytes {
+                break Ending::TooMuchOutput;
+            }
+            (streams[stream], open) = (bytes, open - 1);
+        }
+        match group.0.try_wait()? {
+            Some(status) if open == 0 => break Ending::Exited(status),
+            _ if is_cancelled() => break Ending::Cancelled,
+            _ if started.elapsed() > bounds.time => break Ending::TimedOut,
+            // Whatever it left behind may be holding the pipes.
+            Some(_) => group.kill(),
+            None => {}
+        }
+    };
+    let [stdout, stderr] = streams;
+    Ok(Captured { ending, stdout, stderr })
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use super::*;
+
+    const ROOMY: Bounds =
+        Bounds { time: Duration::from_secs(600), memory_bytes: 1 << 30, output_bytes: 1 << 20 };
+
+    fn shell(script: &str, bounds: Bounds) -> Captured {
+        let mut command = bounds.command("sh");
+        command.args(["-c", script]);
+        capture(command, bounds, &|| false).unwrap()
+    }
+
+    #[test]
+    fn both_streams_and_the_status_come_back_though_a_grandchild_holds_the_pipes() {
+        let ran = shell("sleep 600 & head -c 200000 /dev/zero >&2; echo '$HOME'; exit 7", ROOMY);
+        assert!(matches!(ran.ending, Ending::Exited(status) if status.code() == Some(7)));
+        assert_eq!((&ran.stdout[..], ran.stderr.len()), (&b"$HOME\n"[..], 200_000));
+    }
+
+    #[test]
+    fn time_output_and_memory_are_bounded() {
+        assert_eq!(shell("sleep 600", Bounds { time: POLL, ..ROOMY }).ending, Ending::TimedOut);
+        assert_eq!(shell("yes >&2", ROOMY).ending, Ending::TooMuchOutput);
+        assert_eq!(shell("ulimit -d", ROOMY).stdout, b"1048576\n");
+    }
+}

@@ -1,0 +1,154 @@
+//! As much of an editor as it takes to drive `flawlab lsp`.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+
+use serde_json::{Value, json};
+
+use crate::lab::*;
+
+pub struct Editor {
+    pub server: Child,
+    messages: Receiver<Value>,
+    /// All that the server has sent, as far as it was waited for.
+    pub heard: Vec<Value>,
+    pub uri: String,
+    pub version: u32,
+    last_id: u32,
+}
+
+impl Editor {
+    /// With `text` open as `my é.c`, which is not on the disk.
+    pub fn start(lab: &Lab, mut command: Command, text: &str) -> Self {
+        let mut server = command.stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
+        let (mut output, (sender, messages)) =
+            (BufReader::new(server.stdout.take().unwrap()), mpsc::channel());
+        std::thread::spawn(move || -> Option<()> {
+            loop {
+                let head: Vec<_> = output
+                    .by_ref()
+                    .lines()
+                    .map_while(Result::ok)
+                    .take_while(|line| !line.is_empty())
+                    .collect();
+                let length =
+                    head.first()?.strip_prefix("Content-Length: ").unwrap().parse().unwrap();
+                sender.send(serde_json::from_reader(output.by_ref().take(length)).unwrap()).ok()?;
+            }
+        });
+        let uri = format!("file://{}", lab.path("my%20%C3%A9.c").display());
+        let mut editor = Self { server, messages, heard: Vec::new(), uri, version: 1, last_id: 0 };
+        let capabilities = json!({"window": {"workDoneProgress": true}, "workspace": {"workspaceEdit": {"documentChanges": true}}});
+        assert_eq!(
+            editor.ask("initialize", json!({"capabilities": capabilities}))["result"]["serverInfo"]
+                ["name"],
+            "flawlab"
+        );
+        editor.notify("initialized", json!({}));
+        editor.notify("textDocument/didOpen", json!({"textDocument": {"uri": editor.uri, "version": 1, "languageId": "c", "text": text}}));
+        editor
+    }
+
+    pub fn write(&mut self, bytes: impl AsRef<[u8]>) {
+        self.server.stdin.as_mut().unwrap().write_all(bytes.as_ref()).unwrap();
+    }
+
+    pub fn send(&mut self, body: impl ToString) {
+        let body = body.to_string();
+        self.write(format!("Content-Length: {}\r\n\r\n{body}", body.len()));
+    }
+
+    pub fn notify(&mut self, method: &str, params: Value) {
+        self.send(json!({"jsonrpc": "2.0", "method": method, "params": params}));
+    }
+
+    /// Returns its id.
+    pub fn request(&mut self, method: &str, params: Value) -> u32 {
+        self.last_id += 1;
+        self.send(
+            json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}),
+        );
+        self.last_id
+    }
+
+    /// The first message that fits, whenever it came.
+    #[track_caller]
+    pub fn wait(&mut self, fits: impl Fn(&Value) -> bool) -> Value {
+        loop {
+            if let Some(found) = self.heard.iter().find(|own| fits(own)) {
+                return found.clone();
+            }
+            let next = self.messages.recv_timeout(PATIENCE);
+            self.heard
+                .push(next.unwrap_or_else(|cause| panic!("{cause}, after {:#?}", self.heard)));
+        }
+    }
+
+    #[track_caller]
+    pub fn response(&mut self, id: u32) -> Value {
+        self.wait(|own| own["id"] == id && own["method"].is_null())
+    }
+
+    #[track_caller]
+    pub fn ask(&mut self, method: &str, params: Value) -> Value {
+        let id = self.request(method, params);
+        self.response(id)
+    }
+
+    pub fn sent(&self, method: &str) -> Vec<&Value> {
+        self.heard.iter().filter(|own| own["method"] == method).map(|own| &own["params"]).collect()
+    }
+
+    pub fn change(&mut self, change: Value) {
+        self.version += 1;
+        self.notify(
+            "textDocument/didChange",
+            json!({"textDocument": self.document(), "contentChanges": [change]}),
+        );
+    }
+
+    pub fn document(&self) -> Value {
+        json!({"uri": self.uri, "version": self.version})
+    }
+
+    /// The status and the diagnostics of this version, once every analyzer is done.
+    #[track_caller]
+    pub fn verdict(&mut self) -> (String, Value) {
+        let version = self.version;
+        let is_final = |own: &Value| {
+            own["method"] == "flawlab/status"
+                && own["params"]["version"] == version
+                && own["params"]["status"] != "analysing"
+        };
+        let status = self.wait(is_final)["params"]["status"].as_str().unwrap().to_owned();
+        let last = *self.sent("textDocument/publishDiagnostics").last().unwrap();
+        assert_eq!(last["version"], version);
+        (status, last["diagnostics"].clone())
+    }
+
+    /// At the end of the text. Returns the request's id.
+    pub fn complete(&mut self) -> u32 {
+        self.request("workspace/executeCommand", json!({"command": "flawlab.complete", "arguments": [{"textDocument": self.document()}]}))
+    }
+
+    /// Checks that `edit` is for this version, and makes it.
+    #[track_caller]
+    pub fn apply(&mut self, edit: &Value) {
+        let change = &edit["documentChanges"][0];
+        assert_eq!(change["textDocument"], self.document());
+        for own in change["edits"].as_array().unwrap().iter().rev() {
+            self.change(json!({"range": own["range"], "text": own["newText"]}));
+        }
+    }
+
+    /// It must end by itself, and well.
+    pub fn shut_down(mut self) {
+        assert_eq!(self.ask("shutdown", Value::Null).get("result"), Some(&Value::Null));
+        self.notify("exit", Value::Null);
+        assert_eq!(
+            wait_until("the server ends", || self.server.try_wait().unwrap()).code(),
+            Some(0)
+        );
+    }
+}
