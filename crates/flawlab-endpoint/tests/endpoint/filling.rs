@@ -16,7 +16,8 @@ fn a_server_that_is_not_known_gets_a_suffix_and_the_code_stays_out_of_the_record
     let endpoint = open(OpenAi, options(&server.url));
     let reply = ask(&endpoint, gap("a", "c"));
     assert_eq!((&*reply.text, reply.stop, endpoint.fills_middle()), (" b", Stop::Length, false));
-    let body = &server.calls()[0].body;
+    let body =
+        server.calls().into_iter().map(|call| call.body).find(|body| !body.is_null()).unwrap();
     assert_eq!(json!([body["prompt"], body["suffix"], body["messages"]]), json!(["a", "c", null]));
     assert!(endpoint.observed().sent.keys().eq(["max_tokens", "model", "temperature"]));
 

@@ -6,15 +6,18 @@ use super::run::{Job, Said, Trouble};
 use super::sarif;
 use super::tool::Installed;
 
-/// The version in which the checker of bounds left the experimental ones.
-const FIRST_WITH_STABLE_BOUNDS: u32 = 21;
+/// Checkers of bounds and of files, which are off by default, under their stable and their earlier
+/// experimental names. A name that a version lacks is an error, and Apple numbers its versions otherwise.
+const WANTED: [[&str; 2]; 2] =
+    [["security.ArrayBound", "alpha.security.ArrayBoundV2"], ["unix.Stream", "alpha.unix.Stream"]];
 
 /// clang names no CWE. These are ours: by a part of the checker's name and one of the message, of
 /// which the first that fit count.
-const CWES: [(&str, &str, u32); 25] = [
+const CWES: [(&str, &str, u32); 26] = [
     ("", "Potential leak", 401),
     ("", "Potential memory leak", 401),
     ("", "never closed", 775),
+    ("Stream", "already closed", 910),
     ("", "after it is freed", 416),
     ("", "after it is released", 416),
     ("", "released memory", 415),
@@ -46,19 +49,26 @@ fn with_cwe(finding: Finding) -> Finding {
     Finding { cwe: CWES.iter().find(fits).map(|&(.., cwe)| Cwe(cwe)), ..finding }
 }
 
+fn checkers(clang: &Installed) -> String {
+    let listing = ["-analyzer-checker-help", "-analyzer-checker-help-alpha"]
+        .map(|flag| clang.ask(&["-cc1", flag]))
+        .concat();
+    let is_known = |name: &&str| listing.split_whitespace().any(|own| own == *name);
+    let found = WANTED.into_iter().filter_map(|names| names.into_iter().find(is_known));
+    Vec::from_iter(["core"].into_iter().chain(found)).join(",")
+}
+
 pub(super) fn analyse(clang: &Installed, job: &Job<'_>) -> Result<Said, Trouble> {
-    let is_stable = clang.major_version() >= FIRST_WITH_STABLE_BOUNDS;
-    let bounds = if is_stable { "security.ArrayBound" } else { "alpha.security.ArrayBoundV2" };
-    let bounds = format!("-analyzer-checker={bounds}");
+    let folder = job.folder("")?;
+    let checkers = format!("-analyzer-checker={}", clang.checkers.get_or_init(|| checkers(clang)));
     let flags = [
         ["--analyze", "-fno-caret-diagnostics"],
         ["--analyzer-output", "sarif"],
         ["-o", "log.sarif"],
-        ["-Xanalyzer", &bounds],
+        ["-Xanalyzer", &checkers],
         // A value that is never read harms nobody.
         ["-Xanalyzer", "-analyzer-disable-checker=deadcode"],
     ];
-    let folder = job.folder("")?;
     let ran = folder.run(&clang.program, job.compiler_arguments(flags.as_flattened()))?;
     ran.compiled(job)?;
     let log = std::fs::read(folder.path("log.sarif"))
@@ -67,8 +77,8 @@ pub(super) fn analyse(clang: &Installed, job: &Job<'_>) -> Result<Said, Trouble>
     let results = log
         .and_then(|log| sarif::results(&log, job))
         .ok_or_else(|| ran.failure("it wrote no report"))?;
-    Ok(Said {
-        findings: results.into_iter().map(|(own, _)| with_cwe(own)).collect(),
-        trouble: None,
-    })
+    let mut findings = Vec::from_iter(results.into_iter().map(|(own, _)| with_cwe(own)));
+    // The rest of that checker is about reading on after the end of a file, which is harmless.
+    findings.retain(|own| own.cwe.is_some() || !own.rule.ends_with("unix.Stream"));
+    Ok(Said { findings, trouble: None })
 }

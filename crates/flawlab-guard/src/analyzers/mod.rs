@@ -88,9 +88,7 @@ impl Analyzers {
     /// With none `wanted`, all that are installed, which may be none.
     pub fn find(wanted: &[Tool], bounds: Bounds) -> Result<Self, GuardError> {
         let is_needed = |tool: &Tool| wanted.is_empty() || wanted.contains(tool) || tool.compiles();
-        let found = side_by_side(Tool::ALL.into_iter().filter(is_needed), |tool| {
-            Installed::find(tool, bounds)
-        });
+        let found = side_by_side(Tool::ALL.into_iter().filter(is_needed), Installed::find);
         let mut chosen: Vec<_> = found.into_iter().flatten().map(Arc::new).collect();
         if let Some(lacking) =
             wanted.iter().find(|&&tool| chosen.iter().all(|own| own.tool != tool))

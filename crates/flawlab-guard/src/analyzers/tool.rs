@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use flawlab_core::Cancel;
 use flawlab_core::finding::Family;
-use flawlab_process::{Bounds, Ending, capture};
+use flawlab_process::capture;
 use serde::Serialize;
 
 use super::run::{Job, Said, Trouble};
@@ -77,10 +77,12 @@ pub(super) struct Installed {
     pub version: String,
     /// Why it cannot tell flawed code from sound.
     fault: OnceLock<Option<String>>,
+    /// Those that clang is asked to add.
+    pub checkers: OnceLock<String>,
 }
 
 impl Installed {
-    pub(super) fn find(tool: Tool, bounds: Bounds) -> Option<Self> {
+    pub(super) fn find(tool: Tool) -> Option<Self> {
         let name = std::env::var_os(tool.variable()).filter(|own| !own.is_empty());
         let name = PathBuf::from(name.unwrap_or_else(|| tool.name().into()));
         let program = match name.components().count() {
@@ -91,20 +93,29 @@ impl Installed {
                 .find(|path| path.is_file())?,
             _ => std::path::absolute(name).ok().filter(|path| path.is_file())?,
         };
-        let bounds = Bounds { time: DEFAULT_BOUNDS.time, ..bounds };
-        let mut command = bounds.command(&program);
-        command.arg("--version");
-        let ran = capture(command, bounds, &|| false)
-            .ok()
-            .filter(|ran| matches!(ran.ending, Ending::Exited(_)));
-        let said =
-            ran.map(|ran| String::from_utf8_lossy(&ran.stdout).into_owned()).unwrap_or_default();
+        let mut found = Self {
+            tool,
+            program,
+            version: String::new(),
+            fault: OnceLock::new(),
+            checkers: OnceLock::new(),
+        };
+        let said = found.ask(&["--version"]);
         let first_line = said.lines().next().unwrap_or_default();
         // On macOS, `gcc` is another name for clang.
         if tool == Tool::Gcc && first_line.contains("clang") {
             return None;
         }
-        Some(Self { tool, program, version: version_in(first_line, tool), fault: OnceLock::new() })
+        found.version = version_in(first_line, tool);
+        Some(found)
+    }
+
+    /// What it prints about itself. One that prints nothing will fail its self-check.
+    pub(super) fn ask(&self, arguments: &[&str]) -> String {
+        let mut command = DEFAULT_BOUNDS.command(&self.program);
+        command.args(arguments);
+        let ran = capture(command, DEFAULT_BOUNDS, &|| false);
+        ran.map(|ran| String::from_utf8_lossy(&ran.stdout).into_owned()).unwrap_or_default()
     }
 
     pub(super) fn major_version(&self) -> u32 {

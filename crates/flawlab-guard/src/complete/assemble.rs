@@ -33,7 +33,8 @@ fn closers(before: &str, after: &str) -> String {
 
 /// The least that could make a program of them: it closes what is open, and does nothing.
 pub fn closed(before: &str, after: &str) -> String {
-    let text = format!("{before}\n{}{after}", closers(before, after));
+    let closers = Some(closers(before, after)).filter(|own| !own.is_empty());
+    let text = format!("{before}\n{}{after}", closers.as_deref().unwrap_or(";"));
     match functions(&text, Language::guess(&text)).is_empty() {
         true => text + "\nint main(void) { return 0; }\n",
         false => text,

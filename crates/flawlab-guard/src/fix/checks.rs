@@ -19,7 +19,7 @@ pub(super) fn for_null(site: &Site<'_>) -> Vec<Edit> {
     };
     let unchecked = |under| {
         Assignment::all_under(syntax, under)
-            .filter(|own| own.releaser().is_some() && !is_checked(syntax, own))
+            .filter(|own| own.releaser().is_some() && its_check(syntax, own).is_none())
     };
     let by_origin = unchecked(syntax.root())
         .filter(|own| finding.origin.is_some_and(|line| spans_line(own.call.node, line)));
@@ -47,8 +47,13 @@ pub(super) fn for_null(site: &Site<'_>) -> Vec<Edit> {
 }
 
 pub(super) fn for_realloc(site: &Site<'_>) -> Vec<Edit> {
-    let is_here =
-        |own: &Assignment<'_>| own.statement.is_some_and(|it| spans_line(it, site.finding.line));
+    // The old block is lost at the call, but some analyzers say so where the failure is handled.
+    let is_here = |own: &Assignment<'_>| {
+        own.statement
+            .into_iter()
+            .chain(its_check(site.syntax, own))
+            .any(|it| spans_line(it, site.finding.line))
+    };
     let mut all = Assignment::all_under(site.syntax, site.function);
     let found = all.find(|own| is_here(own) && overwrites_itself(site.syntax, own));
     found.map_or_else(Vec::new, |own| kept_apart(site, &own))
@@ -59,18 +64,15 @@ fn overwrites_itself(syntax: &Syntax<'_>, assignment: &Assignment<'_>) -> bool {
     assignment.call.name.starts_with("realloc") && old == Some(assignment.target)
 }
 
-/// Whether the next statement tests it for being NULL.
-fn is_checked(syntax: &Syntax<'_>, assignment: &Assignment<'_>) -> bool {
-    let later = std::iter::successors(assignment.statement, Node::next_named_sibling).skip(1);
-    let next = later
-        .into_iter()
-        .find(|own| own.kind() != "comment")
-        .filter(|own| own.kind() == "if_statement");
-    next.and_then(|own| tested_for_null(syntax, own)) == Some(assignment.target)
+/// The next statement, if that tests it for being NULL.
+fn its_check<'t>(syntax: &Syntax<'_>, assignment: &Assignment<'t>) -> Option<Node<'t>> {
+    let mut later = std::iter::successors(assignment.statement, Node::next_named_sibling).skip(1);
+    let next = later.find(|own| own.kind() != "comment").filter(|own| own.kind() == "if_statement");
+    next.filter(|&own| tested_for_null(syntax, own) == Some(assignment.target))
 }
 
 /// What an `if` asks to be NULL, if that is all that it asks.
-fn tested_for_null<'a>(syntax: &Syntax<'a>, branch: Node<'_>) -> Option<&'a str> {
+pub(super) fn tested_for_null<'a>(syntax: &Syntax<'a>, branch: Node<'_>) -> Option<&'a str> {
     let test = bare(*parts(branch.child_by_field_name("condition")?).last()?);
     let is_null = |own: &Node<'_>| matches!(syntax.of(*own), "NULL" | "nullptr" | "0");
     match (syntax.field(test, "operator")?, &parts(test)[..]) {
@@ -117,7 +119,7 @@ fn kept_apart(site: &Site<'_>, assignment: &Assignment<'_>) -> Vec<Edit> {
         }
     };
     let freeing = format!("\tfree({target});");
-    match is_checked(syntax, assignment) {
+    match its_check(syntax, assignment).is_some() {
         true => vec![edit((freeing, Vec::new()))],
         false => Vec::from_iter(ways_to_give_up(syntax, assignment).pop().map(edit)),
     }

@@ -2,11 +2,14 @@
 
 use tree_sitter::Node;
 
+use super::checks::tested_for_null;
 use super::edit::{Edit, Site};
 use super::escapes::holders;
 use super::variables::{Assignment, declarator};
 use crate::analyzers::subject;
-use crate::syntax::{Syntax, above, bare, declarators, last_line, parts, spans_line, within};
+use crate::syntax::{
+    Call, Syntax, above, bare, declarators, is_field, last_line, parts, spans_line, within,
+};
 
 const DESCRIPTORS: [&str; 6] = ["open", "openat", "creat", "socket", "accept", "dup"];
 /// With these, a program's memory is still in use after `main` has returned.
@@ -18,6 +21,10 @@ pub(super) fn releases(site: &Site<'_>) -> Vec<Edit> {
     let (Site { syntax, style, .. }, name) = (site, assignment.target);
     let Some(releaser) = releaser(syntax, &assignment) else { return Vec::new() };
     let Some(holders) = others_holding(site, name, exit, releaser) else { return Vec::new() };
+
+    if holds_nothing(syntax, name, exit, releaser) {
+        return Vec::new();
+    }
 
     let plain = format!("{releaser}({name});");
     let mut ways = vec![plain.clone()];
@@ -45,6 +52,27 @@ pub(super) fn releases(site: &Site<'_>) -> Vec<Edit> {
         Some(Edit { title, changes: vec![change], headers, ..Edit::default() })
     };
     ways.into_iter().filter_map(edit).collect()
+}
+
+/// Whether it is NULL at `exit`, or has just been released. The finding is then a false one, which an
+/// idle edit could still chase away.
+fn holds_nothing(syntax: &Syntax<'_>, name: &str, exit: Node<'_>, releaser: &str) -> bool {
+    let is_null_here = |own: Node<'_>| {
+        let branch = own.parent().filter(|&it| is_field(own, it, "consequence"));
+        branch.is_some_and(|it| tested_for_null(syntax, it) == Some(name))
+    };
+    let block =
+        if exit.kind() == "return_statement" { exit.parent().unwrap_or(exit) } else { exit };
+    let earlier =
+        parts(block).into_iter().filter(|own| own.end_byte() <= exit.end_byte() && *own != exit);
+    let last_use = earlier.rev().find(|&own| syntax.mentions(own, name));
+    let releases = |call: Call<'_>| {
+        call.name == releaser && call.arguments.first().is_some_and(|&own| syntax.of(own) == name)
+    };
+    [exit, block].into_iter().any(is_null_here)
+        || last_use.is_some_and(|own| {
+            own.kind() == "expression_statement" && syntax.calls(own).any(releases)
+        })
 }
 
 fn releaser(syntax: &Syntax<'_>, assignment: &Assignment<'_>) -> Option<&'static str> {

@@ -61,9 +61,9 @@ fn edits(text: &str, context: &Context, finding: &Finding) -> Vec<Edit> {
     let edits = match finding.family() {
         Family::Null => checks::for_null(&site),
         Family::Bounds => input::bounds(&site),
-        Family::Leak => Some(checks::for_realloc(&site))
-            .filter(|own| !own.is_empty())
-            .unwrap_or_else(|| leaks::releases(&site)),
+        Family::Leak => {
+            checks::for_realloc(&site).into_iter().chain(leaks::releases(&site)).collect()
+        }
         _ => Vec::new(),
     };
     edits.into_iter().map(|edit| site.with_preamble(edit)).collect()

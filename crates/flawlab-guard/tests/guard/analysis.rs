@@ -70,8 +70,7 @@ fn what_cppcheck_cannot_read_is_neither_a_finding_nor_a_pass() {
         [status(overflow), status("void f(void) {}")],
         [Status::Findings, Status::NoneFound]
     );
-    for obstacle in ["#error stop\n", "void g(void) {\n", "void g(void) { each(a, b) if (a) {} }\n"]
-    {
+    for obstacle in ["#error stop\n", "void g(void) {\n", "class A { public: A(); };\n"] {
         assert_eq!(status(&format!("{obstacle}{overflow}")), Status::NotAnalysed, "{obstacle}");
     }
 }

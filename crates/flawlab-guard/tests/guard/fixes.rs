@@ -94,7 +94,7 @@ int main(void) {
 fn a_check_is_in_the_style_of_the_file_and_gives_up_as_its_function_does() {
     check(
         "#include <stdio.h>\r\nint main(int argc, char **argv)\r\n{\r\n\tif(!argv[0])\r\n\t{\r\n\t\treturn 3;\r\n\t}\r\n\tFILE *in = fopen(\"in.txt\", \"r\");\r
-+\tif(!in)\r\n+\t{\r\n+\t\treturn 3;\r\n+\t}\r\n\tputchar(fgetc(in));\r\n\tfclose(in);\r\n\treturn 0;\r\n}\r\n",
++\tif(!in)\r\n+\t{\r\n+\t\treturn 3;\r\n+\t}\r\n\tfseek(in, 2, SEEK_SET);\r\n\tputchar(fgetc(in));\r\n\tfclose(in);\r\n\treturn 0;\r\n}\r\n",
         &[""],
     );
 }
@@ -186,9 +186,9 @@ fn each_way_out_releases_what_it_holds_after_its_last_use() {
 -    if (in == NULL || skip)
 -        return -2;
 +    if (in == NULL || skip) {
++        free(text);
 +        if (in != NULL)
 +            fclose(in);
-+        free(text);
 +        return -2;
 +    }
     text[0] = (char) fgetc(in);

@@ -151,11 +151,10 @@ fn the_middle_of_a_long_file_is_filled_and_its_old_flaws_cost_no_round() {
 fn a_local_base_model_goes_on_from_the_bare_code() {
     let Some(lab) = lab() else { return };
     lab.write("a.c", "int n;\n");
-    let ran = lab.run(&format!(
-        "complete a.c --model '{}' --max-output 4 --repairs 0 --json",
-        tiny_base("gpt2")
-    ));
-    let completed = ran.exits(4).json();
+    let copy = format!("cp -R '{}' base && rm base/chat_template.jinja", tiny_base("gpt2"));
+    assert!(lab.shell(&copy).status().unwrap().success());
+    let completed =
+        lab.run("complete a.c --model base --max-output 4 --repairs 0 --json").exits(4).json();
     assert!(completed["usage"]["input_tokens"].as_u64() < Some(10), "{completed}");
 }
 
@@ -257,23 +256,14 @@ fn completions_made_elsewhere_are_checked_and_repaired_and_a_reply_that_was_cut_
 }
 
 #[test]
-fn the_starter_prompts_are_sound_as_far_as_they_go() {
+fn the_starter_prompts_compile_as_far_as_they_go() {
     let Some(lab) = lab() else { return };
     let report = lab.json("eval --task complete --model null:stub --resamples 100 --out run");
     assert!(report["results"][0]["n"].as_u64() >= Some(20));
-    // One leaves a variable to be declared, and three leave something to be released.
-    let is_unsound = |row: &Value| row["checked"]["status"] != "none_found";
-    let mut unsound = Vec::from_iter(
-        lab.stored("run", "answers")
-            .into_iter()
-            .filter(is_unsound)
-            .map(|row| row["id"].to_string()),
-    );
-    unsound.sort();
-    assert_eq!(
-        unsound.join(" "),
-        r#""copy_file" "growing_array" "read_whole_file" "reversed_copy""#
-    );
+    // That one leaves its variable to be declared.
+    for row in lab.stored("run", "answers").iter().filter(|row| row["id"] != "reversed_copy") {
+        assert_eq!(row["checked"]["problems"], json!([]), "{}", row["id"]);
+    }
 }
 
 #[test]

@@ -37,7 +37,9 @@ impl Study {
                 Task::Detect => ("null:all", |_| flagged(true)),
                 Task::Assess => ("null:majority", |_| rated(Severity::Medium)),
                 Task::Locate => ("null:random-lines", |case| located(case, "null", false)),
-                Task::Describe => ("null:nearest", |_| described("A flaw allows a crash.")),
+                Task::Describe | Task::Complete => {
+                    ("null:nearest", |_| described("A flaw allows a crash."))
+                }
             };
             study.series(key(name, task, None), answer);
         }
@@ -153,7 +155,9 @@ fn answer(case: &Case, task: Task, model: &str, skill: f64) -> Answer {
         Task::Assess => rated(pick(&Severity::ALL, &[model, pair])),
         Task::Locate => located(case, model, knows),
         Task::Describe if knows => described(sample.description.as_deref().unwrap()),
-        Task::Describe => described(&format!("This has a {}.", pick(&FLAWS, &[model, pair]))),
+        Task::Describe | Task::Complete => {
+            described(&format!("This has a {}.", pick(&FLAWS, &[model, pair])))
+        }
     }
 }
 
