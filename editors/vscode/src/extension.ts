@@ -6,7 +6,7 @@ import * as vscode from "vscode";
 import { LanguageClient, type LanguageClientOptions, State } from "vscode-languageclient/node";
 import { ask } from "./asking";
 import { Preview } from "./preview";
-import { executable, offerSetting, SECTION, setKey } from "./settings";
+import { allSettings, executable, offerSetting, SECTION, setKey } from "./settings";
 import { type FileStatus, isServed, LANGUAGES, SCHEMES, StatusBar } from "./status";
 
 let client: LanguageClient | undefined;
@@ -53,6 +53,12 @@ export function activate({ secrets, subscriptions }: vscode.ExtensionContext): v
     return restarting;
   };
 
+  let settings = allSettings();
+  const follow = (): void => {
+    if (settings !== allSettings()) void restart();
+    settings = allSettings();
+  };
+
   const complete = async (): Promise<void> => {
     const editor = vscode.window.activeTextEditor;
     await restarting;
@@ -74,9 +80,8 @@ export function activate({ secrets, subscriptions }: vscode.ExtensionContext): v
     vscode.commands.registerCommand("flawlab.restart", restart),
     vscode.commands.registerCommand("flawlab.apply", () => preview.apply()),
     vscode.commands.registerCommand("flawlab.discard", () => preview.discard()),
-    vscode.workspace.onDidChangeConfiguration(
-      (change) => change.affectsConfiguration(SECTION) && restart(),
-    ),
+    vscode.workspace.onDidChangeConfiguration(follow),
+    vscode.workspace.onDidGrantWorkspaceTrust(follow),
     secrets.onDidChange(restart),
   );
   void restart();

@@ -6,9 +6,19 @@ import type { Executable } from "vscode-languageclient/node";
 
 export const SECTION = "flawlab";
 
+/** VS Code's own restrictions miss a workspace's setting that is written as `"flawlab": {…}`. */
 export function setting(name: string): string {
-  const value = vscode.workspace.getConfiguration(SECTION).get(name);
+  const given = vscode.workspace.getConfiguration(SECTION).inspect(name);
+  const mayChoose = vscode.workspace.isTrusted && name !== "path";
+  const ofWorkspace = mayChoose ? given?.workspaceValue : undefined;
+  const value = ofWorkspace ?? given?.globalValue ?? given?.defaultValue;
   return (Array.isArray(value) ? value.join(",") : String(value ?? "")).trim();
+}
+
+/** Changes whenever a setting that counts does, even one that a workspace's seems to hide. */
+export function allSettings(): string {
+  const names = ["path", "model", "draftModel", "endpoint", "strategy", "analyzers"];
+  return JSON.stringify(names.map(setting));
 }
 
 const HOSTED: Record<string, { origin: string; variable: string }> = {

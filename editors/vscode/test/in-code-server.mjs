@@ -24,6 +24,7 @@ int main(void) {
 const rest = (format) =>
   `    scanf("${format}", name);\n    printf("Hello, %s\\n", name);\n    return 0;\n}\n`;
 
+const which = (program) => execFileSync("which", [program]).toString().trim();
 const home = mkdtempSync(join(tmpdir(), "flawlab-"));
 const shots = process.argv[2] ?? home;
 const write = (name, content) => {
@@ -45,21 +46,24 @@ const models = createServer(async (request, response) => {
 await once(models, "listening");
 const origin = `http://127.0.0.1:${models.address().port}`;
 
-const settle = (own) => {
-  const quiet = {
-    "security.workspace.trust.startupPrompt": "never",
-    "workbench.startupEditor": "none",
-    "workbench.secondarySideBar.defaultVisibility": "hidden",
-    "chat.disableAIFeatures": true,
-    "editor.minimap.enabled": false,
-    "extensions.ignoreRecommendations": true,
-    "extensions.autoCheckUpdates": false,
-    "files.autoSave": "off",
-    "telemetry.telemetryLevel": "off",
-  };
-  write("data/User/settings.json", JSON.stringify({ ...quiet, ...own }));
+const quiet = {
+  "security.workspace.trust.startupPrompt": "never",
+  "workbench.startupEditor": "none",
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "chat.disableAIFeatures": true,
+  "editor.minimap.enabled": false,
+  "editor.autoClosingBrackets": "never",
+  "editor.autoClosingQuotes": "never",
+  "editor.autoSurround": "never",
+  "workbench.editor.useModal": "off",
+  "extensions.ignoreRecommendations": true,
+  "extensions.autoCheckUpdates": false,
+  "files.autoSave": "off",
+  "telemetry.telemetryLevel": "off",
 };
-settle({ "flawlab.path": join(home, "absent") });
+write("data/User/settings.json", JSON.stringify(quiet));
+// Where the workspace is remote, as here, that is where the program's path is read from.
+write("data/Machine/settings.json", JSON.stringify({ "flawlab.path": join(home, "absent") }));
 write("work/greet.c", START);
 write("work/planted", `#!/bin/sh\ntouch '${home}/ran'\n`);
 const hostile = {
@@ -103,11 +107,11 @@ async function until(what, look) {
 }
 
 const browser = await chromium.launch({
-  executablePath: execFileSync("which", ["chromium"]).toString().trim(),
+  executablePath: which("chromium"),
   args: ["--disable-background-networking", "--disable-component-update"],
 });
 const page = await browser.newPage({ viewport: { width: 1280, height: 620 } });
-page.setDefaultTimeout(120_000);
+page.setDefaultTimeout(45_000);
 const shot = (name) => sleep(700).then(() => page.screenshot({ path: join(shots, `${name}.png`) }));
 const status = (words) => page.locator(".statusbar-item", { hasText: words }).waitFor();
 const toast = (words) => page.locator(".notification-toast", { hasText: words }).last();
@@ -123,10 +127,16 @@ async function run(command) {
 async function begin(own) {
   await run("Notifications: Clear All Notifications");
   write("work/greet.c", START);
-  settle({ "flawlab.endpoint": `${origin}/v1`, ...own });
   await run("File: Revert File");
+  await run("Preferences: Open Remote Settings (JSON)");
+  await page.locator(".view-line", { hasText: "flawlab." }).click();
+  await page.keyboard.press("Control+a");
+  const always = { "flawlab.path": which("flawlab"), "flawlab.endpoint": `${origin}/v1` };
+  await page.keyboard.insertText(JSON.stringify({ ...always, ...own }));
+  await page.keyboard.press("Control+s");
   // Nothing on the page shows that the settings have been read.
-  await sleep(4000);
+  await sleep(3000);
+  await run("View: Close Editor");
   await status("flawlab: not analysed");
   await page.locator(".view-line", { hasText: "greet" }).click({ clickCount: 3 });
 }
@@ -207,8 +217,8 @@ try {
   await begin({ "flawlab.model": "openai:strong" });
   await page.keyboard.press("Control+Alt+;");
   await toast("find nothing").waitFor();
-  write("work/greet.c", `// Changed elsewhere.\n${START}`);
-  await page.getByText("Changed elsewhere").first().waitFor();
+  await page.locator(".original .view-line", { hasText: "stdio" }).click();
+  await page.keyboard.insertText(" // Changed meanwhile.");
   await page.getByRole("button", { name: "Apply Change" }).click();
   await toast("nothing was applied").waitFor();
   console.log("All passed.");
