@@ -29,6 +29,17 @@ pub(crate) struct Order {
     preview: bool,
 }
 
+/// A cursor in a comment means after it. In Vim it stands on a line's last character, not behind it.
+fn place_for_code(text: &str, cursor: usize) -> usize {
+    let span = |own: &str| {
+        let start = own.as_ptr().addr() - text.as_ptr().addr();
+        start..start + own.trim_end().len()
+    };
+    let comment = flawlab_code::comments(text).map(span).find(|own| own.contains(&cursor));
+    let rest_of_line = text[cursor..].lines().next().unwrap_or_default();
+    comment.map_or(cursor + usize::from([";", "{"].contains(&rest_of_line)), |own| own.end)
+}
+
 /// Progress that the editor shows, until this is dropped.
 struct Progress<'a> {
     client: &'a Client,
@@ -72,6 +83,7 @@ impl Server<'_> {
             (None, range) => {
                 let cursor =
                     range.map_or(text.len(), |own| Lines::of(&text).byte(own.end.max(own.start)));
+                let cursor = place_for_code(&text, cursor);
                 (Job::at(text, cursor, context), self.plan)
             }
         };
@@ -138,5 +150,20 @@ impl Server<'_> {
             "code": code, "version": snapshot.version, "edit": edit,
             "diagnostics": Vec::from_iter(checked.findings.iter().map(|own| of_finding(own, &lines, &snapshot.uri))),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_goes_after_the_comment_or_the_statement_that_the_cursor_is_on() {
+        for (given, wanted) in
+            [("// Gree|t.\r\n", "// Greet.|\r\n"), ("f()|;\r\n", "f();|\r\n"), ("f(|)\n", "f(|)\n")]
+        {
+            let cursor = place_for_code(&given.replace('|', ""), given.find('|').unwrap());
+            assert_eq!(Some(cursor), wanted.find('|'), "{given}");
+        }
     }
 }
