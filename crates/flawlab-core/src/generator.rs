@@ -30,12 +30,40 @@ pub enum Role {
 pub struct Message {
     pub role: Role,
     pub content: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool_use: Option<ToolUse>,
 }
 
 impl Message {
     pub fn new(role: Role, content: impl Into<String>) -> Self {
-        Self { role, content: content.into() }
+        Self { role, content: content.into(), tool_use: None }
     }
+}
+
+/// A function that a model on a server may call.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tool {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema of its arguments.
+    pub schema: serde_json::Value,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// JSON, unless the model got that wrong.
+    pub arguments: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolUse {
+    /// A model's turn. `as_sent` goes back to its server unchanged, since it may be signed.
+    Calls { calls: Vec<ToolCall>, as_sent: serde_json::Value },
+    /// The turn's content is the result of the call with this id.
+    Result(String),
 }
 
 /// The answers a reply is held to, by generators that [can](Generator::is_local).
@@ -68,6 +96,8 @@ pub struct Request {
     /// The two messages are bare code, and the reply is what belongs between them.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub fills: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<Tool>,
 }
 
 impl Request {
@@ -109,6 +139,8 @@ pub struct Reply {
     pub seconds: f64,
     /// The server reported reading far fewer tokens than the prompt holds.
     pub probably_truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_use: Option<ToolUse>,
 }
 
 /// Takes the index of a request and its reply. The reply is stored when the call returns.

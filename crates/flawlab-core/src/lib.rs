@@ -26,4 +26,4 @@ pub use generator::ModelError;
 pub use progress::Progress;
 pub use sample::{Sample, Severity, TEST, TRAIN, VALIDATION, limited, pairs};
 pub use task::Task;
-pub use text::printable;
+pub use text::{printable, spreadsheet_text};

@@ -20,6 +20,8 @@ pub const WITH_CONTEXT: &str = "context";
 pub struct Run {
     /// The folder, as the user named it.
     pub name: String,
+    /// Whether its ground truth is another data set's now. That is never stored.
+    pub is_relabelled: bool,
     pub manifest: Manifest,
     pub cases: Vec<Case>,
     /// The answers that count: one for each model, task, variant, id and repeat.

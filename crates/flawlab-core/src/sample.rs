@@ -62,6 +62,11 @@ pub struct Sample {
     /// [`TRAIN`], [`VALIDATION`], [`TEST`], or a name of the data set's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub split: Option<String>,
+    /// These two are written by `audit apply`, for people and other programs. No reader sets them.
+    #[serde(with = "zero_or_one", skip_serializing_if = "Option::is_none")]
+    pub original_label: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audit: Option<String>,
 }
 
 impl Sample {

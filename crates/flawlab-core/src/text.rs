@@ -12,3 +12,10 @@ pub fn printable(text: &str) -> String {
     }
     shown
 }
+
+/// A cell that a spreadsheet would run as a formula gets a leading `'`.
+pub fn spreadsheet_text(text: &str) -> String {
+    let is_formula =
+        text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r', '\n']);
+    if is_formula { format!("'{text}") } else { text.to_owned() }
+}

@@ -68,7 +68,7 @@ impl Record {
         state.accepted.extend(&body.parameters);
         let fields = body.json.as_object().into_iter().flatten();
         let settings = fields.filter(|(name, _)| {
-            !["messages", "system"]
+            !["messages", "system", "tools"]
                 .iter()
                 .chain(&crate::wire::fill::CODE_FIELDS)
                 .any(|own| own == name)

@@ -38,6 +38,7 @@ pub fn relabel(run: &mut Run, source: &str, mut labels: Vec<Sample>) -> Result<(
     if run.cases.is_empty() {
         return Err(EvalError::Usage(format!("{source} has none of the ids of {}", run.name)));
     }
+    run.is_relabelled = true;
     let left_out = before - run.cases.len();
     let mut text = format!(
         "Scored against {source}: of {before} samples, {changed} have a new ground truth and {left_out} are not in it and left out."

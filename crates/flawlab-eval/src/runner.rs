@@ -27,7 +27,7 @@ pub struct Shard {
 impl Shard {
     pub const WHOLE: Self = Self { number: 1, of: 1 };
 
-    pub(crate) fn holds(self, sample: &Sample) -> bool {
+    pub fn holds(self, sample: &Sample) -> bool {
         seed::number(0, &["shard", sample.unit()]) % self.of == self.number - 1
     }
 }

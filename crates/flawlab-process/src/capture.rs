@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::{Ending, Group, POLL};
+use crate::{Ending, Group, LINGER, POLL};
 
 /// A child closes its pipes a moment before it can be waited for.
 const LAST_MOMENT: Duration = Duration::from_micros(200);
@@ -24,6 +24,16 @@ pub struct Captured {
     pub ending: Ending,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
+}
+
+impl Captured {
+    pub fn code(&self) -> Option<i32> {
+        if let Ending::Exited(status) = self.ending { status.code() } else { None }
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.code() == Some(0)
+    }
 }
 
 impl Bounds {
@@ -46,9 +56,18 @@ impl Bounds {
 
 /// However it ends, the child and all that it started in its process group are gone afterwards.
 pub fn capture(
-    mut command: Command,
+    command: Command,
     bounds: Bounds,
     is_cancelled: &dyn Fn() -> bool,
+) -> io::Result<Captured> {
+    watch(command, bounds, &mut |_| is_cancelled().then_some(Ending::Cancelled))
+}
+
+/// `look` gets the child's id many times a second, and may end it.
+pub(crate) fn watch(
+    mut command: Command,
+    bounds: Bounds,
+    look: &mut dyn FnMut(u32) -> Option<Ending>,
 ) -> io::Result<Captured> {
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
@@ -73,20 +92,25 @@ pub fn capture(
         if let Ok((stream, bytes)) =
             whole_streams.recv_timeout(if open > 0 { POLL } else { LAST_MOMENT })
         {
-            if bytes.len() as u64 > bounds.output_bytes {
+            (streams[stream], open) = (bytes, open - 1);
+            if streams[stream].len() as u64 > bounds.output_bytes {
                 break Ending::TooMuchOutput;
             }
-            (streams[stream], open) = (bytes, open - 1);
         }
         match group.0.try_wait()? {
             Some(status) if open == 0 => break Ending::Exited(status),
-            _ if is_cancelled() => break Ending::Cancelled,
+            _ if let Some(ending) = look(group.0.id()) => break ending,
             _ if started.elapsed() > bounds.time => break Ending::TimedOut,
             // Whatever it left behind may be holding the pipes.
             Some(_) => group.kill(),
             None => {}
         }
     };
+    // What it wrote before it was ended says why.
+    group.kill();
+    for (stream, bytes) in (0..open).map_while(|_| whole_streams.recv_timeout(LINGER).ok()) {
+        streams[stream] = bytes;
+    }
     let [stdout, stderr] = streams;
     Ok(Captured { ending, stdout, stderr })
 }

@@ -1,8 +1,9 @@
-//! Child processes under limits.
+//! Child processes under limits, and the sandbox.
 //!
 //! Internal to flawlab: nothing here is a stable interface.
 
 mod capture;
+mod sandbox;
 
 use std::io::{self, Read, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -11,6 +12,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 pub use capture::{Bounds, Captured, capture};
+pub use sandbox::{Isolation, Mount, NoIsolation, Sandbox};
 
 const POLL: Duration = Duration::from_millis(20);
 /// How long output may trail the child's exit, when something that left its group holds the pipe.
@@ -31,6 +33,9 @@ pub enum Ending {
     TooMuchOutput,
     Silent,
     TimedOut,
+    /// These two end only what runs in a [`Sandbox`].
+    TooMuchMemory,
+    TooManyProcesses,
 }
 
 /// Feeds `input` to the command and passes on each line of its output as it arrives. However it

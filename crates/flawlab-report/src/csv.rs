@@ -57,7 +57,7 @@ fn place(result: &Scored, within: [&str; 3]) -> Vec<String> {
         &result.model,
         result.variant.as_deref().unwrap_or_default(),
     ];
-    names.into_iter().chain(within).map(not_a_formula).collect()
+    names.into_iter().chain(within).map(flawlab_core::spreadsheet_text).collect()
 }
 
 fn figures(result: &Scored, within: [&str; 3], metrics: &Metrics) -> Vec<Vec<String>> {
@@ -72,11 +72,4 @@ fn figures(result: &Scored, within: [&str; 3], metrics: &Metrics) -> Vec<Vec<Str
         row
     };
     metrics.iter().map(row).collect()
-}
-
-/// A spreadsheet runs a cell that starts with one of these.
-fn not_a_formula(text: &str) -> String {
-    let is_formula =
-        text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r', '\n']);
-    if is_formula { format!("'{text}") } else { text.to_owned() }
 }

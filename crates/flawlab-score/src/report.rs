@@ -64,6 +64,9 @@ pub struct Report {
     pub format: u32,
     /// By task, then in the order that the runs and their models were named.
     pub results: Vec<Scored>,
+    /// Where those are against other labels: the same, against the labels that the runs were made with.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub original_results: Vec<Scored>,
     pub comparisons: Vec<Comparison>,
     pub agreement: Vec<Agreement>,
     pub protocol_effects: Vec<Effect>,

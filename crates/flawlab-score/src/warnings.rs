@@ -139,10 +139,12 @@ fn merge_repeats(warnings: &[Warning]) -> Vec<Warning> {
 }
 
 /// The settings that shape prompts, samples and scores, under the names of their flags.
-fn described(Manifest { settings, protocol, .. }: &Manifest) -> Vec<(&'static str, String)> {
+fn described(run: &Run) -> Vec<(&'static str, String)> {
+    let Manifest { settings, protocol, .. } = &run.manifest;
     let probe = settings.probe.as_ref();
     let or_default = |value: Option<String>| value.unwrap_or_else(|| "default".into());
     vec![
+        ("labels", if run.is_relabelled { "given" } else { "original" }.into()),
         ("prompts", settings.prompts.clone()),
         ("shots", settings.shots.to_string()),
         (
@@ -171,7 +173,7 @@ fn described(Manifest { settings, protocol, .. }: &Manifest) -> Vec<(&'static st
 
 /// Each setting that is not the same in all of `runs`, with its value in each.
 fn differences(runs: &[&Run]) -> Vec<(&'static str, Vec<String>)> {
-    let described: Vec<_> = runs.iter().map(|run| described(&run.manifest)).collect();
+    let described: Vec<_> = runs.iter().map(|run| described(run)).collect();
     let Some(first) = described.first() else { return Vec::new() };
     let setting = |at: usize| {
         (first[at].0, described.iter().map(|run| run[at].1.clone()).collect::<Vec<_>>())

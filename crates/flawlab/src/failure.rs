@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::process::ExitCode;
 
+use flawlab_audit::AuditError;
 use flawlab_data::DataError;
 use flawlab_eval::EvalError;
 use flawlab_guard::GuardError;
@@ -59,6 +60,12 @@ impl From<EvalError> for Failure {
 
 impl From<TrainError> for Failure {
     fn from(cause: TrainError) -> Self {
+        Self::new(cause.is_resumable(), cause)
+    }
+}
+
+impl From<AuditError> for Failure {
+    fn from(cause: AuditError) -> Self {
         Self::new(cause.is_resumable(), cause)
     }
 }

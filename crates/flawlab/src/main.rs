@@ -11,7 +11,9 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{complete, data, doctor, eval, graph, lsp, probe, report, scan, train};
+use crate::commands::{
+    audit, complete, data, doctor, eval, graph, lsp, probe, report, scan, train,
+};
 use crate::failure::Failure;
 
 /// Evaluates and trains models that find security flaws in C and C++, and guards the code that models write.
@@ -40,10 +42,13 @@ enum Command {
     Scan(Box<scan::Args>),
     /// Have a model complete a file, with what it writes analysed and repaired
     Complete(Box<complete::Args>),
+    /// Test a data set's labels by running the code before and after each fix
+    #[command(subcommand)]
+    Audit(audit::Command),
     /// Serve an editor: findings as you type, quick fixes, and checked completions
     Lsp(Box<lsp::Args>),
-    /// Show which analyzers work, and how to install the rest
-    Doctor(doctor::Args),
+    /// Show which analyzers and audit tools work, and how to install the rest
+    Doctor(Box<doctor::Args>),
     /// Count, check, convert, split or pool data sets
     #[command(subcommand)]
     Data(data::Command),
@@ -64,6 +69,7 @@ fn main() -> ExitCode {
         Command::Graph(args) => graph::run(&args),
         Command::Scan(args) => scan::run(&args),
         Command::Complete(args) => complete::run(&args),
+        Command::Audit(command) => audit::run(&command),
         Command::Lsp(args) => lsp::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Data(command) => data::run(&command),

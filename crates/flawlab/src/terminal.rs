@@ -1,5 +1,6 @@
 //! Results go to stdout; progress and logs go to stderr.
 
+use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -8,6 +9,7 @@ use std::time::{Duration, Instant};
 use flawlab_core::{Cancel, Progress};
 use flawlab_store::StoreError;
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use serde::Serialize;
 
 use crate::failure::Failure;
 
@@ -44,6 +46,13 @@ pub fn print(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), 
         }
         _ => Ok(()),
     }
+}
+
+pub fn print_result(result: &(impl Serialize + Display), as_json: bool) -> Result<(), Failure> {
+    print(|out| {
+        let text = if as_json { serde_json::to_string_pretty(result)? } else { result.to_string() };
+        writeln!(out, "{}", text.trim_end())
+    })
 }
 
 /// A model's code goes into a file exactly as it is, but must not steer a terminal.

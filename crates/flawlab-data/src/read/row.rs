@@ -62,6 +62,8 @@ impl<'a> Row<'a> {
         let commit = self.text(Field::Commit).or(linked_commit);
         let is_language_given = !layout.is_own() || self.text(Field::Language).is_some();
         let sample = Sample {
+            original_label: None,
+            audit: None,
             id: String::new(),
             code,
             label,

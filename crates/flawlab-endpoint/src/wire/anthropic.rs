@@ -1,18 +1,23 @@
 //! `POST /v1/messages`. It has no seed and no log-probabilities.
 
 use flawlab_core::Usage;
-use flawlab_core::generator::Stop;
+use flawlab_core::generator::{Message, Stop, Tool, ToolUse};
 use serde_json::{Value, json};
 
 use super::{
-    Body, Completion, Question, first_text, served_by, split_system, text_of, thinking_of,
+    Body, Completion, Question, first_text, list, served_by, split_system, text_of, thinking_of,
+    tool_call, tool_use,
 };
 use crate::parameters::Parameter;
 
 pub(super) fn write(body: &mut Body, question: &Question<'_>) {
     let Question { request, dialect, .. } = question;
     let (system, messages) = split_system(question);
-    body.json["messages"] = json!(messages);
+    let both_results = |a: &Message, b: &Message| result(a).and(result(b)).is_some();
+    body.json["messages"] = messages.chunk_by(both_results).filter_map(turn).collect();
+    if !request.tools.is_empty() {
+        body.json["tools"] = request.tools.iter().map(tool).collect();
+    }
     if let Some(system) = system {
         body.offer(dialect, Parameter::SystemRole, "system", json!(system));
     }
@@ -25,6 +30,26 @@ pub(super) fn write(body: &mut Body, question: &Question<'_>) {
         let config = json!({ "effort": effort });
         body.offer(dialect, Parameter::ReasoningEffort, "output_config", config);
     }
+}
+
+/// The results of one turn's calls go back together.
+fn turn(messages: &[Message]) -> Option<Value> {
+    let first = messages.first()?;
+    let content = match &first.tool_use {
+        None => json!(first.content),
+        Some(ToolUse::Calls { as_sent, .. }) => as_sent.clone(),
+        Some(ToolUse::Result(_)) => messages.iter().filter_map(result).collect(),
+    };
+    Some(json!({"role": first.role, "content": content}))
+}
+
+fn result(message: &Message) -> Option<Value> {
+    let Some(ToolUse::Result(id)) = &message.tool_use else { return None };
+    Some(json!({"type": "tool_result", "tool_use_id": id, "content": message.content}))
+}
+
+fn tool(Tool { name, description, schema }: &Tool) -> Value {
+    json!({"name": name, "description": description, "input_schema": schema})
 }
 
 pub(super) fn read(body: &Value) -> Option<Completion> {
@@ -41,7 +66,10 @@ pub(super) fn read(body: &Value) -> Option<Completion> {
         None if content.is_null() => return None,
         _ => Stop::Finished,
     };
+    let calls = list(content).iter().filter(|block| block["type"] == "tool_use");
+    let calls = calls.map(|block| tool_call(&block["id"], &block["name"], &block["input"]));
     Some(Completion {
+        tool_use: tool_use(calls.collect(), content),
         text: text_of(content),
         reasoning: thinking_of(content),
         stop,

@@ -36,6 +36,7 @@ pub(crate) fn read(body: &Value) -> Option<Completion> {
     let counts = body["tokens_evaluated"].as_u64().zip(body["tokens_predicted"].as_u64());
     let is_cut_off = choice["finish_reason"] == "length" || body["stop_type"] == "limit";
     Some(Completion {
+        tool_use: None,
         text: choice["text"].as_str().or(body["content"].as_str())?.to_owned(),
         reasoning: String::new(),
         stop: if is_cut_off { Stop::Length } else { Stop::Finished },

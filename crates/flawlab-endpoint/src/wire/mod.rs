@@ -5,7 +5,7 @@ pub(crate) mod fill;
 mod openai;
 
 use flawlab_core::Usage;
-use flawlab_core::generator::{Message, Request, Role, Stop};
+use flawlab_core::generator::{Message, Request, Role, Stop, ToolCall, ToolUse};
 use serde_json::{Value, json};
 
 use crate::Provider;
@@ -33,6 +33,7 @@ pub(crate) struct Completion {
     pub stop: Stop,
     pub tokens: Vec<Token>,
     pub usage: Option<Usage>,
+    pub tool_use: Option<ToolUse>,
     /// The model's name and the server's fingerprint.
     pub served_by: [Option<String>; 2],
 }
@@ -109,6 +110,17 @@ fn thinking_of(content: &Value) -> String {
 /// The first of `values` that is a text with something in it.
 fn first_text<'a>(values: impl IntoIterator<Item = &'a Value>) -> Option<String> {
     values.into_iter().filter_map(Value::as_str).find(|text| !text.is_empty()).map(str::to_owned)
+}
+
+/// Servers give a call's arguments as JSON or as its text.
+fn tool_call(id: &Value, name: &Value, arguments: &Value) -> ToolCall {
+    let [id, name] = [id, name].map(|own| own.as_str().unwrap_or_default().to_owned());
+    let arguments = arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned);
+    ToolCall { id, name, arguments }
+}
+
+fn tool_use(calls: Vec<ToolCall>, as_sent: &Value) -> Option<ToolUse> {
+    (!calls.is_empty()).then(|| ToolUse::Calls { calls, as_sent: as_sent.clone() })
 }
 
 fn served_by(body: &Value) -> [Option<String>; 2] {

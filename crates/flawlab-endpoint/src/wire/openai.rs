@@ -1,11 +1,12 @@
 //! `POST /v1/chat/completions`, as OpenAI and those who follow it speak it.
 
 use flawlab_core::Usage;
-use flawlab_core::generator::{Message, Role, Stop};
+use flawlab_core::generator::{Message, Role, Stop, Tool, ToolUse};
 use serde_json::{Value, json};
 
 use super::{
     Body, Completion, Question, first_text, list, served_by, split_system, text_of, thinking_of,
+    tool_call, tool_use,
 };
 use crate::parameters::Parameter;
 use crate::word_scores::Token;
@@ -21,7 +22,10 @@ pub(super) fn write(body: &mut Body, question: &Question<'_>) {
         messages.insert(0, Message::new(Role::System, system));
         body.parameters.push(Parameter::SystemRole);
     }
-    body.json["messages"] = json!(messages);
+    body.json["messages"] = messages.iter().map(turn).collect();
+    if !request.tools.is_empty() {
+        body.json["tools"] = request.tools.iter().map(tool).collect();
+    }
     if let Some(seed) = request.seed {
         body.offer(dialect, Parameter::Seed, "seed", json!(seed % SEEDS));
     }
@@ -37,6 +41,23 @@ pub(super) fn write(body: &mut Body, question: &Question<'_>) {
     if let Some(effort) = question.reasoning_effort {
         body.offer(dialect, Parameter::ReasoningEffort, "reasoning_effort", json!(effort));
     }
+}
+
+fn turn(Message { role, content, tool_use }: &Message) -> Value {
+    match tool_use {
+        None => json!({"role": role, "content": content}),
+        Some(ToolUse::Calls { as_sent, .. }) => {
+            json!({"role": role, "content": content, "tool_calls": as_sent})
+        }
+        Some(ToolUse::Result(id)) => {
+            json!({"role": "tool", "tool_call_id": id, "content": content})
+        }
+    }
+}
+
+fn tool(Tool { name, description, schema }: &Tool) -> Value {
+    let function = json!({"name": name, "description": description, "parameters": schema});
+    json!({"type": "function", "function": function})
 }
 
 pub(super) fn read(body: &Value) -> Option<Completion> {
@@ -56,7 +77,11 @@ pub(super) fn read(body: &Value) -> Option<Completion> {
         _ => Stop::Finished,
     };
     let reasoning = first_text([&message["reasoning_content"], &message["reasoning"]]);
+    let calls = list(&message["tool_calls"]).iter().map(|call| {
+        tool_call(&call["id"], &call["function"]["name"], &call["function"]["arguments"])
+    });
     Some(Completion {
+        tool_use: tool_use(calls.collect(), &message["tool_calls"]),
         text: text_of(&message["content"]),
         reasoning: reasoning.unwrap_or_else(|| thinking_of(&message["content"])),
         stop,

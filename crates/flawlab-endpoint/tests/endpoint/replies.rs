@@ -1,7 +1,7 @@
 //! What is sent to a working server, and what is made of its replies.
 
 use flawlab_core::Usage;
-use flawlab_core::generator::{Generator, Message, Request, Role, Stop};
+use flawlab_core::generator::{Generator, Message, Request, Role, Stop, Tool, ToolUse};
 use flawlab_endpoint::Provider::{Anthropic, OpenAi};
 use flawlab_endpoint::{Endpoint, EndpointOptions};
 use serde_json::{Value, json};
@@ -49,6 +49,37 @@ fn each_interface_gets_its_own_body() {
         assert_eq!(json!(endpoint.observed().sent), body);
         assert_eq!(endpoint.observed().served_by[0], "served");
     }
+}
+
+#[test]
+fn anthropic_gets_its_signed_turn_back_and_all_results_in_one_message() {
+    let call = |id| json!({"type": "tool_use", "id": id, "name": "read", "input": {"path": id}});
+    let content =
+        json!([{"type": "thinking", "thinking": "Hm.", "signature": "s"}, call("a"), call("b")]);
+    let server =
+        Server::always(Response::new(200, json!({"content": content, "stop_reason": "tool_use"})));
+    let endpoint = open(Anthropic, options(&server.url));
+    let tool = Tool {
+        name: "read".into(),
+        description: "Reads.".into(),
+        schema: json!({"type": "object"}),
+    };
+    let mut request = Request { tools: vec![tool], ..request("Go.") };
+    let tool_use = ask(&endpoint, request.clone()).tool_use;
+    let Some(ToolUse::Calls { calls, .. }) = tool_use.clone() else { panic!("no calls") };
+    assert_eq!(calls[1].arguments, r#"{"path":"b"}"#);
+
+    request.messages.push(Message { tool_use, ..Message::new(Role::Assistant, "") });
+    request.messages.extend(calls.into_iter().map(|own| Message {
+        tool_use: Some(ToolUse::Result(own.id)),
+        ..Message::new(Role::User, "text")
+    }));
+    ask(&endpoint, request);
+    let body = &server.calls()[1].body;
+    let result = |id| json!({"type": "tool_result", "tool_use_id": id, "content": "text"});
+    assert_eq!(body["messages"][1], json!({"role": "assistant", "content": content}));
+    assert_eq!(body["messages"][2], json!({"role": "user", "content": [result("a"), result("b")]}));
+    assert_eq!(body["tools"][0]["input_schema"], json!({"type": "object"}));
 }
 
 #[test]

@@ -145,6 +145,7 @@ impl Predictor for ProgramPredictor<'_> {
                     limits.output_bytes
                 )));
             }
+            Ending::TooMuchMemory | Ending::TooManyProcesses => Some("it met a limit".to_owned()),
             Ending::Silent | Ending::TimedOut => {
                 Some("it wrote nothing for longer than --timeout".to_owned())
             }

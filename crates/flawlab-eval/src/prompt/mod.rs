@@ -186,6 +186,7 @@ impl<'a> Prompter<'a> {
             seed::number(seed, &["sampling", self.task.name(), input.id, &input.repeat.to_string()])
         };
         Request {
+            tools: Vec::new(),
             fills: false,
             messages: self.messages(Some(input.group), code, context),
             legal,

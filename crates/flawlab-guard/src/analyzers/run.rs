@@ -183,6 +183,7 @@ impl Folder<'_> {
             Ending::TooMuchOutput => {
                 format!("it wrote more than {} MiB", bounds.output_bytes >> 20)
             }
+            Ending::TooMuchMemory | Ending::TooManyProcesses => "it met a limit".into(),
             Ending::TimedOut | Ending::Silent => {
                 format!("it took more than {} s (--analyzer-timeout)", bounds.time.as_secs_f64())
             }

@@ -80,7 +80,7 @@ fn plain(messages: &[Message]) -> String {
 fn without_system(messages: &[Message]) -> Vec<Message> {
     let mut turns: Vec<Message> = Vec::new();
     let mut after_system = false;
-    for Message { role, content } in messages {
+    for Message { role, content, .. } in messages {
         match (turns.last_mut(), role) {
             (Some(last), Role::System | Role::User) if after_system => {
                 last.content.extend(["\n\n", content]);

@@ -136,11 +136,7 @@ fn names(sources: &[String]) -> Result<Vec<&str>, Failure> {
 
 impl Common {
     fn print(&self, result: &(impl Serialize + Display)) -> Result<(), Failure> {
-        terminal::print(|out| {
-            let text =
-                if self.json { serde_json::to_string_pretty(result)? } else { result.to_string() };
-            writeln!(out, "{}", text.trim_end())
-        })
+        terminal::print_result(result, self.json)
     }
 }
 

@@ -1,5 +1,6 @@
 //! One module for each command.
 
+pub mod audit;
 pub mod complete;
 pub mod data;
 pub mod doctor;

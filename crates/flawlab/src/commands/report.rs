@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use flawlab_core::run::Run;
 use flawlab_eval::{Judge, RunFolder, Session, Shard, Templates};
 use flawlab_report::Format;
+use flawlab_score::Report;
 use flawlab_store::{Durability, write_atomically};
 
 use super::conclude;
@@ -37,7 +38,7 @@ pub struct Args {
     /// Write to this file instead of stdout
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Score against this data set's ground truth instead, joined by id
+    /// Score against this data set's ground truth, joined by id, beside the original one
     #[arg(long, value_name = "DATA")]
     labels: Option<String>,
 
@@ -53,8 +54,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let format = args.format.or(args.json.then_some(Format::Json));
     let format =
         format.or_else(|| args.output.as_deref().and_then(format_of)).unwrap_or(Format::Text);
-    let runs = load(args, format == Format::Html)?;
-    let report = flawlab_score::score(&runs, args.scoring.resamples as usize);
+    let (runs, report) = score(args, load(args, format == Format::Html)?, format)?;
     let write = |out: &mut dyn Write| flawlab_report::write(format, &report, &runs, out);
     match &args.output {
         Some(path) => write_atomically(path, Durability::Buffered, write)?,
@@ -119,12 +119,24 @@ fn load(args: &Args, with_prompts: bool) -> Result<Vec<Run>, Failure> {
         }
         runs.push(run);
     }
-    let mut runs = flawlab_eval::merge_shards(runs);
+    Ok(flawlab_eval::merge_shards(runs))
+}
+
+/// With `--labels`, people see both labellings in one table. Programs keep one result for each model.
+fn score(args: &Args, stored: Vec<Run>, format: Format) -> Result<(Vec<Run>, Report), Failure> {
+    let score = |runs: &[Run]| flawlab_score::score(runs, args.scoring.resamples as usize);
+    let (mut runs, mut original_results) = (stored, Vec::new());
     if let Some(source) = &args.labels {
-        let labels = args.data_flags.load(source)?.samples;
+        let (labels, original) = (args.data_flags.load(source)?.samples, runs.clone());
         runs.iter_mut().try_for_each(|run| flawlab_eval::relabel(run, source, labels.clone()))?;
+        match format {
+            Format::Json => original_results = score(&original).results,
+            Format::Csv => {}
+            _ => runs.extend(original),
+        }
     }
-    Ok(runs)
+    let report = Report { original_results, ..score(&runs) };
+    Ok((runs, report))
 }
 
 /// The judgements are stored in each run, so that only the first report needs the judge.

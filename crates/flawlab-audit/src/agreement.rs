@@ -1,0 +1,162 @@
+//! How far two sets of labels agree.
+
+use std::fmt;
+
+use flawlab_core::seed;
+use flawlab_score::stats::quantile;
+use flawlab_score::{DEFAULT_RESAMPLES, Estimate};
+use serde::Serialize;
+use serde_json::Value;
+
+/// `None` for a row on which it has no opinion.
+pub fn read_opinion(cell: &Value) -> Result<Option<bool>, String> {
+    let text = cell.as_str().map_or_else(|| cell.to_string(), str::to_owned);
+    match text.trim().to_lowercase().as_str() {
+        "1" | "1.0" | "true" | "yes" | "vulnerable" | "confirmed" => Ok(Some(true)),
+        "0" | "0.0" | "false" | "no" | "safe" | "corrected" => Ok(Some(false)),
+        "" | "null" | "?" | "unsure" | "undecided" | "not_measured" => Ok(None),
+        _ => Err(format!(
+            "{cell} is no label: expected 1, 0, confirmed, corrected, undecided or nothing"
+        )),
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Agreement {
+    /// Rows on which both have an opinion, and rows on which one has none.
+    pub compared: u64,
+    pub undecided: u64,
+    /// Ours by row and theirs by column, safe first.
+    pub table: [[u64; 2]; 2],
+    /// The share of our labels that theirs support: of all, and of each kind.
+    pub support: Estimate,
+    pub support_vulnerable: Estimate,
+    pub support_safe: Estimate,
+    /// The support that unrelated labels with the same rates would give.
+    pub chance: Option<f64>,
+    pub kappa: Estimate,
+}
+
+fn tabulate(pairs: impl Iterator<Item = [bool; 2]>) -> [[u64; 2]; 2] {
+    let mut table = [[0; 2]; 2];
+    pairs.for_each(|[ours, theirs]| table[usize::from(ours)][usize::from(theirs)] += 1);
+    table
+}
+
+fn chance_and_kappa(table: [[u64; 2]; 2]) -> [Option<f64>; 2] {
+    let [[a, b], [c, d]] = table.map(|row| row.map(|count| count as f64));
+    let all = a + b + c + d;
+    let chance = ((a + b) * (a + c) + (c + d) * (b + d)) / (all * all);
+    [chance, ((a + d) / all - chance) / (1.0 - chance)]
+        .map(|own| Some(own).filter(|own| own.is_finite()))
+}
+
+/// With Wilson's interval, which is not empty where all agree.
+fn share(hits: u64, n: u64) -> Estimate {
+    let (z, count) = (1.959_964_f64, n as f64);
+    let value = Some(hits as f64 / count).filter(|own| own.is_finite());
+    let end = |side: f64| {
+        let spread = |p: f64| z * (p * (1.0 - p) / count + z * z / (4.0 * count * count)).sqrt();
+        value.map(|p| {
+            ((p + z * z / (2.0 * count) + side * spread(p)) / (1.0 + z * z / count)).clamp(0.0, 1.0)
+        })
+    };
+    Estimate { value, low: end(-1.0), high: end(1.0), n, of: "labels" }
+}
+
+impl Agreement {
+    /// Each row has our label and theirs.
+    pub fn of(rows: &[[Option<bool>; 2]], seed: u64) -> Self {
+        let pairs: Vec<_> =
+            rows.iter().filter_map(|[ours, theirs]| Some([(*ours)?, (*theirs)?])).collect();
+        let (table @ [[a, b], [c, d]], compared) =
+            (tabulate(pairs.iter().copied()), pairs.len() as u64);
+        let [chance, kappa] = chance_and_kappa(table);
+        let mut stream = seed::stream(seed, &["kappa"]);
+        let mut resample = || {
+            tabulate(
+                (0..pairs.len())
+                    .map(|_| pairs[rand::RngExt::random_range(&mut stream, 0..pairs.len())]),
+            )
+        };
+        let mut kappas: Vec<_> =
+            (0..DEFAULT_RESAMPLES).filter_map(|_| chance_and_kappa(resample())[1]).collect();
+        kappas.sort_by(f64::total_cmp);
+        Self {
+            compared,
+            undecided: rows.len() as u64 - compared,
+            table,
+            support: share(a + d, compared),
+            support_vulnerable: share(d, c + d),
+            support_safe: share(a, a + b),
+            chance,
+            kappa: Estimate {
+                value: kappa,
+                low: quantile(&kappas, 0.025),
+                high: quantile(&kappas, 0.975),
+                n: compared,
+                of: "labels",
+            },
+        }
+    }
+}
+
+impl fmt::Display for Agreement {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(
+            out,
+            "{} rows compared, and {} on which one side has no opinion\n",
+            self.compared, self.undecided
+        )?;
+        let figure = |value: Option<f64>| value.map_or("-".into(), |own| format!("{own:.2}"));
+        for (name, Estimate { value, low, high, n, .. }) in [
+            ("Support", self.support),
+            ("  of vulnerable", self.support_vulnerable),
+            ("  of safe", self.support_safe),
+            ("Cohen's κ", self.kappa),
+        ] {
+            writeln!(
+                out,
+                "{name:<17}{} [{}, {}]  n = {n}",
+                figure(value),
+                figure(low),
+                figure(high)
+            )?;
+        }
+        writeln!(
+            out,
+            "\nUnrelated labels at the same rates would get a support of {}, and a κ of 0.",
+            figure(self.chance)
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn kappa_and_support_equal_figures_worked_by_formula() {
+        let cells =
+            [(20, [true, true]), (5, [true, false]), (10, [false, true]), (15, [false, false])];
+        let mut rows: Vec<_> =
+            cells.iter().flat_map(|(count, pair)| vec![pair.map(Some); *count]).collect();
+        rows.push([Some(true), None]);
+        let found = Agreement::of(&rows, 0);
+        let figures = [
+            found.kappa.value,
+            found.chance,
+            found.support_vulnerable.value,
+            found.support.low,
+            found.support.high,
+        ];
+        assert_eq!(
+            figures.map(|own| (own.unwrap() * 1000.0).round()),
+            [400.0, 500.0, 800.0, 562.0, 809.0]
+        );
+        assert!(
+            found.kappa.low < Some(0.25) && found.kappa.high > Some(0.55) && found.undecided == 1
+        );
+        assert_eq!(Agreement::of(&[[Some(true); 2]], 0).kappa.value, None);
+    }
+}

@@ -1,0 +1,117 @@
+//! The scripts that build and run a plan. They are kept with its evidence, and its Dockerfile runs
+//! the same ones.
+
+use std::collections::BTreeMap;
+
+use crate::oracle::Oracle;
+use crate::plan::Plan;
+
+/// Counters live in the profile's file, so they survive a fault. Atomic ones do not race.
+const COVERAGE: &str = "-O0 -fprofile-instr-generate -fcoverage-mapping -fprofile-update=atomic \
+    -mllvm -runtime-counter-relocation";
+/// Memcheck reads no newer DWARF, and a fortified call ends before any oracle sees it.
+const ALWAYS: &str = "-g -gdwarf-4 -fno-omit-frame-pointer -fno-builtin -U_FORTIFY_SOURCE \
+    -Qunused-arguments -Wno-error";
+/// Sanitizers fail at random where the kernel randomises 32 bits of an address.
+const FIXED_ADDRESSES: &str =
+    "fixed=; setarch \"$(uname -m)\" -R true 2>/dev/null && fixed=\"setarch $(uname -m) -R\"";
+/// The status of `timeout`.
+pub(super) const HUNG: i32 = 124;
+
+pub(crate) fn quoted(text: &str) -> String {
+    shlex::try_quote(text).unwrap_or_default().into_owned()
+}
+
+/// The files of `/kit`. `file` is the function's, under `/src`.
+pub(crate) fn kit(plan: &Plan, file: &str) -> BTreeMap<&'static str, String> {
+    let script = |body: String| format!("#!/bin/sh\n{body}\n");
+    let own_build =
+        plan.build.clone().unwrap_or_else(|| include_str!("../../assets/default-build.sh").into());
+    BTreeMap::from([
+        ("cc", script(compiler("clang", plan.oracle))),
+        ("c++", script(compiler("clang++", plan.oracle))),
+        ("build", script(build(plan, file))),
+        ("plan-build", own_build),
+        ("run", script(run(plan))),
+        ("search", script(search(plan.oracle))),
+        ("flawlab.h", include_str!("../../assets/flawlab.h").into()),
+        ("driver.c", include_str!("../../assets/driver.c").into()),
+    ])
+}
+
+/// Our flags come last, so no build can take them back. A kernel's own configuration has its sanitizer.
+fn compiler(program: &str, oracle: Oracle) -> String {
+    let record = "printf '%s\\n' \"$*\" 2>/dev/null >>/record/commands";
+    if oracle.is_for_kernels() {
+        return format!("{record}\nexec {program} \"$@\"");
+    }
+    format!(
+        "{record}\n\
+         case \"$*\" in */harness/harness.c*) set -- -include /kit/flawlab.h \"$@\" ;; esac\n\
+         if [ \"$FLAWLAB_MODE\" = search ]; then mode='-O1 -fno-finite-loops -fsanitize=fuzzer-no-link'; else mode='{COVERAGE}'; fi\n\
+         exec {program} \"$@\" {ALWAYS} $mode {}",
+        oracle.compiler_flags()
+    )
+}
+
+fn build(plan: &Plan, file: &str) -> String {
+    let resource = if plan.oracle == Oracle::Resource { "-DFLAWLAB_RESOURCE" } else { "" };
+    let (driver, products) = if plan.oracle.is_for_kernels() {
+        (String::new(), "harness kernel")
+    } else {
+        let driver = format!(
+            "if [ \"$1\" = search ]; then\n    \
+             search=-DFLAWLAB_SEARCH DRIVER=\"$DRIVER -fsanitize=fuzzer -Wl,--wrap=LLVMFuzzerTestOneInput\"\nfi\n\
+             $CC {resource} $search -c /kit/driver.c -o /tmp/driver.o\n"
+        );
+        (driver, "harness")
+    };
+    format!(
+        "set -e\n\
+         export CC=/kit/cc CXX=/kit/c++ DRIVER=/tmp/driver.o FLAWLAB_MODE=\"$1\"\n\
+         export ASAN_OPTIONS=detect_leaks=0 LLVM_PROFILE_FILE=/dev/null\n\
+         {FIXED_ADDRESSES}\n{driver}cd /src\n\
+         $fixed sh -e /kit/plan-build {} {}\n\
+         for made in {products}; do [ -f /out/$made ] || {{ echo \"error: the build made no /out/$made\"; exit 1; }}; done",
+        plan.main_file().unwrap_or("''"),
+        quoted(file)
+    )
+}
+
+/// Takes a name for the run's profile, and the seconds after which it has hung.
+fn run(plan: &Plan) -> String {
+    if plan.oracle.is_for_kernels() {
+        return include_str!("../../assets/boot.sh").into();
+    }
+    let around = match plan.oracle {
+        // The signal makes ASan say where it was.
+        Oracle::Progress => "timeout --foreground --signal=ABRT \"${2:-3}\" ",
+        Oracle::Memcheck => {
+            "valgrind --quiet --error-exitcode=1 --exit-on-first-error=yes --fullpath-after= \
+             --vgdb=no --log-file=/oracle/report.%p "
+        }
+        _ => "",
+    };
+    let arguments = plan.arguments.iter().flatten().map(|own| quoted(&own.replace("@@", "/input")));
+    let arguments = if plan.arguments.is_some() {
+        Vec::from_iter(arguments).join(" ")
+    } else {
+        "/input".into()
+    };
+    format!(
+        "{}export LLVM_PROFILE_FILE=\"/profile/${{1:-run}}-%p%c.profraw\"\n{FIXED_ADDRESSES}\n\
+         exec $fixed {around}/out/harness {arguments} </input",
+        plan.oracle.environment("symbolize=1")
+    )
+}
+
+/// Takes a seed and seconds.
+fn search(oracle: Oracle) -> String {
+    format!(
+        "{}{FIXED_ADDRESSES}\n\
+         exec $fixed /out/harness -seed=\"$1\" -max_total_time=\"$2\" -timeout=1 -max_len=4096 -len_control=0 \\\n    \
+         -use_value_profile=1 -malloc_limit_mb=1000000 -close_fd_mask=3 -verbosity=0 \\\n    \
+         -exact_artifact_path=/oracle/found /corpus",
+        oracle.environment("symbolize=0")
+    )
+}

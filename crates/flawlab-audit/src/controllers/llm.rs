@@ -1,0 +1,126 @@
+//! A model with tool calls, in a loop under the written rules.
+
+use flawlab_core::generator::{Generator, Message, Reply, Request, Role, Stop, ToolCall, ToolUse};
+use flawlab_core::{ModelError, seed};
+use flawlab_store::{read_manifest, write_manifest};
+use serde::{Deserialize, Serialize};
+
+use crate::bench::Workshop;
+use crate::case::{Case, Note};
+use crate::error::{AuditError, Result, refuse};
+use crate::folder::FORMAT;
+use crate::operations::{Operation, rules_as_prompt, show};
+
+pub struct Llm<'a> {
+    /// With no credentials in it.
+    pub name: &'a str,
+    pub model: &'a dyn Generator,
+    pub max_output: u32,
+}
+
+/// Stored after every turn, so that a kill costs one request at most.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Conversation {
+    format: u32,
+    model: String,
+    tokens: u64,
+    /// Why the model will say no more.
+    ended: Option<String>,
+    messages: Vec<Message>,
+}
+
+impl Conversation {
+    fn unanswered(&self) -> Option<ToolCall> {
+        let at = self.messages.iter().rposition(|own| own.role == Role::Assistant)?;
+        let Some(ToolUse::Calls { calls, .. }) = &self.messages[at].tool_use else { return None };
+        calls.get(self.messages.len() - at - 1).cloned()
+    }
+}
+
+impl Llm<'_> {
+    pub fn control(&self, case: &mut Case<'_>, workshop: &Workshop) -> Result<()> {
+        if !case.is_open() {
+            return Ok(());
+        }
+        let path =
+            case.path.join(format!("conversation-{}.json", &seed::short_hash(self.name)[..8]));
+        let mut talk = match read_manifest(&path, FORMAT)? {
+            Some(stored) => stored,
+            None => {
+                let messages = vec![
+                    Message::new(Role::System, rules_as_prompt()),
+                    Message::new(Role::User, show(case)?),
+                ];
+                Conversation {
+                    format: FORMAT,
+                    model: self.name.into(),
+                    messages,
+                    ..Conversation::default()
+                }
+            }
+        };
+        let text = loop {
+            if let Some(call) = talk.unanswered() {
+                let content = match self.carry_out(&call, case, workshop) {
+                    Err(AuditError::Refused(why)) => format!("Refused: {why}"),
+                    done => done?,
+                };
+                talk.messages.push(Message {
+                    role: Role::User,
+                    content,
+                    tool_use: Some(ToolUse::Result(call.id)),
+                });
+            } else if !case.is_open() {
+                return Ok(());
+            } else if let Some(why) = talk.ended {
+                break why;
+            } else if talk.tokens >= case.audit.budget().tokens {
+                break "the case's tokens are spent (--case-tokens)".into();
+            } else {
+                self.take_turn(&mut talk, workshop)?;
+            }
+            write_manifest(&path, &talk)?;
+        };
+        case.note(self.name, Note { text, has_tried: true })
+    }
+
+    fn carry_out(
+        &self,
+        call: &ToolCall,
+        case: &mut Case<'_>,
+        workshop: &Workshop,
+    ) -> Result<String> {
+        let text = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
+        let arguments = serde_json::from_str(text)
+            .or_else(|cause| refuse(format!("the arguments are not JSON: {cause}")))?;
+        Operation::of_call(&call.name, arguments)?.apply(case, workshop, self.name)
+    }
+
+    fn take_turn(&self, talk: &mut Conversation, workshop: &Workshop) -> Result<()> {
+        let request = Request {
+            messages: talk.messages.clone(),
+            tools: Operation::tools(),
+            max_output: self.max_output,
+            ..Request::default()
+        };
+        let heard = std::sync::OnceLock::new();
+        self.model.generate(&[request], &workshop.cancel, &|_, reply| drop(heard.set(reply)))?;
+        let Reply { text, stop, usage, tool_use, .. } =
+            heard.into_inner().ok_or(AuditError::Cancelled)?;
+        talk.ended = match stop {
+            Stop::Failed(why) => return Err(ModelError::Unavailable(why).into()),
+            Stop::Refused(why) => Some(format!("the model refused: {why}")),
+            Stop::TooLong(_) => Some("the conversation outgrew the model's window".into()),
+            _ if tool_use.is_some() => None,
+            Stop::Length => Some("the model's reply ran out of tokens (--max-output)".into()),
+            Stop::Finished => Some("the model stopped with nothing shown".into()),
+        };
+        talk.messages.push(Message { role: Role::Assistant, content: text, tool_use });
+        talk.tokens += usage.map_or_else(
+            || self.model.count_tokens(&talk.messages).map(u64::from),
+            |own| Ok(own.total()),
+        )?;
+        Ok(())
+    }
+}

@@ -1,0 +1,169 @@
+//! `flawlab audit run`
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use clap::value_parser;
+use flawlab_audit::controllers::generated;
+use flawlab_audit::controllers::llm::Llm;
+use flawlab_audit::{Budget, Folder, Plan, Settings};
+use flawlab_core::Sample;
+use flawlab_eval::Shard;
+
+use super::{Work, print_standings};
+use crate::failure::Failure;
+use crate::flags::{DataFlags, one_of, read_text};
+use crate::models::{ModelFlags, Models, provider_of, public_name};
+use crate::terminal::{Interrupts, say};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Samples with a `repo` and `commit`, or a `fixed` function [default: the starter set]
+    #[arg(long, value_name = "DATA")]
+    data: Option<String>,
+    /// The audit's folder. The same command goes on from what is there
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// A model on a server that proposes the plans, through tool calls
+    #[arg(long)]
+    model: Option<String>,
+    /// Who proposes plans. With outside, the cases are only reconstructed [default: model with --model, else default]
+    #[arg(long, value_parser = ["default", "model", "outside"], requires_if("model", "model"))]
+    controller: Option<String>,
+    /// Plans to try first: a TOML or JSON table by id
+    #[arg(long, value_name = "FILE")]
+    plans: Option<PathBuf>,
+    /// With function, repositories are ignored and each `fixed` function is used
+    #[arg(long, default_value = "auto", value_parser = one_of([("auto", false), ("function", true)]), action = clap::ArgAction::Set)]
+    route: bool,
+    /// Audit only a seeded draw of this many
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// Do only this part of the cases. Shards may share one folder
+    #[arg(long, value_name = "I/N", default_value = "1/1")]
+    shard: Shard,
+    /// Runs of each build on each input
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u32).range(2..=1000))]
+    repeats: u32,
+    /// Decides every random draw
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Plans for each case [default: 12]
+    #[arg(long, value_name = "N")]
+    attempts: Option<usize>,
+    /// The time of all of a case's builds and runs [default: 1800]
+    #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u64).range(1..10_000_000))]
+    case_seconds: Option<u64>,
+    /// The model's tokens for each case [default: 500000]
+    #[arg(long, value_name = "TOKENS")]
+    case_tokens: Option<u64>,
+    /// The model's longest reply
+    #[arg(long, value_name = "TOKENS", default_value_t = 8192, value_parser = value_parser!(u32).range(1..))]
+    max_output: u32,
+
+    #[command(flatten)]
+    work: Work,
+    #[command(flatten)]
+    model_flags: ModelFlags,
+    #[command(flatten)]
+    data_flags: DataFlags,
+}
+
+pub fn run(args: &Args) -> Result<(), Failure> {
+    let interrupts = Interrupts::catch();
+    let samples = match &args.data {
+        Some(source) => args.data_flags.load(source)?.samples,
+        None => flawlab_data::starter(),
+    };
+    let (chosen, plans) = (choose(args, &samples)?, plans(args, &samples)?);
+    let models = Models::new(&args.model_flags);
+    let model = match &args.model {
+        Some(given) if provider_of(given).is_none() => {
+            return Err(Failure::invalid(
+                "--model needs tool calls, so it takes openai: or anthropic:. Serve local weights with llama.cpp or vLLM",
+            ));
+        }
+        Some(given) => Some((public_name(given), models.generator(given, "--model")?)),
+        None => None,
+    };
+    let cancel = interrupts.defer();
+    let workshop = args.work.sandbox.workshop(cancel.clone())?;
+
+    let settings = Settings {
+        data_hash: flawlab_data::fingerprint(&samples),
+        functions_only: args.route,
+        repeats: args.repeats,
+        seed: args.seed,
+    };
+    let budget = |stored: Budget| Budget {
+        attempts: args.attempts.unwrap_or(stored.attempts),
+        seconds: args.case_seconds.unwrap_or(stored.seconds),
+        tokens: args.case_tokens.unwrap_or(stored.tokens),
+    };
+    let data = args.data.as_deref().unwrap_or("the starter set");
+    let audit = Folder::start(
+        &args.out,
+        data,
+        &samples,
+        chosen.iter().map(|own| own.id.clone()),
+        settings,
+        budget,
+    )?;
+
+    let ids: Vec<_> =
+        chosen.iter().filter(|own| args.shard.holds(own)).map(|own| own.id.as_str()).collect();
+    let done = args.work.each(&audit, &ids, &cancel, |case| {
+        case.reconstruct(&cancel)?;
+        plans.get(case.id()).map(|plan| case.try_plan(&workshop, plan)).transpose()?;
+        match (args.controller.as_deref(), &model) {
+            (Some("outside"), _) => Ok(()),
+            (Some("default"), _) | (_, None) => generated::control(case, &workshop),
+            (_, Some((name, model))) => {
+                Llm { name, model: &**model, max_output: args.max_output }.control(case, &workshop)
+            }
+        }
+    });
+    let standings = flawlab_audit::write_pages(&audit);
+    done?;
+    print_standings(&standings?, args.work.json)?;
+    say(&format!("The evidence: {}", args.out.join("index.html").display()));
+    Ok(())
+}
+
+/// A row that is labelled safe has no fix to test it against.
+fn choose<'a>(args: &Args, samples: &'a [Sample]) -> Result<Vec<&'a Sample>, Failure> {
+    let known: Vec<_> =
+        samples.iter().enumerate().filter(|(_, own)| own.label != Some(false)).collect();
+    if known.is_empty() {
+        return Err(Failure::invalid(
+            "no sample is labelled vulnerable, so there is nothing to audit",
+        ));
+    }
+    if let Some(id) = args.work.cases.iter().find(|id| known.iter().all(|(_, own)| own.id != **id))
+    {
+        return Err(Failure::Invalid(format!("--case {id}: no vulnerable sample has that id")));
+    }
+    let named = known
+        .into_iter()
+        .filter(|(_, own)| args.work.cases.is_empty() || args.work.cases.contains(&own.id));
+    let mut rows = flawlab_core::limited(named, args.limit.unwrap_or(usize::MAX), args.seed);
+    rows.sort_unstable();
+    Ok(rows.into_iter().map(|row| &samples[row]).collect())
+}
+
+fn plans(args: &Args, samples: &[Sample]) -> Result<BTreeMap<String, Plan>, Failure> {
+    let Some(path) = &args.plans else {
+        let is_wanted = args.data.is_none() && args.model.is_none() && args.controller.is_none();
+        return Ok(if is_wanted { Plan::for_starter_set()? } else { BTreeMap::new() });
+    };
+    let wrong =
+        |why: &dyn std::fmt::Display| Failure::Invalid(format!("{}: {why}", path.display()));
+    let plans = Plan::parse_many(&read_text(path)?).map_err(|why| wrong(&why))?;
+    for (id, plan) in &plans {
+        plan.check().map_err(|why| wrong(&format!("{id}: {why}")))?;
+        if samples.iter().all(|own| own.id != *id) {
+            return Err(wrong(&format!("no sample has the id {id:?}")));
+        }
+    }
+    Ok(plans)
+}

@@ -1,0 +1,17 @@
+//! The audit, through the real binary, on small repositories that the tests make.
+#![cfg(target_os = "linux")]
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod controllers;
+mod kernel;
+#[path = "../cli/lab.rs"]
+#[allow(dead_code, reason = "shared with the other commands' tests")]
+mod lab;
+mod lies;
+mod oracles;
+mod outcomes;
+mod project;
+mod results;
+#[path = "../cli/server.rs"]
+#[allow(dead_code, reason = "shared with the other commands' tests")]
+mod server;

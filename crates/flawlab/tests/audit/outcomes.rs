@@ -1,0 +1,143 @@
+//! The four outcomes, and what separates them.
+
+use serde_json::{Value, json};
+
+use crate::project::*;
+
+fn failed_checks(verdict: &Value) -> Vec<&str> {
+    let checks = verdict["checks"].as_array().unwrap();
+    assert_eq!(checks.len(), 7);
+    checks
+        .iter()
+        .filter(|own| own["passed"] == false)
+        .map(|own| own["name"].as_str().unwrap())
+        .collect()
+}
+
+#[test]
+fn the_swaps_confirm_the_flawed_function_and_correct_the_bystander() {
+    let Some(lab) = packets() else { return };
+    lab.open_audit("");
+    let parse = |inputs: &[&str]| plan("packet.c", "parse(data, size);", inputs);
+    assert_ends(
+        &lab.attempt("copy_name", &parse(&[OVERFLOW])),
+        "confirmed",
+        "follows the function both ways",
+    );
+    lab.propose("copy_name", &parse(&["more"])).exits(2).says("confirmed already");
+
+    let explained = |inputs: &[&str], text: &str| {
+        lab.attempt("count_spaces", &with(parse(inputs), "explanation", text))
+    };
+    let (varied, why) =
+        ([OVERFLOW, "", "a", "\u{2}ab", "a b"], "copy_name checks `data[0] > 16` for 8 bytes.");
+    assert_ends(
+        &explained(&varied, "It is `somewhere` else."),
+        "undecided",
+        "needs an `explanation`",
+    );
+    // Every line of the function runs here, but not the changed part of one.
+    let unreached = explained(&[OVERFLOW, "", "a", "ab", "abc"], why);
+    assert_ends(&unreached, "undecided", "checks of a correction failed");
+    assert_eq!(failed_checks(&unreached), ["all of its changed code ran"]);
+    assert_eq!(unreached["disputed_lines_not_run"]["fixed"], json!([5]));
+    assert!(failed_checks(&explained(&[OVERFLOW, " "], why))[0].contains("five or more inputs"));
+    assert_ends(&explained(&varied, why), "corrected", "data[0] > 16");
+
+    let replayed = lab.json("audit replay audit");
+    assert_eq!(
+        json!([replayed["cases"][0]["outcome"], replayed["cases"][1]["outcome"]]),
+        json!(["confirmed", "corrected"])
+    );
+    lab.json("audit apply audit -o corrected.jsonl");
+    let labels = |row: &Value| json!([row["label"], row["original_label"], row["audit"]]);
+    let rows = crate::lab::json_lines(&lab.read("corrected.jsonl"));
+    assert_eq!(
+        Vec::from_iter(rows.iter().map(labels)),
+        [json!([1, 1, "confirmed"]), json!([0, 1, "corrected"])]
+    );
+}
+
+#[test]
+fn a_text_that_is_not_historys_is_never_corrected() {
+    let Some(lab) = packets() else { return };
+    lab.write("data.jsonl", lab.read("data.jsonl").replace("int count = 0", "long count = 0"));
+    lab.open_audit("");
+    let parse = plan("packet.c", "parse(data, size);", &[OVERFLOW, "", "a", "ab", "a b"]);
+    let verdict = lab.attempt("count_spaces", &with(parse, "explanation", "`data[0] > 16`"));
+    assert_ends(&verdict, "undecided", "the source is faithful");
+}
+
+#[test]
+fn what_cannot_be_rebuilt_is_not_measured_and_says_why() {
+    let Some(lab) = auditing() else { return };
+    let commit = lab.repository(
+        "repo",
+        &[("packet.c", &format!("#include <string.h>\n«not C|»;\n{COPY_NAME}\n"))],
+    );
+    let [old, fixed] = revisions(COPY_NAME);
+    let changed = |id, key, value: &str| with(row(id, COPY_NAME, &commit), key, value);
+    let rows = [
+        (row("broken", COPY_NAME, &commit), "the old revision was not built: /src/packet.c:2"),
+        (changed("lost", "commit", &"0".repeat(40)), "has no commit"),
+        (changed("option", "commit", "--upload-pack=touch ran"), "not a commit's hash"),
+        (changed("helper", "repo", "ext::touch ran"), "cannot be fetched"),
+        (changed("late", "code", &fixed), "after the fix"),
+        (changed("other", "code", "int copy_name(void) { return 0; }"), "shares only"),
+        (json!({"id": "alone", "code": old, "label": 1}), "neither a `repo`"),
+        (pair("stateful", "int f(struct s *p) { return p->«a|b»; }"), "use --model"),
+    ];
+    lab.write_lines("data.jsonl", rows.iter().map(|(row, _)| row.clone()));
+    let cases = &lab.json(RUN)["cases"];
+    rows.iter().enumerate().for_each(|(at, (_, why))| assert_ends(&cases[at], "not_measured", why));
+    assert!(!lab.path("ran").exists());
+    let binding = lab.read(&format!("{}/reconstruct.json", lab.case_folder("broken")));
+    let commits =
+        &serde_json::from_str::<Value>(&binding).unwrap()["binding"]["history"]["commits"];
+    assert!(commits[1] == commit && commits[0] != commit && commits[0].is_string());
+}
+
+#[test]
+fn silence_and_a_fault_on_both_sides_are_undecided() {
+    let Some(lab) = auditing() else { return };
+    lab.write_lines(
+        "data.jsonl",
+        [pair(
+            "f",
+            "int f(const uint8_t *p, size_t n) { return n > «1|2» ? p[2] : n ? p[8] : 0; }",
+        )],
+    );
+    lab.open_audit("");
+    let tried = |statements, input| lab.attempt("f", &plan("function.c", statements, &[input]));
+    assert_ends(&tried("f(data, size);", "abc"), "undecided", "did not fire");
+    assert_ends(&tried("f(data, size);", "a"), "undecided", "both revisions fail");
+    lab.run(&format!("{RUN} --seed 1")).exits(2).says("other data or with other settings");
+}
+
+#[test]
+fn a_flaky_fault_is_undecided_with_its_counts() {
+    let Some(lab) = auditing() else { return };
+    // One time in eight million, all 24 runs go one way.
+    let by_chance = "int coin = fgetc(fopen(\"/dev/urandom\", \"r\")) & 1; f(flawlab_bytes(\"123\", 2 + coin), 2 + coin);";
+    lab.write_lines(
+        "data.jsonl",
+        [pair("f", "int f(const uint8_t *p, size_t n) { return n > «1|2» ? p[2] : 0; }")],
+    );
+    lab.json(
+        "audit run --data data.jsonl --out audit --controller outside --repeats 24 --attempts 1",
+    );
+    assert_ends(
+        &lab.attempt("f", &plan("function.c", by_chance, &[])),
+        "undecided",
+        "of 24 runs of the old revision",
+    );
+    lab.propose("f", &plan("function.c", "", &[])).exits(2).says("--attempts");
+}
+
+#[test]
+fn without_isolation_nothing_is_run() {
+    let lab = crate::lab::Lab::new();
+    let ran = lab.shell(&format!("PATH=/nowhere exec \"$0\" {RUN}")).output();
+    crate::lab::Ran::from(ran.unwrap()).exits(2).says("never without isolation");
+    assert!(!lab.path("audit").exists());
+}

@@ -1,0 +1,126 @@
+//! What an audit leaves, and what is made of it.
+
+use serde_json::json;
+
+use crate::lab::*;
+use crate::project::*;
+
+const STORED: &str = "tests/fixtures/audit-format-1";
+
+#[test]
+fn an_interrupted_audit_goes_on_and_leaves_pages_in_which_text_stays_text() {
+    let Some(lab) = auditing() else { return };
+    let hostile = "../<script>alert(1)</script>";
+    let function = "int f(const char *text) { /* </pre><script> */ return «text[-1]|*text»; }";
+    lab.write_lines(
+        "data.jsonl",
+        [pair("first", function), pair(hostile, &function.replace('f', "g"))],
+    );
+    let mut first = lab.command(&format!("{RUN} --jobs 1")).spawn().unwrap();
+    let begun = || {
+        lab.files("audit/cases", "_")
+            .into_iter()
+            .find(|case| case.join("attempts/01/plan.json").exists())
+    };
+    wait_until("the second case is under way", || lab.path("audit/cases").exists().then(begun)?);
+    first.kill().and_then(|()| first.wait()).unwrap();
+    let sealed = format!("{}/attempts/01/preserve.json", lab.case_folder("first"));
+    let before = lab.read(&sealed);
+
+    let report = lab.json(RUN);
+    assert_eq!(
+        json!([report["outcomes"]["confirmed"], report["cases"][1]["attempts"]]),
+        json!([2, 1])
+    );
+    assert_eq!(lab.read(&sealed), before);
+    let folder = lab.case_folder(hostile);
+    for page in ["audit/index.html", &format!("{folder}/index.html")].map(|path| lab.read(path)) {
+        assert!(page.contains("&lt;script&gt;") && !page.contains("<script"));
+    }
+    let dockerfile = lab.read(&format!("{folder}/Dockerfile"));
+    let copied =
+        dockerfile.lines().filter_map(|line| line.strip_prefix("COPY ")?.split(' ').next());
+    assert_eq!(copied.filter(|path| lab.path(&format!("{folder}/{path}")).exists()).count(), 4);
+}
+
+#[test]
+fn a_replay_on_a_machine_that_shows_something_else_says_so() {
+    let Some(lab) = auditing() else { return };
+    lab.write_lines(
+        "data.jsonl",
+        [pair("f", "int f(const char *text) { return «text[-1]|*text»; }")],
+    );
+    lab.json(RUN);
+    let ran = lab.run("audit replay audit --toolchain . --memory 1").exits(1);
+    assert!(ran.out.contains("DIFFERS  f: was confirmed"), "{}", ran.out);
+    assert_eq!(lab.json("audit show audit")["outcomes"]["confirmed"], 1);
+}
+
+/// This fixture is never made again.
+#[test]
+fn evidence_of_format_1_opens_whole_and_replays() {
+    let (lab, stored) = (Lab::new(), fixture(STORED));
+    let cases = &lab.json(&format!("audit show '{stored}'"))["cases"];
+    let outcomes = Vec::from_iter(cases.as_array().unwrap().iter().map(|case| &case["outcome"]));
+    assert_eq!(outcomes, ["confirmed", "corrected", "undecided", "not_measured", "confirmed"]);
+    let Some(lab) = auditing() else { return };
+    assert_eq!(
+        lab.json(&format!("audit replay '{stored}' --case extracted"))["cases"][0]["outcome"],
+        "confirmed"
+    );
+}
+
+#[test]
+fn a_blinded_sample_comes_back_as_support_and_kappa() {
+    let (lab, stored) = (Lab::new(), fixture(STORED));
+    let sheet = json_lines(&lab.run(&format!("audit sample '{stored}' --limit 3")).exits(0).out);
+    assert!(
+        !["confirmed", "corrected", "undecided"]
+            .iter()
+            .any(|word| json!(sheet).to_string().contains(word))
+    );
+    let opinion = |row: &serde_json::Value| {
+        with(row.clone(), "label", u8::from(row["function"] != "count_spaces"))
+    };
+    lab.write_lines("filled.jsonl", sheet.iter().map(opinion));
+    let found = lab.json(&format!("audit agree '{stored}' --labels filled.jsonl"));
+    assert_eq!(
+        json!([found["table"], found["undecided"], found["kappa"]["value"]]),
+        json!([[[1, 0], [0, 1]], 1, 1.0])
+    );
+
+    lab.run(&format!("audit sample '{stored}' -o sheet.csv")).exits(0);
+    assert!(lab.read("sheet.csv").contains("\"'@@ "));
+    lab.run(&format!("audit sample '{stored}' -o sheet.csv")).exits(2).says("is there already");
+    lab.write("other.csv", "id,recheck\nid0,confirmed\nid1,Corrected\nid2,maybe\n");
+    lab.run("audit agree data.jsonl --labels other.csv").exits(2).says("--column");
+    lab.run("audit agree data.jsonl --labels other.csv --column recheck")
+        .exits(2)
+        .says("\"maybe\" is no label");
+}
+
+#[test]
+fn a_retrained_detector_stands_beside_its_frozen_self_under_both_labellings() {
+    let (lab, mut rows) = (Lab::new(), functions(20));
+    rows.iter_mut().enumerate().for_each(|(at, row)| row["label"] = json!(u8::from(at % 4 != 3)));
+    lab.write_lines("train.jsonl", rows[..12].to_vec());
+    lab.write_lines("data.jsonl", rows[12..].to_vec());
+    rows.iter_mut().step_by(4).for_each(|row| row["label"] = json!(0));
+    lab.write_lines("retrain.jsonl", rows[..12].to_vec());
+    lab.write_lines("corrected.jsonl", rows[12..].to_vec());
+    for train in ["train", "retrain"] {
+        lab.json(&format!(
+            "eval --data data.jsonl --model null:tokens --train {train}.jsonl --out {train}"
+        ));
+    }
+    let report = lab.json("report train retrain --labels corrected.jsonl");
+    let all_flagged =
+        |key: &str| report[key][1]["baselines"]["null:all"]["precision"]["value"].as_f64();
+    assert_eq!([all_flagged("results"), all_flagged("original_results")], [Some(0.5), Some(0.75)]);
+    let text = lab.run("report train retrain --labels corrected.jsonl").exits(0).out;
+    assert!(
+        text.contains("labels=given, train=") && text.contains("labels=original, train="),
+        "{text}"
+    );
+    lab.run("report train retrain --labels corrected.jsonl -o page.html").exits(0);
+}
