@@ -24,6 +24,7 @@ pub use options::{Limits, ReadOptions};
 pub use output::{Provenance, fingerprint, is_stream, remove, write};
 pub use pairs::add_fixes;
 pub use read::{DataSet, load, read_records, stream};
+pub use source::STARTER;
 pub use starter::{starter, starter_prompts};
 pub use summary::{FileSummary, Noted, SplitSummary, Summary};
 pub use text::unify_line_ends;

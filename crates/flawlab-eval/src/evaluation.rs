@@ -53,15 +53,8 @@ impl Evaluation {
             bench.as_ref().and_then(Bench::warning).map(|text| Warning::on(Task::Complete, text)),
         );
         for NamedModel { name, model } in &models {
-            if let Model::Trained(trained) = model {
-                warnings.extend(trained.warnings(name, &selection));
-            }
-            if let Model::Probe(probe) = model {
-                warnings.extend(probe.warnings(name, &selection));
-            }
-            if let Model::File(file) = model {
-                let texts = file.warnings(&selection, &settings).into_iter();
-                warnings.extend(texts.map(|text| Warning::general(format!("{name}: {text}"))));
+            if let Model::Direct(answerer) = model {
+                warnings.extend(answerer.warnings(name, &selection, &settings));
             }
         }
         if settings.context != ContextMode::None && !selection.tasks.contains(&Task::Assess) {
@@ -141,22 +134,12 @@ impl Evaluation {
 
     /// The ways in which `model` is asked `task`; none if it cannot answer it.
     fn variants<'a>(&self, model: &'a Model, task: Task, has_pairs: bool) -> Vec<Option<&'a str>> {
-        match (model, task, self.manifest.settings.context) {
+        match (model, &self.bench) {
             _ if !model.answers(task) => Vec::new(),
-            (Model::Prompted(_) | Model::File(_) | Model::Program(_), ..)
-                if let Some(bench) = &self.bench =>
-            {
-                bench.variants(matches!(model, Model::Prompted(_)))
-            }
-            (Model::Baseline(Baseline::Shorter), ..) if !has_pairs => Vec::new(),
-            (Model::Prompted(_) | Model::Program(_), Task::Assess, ContextMode::Full) => {
-                vec![Some(WITH_CONTEXT)]
-            }
-            (Model::Prompted(_) | Model::Program(_), Task::Assess, ContextMode::Both) => {
-                vec![None, Some(WITH_CONTEXT)]
-            }
-            (Model::File(file), ..) => file.variants(task),
-            _ => vec![None],
+            (Model::Baseline(Baseline::Shorter), _) if !has_pairs => Vec::new(),
+            (Model::Prompted(_), Some(bench)) => bench.variants(true),
+            (Model::Direct(_), Some(bench)) => bench.variants(false),
+            _ => model.variants(task, self.manifest.settings.context),
         }
     }
 
@@ -186,15 +169,8 @@ impl Evaluation {
                     ),
                 }
             }
-            Model::Classifier(classes) => classes.method(),
-            Model::Trained(trained) => trained.method(task),
-            Model::Probe(probe) => probe.method(),
-            Model::File(_) => "answers made elsewhere".to_owned(),
-            Model::Program(_) => "answers of a program".to_owned(),
+            Model::Direct(answerer) => answerer.method(task),
             Model::Baseline(baseline) => baseline.method(task, &self.selection),
-            Model::Analyzer(_) => {
-                "flags the lines of its findings, with the usual headers of C included".to_owned()
-            }
         };
         let method = match &self.bench {
             Some(bench) if !baseline => bench.method(variant, &method),

@@ -1,7 +1,7 @@
 //! A run on disk.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
@@ -221,11 +221,9 @@ impl RunFolder {
 /// The names of the settings that differ.
 fn differing(a: &Settings, b: &Settings) -> Vec<String> {
     let [a, b] = [a, b].map(|settings| serde_json::to_value(settings).unwrap_or_default());
-    let fields = a.as_object().into_iter().flatten();
-    fields
-        .filter(|(name, value)| b[name] != **value)
-        .map(|(name, _)| name.replace('_', " "))
-        .collect()
+    let names: BTreeSet<_> =
+        [&a, &b].into_iter().filter_map(|own| own.as_object()).flat_map(|own| own.keys()).collect();
+    names.into_iter().filter(|name| a[name] != b[name]).map(|name| name.replace('_', " ")).collect()
 }
 
 fn keep_answers_that_count(run: &mut Run) {

@@ -23,7 +23,10 @@ pub use error::EvalError;
 pub use evaluation::{Evaluation, ShownPrompt};
 pub use folder::{RunFolder, merge_shards};
 pub use judge::Judge;
-pub use models::{AnswerFile, Baseline, Classes, Model, NamedModel, Probed, Program, Trained};
+pub use models::{
+    AnswerFile, Answerer, Baseline, Classes, Function, Model, NamedModel, Probed, Program,
+    Readiness, Trained,
+};
 pub use opinions::Panel;
 pub use probing::{Probing, Subject};
 pub use prompt::{BUILT_IN_TEMPLATES, Templates};

@@ -30,8 +30,10 @@ impl<'a> Panel<'a> {
         cancel: &'a Cancel,
         progress: &'a dyn Progress,
     ) -> Result<Self, EvalError> {
-        if let Some(unfit) = models.iter().find(|own| {
-            matches!(own.model, Model::File(_) | Model::Baseline(_) | Model::Analyzer(_))
+        if let Some(unfit) = models.iter().find(|own| match &own.model {
+            Model::Prompted(_) => false,
+            Model::Direct(answerer) => !answerer.ranks_new_functions(),
+            Model::Baseline(_) => true,
         }) {
             return Err(EvalError::Usage(format!(
                 "{} cannot rank new functions; name a trained or a prompted model",

@@ -27,6 +27,18 @@ pub struct Shard {
 impl Shard {
     pub const WHOLE: Self = Self { number: 1, of: 1 };
 
+    /// Whether `run` lacks one of this shard's answers, or has only an error for it.
+    pub fn is_lacking_in(self, run: &Run) -> bool {
+        let kept = run.records.iter().filter(|record| record.answer.outcome != Outcome::Error);
+        let kept: HashSet<_> = kept.map(Record::place).collect();
+        run.manifest.series.iter().any(|Series { key, .. }| {
+            run.cases_for(key.task).filter(|case| self.holds(&case.sample)).any(|case| {
+                (0..run.manifest.settings.repeats)
+                    .any(|repeat| !kept.contains(&(key, &*case.sample.id, repeat)))
+            })
+        })
+    }
+
     pub fn holds(self, sample: &Sample) -> bool {
         seed::number(0, &["shard", sample.unit()]) % self.of == self.number - 1
     }
@@ -240,11 +252,9 @@ impl<'a> Runner<'a> {
             }
             (Ok(predictor), None) => {
                 self.keep_answers(key, &*predictor, inputs, hear)?;
-                let has_tokenizer =
-                    matches!(model, Model::Classifier(_) | Model::Trained(_) | Model::Probe(_));
                 let observed =
                     Observed { warnings: Vec::from_iter(unknown.warning()), ..Observed::default() };
-                if has_tokenizer { note(observed) } else { Ok(()) }
+                if unknown.were_counted() { note(observed) } else { Ok(()) }
             }
         }
     }

@@ -49,6 +49,11 @@ pub enum Local {
     Specialist(Box<LocalSpecialist>),
 }
 
+/// Only downloads what is missing.
+pub fn download(source: &Source, options: &LocalOptions) -> Result<(), ModelError> {
+    Ok(checkpoint::fetch_base(source, options).map(drop)?)
+}
+
 /// Downloads what is missing, and checks every file. No weights are loaded yet.
 pub fn open(source: &Source, options: &LocalOptions) -> Result<Local, ModelError> {
     let folder = checkpoint::fetch(source, options)?;

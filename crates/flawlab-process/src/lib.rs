@@ -2,6 +2,7 @@
 //!
 //! Internal to flawlab: nothing here is a stable interface.
 
+mod attend;
 mod capture;
 mod sandbox;
 
@@ -11,6 +12,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+pub use attend::{attend, follow_parent};
 pub use capture::{Bounds, Captured, capture};
 pub use sandbox::{Isolation, Mount, NoIsolation, Sandbox};
 

@@ -29,3 +29,9 @@ pub fn cache_dir() -> PathBuf {
             .join("flawlab")
     })
 }
+
+/// Whether what was fetched from the hub before is used without asking it again.
+pub fn is_hub_offline() -> bool {
+    let value = env::var("HF_HUB_OFFLINE").unwrap_or_default().to_lowercase();
+    matches!(value.as_str(), "1" | "on" | "yes" | "true")
+}

@@ -25,6 +25,10 @@ pub fn one_of<T: Clone + Send + Sync + 'static, const N: usize>(
     })
 }
 
+pub fn resamples() -> impl TypedValueParser<Value = u32> {
+    value_parser!(u32).range(100..=100_000)
+}
+
 pub fn finite(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("expected a number")
 }
@@ -36,6 +40,11 @@ pub fn from_zero(text: &str) -> Result<f64, &'static str> {
 /// Those of `--prompts`, or else the built-in ones.
 pub fn templates(path: Option<&Path>) -> Result<Templates, Failure> {
     Ok(Templates::new(path.map(read_text).transpose()?.as_deref())?)
+}
+
+/// `--data starter` means what no `--data` does.
+pub fn unless_starter(data: Option<&String>) -> Option<&String> {
+    data.filter(|data| *data != flawlab_data::STARTER || Path::new(data).exists())
 }
 
 /// Text as editors save it: UTF-8 or UTF-16 with a byte-order mark, else UTF-8, else Windows-1252.
@@ -149,7 +158,7 @@ pub struct ScoringFlags {
     #[arg(long, value_name = "SCORE", allow_negative_numbers = true, value_parser = finite)]
     threshold: Option<f64>,
     /// Bootstrap resamples behind each interval
-    #[arg(long, value_name = "N", default_value_t = flawlab_score::DEFAULT_RESAMPLES as u32, value_parser = value_parser!(u32).range(100..=100_000))]
+    #[arg(long, value_name = "N", default_value_t = flawlab_score::DEFAULT_RESAMPLES as u32, value_parser = resamples())]
     pub resamples: u32,
 }
 

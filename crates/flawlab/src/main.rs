@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    audit, complete, data, doctor, eval, graph, lsp, probe, report, scan, train,
+    audit, complete, data, doctor, eval, graph, lsp, manual, probe, report, scan, study, train,
 };
 use crate::failure::Failure;
 
@@ -45,6 +45,8 @@ enum Command {
     /// Test a data set's labels by running the code before and after each fix
     #[command(subcommand)]
     Audit(audit::Command),
+    /// Run a whole grid of commands from one file, here or on Slurm
+    Study(Box<study::Args>),
     /// Serve an editor: findings as you type, quick fixes, and checked completions
     Lsp(Box<lsp::Args>),
     /// Show which analyzers and audit tools work, and how to install the rest
@@ -54,12 +56,17 @@ enum Command {
     Data(data::Command),
     /// Print the built-in prompt templates, to edit and pass as `eval --prompts`
     Prompts,
+    /// Print the script that completes flawlab's commands in a shell
+    Completions(manual::Completions),
+    /// Print the man page, or write one for every command
+    Man(manual::Man),
 }
 
 fn main() -> ExitCode {
     // Past `ulimit -f`, a write then fails as it does on a full disk, instead of ending the process.
     #[cfg(unix)]
     let _ = nix::sys::signal::SigSet::from(nix::sys::signal::SIGXFSZ).thread_block();
+    flawlab_process::follow_parent();
 
     let done = match Cli::parse().command {
         Command::Eval(args) => eval::run(&args),
@@ -70,6 +77,9 @@ fn main() -> ExitCode {
         Command::Scan(args) => scan::run(&args),
         Command::Complete(args) => complete::run(&args),
         Command::Audit(command) => audit::run(&command),
+        Command::Study(args) => study::run(&args),
+        Command::Completions(args) => manual::completions(&args),
+        Command::Man(args) => manual::man(&args),
         Command::Lsp(args) => lsp::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Data(command) => data::run(&command),

@@ -126,20 +126,18 @@ impl<'a> Models<'a> {
         let name = public_name(given);
         let model = match given.split_once(':') {
             Some(("file", path)) => {
-                Ok(Model::File(AnswerFile::read(Path::new(path), limits, tasks)?))
+                Ok(Model::direct(AnswerFile::read(Path::new(path), limits, tasks)?))
             }
             Some(("cmd", line)) => {
                 Program::new(line, self.flags.max_reply_bytes, self.flags.timeout)
-                    .map(Model::Program)
+                    .map(Model::direct)
             }
             Some(("sast", name)) => self.analyzer(name),
             Some(("null", name)) => baseline(name).map(Model::Baseline),
             _ => match (provider_of(given), local_source(given)) {
                 (Some((provider, rest)), _) => self.endpoint(provider, rest),
                 (_, Some(source)) => self.local(&source),
-                _ => Err(ModelError::Invalid(format!(
-                    "unknown model, and no such folder; a model is {FORMS}"
-                ))),
+                _ => Err(unknown_model()),
             },
         };
         Ok(NamedModel { model: model.map_err(EvalError::of_model(&name))?, name })
@@ -164,11 +162,8 @@ impl<'a> Models<'a> {
     }
 
     fn analyzer(&self, name: &str) -> Result<Model, ModelError> {
-        let names = Tool::ALL.map(Tool::name).join(", ");
-        let tool = Tool::named(name)
-            .ok_or_else(|| ModelError::Invalid(format!("unknown analyzer; sast: takes {names}")))?;
-        Analyzers::find(&[tool], self.bounds)
-            .map(Model::Analyzer)
+        Analyzers::find(&[tool(name)?], self.bounds)
+            .map(Model::direct)
             .map_err(|cause| ModelError::Invalid(cause.to_string()))
     }
 
@@ -196,7 +191,7 @@ impl<'a> Models<'a> {
             }
             unavailable => unavailable,
         })?;
-        Probed::new(saved, embedder, self.normalize).map(Model::Probe)
+        Probed::new(saved, embedder, self.normalize).map(Model::direct)
     }
 
     fn local(&self, source: &Source) -> Result<Model, ModelError> {
@@ -209,15 +204,15 @@ impl<'a> Models<'a> {
                 read_manifest::<Record>(&folder.join(RECORD), FORMAT).map_err(GnnError::from)?;
             if let Some(record) = record.filter(|record| record.settings.method.reads_graphs()) {
                 let network = Box::new(GraphSpecialist::open(folder, record)?);
-                return Trained::new(network, self.normalize).map(Model::Trained);
+                return Trained::new(network, self.normalize).map(Model::direct);
             }
         }
         Ok(match flawlab_nn::open(source, &local_options(self.flags.dtype))? {
             Local::Specialist(specialist) => {
-                Model::Trained(Trained::new(specialist, self.normalize)?)
+                Model::direct(Trained::new(specialist, self.normalize)?)
             }
             Local::Generator(generator) => Model::Prompted(Box::new(generator)),
-            Local::Classifier(classifier) => Model::Classifier(Classes::new(Box::new(classifier))?),
+            Local::Classifier(classifier) => Model::direct(Classes::new(Box::new(classifier))?),
         })
     }
 
@@ -269,6 +264,29 @@ pub fn public_name(given: &str) -> String {
         (name, Some(url)) => format!("{name}@{}", public_url(url)),
         (name, None) => name.to_owned(),
     }
+}
+
+/// Finds what is wrong with a name without opening the model.
+pub fn check_name(given: &str) -> Result<(), ModelError> {
+    match given.split_once(':') {
+        Some(("file", path)) if !Path::new(path).exists() => {
+            Err(ModelError::Invalid("no such file".into()))
+        }
+        Some(("sast", name)) => tool(name).map(drop),
+        Some(("null", name)) => baseline(name).map(drop),
+        Some((form, _)) if FORMS.contains(&format!(" {form}:")) => Ok(()),
+        _ => local_source(given).map(drop).ok_or_else(unknown_model),
+    }
+}
+
+fn unknown_model() -> ModelError {
+    ModelError::Invalid(format!("unknown model, and no such folder; a model is {FORMS}"))
+}
+
+fn tool(name: &str) -> Result<Tool, ModelError> {
+    let names = Tool::ALL.map(Tool::name).join(", ");
+    Tool::named(name)
+        .ok_or_else(|| ModelError::Invalid(format!("unknown analyzer; sast: takes {names}")))
 }
 
 fn baseline(name: &str) -> Result<Baseline, ModelError> {

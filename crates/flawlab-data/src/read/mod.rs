@@ -42,7 +42,8 @@ pub fn stream(
     take: &mut dyn FnMut(Sample),
 ) -> Result<Summary, DataError> {
     let choice = Choice::new(options)?;
-    let source::Source { inputs, is_collection, mut warnings } = source::open(source, options)?;
+    let opened = source::open(source, options)?;
+    let source::Source { inputs, is_collection, mut warnings, .. } = opened;
     let files = plan_files(&inputs, &choice, options, &mut warnings)?;
 
     let mut tally = Tally::new(source);

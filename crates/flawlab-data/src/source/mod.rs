@@ -14,7 +14,10 @@ pub use input::{Content, Input};
 use crate::error::{DataError, Fault};
 use crate::layout::PRIMEVUL_PAIRED;
 use crate::output::SIDECAR_SUFFIX;
-use crate::{Limits, ReadOptions};
+use crate::{Limits, Provenance, ReadOptions};
+
+/// The name of the built-in data set.
+pub const STARTER: &str = "starter";
 
 const DATA_EXTENSIONS: [&str; 11] =
     ["csv", "tsv", "json", "jsonl", "ndjson", "parquet", "pq", "db", "sqlite", "sqlite3", "zip"];
@@ -28,11 +31,13 @@ pub struct Source {
     /// Whether we chose the files, from a folder, an archive or a repository.
     pub is_collection: bool,
     pub warnings: Vec<String>,
+    /// Holds the files of a built-in set while they are read.
+    _scratch: Option<tempfile::TempDir>,
 }
 
 pub fn open(source: &str, options: &ReadOptions) -> Result<Source, DataError> {
     let path = Path::new(source);
-    let mut warnings = Vec::new();
+    let (mut warnings, mut scratch) = (Vec::new(), None);
     let wants_pairs = options.layout.as_deref() == Some(PRIMEVUL_PAIRED);
     let (files, is_collection) = if path.is_dir() {
         let mut files = Vec::new();
@@ -49,6 +54,12 @@ pub fn open(source: &str, options: &ReadOptions) -> Result<Source, DataError> {
         (files, true)
     } else if path.exists() {
         (vec![(base_name(source).to_owned(), path.to_owned())], false)
+    } else if source == STARTER {
+        let folder = tempfile::tempdir().map_err(|cause| Fault::from(cause).in_file(source))?;
+        let file = scratch.insert(folder).path().join("starter.jsonl");
+        crate::write(&file, &crate::starter(), &Provenance::default())?;
+        warnings.push("the starter set is model-labelled".into());
+        (vec![(STARTER.to_owned(), file)], false)
     } else if let Some(address) = hub::Address::parse(source, wants_pairs)? {
         let files = hub::Hub::from_environment(source)?.fetch(&address)?;
         let named_one = matches!(&files[..], [(name, _)] if *name == address.path);
@@ -66,7 +77,12 @@ pub fn open(source: &str, options: &ReadOptions) -> Result<Source, DataError> {
         let cause = format!("it holds no data files ({})", DATA_EXTENSIONS.join(", "));
         return Err(Fault::Unreadable(cause).in_file(source));
     }
-    Ok(Source { is_collection: is_collection || inputs.len() > 1, inputs, warnings })
+    Ok(Source {
+        is_collection: is_collection || inputs.len() > 1,
+        inputs,
+        warnings,
+        _scratch: scratch,
+    })
 }
 
 /// The file itself, or the data files in it if it is a zip archive.
@@ -88,7 +104,7 @@ fn missing(source: &str, path: &Path) -> DataError {
         }
         Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => cause.to_string(),
         _ if source.contains(['/', '.']) => "no such file or folder".into(),
-        _ => format!("no such file or folder, and not one of {}", hub::short_names()),
+        _ => format!("no such file or folder, and not one of {STARTER}, {}", hub::short_names()),
     };
     Fault::Unreadable(cause).in_file(source)
 }

@@ -1,10 +1,13 @@
 //! `sast:`, a static analyzer as a detector.
 
+use std::collections::BTreeMap;
+
 use flawlab_core::predictor::{AnswerSink, Input, Predictor};
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task};
 use flawlab_guard::{Analyzers, Context, Language};
 use rayon::prelude::*;
 
+use super::{Answerer, Readiness};
 use crate::Selection;
 use crate::completing::language_of;
 
@@ -14,10 +17,33 @@ const USUAL_HEADERS: [&str; 12] = [
     "stdlib", "string", "unistd",
 ];
 
-pub struct AnalyzerPredictor<'a> {
-    pub analyzers: &'a Analyzers,
-    pub task: Task,
-    pub selection: &'a Selection,
+impl Answerer for Analyzers {
+    fn identity(&self) -> BTreeMap<String, String> {
+        self.versions()
+    }
+
+    fn answers(&self, task: Task) -> bool {
+        matches!(task, Task::Detect | Task::Locate)
+    }
+
+    fn method(&self, _: Task) -> String {
+        "flags the lines of its findings, with the usual headers of C included".into()
+    }
+
+    fn ready<'a>(&'a self, readiness: &Readiness<'a>) -> Box<dyn Predictor + 'a> {
+        let &Readiness { key, selection, .. } = readiness;
+        Box::new(AnalyzerPredictor { analyzers: self, task: key.task, selection })
+    }
+
+    fn ranks_new_functions(&self) -> bool {
+        false
+    }
+}
+
+struct AnalyzerPredictor<'a> {
+    analyzers: &'a Analyzers,
+    task: Task,
+    selection: &'a Selection,
 }
 
 impl AnalyzerPredictor<'_> {

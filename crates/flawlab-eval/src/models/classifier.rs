@@ -1,5 +1,6 @@
 //! A sequence classifier, whose classes answer detection or assessment.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use flawlab_core::classifier::{Classified, Classifier, unknown_warning};
@@ -7,6 +8,7 @@ use flawlab_core::predictor::{AnswerSink, Input, Predictor};
 use flawlab_core::run::Settings;
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, Severity, Task, Usage, seed};
 
+use super::{Answerer, Readiness};
 use crate::cache::{BATCH, Cache, Cacheable};
 
 /// Of two classes the second is the vulnerable one, unless the first has one of these names.
@@ -15,7 +17,7 @@ const VULNERABLE: [&str; 9] =
 
 /// A classifier, and what its classes mean.
 pub struct Classes {
-    pub(super) classifier: Box<dyn Classifier>,
+    classifier: Box<dyn Classifier>,
     meaning: Meaning,
 }
 
@@ -74,15 +76,26 @@ impl Classes {
         })?;
         Ok(Self { classifier, meaning })
     }
+}
 
-    pub(crate) fn task(&self) -> Task {
-        match self.meaning {
+impl Answerer for Classes {
+    fn identity(&self) -> BTreeMap<String, String> {
+        self.classifier.identity()
+    }
+
+    fn answers(&self, task: Task) -> bool {
+        task == match self.meaning {
             Meaning::Verdict { .. } => Task::Detect,
             Meaning::Ratings(_) => Task::Assess,
         }
     }
 
-    pub(crate) fn method(&self) -> String {
+    fn ready<'a>(&'a self, readiness: &Readiness<'a>) -> Box<dyn Predictor + 'a> {
+        let &Readiness { settings, cache, unknown, .. } = readiness;
+        Box::new(ClassifierPredictor { classes: self, settings, cache, unknown })
+    }
+
+    fn method(&self, _: Task) -> String {
         let names = self.classifier.classes();
         match &self.meaning {
             Meaning::Verdict { vulnerable } => {
@@ -119,16 +132,21 @@ impl UnknownTokens {
         self.all.fetch_add(all, Ordering::Relaxed);
     }
 
+    /// Only a model with a tokenizer counts any.
+    pub fn were_counted(&self) -> bool {
+        self.all.load(Ordering::Relaxed) > 0
+    }
+
     pub fn warning(&self) -> Option<String> {
         unknown_warning(self.unknown.load(Ordering::Relaxed), self.all.load(Ordering::Relaxed))
     }
 }
 
-pub struct ClassifierPredictor<'a> {
-    pub classes: &'a Classes,
-    pub settings: &'a Settings,
-    pub cache: &'a Cache,
-    pub unknown: &'a UnknownTokens,
+struct ClassifierPredictor<'a> {
+    classes: &'a Classes,
+    settings: &'a Settings,
+    cache: &'a Cache,
+    unknown: &'a UnknownTokens,
 }
 
 impl ClassifierPredictor<'_> {

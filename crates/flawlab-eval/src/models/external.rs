@@ -5,7 +5,7 @@ use flawlab_core::{Answer, Outcome, Severity, Task};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct External {
     pub id: String,
     pub task: Option<Task>,

@@ -1,21 +1,22 @@
 //! `file:`, answers made elsewhere.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use flawlab_core::predictor::{AnswerSink, Input, Predictor};
-use flawlab_core::run::{SeriesKey, Settings};
+use flawlab_core::run::{ContextMode, SeriesKey, Settings, Warning};
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task, seed};
 use flawlab_data::Limits;
 use rayon::prelude::*;
 
 use super::external::External;
+use super::{Answerer, Readiness};
 use crate::{EvalError, Selection};
 
 pub struct AnswerFile {
     answers: Vec<External>,
     /// Of the answers and not of the bytes, so that saving the file another way changes nothing.
-    pub(super) hash: String,
+    hash: String,
 }
 
 impl AnswerFile {
@@ -57,16 +58,38 @@ impl AnswerFile {
             answers.iter().filter_map(|answer| serde_json::to_string(answer).ok()).collect();
         Ok(Self { hash: seed::hash(lines.iter().map(String::as_str)), answers })
     }
+}
+
+impl Answerer for AnswerFile {
+    fn identity(&self) -> BTreeMap<String, String> {
+        BTreeMap::from([("answers".into(), self.hash.clone())])
+    }
+
+    fn answers(&self, _: Task) -> bool {
+        true
+    }
+
+    fn method(&self, _: Task) -> String {
+        "answers made elsewhere".into()
+    }
+
+    fn ready<'a>(&'a self, readiness: &Readiness<'a>) -> Box<dyn Predictor + 'a> {
+        Box::new(FilePredictor::new(self, readiness.key, readiness.selection))
+    }
+
+    fn ranks_new_functions(&self) -> bool {
+        false
+    }
 
     /// The variants that it has for `task`, in order; the plain one if it has no answers for it.
-    pub(crate) fn variants(&self, task: Task) -> Vec<Option<&str>> {
+    fn variants(&self, task: Task, _: ContextMode) -> Vec<Option<&str>> {
         let answers = self.answers.iter().filter(|answer| answer.is_for(task));
         let variants: BTreeSet<_> = answers.map(|answer| answer.variant.as_deref()).collect();
         if variants.is_empty() { vec![None] } else { variants.into_iter().collect() }
     }
 
     /// What is odd about the file, held against the data.
-    pub(crate) fn warnings(&self, selection: &Selection, settings: &Settings) -> Vec<String> {
+    fn warnings(&self, name: &str, selection: &Selection, settings: &Settings) -> Vec<Warning> {
         let known: HashSet<_> = selection.all_ids().collect();
         let unknown: Vec<_> =
             self.answers.iter().filter(|answer| !known.contains(&*answer.id)).collect();
@@ -88,7 +111,7 @@ impl AnswerFile {
         ]
         .into_iter()
         .filter(|(count, _)| *count > 0)
-        .map(|(count, fault)| format!("{count} of {} answers {fault}.", self.answers.len()))
+        .map(|(count, fault)| Warning::general(format!("{name}: {count} of {} answers {fault}.", self.answers.len())))
         .collect()
     }
 }
@@ -102,14 +125,14 @@ fn repeated(answers: &[External]) -> usize {
         .count()
 }
 
-pub struct FilePredictor<'a> {
+struct FilePredictor<'a> {
     task: Task,
     selection: &'a Selection,
     answers: HashMap<(&'a str, u32), &'a External>,
 }
 
 impl<'a> FilePredictor<'a> {
-    pub fn new(file: &'a AnswerFile, key: &SeriesKey, selection: &'a Selection) -> Self {
+    fn new(file: &'a AnswerFile, key: &SeriesKey, selection: &'a Selection) -> Self {
         let task = key.task;
         // The variants of a completion are flawlab's own ways of checking it.
         let variant = key.variant.as_ref().filter(|_| task != Task::Complete);

@@ -6,6 +6,7 @@ mod classifier;
 mod external;
 mod file;
 mod fitted;
+mod function;
 mod learnt;
 mod probe;
 mod program;
@@ -18,30 +19,57 @@ use flawlab_code::Normalize;
 use flawlab_core::Task;
 use flawlab_core::generator::Generator;
 use flawlab_core::predictor::Predictor;
-use flawlab_core::run::{ModelIdentity, SeriesKey, Settings};
-use flawlab_guard::Analyzers;
+use flawlab_core::run::{ContextMode, ModelIdentity, SeriesKey, Settings, WITH_CONTEXT, Warning};
 
-use self::analyzer::AnalyzerPredictor;
 use crate::{Cache, Selection};
 
 pub use baseline::{Baseline, BaselinePredictor};
-pub use classifier::{Classes, ClassifierPredictor, UnknownTokens};
+pub use classifier::{Classes, UnknownTokens};
 pub use external::id_of;
-pub use file::{AnswerFile, FilePredictor};
-pub use probe::{ProbePredictor, Probed, scored, weights_hash};
-pub use program::{Program, ProgramPredictor};
+pub use file::AnswerFile;
+pub use function::Function;
+pub use probe::{Probed, scored, weights_hash};
+pub use program::Program;
 pub use prompted::PromptedPredictor;
-pub use trained::{Trained, TrainedPredictor};
+pub use trained::Trained;
 
 pub enum Model {
     Prompted(Box<dyn Generator>),
-    Classifier(Classes),
-    Trained(Trained),
-    Probe(Probed),
-    File(AnswerFile),
-    Program(Program),
+    Direct(Box<dyn Answerer>),
     Baseline(Baseline),
-    Analyzer(Analyzers),
+}
+
+/// A kind of model that needs no prompt.
+pub trait Answerer {
+    /// All that decides its answers. A run does not go on under another.
+    fn identity(&self) -> BTreeMap<String, String>;
+
+    fn answers(&self, task: Task) -> bool;
+
+    /// How it comes by its answers, in a few words.
+    fn method(&self, task: Task) -> String;
+
+    fn ready<'a>(&'a self, readiness: &Readiness<'a>) -> Box<dyn Predictor + 'a>;
+
+    /// The ways in which it is asked `task`.
+    fn variants(&self, _task: Task, _context: ContextMode) -> Vec<Option<&str>> {
+        vec![None]
+    }
+
+    /// The normalising that it remembers, if any.
+    fn normalize(&self) -> Option<Normalize> {
+        None
+    }
+
+    /// What a reader of its scores on `selection` should know.
+    fn warnings(&self, _name: &str, _selection: &Selection, _settings: &Settings) -> Vec<Warning> {
+        Vec::new()
+    }
+
+    /// Whether `scan` can ask it about functions that are in no data set.
+    fn ranks_new_functions(&self) -> bool {
+        true
+    }
 }
 
 /// What a model needs to answer one task.
@@ -53,24 +81,37 @@ pub struct Readiness<'a> {
     pub unknown: &'a UnknownTokens,
 }
 
+/// The variants of a model that can be shown the context.
+fn by_context(task: Task, context: ContextMode) -> Vec<Option<&'static str>> {
+    match (task, context) {
+        (Task::Assess, ContextMode::Full) => vec![Some(WITH_CONTEXT)],
+        (Task::Assess, ContextMode::Both) => vec![None, Some(WITH_CONTEXT)],
+        _ => vec![None],
+    }
+}
+
 impl Model {
-    /// The normalising that it remembers, if any.
+    pub fn direct(answerer: impl Answerer + 'static) -> Self {
+        Self::Direct(Box::new(answerer))
+    }
+
     pub fn normalize(&self) -> Option<Normalize> {
-        match self {
-            Self::Trained(trained) => Some(trained.normalize()),
-            Self::Probe(probe) => Some(probe.normalize()),
-            _ => None,
-        }
+        if let Self::Direct(answerer) = self { answerer.normalize() } else { None }
     }
 
     pub fn answers(&self, task: Task) -> bool {
         match self {
-            Self::Classifier(classes) => classes.task() == task,
-            Self::Trained(trained) => trained.answers(task),
-            Self::Probe(_) => task == Task::Detect,
+            Self::Prompted(_) => true,
+            Self::Direct(answerer) => answerer.answers(task),
             Self::Baseline(baseline) => baseline.tasks().contains(&task),
-            Self::Analyzer(_) => matches!(task, Task::Detect | Task::Locate),
-            Self::Prompted(_) | Self::File(_) | Self::Program(_) => true,
+        }
+    }
+
+    pub(crate) fn variants(&self, task: Task, context: ContextMode) -> Vec<Option<&str>> {
+        match self {
+            Self::Prompted(_) => by_context(task, context),
+            Self::Direct(answerer) => answerer.variants(task, context),
+            Self::Baseline(_) => vec![None],
         }
     }
 
@@ -79,26 +120,14 @@ impl Model {
         &'a self,
         readiness: &Readiness<'a>,
     ) -> Result<Box<dyn Predictor + 'a>, &'a dyn Generator> {
-        let &Readiness { key, selection, settings, cache, unknown } = readiness;
-        let (task, seed) = (key.task, settings.seed);
-        Ok(match self {
-            Self::Prompted(generator) => return Err(&**generator),
-            Self::Classifier(classes) => {
-                Box::new(ClassifierPredictor { classes, settings, cache, unknown })
-            }
-            Self::Trained(model) => {
-                Box::new(TrainedPredictor { model, task, selection, settings, cache, unknown })
-            }
-            Self::Probe(model) => {
-                Box::new(ProbePredictor { model, selection, settings, cache, unknown })
-            }
-            Self::File(file) => Box::new(FilePredictor::new(file, key, selection)),
-            Self::Program(program) => Box::new(ProgramPredictor { program, task, seed }),
+        let &Readiness { key, selection, settings, .. } = readiness;
+        match self {
+            Self::Prompted(generator) => Err(&**generator),
+            Self::Direct(answerer) => Ok(answerer.ready(readiness)),
             Self::Baseline(baseline) => {
-                Box::new(BaselinePredictor::fit(*baseline, task, selection, seed))
+                Ok(Box::new(BaselinePredictor::fit(*baseline, key.task, selection, settings.seed)))
             }
-            Self::Analyzer(analyzers) => Box::new(AnalyzerPredictor { analyzers, task, selection }),
-        })
+        }
     }
 }
 
@@ -111,13 +140,8 @@ impl NamedModel {
     pub fn identity(&self) -> ModelIdentity {
         let identity = match &self.model {
             Model::Prompted(generator) => generator.identity(),
-            Model::Classifier(classes) => classes.classifier.identity(),
-            Model::Trained(trained) => trained.identity(),
-            Model::Probe(probe) => probe.identity(),
-            Model::File(file) => BTreeMap::from([("answers".into(), file.hash.clone())]),
-            Model::Program(program) => BTreeMap::from([("files".into(), program.hash.clone())]),
+            Model::Direct(answerer) => answerer.identity(),
             Model::Baseline(_) => BTreeMap::new(),
-            Model::Analyzer(analyzers) => analyzers.versions(),
         };
         ModelIdentity { name: self.name.clone(), identity }
     }

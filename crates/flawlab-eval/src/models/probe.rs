@@ -11,8 +11,8 @@ use flawlab_core::trained::Reading;
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task, Usage, seed};
 use rayon::prelude::*;
 
-use super::UnknownTokens;
 use super::learnt::Learnt;
+use super::{Answerer, Readiness, UnknownTokens};
 use crate::cache::BATCH;
 use crate::prompt::Presenter;
 use crate::{Cache, Selection, Templates};
@@ -58,35 +58,6 @@ impl Probed {
         Ok(Self { saved, embedder, normalize })
     }
 
-    pub fn normalize(&self) -> Normalize {
-        self.normalize
-    }
-
-    pub(crate) fn identity(&self) -> BTreeMap<String, String> {
-        let SavedProbe { probe, system, template, max_input, .. } = &self.saved;
-        let own = serde_json::json!([probe, system, template, max_input]).to_string();
-        let mut identity = self.embedder.identity();
-        identity.insert("probe".into(), seed::hash([&*own]));
-        identity.insert("normalize".into(), self.normalize.to_string());
-        identity
-    }
-
-    pub(crate) fn method(&self) -> String {
-        let site = self.saved.probe.site;
-        format!(
-            "a linear probe on layer {} ({}) of {}",
-            site.layer,
-            site.pooling.name(),
-            self.saved.model
-        )
-    }
-
-    pub(crate) fn warnings(&self, name: &str, selection: &Selection) -> Vec<Warning> {
-        let learnt =
-            Learnt::new(self.saved.groups.iter().map(String::as_str), &self.saved.normalize);
-        learnt.warnings(name, self.normalize, selection, |task| task == Task::Detect)
-    }
-
     fn reading(&self, activations: &Activations) -> Reading {
         let probe = &self.saved.probe;
         let score = probe.score(&activations.pooled[self.embedder.shape().place(probe.site)]);
@@ -98,12 +69,52 @@ impl Probed {
     }
 }
 
-pub struct ProbePredictor<'a> {
-    pub model: &'a Probed,
-    pub selection: &'a Selection,
-    pub settings: &'a Settings,
-    pub cache: &'a Cache,
-    pub unknown: &'a UnknownTokens,
+impl Answerer for Probed {
+    fn ready<'a>(&'a self, readiness: &Readiness<'a>) -> Box<dyn Predictor + 'a> {
+        let &Readiness { selection, settings, cache, unknown, .. } = readiness;
+        Box::new(ProbePredictor { model: self, selection, settings, cache, unknown })
+    }
+
+    fn normalize(&self) -> Option<Normalize> {
+        Some(self.normalize)
+    }
+
+    fn answers(&self, task: Task) -> bool {
+        task == Task::Detect
+    }
+
+    fn identity(&self) -> BTreeMap<String, String> {
+        let SavedProbe { probe, system, template, max_input, .. } = &self.saved;
+        let own = serde_json::json!([probe, system, template, max_input]).to_string();
+        let mut identity = self.embedder.identity();
+        identity.insert("probe".into(), seed::hash([&*own]));
+        identity.insert("normalize".into(), self.normalize.to_string());
+        identity
+    }
+
+    fn method(&self, _: Task) -> String {
+        let site = self.saved.probe.site;
+        format!(
+            "a linear probe on layer {} ({}) of {}",
+            site.layer,
+            site.pooling.name(),
+            self.saved.model
+        )
+    }
+
+    fn warnings(&self, name: &str, selection: &Selection, _: &Settings) -> Vec<Warning> {
+        let learnt =
+            Learnt::new(self.saved.groups.iter().map(String::as_str), &self.saved.normalize);
+        learnt.warnings(name, self.normalize, selection, |task| task == Task::Detect)
+    }
+}
+
+struct ProbePredictor<'a> {
+    model: &'a Probed,
+    selection: &'a Selection,
+    settings: &'a Settings,
+    cache: &'a Cache,
+    unknown: &'a UnknownTokens,
 }
 
 impl Predictor for ProbePredictor<'_> {

@@ -6,11 +6,13 @@ use std::process::Command;
 use std::time::Duration;
 
 use flawlab_core::predictor::{AnswerSink, Input, Predictor};
+use flawlab_core::run::ContextMode;
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task, seed};
 use flawlab_process::{Ending, Limits};
 use serde_json::json;
 
 use super::external::{External, id_of};
+use super::{Answerer, Readiness, by_context};
 
 /// Larger files among a command's words are weights or data, which are too slow to hash each time.
 const HASHED_BYTES: u64 = 64 << 20;
@@ -20,7 +22,7 @@ pub struct Program {
     arguments: Vec<String>,
     limits: Limits,
     /// Of the program and its script, so that answers from before an edit do not mix with later ones.
-    pub(super) hash: String,
+    hash: String,
 }
 
 impl Program {
@@ -66,10 +68,33 @@ fn is_interpreter(program: &str) -> bool {
     ["python", "sh", "bash", "node", "perl", "ruby", "Rscript", "julia"].contains(&name)
 }
 
-pub struct ProgramPredictor<'a> {
-    pub program: &'a Program,
-    pub task: Task,
-    pub seed: u64,
+impl Answerer for Program {
+    fn identity(&self) -> BTreeMap<String, String> {
+        BTreeMap::from([("files".into(), self.hash.clone())])
+    }
+
+    fn answers(&self, _: Task) -> bool {
+        true
+    }
+
+    fn method(&self, _: Task) -> String {
+        "answers of a program".into()
+    }
+
+    fn ready<'a>(&'a self, readiness: &Readiness<'a>) -> Box<dyn Predictor + 'a> {
+        let &Readiness { key, settings, .. } = readiness;
+        Box::new(ProgramPredictor { program: self, task: key.task, seed: settings.seed })
+    }
+
+    fn variants(&self, task: Task, context: ContextMode) -> Vec<Option<&str>> {
+        by_context(task, context)
+    }
+}
+
+struct ProgramPredictor<'a> {
+    program: &'a Program,
+    task: Task,
+    seed: u64,
 }
 
 impl Predictor for ProgramPredictor<'_> {

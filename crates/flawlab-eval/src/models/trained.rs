@@ -8,8 +8,8 @@ use flawlab_core::run::{Settings, Warning};
 use flawlab_core::trained::{GROUPS, Question, Reading, Specialist};
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task};
 
-use super::classifier::UnknownTokens;
 use super::learnt::Learnt;
+use super::{Answerer, Readiness, UnknownTokens};
 use crate::Selection;
 use crate::cache::{BATCH, Cache, Cacheable};
 
@@ -30,22 +30,36 @@ impl Trained {
             .map_err(|cause| ModelError::Invalid(format!("its record: {cause}")))?;
         Ok(Self { specialist, normalize })
     }
+}
 
-    pub fn normalize(&self) -> Normalize {
-        self.normalize
+impl Answerer for Trained {
+    fn ready<'a>(&'a self, readiness: &Readiness<'a>) -> Box<dyn Predictor + 'a> {
+        let &Readiness { key, selection, settings, cache, unknown } = readiness;
+        Box::new(TrainedPredictor {
+            model: self,
+            task: key.task,
+            selection,
+            settings,
+            cache,
+            unknown,
+        })
     }
 
-    pub(crate) fn answers(&self, task: Task) -> bool {
+    fn normalize(&self) -> Option<Normalize> {
+        Some(self.normalize)
+    }
+
+    fn answers(&self, task: Task) -> bool {
         self.specialist.record().answers(task)
     }
 
-    pub(crate) fn identity(&self) -> BTreeMap<String, String> {
+    fn identity(&self) -> BTreeMap<String, String> {
         let mut identity = self.specialist.identity();
         identity.insert("normalize".into(), self.normalize.to_string());
         identity
     }
 
-    pub(crate) fn method(&self, task: Task) -> String {
+    fn method(&self, task: Task) -> String {
         let record = self.specialist.record();
         let method = record.settings.method;
         let verdict = match record.best().and_then(|epoch| epoch.threshold) {
@@ -66,8 +80,7 @@ impl Trained {
         }
     }
 
-    /// What a reader of its scores on `selection` should know.
-    pub(crate) fn warnings(&self, name: &str, selection: &Selection) -> Vec<Warning> {
+    fn warnings(&self, name: &str, selection: &Selection, _: &Settings) -> Vec<Warning> {
         let (record, mut texts) = (self.specialist.record(), Vec::new());
         if !record.finished {
             texts.push("its training has not finished".to_owned());
@@ -93,13 +106,13 @@ impl Cacheable for Reading {
     }
 }
 
-pub struct TrainedPredictor<'a> {
-    pub model: &'a Trained,
-    pub task: Task,
-    pub selection: &'a Selection,
-    pub settings: &'a Settings,
-    pub cache: &'a Cache,
-    pub unknown: &'a UnknownTokens,
+struct TrainedPredictor<'a> {
+    model: &'a Trained,
+    task: Task,
+    selection: &'a Selection,
+    settings: &'a Settings,
+    cache: &'a Cache,
+    unknown: &'a UnknownTokens,
 }
 
 impl Predictor for TrainedPredictor<'_> {

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 use std::sync::mpsc;
+use std::thread;
 use std::time::Duration;
-use std::{env, thread};
 
 use flawlab_store::{Durability, Lock, StoreError, write_atomically};
 use hf_hub::{HFClientBuilder, HFError, HFRepositorySync, RepoTypeModel};
@@ -31,12 +31,10 @@ pub(crate) struct Hub {
 
 impl Hub {
     pub(crate) fn from_environment() -> Self {
-        let offline = env::var("HF_HUB_OFFLINE").unwrap_or_default().to_lowercase();
-        let offline = matches!(offline.as_str(), "1" | "on" | "yes" | "true");
         Self {
             client: Box::new(HFClientBuilder::new),
             cache: hf_hub::resolve_cache_dir(),
-            offline,
+            offline: flawlab_store::is_hub_offline(),
             replaces_head: false,
         }
     }

@@ -86,7 +86,7 @@ pub struct Common {
 #[derive(clap::Args)]
 pub struct Target {
     /// The JSON Lines file to write; .gz and .zst are compressed
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, alias = "out", value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]
     common: Common,

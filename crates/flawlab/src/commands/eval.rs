@@ -18,7 +18,9 @@ use flawlab_score::Report;
 
 use super::conclude;
 use crate::failure::Failure;
-use crate::flags::{DataFlags, ScoringFlags, TOO_LONG, from_zero, one_of, templates};
+use crate::flags::{
+    DataFlags, ScoringFlags, TOO_LONG, from_zero, one_of, templates, unless_starter,
+};
 use crate::guarding::{AnalyzerFlags, CompletingFlags, tool};
 use crate::models::{FORMS, ModelFlags, Models, provider_of, public_name};
 use crate::terminal::{self, Bar, Interrupts, say};
@@ -58,7 +60,7 @@ pub struct Args {
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
     /// The run's folder [default: under flawlab-runs/, named by the settings]
-    #[arg(long, value_name = "RUN")]
+    #[arg(short, long, alias = "output", value_name = "RUN")]
     out: Option<PathBuf>,
     /// Print the report as JSON
     #[arg(long)]
@@ -144,6 +146,7 @@ struct PromptFlags {
 pub fn run(args: &Args) -> Result<(), Failure> {
     let interrupts = Interrupts::catch();
     // What fails quickly comes before the data, which may take minutes to read.
+    args.check()?;
     let templates = templates(args.prompt.prompts.as_deref())?;
     let models = Models::new(&args.model_flags)
         .with_normalize(args.prompt.normalize)
@@ -197,10 +200,7 @@ fn plan(
     templates: Templates,
     protocol: Protocol,
 ) -> Result<Evaluation, Failure> {
-    let tasks: Vec<_> = Task::EVERY
-        .into_iter()
-        .filter(|task| args.task.iter().any(|named| named.contains(task)))
-        .collect();
+    let (tasks, source) = (args.tasks(), unless_starter(args.data.as_ref()));
     let bench = bench(args, models, &tasks)?;
     let named = open_models(args, models, &tasks, protocol.read)?;
     let load = |source: &String| args.data_flags.load(source).map(|data| data.samples);
@@ -208,7 +208,7 @@ fn plan(
         Some(_) => (flawlab_data::starter_prompts, "starter prompts"),
         None => (flawlab_data::starter, STARTER),
     };
-    let data = args.data.as_ref().map_or_else(|| Ok(starter()), load)?;
+    let data = source.map_or_else(|| Ok(starter()), load)?;
     let train = args.train.as_ref().map(load).transpose()?;
     let prompt = &args.prompt;
     let normalize = prompt
@@ -238,40 +238,51 @@ fn plan(
         ..Settings::default()
     };
     let selection = Selection::new(data, train, &settings, normalize)?;
-    let name = args.data.clone().unwrap_or_else(|| starter_name.to_owned());
+    let name = source.cloned().unwrap_or_else(|| starter_name.to_owned());
     Ok(Evaluation::new(name, selection, named, templates, settings, protocol, bench)?)
 }
 
-/// `None` unless the task is `complete`. Flags of the other kind of run are refused, not ignored.
+impl Args {
+    fn tasks(&self) -> Vec<Task> {
+        Task::EVERY
+            .into_iter()
+            .filter(|task| self.task.iter().any(|named| named.contains(task)))
+            .collect()
+    }
+
+    /// Flags that do not go together are refused, not ignored.
+    pub fn check(&self) -> Result<(), Failure> {
+        self.scoring.protocol(&Protocol::default(), self.scoring.judge.as_deref())?;
+        let (guard, prompt, tasks) = (&self.guard, &self.prompt, self.tasks());
+        let guards = !guard.strategy.is_empty()
+            || guard.hold_out.is_some()
+            || guard.completing.draft_model.is_some();
+        let shapes_functions = self.paired
+            || prompt.normalize.is_some_and(|steps| steps != Normalize::NONE)
+            || prompt.max_input.is_some();
+        Err(Failure::invalid(match tasks.contains(&Task::Complete) {
+            false if guards => "--strategy, --hold-out and --draft-model are for --task complete",
+            true if tasks.len() > 1 => {
+                "complete takes prompts and the other tasks take functions, so it needs a run of its own"
+            }
+            true if shapes_functions => {
+                "--paired, --normalize and --max-input do not apply to complete"
+            }
+            _ => return Ok(()),
+        }))
+    }
+}
+
+/// `None` unless the task is `complete`.
 fn bench(args: &Args, models: &Models<'_>, tasks: &[Task]) -> Result<Option<Bench>, Failure> {
+    if !tasks.contains(&Task::Complete) {
+        return Ok(None);
+    }
     let GuardFlags {
         strategy,
         hold_out,
         completing: CompletingFlags { draft_model, repairs, infill },
     } = &args.guard;
-    if !tasks.contains(&Task::Complete) {
-        let is_given = !strategy.is_empty() || hold_out.is_some() || draft_model.is_some();
-        return if is_given {
-            Err(Failure::invalid(
-                "--strategy, --hold-out and --draft-model are for --task complete",
-            ))
-        } else {
-            Ok(None)
-        };
-    }
-    if tasks.len() > 1 {
-        return Err(Failure::invalid(
-            "complete takes prompts and the other tasks take functions, so it needs a run of its own",
-        ));
-    }
-    if args.paired
-        || args.prompt.normalize.is_some_and(|steps| steps != Normalize::NONE)
-        || args.prompt.max_input.is_some()
-    {
-        return Err(Failure::invalid(
-            "--paired, --normalize and --max-input do not apply to complete",
-        ));
-    }
     let draft = draft_model
         .as_ref()
         .map(|given| models.generator(given, "--draft-model").map(|own| (public_name(given), own)))

@@ -7,10 +7,12 @@ pub mod doctor;
 pub mod eval;
 pub mod graph;
 pub mod lsp;
+pub mod manual;
 pub mod probe;
 pub mod prompt_set;
 pub mod report;
 pub mod scan;
+pub mod study;
 pub mod train;
 
 use flawlab_eval::{EvalError, Session};

@@ -14,7 +14,7 @@ use flawlab_report::Format;
 
 use super::conclude;
 use crate::failure::Failure;
-use crate::flags::{DataFlags, TOO_LONG, finite, one_of, templates};
+use crate::flags::{DataFlags, TOO_LONG, finite, one_of, resamples, templates};
 use crate::models::{ModelFlags, Models, local_source, public_name};
 use crate::terminal::{self, Bar, Interrupts, say};
 
@@ -51,8 +51,11 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     /// The run's folder, which is also a model for `eval` [default: under flawlab-runs/]
-    #[arg(long, value_name = "RUN")]
+    #[arg(short, long, alias = "output", value_name = "RUN")]
     out: Option<PathBuf>,
+    /// Bootstrap resamples behind each interval
+    #[arg(long, value_name = "N", default_value_t = flawlab_score::DEFAULT_RESAMPLES as u32, value_parser = resamples())]
+    resamples: u32,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
@@ -143,7 +146,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
 
     if args.json || !cancel.is_cancelled() {
         let runs = [folder.load()?];
-        let report = flawlab_score::score(&runs, flawlab_score::DEFAULT_RESAMPLES);
+        let report = flawlab_score::score(&runs, args.resamples as usize);
         let format = if args.json { Format::Json } else { Format::Brief };
         terminal::print(|out| flawlab_report::write(format, &report, &runs, out))?;
     }

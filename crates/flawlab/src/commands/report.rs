@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "format")]
     json: bool,
     /// Write to this file instead of stdout
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, alias = "out", value_name = "FILE")]
     output: Option<PathBuf>,
     /// Score against this data set's ground truth, joined by id, beside the original one
     #[arg(long, value_name = "DATA")]

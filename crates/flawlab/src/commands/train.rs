@@ -8,7 +8,7 @@ use flawlab_code::Normalize;
 use flawlab_core::trained::{Balance, Contrast, Decay, Method, Pooling, Record, WIDTHS};
 use flawlab_core::{Sample, Task};
 use flawlab_eval::EvalError;
-use flawlab_nn::{Base, Dtype, Student};
+use flawlab_nn::{Base, Dtype, Kind, Student};
 use flawlab_train::{Choices, Outcome, Session, Sources, Training, default_base};
 
 use crate::failure::Failure;
@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(long, value_name = "MODEL")]
     base: Option<String>,
     /// The model's folder. The same command goes on in it after a kill
-    #[arg(long, value_name = "DIR")]
+    #[arg(short, long, alias = "output", value_name = "DIR")]
     out: PathBuf,
     /// Add each function's fix as a safe sample
     #[arg(long)]
@@ -51,6 +51,14 @@ pub struct Args {
     /// Print the model's record as JSON
     #[arg(long)]
     json: bool,
+
+    // A base is always local, but scripts pass these wherever they name a model.
+    #[arg(long, hide = true)]
+    base_url: Option<String>,
+    #[arg(long, hide = true)]
+    concurrency: Option<u32>,
+    #[arg(long, hide = true)]
+    no_cache: bool,
 
     #[command(flatten)]
     pace: PaceFlags,
@@ -156,6 +164,34 @@ fn share(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Args {
+    /// `None` for a graph network.
+    pub fn base(&self) -> Option<&str> {
+        (!self.method.reads_graphs())
+            .then(|| self.base.as_deref().unwrap_or(default_base(self.method)))
+    }
+
+    /// Refuses flags that do not go together, whatever the base turns out to be.
+    pub fn check(&self) -> Result<(), Failure> {
+        let method = self.method.name();
+        if self.base().is_some() {
+            let resolve = |kind| self.choices().resolve(Some(kind)).map(drop);
+            return Ok(resolve(Kind::Decoder)
+                .or_else(|_| resolve(Kind::EncoderDecoder))
+                .or_else(|_| resolve(Kind::Encoder))?);
+        }
+        if self.base.is_some() {
+            return Err(Failure::Invalid(format!(
+                "{method} learns from nothing but the data, and takes no --base"
+            )));
+        }
+        if self.machine.checkpoint_activations {
+            return Err(Failure::Invalid(format!(
+                "--checkpoint-activations does not apply to {method}"
+            )));
+        }
+        Ok(self.choices().resolve(None).map(drop)?)
+    }
+
     fn choices(&self) -> Choices {
         let Self { pace, model, .. } = self;
         Choices {
@@ -191,7 +227,7 @@ impl Args {
 
 pub fn run(args: &Args) -> Result<(), Failure> {
     let interrupts = Interrupts::catch();
-    let training = if args.method.reads_graphs() { plan_graphs(args)? } else { plan_texts(args)? };
+    let training = args.base().map_or_else(|| plan_graphs(args), |base| plan_texts(args, base))?;
     let session = Session {
         out: &args.out,
         recompute: args.machine.checkpoint_activations,
@@ -209,8 +245,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     }
 }
 
-fn plan_texts(args: &Args) -> Result<Training, Failure> {
-    let base = args.base.as_deref().unwrap_or(default_base(args.method));
+fn plan_texts(args: &Args, base: &str) -> Result<Training, Failure> {
     let of_base = |cause| Failure::from(EvalError::of_model(base)(cause));
     // What fails quickly comes before the data, which may take minutes to read.
     let source = local_source(base).ok_or_else(|| {
@@ -232,17 +267,7 @@ fn plan_texts(args: &Args) -> Result<Training, Failure> {
 }
 
 fn plan_graphs(args: &Args) -> Result<Training, Failure> {
-    let method = args.method.name();
-    if args.base.is_some() {
-        return Err(Failure::Invalid(format!(
-            "{method} learns from nothing but the data, and takes no --base"
-        )));
-    }
-    if args.machine.checkpoint_activations {
-        return Err(Failure::Invalid(format!(
-            "--checkpoint-activations does not apply to {method}"
-        )));
-    }
+    args.check()?;
     let settings = args.choices().resolve(None)?;
     let (samples, sources) = load(args)?;
     Ok(Training::plan_graphs(settings, &samples, sources)?)

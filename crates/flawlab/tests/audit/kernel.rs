@@ -24,8 +24,9 @@ void start(unsigned **boot) {
     look_up(archive[4] - '0');
 }
 "#;
-const BUILD: &str =
-    "$CC -m32 -march=i386 -w -ffreestanding -fno-pic -fsanitize=array-bounds -c guest.c table.c
+/// A kernel's own configuration turns its sanitizer on.
+const CONFIGURATION: &str = "-m32 -march=i386 -w -ffreestanding -fno-pic -fsanitize=array-bounds";
+const BUILD: &str = "$CC $(cat flags) -c guest.c table.c
 ld -m elf_i386 -N -Ttext 0x100000 guest.o table.o -o /out/kernel
 touch /out/harness";
 
@@ -36,7 +37,8 @@ fn a_report_on_a_guests_console_confirms_a_kernels_function() {
         assert!(std::env::var("FLAWLAB_TEST_TOOLS").as_deref() != Ok("required"), "no QEMU");
         return eprintln!("skipped: it needs qemu-system-x86_64");
     }
-    let commit = lab.repository("repo", &[("guest.c", GUEST), ("table.c", LOOK_UP)]);
+    let commit = lab
+        .repository("repo", &[("guest.c", GUEST), ("table.c", LOOK_UP), ("flags", CONFIGURATION)]);
     lab.write_lines("data.jsonl", [row("look_up", LOOK_UP, &commit)]);
     lab.open_audit("");
     let plan = json!({"hypothesis": "4 is let in.", "conditions": "Any index.", "oracle": "kubsan", "build": BUILD, "inputs": ["3", "4"]});

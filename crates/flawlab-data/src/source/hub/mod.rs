@@ -107,6 +107,11 @@ impl Hub {
         let Address { owner, name, revision, path, wants_pairs, .. } = address;
         let key = Sha256::digest(format!("{owner}/{name}@{revision}/{path} {wants_pairs}"));
         let listing = self.listings.join(format!("{}.json", hex(&key)));
+        let known = read_manifest::<Listing>(&listing, 1).ok().flatten().map(|known| known.files);
+        let known = known.filter(|files| files.iter().all(|(_, path)| path.is_file()));
+        if let Some(files) = known.as_ref().filter(|_| flawlab_store::is_hub_offline()) {
+            return Ok(files.clone());
+        }
         match self.download(address) {
             Ok(files) => {
                 let complete = Listing { format: 1, files };
@@ -114,14 +119,7 @@ impl Hub {
                 write_manifest(&listing, &complete).ok();
                 Ok(complete.files)
             }
-            Err(error) => match read_manifest::<Listing>(&listing, 1) {
-                Ok(Some(Listing { files, .. }))
-                    if error.is_resumable() && files.iter().all(|(_, path)| path.is_file()) =>
-                {
-                    Ok(files)
-                }
-                _ => Err(error),
-            },
+            Err(error) => known.filter(|_| error.is_resumable()).ok_or(error),
         }
     }
 

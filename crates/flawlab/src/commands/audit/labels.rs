@@ -16,7 +16,7 @@ pub struct Apply {
     #[arg(value_name = "DIR")]
     audit: PathBuf,
     /// The JSON Lines file to write [default: corrected.jsonl in DIR]
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, alias = "out", value_name = "FILE")]
     output: Option<PathBuf>,
     /// Keep the rows that were not measured or not audited, with their labels
     #[arg(long)]
@@ -37,7 +37,7 @@ pub struct Draw {
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     /// A .csv or .jsonl file that is not there yet [default: JSON Lines on stdout]
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, alias = "out", value_name = "FILE")]
     output: Option<PathBuf>,
 }
 

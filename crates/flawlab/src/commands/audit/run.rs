@@ -12,7 +12,7 @@ use flawlab_eval::Shard;
 
 use super::{Work, print_standings};
 use crate::failure::Failure;
-use crate::flags::{DataFlags, one_of, read_text};
+use crate::flags::{DataFlags, one_of, read_text, unless_starter};
 use crate::models::{ModelFlags, Models, provider_of, public_name};
 use crate::terminal::{Interrupts, say};
 
@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(long, value_name = "DATA")]
     data: Option<String>,
     /// The audit's folder. The same command goes on from what is there
-    #[arg(long, value_name = "DIR")]
+    #[arg(short, long, alias = "output", value_name = "DIR")]
     out: PathBuf,
     /// A model on a server that proposes the plans, through tool calls
     #[arg(long)]
@@ -71,7 +71,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<(), Failure> {
     let interrupts = Interrupts::catch();
-    let samples = match &args.data {
+    let samples = match unless_starter(args.data.as_ref()) {
         Some(source) => args.data_flags.load(source)?.samples,
         None => flawlab_data::starter(),
     };
@@ -153,7 +153,9 @@ fn choose<'a>(args: &Args, samples: &'a [Sample]) -> Result<Vec<&'a Sample>, Fai
 
 fn plans(args: &Args, samples: &[Sample]) -> Result<BTreeMap<String, Plan>, Failure> {
     let Some(path) = &args.plans else {
-        let is_wanted = args.data.is_none() && args.model.is_none() && args.controller.is_none();
+        let is_wanted = unless_starter(args.data.as_ref()).is_none()
+            && args.model.is_none()
+            && args.controller.is_none();
         return Ok(if is_wanted { Plan::for_starter_set()? } else { BTreeMap::new() });
     };
     let wrong =

@@ -1,0 +1,206 @@
+//! How each job ended. It only saves time: without it, each command finds its own work done.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use flawlab_store::{StoreError, read_manifest, write_manifest};
+use serde::{Deserialize, Serialize};
+
+use crate::job::{Job, Part, Study};
+
+const FORMAT: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "status", content = "reason", rename_all = "snake_case")]
+pub enum State {
+    Done,
+    /// It has not ended: it was not begun, is under way, or was killed.
+    ToDo,
+    Failed(String),
+    /// Its command can go on.
+    Unfinished(String),
+    /// A job that it needs is not done.
+    Blocked(String),
+}
+
+impl State {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Done => "done",
+            Self::ToDo => "to do",
+            Self::Failed(_) => "failed",
+            Self::Unfinished(_) => "unfinished",
+            Self::Blocked(_) => "blocked",
+        }
+    }
+}
+
+impl std::fmt::Display for State {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Done | Self::ToDo => out.write_str(self.name()),
+            Self::Failed(why) | Self::Unfinished(why) | Self::Blocked(why) => {
+                write!(out, "{}: {why}", self.name())
+            }
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    format: u32,
+    fingerprint: String,
+    #[serde(flatten)]
+    state: State,
+}
+
+#[derive(Clone, Copy)]
+pub struct Ledger<'a>(pub &'a Study);
+
+impl Ledger<'_> {
+    fn folder(self, job: &Job) -> PathBuf {
+        self.0.out.join("logs").join(&job.name)
+    }
+
+    /// The part's `log`, `txt`, `json` or `lock`.
+    pub fn file(self, job: &Job, part: Part, ending: &str) -> PathBuf {
+        self.folder(job).join(format!("{}-of-{}.{ending}", part.number, part.of))
+    }
+
+    pub(crate) fn part_state(self, job: &Job, part: Part) -> State {
+        match read_manifest::<Entry>(&self.file(job, part, "json"), FORMAT) {
+            Ok(Some(Entry { state: State::Done, .. })) if !job.output.exists() => State::ToDo,
+            Ok(Some(entry)) if entry.fingerprint == job.fingerprint => entry.state,
+            _ => State::ToDo,
+        }
+    }
+
+    /// The shards that are not done.
+    pub fn open_parts(self, job: &Job) -> Vec<Part> {
+        let is_open = |part: &Part| self.part_state(job, *part) != State::Done;
+        if is_open(&Part::WHOLE) { job.parts().filter(is_open).collect() } else { Vec::new() }
+    }
+
+    pub fn state(self, job: &Job) -> State {
+        let (open, whole) = (self.open_parts(job), self.part_state(job, Part::WHOLE));
+        let ended =
+            open.iter().map(|&part| self.part_state(job, part)).find(|own| *own != State::ToDo);
+        match (ended, whole) {
+            _ if open.is_empty() => State::Done,
+            (Some(blocked @ State::Blocked(_)), State::ToDo) => blocked,
+            (ended, State::ToDo) if ended.is_some() || open.len() < job.shards => {
+                let shards = Vec::from_iter(open.iter().map(Part::to_string)).join(", ");
+                let has_failed = matches!(ended, Some(State::Failed(_)));
+                let why = ended.map_or(String::new(), |own| format!(" ({own})"));
+                let why = format!("it lacks shard {shards}{why}");
+                if has_failed && open.len() == job.shards {
+                    State::Failed(why)
+                } else {
+                    State::Unfinished(why)
+                }
+            }
+            (_, whole) => whole,
+        }
+    }
+
+    pub(crate) fn record(self, job: &Job, part: Part, state: State) -> Result<(), StoreError> {
+        let entry = Entry { format: FORMAT, fingerprint: job.fingerprint.clone(), state };
+        write_manifest(&self.file(job, part, "json"), &entry)
+    }
+
+    /// Takes back that a job is done, in the shards whose answers turn out to be gone.
+    pub fn reopen(self, job: &Job, is_lacking: impl Fn(Part) -> bool) -> Result<(), StoreError> {
+        for part in job.parts().chain([Part::WHOLE]) {
+            if self.part_state(job, part) == State::Done && is_lacking(part) {
+                self.record(
+                    job,
+                    part,
+                    State::Unfinished("answers are missing from its run".into()),
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Before any work, so that what is said of a job is true of this attempt: failures are tried
+    /// again, and a job whose output is gone or changes takes with it all that came after.
+    pub fn begin(self) -> Result<(), StoreError> {
+        let mut is_open = Vec::new();
+        for job in &self.0.jobs {
+            let follows = job.needs.iter().any(|&need| is_open[need]);
+            for part in job.parts().chain([Part::WHOLE]) {
+                let file = self.file(job, part, "json");
+                if file.exists() && (follows || self.part_state(job, part) != State::Done) {
+                    self.record(job, part, State::ToDo)?;
+                }
+            }
+            is_open.push(self.state(job) != State::Done);
+        }
+        Ok(())
+    }
+
+    /// Moves what `steps` and all later jobs made into a folder, which it returns.
+    pub fn set_aside(self, steps: &[String]) -> Result<PathBuf, StoreError> {
+        let (folder, mut is_moved) = (numbered_folder(&self.0.out.join("replaced"))?, Vec::new());
+        for job in &self.0.jobs {
+            let moves = steps.contains(&job.step) || job.needs.iter().any(|&need| is_moved[need]);
+            if moves && job.output.exists() {
+                let to = folder.join(job.output.file_name().unwrap_or_default());
+                fs::rename(&job.output, &to).map_err(StoreError::writing(&to))?;
+            }
+            is_moved.push(moves);
+        }
+        Ok(folder)
+    }
+}
+
+/// A new one, with the first free number.
+pub(crate) fn numbered_folder(parent: &Path) -> Result<PathBuf, StoreError> {
+    fs::create_dir_all(parent).map_err(StoreError::writing(parent))?;
+    let mut number = 1;
+    loop {
+        let folder = parent.join(number.to_string());
+        match fs::create_dir(&folder) {
+            Err(cause) if cause.kind() == std::io::ErrorKind::AlreadyExists => number += 1,
+            made => return made.map_err(StoreError::writing(&folder)).map(|()| folder),
+        }
+    }
+}
+
+/// The size and time of the files that a flag's value may name. Data sets are too large to hash.
+pub(crate) fn stamps(value: &str) -> Vec<String> {
+    fn add(path: &Path, depth: usize, stamps: &mut Vec<String>) {
+        match path.metadata() {
+            Ok(own) if own.is_file() => {
+                let time = own
+                    .modified()
+                    .ok()
+                    .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+                stamps.push(format!(
+                    "{} {} {}",
+                    path.display(),
+                    own.len(),
+                    time.unwrap_or_default().as_nanos()
+                ));
+            }
+            Ok(_) if depth > 0 => {
+                fs::read_dir(path)
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .for_each(|own| add(&own.path(), depth - 1, stamps));
+            }
+            _ => {}
+        }
+    }
+    let mut stamps = Vec::new();
+    match value.split_once(':') {
+        Some(("cmd", line)) => {
+            shlex::split(line).iter().flatten().for_each(|word| add(word.as_ref(), 0, &mut stamps))
+        }
+        Some(("file", path)) => add(path.as_ref(), 2, &mut stamps),
+        _ => add(value.as_ref(), 2, &mut stamps),
+    }
+    stamps.sort();
+    stamps
+}

@@ -1,0 +1,58 @@
+//! Mistakes in a study that no single flag shows.
+
+use std::path::Path;
+
+use clap::Parser;
+use flawlab_study::{Job, Mistake, Setting, Study};
+
+use crate::failure::Failure;
+use crate::models::{check_name, public_name};
+use crate::{Cli, Command};
+
+pub const MODEL_KEYS: [&str; 5] = ["model", "base", "draft-model", "judge", "oracle"];
+const FILE_KEYS: [&str; 6] = ["prompts", "plans", "posts", "toolchain", "runs", "audit"];
+
+pub fn command(job: &Job) -> Result<Command, Failure> {
+    let words = ["flawlab"].into_iter().chain(job.arguments.iter().map(String::as_str));
+    Ok(Cli::try_parse_from(words).map_err(Failure::invalid)?.command)
+}
+
+pub fn default_base(job: &Job) -> Option<String> {
+    let Ok(Command::Train(args)) = command(job) else { return None };
+    args.base().map(str::to_owned)
+}
+
+pub fn check(study: &Study) -> Result<(), Mistake> {
+    for job in &study.jobs {
+        for setting in job.settings.iter().filter(|own| own.maker.is_none()) {
+            check_value(setting).map_err(|cause| Mistake::new(setting.line, cause))?;
+        }
+        let together = command(job).and_then(|command| match command {
+            Command::Eval(args) => args.check(),
+            Command::Train(args) => args.check(),
+            _ => Ok(()),
+        });
+        together.map_err(|cause| {
+            let cause = cause.to_string();
+            let named = job.settings.iter().find(|own| cause.contains(&format!("--{} ", own.key)));
+            Mistake::new(named.map_or(job.line, |own| own.line), cause)
+        })?;
+    }
+    Ok(())
+}
+
+fn check_value(Setting { key, value, .. }: &Setting) -> Result<(), String> {
+    let with_url = if key == "base-url" { format!("@{value}") } else { value.clone() };
+    if public_name(&with_url) != with_url {
+        return Err(
+            "a study's plan is stored, so its URLs may hold no key; set FLAWLAB_API_KEY".into()
+        );
+    }
+    if MODEL_KEYS.contains(&&**key) {
+        return check_name(value).map_err(|cause| format!("{value}: {cause}"));
+    }
+    if FILE_KEYS.contains(&&**key) && !Path::new(value).exists() {
+        return Err(format!("{value}: no such file or folder"));
+    }
+    Ok(())
+}

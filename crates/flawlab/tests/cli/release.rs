@@ -1,0 +1,55 @@
+//! The library, the completions and the man pages.
+
+use flawlab::{Answer, Error, Evaluation, Report, Task};
+
+use crate::lab::*;
+
+#[test]
+fn a_function_of_the_library_stands_in_one_table_with_the_commands_runs() {
+    let lab = Lab::new();
+    let data = lab.path("data.jsonl").display().to_string();
+    let detecting = Evaluation::new(&data, Task::Detect).paired();
+    let rule = |code: &str| match code.contains("copy3") {
+        true => Answer::score(f64::NAN),
+        false => Answer::verdict(code.contains("strcpy")),
+    };
+    let report = detecting.run("rule", lab.path("own"), rule).unwrap();
+    let scores = &report.results()[0];
+    assert_eq!((scores.metrics["net"].value, scores.outcomes["unparsable"]), (Some(1.0), 2));
+    assert!(matches!(
+        detecting.limit(4).run("rule", lab.path("own"), rule),
+        Err(Error::Invalid(_))
+    ));
+
+    lab.eval("--model null:none --out theirs");
+    let both = lab.json("report own theirs");
+    assert!(
+        both["comparisons"][0]["a"] == "rule" && !warns(&both, "differ"),
+        "{}",
+        both["warnings"]
+    );
+    assert_eq!(Report::open([lab.path("own"), lab.path("theirs")]).unwrap().results().len(), 2);
+
+    // The flaw is on the fourth line, which is the second that a model sees.
+    let located = Evaluation::new(data, Task::Locate)
+        .run("second", lab.path("lines"), |_| Answer::lines([2]));
+    assert_eq!(located.unwrap().results()[0].metrics["f1"].value, Some(1.0));
+}
+
+#[test]
+fn completions_and_man_pages_know_every_command() {
+    let lab = Lab::new();
+    assert!(lab.run("completions bash").exits(0).out.contains("--draft-model"));
+    assert!(lab.run("man").exits(0).out.contains("flawlab\\-study"));
+    lab.run("man -o man").exits(0);
+    assert!(lab.read("man/flawlab-audit-run.1").contains("\\-\\-sandbox"));
+}
+
+#[test]
+fn the_starter_set_has_a_name_and_both_spellings_of_the_output_work() {
+    let lab = Lab::new();
+    assert_eq!(lab.json("data stats starter")["pairs"], 48);
+    lab.json("data split starter --out split.jsonl");
+    lab.json("eval --data split.jsonl --model null:all -o run");
+    assert!(lab.path("run/manifest.json").exists());
+}
