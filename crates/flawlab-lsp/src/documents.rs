@@ -79,11 +79,14 @@ impl Snapshot {
     }
 }
 
+/// With the time at which its compile commands were written.
+type DatedProject = (Option<SystemTime>, Arc<Project>);
+
 #[derive(Default)]
 pub(crate) struct Documents {
     open: Mutex<HashMap<String, Arc<Snapshot>>>,
-    /// By the path of its compile commands, with the time at which those were written.
-    projects: Mutex<HashMap<PathBuf, (Option<SystemTime>, Arc<Project>)>>,
+    /// By the path of its compile commands.
+    projects: Mutex<HashMap<PathBuf, DatedProject>>,
 }
 
 impl Documents {

@@ -29,10 +29,12 @@ impl Workshop {
             return Ok(None);
         }
         let mut known = self.controls.lock().unwrap_or_else(PoisonError::into_inner);
-        if !known.contains_key(&oracle) {
-            known.insert(oracle, self.try_controls(oracle)?);
+        if let Some(flaw) = known.get(&oracle) {
+            return Ok(flaw.clone());
         }
-        Ok(known[&oracle].clone())
+        let flaw = self.try_controls(oracle)?;
+        known.insert(oracle, flaw.clone());
+        Ok(flaw)
     }
 
     fn try_controls(&self, oracle: Oracle) -> Result<Option<String>> {

@@ -11,7 +11,7 @@ use super::{Answerer, Readiness};
 /// It answers one task, with lines that count in the code that it is given.
 pub struct Function {
     pub task: Task,
-    pub answer: Box<dyn Fn(&str) -> Answer>,
+    pub answer: Box<dyn Fn(&str) -> Answer + Send + Sync>,
 }
 
 impl Answerer for Function {

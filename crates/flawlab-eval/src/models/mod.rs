@@ -40,7 +40,7 @@ pub enum Model {
 }
 
 /// A kind of model that needs no prompt.
-pub trait Answerer {
+pub trait Answerer: Send + Sync {
     /// All that decides its answers. A run does not go on under another.
     fn identity(&self) -> BTreeMap<String, String>;
 

@@ -75,7 +75,7 @@ impl Evaluation {
         &self,
         name: &str,
         run: impl AsRef<Path>,
-        model: impl Fn(&str) -> Answer + 'static,
+        model: impl Fn(&str) -> Answer + Send + Sync + 'static,
     ) -> Result<Report, Error> {
         if name.starts_with("null:") {
             return Err(Error::Invalid(format!(

@@ -34,8 +34,7 @@ touch /out/harness";
 fn a_report_on_a_guests_console_confirms_a_kernels_function() {
     let Some(lab) = auditing() else { return };
     if lab.shell("command -v qemu-system-x86_64").output().unwrap().stdout.is_empty() {
-        assert!(std::env::var("FLAWLAB_TEST_TOOLS").as_deref() != Ok("required"), "no QEMU");
-        return eprintln!("skipped: it needs qemu-system-x86_64");
+        return crate::lab::skip_without("qemu-system-x86_64");
     }
     let commit = lab
         .repository("repo", &[("guest.c", GUEST), ("table.c", LOOK_UP), ("flags", CONFIGURATION)]);

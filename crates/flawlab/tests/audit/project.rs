@@ -46,8 +46,7 @@ pub fn auditing() -> Option<Lab> {
     if doctor["audit"]["missing"] == json!([]) {
         return Some(lab);
     }
-    assert!(std::env::var("FLAWLAB_TEST_TOOLS").as_deref() != Ok("required"), "{doctor:#}");
-    eprintln!("skipped: it needs {}", doctor["audit"]["missing"]);
+    crate::lab::skip_without(&doctor["audit"]["missing"]);
     None
 }
 

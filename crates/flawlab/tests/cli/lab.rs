@@ -159,6 +159,13 @@ pub fn warns(report: &Value, words: &str) -> bool {
         .any(|warning| warning["text"].as_str().unwrap().contains(words))
 }
 
+/// Says that a test is skipped for want of `tools`, or fails it where none may be.
+#[allow(clippy::print_stderr, reason = "a skipped test says so")]
+pub fn skip_without(tools: impl std::fmt::Display) {
+    assert!(std::env::var("FLAWLAB_TEST_TOOLS").as_deref() != Ok("required"), "it needs {tools}");
+    eprintln!("skipped: it needs {tools}");
+}
+
 pub const PATIENCE: Duration = Duration::from_secs(120);
 
 #[track_caller]

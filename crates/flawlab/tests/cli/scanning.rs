@@ -19,8 +19,7 @@ impl Lab {
         if (0..3).all(|at| doctor["analyzers"][at]["status"] == "ready") {
             return Some(lab);
         }
-        assert!(std::env::var("FLAWLAB_TEST_TOOLS").as_deref() != Ok("required"), "{doctor:#}");
-        eprintln!("skipped: it needs gcc, clang and cppcheck");
+        skip_without(format_args!("gcc, clang and cppcheck: {doctor:#}"));
         None
     }
 
