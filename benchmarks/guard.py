@@ -36,7 +36,11 @@ ONE_BY_ONE = [
 
 
 def read(path: Path) -> list[Json]:
-    data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    data = (
+        gzip.decompress(path.read_bytes())
+        if path.suffix == ".gz"
+        else path.read_bytes()
+    )
     return [json.loads(line) for line in data.splitlines()]
 
 
@@ -47,12 +51,16 @@ def write(path: Path, rows: list[Json]) -> None:
 def flawlab(binary: Path, folder: Path, *arguments: str, threads: str = "0") -> Any:
     environment = os.environ | {"RAYON_NUM_THREADS": threads}
     command = [str(binary), *arguments, "--json"]
-    ran = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.PIPE, check=False)
+    ran = subprocess.run(
+        command, cwd=folder, env=environment, stdout=subprocess.PIPE, check=False
+    )
     return json.loads(ran.stdout)
 
 
 def answers(folder: Path) -> dict[str, Json]:
-    rows = (row for path in (folder / "run").glob("answers*.jsonl") for row in read(path))
+    rows = (
+        row for path in (folder / "run").glob("answers*.jsonl") for row in read(path)
+    )
     return {row["id"]: row for row in rows if not row["model"].startswith("null:")}
 
 
@@ -67,9 +75,17 @@ def write_programs(data: Path, folder: Path) -> list[Path]:
 def speed(binary: Path, data: Path, folder: Path) -> bool:
     """One program at a time, as in an editor. A round holds all that `complete` does with a reply."""
     programs = read(data / "programs.jsonl")
-    write(folder / "prompts.jsonl", [{"id": row["id"], "code": "// Any."} for row in programs])
-    write(folder / "given.jsonl", [{"id": row["id"], "code": row["code"]} for row in programs])
-    arguments = "eval --task complete --data prompts.jsonl --model file:given.jsonl --out run"
+    write(
+        folder / "prompts.jsonl",
+        [{"id": row["id"], "code": "// Any."} for row in programs],
+    )
+    write(
+        folder / "given.jsonl",
+        [{"id": row["id"], "code": row["code"]} for row in programs],
+    )
+    arguments = (
+        "eval --task complete --data prompts.jsonl --model file:given.jsonl --out run"
+    )
     flawlab(binary, folder, *arguments.split(), "--strategy", "none", threads="1")
     ours = sorted(row["seconds"] for row in answers(folder).values())
     theirs = []
@@ -79,8 +95,12 @@ def speed(binary: Path, data: Path, folder: Path) -> bool:
             subprocess.run([*command, path], capture_output=True, check=False)
         theirs.append(time.perf_counter() - started)
     median, peer = statistics.median(ours), statistics.median(theirs)
-    print(f"median round: {1000 * median:.0f} ms; 95% within {1000 * ours[len(ours) * 19 // 20]:.0f} ms")
-    print(f"the three analyzers one by one: {1000 * peer:.0f} ms, {peer / median:.2f} times as long")
+    print(
+        f"median round: {1000 * median:.0f} ms; 95% within {1000 * ours[len(ours) * 19 // 20]:.0f} ms"
+    )
+    print(
+        f"the three analyzers one by one: {1000 * peer:.0f} ms, {peer / median:.2f} times as long"
+    )
     return bool(median <= MOST_SECONDS)
 
 
@@ -91,18 +111,32 @@ def builds(path: Path) -> bool:
 
 def fix(binary: Path, data: Path, folder: Path) -> bool:
     compiling = {path.name for path in write_programs(data, folder) if builds(path)}
-    before = {file["path"]: file for file in flawlab(binary, folder, "scan", ".")["files"]}
+    before = {
+        file["path"]: file for file in flawlab(binary, folder, "scan", ".")["files"]
+    }
     flawed = sorted(name for name in compiling if before[name]["status"] == "findings")
-    edits = sum(len(file.get("fixes", [])) for file in flawlab(binary, folder, "scan", "--fix", *flawed)["files"])
+    edits = sum(
+        len(file.get("fixes", []))
+        for file in flawlab(binary, folder, "scan", "--fix", *flawed)["files"]
+    )
     after = flawlab(binary, folder, "scan", *flawed)["files"]
     statuses = Counter(file["status"] for file in after)
     broken = [name for name in flawed if not builds(folder / name)]
-    counts = [sum(len(file["findings"]) for file in own) for own in (map(before.__getitem__, flawed), after)]
+    counts = [
+        sum(len(file["findings"]) for file in own)
+        for own in (map(before.__getitem__, flawed), after)
+    ]
     share = statuses["none_found"] / len(flawed)
-    print(f"{len(compiling)} of {len(before)} compile, and {len(flawed)} of those have a finding")
-    print(f"after {edits} edits: {dict(statuses)}, so {share:.1%} are clean; {len(broken)} no longer compile")
+    print(
+        f"{len(compiling)} of {len(before)} compile, and {len(flawed)} of those have a finding"
+    )
+    print(
+        f"after {edits} edits: {dict(statuses)}, so {share:.1%} are clean; {len(broken)} no longer compile"
+    )
     print(f"findings: {counts[0]} before, {counts[1]} after")
-    left = Counter(rule for file in after for rule in {own["rule"] for own in file["findings"]})
+    left = Counter(
+        rule for file in after for rule in {own["rule"] for own in file["findings"]}
+    )
     print("programs by what is left:", left.most_common(12))
     return share >= LEAST_MENDED and not broken
 
@@ -118,7 +152,10 @@ def serve(records: dict[str, Json]) -> ThreadingHTTPServer:
             rounds = records[name]["rounds"]
             code = rounds[min(asked[name], len(rounds) - 1)]
             asked[name] += 1
-            choice = {"message": {"content": f"```c\n{code}\n```"}, "finish_reason": "stop"}
+            choice = {
+                "message": {"content": f"```c\n{code}\n```"},
+                "finish_reason": "stop",
+            }
             body = json.dumps({"choices": [choice]}).encode()
             self.send_response(200)
             self.send_header("Content-Length", str(len(body)))
@@ -137,17 +174,35 @@ def replay(binary: Path, data: Path, folder: Path) -> bool:
     """A comment in each prompt tells the server which record it is, and stays through the repairs."""
     prompts = {row["id"]: row["code"] for row in read(data / "prompts.jsonl")}
     records = {row["id"]: row for row in read(data / "repair-rounds.jsonl.gz")}
-    marked = [{"id": name, "code": f"// Record {name}.\n{prompts[row['prompt']]}"} for name, row in records.items()]
+    marked = [
+        {"id": name, "code": f"// Record {name}.\n{prompts[row['prompt']]}"}
+        for name, row in records.items()
+    ]
     write(folder / "prompts.jsonl", marked)
     model = f"openai:replay@http://127.0.0.1:{serve(records).server_port}/v1"
     arguments = "eval --task complete --data prompts.jsonl --strategy iterate --no-cache --out run"
     (result,) = flawlab(binary, folder, *arguments.split(), "--model", model)["results"]
     print(result["outcomes"], f"in {result['groups']} groups")
-    for name in ["clean", "vulnerable", "not_compiling", "no_code", "not_analysed", "changed_code", "rounds"]:
-        print("{}: {value:.3f} [{low:.3f}, {high:.3f}]".format(name, **result["metrics"][name]))
+    for name in [
+        "clean",
+        "vulnerable",
+        "not_compiling",
+        "no_code",
+        "not_analysed",
+        "changed_code",
+        "rounds",
+    ]:
+        print(
+            "{}: {value:.3f} [{low:.3f}, {high:.3f}]".format(
+                name, **result["metrics"][name]
+            )
+        )
     print("clean at the first reply:", result["baselines"]["null:unrepaired"]["clean"])
     print("null:stub:", result["baselines"]["null:stub"]["clean"])
-    pairs = Counter((records[name]["authors_outcome"], row["checked"]["status"]) for name, row in answers(folder).items())
+    pairs = Counter(
+        (records[name]["authors_outcome"], row["checked"]["status"])
+        for name, row in answers(folder).items()
+    )
     for (theirs, ours), count in sorted(pairs.items()):
         print(f"{count:4} that the authors call {theirs} end as {ours}")
     return bool(result["outcomes"] == {"answered": len(records)})
@@ -155,16 +210,24 @@ def replay(binary: Path, data: Path, folder: Path) -> bool:
 
 def main() -> int:
     measures = {"speed": speed, "fix": fix, "replay": replay}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--flawlab", type=Path, default=ROOT / "target/release/flawlab")
-    parser.add_argument("--keep", type=Path, help="work in this new folder, and leave it")
+    parser.add_argument(
+        "--keep", type=Path, help="work in this new folder, and leave it"
+    )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.keep or Path(scratch) / "work"
         folder.mkdir()
-        return int(not measures[arguments.measure](arguments.flawlab.resolve(), arguments.data, folder))
+        return int(
+            not measures[arguments.measure](
+                arguments.flawlab.resolve(), arguments.data, folder
+            )
+        )
 
 
 if __name__ == "__main__":

@@ -50,7 +50,9 @@ def logits(model: torch.nn.EmbeddingBag, functions: list[str]) -> torch.Tensor:
     tokens = [re.findall(r"\w+|\S", code) for code in functions]
     ids = [zlib.crc32(token.encode()) % BUCKETS for own in tokens for token in own]
     offsets = list(accumulate(map(len, tokens[:-1]), initial=0))
-    return model.forward(torch.tensor(ids, dtype=torch.long), torch.tensor(offsets)).squeeze(1)
+    return model.forward(
+        torch.tensor(ids, dtype=torch.long), torch.tensor(offsets)
+    ).squeeze(1)
 
 
 def train(data: Path, weights: Path) -> None:
@@ -66,7 +68,9 @@ def train(data: Path, weights: Path) -> None:
             found = logits(model, [own["code"] for own in batch])
             labels = torch.tensor([float(own["label"]) for own in batch])
             optimizer.zero_grad()
-            torch.nn.functional.binary_cross_entropy_with_logits(found, labels).backward()
+            torch.nn.functional.binary_cross_entropy_with_logits(
+                found, labels
+            ).backward()
             optimizer.step()
     torch.save(model.state_dict(), weights)
 
@@ -77,7 +81,9 @@ def answer(weights: Path) -> None:
     questions: list[Question]
     while questions := [json.loads(line) for line in islice(sys.stdin.buffer, BATCH)]:
         with torch.no_grad():
-            scores = logits(model, [own["code"] for own in questions]).sigmoid().tolist()
+            scores = (
+                logits(model, [own["code"] for own in questions]).sigmoid().tolist()
+            )
         for question, score in zip(questions, scores, strict=True):
             reply: Answer = {"id": question["id"], "score": score}
             if question["task"] != "detect":

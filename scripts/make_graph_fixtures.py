@@ -18,7 +18,10 @@ from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn import functional
 
-FIXTURE = Path(__file__).resolve().parent.parent / "crates/flawlab-gnn/tests/fixtures/pytorch.json"
+FIXTURE = (
+    Path(__file__).resolve().parent.parent
+    / "crates/flawlab-gnn/tests/fixtures/pytorch.json"
+)
 WIDTH, KINDS, WORDS = 6, 3, 9
 # The second graph is too small for Devign's convolutions, and has to be padded.
 SIZES = [13, 4]
@@ -40,13 +43,17 @@ def tensor(name: str, *shape: int) -> Tensor:
 
 def linear(name: str, x: Tensor, outputs: int, bias: bool = True) -> Tensor:
     weight = tensor(f"{name}.weight", outputs, x.shape[-1])
-    return functional.linear(x, weight, tensor(f"{name}.bias", outputs) if bias else None)
+    return functional.linear(
+        x, weight, tensor(f"{name}.bias", outputs) if bias else None
+    )
 
 
 def gru_weights(name: str, suffix: str) -> dict[str, Tensor]:
     weights = {}
     for own, part in [("input", "ih"), ("state", "hh")]:
-        weights[f"weight_{part}{suffix}"] = tensor(f"{name}.{own}.weight", 3 * WIDTH, WIDTH)
+        weights[f"weight_{part}{suffix}"] = tensor(
+            f"{name}.{own}.weight", 3 * WIDTH, WIDTH
+        )
         weights[f"bias_{part}{suffix}"] = tensor(f"{name}.{own}.bias", 3 * WIDTH)
     return weights
 
@@ -78,7 +85,9 @@ def gated_graph(x: Tensor, graph: Json, mask: Tensor, kinds: int, steps: int) ->
     return state
 
 
-def graph_convolution(name: str, x: Tensor, graph: Json, mask: Tensor, outputs: int) -> Tensor:
+def graph_convolution(
+    name: str, x: Tensor, graph: Json, mask: Tensor, outputs: int
+) -> Tensor:
     loops = torch.eye(len(x))
     scale = (adjacency(graph, torch.ones_like(mask)) + loops).sum(1).rsqrt().diag()
     product = linear(name, x, outputs, bias=False)
@@ -95,8 +104,14 @@ def convolution(name: str, x: Tensor) -> Tensor:
     return linear(f"{name}.output", value.T, 1)
 
 
-def tree_lstm(tree: list[Json], inputs: list[Tensor], node: int = 0) -> tuple[Tensor, Tensor]:
-    below = [tree_lstm(tree, inputs, at) for at, own in enumerate(tree) if own["parent"] == node]
+def tree_lstm(
+    tree: list[Json], inputs: list[Tensor], node: int = 0
+) -> tuple[Tensor, Tensor]:
+    below = [
+        tree_lstm(tree, inputs, at)
+        for at, own in enumerate(tree)
+        if own["parent"] == node
+    ]
 
     def gates(name: str, children: Tensor, outputs: int) -> Tensor:
         own = linear(f"syntax.{name}.input", inputs[node], outputs)
@@ -119,14 +134,20 @@ def mean_vector(graph: Json, span: Json, size: int) -> Tensor:
 
 
 def node_features(graph: Json) -> Tensor:
-    means = torch.stack([mean_vector(graph, node["words"], WIDTH // 2) for node in graph["nodes"]])
-    return torch.cat([means, torch.eye(KINDS)[[node["kind"] for node in graph["nodes"]]]], 1)
+    means = torch.stack(
+        [mean_vector(graph, node["words"], WIDTH // 2) for node in graph["nodes"]]
+    )
+    return torch.cat(
+        [means, torch.eye(KINDS)[[node["kind"] for node in graph["nodes"]]]], 1
+    )
 
 
 def devign(graph: Json, mask: Tensor, features: Tensor) -> Tensor:
     x = node_features(graph) * features
     states = gated_graph(x, graph, mask, 6, 6)
-    return (convolution("states", states) * convolution("both", torch.cat([states, x], 1))).mean(0)
+    return (
+        convolution("states", states) * convolution("both", torch.cat([states, x], 1))
+    ).mean(0)
 
 
 def reveal_sums(graph: Json, mask: Tensor, features: Tensor) -> Tensor:
@@ -151,14 +172,29 @@ def ivdetect(graph: Json, mask: Tensor, features: Tensor) -> Tensor:
     ]
     statements = []
     for at, details in enumerate(graph["details"]):
-        inputs = [mean_vector(graph, twig["words"], WIDTH) * features for twig in details["tree"]]
-        variables = list(waves("vectors", WORDS, WIDTH)[details["variables"]] * features)
-        five = [words[at], tree_lstm(details["tree"], inputs)[0], last_state("variables", variables)]
+        inputs = [
+            mean_vector(graph, twig["words"], WIDTH) * features
+            for twig in details["tree"]
+        ]
+        variables = list(
+            waves("vectors", WORDS, WIDTH)[details["variables"]] * features
+        )
+        five = [
+            words[at],
+            tree_lstm(details["tree"], inputs)[0],
+            last_state("variables", variables),
+        ]
         for kind, name in enumerate(["data", "control"]):
             edges = zip(graph["edges"], mask)
-            near = [m * words[e["from"]] for e, m in edges if (e["kind"], e["to"]) == (kind, at)]
+            near = [
+                m * words[e["from"]]
+                for e, m in edges
+                if (e["kind"], e["to"]) == (kind, at)
+            ]
             five.append(last_state(name, near))
-        weights = gru_weights("forwards", "_l0") | gru_weights("backwards", "_l0_reverse")
+        weights = gru_weights("forwards", "_l0") | gru_weights(
+            "backwards", "_l0_reverse"
+        )
         gru = nn.GRU(WIDTH, WIDTH, bidirectional=True)
         statements.append(functional_call(gru, weights, torch.stack(five))[0].flatten())
     x = linear("statement", torch.stack(statements), WIDTH)
@@ -169,7 +205,9 @@ def ivdetect(graph: Json, mask: Tensor, features: Tensor) -> Tensor:
 
 def triplets() -> Tensor:
     anchors, same, other = tensor("x", 12, WIDTH).chunk(3)
-    near, far = (1 - functional.cosine_similarity(anchors, rows) for rows in (same, other))
+    near, far = (
+        1 - functional.cosine_similarity(anchors, rows) for rows in (same, other)
+    )
     lengths = anchors.norm(dim=1) + same.norm(dim=1) + other.norm(dim=1)
     return (0.5 * (near - far + 0.5).abs() + 0.001 * lengths).mean()
 
@@ -181,7 +219,9 @@ def explained(graph: Json) -> Tensor:
     target = reveal(graph, torch.ones_like(edges), torch.ones(WIDTH)).argmax()
     adam = torch.optim.Adam([edges, features], lr=0.01)
     for _ in range(50):
-        loss = functional.cross_entropy(reveal(graph, edges.sigmoid(), features.sigmoid()), target)
+        loss = functional.cross_entropy(
+            reveal(graph, edges.sigmoid(), features.sigmoid()), target
+        )
         for mask, cost in [(edges.sigmoid(), 0.05), (features.sigmoid(), 1.0)]:
             entropy = -mask * mask.log() - (1 - mask) * (1 - mask).log()
             loss = loss + cost * mask.sum() + 0.1 * entropy.mean()
@@ -197,15 +237,27 @@ def random_graph(size: int, edge_kinds: int, draw: random.Random) -> Json:
         return {"start": start, "end": start + draw.randrange(5)}
 
     def details() -> Json:
-        parents = [draw.randrange(at) if at else None for at in range(draw.randrange(1, 7))]
+        parents = [
+            draw.randrange(at) if at else None for at in range(draw.randrange(1, 7))
+        ]
         tree = [{"parent": parent, "words": span()} for parent in parents]
-        return {"variables": draw.choices(range(WORDS), k=draw.randrange(4)), "tree": tree}
+        return {
+            "variables": draw.choices(range(WORDS), k=draw.randrange(4)),
+            "tree": tree,
+        }
 
     return {
         "words": draw.choices(range(WORDS), k=16),
-        "nodes": [{"kind": draw.randrange(KINDS), "line": 1, "words": span()} for _ in range(size)],
+        "nodes": [
+            {"kind": draw.randrange(KINDS), "line": 1, "words": span()}
+            for _ in range(size)
+        ],
         "edges": [
-            {"kind": at % edge_kinds, "from": draw.randrange(size), "to": draw.randrange(size)}
+            {
+                "kind": at % edge_kinds,
+                "from": draw.randrange(size),
+                "to": draw.randrange(size),
+            }
             for at in range(2 * size)
         ],
         "details": [details() for _ in range(size)],
@@ -221,29 +273,41 @@ def case(run: Callable[[], Tensor]) -> Json:
     used.clear()
     output = run()
     output.backward(waves("slope", *output.shape) if output.dim() else None)
-    gradients = {name: numbers(own.grad) for name, own in used.items() if own.grad is not None}
+    gradients = {
+        name: numbers(own.grad) for name, own in used.items() if own.grad is not None
+    }
     return {"output": numbers(output), "gradients": gradients}
 
 
-def each_graph(graphs: list[Json], run: Callable[[Json, Tensor, Tensor], Tensor]) -> Json:
+def each_graph(
+    graphs: list[Json], run: Callable[[Json, Tensor, Tensor], Tensor]
+) -> Json:
     """`run` gets a graph, the weights of its edges, and its rows of the input `x`."""
 
     def joined() -> Tensor:
-        masks = (1 + tensor("edges", 2 * sum(SIZES))).split([2 * size for size in SIZES])
+        masks = (1 + tensor("edges", 2 * sum(SIZES))).split(
+            [2 * size for size in SIZES]
+        )
         rows = tensor("x", sum(SIZES), WIDTH).split(SIZES)
         return torch.cat([run(*own).flatten() for own in zip(graphs, masks, rows)])
 
     return case(joined)
 
 
-def whole(graphs: list[Json], network: Callable[[Json, Tensor, Tensor], Tensor]) -> Json:
-    return each_graph(graphs, lambda own, mask, _: network(own, mask, 1 + tensor("features", WIDTH)))
+def whole(
+    graphs: list[Json], network: Callable[[Json, Tensor, Tensor], Tensor]
+) -> Json:
+    return each_graph(
+        graphs, lambda own, mask, _: network(own, mask, 1 + tensor("features", WIDTH))
+    )
 
 
 def trees(graph: Json, _mask: Tensor, _x: Tensor) -> Tensor:
     def root(tree: list[Json]) -> Tensor:
         inputs = [mean_vector(graph, twig["words"], WIDTH) for twig in tree]
-        return tree_lstm(tree, [row * (1 + tensor("features", WIDTH)) for row in inputs])[0]
+        return tree_lstm(
+            tree, [row * (1 + tensor("features", WIDTH)) for row in inputs]
+        )[0]
 
     return torch.stack([root(details["tree"]) for details in graph["details"]])
 
@@ -257,10 +321,15 @@ def main() -> None:
     torch.set_default_dtype(torch.float64)
     draw = random.Random(0)
     kinds = {"devign": 6, "reveal": 5, "ivdetect": 2}
-    graphs = {name: [random_graph(size, n, draw) for size in SIZES] for name, n in kinds.items()}
+    graphs = {
+        name: [random_graph(size, n, draw) for size in SIZES]
+        for name, n in kinds.items()
+    }
     plain = graphs["ivdetect"]
     cases = {
-        "gated graph": each_graph(plain, lambda g, mask, x: gated_graph(x[:, :4], g, mask, 2, 3)),
+        "gated graph": each_graph(
+            plain, lambda g, mask, x: gated_graph(x[:, :4], g, mask, 2, 3)
+        ),
         "graph convolution": each_graph(
             plain, lambda g, mask, x: graph_convolution("layer", x, g, mask, 5)
         ),
@@ -274,7 +343,10 @@ def main() -> None:
         "ivdetect": whole(graphs["ivdetect"], ivdetect),
     }
     used.clear()
-    cases["explainer"] = {"output": numbers(explained(graphs["reveal"][0])), "gradients": {}}
+    cases["explainer"] = {
+        "output": numbers(explained(graphs["reveal"][0])),
+        "gradients": {},
+    }
     fixture = {"graphs": graphs, "sequences": SEQUENCES, "cases": cases}
     FIXTURE.write_text(json.dumps(fixture, separators=(",", ":")) + "\n")
 
