@@ -231,7 +231,7 @@ fn every_shipped_study_has_a_plan() {
     }
     lab.write_lines("posts.jsonl", [json!({"question": "Why?", "answer": "int main(void) {}"})]);
     for (name, jobs) in
-        [("small", 15), ("multitask", 163), ("flag-rate", 20), ("codexity", 6), ("vulvalidate", 26)]
+        [("small", 17), ("multitask", 163), ("flag-rate", 20), ("codexity", 6), ("vulvalidate", 26)]
     {
         lab.write("s.toml", std::fs::read(fixture(&format!("../../studies/{name}.toml"))).unwrap());
         assert_eq!(

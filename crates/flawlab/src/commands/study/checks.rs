@@ -34,7 +34,10 @@ pub fn check(study: &Study) -> Result<(), Mistake> {
         });
         together.map_err(|cause| {
             let cause = cause.to_string();
-            let named = job.settings.iter().find(|own| cause.contains(&format!("--{} ", own.key)));
+            let flags =
+                cause.split([' ', ',', ':', ';']).filter_map(|word| word.strip_prefix("--"));
+            let named =
+                flags.flat_map(|flag| job.settings.iter().find(|own| own.key == flag)).next();
             Mistake::new(named.map_or(job.line, |own| own.line), cause)
         })?;
     }
