@@ -215,7 +215,7 @@ impl<'a> Case<'a> {
         {
             return refuse("this case has no repository, so its only route is `function`");
         }
-        let stands = |Attempt { proposal, evidence, .. }: &Attempt| {
+        let stands = |Attempt { proposal, evidence, verdict, .. }: &Attempt| {
             let trigger = &evidence.trigger;
             let was_short = trigger
                 .search
@@ -225,8 +225,9 @@ impl<'a> Case<'a> {
                 && (trigger.witness().is_some() || !was_short)
                 && (trigger.dead_oracle.is_none() && !trigger.out_of_time)
                 && trigger.compiler == workshop.compiler
+                && !(workshop.retries_unmeasured && verdict.outcome == Outcome::NotMeasured)
         };
-        if let Some(at) = self.attempts.iter().position(stands) {
+        if let Some(at) = self.attempts.iter().rposition(stands) {
             return Ok(&self.attempts[at]);
         }
         if let Some(why) = self.closed() {

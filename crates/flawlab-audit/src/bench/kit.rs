@@ -105,13 +105,13 @@ fn run(plan: &Plan) -> String {
     )
 }
 
-/// Takes a seed and seconds.
+/// Takes a seed and seconds. One input frees little, and a small quarantine doubles ASan's speed.
 fn search(oracle: Oracle) -> String {
     format!(
         "{}{FIXED_ADDRESSES}\n\
          exec $fixed /out/harness -seed=\"$1\" -max_total_time=\"$2\" -timeout=1 -max_len=4096 -len_control=0 \\\n    \
          -use_value_profile=1 -malloc_limit_mb=1000000 -close_fd_mask=3 -verbosity=0 \\\n    \
          -exact_artifact_path=/oracle/found /corpus",
-        oracle.environment("symbolize=0")
+        oracle.environment("symbolize=0:quarantine_size_mb=8")
     )
 }

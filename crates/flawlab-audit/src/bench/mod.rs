@@ -42,6 +42,7 @@ pub struct Workshop {
     pub(crate) cancel: Cancel,
     /// The first line of its `--version`, or empty if there is none.
     pub(crate) compiler: String,
+    pub(crate) retries_unmeasured: bool,
     /// For each oracle that has met its controls, why it failed them.
     controls: Mutex<HashMap<Oracle, Option<String>>>,
 }
@@ -58,7 +59,20 @@ impl Workshop {
             .map(|ran| String::from_utf8_lossy(&ran.stdout).into_owned())
             .unwrap_or_default();
         let compiler = version.lines().next().unwrap_or_default().to_owned();
-        Ok(Self { sandbox, times, cancel, compiler, controls: Mutex::default() })
+        Ok(Self {
+            sandbox,
+            times,
+            cancel,
+            compiler,
+            retries_unmeasured: false,
+            controls: Mutex::default(),
+        })
+    }
+
+    /// Whether a plan that could not be built or run is tried again: a library may have been
+    /// installed since.
+    pub fn retrying(self, retries_unmeasured: bool) -> Self {
+        Self { retries_unmeasured, ..self }
     }
 
     /// What the sandbox lacks of all that the oracles need. Kernels also need QEMU.

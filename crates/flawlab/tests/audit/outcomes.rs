@@ -98,6 +98,41 @@ fn what_cannot_be_rebuilt_is_not_measured_and_says_why() {
 }
 
 #[test]
+fn a_failed_build_is_tried_again_on_request() {
+    let Some(lab) = auditing() else { return };
+    lab.write_lines(
+        "data.jsonl",
+        [pair("f", "int f(const char *text) { return «text[-1]|*text»; }")],
+    );
+    std::fs::create_dir(lab.path("library")).unwrap();
+    let header = format!("#include \"{}\"", lab.path("library/needed.h").display());
+    let plan = plan("function.c", &format!("{header}\nf(flawlab_string(data, size));"), &["a"]);
+    lab.write("plans.json", json!({"f": plan}).to_string());
+    let run = |more| {
+        lab.open_audit(&format!("--plans plans.json --toolchain library {more}"))["cases"][0].take()
+    };
+    assert_ends(&run(""), "not_measured", "needed.h");
+    lab.write("library/needed.h", "");
+    assert_eq!(run("")["attempts"], 1);
+    assert_ends(&run("--retry"), "confirmed", "asan fired");
+}
+
+#[test]
+fn a_project_that_links_only_once_it_is_configured_is_built() {
+    let Some(lab) = auditing() else { return };
+    let function = "int f(const char *text) { return FIRST(«text - 1|text»); }";
+    let commit = lab.repository(
+        "repo",
+        &[
+            ("f.c", &format!("#include \"config.h\"\n{function}\n")),
+            ("configure", "#!/bin/sh\necho '#define FIRST(text) *(text)' > config.h\n"),
+        ],
+    );
+    lab.write_lines("data.jsonl", [row("f", function, &commit)]);
+    assert_ends(&lab.json(RUN)["cases"][0], "confirmed", "asan fired");
+}
+
+#[test]
 fn silence_and_a_fault_on_both_sides_are_undecided() {
     let Some(lab) = auditing() else { return };
     lab.write_lines(

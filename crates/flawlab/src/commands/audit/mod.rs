@@ -178,7 +178,8 @@ pub fn run(command: &Command) -> Result<(), Failure> {
             target.operate(Operation::Try(Box::new(plan)), Some(sandbox))
         }
         Command::Mcp { audit, sandbox } => {
-            let (audit, workshop) = (Folder::open(audit)?, sandbox.workshop(Cancel::default())?);
+            let (audit, workshop) =
+                (Folder::open(audit)?, sandbox.workshop(Cancel::default())?.retrying(true));
             terminal::print(|out| mcp::serve(&audit, &workshop, std::io::stdin().lock(), out))?;
             Ok(flawlab_audit::write_pages(&audit).map(drop)?)
         }
@@ -192,7 +193,11 @@ impl Target {
         let mut case = audit.case(&self.id)?;
         let text = match sandbox {
             Some(flags) => {
-                let text = operation.apply(&mut case, &flags.workshop(cancel)?, "outside")?;
+                let text = operation.apply(
+                    &mut case,
+                    &flags.workshop(cancel)?.retrying(true),
+                    "outside",
+                )?;
                 flawlab_audit::write_pages(&audit).map(|_| text)?
             }
             None => operation.look(&case, &cancel)?,

@@ -39,6 +39,9 @@ pub struct Args {
     /// Audit only a seeded draw of this many
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
+    /// Try again the plans that could not be built or run, as after installing a library
+    #[arg(long)]
+    retry: bool,
     /// Do only this part of the cases. Shards may share one folder
     #[arg(long, value_name = "I/N", default_value = "1/1")]
     shard: Shard,
@@ -87,7 +90,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         None => None,
     };
     let cancel = interrupts.defer();
-    let workshop = args.work.sandbox.workshop(cancel.clone())?;
+    let workshop = args.work.sandbox.workshop(cancel.clone())?.retrying(args.retry);
 
     let settings = Settings {
         data_hash: flawlab_data::fingerprint(&samples),
