@@ -13,7 +13,7 @@ const WANTED: [[&str; 2]; 2] =
 
 /// clang names no CWE. These are ours: by a part of the checker's name and one of the message, of
 /// which the first that fit count.
-const CWES: [(&str, &str, u32); 26] = [
+const CWES: [(&str, &str, u32); 27] = [
     ("", "Potential leak", 401),
     ("", "Potential memory leak", 401),
     ("", "never closed", 775),
@@ -29,6 +29,7 @@ const CWES: [(&str, &str, u32); 26] = [
     ("uninitialized", "", 457),
     ("Null", "", 476),
     ("", "null pointer", 476),
+    ("", "null dereference", 476),
     ("", "might be NULL", 476),
     ("DivideZero", "", 369),
     ("StackAddressEscape", "", 562),

@@ -19,6 +19,8 @@ const GAVE_UP: [&str; 7] = [
 ];
 /// "Poor code quality", which is no flaw.
 const MERE_STYLE: Cwe = Cwe(398);
+/// It fires on every `assert(0 && "why")`.
+const IDIOM: &str = "incorrectStringBooleanError";
 
 pub(super) fn analyse(cppcheck: &Installed, job: &Job<'_>) -> Result<Said, Trouble> {
     let ran = job.folder(CANARY)?.run(&cppcheck.program, arguments(job))?;
@@ -68,8 +70,9 @@ fn finding(record: Node<'_, '_>) -> Option<Finding> {
     let rule = record.attribute("id")?;
     // It files `gets` under obsolete functions.
     let cwe = if rule == "getsCalled" { Some(Cwe(242)) } else { number(record, "cwe").map(Cwe) };
-    let counts =
-        matches!(record.attribute("severity")?, "error" | "warning") && cwe != Some(MERE_STYLE);
+    let counts = matches!(record.attribute("severity")?, "error" | "warning")
+        && cwe != Some(MERE_STYLE)
+        && rule != IDIOM;
     counts.then(|| Finding {
         file: place.attribute("file").map(str::to_owned),
         line: number(place, "line").unwrap_or(0),

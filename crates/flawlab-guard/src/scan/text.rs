@@ -1,6 +1,6 @@
 //! A scan's report for a terminal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use flawlab_core::finding::{Finding, Status};
@@ -116,13 +116,26 @@ pub fn write_report(
     }
 }
 
-/// One missing header can stop a hundred files, and is said once.
+/// In the words of gcc or of clang.
+fn missing_header(reason: &str) -> Option<&str> {
+    let of_gcc = || reason.strip_suffix(": No such file or directory")?.rsplit(": ").next();
+    of_gcc().or_else(|| reason.strip_suffix("' file not found")?.rsplit('\'').next())
+}
+
+/// One cause can stop a hundred files, and is said once. Missing headers count as one cause: a
+/// portable project lacks dozens, of other systems.
 fn write_failures(out: &mut dyn Write, report: &Report) -> io::Result<()> {
-    let mut causes = BTreeMap::<_, Vec<_>>::new();
+    let (mut causes, mut headers) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
+    let mut lacking = Vec::new();
     for file in &report.files {
         // When the compilers reject a file, the first one's words are enough.
         let is_rejection = |reason: &str| reason.starts_with("it does not compile");
         let rejection = file.failures.iter().find(|own| is_rejection(&own.reason));
+        if let Some(header) = rejection.and_then(|own| missing_header(&own.reason)) {
+            headers.insert(header);
+            lacking.push(file.path.clone());
+            continue;
+        }
         for failure in rejection.map_or(&file.failures[..], std::slice::from_ref) {
             let (reason, line) = match failure
                 .reason
@@ -139,6 +152,10 @@ fn write_failures(out: &mut dyn Write, report: &Report) -> io::Result<()> {
             };
             causes.entry((by, reason)).or_default().push(format!("{}{line}", file.path));
         }
+    }
+    if !lacking.is_empty() {
+        let headers = Vec::from_iter(headers).join(", ");
+        causes.insert((String::new(), format!("it does not compile without {headers}")), lacking);
     }
     for ((by, reason), files) in &causes {
         let more = files

@@ -79,6 +79,23 @@ fn a_tree_obeys_gitignore_finds_its_headers_and_says_what_it_could_not_read() {
 }
 
 #[test]
+fn other_systems_headers_are_said_once_and_an_asserts_text_is_no_finding() {
+    let Some(lab) = Lab::with_analyzers() else { return };
+    lab.plant(&[
+        ("src/a.c", "#include <one/gone.h>\n"),
+        ("src/b.c", "#include \"b.h\"\n"),
+        ("src/b.h", "#include <lost.h>\n"),
+        ("src/c.c", "#include <assert.h>\nvoid f(void) { assert(0 && \"not reached\"); }\n"),
+    ]);
+    for analyzers in ["gcc,cppcheck", "clang"] {
+        let out = lab.run(&format!("scan src --analyzers {analyzers}")).exits(4).out;
+        let said =
+            "Not analysed: src/a.c, src/b.c\n    it does not compile without lost.h, one/gone.h\n";
+        assert!(out.starts_with(said), "{out}");
+    }
+}
+
+#[test]
 fn compile_commands_give_the_flags_and_run_nothing() {
     let Some(lab) = Lab::with_analyzers() else { return };
     let code =
