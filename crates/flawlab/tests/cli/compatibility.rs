@@ -47,6 +47,15 @@ fn a_run_of_format_1_opens_whole_and_scores_as_it_did() {
     lab.run(&format!("report '{run}' --format html")).exits(0);
 }
 
+#[test]
+fn completions_in_a_run_of_format_1_score_as_they_did() {
+    let (lab, run) = (Lab::new(), fixture("tests/fixtures/completions-format-1/run"));
+    let expected = include_str!("../fixtures/completions-format-1/report.json");
+    let report = lab.json(&format!("report '{run}'"));
+    assert_holds(&report, &serde_json::from_str(expected).unwrap(), 1e-9, "report");
+    lab.run(&format!("report '{run}' --format html")).exits(0);
+}
+
 /// Transformers and PEFT gave the stored answers too.
 #[test]
 fn trained_models_of_format_1_answer_as_they_did_and_know_their_groups() {
