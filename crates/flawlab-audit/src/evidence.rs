@@ -142,6 +142,16 @@ impl Probe {
     }
 }
 
+impl Evidence {
+    /// Of the old function: on all inputs where a correction needed that, else on the faulting one.
+    pub fn widest_coverage(&self) -> Option<&Coverage> {
+        self.attribution
+            .coverage
+            .get(&Variant::FixedWithOldFunction)
+            .or(self.trigger.coverage.as_ref())
+    }
+}
+
 /// By region, for one version of the function.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

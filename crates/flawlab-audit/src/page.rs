@@ -55,7 +55,7 @@ pub fn write_pages(audit: &Folder) -> Result<Vec<Standing>> {
 
 pub(crate) fn write_case_page(case: &Case<'_>) -> Result<()> {
     let (binding, best) = (case.binding().ok(), case.best());
-    let coverage = best.and_then(|own| own.evidence.trigger.coverage.clone()).unwrap_or_default();
+    let coverage = best.and_then(|own| own.evidence.widest_coverage().cloned()).unwrap_or_default();
     let fault = best.and_then(|own| own.evidence.trigger.witness()).map(|(_, fault)| fault);
     let lines =
         binding.map_or(&case.sample.code, |own| &own.old).lines().zip(1..).map(|(text, number)| {

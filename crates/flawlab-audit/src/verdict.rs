@@ -126,7 +126,10 @@ impl Judge<'_> {
         let Trigger { coverage, probes, .. } = &self.evidence.trigger;
         Levels {
             function_entered: coverage.as_ref().map_or(self.control_fired(), |own| own.entered),
-            disputed_code_run: coverage.as_ref().is_some_and(|own| own.disputed_run > 0),
+            disputed_code_run: self
+                .evidence
+                .widest_coverage()
+                .is_some_and(|own| own.disputed_run > 0),
             oracle_fired: probes.iter().any(|probe| probe.old.fired > 0),
         }
     }

@@ -42,7 +42,9 @@ fn the_swaps_confirm_the_flawed_function_and_correct_the_bystander() {
     assert_eq!(failed_checks(&unreached), ["all of its changed code ran"]);
     assert_eq!(unreached["disputed_lines_not_run"]["fixed"], json!([5]));
     assert!(failed_checks(&explained(&[OVERFLOW, " "], why))[0].contains("five or more inputs"));
-    assert_ends(&explained(&varied, why), "corrected", "data[0] > 16");
+    let corrected = explained(&varied, why);
+    assert_ends(&corrected, "corrected", "data[0] > 16");
+    assert_eq!(corrected["levels"]["disputed_code_run"], true);
 
     let replayed = lab.json("audit replay audit");
     assert_eq!(

@@ -42,7 +42,7 @@ pub fn on_scale(scale: Scale, axis: &str, rows: &[Row], legend: &[(Style, &str)]
     let used = legend.iter().filter(|(style, _)| rows.iter().any(|row| row.name.style == *style));
     let mut keys: Vec<_> = used.map(|&(style, text)| (Key::Marker(style), text.into())).collect();
     if rows.iter().any(|row| row.control.is_some()) {
-        keys.push((Key::Tick, "its own answers, blind to the code".to_owned()));
+        keys.push((Key::Tick, "the baseline made from its own answers".to_owned()));
     }
     let height = canvas.legend(plot.bottom + BELOW, &keys);
     canvas.finish(height)
