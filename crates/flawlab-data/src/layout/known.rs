@@ -66,7 +66,7 @@ const PRIMEVUL_COLUMNS: &[(Field, &[&str])] =
     &[(Id, &["id", "idx", "func_hash", "hash"]), (Code, &["func"])];
 
 /// The first that fits is used, so a layout stands before those that its columns include.
-pub static LAYOUTS: [Layout; 17] = [
+pub static LAYOUTS: &[Layout] = &[
     Layout {
         name: "megavul",
         signs: &[&["is_vul"], &["func_before", "func"]],
