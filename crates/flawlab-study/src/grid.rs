@@ -11,17 +11,17 @@ use crate::file::{self, Entry, File, Step, Value};
 use crate::flags::Flags;
 use crate::job::{Job, Setting, Study};
 use crate::kind::{Kind, Product};
-use crate::ledger::stamps;
+use crate::stamps::stamps;
 
 const MOST_JOBS: usize = 100_000;
 const LONGEST_NAME: usize = 120;
-const DEFAULTS: &str = "[defaults]";
 
 type Result<T> = std::result::Result<T, Mistake>;
 
 /// Which value of one list a job has, or a job before it had.
 #[derive(Clone, PartialEq)]
 struct Coordinate {
+    /// A key with the same values is one list, in whichever step.
     list: String,
     value: String,
     word: String,
@@ -110,11 +110,10 @@ impl<'a> Planner<'a> {
         let is_open = |entry: &&Entry| {
             flags.takes(&entry.key) && step.entries.iter().all(|own| own.key != entry.key)
         };
-        let defaults = self.file.defaults.iter().filter(is_open).map(|entry| (DEFAULTS, entry));
+        let defaults = self.file.defaults.iter().filter(is_open);
         let mut cells = vec![Cell::default()];
-        for (owner, entry) in step.entries.iter().map(|entry| (&*step.name, entry)).chain(defaults)
-        {
-            let mut choices = self.choices(owner, entry)?;
+        for entry in step.entries.iter().chain(defaults) {
+            let mut choices = self.choices(entry)?;
             if flags.gathers(&entry.key) {
                 choices = vec![Cell {
                     settings: choices.into_iter().flat_map(|own| own.settings).collect(),
@@ -141,14 +140,12 @@ impl<'a> Planner<'a> {
     }
 
     /// One for each value, and for each job of a step that a value names.
-    fn choices(&mut self, owner: &str, entry: &Entry) -> Result<Vec<Cell>> {
+    fn choices(&mut self, entry: &Entry) -> Result<Vec<Cell>> {
         let (key, mut choices) = (&entry.key, Vec::new());
+        let values = BTreeSet::from_iter(entry.values.iter().map(|own| &*own.text));
+        let list = seed::hash([&**key].into_iter().chain(values));
         for Value { text, line } in &entry.values {
-            let own = Coordinate {
-                list: format!("{owner} {key}"),
-                value: text.clone(),
-                word: word(key, text),
-            };
+            let own = Coordinate { list: list.clone(), value: text.clone(), word: word(key, text) };
             let place = Vec::from_iter(entry.is_list.then_some(own));
             let setting =
                 |value, maker| vec![Setting { key: key.clone(), value, line: *line, maker }];
@@ -205,7 +202,7 @@ impl<'a> Planner<'a> {
         };
         let output = self.out.join(kind.name()).join(format!("{name}{ending}"));
         let inputs = Vec::from_iter(
-            settings.iter().filter(|own| own.maker.is_none()).flat_map(|own| stamps(&own.value)),
+            settings.iter().filter(|own| own.maker.is_none()).flat_map(|own| stamps(own, self.out)),
         );
         settings.extend((kind == Kind::Complete).then(|| own("task", "complete")));
         let target = ["out", "output"].into_iter().find(|key| flags.has(key));
@@ -245,15 +242,14 @@ fn word(key: &str, value: &str) -> String {
         .into()
 }
 
-/// Those that are alike or too long end in a hash of their values.
+/// One that is taken or too long ends in a hash of its values.
 fn names(step: &str, cells: &[Cell]) -> Vec<String> {
     let plain = |cell: &Cell| {
         Vec::from_iter([step].into_iter().chain(cell.place.iter().map(|own| &*own.word))).join(".")
     };
-    let mut uses: HashMap<String, usize> = HashMap::new();
-    cells.iter().for_each(|cell| *uses.entry(plain(cell).to_lowercase()).or_default() += 1);
+    let mut taken = BTreeSet::new();
     let name = |cell: &Cell| match plain(cell) {
-        name if uses[&name.to_lowercase()] == 1 && name.len() <= LONGEST_NAME => name,
+        name if taken.insert(name.to_lowercase()) && name.len() <= LONGEST_NAME => name,
         name => format!(
             "{name:.LONGEST_NAME$}-{:.8}",
             seed::hash(cell.place.iter().map(|own| &*own.value))

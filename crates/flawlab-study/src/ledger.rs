@@ -7,6 +7,7 @@ use flawlab_store::{StoreError, read_manifest, write_manifest};
 use serde::{Deserialize, Serialize};
 
 use crate::job::{Job, Part, Study};
+use crate::kind::Product;
 
 const FORMAT: u32 = 1;
 
@@ -127,6 +128,7 @@ impl Ledger<'_> {
     pub fn begin(self) -> Result<(), StoreError> {
         let mut is_open = Vec::new();
         for job in &self.0.jobs {
+            self.keep_outdated_data(job)?;
             let follows = job.needs.iter().any(|&need| is_open[need]);
             for part in job.parts().chain([Part::WHOLE]) {
                 let file = self.file(job, part, "json");
@@ -139,19 +141,32 @@ impl Ledger<'_> {
         Ok(())
     }
 
+    /// A data command overwrites its file, on which stored runs and models rest.
+    fn keep_outdated_data(self, job: &Job) -> Result<(), StoreError> {
+        let is_outdated = self.part_state(job, Part::WHOLE) != State::Done;
+        if job.kind.leaves(Product::Data) && is_outdated && job.output.exists() {
+            move_into(&numbered_folder(&self.0.out.join("replaced"))?, job)?;
+        }
+        Ok(())
+    }
+
     /// Moves what `steps` and all later jobs made into a folder, which it returns.
     pub fn set_aside(self, steps: &[String]) -> Result<PathBuf, StoreError> {
         let (folder, mut is_moved) = (numbered_folder(&self.0.out.join("replaced"))?, Vec::new());
         for job in &self.0.jobs {
             let moves = steps.contains(&job.step) || job.needs.iter().any(|&need| is_moved[need]);
             if moves && job.output.exists() {
-                let to = folder.join(job.output.file_name().unwrap_or_default());
-                fs::rename(&job.output, &to).map_err(StoreError::writing(&to))?;
+                move_into(&folder, job)?;
             }
             is_moved.push(moves);
         }
         Ok(folder)
     }
+}
+
+fn move_into(folder: &Path, job: &Job) -> Result<(), StoreError> {
+    let to = folder.join(job.output.file_name().unwrap_or_default());
+    fs::rename(&job.output, &to).map_err(StoreError::writing(&to))
 }
 
 /// A new one, with the first free number.
@@ -165,42 +180,4 @@ pub(crate) fn numbered_folder(parent: &Path) -> Result<PathBuf, StoreError> {
             made => return made.map_err(StoreError::writing(&folder)).map(|()| folder),
         }
     }
-}
-
-/// The size and time of the files that a flag's value may name. Data sets are too large to hash.
-pub(crate) fn stamps(value: &str) -> Vec<String> {
-    fn add(path: &Path, depth: usize, stamps: &mut Vec<String>) {
-        match path.metadata() {
-            Ok(own) if own.is_file() => {
-                let time = own
-                    .modified()
-                    .ok()
-                    .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
-                stamps.push(format!(
-                    "{} {} {}",
-                    path.display(),
-                    own.len(),
-                    time.unwrap_or_default().as_nanos()
-                ));
-            }
-            Ok(_) if depth > 0 => {
-                fs::read_dir(path)
-                    .into_iter()
-                    .flatten()
-                    .flatten()
-                    .for_each(|own| add(&own.path(), depth - 1, stamps));
-            }
-            _ => {}
-        }
-    }
-    let mut stamps = Vec::new();
-    match value.split_once(':') {
-        Some(("cmd", line)) => {
-            shlex::split(line).iter().flatten().for_each(|word| add(word.as_ref(), 0, &mut stamps))
-        }
-        Some(("file", path)) => add(path.as_ref(), 2, &mut stamps),
-        _ => add(value.as_ref(), 2, &mut stamps),
-    }
-    stamps.sort();
-    stamps
 }

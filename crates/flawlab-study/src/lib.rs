@@ -15,6 +15,7 @@ mod kind;
 mod ledger;
 pub mod projection;
 pub mod slurm;
+mod stamps;
 mod work;
 
 pub use error::{Mistake, StudyError};

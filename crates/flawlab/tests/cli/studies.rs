@@ -121,10 +121,41 @@ fn a_changed_step_mixes_with_nothing_and_redo_keeps_what_was_there() {
     lab.write("s.toml", study(6));
     let ran = lab.run("study s.toml --json").exits(3).says("other settings (limit)").says("--redo");
     assert_eq!(ran.json()["results"], json!([]));
+    assert!(!lab.path("flawlab-runs/s/report.html").exists());
+    lab.write("s.toml", study(6).replace("data.jsonl", "absent.jsonl"));
+    lab.run("study s.toml --redo a").exits(2);
+    lab.write("s.toml", study(6));
     assert_eq!(lab.json("study s.toml --redo a")["results"][0]["n"], 6);
     assert_eq!(lab.json("report flawlab-runs/s/replaced/1/a")["results"][0]["n"], 4);
     lab.write_lines("data.jsonl", functions(12));
     lab.run("study s.toml").exits(3).says("other settings (data hash)");
+}
+
+#[test]
+fn a_change_deep_in_a_folder_is_noticed_and_the_old_split_is_kept() {
+    let lab = studying("[split.a]\ndata = 'deep'\n");
+    std::fs::create_dir_all(lab.path("deep/er/still")).unwrap();
+    lab.write_lines("deep/er/still/rows.jsonl", functions(30));
+    lab.json("study s.toml --out out");
+    lab.json("study ./s.toml --out deep/../out/ --report");
+    let first = lab.read("out/split/a.jsonl");
+    lab.write_lines("deep/er/still/rows.jsonl", functions(20));
+    lab.json("study s.toml --out out");
+    assert_eq!(lab.read("out/split/a.jsonl").lines().count(), 20);
+    assert_eq!(lab.read("out/replaced/1/a.jsonl"), first);
+}
+
+#[test]
+fn a_list_that_two_steps_repeat_is_one_list_and_a_new_value_renames_no_job() {
+    let lab = studying(
+        "[split.a]\ndata = 'data.jsonl'\n[split.b]\ndata = 'data.jsonl'\nseed = 1\n\
+        [train.t]\ndata = ['@a', '@b']\nmethod = 'reveal'\n\
+        [eval.e]\ndata = ['@b', '@a']\nmodel = '@t'\n\
+        [convert.c]\ndata = ['data.jsonl', './data.jsonl']\n",
+    );
+    let jobs = lab.json("study s.toml --dry-run")["jobs"].take();
+    assert_eq!(of_each(&jobs, "name")[4..7], ["eval/e.b", "eval/e.a", "convert/c.data"]);
+    assert_eq!(jobs[4]["needs"], json!(["split/b", "train/t.b"]));
 }
 
 #[test]
@@ -146,6 +177,7 @@ fn a_mistake_is_shown_at_its_line_before_any_work() {
         ("[train.b]\ndata = '@a'\nlora-rank = 4", 5, "--method lora"),
         ("[pool.b]\ndata = '@b'", 4, "wait for itself"),
         ("[check.a]\ndata = 'data.jsonl'", 3, "taken on line 1"),
+        ("[audit.b]\ncontroller = 'outside'", 4, "cannot wait for an outside agent"),
         ("[evall.b]", 3, "did you mean `eval`?"),
         ("[eval]\nmodel = 'null:all'", 4, "[eval.NAME]"),
         ("shards = 2", 3, "only eval"),

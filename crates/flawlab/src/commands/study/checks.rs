@@ -27,6 +27,11 @@ pub fn check(study: &Study) -> Result<(), Mistake> {
         for setting in job.settings.iter().filter(|own| own.maker.is_none()) {
             check_value(setting).map_err(|cause| Mistake::new(setting.line, cause))?;
         }
+        let awaited = job.setting("controller").filter(|own| own.value == "outside");
+        if let Some(setting) = awaited.filter(|_| job.setting("plans").is_none()) {
+            let cause = "a study cannot wait for an outside agent: give its `plans`, or run that audit first and name its folder in an apply step";
+            return Err(Mistake::new(setting.line, cause));
+        }
         let together = command(job).and_then(|command| match command {
             Command::Eval(args) => args.check(),
             Command::Train(args) => args.check(),

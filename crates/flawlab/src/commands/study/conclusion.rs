@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use flawlab_core::run::{Run, Warning};
 use flawlab_eval::{RunFolder, Shard};
 use flawlab_report::Format;
-use flawlab_store::{Durability, write_atomically};
+use flawlab_store::{Durability, StoreError, write_atomically};
 use flawlab_study::{Job, Kind, Ledger, Part, State, Study};
 use serde::Serialize;
 
@@ -82,15 +82,17 @@ pub fn conclude(study: &Study, home: &Path, as_json: bool) -> Result<(), Failure
         writeln!(out)
     };
     write_atomically(&study.out.join("report.json"), Durability::Buffered, json)?;
-    if !runs.is_empty() {
-        for (name, format) in [
-            ("report.html", Format::Html),
-            ("report.md", Format::Markdown),
-            ("report.tex", Format::Latex),
-        ] {
-            write_atomically(&study.out.join(name), Durability::Buffered, |out| {
+    for (ending, format) in
+        [("html", Format::Html), ("md", Format::Markdown), ("tex", Format::Latex)]
+    {
+        let path = study.out.join("report").with_extension(ending);
+        if !runs.is_empty() {
+            write_atomically(&path, Durability::Buffered, |out| {
                 flawlab_report::write(format, &report, &runs, out)
             })?;
+        } else if path.exists() {
+            // Its scores are of other settings.
+            std::fs::remove_file(&path).map_err(StoreError::writing(&path))?;
         }
     }
     terminal::print(|out| match as_json {
@@ -111,7 +113,7 @@ pub fn conclude(study: &Study, home: &Path, as_json: bool) -> Result<(), Failure
     if open.is_empty() {
         return Ok(());
     }
-    let is_outdated = open.iter().any(|line| line.contains("other settings"));
+    let is_outdated = open.iter().any(|line| line.contains("another --out"));
     Err(Failure::Unfinished(format!(
         "{} of {} jobs are not done:\n  {}\nTheir logs are in {}. The same command tries them again{}.",
         open.len(),

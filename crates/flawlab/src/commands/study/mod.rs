@@ -86,6 +86,8 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         return Err(Failure::Invalid(format!("--redo: the study has no step `{step}`")));
     }
     if !args.redo.is_empty() {
+        // It finds the mistakes in the data, for which nothing should have moved.
+        Forecast::of(&study).map_err(|cause| shown(cause.into()))?;
         say(&format!(
             "what was there is now in {}",
             home.join(ledger.set_aside(&args.redo)?).display()
@@ -112,9 +114,10 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     if !args.dry_run {
         slurm::submit(&mut forecast.arrays).map_err(shown)?;
         say(&format!(
-            "The last job writes {}. To see how far it is: flawlab study {} --report",
+            "The last job writes {}. To see how far it is: flawlab study {}{} --report",
             home.join(out).join("report.html").display(),
-            args.file.display()
+            args.file.display(),
+            args.out.as_ref().map_or(String::new(), |out| format!(" --out {}", out.display()))
         ));
     }
     if args.json {
@@ -127,12 +130,21 @@ pub fn run(args: &Args) -> Result<(), Failure> {
 fn enter_folder(args: &Args) -> Result<(PathBuf, &Path), Failure> {
     let home = args.file.parent().unwrap_or(Path::new(""));
     let out = match &args.out {
-        Some(out) if home == Path::new("") => out.clone(),
-        Some(out) => std::path::absolute(out).map_err(StoreError::writing(out))?,
+        Some(out) => seen_from(home, out).map_err(StoreError::writing(out))?,
         None => Path::new("flawlab-runs").join(args.file.file_stem().unwrap_or_default()),
     };
     std::env::set_current_dir(Path::new(".").join(home)).map_err(StoreError::reading(home))?;
     Ok((out, home))
+}
+
+/// One spelling however it was typed, since jobs and their runs are known by their paths.
+fn seen_from(home: &Path, path: &Path) -> std::io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    let there = path.ancestors().find(|own| own.exists()).unwrap_or(&path);
+    let mut real = there.canonicalize()?;
+    real.extend(path.components().skip(there.components().count()));
+    let near = real.strip_prefix(Path::new(".").join(home).canonicalize()?).ok();
+    Ok(near.filter(|own| *own != Path::new("")).unwrap_or(&real).to_owned())
 }
 
 fn work_here(study: &Study, program: &Path, cancel: &Cancel) -> Result<(), Failure> {
