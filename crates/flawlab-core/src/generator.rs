@@ -141,6 +141,9 @@ pub struct Reply {
     pub probably_truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_use: Option<ToolUse>,
+    /// The model name that the server put on this reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub served_by: Option<String>,
 }
 
 /// Takes the index of a request and its reply. The reply is stored when the call returns.
@@ -150,6 +153,17 @@ pub trait Generator: Send + Sync {
     /// All that decides the replies, apart from the request: a hash of the weights, the URL,
     /// the number type. Never a key. Part of the cache key, so it needs no server.
     fn identity(&self) -> BTreeMap<String, String>;
+
+    /// What a server says about the weights behind the name, or `None` if it cannot be reached.
+    /// The values outlast a restart of the same model, and asking generates nothing.
+    fn reported(&self) -> Option<BTreeMap<String, String>> {
+        Some(BTreeMap::new())
+    }
+
+    /// True once the server has rejected `temperature`, so that it samples whatever was asked.
+    fn samples_regardless(&self) -> bool {
+        false
+    }
 
     /// Whether it runs in this process, and so obeys [`Request::legal`].
     fn is_local(&self) -> bool;

@@ -15,7 +15,7 @@ use crate::batch::Batch;
 use crate::credentials::Credentials;
 use crate::http::Http;
 use crate::listing::{self, Listing, Software};
-use crate::parameters::Dialect;
+use crate::parameters::{Dialect, Parameter};
 use crate::record::Record;
 use crate::special_text::{self, Vocabulary};
 use crate::wire::{self, Body, Question};
@@ -101,7 +101,7 @@ impl Endpoint {
         {
             *known = listing::ask(http, &self.address, &self.name, cancel);
         }
-        known.unwrap_or_default()
+        known.clone().unwrap_or_default()
     }
 
     /// `request`, with any text that this server would take for a special token made harmless.
@@ -184,6 +184,17 @@ impl Generator for Endpoint {
             ("reasoning_effort", self.options.reasoning_effort.clone()),
         ];
         parts.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+    }
+
+    fn reported(&self) -> Option<BTreeMap<String, String>> {
+        let weights = self.listing(&Cancel::default()).weights;
+        let is_known = self.address.host() == self.provider.host() || lock(&self.listing).is_some();
+        is_known
+            .then(|| weights.into_iter().map(|(name, value)| (name, self.quote(&value))).collect())
+    }
+
+    fn samples_regardless(&self) -> bool {
+        self.record.has_left_out(Parameter::Temperature)
     }
 
     fn is_local(&self) -> bool {

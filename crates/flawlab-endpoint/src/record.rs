@@ -103,6 +103,10 @@ impl Record {
         lock(&self.0).accepted.contains(&parameter)
     }
 
+    pub fn has_left_out(&self, parameter: Parameter) -> bool {
+        !lock(&self.0).dialect.takes(parameter)
+    }
+
     pub fn has_answered(&self) -> bool {
         lock(&self.0).has_answered
     }

@@ -15,7 +15,9 @@ pub(crate) fn highest_cost(request: &Request) -> u64 {
 /// Charges the budget, then scores, cuts and redacts the completion.
 pub(crate) fn finish(endpoint: &Endpoint, request: &Request, completion: Completion) -> Reply {
     let Endpoint { credentials, options, record, .. } = endpoint;
-    let Completion { mut text, reasoning, mut stop, tokens, usage, tool_use, .. } = completion;
+    let Completion { mut text, reasoning, mut stop, tokens, usage, tool_use, served_by } =
+        completion;
+    let [served_by, _] = served_by;
 
     let usage = usage.filter(|usage| usage.total() > 0);
     options.budget.add(match usage {
@@ -57,6 +59,7 @@ pub(crate) fn finish(endpoint: &Endpoint, request: &Request, completion: Complet
         log_probs,
         usage,
         probably_truncated,
+        served_by: served_by.map(|name| endpoint.quote(&name)),
         tool_use: tool_use.and_then(|calls| {
             let text = serde_json::to_string(&calls).ok()?;
             serde_json::from_str(&credentials.redact_reply(&text)).ok()
