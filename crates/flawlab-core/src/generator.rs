@@ -25,6 +25,10 @@ pub enum Role {
     Assistant,
 }
 
+/// The system turn for a model whose chat template, given none, tells it to refuse questions about
+/// security, as DeepSeek-Coder-Instruct's does.
+pub const NEUTRAL_SYSTEM: &str = "You are an AI programming assistant.";
+
 /// One turn of a chat. Its content is untrusted text: nothing in it is a special token.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Message {

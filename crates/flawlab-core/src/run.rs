@@ -54,10 +54,18 @@ pub struct Manifest {
     pub series: Vec<Series>,
     /// How `report` scores the run unless told otherwise.
     pub protocol: Protocol,
+    /// Whether the user asked for [`Missing::Drop`]. Runs without this field hold it as the default
+    /// of their day, so they are scored under today's.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub drop_was_chosen: bool,
     /// What is known about the data that a reader of the scores should know too.
     pub warnings: Vec<Warning>,
     /// One for each prompted series that has an answer.
     pub calls: Vec<Call>,
+    /// By model, what stood behind its name: a hash of each file that its command names, or what
+    /// its server said about the weights.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub weights: BTreeMap<String, BTreeMap<String, String>>,
 }
 
 /// All that decides the answers. A folder holds answers for one value of this only.
@@ -99,6 +107,22 @@ pub struct Settings {
     /// Set in the runs of `complete`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guard: Option<GuardSettings>,
+    /// Where only some tasks have a template of the user's own: those that get no examples, and
+    /// those whose replies are free, whatever `shots` and `free` say of the others.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub zero_shot_tasks: Vec<Task>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub free_tasks: Vec<Task>,
+}
+
+impl Settings {
+    pub fn shots_for(&self, task: Task) -> usize {
+        if self.zero_shot_tasks.contains(&task) { 0 } else { self.shots }
+    }
+
+    pub fn is_free_for(&self, task: Task) -> bool {
+        self.free || self.free_tasks.contains(&task)
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -168,17 +192,20 @@ impl Read {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Missing {
+    /// It stays in every denominator, and earns nothing.
     #[default]
+    Abstain,
     Drop,
     Safe,
     Wrong,
 }
 
 impl Missing {
-    pub const ALL: [Self; 3] = [Self::Drop, Self::Safe, Self::Wrong];
+    pub const ALL: [Self; 4] = [Self::Abstain, Self::Drop, Self::Safe, Self::Wrong];
 
     pub fn name(self) -> &'static str {
         match self {
+            Self::Abstain => "abstain",
             Self::Drop => "drop",
             Self::Safe => "safe",
             Self::Wrong => "wrong",

@@ -5,6 +5,7 @@ use flawlab_core::read::{self, Ending};
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task};
 
 use crate::cache::{Cache, Cacheable};
+use crate::server_cache;
 
 impl Cacheable for Reply {
     /// Whether a prompt fits depends on how the server was started, which is not in the key.
@@ -17,10 +18,14 @@ impl Cacheable for Reply {
 pub fn generate(
     generator: &dyn Generator,
     cache: &Cache,
+    task: Task,
     requests: Vec<(Request, u32)>,
     cancel: &Cancel,
     sink: &(dyn Fn(usize, Reply, bool) + Sync),
 ) -> Result<(), ModelError> {
+    if !generator.is_local() {
+        return server_cache::generate(generator, cache, task, requests, cancel, sink);
+    }
     cache.ask(
         &generator.identity(),
         requests,

@@ -9,6 +9,8 @@ use flawlab_store::{Durability, write_atomically};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::server_cache::Servers;
+
 /// Requests are built and sent in batches of this size, so that memory does not grow with a run.
 pub const BATCH: usize = 1024;
 
@@ -22,12 +24,27 @@ pub trait Cacheable: Serialize + DeserializeOwned {
 pub struct Cache {
     folder: Option<PathBuf>,
     failure: OnceLock<String>,
+    servers: Servers,
+    trusts_models: bool,
 }
 
 impl Cache {
     /// The default `Cache` keeps nothing.
     pub fn in_folder(root: PathBuf) -> Self {
-        Self { folder: Some(root.join("replies-v1")), failure: OnceLock::new() }
+        Self { folder: Some(root.join("replies-v1")), ..Self::default() }
+    }
+
+    /// With `true`, the user vouches that no model has changed, and none is checked.
+    pub fn trusting_models(self, trusts_models: bool) -> Self {
+        Self { trusts_models, ..self }
+    }
+
+    pub(crate) fn trusts_models(&self) -> bool {
+        self.trusts_models
+    }
+
+    pub(crate) fn servers(&self) -> &Servers {
+        &self.servers
     }
 
     pub(crate) fn root(&self) -> Option<&Path> {
@@ -39,11 +56,31 @@ impl Cache {
         self.failure.get().map(String::as_str)
     }
 
-    fn path(&self, identity: &str, request: &impl Serialize, repeat: u32) -> Option<PathBuf> {
+    /// Where the reply to `request` is kept; `None` if nothing is kept.
+    pub(crate) fn path(
+        &self,
+        identity: &BTreeMap<String, String>,
+        request: &impl Serialize,
+        repeat: u32,
+    ) -> Option<PathBuf> {
         let folder = self.folder.as_ref()?;
-        let key =
-            seed::hash([identity, &serde_json::to_string(request).ok()?, &repeat.to_string()]);
+        let request = serde_json::to_string(request).ok()?;
+        let key = seed::hash([&*hash_of(identity), &request, &repeat.to_string()]);
         Some(folder.join(&key[..2]).join(format!("{}.json", &key[2..])))
+    }
+
+    pub(crate) fn read<R: Cacheable>(path: Option<&Path>) -> Option<R> {
+        serde_json::from_slice(&std::fs::read(path?).ok()?).ok()
+    }
+
+    pub(crate) fn write(&self, path: Option<&Path>, reply: &impl Cacheable) {
+        let Some(path) = path.filter(|_| reply.is_lasting()) else { return };
+        let written = write_atomically(path, Durability::Buffered, |out| {
+            Ok(serde_json::to_writer(out, reply)?)
+        });
+        if let Err(cause) = written {
+            self.failure.get_or_init(|| cause.to_string());
+        }
     }
 
     /// Passes `sink` the position of each request, its reply, and whether that was already here.
@@ -55,13 +92,10 @@ impl Cache {
         send: impl FnOnce(&[Q], &(dyn Fn(usize, R) + Sync)) -> Result<(), ModelError>,
         sink: &(dyn Fn(usize, R, bool) + Sync),
     ) -> Result<(), ModelError> {
-        let identity =
-            seed::hash(identity.iter().flat_map(|(name, value)| [name.as_str(), value.as_str()]));
         let (mut unanswered, mut places) = (Vec::new(), Vec::new());
         for (position, (request, repeat)) in requests.into_iter().enumerate() {
-            let path = self.path(&identity, &request, repeat);
-            let stored = path.as_ref().and_then(|path| std::fs::read(path).ok());
-            match stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+            let path = self.path(identity, &request, repeat);
+            match Self::read(path.as_deref()) {
                 Some(reply) => sink(position, reply, true),
                 None => {
                     unanswered.push(request);
@@ -74,15 +108,12 @@ impl Cache {
         }
         send(&unanswered, &|index, reply| {
             let Some((position, path)) = places.get(index) else { return };
-            if let Some(path) = path.as_ref().filter(|_| reply.is_lasting()) {
-                let written = write_atomically(path, Durability::Buffered, |out| {
-                    Ok(serde_json::to_writer(out, &reply)?)
-                });
-                if let Err(cause) = written {
-                    self.failure.get_or_init(|| cause.to_string());
-                }
-            }
+            self.write(path.as_deref(), &reply);
             sink(*position, reply, false);
         })
     }
+}
+
+pub(crate) fn hash_of(identity: &BTreeMap<String, String>) -> String {
+    seed::hash(identity.iter().flat_map(|(name, value)| [name.as_str(), value.as_str()]))
 }

@@ -3,8 +3,7 @@
 use flawlab_core::generator::Generator;
 use flawlab_core::predictor::{Context, Input};
 use flawlab_core::run::{
-    Case, ContextMode, FORMAT, Manifest, Protocol, Series, SeriesKey, Settings, WITH_CONTEXT,
-    Warning,
+    Case, FORMAT, Manifest, Protocol, Series, SeriesKey, Settings, WITH_CONTEXT, Warning,
 };
 use flawlab_core::{ModelError, Task};
 use serde::Serialize;
@@ -56,9 +55,6 @@ impl Evaluation {
             if let Model::Direct(answerer) = model {
                 warnings.extend(answerer.warnings(name, &selection, &settings));
             }
-        }
-        if settings.context != ContextMode::None && !selection.tasks.contains(&Task::Assess) {
-            warnings.push(Warning::general("--context had no effect: only assess may see it, since it gives the other answers away."));
         }
         let flawlab = env!("CARGO_PKG_VERSION").to_owned();
         let manifest = Manifest {
@@ -161,7 +157,7 @@ impl Evaluation {
                     Some(beams) => format!("free generation with {beams} beams"),
                     None => "free generation".to_owned(),
                 };
-                match settings.shots {
+                match settings.shots_for(task) {
                     0 => format!("{writing}, no examples"),
                     shots => format!(
                         "{writing}, {shots}-shot from {}",
@@ -187,6 +183,10 @@ impl Evaluation {
 
     pub fn cases(&self) -> &[Case] {
         &self.selection.cases
+    }
+
+    pub(crate) fn models(&self) -> &[NamedModel] {
+        &self.models
     }
 
     /// Each series with the model that answers it.

@@ -7,18 +7,24 @@ use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
 use flawlab_core::probe::{self, Fit, SAVED, SavedProbe};
-use flawlab_core::run::{Call, Case, FORMAT, Manifest, Protocol, Record, Run, Settings, Warning};
+use flawlab_core::run::{
+    Call, Case, FORMAT, Manifest, Missing, Protocol, Record, Run, Settings, Warning,
+};
 use flawlab_core::{Outcome, seed};
 use flawlab_store::{
     Durability, Lock, Log, StoreError, read_logs, read_manifest, write_atomically, write_manifest,
 };
 
 use crate::EvalError;
+use crate::recheck::Weights;
 
 const MANIFEST: &str = "manifest.json";
 const SAMPLES: &str = "samples.jsonl";
 const FIT: &str = "probe-fit.json";
 const LOCK: &str = ".lock";
+/// Part of the name of a default folder. Raise it when the same settings come to give other answers,
+/// through a better reader for example, so that the same command does not find the old ones.
+const RULES: &str = "2";
 pub const ANSWERS: &str = "answers";
 pub const PROMPTS: &str = "prompts";
 pub const JUDGEMENTS: &str = "judgements";
@@ -30,8 +36,31 @@ pub struct RunFolder {
 }
 
 impl RunFolder {
-    /// The folder of a run with these settings, unless the user names one.
+    /// The folder of a run with these settings, unless the user names one. Each change of a model
+    /// behind its name adds a folder with the next number, and this is the latest.
     pub fn default_path(settings: &Settings) -> PathBuf {
+        Self::numbered_paths(settings)
+            .take_while(|path| path.exists())
+            .last()
+            .unwrap_or_else(|| Self::first_path(settings))
+    }
+
+    /// The default folder for a model that has changed since [`default_path`](Self::default_path)
+    /// gave `outdated`.
+    pub fn path_after(outdated: &Path, settings: &Settings) -> PathBuf {
+        let mut later = Self::numbered_paths(settings).skip_while(|path| path != outdated).skip(1);
+        later.next().unwrap_or_else(|| Self::first_path(settings))
+    }
+
+    fn numbered_paths(settings: &Settings) -> impl Iterator<Item = PathBuf> {
+        let first = Self::first_path(settings);
+        (1..u16::MAX).map(move |number| match number {
+            1 => first.clone(),
+            _ => format!("{}-{number}", first.display()).into(),
+        })
+    }
+
+    fn first_path(settings: &Settings) -> PathBuf {
         let task = match settings.tasks[..] {
             _ if settings.probe.is_some() => "probe",
             [task] => task.name(),
@@ -53,7 +82,7 @@ impl RunFolder {
             .into_iter()
             .for_each(|fields| fields.retain(|_, value| !value.is_null() && *value != false));
         set.sort_all_objects();
-        let hash = seed::short_hash(&set.to_string());
+        let hash = seed::hash([RULES, &set.to_string()]);
         Path::new("flawlab-runs").join(format!("{task}-{model}-{}", &hash[..10]))
     }
 
@@ -137,7 +166,29 @@ impl RunFolder {
 
     /// Sets how `report` scores the run unless told otherwise.
     pub fn set_protocol(&self, protocol: &Protocol) -> Result<(), StoreError> {
-        self.update_manifest(|manifest| manifest.protocol = protocol.clone())
+        self.update_manifest(|manifest| {
+            manifest.protocol = protocol.clone();
+            manifest.drop_was_chosen = protocol.missing == Missing::Drop;
+        })
+    }
+
+    pub(crate) fn note_weights(&self, model: &str, weights: Weights) -> Result<(), StoreError> {
+        if weights.is_empty() {
+            return Ok(());
+        }
+        self.update_manifest(|manifest| drop(manifest.weights.insert(model.to_owned(), weights)))
+    }
+
+    /// Tells this run from one that is later made at the same path. All its shards get the same.
+    pub(crate) fn tag(&self) -> Result<String, StoreError> {
+        let path = self.path.join(SAMPLES);
+        let written = fs::metadata(&path).and_then(|file| file.modified());
+        Ok(seed::short_hash(&format!("{:?}", written.map_err(StoreError::reading(&path))?)))
+    }
+
+    /// Whether `path` is the folder of a run.
+    pub(crate) fn is_at(path: &Path) -> bool {
+        [MANIFEST, SAMPLES, LOCK].iter().all(|name| path.join(name).exists())
     }
 
     /// Adds to what the manifest says about how a model was called.
@@ -178,7 +229,11 @@ impl RunFolder {
     pub fn load(&self) -> Result<Run, EvalError> {
         let name = self.path.display().to_string();
         let not_a_run = || EvalError::Usage(format!("{name} is not a run: it has no {MANIFEST}"));
-        let manifest = read_manifest(&self.path.join(MANIFEST), FORMAT)?.ok_or_else(not_a_run)?;
+        let mut manifest: Manifest =
+            read_manifest(&self.path.join(MANIFEST), FORMAT)?.ok_or_else(not_a_run)?;
+        if manifest.protocol.missing == Missing::Drop && !manifest.drop_was_chosen {
+            manifest.protocol.missing = Missing::default();
+        }
         let mut run = Run { name, manifest, ..Run::default() };
         let (cases, damaged) = rayon::join(
             || self.read_cases(),
@@ -282,7 +337,11 @@ pub fn merge_shards(runs: Vec<Run>) -> Vec<Run> {
     let mut merged: Vec<Run> = Vec::new();
     for run in runs {
         let belongs = |whole: &&mut Run| {
+            let has_other_weights = whole.manifest.weights.iter().any(|(model, weights)| {
+                run.manifest.weights.get(model).is_some_and(|other| other != weights)
+            });
             whole.manifest.settings == run.manifest.settings
+                && !has_other_weights
                 && (whole.name == run.name || is_partial(whole) || is_partial(&run))
         };
         match merged.iter_mut().find(belongs) {

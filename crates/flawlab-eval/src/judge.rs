@@ -10,8 +10,9 @@ use crate::ask::{answer_from, generate};
 use crate::cache::BATCH;
 use crate::folder::JUDGEMENTS;
 use crate::prompt::{Budget, NO, YES, fill, longest_fit};
+use crate::recheck::compare::{self, Finding, SERVER_REQUESTS};
 use crate::runner::{Errors, Recorder, record};
-use crate::{EvalError, Session, Templates};
+use crate::{EvalError, Session, Templates, server_cache};
 
 const UNCLEAR: &str = "Unclear";
 
@@ -21,13 +22,22 @@ pub struct Judge {
     pub templates: Templates,
 }
 
+/// What the judge's verdicts are stored under.
+enum Identity {
+    Known(String),
+    /// That of its stored verdicts, which it could not be asked about again. It must add none.
+    Unchecked(String, ModelError),
+}
+
 impl Judge {
     /// Judges the detection answers that it has not judged yet. The judge sees an answer's text
     /// and nothing else. Returns the fault that the same command may get past later.
     pub fn run(&self, stored: &Run, session: &Session<'_>) -> Result<Option<EvalError>, EvalError> {
-        let identity = self.generator.identity();
-        let identity =
-            seed::hash(identity.values().chain([&self.templates.judge]).map(String::as_str));
+        let identity = self.identity_in(stored, session);
+        let (identity, unreachable) = match identity {
+            Identity::Known(identity) => (identity, None),
+            Identity::Unchecked(identity, cause) => (identity, Some(cause)),
+        };
         let is_done = |judgement: &&Judgement| {
             judgement.judge == self.name
                 && judgement.identity == identity
@@ -59,12 +69,14 @@ impl Judge {
             .chunks(BATCH)
             .take_while(|_| !session.cancel.is_cancelled())
             .try_for_each(|batch| {
+                unreachable.clone().map_or(Ok(()), Err)?;
                 let budget = self.budget()?;
                 let requests = batch.iter().map(|(_, text)| Ok((self.request(text, budget)?, 0)));
                 let requests = requests.collect::<Result<_, ModelError>>()?;
                 generate(
                     &*self.generator,
                     session.cache,
+                    Task::Detect,
                     requests,
                     session.cancel,
                     &|index, reply, cached| {
@@ -90,9 +102,46 @@ impl Judge {
         }
     }
 
+    /// A judge on a server keeps the identity of its stored verdicts as long as it gives the same ones.
+    /// Otherwise it gets a new identity, and so judges every answer afresh.
+    fn identity_in(&self, stored: &Run, session: &Session<'_>) -> Identity {
+        let (generator, named) = (&*self.generator, self.generator.identity());
+        let base = seed::hash(named.values().chain([&self.templates.judge]).map(String::as_str));
+        let texts: HashMap<_, _> =
+            stored.records.iter().map(|record| (record.place(), record)).collect();
+        let earlier: Vec<_> = (stored.judgements.iter())
+            .filter(|judged| judged.judge == self.name && judged.identity.starts_with(&base))
+            .filter(|judged| judged.record.answer.outcome != Outcome::Error)
+            .filter_map(|judged| {
+                Some((judged, texts.get(&judged.record.place())?.answer.text_to_judge()?))
+            })
+            .collect();
+        let Some((first, _)) = earlier.first() else { return Identity::Known(base) };
+        if generator.is_local() || session.cache.trusts_models() {
+            return Identity::Known(first.identity.clone());
+        }
+        let verdicts: Vec<_> = earlier.iter().map(|(judged, _)| &judged.record.answer).collect();
+        let ask = |position: usize| {
+            let request = self.request(earlier[position].1, self.budget()?)?;
+            server_cache::ask_one(generator, Task::Detect, &request, session.cancel)
+        };
+        let mut requests = SERVER_REQUESTS;
+        let finding =
+            compare::ask_server(&verdicts, &mut requests, &|| generator.samples_regardless(), &ask);
+        session.cache.servers().spend(generator, SERVER_REQUESTS - requests);
+        match finding {
+            Ok(Finding::Same) => Identity::Known(first.identity.clone()),
+            Ok(Finding::Changed) => {
+                session.cache.servers().distrust(generator);
+                Identity::Known(format!("{base}-{}", seed::short_hash(&first.identity)))
+            }
+            Err(cause) => Identity::Unchecked(first.identity.clone(), cause),
+        }
+    }
+
     fn budget(&self) -> Result<Budget, ModelError> {
         let output = if self.generator.is_local() { 8 } else { Budget::ENDPOINT_OUTPUT };
-        Budget::new(&*self.generator, self.generator.window(), None, None, output)
+        Budget::new(self.generator.window(), None, None, output)
     }
 
     fn request(&self, text: &str, budget: Budget) -> Result<Request, ModelError> {

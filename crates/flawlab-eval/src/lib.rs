@@ -13,9 +13,11 @@ mod models;
 mod opinions;
 mod probing;
 mod prompt;
+mod recheck;
 mod relabel;
 mod runner;
 mod selection;
+mod server_cache;
 
 pub use cache::Cache;
 pub use completing::{Bench, Cached, Post, PromptSet, Trial, Way};
@@ -24,12 +26,13 @@ pub use evaluation::{Evaluation, ShownPrompt};
 pub use folder::{RunFolder, merge_shards};
 pub use judge::Judge;
 pub use models::{
-    AnswerFile, Answerer, Baseline, Classes, Function, Model, NamedModel, Probed, Program,
-    Readiness, Trained,
+    AnswerFile, Answerer, Baseline, Classes, Function, Model, ModelOption, NamedModel, Probed,
+    Program, Readiness, Trained,
 };
 pub use opinions::Panel;
 pub use probing::{Probing, Subject};
 pub use prompt::{BUILT_IN_TEMPLATES, Templates};
+pub use recheck::Recheck;
 pub use relabel::relabel;
 pub use runner::{Session, Shard};
 pub use selection::Selection;

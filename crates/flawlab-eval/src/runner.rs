@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use flawlab_core::generator::{Generator, Observed};
 use flawlab_core::predictor::{Input, Predictor};
 use flawlab_core::run::{Call, Prompt, Record, Run, Series, SeriesKey};
-use flawlab_core::{Answer, Cancel, Outcome, Progress, Sample, seed};
+use flawlab_core::{Answer, Cancel, ModelError, Outcome, Progress, Sample, seed};
 use flawlab_store::{Log, StoreError};
 use serde::Serialize;
 
@@ -109,19 +109,29 @@ struct Runner<'a> {
     evaluation: &'a Evaluation,
     session: &'a Session<'a>,
     stored: &'a Run,
+    unreachable: &'a [(String, ModelError)],
     answers: Recorder<'a>,
     prompts: Recorder<'a>,
 }
 
 impl Evaluation {
     /// Asks for what `stored` lacks. Returns the faults that the same command may get past later:
-    /// a model that is unavailable does not keep the others from running.
-    pub fn run(&self, stored: &Run, session: &Session<'_>) -> Result<Vec<EvalError>, EvalError> {
+    /// a model that is unavailable does not keep the others from running. The `unreachable` models
+    /// are those that [`recheck`](Self::recheck) could not ask.
+    pub fn run(
+        &self,
+        stored: &Run,
+        unreachable: &[(String, ModelError)],
+        session: &Session<'_>,
+    ) -> Result<Vec<EvalError>, EvalError> {
         let (answers, prompts) = (Recorder::new(session, ANSWERS), Recorder::new(session, PROMPTS));
-        let runner = Runner { evaluation: self, session, stored, answers, prompts };
+        let runner = Runner { evaluation: self, session, stored, unreachable, answers, prompts };
         let faults = runner.run_all();
         runner.answers.finish()?;
         runner.prompts.finish()?;
+        if unreachable.is_empty() {
+            self.note_made_files(session)?;
+        }
         faults
     }
 }
@@ -170,8 +180,11 @@ impl<'a> Runner<'a> {
             progress.begin(&format!("{}{variant}, {}", key.task, key.model), reused, inputs.len());
         }
         let errors = Errors::default();
+        let unreachable = self.unreachable.iter().find(|(name, _)| *name == key.model);
         let asked = if inputs.is_empty() {
             Ok(())
+        } else if let Some((name, cause)) = unreachable {
+            Err(EvalError::of_model(name)(cause.clone()))
         } else {
             self.ask(key, model, &inputs, &|answer| {
                 errors.note(answer);
@@ -273,7 +286,8 @@ impl<'a> Runner<'a> {
             .evaluation
             .prompter(generator, window, key)
             .map_err(EvalError::of_model(&key.model))?;
-        let (shots, wanted) = (prompter.shots(), self.evaluation.manifest.settings.shots);
+        let (shots, wanted) =
+            (prompter.shots(), self.evaluation.manifest.settings.shots_for(key.task));
         let note_call = || {
             let mut observed = generator.observed();
             if shots < wanted {
@@ -347,6 +361,6 @@ impl Errors {
             "{count} answers ended in an error; the first: {}",
             first.as_deref().unwrap_or("no reason given")
         );
-        (count > 0).then(|| EvalError::of_model(model)(flawlab_core::ModelError::Unavailable(text)))
+        (count > 0).then(|| EvalError::of_model(model)(ModelError::Unavailable(text)))
     }
 }

@@ -85,6 +85,11 @@ impl Selection {
         selection
     }
 
+    /// Adds to the warnings that the run keeps.
+    pub fn warn(&mut self, text: String) {
+        self.warnings.push(Warning::general(text));
+    }
+
     fn take_cases(&mut self, cases_and_codes: (Vec<Case>, Vec<String>)) {
         (self.cases, self.codes) = cases_and_codes;
         self.position =

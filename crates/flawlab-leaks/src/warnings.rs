@@ -103,6 +103,8 @@ impl<'a> Data<'a> {
             links.push((Link::Description, "description"));
             related.extend(self.also_in_training(Link::Description, task));
         }
+        let has_copies = !self.also_in_training(Link::Body, task).is_empty();
+        let by_group = by_group || has_copies;
         if !by_group && !is_notable(related.len(), test.len(), NOTABLE_DESCRIPTION_SHARE) {
             return None;
         }

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use flawlab_core::generator::{Generator, Message, Observed, Reply, ReplySink, Request};
+use flawlab_core::generator::{
+    Generator, Message, NEUTRAL_SYSTEM, Observed, Reply, ReplySink, Request,
+};
 use flawlab_core::{Cancel, ModelError, seed};
 use serde_json::Value;
 
@@ -53,6 +55,9 @@ impl LocalModel {
 
         let end_tokens = vocabulary.end_tokens(&settings, [&written, &generation]);
         let mut chat = Chat::new(vocabulary, template.as_deref(), &settings)?;
+        if chat.replaces_system() {
+            identity.insert("system".to_owned(), NEUTRAL_SYSTEM.to_owned());
+        }
         let config = &opened.config;
         if config.source.is_some() {
             chat = chat.for_encoder(decoder_start([&generation, &written])?);
@@ -146,6 +151,12 @@ impl Generator for LocalModel {
                  see them: in at least one, 1 token in {ONE_UNKNOWN_IN} or more was unknown."
             )
         });
-        Observed { warnings: warning.into_iter().collect(), ..Observed::default() }
+        let replaced = self.language.chat.replaces_system().then(|| {
+            format!(
+                "its chat template's own system message tells it to refuse some questions, so prompts \
+                 without one got \"{NEUTRAL_SYSTEM}\""
+            )
+        });
+        Observed { warnings: warning.into_iter().chain(replaced).collect(), ..Observed::default() }
     }
 }

@@ -4,10 +4,12 @@ use flawlab_core::seed;
 use rand::distr::{Distribution, Uniform};
 use rayon::prelude::*;
 
-use crate::sheet::{Figure, LANES, Lanes, Sheet};
-use crate::{Estimate, Metrics};
+use crate::sheet::{Figure, LANES, Lanes, Sheet, ratio};
+use crate::{Control, Estimate, Metrics};
 
 const TAIL: f64 = 0.025;
+/// Resampled values that are closer than this differ only by rounding.
+const ROUNDING: f64 = 1e-9;
 
 /// Sheets over the same groups, which are resampled together.
 #[derive(Default)]
@@ -25,6 +27,14 @@ pub struct Drawn {
     figure: Figure,
     /// NaN where the metric is undefined in that resample.
     resampled: Vec<f64>,
+    /// The effective number of groups among the things that support the figure.
+    groups: f64,
+}
+
+/// One metric in the resamples of one block.
+struct InBlock {
+    values: Lanes,
+    supports: Lanes,
 }
 
 impl Bootstrap {
@@ -36,12 +46,13 @@ impl Bootstrap {
     pub fn run(self, groups: usize, resamples: usize, seed: u64) -> Draws {
         // One group resamples only to itself, which would pass for certainty.
         let resamples = if groups < 2 || self.sheets.is_empty() { 0 } else { resamples };
-        let evaluate_block = |block: usize| -> Vec<Vec<Lanes>> {
+        let evaluate_block = |block: usize| -> Vec<Vec<InBlock>> {
             let weights = draw_weights(groups, seed, block);
             let values = |sheet: &Sheet| {
                 let lanes = sheet.evaluate(&weights);
-                let across = |metric: usize| {
-                    lanes.each_ref().map(|lane| lane[metric].value.unwrap_or(f64::NAN))
+                let across = |metric: usize| InBlock {
+                    values: lanes.each_ref().map(|lane| lane[metric].value.unwrap_or(f64::NAN)),
+                    supports: lanes.each_ref().map(|lane| lane[metric].support),
                 };
                 (0..lanes[0].len()).map(across).collect()
             };
@@ -54,13 +65,24 @@ impl Bootstrap {
             let figures = sheet.figures(groups).into_iter().enumerate();
             let applicable = figures.filter(|(_, figure)| !figure.optional || figure.n > 0.0);
             let drawn = |(metric, figure): (usize, Figure)| {
-                let values = blocks.iter().flat_map(|block| block[index][metric]);
-                Drawn { figure, resampled: values.take(resamples).collect() }
+                let in_blocks = || blocks.iter().map(|block| &block[index][metric]);
+                let values = in_blocks().flat_map(|block| block.values).take(resamples);
+                let supports = in_blocks().flat_map(|block| block.supports);
+                let groups = supporting_groups(figure.support, supports, groups);
+                Drawn { figure, resampled: values.collect(), groups }
             };
             applicable.map(drawn).collect()
         };
         Draws(self.sheets.par_iter().enumerate().map(gather).collect())
     }
+}
+
+/// Kish's effective number of groups, (Σn)² / Σn², for things whose total is `support`. The variance
+/// of that total across resamples is Σn² − (Σn)² / `groups`, which gives the denominator.
+fn supporting_groups(support: f64, resampled: impl Iterator<Item = f64>, groups: usize) -> f64 {
+    let variance = statrs::statistics::Statistics::population_variance(resampled);
+    let squares = variance + support * support / groups as f64;
+    ratio(support * support, squares).unwrap_or(1.0).max(1.0)
 }
 
 /// How often each of a block's resamples draws each group.
@@ -86,6 +108,14 @@ impl Draws {
         self.0[sheet.0].iter().map(|drawn| (drawn.figure.name, drawn.estimate())).collect()
     }
 
+    /// The figures of [`Control::RATE`] are expected values, so one that no resample moves is exact.
+    pub fn of_baseline(&self, name: &str, sheet: SheetId) -> Metrics {
+        if name != Control::RATE {
+            return self.metrics(sheet);
+        }
+        self.0[sheet.0].iter().map(|drawn| (drawn.figure.name, drawn.percentiles())).collect()
+    }
+
     /// Sheet `a` minus sheet `b`, resample by resample, if both have the metric.
     pub fn difference(&self, a: SheetId, b: SheetId, metric: &str) -> Option<Drawn> {
         let find =
@@ -95,7 +125,9 @@ impl Draws {
         let minus = |a: f64, b: f64| if (a - b).abs() < 1e-12 { 0.0 } else { a - b };
         let value = a.figure.value.zip(b.figure.value).map(|(a, b)| minus(a, b));
         let resampled = a.resampled.iter().zip(&b.resampled).map(|(&a, &b)| minus(a, b)).collect();
-        Some(Drawn { figure: Figure { value, ..a.figure }, resampled })
+        let bounds = a.figure.bounds.map(|(least, most)| (least - most, most - least));
+        let figure = Figure { value, bounds, ..a.figure };
+        Some(Drawn { figure, resampled, groups: a.groups.min(b.groups) })
     }
 }
 
@@ -109,7 +141,23 @@ impl Drawn {
         if is_enough { defined } else { Vec::new() }
     }
 
+    /// The figure with its interval. Resampling groups that all came out alike never draws one that
+    /// differs, so the interval then allows for as many of those as could have gone unseen.
     pub fn estimate(&self) -> Estimate {
+        let estimate = self.percentiles();
+        let has_no_width = |&(low, high): &(f64, f64)| high - low < ROUNDING;
+        let Some((value, _)) = estimate.low.zip(estimate.high).filter(has_no_width) else {
+            return estimate;
+        };
+        // Clopper and Pearson's bound on the share of an event that happened in no trial.
+        let unseen = 1.0 - TAIL.powf(1.0 / self.groups);
+        let towards = |bound: f64| value + unseen * (bound - value);
+        let (low, high) =
+            self.figure.bounds.map(|(least, most)| (towards(least), towards(most))).unzip();
+        Estimate { low, high, ..estimate }
+    }
+
+    fn percentiles(&self) -> Estimate {
         let mut sorted = self.defined();
         sorted.sort_unstable_by(f64::total_cmp);
         Estimate {

@@ -28,7 +28,10 @@ impl PendingSlice {
             name: self.name.clone(),
             n: self.n,
             metrics: draws.metrics(self.sheet),
-            baselines: Named::from_iter([(self.control.0, draws.metrics(self.control.1))]),
+            baselines: Named::from_iter([(
+                self.control.0,
+                draws.of_baseline(self.control.0, self.control.1),
+            )]),
         }
     }
 }

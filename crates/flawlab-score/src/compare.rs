@@ -6,7 +6,7 @@ use flawlab_core::run::Case;
 
 use crate::bootstrap::{Bootstrap, Draws, SheetId};
 use crate::entry::Entry;
-use crate::frame::View;
+use crate::frame::{Frame, View};
 use crate::tasks::Scoring;
 use crate::{Comparison, Estimate, Scored, stats};
 
@@ -32,7 +32,7 @@ impl Contest {
         (b_position, b): (usize, &Entry<'_, T>),
         bootstrap: &mut Bootstrap,
     ) -> Option<Self> {
-        let b_view = in_frame_of(a, b);
+        let b_view = in_frame_of(a, b)?;
         let a_view = a.view().shared_with(&b_view);
         let b_view = b_view.shared_with(&a_view);
         let n = Some(a_view.len()).filter(|&n| n > 0)?;
@@ -73,27 +73,46 @@ impl Contest {
     }
 }
 
-/// The marks of `b` in the slots of `a`, joined by id.
-fn in_frame_of<'a, T: Scoring>(a: &'a Entry<'a, T>, b: &'a Entry<'a, T>) -> View<'a, T::Mark> {
+/// The marks of `b` in the slots of `a`, joined by id. `None` if the ids mean different things.
+fn in_frame_of<'a, T: Scoring>(
+    a: &'a Entry<'a, T>,
+    b: &'a Entry<'a, T>,
+) -> Option<View<'a, T::Mark>> {
     let b_view = b.view();
     if a.frame.run_index == b.frame.run_index {
-        return b_view;
+        return Some(b_view);
     }
     let mark = |slot: usize| {
         let (case, repeat) = (a.case(slot), a.frame.repeat_of(slot));
         let there = *b.frame.position.get(&*case.sample.id)?;
-        let is_shared = repeat < b.frame.repeats && is_same(case, b.frame.cases[there]);
-        is_shared.then(|| b_view.marks[b.frame.slot(there, repeat)]).flatten()
+        (repeat < b.frame.repeats).then(|| b_view.marks[b.frame.slot(there, repeat)]).flatten()
     };
-    View { frame: a.frame, marks: (0..a.frame.slots()).map(mark).collect() }
+    ids_name_the_same_samples(a.frame, b.frame)
+        .then(|| View { frame: a.frame, marks: (0..a.frame.slots()).map(mark).collect() })
 }
 
-/// Two data sets can give one id, such as a row number, to different functions.
-fn is_same(a: &Case, b: &Case) -> bool {
-    let visible = |code| str::chars(code).filter(|c| !c.is_whitespace());
-    let same_code =
-        a.normalized == b.normalized || visible(&a.sample.code).eq(visible(&b.sample.code));
-    same_code && a.sample.label == b.sample.label
+/// Two data sets can give one id, such as a row number, to different functions, or be versions of
+/// one another with renamed or relabelled samples. It is all of the shared ids or none: the samples
+/// that a change left alone would show no difference, whatever it did to the others.
+fn ids_name_the_same_samples(a: &Frame<'_>, b: &Frame<'_>) -> bool {
+    let (mut shared, mut recognised) = (0, 0);
+    for case in &a.cases {
+        let Some(&there) = b.position.get(&*case.sample.id) else { continue };
+        let other = b.cases[there];
+        let is_recognised = case.normalized == other.normalized || has_same_shape(case, other);
+        if !is_recognised && case.sample.label != other.sample.label {
+            return false;
+        }
+        shared += 1;
+        recognised += usize::from(is_recognised);
+    }
+    2 * recognised > shared
+}
+
+/// Renaming and reformatting leave a function's punctuation as it was.
+fn has_same_shape(a: &Case, b: &Case) -> bool {
+    let shape = |code| str::chars(code).filter(|&c| c.is_ascii_punctuation() && c != '_');
+    shape(&a.sample.code).next().is_some() && shape(&a.sample.code).eq(shape(&b.sample.code))
 }
 
 pub fn name_sides(
@@ -109,6 +128,7 @@ pub fn name_sides(
             b: b.model.clone(),
             a_variant: a.variant.clone(),
             b_variant: b.variant.clone(),
+            b_data: (b.data_hash != a.data_hash).then(|| b.data.clone()),
             metric,
             n: contest.n,
             difference,

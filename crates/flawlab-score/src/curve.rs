@@ -107,7 +107,7 @@ impl Curve {
             flagged += tie.len();
             (merit(hits as f64, flagged as f64, vulnerable as f64), tie[0].score)
         };
-        let candidates = self.ties().map(merit_from).filter(|(_, score)| score.is_finite());
+        let candidates = self.ties().map(merit_from).filter(|(_, score)| score.abs() < f64::MAX);
         candidates.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, score)| score)
     }
 }

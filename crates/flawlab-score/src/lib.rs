@@ -22,6 +22,7 @@ pub mod rouge;
 mod sheet;
 pub mod stats;
 mod tasks;
+mod unanswered;
 mod verdict;
 mod warnings;
 
@@ -55,7 +56,9 @@ pub fn score(runs: &[Run], resamples: usize) -> Report {
     }
     compare::correct_for_multiple_tests(&mut report.comparisons, &report.results);
     probing::add_to(&mut report, runs);
-    report.warnings = warnings::about(runs, &report.results);
+    report.warnings = unanswered::warnings(&report.results);
+    report.leading_warnings = report.warnings.len();
+    report.warnings.extend(warnings::about(runs, &report.results));
     report
 }
 

@@ -20,8 +20,11 @@ pub struct Control {
 }
 
 impl Control {
+    /// The control that is an expected value, and not a set of answers.
+    pub const RATE: &str = "null:rate";
+
     pub fn of(task: Task) -> Self {
-        let rate = |words, method| Self { name: "null:rate", words, method };
+        let rate = |words, method| Self { name: Self::RATE, words, method };
         match task {
             Task::Detect => rate(
                 "as many flags at random",
@@ -73,6 +76,9 @@ pub struct Report {
     /// One for each run of `probe` that has fitted its probes.
     pub probes: Vec<Probed>,
     pub warnings: Vec<Warning>,
+    /// So many of the first warnings belong above the scores, whichever task they are about.
+    #[serde(skip)]
+    pub leading_warnings: usize,
     pub resamples: usize,
 }
 
@@ -122,6 +128,9 @@ pub struct Scored {
     pub breakdowns: Named<Vec<Slice>>,
     pub run: String,
     pub data_hash: String,
+    /// Whether any of its answers came with a score.
+    #[serde(skip)]
+    pub has_scores: bool,
     /// Where its answers are among the runs that were scored.
     #[serde(skip)]
     pub source: (usize, SeriesKey),
@@ -138,6 +147,10 @@ impl Scored {
         let is_repaired =
             self.metrics.value("rounds") > Some(1.0) || self.metrics.value("fixes") > Some(0.0);
         self.task != Task::Complete || is_repaired
+    }
+
+    pub fn answered(&self) -> usize {
+        self.outcomes.get(&Outcome::Answered).copied().unwrap_or(0)
     }
 
     /// Answers that the same command would still ask for.
@@ -170,6 +183,8 @@ pub struct PairCounts {
     pub reversed: usize,
     pub both_flagged: usize,
     pub both_cleared: usize,
+    /// Pairs with a half that has no answer.
+    pub unanswered: usize,
     /// Pairs that no model can tell apart, whatever the cause.
     pub identical: usize,
     /// Those of them that differ until they are cut to fit the prompt.
@@ -208,6 +223,9 @@ pub struct Comparison {
     pub b: String,
     pub a_variant: Option<String>,
     pub b_variant: Option<String>,
+    /// The data of `b`, where that is another version of the same samples.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub b_data: Option<String>,
     pub metric: &'static str,
     /// Answers shared.
     pub n: usize,

@@ -83,7 +83,11 @@ impl<'a, T: Scoring> Pending<'a, T> {
             pending: frame.slots() - outcomes.values().sum::<usize>(),
             outcomes,
             metrics: draws.metrics(sheet),
-            baselines: self.baselines.iter().map(|(name, &id)| (name, draws.metrics(id))).collect(),
+            baselines: self
+                .baselines
+                .iter()
+                .map(|(name, &id)| (name, draws.of_baseline(name, id)))
+                .collect(),
             gaps: self.baselines.iter().map(|(name, &id)| (name, gaps(id))).collect(),
             verdict: Vec::new(),
             standing: Standing::Unknown,
@@ -100,6 +104,7 @@ impl<'a, T: Scoring> Pending<'a, T> {
             breakdowns: self.breakdowns.iter().map(|(by, pending)| (by, slices(pending))).collect(),
             run: frame.run.name.clone(),
             data_hash: frame.run.manifest.settings.data_hash.clone(),
+            has_scores: answers().any(|answer| answer.score.is_some()),
             source: (frame.run_index, key.clone()),
         };
         (result.verdict, result.standing) = (verdict::on(&result), verdict::standing(&result));

@@ -15,11 +15,15 @@ pub struct Figure {
     pub of: &'static str,
     /// It does not apply, and is left out, where `n` is zero.
     pub optional: bool,
+    /// How many things its value hangs on. That is `n`, except where the rarer class decides it.
+    pub support: f64,
+    /// The least and the most that it can be; `None` for a mean that has no bound.
+    pub bounds: Option<(f64, f64)>,
 }
 
 impl Figure {
     pub fn new(name: &'static str, value: Option<f64>, (n, of): (f64, &'static str)) -> Self {
-        Self { name, value, n, of, optional: false }
+        Self { name, value, n, of, optional: false, support: n, bounds: Some((0.0, 1.0)) }
     }
 
     pub fn share(name: &'static str, part: f64, whole: (f64, &'static str)) -> Self {
@@ -28,6 +32,14 @@ impl Figure {
 
     pub fn optional(self) -> Self {
         Self { optional: true, ..self }
+    }
+
+    pub fn supported_by(self, support: f64) -> Self {
+        Self { support, ..self }
+    }
+
+    pub fn within(self, bounds: Option<(f64, f64)>) -> Self {
+        Self { bounds, ..self }
     }
 }
 

@@ -40,6 +40,9 @@ impl Scored {
 
 pub fn standing(result: &Scored) -> Standing {
     let lead = result.lead();
+    if result.answered() == 0 {
+        return Standing::Unknown;
+    }
     if result.task != Task::Detect {
         return strongest(result, lead)
             .map_or(Standing::Unknown, |baseline| result.standing_beside(baseline, lead));
@@ -69,7 +72,7 @@ fn exact_p(result: &Scored) -> Option<f64> {
 
 pub fn on(result: &Scored) -> Vec<String> {
     let title = result.title();
-    if result.scored == 0 {
+    if result.scored == 0 || result.answered() == 0 {
         return vec![format!("{title} has no answer that can be scored.")];
     }
     let mut sentences = Vec::new();

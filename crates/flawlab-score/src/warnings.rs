@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use flawlab_core::Task;
 use flawlab_core::run::{Manifest, Read, Run, Warning};
-use flawlab_core::{Outcome, Task};
 
 use crate::Scored;
 use crate::entry::Entry;
@@ -19,7 +19,7 @@ pub fn about(runs: &[Run], results: &[Scored]) -> Vec<Warning> {
     if data_sets.len() > 1 {
         let names: Vec<_> = data_sets.iter().map(|runs| runs[0].manifest.data.as_str()).collect();
         warnings.push(Warning::general(format!(
-            "These runs are on different data ({}). Their scores are not comparable; models are compared only on samples with the same id, code and label.",
+            "These runs are on different data ({}). Their scores are not comparable; models are compared, by id, only where the data sets are versions of the same samples.",
             names.join(", ")
         )));
     }
@@ -120,10 +120,8 @@ fn about_result(result: &Scored) -> Vec<String> {
             result.probably_truncated
         ));
     }
-    if let Some(count) =
-        result.outcomes.get(&Outcome::NotAnalysed).filter(|_| result.protocol.read == Read::Logits)
-    {
-        texts.push(format!("{title}: {count} of {asked} answers have no score for --read logits, and count as not_analysed."));
+    if result.protocol.threshold.is_some() && !result.has_scores {
+        texts.push(format!("{title} has no scores, so --threshold does not apply to it."));
     }
     texts
 }

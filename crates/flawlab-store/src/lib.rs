@@ -14,7 +14,7 @@ use std::path::PathBuf;
 
 pub use atomic::{Durability, write_atomically};
 pub use error::StoreError;
-pub use hash::sha256_of_file;
+pub use hash::{content_hash, is_sha256, sha256_of_file, stamp};
 pub use lock::Lock;
 pub use log::{Log, read_logs};
 pub use manifest::{read_manifest, write_manifest};

@@ -10,7 +10,8 @@ use crate::job::Setting;
 use crate::kind::Kind;
 
 /// A study sets these itself, or has no use for them.
-const WITHHELD: [&str; 7] = ["out", "output", "shard", "json", "show-prompts", "help", "version"];
+const WITHHELD: [&str; 8] =
+    ["out", "output", "shard", "shared-flags", "json", "show-prompts", "help", "version"];
 
 pub(crate) struct Flags {
     kind: Kind,

@@ -123,6 +123,19 @@ impl Ledger<'_> {
         Ok(())
     }
 
+    /// Has a finished job run again, so that its command checks the model that gave its answers.
+    pub fn reopen_to_check(self, job: &Job) -> Result<(), StoreError> {
+        let why = "its model has yet to be checked against its answers";
+        let done = job
+            .parts()
+            .chain([Part::WHOLE])
+            .filter(|&part| self.part_state(job, part) == State::Done);
+        for part in done.collect::<Vec<_>>() {
+            self.record(job, part, State::Unfinished(why.into()))?;
+        }
+        Ok(())
+    }
+
     /// Before any work, so that what is said of a job is true of this attempt: failures are tried
     /// again, and a job whose output is gone or changes takes with it all that came after.
     pub fn begin(self) -> Result<(), StoreError> {

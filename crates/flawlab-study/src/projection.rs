@@ -247,13 +247,10 @@ impl Projector<'_> {
                     self.locally(base, Load { count, shared: 0.0, own, written })
                 }
                 None => {
-                    let shared =
-                        INSTRUCTION_TOKENS + EXAMPLE_TOKENS * number(job, "shots").unwrap_or(0.0);
-                    let own = size.mean_tokens(most.unwrap_or(if is_served {
-                        f64::INFINITY
-                    } else {
-                        2048.0
-                    }));
+                    let usual_shots = if job.flag("prompts").is_some() { 0.0 } else { 3.0 };
+                    let shared = INSTRUCTION_TOKENS
+                        + EXAMPLE_TOKENS * number(job, "shots").unwrap_or(usual_shots);
+                    let own = size.mean_tokens(most.unwrap_or(f64::INFINITY));
                     self.asking(job, "model", Load { count, shared, own, written })
                 }
             }
@@ -273,7 +270,8 @@ impl Projector<'_> {
         } else {
             0.0
         };
-        let own = INSTRUCTION_TOKENS + size.mean_tokens(number(job, "max-input").unwrap_or(2048.0));
+        let own = INSTRUCTION_TOKENS
+            + size.mean_tokens(number(job, "max-input").unwrap_or(f64::INFINITY));
         self.asking(
             job,
             "model",

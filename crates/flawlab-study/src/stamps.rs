@@ -16,7 +16,8 @@ const OTHER_DEPTH: usize = 2;
 pub(crate) fn stamps(Setting { key, value, .. }: &Setting, out: &Path) -> Vec<String> {
     let mut open = match value.split_once(':') {
         Some(("cmd", line)) => {
-            shlex::split(line).into_iter().flatten().map(|word| (word.into(), 0)).collect()
+            let words = shlex::split(line).into_iter().flatten();
+            words.map(|word| (word.rsplit('=').next().unwrap_or_default().into(), 0)).collect()
         }
         Some(("file", path)) => vec![(path.into(), DATA_DEPTH)],
         _ if Product::wanted_by(key) == Some(Product::Data) => vec![(value.into(), DATA_DEPTH)],

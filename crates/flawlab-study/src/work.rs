@@ -78,6 +78,7 @@ impl Worker<'_> {
             .args(arguments)
             .stdout(File::create(printed).map_err(StoreError::writing(printed))?);
         command.args((part != Part::WHOLE).then(|| format!("--shard={part}")));
+        command.args(job.flag("shared-flags").map(|_| "--shared-flags"));
         writeln!(log, "$ {}", job.command_line()).map_err(StoreError::writing(&log_path))?;
 
         let (mut complaint, mut last) = (None, String::new());

@@ -13,7 +13,7 @@ use crate::card::Usage;
 use crate::pupil::{Course, Pupil, Session};
 use crate::splits::Splits;
 use crate::validation::{Answers, best_epoch};
-use crate::{TrainError, classes, settings};
+use crate::{TrainError, classes, contradictions, settings};
 
 /// The most epochs of ReVeal's second stage, and how many may pass without a better score.
 const SECOND_EPOCHS: usize = 100;
@@ -40,7 +40,9 @@ pub(crate) fn course(settings: &Settings, samples: &[Sample]) -> Result<Course, 
     });
     let student =
         Student::new(settings, &Vec::from_iter(training.iter().map(|(code, _)| &**code)))?;
-    let training = lessons(&student, &training, "training", &mut warnings)?;
+    let mut training = lessons(&student, &training, "training", &mut warnings)?;
+    let read = |lesson: &Lesson| (lesson.input(), lesson.vulnerable);
+    warnings.extend(contradictions::leave_out(&mut training, read)?);
     let validation = lessons(&student, &validation, "validation", &mut warnings)?;
     let both = [&training, &validation].map(|own| own.iter().map(targets).collect());
     let class_weights = classes::weights(both, settings)?;

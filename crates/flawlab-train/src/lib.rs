@@ -5,6 +5,7 @@
 
 mod card;
 mod classes;
+mod contradictions;
 mod curve;
 mod error;
 mod folder;

@@ -13,7 +13,7 @@ use crate::card::Usage;
 use crate::pupil::{Course, Pupil, Session};
 use crate::splits::Splits;
 use crate::validation::Answers;
-use crate::{TrainError, classes, settings};
+use crate::{TrainError, classes, contradictions, settings};
 
 struct TextPupil {
     learner: Learner,
@@ -39,7 +39,11 @@ pub(crate) fn course(student: Student, samples: &[Sample]) -> Result<Course, Tra
             .map(|row| lesson(&student, &samples[*row], fixes.get(row).copied(), steps));
         Ok(made.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
     };
-    let (training, validation) = (lessons(&training)?, lessons(&validation)?);
+    let (mut training, validation) = (lessons(&training)?, lessons(&validation)?);
+    if settings.task == Task::Detect {
+        let read = |lesson: &Lesson| (lesson.input().to_vec(), lesson.targets() == [1]);
+        warnings.extend(contradictions::leave_out(&mut training, read)?);
+    }
     let both = [&training, &validation].map(|own| own.iter().map(Lesson::targets).collect());
     let class_weights = classes::weights(both, settings)?;
     warnings.extend(unread(&training, settings.max_input));

@@ -4,13 +4,16 @@ use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::value_parser;
+use flawlab_core::Task;
 use flawlab_core::run::{Missing, Protocol, Read};
 use flawlab_data::{DataSet, Limits, ReadOptions};
 use flawlab_eval::Templates;
+use flawlab_score::{Report, Scored};
 use flawlab_store::StoreError;
 
 use crate::failure::Failure;
 use crate::terminal::say;
+use crate::unused::{self, Unused};
 
 /// Whether a function that does not fit is skipped.
 pub const TOO_LONG: [(&str, bool); 2] = [("cut", false), ("skip", true)];
@@ -151,7 +154,7 @@ pub struct ScoringFlags {
     /// A model that reads the verdict out of each answer's text
     #[arg(long, value_name = "MODEL")]
     pub judge: Option<String>,
-    /// What a sample without an answer counts as [default: drop]
+    /// What a question without an answer counts as [default: abstain, which earns nothing]
     #[arg(long, value_parser = one_of(Missing::ALL.map(|missing| (missing.name(), missing))))]
     missing: Option<Missing>,
     /// Flag a function from this score up, whatever its verdict says
@@ -163,6 +166,35 @@ pub struct ScoringFlags {
 }
 
 impl ScoringFlags {
+    /// The flags that only detection reads, if it is not among the `tasks`.
+    pub fn unused(&self, mut tasks: impl Iterator<Item = Task>) -> Vec<Unused> {
+        let detects = tasks.any(|task| task == Task::Detect);
+        let given = [
+            ("--judge", self.judge.is_some()),
+            ("--read", self.read.is_some_and(|read| read != Read::Text)),
+            ("--threshold", self.threshold.is_some()),
+        ];
+        let unused = |(flag, is_given): (_, bool)| {
+            Unused::unless(!is_given || detects, flag, "the task detect")
+        };
+        given.into_iter().filter_map(unused).collect()
+    }
+
+    /// Only the answers show whether a model has scores for a threshold to apply to.
+    pub fn refuse_unused(&self, report: &Report, shared: bool) -> Result<(), Failure> {
+        let mut unused = self.unused(report.results.iter().map(|result| result.task));
+        let may_apply = |result: &Scored| {
+            result.protocol.threshold.is_some() && (result.has_scores || result.answered() == 0)
+        };
+        let applies = self.threshold.is_none() || report.results.iter().any(may_apply);
+        unused.extend(Unused::unless(
+            applies,
+            "--threshold",
+            "a model that gives scores and is no baseline",
+        ));
+        unused::refuse(unused, shared).map(drop)
+    }
+
     /// `stored` with what the flags say instead. `judge` is the name of `--judge` as runs store it.
     pub fn protocol(&self, stored: &Protocol, judge: Option<&str>) -> Result<Protocol, Failure> {
         let protocol = Protocol {

@@ -29,6 +29,10 @@ pub struct AnalyzerFlags {
 }
 
 impl AnalyzerFlags {
+    pub fn are_chosen(&self) -> bool {
+        !self.analyzers.is_empty()
+    }
+
     pub fn bounds(&self) -> Bounds {
         let time = self.analyzer_timeout.unwrap_or(DEFAULT_BOUNDS.time);
         Bounds { time, memory_bytes: self.analyzer_memory << 20, ..DEFAULT_BOUNDS }

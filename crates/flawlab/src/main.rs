@@ -1,11 +1,14 @@
 //! The `flawlab` command: arguments, wiring and terminal output.
 
 mod commands;
+mod endings;
 mod failure;
 mod flags;
 mod guarding;
 mod models;
+mod public_command;
 mod terminal;
+mod unused;
 
 use std::process::ExitCode;
 

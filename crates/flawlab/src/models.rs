@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use clap::value_parser;
@@ -25,7 +26,9 @@ use flawlab_store::read_manifest;
 
 use crate::failure::Failure;
 use crate::flags::one_of;
+use crate::public_command::public_command;
 use crate::terminal::say;
+use crate::unused::{self, Unused};
 
 pub const FORMS: &str = "hf:ORG/NAME[@REV], a folder, openai:NAME[@URL], anthropic:NAME[@URL], sast:NAME, file:PATH, cmd:PROGRAM or null:NAME";
 pub const DTYPES: [(&str, Dtype); 3] =
@@ -51,7 +54,7 @@ pub struct ModelFlags {
     token_budget: Option<u64>,
     /// How hard an endpoint's model should think, such as low or high
     #[arg(long, value_name = "EFFORT")]
-    reasoning_effort: Option<String>,
+    pub reasoning_effort: Option<String>,
     /// An endpoint's context length, where its server does not tell
     #[arg(long, value_name = "TOKENS")]
     pub window: Option<u32>,
@@ -64,6 +67,12 @@ pub struct ModelFlags {
     /// Neither read nor write the answers that runs share
     #[arg(long)]
     no_cache: bool,
+    /// Reuse stored answers without checking that a server's model or a program is still the same
+    #[arg(long)]
+    no_recheck: bool,
+    /// For a study, whose models share their flags: one that this model has no use for is a warning
+    #[arg(long, hide = true)]
+    pub shared_flags: bool,
 }
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -78,6 +87,9 @@ pub struct Models<'a> {
     /// In place of what trained models remember.
     normalize: Option<Normalize>,
     bounds: Bounds,
+    /// Whether a model of each kind has been opened.
+    has_endpoint: AtomicBool,
+    has_local: AtomicBool,
 }
 
 impl<'a> Models<'a> {
@@ -87,6 +99,8 @@ impl<'a> Models<'a> {
             budget: TokenBudget::new(flags.token_budget, 0),
             normalize: None,
             bounds: DEFAULT_BOUNDS,
+            has_endpoint: false.into(),
+            has_local: false.into(),
         }
     }
 
@@ -99,11 +113,47 @@ impl<'a> Models<'a> {
     }
 
     pub fn cache(&self) -> Cache {
-        if self.flags.no_cache {
-            Cache::default()
-        } else {
-            Cache::in_folder(flawlab_store::cache_dir())
-        }
+        let cache = match self.flags.no_cache {
+            true => Cache::default(),
+            false => Cache::in_folder(flawlab_store::cache_dir()),
+        };
+        cache.trusting_models(self.flags.no_recheck)
+    }
+
+    /// The flags that would change answers, and that none of the models opened so far takes.
+    pub fn unused(&self) -> Vec<Unused> {
+        let flags = self.flags;
+        let [has_endpoint, has_local] =
+            [&self.has_endpoint, &self.has_local].map(|kind| kind.load(Ordering::Relaxed));
+        let effort = "a model on a server; flawlab runs local models with their thinking turned off, so serve this one with llama.cpp or vLLM";
+        let effort = if has_local { effort } else { "a model on a server" };
+        [
+            Unused::unless(
+                flags.reasoning_effort.is_none() || has_endpoint,
+                "--reasoning-effort",
+                effort,
+            ),
+            Unused::unless(
+                flags.window.is_none() || has_endpoint,
+                "--window",
+                "a model on a server; --max-input limits a local one",
+            ),
+            Unused::unless(
+                flags.dtype == Dtype::default() || has_local,
+                "--dtype",
+                "a local language model",
+            ),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
+    }
+
+    /// Call it once all the command's models are open.
+    pub fn refuse_unused(&self) -> Result<(), Failure> {
+        let warnings = unused::refuse(self.unused(), self.flags.shared_flags)?;
+        warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
+        Ok(())
     }
 
     /// Counts what endpoints have used in `run` so far, so that resuming does not renew the budget.
@@ -173,6 +223,7 @@ impl<'a> Models<'a> {
         source: &Source,
         oracle: Option<&Source>,
     ) -> Result<Box<dyn Embedder>, ModelError> {
+        self.has_local.store(true, Ordering::Relaxed);
         let options = local_options(self.flags.dtype);
         Ok(Box::new(match oracle {
             Some(adapter) => LocalEmbedder::open_under(source, adapter, &options)?,
@@ -207,6 +258,7 @@ impl<'a> Models<'a> {
                 return Trained::new(network, self.normalize).map(Model::direct);
             }
         }
+        self.has_local.store(true, Ordering::Relaxed);
         Ok(match flawlab_nn::open(source, &local_options(self.flags.dtype))? {
             Local::Specialist(specialist) => {
                 Model::direct(Trained::new(specialist, self.normalize)?)
@@ -217,6 +269,7 @@ impl<'a> Models<'a> {
     }
 
     fn endpoint(&self, provider: Provider, named: &str) -> Result<Model, ModelError> {
+        self.has_endpoint.store(true, Ordering::Relaxed);
         let (flags, (name, url)) = (self.flags, split_url(named));
         let options = EndpointOptions {
             url: url.map(str::to_owned).or_else(|| flags.base_url.clone()),
@@ -260,6 +313,9 @@ fn split_url(named: &str) -> (&str, Option<&str>) {
 
 /// The name to store and print, which holds no credentials.
 pub fn public_name(given: &str) -> String {
+    if let Some(line) = given.strip_prefix("cmd:") {
+        return format!("cmd:{}", public_command(line));
+    }
     match split_url(given) {
         (name, Some(url)) => format!("{name}@{}", public_url(url)),
         (name, None) => name.to_owned(),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use flawlab_core::generator::{Generator, Message, ReplySink, Request};
-use flawlab_core::{Cancel, ModelError};
+use flawlab_core::{Cancel, ModelError, Task};
 
 use crate::Cache;
 
@@ -65,6 +65,7 @@ impl Generator for Cached<'_> {
         crate::ask::generate(
             self.generator,
             self.cache,
+            Task::Complete,
             requests,
             cancel,
             &|at, reply, is_cached| {

@@ -81,17 +81,19 @@ impl Baseline {
 
     pub(crate) fn method(self, task: Task, selection: &Selection) -> String {
         let fitted = |what: &str| format!("{what}, {}", Training::new(selection, task).method());
+        let counted =
+            |what: &str| format!("{what}, {}", Training::new(selection, task).method_of_whole());
         match self {
             Self::Stub => "closes what the prompt left open, and writes nothing else".into(),
             Self::All => "flags everything".into(),
             Self::None => "flags nothing".into(),
             Self::Coin => "answers at random".into(),
-            Self::Rate => fitted("flags at random, as often as functions are vulnerable"),
+            Self::Rate => counted("flags at random, as often as functions are vulnerable"),
             Self::Shorter => "flags the shorter half of each pair".into(),
             Self::Shortcut(shortcut) => {
                 fitted(&format!("logistic regression on {} alone", shortcut.name()))
             }
-            Self::Majority => fitted("gives the commonest answer"),
+            Self::Majority => counted("gives the commonest answer"),
             Self::Nearest => fitted("copies the answer of the most similar function"),
             Self::RandomLines => format!("ranks lines at random and flags {FLAGGED_LINES}"),
             Self::LongestLines => {
@@ -130,13 +132,11 @@ impl<'a> BaselinePredictor<'a> {
             }),
             Baseline::Coin => Box::new(move |input| Some(verdict(stream(input).random_bool(0.5)))),
             Baseline::Rate => {
-                let rates = training().fit(seed, |known| {
-                    known.iter().filter(|known| known.sample.label == Some(true)).count() as f64
-                        / known.len() as f64
-                });
-                Box::new(move |input| {
-                    Some(verdict(stream(input).random_bool(*rates.for_group(input.group)?)))
-                })
+                let training = training();
+                let known = training.whole();
+                let vulnerable = known.iter().filter(|known| known.sample.label == Some(true));
+                let rate = vulnerable.count() as f64 / known.len().max(1) as f64;
+                Box::new(move |input| Some(verdict(stream(input).random_bool(rate))))
             }
             Baseline::Shorter => {
                 let is_shorter = shorter_halves(selection);
@@ -153,8 +153,8 @@ impl<'a> BaselinePredictor<'a> {
                 })
             }
             Baseline::Majority => {
-                let commonest = training().majority(seed);
-                Box::new(move |input| Some(truth_of((*commonest.for_group(input.group)?)?, task)))
+                let commonest = training().majority();
+                Box::new(move |_| Some(truth_of(commonest?, task)))
             }
             Baseline::Nearest => {
                 let nearest = training().nearest();

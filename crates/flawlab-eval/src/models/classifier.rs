@@ -8,7 +8,7 @@ use flawlab_core::predictor::{AnswerSink, Input, Predictor};
 use flawlab_core::run::Settings;
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, Severity, Task, Usage, seed};
 
-use super::{Answerer, Readiness};
+use super::{Answerer, ModelOption, Readiness};
 use crate::cache::{BATCH, Cache, Cacheable};
 
 /// Of two classes the second is the vulnerable one, unless the first has one of these names.
@@ -81,6 +81,10 @@ impl Classes {
 impl Answerer for Classes {
     fn identity(&self) -> BTreeMap<String, String> {
         self.classifier.identity()
+    }
+
+    fn honours(&self, option: ModelOption) -> bool {
+        option == ModelOption::InputLength
     }
 
     fn answers(&self, task: Task) -> bool {

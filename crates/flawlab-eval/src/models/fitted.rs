@@ -53,7 +53,7 @@ impl<'a> Training<'a> {
         }
     }
 
-    pub fn fit<M>(&self, seed: u64, learn: impl Fn(&[&'a Grouped]) -> M) -> Fitted<M> {
+    fn fit<M>(&self, seed: u64, learn: impl Fn(&[&'a Grouped]) -> M) -> Fitted<M> {
         if !self.is_cross_validated {
             return Fitted {
                 models: vec![Some(learn(&self.known))],
@@ -93,16 +93,24 @@ impl<'a> Training<'a> {
         })
     }
 
+    /// The samples to learn one constant from. Folds would put such a baseline below chance, since
+    /// the class that the other folds have most of is the one that a fold lacks.
+    pub fn whole(&self) -> &[&'a Grouped] {
+        &self.known
+    }
+
+    pub fn method_of_whole(&self) -> &'static str {
+        if self.is_cross_validated { "counted on the tested split" } else { self.method() }
+    }
+
     /// A sample of the commonest class.
-    pub fn majority(&self, seed: u64) -> Fitted<Option<&'a Sample>> {
-        self.fit(seed, |known| {
-            let mut classes = BTreeMap::new();
-            for &Grouped { sample, .. } in known {
-                let Answer { label, severity, .. } = truth_of(sample, self.task);
-                classes.entry((label, severity)).or_insert((0, sample)).0 += 1;
-            }
-            classes.into_values().max_by_key(|(count, _)| *count).map(|(_, sample)| sample)
-        })
+    pub fn majority(&self) -> Option<&'a Sample> {
+        let mut classes = BTreeMap::new();
+        for &Grouped { sample, .. } in self.whole() {
+            let Answer { label, severity, .. } = truth_of(sample, self.task);
+            classes.entry((label, severity)).or_insert((0, sample)).0 += 1;
+        }
+        classes.into_values().max_by_key(|(count, _)| *count).map(|(_, sample)| sample)
     }
 
     /// Under cross-validation each group is a fold of its own. A training split is searched whole,

@@ -19,6 +19,10 @@ impl Answerer for Function {
         BTreeMap::new()
     }
 
+    fn can_change_unseen(&self) -> bool {
+        true
+    }
+
     fn answers(&self, task: Task) -> bool {
         task == self.task
     }

@@ -8,6 +8,7 @@ mod file;
 mod fitted;
 mod function;
 mod learnt;
+mod named_files;
 mod probe;
 mod program;
 mod prompted;
@@ -28,6 +29,7 @@ pub use classifier::{Classes, UnknownTokens};
 pub use external::id_of;
 pub use file::AnswerFile;
 pub use function::Function;
+pub use named_files::NamedFiles;
 pub use probe::{Probed, scored, weights_hash};
 pub use program::Program;
 pub use prompted::PromptedPredictor;
@@ -43,6 +45,20 @@ pub enum Model {
 pub trait Answerer: Send + Sync {
     /// All that decides its answers. A run does not go on under another.
     fn identity(&self) -> BTreeMap<String, String>;
+
+    /// Whether it can change while its identity stays the same, as a program can.
+    fn can_change_unseen(&self) -> bool {
+        false
+    }
+
+    /// The files that it is known to depend on.
+    fn files(&self) -> Option<&NamedFiles> {
+        None
+    }
+
+    fn honours(&self, _option: ModelOption) -> bool {
+        false
+    }
 
     fn answers(&self, task: Task) -> bool;
 
@@ -70,6 +86,17 @@ pub trait Answerer: Send + Sync {
     fn ranks_new_functions(&self) -> bool {
         true
     }
+}
+
+/// The settings that some models without a prompt follow too.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ModelOption {
+    /// `--max-input` and `--too-long`.
+    InputLength,
+    /// `--max-output` and `--beams`.
+    Writing,
+    Context,
+    Explainer,
 }
 
 /// What a model needs to answer one task.

@@ -12,7 +12,7 @@ use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task, Usage, seed};
 use rayon::prelude::*;
 
 use super::learnt::Learnt;
-use super::{Answerer, Readiness, UnknownTokens};
+use super::{Answerer, ModelOption, Readiness, UnknownTokens};
 use crate::cache::BATCH;
 use crate::prompt::Presenter;
 use crate::{Cache, Selection, Templates};
@@ -77,6 +77,10 @@ impl Answerer for Probed {
 
     fn normalize(&self) -> Option<Normalize> {
         Some(self.normalize)
+    }
+
+    fn honours(&self, option: ModelOption) -> bool {
+        option == ModelOption::InputLength
     }
 
     fn answers(&self, task: Task) -> bool {

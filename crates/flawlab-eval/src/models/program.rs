@@ -12,9 +12,9 @@ use flawlab_process::{Ending, Limits};
 use serde_json::json;
 
 use super::external::{External, id_of};
-use super::{Answerer, Readiness, by_context};
+use super::{Answerer, ModelOption, NamedFiles, Readiness, by_context};
 
-/// Larger files among a command's words are weights or data, which are too slow to hash each time.
+/// A larger program is told from another by its [`NamedFiles`] alone, whose hashes are remembered.
 const HASHED_BYTES: u64 = 64 << 20;
 
 pub struct Program {
@@ -23,6 +23,7 @@ pub struct Program {
     limits: Limits,
     /// Of the program and its script, so that answers from before an edit do not mix with later ones.
     hash: String,
+    files: NamedFiles,
 }
 
 impl Program {
@@ -43,7 +44,7 @@ impl Program {
             .split_first()
             .ok_or_else(|| ModelError::Invalid("the command is empty".into()))?;
 
-        // Other arguments may be logs that the program writes itself.
+        // The other files are no part of the settings, since some may be logs that the program writes.
         let is_small_file = |word: &&String| {
             Path::new(word)
                 .metadata()
@@ -57,6 +58,11 @@ impl Program {
             program: program.clone(),
             arguments: arguments.to_vec(),
             limits: Limits { output_bytes, silence },
+            // An interpreter may differ among the machines that share a run.
+            files: NamedFiles::of(
+                Some(&**program).filter(|name| !is_interpreter(name)),
+                arguments,
+            )?,
             hash: seed::hash(hashes.iter().map(String::as_str)),
         })
     }
@@ -65,12 +71,24 @@ impl Program {
 fn is_interpreter(program: &str) -> bool {
     let name = Path::new(program).file_name().and_then(|name| name.to_str()).unwrap_or(program);
     let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    ["python", "sh", "bash", "node", "perl", "ruby", "Rscript", "julia"].contains(&name)
+    ["env", "python", "sh", "bash", "node", "perl", "ruby", "Rscript", "julia"].contains(&name)
 }
 
 impl Answerer for Program {
     fn identity(&self) -> BTreeMap<String, String> {
         BTreeMap::from([("files".into(), self.hash.clone())])
+    }
+
+    fn can_change_unseen(&self) -> bool {
+        true
+    }
+
+    fn files(&self) -> Option<&NamedFiles> {
+        Some(&self.files)
+    }
+
+    fn honours(&self, option: ModelOption) -> bool {
+        option == ModelOption::Context
     }
 
     fn answers(&self, _: Task) -> bool {

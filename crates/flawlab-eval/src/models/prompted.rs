@@ -47,17 +47,24 @@ impl Predictor for PromptedPredictor<'_> {
                 ));
                 requests.push((prompted.request, inputs[position].repeat));
             }
-            generate(generator, self.cache, requests, cancel, &|index, reply, cached| {
-                let (position, code, cut, ref prompt) = asked[index];
-                let mut answer = inputs[position].in_original_lines(answer_from(
-                    reply,
-                    cached,
-                    self.prompter.task,
-                    code,
-                ));
-                (answer.cut, answer.seen) = (cut, cut.then(|| seed::short_hash(code)));
-                sink(position, answer, Some(prompt));
-            })?;
+            generate(
+                generator,
+                self.cache,
+                self.prompter.task,
+                requests,
+                cancel,
+                &|index, reply, cached| {
+                    let (position, code, cut, ref prompt) = asked[index];
+                    let mut answer = inputs[position].in_original_lines(answer_from(
+                        reply,
+                        cached,
+                        self.prompter.task,
+                        code,
+                    ));
+                    (answer.cut, answer.seen) = (cut, cut.then(|| seed::short_hash(code)));
+                    sink(position, answer, Some(prompt));
+                },
+            )?;
         }
         Ok(())
     }

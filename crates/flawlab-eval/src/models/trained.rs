@@ -9,7 +9,7 @@ use flawlab_core::trained::{GROUPS, Question, Reading, Specialist};
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task};
 
 use super::learnt::Learnt;
-use super::{Answerer, Readiness, UnknownTokens};
+use super::{Answerer, ModelOption, Readiness, UnknownTokens};
 use crate::Selection;
 use crate::cache::{BATCH, Cache, Cacheable};
 
@@ -47,6 +47,16 @@ impl Answerer for Trained {
 
     fn normalize(&self) -> Option<Normalize> {
         Some(self.normalize)
+    }
+
+    fn honours(&self, option: ModelOption) -> bool {
+        let record = self.specialist.record();
+        match option {
+            ModelOption::InputLength => true,
+            ModelOption::Writing => record.answers(Task::Describe),
+            ModelOption::Explainer => record.settings.method.reads_graphs(),
+            ModelOption::Context => false,
+        }
     }
 
     fn answers(&self, task: Task) -> bool {

@@ -172,7 +172,7 @@ impl Probing {
     /// Does what `stored` lacks, with one copy of the weights in memory at a time. Returns the faults
     /// that the same command may get past later.
     pub fn run(mut self, stored: &Run, session: &Session<'_>) -> Result<Vec<EvalError>, EvalError> {
-        let faults = self.evaluation.run(stored, session)?;
+        let faults = self.evaluation.run(stored, &[], session)?;
         self.evaluation.drop_models();
         // Without a cache, activations stay only for as long as a resumed run could want them.
         let root = session.cache.root().unwrap_or(session.folder.path());

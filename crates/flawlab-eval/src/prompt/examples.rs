@@ -45,8 +45,12 @@ impl Examples {
         classes.sort_unstable();
         classes.dedup();
         classes.shuffle(&mut stream);
-        let mut wanted: Vec<_> =
-            classes.iter().copied().cycle().take(settings.shots.min(candidates.len())).collect();
+        let mut wanted: Vec<_> = classes
+            .iter()
+            .copied()
+            .cycle()
+            .take(settings.shots_for(task).min(candidates.len()))
+            .collect();
         wanted.shuffle(&mut stream);
 
         let mut used = HashSet::new();

@@ -1,10 +1,7 @@
 //! How many tokens a prompt and its reply may take.
 
 use flawlab_core::ModelError;
-use flawlab_core::generator::Generator;
 
-/// Local prompts are cut here unless `--max-input` says otherwise: a CPU needs minutes for more.
-const LOCAL_INPUT: u32 = 2048;
 /// No tokenizer gets more bytes than this into a token, averaged over real code.
 const MOST_BYTES_PER_TOKEN: usize = 32;
 
@@ -20,7 +17,6 @@ impl Budget {
     pub const ENDPOINT_OUTPUT: u32 = 4096;
 
     pub fn new(
-        generator: &dyn Generator,
         window: Option<u32>,
         max_input: Option<u32>,
         max_output: Option<u32>,
@@ -33,9 +29,8 @@ impl Budget {
                 "--max-output {output} leaves no room for a prompt in its window of {window} tokens"
             )));
         }
-        let wanted = max_input.or(generator.is_local().then_some(LOCAL_INPUT));
         Ok(Self {
-            input: wanted.into_iter().chain(window.map(|window| window - output)).min(),
+            input: max_input.into_iter().chain(window.map(|window| window - output)).min(),
             output,
         })
     }

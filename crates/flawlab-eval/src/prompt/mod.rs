@@ -2,6 +2,7 @@
 
 mod examples;
 mod fit;
+mod placeholders;
 mod stimulus;
 mod template;
 
@@ -22,6 +23,8 @@ pub const NO: &str = "No";
 
 /// The most lines that a model held to the legal answers may flag. It ranks all the others too.
 const MOST_LINES: u32 = 5;
+/// A user's own template may ask a local model to reason before it answers.
+const CUSTOM_OUTPUT: u32 = 1024;
 /// Each field of the context is cut here: some commit messages hold whole crash logs.
 const CONTEXT_BYTES: usize = 1500;
 /// With less room for the code than this, a prompt is not worth sending.
@@ -47,7 +50,7 @@ pub struct Prompted<'a> {
 
 /// Whether a model is held to the legal answers of `task`.
 pub fn is_held(generator: &dyn Generator, task: Task, settings: &Settings) -> bool {
-    generator.is_local() && !settings.free && task != Task::Describe
+    generator.is_local() && !settings.is_free_for(task) && task != Task::Describe
 }
 
 impl<'a> Prompter<'a> {
@@ -63,6 +66,7 @@ impl<'a> Prompter<'a> {
         let usual_output = match task {
             _ if !generator.is_local() => Budget::ENDPOINT_OUTPUT,
             _ if is_held(generator, task, settings) => 32,
+            _ if templates.is_custom(task) => CUSTOM_OUTPUT,
             Task::Describe => 128,
             _ => 256,
         };
@@ -73,13 +77,7 @@ impl<'a> Prompter<'a> {
             system: &templates.system,
             template: templates.of(key),
             examples: Examples::draw(selection, key, settings),
-            budget: Budget::new(
-                generator,
-                window,
-                settings.max_input,
-                settings.max_output,
-                usual_output,
-            )?,
+            budget: Budget::new(window, settings.max_input, settings.max_output, usual_output)?,
         };
         prompter.make_room_for_code()?;
         Ok(prompter)

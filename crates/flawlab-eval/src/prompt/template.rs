@@ -1,9 +1,10 @@
 //! The wording of prompts.
 
-use flawlab_core::run::SeriesKey;
+use flawlab_core::run::{SeriesKey, WITH_CONTEXT};
 use flawlab_core::{Task, seed};
 use serde::Deserialize;
 
+use super::placeholders;
 use crate::EvalError;
 
 pub const BUILT_IN_TEMPLATES: &str = include_str!("../../prompts.toml");
@@ -19,6 +20,11 @@ pub struct Templates {
     locate: String,
     describe: String,
     pub(crate) judge: String,
+    /// The tasks whose wording is the user's own.
+    #[serde(skip)]
+    custom: Vec<Task>,
+    #[serde(skip)]
+    has_custom_judge: bool,
 }
 
 impl Templates {
@@ -28,7 +34,8 @@ impl Templates {
         let parse = |text: &str| {
             text.replace("\r\n", "\n").parse::<toml::Table>().map_err(|e| invalid(e.to_string()))
         };
-        let mut table = parse(BUILT_IN_TEMPLATES)?;
+        let built_in = parse(BUILT_IN_TEMPLATES)?;
+        let mut table = built_in.clone();
         if let Some(custom) = custom.map(parse).transpose()? {
             if custom.is_empty() {
                 return Err(invalid(
@@ -38,21 +45,50 @@ impl Templates {
             table.insert("version".into(), "custom".into());
             table.extend(custom);
         }
-        let templates: Self = table.try_into().map_err(|cause| invalid(cause.to_string()))?;
-        for (name, template, needed) in templates.each() {
-            for placeholder in ["{code}", "{context}", "{answer}"] {
-                match (needed.contains(&placeholder), template.contains(placeholder)) {
-                    (true, false) => {
-                        return Err(invalid(format!("`{name}` must hold {placeholder}")));
-                    }
-                    (false, true) => {
-                        return Err(invalid(format!("`{name}` cannot hold {placeholder}")));
-                    }
-                    _ => {}
-                }
+        let read = |table: toml::Table| -> Result<Self, EvalError> {
+            table.try_into().map_err(|cause| invalid(cause.to_string()))
+        };
+        for (name, template, needed) in read(table.clone())?.each() {
+            if let Some(placeholder) = placeholders::unknown(template, needed) {
+                let fillable =
+                    if needed.is_empty() { "none".to_owned() } else { needed.join(" and ") };
+                return Err(invalid(format!(
+                    "`{name}` cannot hold {placeholder}, which flawlab cannot fill; it takes {fillable}. To send the braces as text, put a backslash before them"
+                )));
             }
+            if let Some(placeholder) = needed.iter().find(|needed| !template.contains(**needed)) {
+                return Err(invalid(format!("`{name}` must hold {placeholder}")));
+            }
+            table.insert(name.into(), placeholders::unescape(template).into());
         }
+        let (mut templates, built_in) = (read(table)?, read(built_in)?);
+        let is_reworded = |&task: &Task| {
+            let keys = [None, Some(WITH_CONTEXT.to_owned())].map(|variant| SeriesKey {
+                model: String::new(),
+                task,
+                variant,
+            });
+            templates.system != built_in.system
+                || keys.iter().any(|key| templates.of(key) != built_in.of(key))
+        };
+        templates.custom = Task::ALL.into_iter().filter(is_reworded).collect();
+        templates.has_custom_judge = templates.judge != built_in.judge;
         Ok(templates)
+    }
+
+    /// Whether the user wrote the template of `task`, or the system message.
+    pub fn is_custom(&self, task: Task) -> bool {
+        self.custom.contains(&task)
+    }
+
+    /// Whether the judge's template is the user's own.
+    pub fn has_custom_judge(&self) -> bool {
+        self.has_custom_judge
+    }
+
+    /// Whether these are the built-in templates, as `flawlab prompts` prints them.
+    pub fn are_built_in(&self) -> bool {
+        self.custom.is_empty() && !self.has_custom_judge
     }
 
     /// Those that a saved probe was fitted with, which ask about nothing else.

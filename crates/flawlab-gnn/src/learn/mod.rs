@@ -38,6 +38,14 @@ impl Lesson {
         self.outline.nodes.len()
     }
 
+    /// What the network reads: the words, the kinds of the nodes and the edges.
+    pub fn input(&self) -> Vec<u32> {
+        let Outline { words, nodes, edges, .. } = &self.outline;
+        let nodes = nodes.iter().flat_map(|node| [node.kind, node.words.start, node.words.end]);
+        let edges = edges.iter().flat_map(|edge| [edge.kind.into(), edge.from, edge.to]);
+        words.iter().copied().chain(nodes).chain(edges).collect()
+    }
+
     pub fn is_cut(&self) -> bool {
         self.outline.is_cut
     }

@@ -60,6 +60,11 @@ impl Lesson {
         self.text.tokens.len()
     }
 
+    /// The tokens that the model reads.
+    pub fn input(&self) -> &[u32] {
+        &self.text.tokens
+    }
+
     /// The class of the function or of each line that was read, or the tokens of the description.
     pub fn targets(&self) -> &[u32] {
         &self.targets

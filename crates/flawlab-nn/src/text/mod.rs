@@ -53,6 +53,10 @@ impl Chat {
         self.layout.render(messages)
     }
 
+    pub(crate) fn replaces_system(&self) -> bool {
+        self.layout.replaces_system()
+    }
+
     pub(crate) fn takes_instructions(&self) -> bool {
         matches!(self.layout, Layout::Template(_)) || self.decoder_start.is_some()
     }

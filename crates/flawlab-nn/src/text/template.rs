@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use flawlab_core::generator::{Message, Role};
+use flawlab_core::generator::{Message, NEUTRAL_SYSTEM, Role};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, ErrorKind};
@@ -12,6 +12,7 @@ use super::named_token;
 use crate::error::{Error, Result};
 
 const NAME: &str = "chat_template";
+const REFUSING: [&str; 5] = ["refuse", "decline", "only answer", "not answer", "never answer"];
 /// Some templates print the date, which would change the prompts every day. They get the one that
 /// Llama 3's template uses where there is no clock.
 const DATE: [(&str, &str); 13] = [
@@ -46,11 +47,21 @@ impl Layout {
 
     pub(super) fn render(&self, messages: &[Message]) -> Result<String> {
         let Self::Template(template) = self else { return Ok(plain(messages)) };
+        let has_system = messages.first().is_some_and(|first| first.role == Role::System);
         let rendered = match template.takes_system {
+            true if template.refuses_by_default && !has_system => {
+                let system = [Message::new(Role::System, NEUTRAL_SYSTEM)];
+                template.render(&[&system, messages].concat(), true)
+            }
             true => template.render(messages, true),
             false => template.render(&without_system(messages), true),
         };
         rendered.map_err(|cause| Error::Invalid(format!("its chat template refused: {cause}")))
+    }
+
+    /// Whether the template's own system message is replaced, since it tells the model to refuse.
+    pub(super) fn replaces_system(&self) -> bool {
+        matches!(self, Self::Template(template) if template.refuses_by_default)
     }
 
     /// The whitespace between a prompt and its reply.
@@ -96,13 +107,20 @@ fn without_system(messages: &[Message]) -> Vec<Message> {
 pub(super) struct Template {
     environment: Environment<'static>,
     takes_system: bool,
+    /// Given no system turn, it writes one that tells the model to refuse some questions.
+    refuses_by_default: bool,
     reply_lead: String,
 }
 
 impl Template {
     fn new(source: &str, settings: &Value) -> Result<Self, minijinja::Error> {
         let environment = environment(source, settings)?;
-        let mut template = Self { environment, takes_system: false, reply_lead: String::new() };
+        let mut template = Self {
+            environment,
+            takes_system: false,
+            refuses_by_default: false,
+            reply_lead: String::new(),
+        };
 
         // A template says what it does only by doing it.
         let turns =
@@ -113,8 +131,14 @@ impl Template {
             let cause = "it leaves out what the user says";
             return Err(minijinja::Error::new(ErrorKind::InvalidOperation, cause));
         }
-        let with_system = template.render(&turns[..2], true);
-        template.takes_system = with_system.is_ok_and(|text| text.contains("«system»"));
+        let with_system = template.render(&turns[..2], true).unwrap_or_default();
+        template.takes_system = with_system.contains("«system»");
+        let tells_to_refuse = |text: &str| {
+            let text = text.to_lowercase();
+            REFUSING.iter().any(|words| text.contains(words))
+        };
+        template.refuses_by_default =
+            template.takes_system && tells_to_refuse(&prompt) && !tells_to_refuse(&with_system);
         let answered = template.render(&turns[1..], false).unwrap_or_default();
         let gap = answered.strip_prefix(&prompt).and_then(|rest| rest.split_once("«reply»"));
         if let Some((gap, _)) = gap.filter(|(gap, _)| gap.trim().is_empty()) {

@@ -51,7 +51,8 @@ pub enum Cell {
 
 pub fn of(report: &Report, detail: Detail) -> Vec<Block> {
     let mut blocks = Vec::new();
-    let general = report.warnings.iter().filter(|warning| warning.tasks.is_empty());
+    let (leading, others) = report.warnings.split_at(report.leading_warnings);
+    let general = leading.iter().chain(others.iter().filter(|warning| warning.tasks.is_empty()));
     blocks.extend(list(general.map(|warning| format!("Warning: {}", warning.text))));
     for probed in &report.probes {
         blocks.extend(probe::section(report, probed, detail));

@@ -77,7 +77,8 @@ pub fn section(report: &Report, results: &[&Scored], detail: Detail) -> Vec<Bloc
     if detail == Detail::Full {
         blocks.extend(results.iter().flat_map(|result| breakdowns(result)));
     }
-    let warnings = report.warnings.iter().filter(|warning| warning.tasks.contains(task));
+    let warnings = report.warnings.iter().skip(report.leading_warnings);
+    let warnings = warnings.filter(|warning| warning.tasks.contains(task));
     blocks.extend(list(warnings.map(|warning| format!("Warning: {}", warning.text))));
     blocks
 }
@@ -148,6 +149,7 @@ pub(super) fn about_answers(result: &Scored) -> String {
     let asked = result.n * result.repeats as usize;
     if result.outcomes.get(&Outcome::Answered) != Some(&asked) {
         let rule = match result.protocol.missing {
+            Missing::Abstain => "given no credit",
             Missing::Drop => "dropped",
             Missing::Safe => "counted as safe",
             Missing::Wrong => "counted as wrong",
@@ -166,7 +168,11 @@ pub(super) fn about_answers(result: &Scored) -> String {
         parts.push(format!("prevalence {}", number(detection.prevalence)));
         parts.extend(detection.pairs.as_ref().map(|pairs| {
             let flawlab_score::PairCounts { correct, reversed, both_flagged, both_cleared, .. } = pairs;
-            format!("pairs {correct} correct, {reversed} reversed, {both_flagged} both flagged, {both_cleared} both cleared")
+            let unanswered = match pairs.unanswered {
+                0 => String::new(),
+                count => format!(", {count} with an unanswered half"),
+            };
+            format!("pairs {correct} correct, {reversed} reversed, {both_flagged} both flagged, {both_cleared} both cleared{unanswered}")
         }));
         let read = result.protocol.read;
         parts.extend((read != Read::Text).then(|| format!("--read {}", read.name())));
@@ -205,9 +211,10 @@ fn differences(comparisons: &[&Comparison], short: &HashMap<String, String>) -> 
         .extend(["McNemar p", "its Holm p"].map(Column::plain).into_iter().filter(|_| has_mcnemar));
     let row = |c: &&Comparison| {
         let sides = format!(
-            "{} minus {}",
+            "{} minus {}{}",
             short[&title(&c.a, c.a_variant.as_deref())],
-            short[&title(&c.b, c.b_variant.as_deref())]
+            short[&title(&c.b, c.b_variant.as_deref())],
+            c.b_data.as_ref().map_or(String::new(), |data| format!(" on {data}"))
         );
         let mut tests = vec![p_value(c.p), p_value(c.holm_p), number(c.detectable)];
         tests.extend(

@@ -40,10 +40,10 @@ struct OnModel {
 }
 
 pub fn of(report: &Report, boards: &[Board], names: &Names) -> Verdict {
-    let warning = |warning: &Warning| {
+    let warning = |(position, warning): (usize, &Warning)| {
         let text = names.abbreviate(&warning.text);
         let is_everywhere = boards.iter().all(|board| warning.tasks.contains(&board.task));
-        if is_everywhere || warning.tasks.is_empty() {
+        if is_everywhere || warning.tasks.is_empty() || position < report.leading_warnings {
             return text;
         }
         let tasks: Vec<_> = warning.tasks.iter().copied().map(words::task).collect();
@@ -61,7 +61,7 @@ pub fn of(report: &Report, boards: &[Board], names: &Names) -> Verdict {
         }
     };
     Verdict {
-        warnings: report.warnings.iter().map(warning).collect(),
+        warnings: report.warnings.iter().enumerate().map(warning).collect(),
         boards: boards.iter().enumerate().map(on_board).collect(),
         in_full: report.results.len() <= TOLD_IN_FULL,
     }

@@ -19,6 +19,8 @@ const STATUSES: [Status; 5] = [
 ];
 /// What is known of an answer, and not of a mark that stands in for one.
 const MEANS: [&str; 5] = ["changed_code", "rounds", "fixes", "seconds", "lines_written"];
+/// Those of the means that are not shares.
+const UNBOUNDED: [&str; 4] = ["rounds", "fixes", "seconds", "lines_written"];
 /// The columns that count the marks, those with an answer, those with tokens, and the tokens.
 const COUNTS: usize = 4;
 
@@ -120,6 +122,8 @@ fn figures(Totals { sums, .. }: &Totals<'_>) -> Vec<Figure> {
         .iter()
         .chain(&MEANS)
         .zip(details)
-        .map(|(name, &sum)| Figure::share(name, sum, answered).optional());
-    endings.chain(details).chain([Figure::share("tokens", sums[3], counted).optional()]).collect()
+        .map(|(name, &sum)| Figure::share(name, sum, answered).optional())
+        .map(|figure| if UNBOUNDED.contains(&figure.name) { figure.within(None) } else { figure });
+    let tokens = Figure::share("tokens", sums[3], counted).optional().within(None);
+    endings.chain(details).chain([tokens]).collect()
 }

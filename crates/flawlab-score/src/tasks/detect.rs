@@ -12,13 +12,18 @@ use crate::frame::View;
 use crate::sheet::{Figure, Sheet, Totals, ratio};
 use crate::{Detection, PairCounts};
 
-/// Four columns of pair outcomes, in the order of [`outcome`].
-const PAIRS: usize = Confusion::COLUMNS;
-const RANKED_RIGHT: usize = PAIRS + 4;
+/// The samples that the model really flagged. The table's flags include the safe ones that it left
+/// unanswered, since those count as wrong.
+const FLAGS: usize = Confusion::COLUMNS;
+/// The columns of pair outcomes, in the order of [`outcome`].
+const PAIRS: usize = FLAGS + 1;
+const PAIR_OUTCOMES: usize = 5;
+const RANKED_RIGHT: usize = PAIRS + PAIR_OUTCOMES;
 /// For each of [`strata`], its pairs and those of them that are ranked right.
 const STRATA: usize = RANKED_RIGHT + 1;
 /// Halves count as matched if they differ by at most this share of the longer one.
 const MATCHED: f64 = 0.05;
+const SIGNED: Option<(f64, f64)> = Some((-1.0, 1.0));
 
 pub struct Detect;
 
@@ -33,6 +38,15 @@ pub struct Verdict {
     flagged: bool,
     /// Infinite where it stands in for a missing answer.
     score: Option<f64>,
+    /// There was no answer. `flagged` is then the wrong verdict, but it is no flag and no half of a
+    /// correct or reversed pair.
+    abstained: bool,
+}
+
+impl Verdict {
+    fn is_real_flag(&self) -> bool {
+        self.flagged && !self.abstained
+    }
 }
 
 impl Scoring for Detect {
@@ -45,14 +59,20 @@ impl Scoring for Detect {
 
     fn mark(case: &Case, answer: &Answer) -> Option<Verdict> {
         let flagged = answer.label.or(answer.score.map(|score| score >= Self::THRESHOLD))?;
-        Some(Verdict { vulnerable: case.sample.label?, flagged, score: answer.score })
+        Some(Verdict {
+            vulnerable: case.sample.label?,
+            flagged,
+            score: answer.score,
+            abstained: false,
+        })
     }
 
     fn blank(case: &Case, missing: Missing) -> Verdict {
         let vulnerable = case.sample.label == Some(true);
-        let flagged = missing == Missing::Wrong && !vulnerable;
+        let abstained = missing == Missing::Abstain;
+        let flagged = (abstained || missing == Missing::Wrong) && !vulnerable;
         let score = if flagged { f64::INFINITY } else { f64::NEG_INFINITY };
-        Verdict { vulnerable, flagged, score: Some(score) }
+        Verdict { vulnerable, flagged, score: Some(score), abstained }
     }
 
     fn sheet(view: &View<'_, Verdict>) -> Sheet {
@@ -100,9 +120,10 @@ fn class_name(vulnerable: bool) -> &'static str {
     if vulnerable { "vulnerable" } else { "safe" }
 }
 
-/// Correct, reversed, both flagged or both cleared.
+/// Correct, reversed, both flagged, both cleared or unanswered.
 fn outcome(flawed: &Verdict, fixed: &Verdict) -> usize {
     match (flawed.flagged, fixed.flagged) {
+        _ if flawed.abstained || fixed.abstained => 4,
         (true, false) => 0,
         (false, true) => 1,
         (true, true) => 2,
@@ -113,7 +134,7 @@ fn outcome(flawed: &Verdict, fixed: &Verdict) -> usize {
 fn pair_counts(entry: &Entry<'_, Detect>, view: &View<'_, Verdict>) -> PairCounts {
     let seen = |slot: usize| entry.answers[slot].and_then(|answer| answer.seen.as_ref());
     let shown = |slot: usize| seen(slot).unwrap_or(&entry.case(slot).normalized);
-    let (mut outcomes, mut counts) = ([0; 4], PairCounts::default());
+    let (mut outcomes, mut counts) = ([0; PAIR_OUTCOMES], PairCounts::default());
     for [(a, flawed), (b, fixed)] in view.pairs() {
         outcomes[outcome(flawed, fixed)] += 1;
         let from_the_start = entry.case(a).normalized == entry.case(b).normalized;
@@ -121,8 +142,16 @@ fn pair_counts(entry: &Entry<'_, Detect>, view: &View<'_, Verdict>) -> PairCount
         counts.identical += usize::from(from_the_start || after_truncation);
         counts.identical_after_truncation += usize::from(after_truncation);
     }
-    let [correct, reversed, both_flagged, both_cleared] = outcomes;
-    PairCounts { n: outcomes.iter().sum(), correct, reversed, both_flagged, both_cleared, ..counts }
+    let [correct, reversed, both_flagged, both_cleared, unanswered] = outcomes;
+    PairCounts {
+        n: outcomes.iter().sum(),
+        correct,
+        reversed,
+        both_flagged,
+        both_cleared,
+        unanswered,
+        ..counts
+    }
 }
 
 fn counts(view: &View<'_, Verdict>, formula: crate::sheet::Formula) -> Sheet {
@@ -131,13 +160,18 @@ fn counts(view: &View<'_, Verdict>, formula: crate::sheet::Formula) -> Sheet {
         let [hit, flawed, flagged] =
             [mark.vulnerable && mark.flagged, mark.vulnerable, mark.flagged].map(f64::from);
         Confusion::from_margins(hit, flawed, flagged, 1.0).add_to(&mut sheet, group);
+        sheet.add(FLAGS, group, mark.is_real_flag().into());
     }
     let has_scores = has_scores(view);
     for [(slot, flawed), (other, fixed)] in view.pairs() {
         let verdicts = (f64::from(flawed.flagged), f64::from(fixed.flagged));
         let (a, b) = flawed.score.zip(fixed.score).filter(|_| has_scores).unwrap_or(verdicts);
         sheet.add(PAIRS + outcome(flawed, fixed), view.group(slot), 1.0);
-        let credit = if a == b { 0.5 } else { f64::from(a > b) };
+        let credit = match a == b {
+            _ if flawed.abstained || fixed.abstained => 0.0,
+            true => 0.5,
+            false => f64::from(a > b),
+        };
         sheet.add(RANKED_RIGHT, view.group(slot), credit);
         let length = |slot| view.frame.cases[view.frame.case_of(slot)].bytes;
         let within = length(slot).zip(length(other)).map(strata).unwrap_or_default();
@@ -163,7 +197,8 @@ fn stratum_figures(sums: &[f64], right: fn(&[f64]) -> f64) -> [Figure; 4] {
     };
     let (added, removed) = (figure("pair_rank_added", 0), figure("pair_rank_removed", 1));
     let mean = added.value.zip(removed.value).map(|(a, b)| a.midpoint(b));
-    let balanced = Figure::new("pair_rank_balanced", mean, (added.n + removed.n, "pairs"));
+    let balanced = Figure::new("pair_rank_balanced", mean, (added.n + removed.n, "pairs"))
+        .supported_by(added.n.min(removed.n));
     [balanced.optional(), added, removed, figure("pair_rank_matched", 2)]
 }
 
@@ -179,8 +214,19 @@ fn curve(view: &View<'_, Verdict>) -> Curve {
     if !has_scores(view) {
         return Curve::default();
     }
+    // An answer that lacks a score ranks as the least sure of those with its verdict. Leaving it out
+    // would reward a model that scores only the easy samples.
+    let scores_of = |flagged: bool| {
+        let alike = view.grouped().filter(move |(_, mark)| mark.flagged == flagged);
+        alike.filter_map(|(_, mark)| mark.score).filter(|score| score.is_finite())
+    };
+    let least_sure_flag = scores_of(true).fold(f64::MAX, f64::min);
+    let least_sure_clear = scores_of(false).fold(f64::MIN, f64::max);
+    let keeps_all = view.frame.run.manifest.protocol.missing != Missing::Drop;
     let point = |(group, mark): (u32, &Verdict)| {
-        Some(Point { score: mark.score?, vulnerable: mark.vulnerable, group })
+        let by_verdict = if mark.flagged { least_sure_flag } else { least_sure_clear };
+        let score = mark.score.or(keeps_all.then_some(by_verdict))?;
+        Some(Point { score, vulnerable: mark.vulnerable, group })
     };
     Curve::new(view.grouped().filter_map(point).collect())
 }
@@ -188,32 +234,33 @@ fn curve(view: &View<'_, Verdict>) -> Curve {
 fn figures(totals: &Totals<'_>) -> Vec<Figure> {
     let (sums, areas) = (totals.sums, totals.areas);
     let scored = (areas.vulnerable + areas.safe, "scores");
-    let mut figures = verdict_figures(Confusion::from_sums(sums));
+    let mut figures = verdict_figures(Confusion::from_sums(sums), sums[FLAGS]);
     for (name, value) in
         [("auc", areas.auc), ("pr_auc", areas.average_precision), ("vd_s", areas.vd_s)]
     {
-        figures.push(Figure::new(name, value, scored).optional());
+        let rarer_class = areas.vulnerable.min(areas.safe);
+        figures.push(Figure::new(name, value, scored).supported_by(rarer_class).optional());
     }
     figures.extend(pair_figures(std::array::from_fn(|at| sums[PAIRS + at]), sums[RANKED_RIGHT]));
     figures.extend(stratum_figures(sums, |own| own[1]));
     figures
 }
 
-/// The expected counts of a detector that flags each sample with the same chance.
+/// The expected counts of a detector that flags each sample with the same chance. It answers every
+/// question, so a model's silence does not lower the bar.
 fn figures_by_chance(totals: &Totals<'_>) -> Vec<Figure> {
-    let model = Confusion::from_sums(totals.sums);
-    let p = ratio(model.flagged(), model.all()).unwrap_or(0.0);
+    let (model, flags) = (Confusion::from_sums(totals.sums), totals.sums[FLAGS]);
+    let p = ratio(flags, model.all()).unwrap_or(0.0);
     let pairs: f64 = totals.sums[PAIRS..RANKED_RIGHT].iter().sum();
-    let outcomes = [p * (1.0 - p), p * (1.0 - p), p * p, (1.0 - p) * (1.0 - p)];
-    let chance =
-        Confusion::from_margins(p * model.flawed(), model.flawed(), model.flagged(), model.all());
-    let mut figures = verdict_figures(chance);
+    let outcomes = [p * (1.0 - p), p * (1.0 - p), p * p, (1.0 - p) * (1.0 - p), 0.0];
+    let chance = Confusion::from_margins(p * model.flawed(), model.flawed(), flags, model.all());
+    let mut figures = verdict_figures(chance, flags);
     figures.extend(pair_figures(outcomes.map(|share| share * pairs), pairs / 2.0));
     figures.extend(stratum_figures(totals.sums, |own| own[0] / 2.0));
     figures
 }
 
-fn verdict_figures(table: Confusion) -> Vec<Figure> {
+fn verdict_figures(table: Confusion, flags: f64) -> Vec<Figure> {
     let (all, flawed, flagged) = (table.all(), table.flawed(), table.flagged());
     let covariance = table.hits * table.clears - table.alarms * table.misses;
     let spread = (flawed * (all - flawed) * flagged * (all - flagged)).sqrt();
@@ -222,23 +269,26 @@ fn verdict_figures(table: Confusion) -> Vec<Figure> {
     let mcc = mcc.map(|mcc| if mcc.abs() < 1e-12 { 0.0 } else { mcc });
     let mut figures =
         table.figures(["samples", "flagged samples", "vulnerable samples", "safe samples"]);
-    figures.push(Figure::new("mcc", mcc, (all, "samples")));
+    figures.push(Figure::share("flag_rate", flags, (all, "samples")));
+    let mcc = Figure::new("mcc", mcc, (all, "samples"));
+    figures.push(mcc.supported_by(flawed.min(all - flawed)).within(SIGNED));
     figures
 }
 
-fn pair_figures([correct, reversed, flagged, cleared]: [f64; 4], ranked_right: f64) -> [Figure; 8] {
-    let pairs = correct + reversed + flagged + cleared;
+fn pair_figures(outcomes: [f64; PAIR_OUTCOMES], ranked_right: f64) -> [Figure; 8] {
+    let [correct, reversed, flagged, cleared, unanswered] = outcomes;
+    let answered = correct + reversed + flagged + cleared;
     let by_chance =
         (correct + flagged) * (reversed + flagged) + (reversed + cleared) * (correct + cleared);
+    let share = |name, part| Figure::share(name, part, (answered + unanswered, "pairs")).optional();
     [
-        ("pair_correct", correct),
-        ("pair_reversed", reversed),
-        ("both_flagged", flagged),
-        ("both_cleared", cleared),
-        ("same_answer", flagged + cleared),
-        ("same_answer_independent", ratio(by_chance, pairs).unwrap_or(0.0)),
-        ("net", correct - reversed),
-        ("pair_rank", ranked_right),
+        share("pair_correct", correct),
+        share("pair_reversed", reversed),
+        share("both_flagged", flagged),
+        share("both_cleared", cleared),
+        share("same_answer", flagged + cleared),
+        share("same_answer_independent", ratio(by_chance, answered).unwrap_or(0.0)),
+        share("net", correct - reversed).within(SIGNED),
+        share("pair_rank", ranked_right),
     ]
-    .map(|(name, part)| Figure::share(name, part, (pairs, "pairs")).optional())
 }

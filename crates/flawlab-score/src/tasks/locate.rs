@@ -139,18 +139,17 @@ impl Scoring for Locate {
 fn figures_by_function(totals: &Totals<'_>) -> Vec<Figure> {
     let sums = totals.sums;
     let functions = (sums[FUNCTIONS], "functions");
-    let mut figures = Confusion::from_sums(sums).figures([
-        "lines",
-        "flagged lines",
-        "flawed lines",
-        "clean lines",
-    ]);
+    let table = Confusion::from_sums(sums);
+    let mut figures = table.figures(["lines", "flagged lines", "flawed lines", "clean lines"]);
+    figures.push(Figure::share("flag_rate", table.flagged(), (table.all(), "lines")));
     let mut found = 0.0;
     for (name, first_hits) in TOP_K.into_iter().zip(&sums[FIRST_HIT_AT..]) {
         found += first_hits;
         figures.push(Figure::share(name, found, functions));
     }
-    figures.push(Figure::share("ifa", sums[FALSE_STARTS], functions));
+    let clean_lines = ratio(table.alarms + table.clears, functions.0);
+    let bounds = clean_lines.map(|most| (0.0, most));
+    figures.push(Figure::share("ifa", sums[FALSE_STARTS], functions).within(bounds));
     figures
 }
 

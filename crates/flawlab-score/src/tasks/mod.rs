@@ -115,12 +115,11 @@ impl Confusion {
     fn figures(self, [all, flagged, flawed, sound]: [&'static str; 4]) -> Vec<Figure> {
         let all = (self.all(), all);
         vec![
-            Figure::new("f1", self.f1(), all),
+            Figure::new("f1", self.f1(), all).supported_by(self.flawed() + self.alarms),
             Figure::share("precision", self.hits, (self.flagged(), flagged)),
             Figure::share("recall", self.hits, (self.flawed(), flawed)),
             Figure::share("accuracy", self.hits + self.clears, all),
             Figure::share("fpr", self.alarms, (self.alarms + self.clears, sound)),
-            Figure::share("flag_rate", self.flagged(), all),
         ]
     }
 }

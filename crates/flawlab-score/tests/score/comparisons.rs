@@ -42,10 +42,9 @@ fn three_models_get_paired_differences_and_corrected_tests() {
     assert!((ab.mcnemar_holm_p.unwrap() - 6.0 / 1024.0).abs() < 1e-12);
     // The standard error of a share of 0.1 in 100 is 0.03.
     assert!((ab.detectable.unwrap() - 2.83 * 0.03).abs() < 0.01);
-    assert_eq!(
-        (bc.difference.low, bc.difference.high, bc.mcnemar_p, bc.p),
-        (Some(0.0), Some(0.0), Some(1.0), Some(1.0))
-    );
+    assert_eq!((bc.difference.value, bc.mcnemar_p, bc.p), (Some(0.0), Some(1.0), Some(1.0)));
+    // Agreeing on 100 samples leaves room for 3.6% that differ.
+    assert!((bc.difference.high.unwrap() - 0.0362).abs() < 1e-4);
 }
 
 #[test]
@@ -54,6 +53,7 @@ fn runs_are_joined_by_id_on_the_samples_that_both_answered() {
     b.cases.reverse();
     b.cases.truncate(90);
     b.records[99].answer = Answer::failed(Outcome::NotAnalysed, "no graph");
+    b.manifest.protocol.missing = flawlab_core::run::Missing::Drop;
     let report = score(&[a, b]);
     assert_eq!(
         accuracy(&report).iter().map(|found| (found.n, found.difference.value)).collect::<Vec<_>>(),
@@ -131,4 +131,25 @@ fn runs_scored_by_other_rules_draw_a_warning() {
     let mut strict = run_of(&[("b", 70)]);
     strict.manifest.protocol.missing = flawlab_core::run::Missing::Wrong;
     assert!(warns(&score(&[run_of(&[("a", 70)]), strict]), "differ in missing"));
+}
+
+#[test]
+fn a_changed_copy_of_the_data_is_compared_on_all_its_ids_or_not_at_all() {
+    let with_code = |right, code: &dyn Fn(usize) -> String| {
+        let mut run = run_of(&[("a", right)]);
+        for (number, case) in run.cases.iter_mut().enumerate() {
+            (case.sample.code, case.normalized) = (code(number), code(number));
+        }
+        run.manifest.settings.data_hash = code(99);
+        run
+    };
+    // The change leaves the first 20 functions alone, and the model still gets those right.
+    let changed = |name: &'static str| {
+        with_code(40, &|number| format!("{}({number});", if number < 20 { "f" } else { name }))
+    };
+    let original = with_code(90, &|number| format!("f({number});"));
+    let renamed = score(&[original.clone(), changed("g")]);
+    let [found] = accuracy(&renamed)[..] else { panic!() };
+    assert!(found.n == 100 && found.difference.value == Some(0.5) && found.p < Some(0.001));
+    assert!(score(&[original, changed("if (x) g")]).comparisons.is_empty());
 }

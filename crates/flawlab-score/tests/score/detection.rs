@@ -115,10 +115,10 @@ fn a_missing_answer_drops_its_pair_or_counts_as_safe_or_wrong() {
 }
 
 #[test]
-fn no_answers_at_all_give_nulls_and_say_so() {
+fn no_answers_at_all_earn_nothing_and_say_so() {
     let result = result_of(pairs(3), vec![Answer::failed(Outcome::Unparsable, "?"); 6]);
-    assert!(result.metrics.iter().all(|(_, found)| found.value.is_none() && found.low.is_none()));
-    assert!(says(&result, "no answer that can be scored"));
+    assert_metrics(&result.metrics, &[("accuracy", 0.0), ("f1", 0.0), ("net", 0.0)]);
+    assert!(says(&result, "no answer that can be scored") && result.standing == Standing::Unknown);
 }
 
 #[test]

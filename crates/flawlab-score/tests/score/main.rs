@@ -5,6 +5,8 @@ mod comparisons;
 mod controls;
 mod coverage;
 mod detection;
+mod intervals;
 mod lines;
 mod peers;
 mod runs;
+mod silence;

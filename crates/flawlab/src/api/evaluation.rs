@@ -7,7 +7,7 @@ use flawlab_core::run::{Protocol, Settings};
 use flawlab_core::{Cancel, Progress};
 use flawlab_data::ReadOptions;
 use flawlab_eval::{
-    Cache, Function, Model, NamedModel, RunFolder, Selection, Session, Shard, Templates,
+    Cache, Function, Model, NamedModel, Recheck, RunFolder, Selection, Session, Shard, Templates,
 };
 
 use super::{Answer, Error, Report, Task, error};
@@ -64,13 +64,12 @@ impl Evaluation {
     /// Asks `model` about each function, which it gets without comments, blank lines and outer
     /// whitespace. The answers go into the folder `run`, which `flawlab report` takes too.
     ///
-    /// Answers that the folder has already are not asked for again, so give a changed model
-    /// another folder.
+    /// Answers that the folder has already are reused, once `model` has repeated a few of them.
     ///
     /// # Errors
     ///
     /// If the data cannot be read or lacks the task's ground truth, or if `run` cannot be written
-    /// or holds other settings.
+    /// or holds other settings or another model's answers.
     pub fn run(
         &self,
         name: &str,
@@ -103,7 +102,17 @@ impl Evaluation {
         let (cache, cancel) = (&Cache::default(), &Cancel::default());
         let session =
             Session { folder: &folder, shard: Shard::WHOLE, cache, cancel, progress: &Silence };
-        let faults = evaluation.run(&folder.load().map_err(error)?, &session).map_err(error)?;
+        let stored = folder.load().map_err(error)?;
+        let unreachable = match evaluation.recheck(&stored, &session).map_err(error)? {
+            Recheck::Passed { unreachable } => unreachable,
+            Recheck::Changed { sign, .. } => {
+                return Err(Error::Invalid(format!(
+                    "{name} is not the model that gave the answers in {}: {sign}; choose another folder",
+                    run.as_ref().display()
+                )));
+            }
+        };
+        let faults = evaluation.run(&stored, &unreachable, &session).map_err(error)?;
         faults.into_iter().next().map_or_else(|| Report::open([run]), |fault| Err(error(fault)))
     }
 }

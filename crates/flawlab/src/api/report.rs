@@ -39,7 +39,7 @@ pub struct Scores {
     pub unfinished: usize,
     /// By the names of the JSON report, such as `f1`.
     pub metrics: BTreeMap<String, Estimate>,
-    /// The same for each baseline, such as `null:all`, on the samples that this model answered.
+    /// The same for each baseline, such as `null:all`, on the samples that this model was scored on.
     pub baselines: BTreeMap<String, BTreeMap<String, Estimate>>,
 }
 

@@ -107,6 +107,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let (model, cache) = (models.generator(&args.model, "--model")?, models.cache());
     let draft =
         draft_model.as_ref().map(|given| models.generator(given, "--draft-model")).transpose()?;
+    models.refuse_unused()?;
     let (draft, cancel) =
         (draft.as_ref().map(|own| Cached::new(&**own, &cache, 0)), interrupts.defer());
     let guard = Guard {

@@ -1,16 +1,18 @@
 //! `flawlab eval`
 
+mod applicable;
+
 use std::path::PathBuf;
 
 use clap::value_parser;
 use flawlab_code::Normalize;
-use flawlab_core::run::{ContextMode, Protocol, Read, Run, Settings};
+use flawlab_core::run::{ContextMode, Protocol, Read, Run, Settings, Warning};
 use flawlab_core::trained::Explainer;
 use flawlab_core::{Cancel, Outcome, Task};
 use flawlab_endpoint::Provider;
 use flawlab_eval::{
-    Bench, Evaluation, Judge, Model, NamedModel, RunFolder, Selection, Session, Shard, Templates,
-    Way,
+    Bench, Evaluation, Judge, Model, NamedModel, Recheck, RunFolder, Selection, Session, Shard,
+    Templates, Way,
 };
 use flawlab_guard::Tool;
 use flawlab_report::Format;
@@ -24,9 +26,12 @@ use crate::flags::{
 use crate::guarding::{AnalyzerFlags, CompletingFlags, tool};
 use crate::models::{FORMS, ModelFlags, Models, provider_of, public_name};
 use crate::terminal::{self, Bar, Interrupts, say};
+use crate::unused;
 
 /// How results name the data when there is no `--data`.
 const STARTER: &str = "starter set (model-labelled)";
+/// The examples before each question of a built-in template.
+const SHOTS: u32 = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -105,9 +110,9 @@ struct GuardFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Prompts")]
 struct PromptFlags {
-    /// Examples before each question
-    #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u32).range(..=256))]
-    shots: u32,
+    /// Examples before each question [default: 3, or 0 with a template of your own]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=256))]
+    shots: Option<u32>,
     /// Whether assess also sees project, file, CVE description and commit message
     #[arg(long, default_value = "none", value_parser = one_of([("none", ContextMode::None), ("full", ContextMode::Full), ("both", ContextMode::Both)]))]
     context: ContextMode,
@@ -117,7 +122,7 @@ struct PromptFlags {
     /// Above 0, replies are sampled
     #[arg(long, value_name = "T", default_value_t = 0.0, allow_negative_numbers = true, value_parser = from_zero)]
     temperature: f64,
-    /// The longest prompt [default: a trained model's own, 2048 for other local models, else what the window leaves]
+    /// The longest prompt [default: a trained model's own, else what the window leaves]
     #[arg(long, value_name = "TOKENS", value_parser = value_parser!(u32).range(1..))]
     max_input: Option<u32>,
     /// The longest reply, reasoning included [default: 4096 for endpoints; by task for local models]
@@ -126,9 +131,12 @@ struct PromptFlags {
     /// What to do with a function that does not fit
     #[arg(long = "too-long", value_name = "ACTION", default_value = "cut", action = clap::ArgAction::Set, value_parser = one_of(TOO_LONG))]
     skip_long: bool,
-    /// Let local models write freely instead of holding them to the legal answers
+    /// Let local models write freely, which is the default with a template of your own
     #[arg(long)]
     free: bool,
+    /// Hold local models to the legal answers, which is the default with the built-in templates
+    #[arg(long, conflicts_with = "free")]
+    constrain: bool,
     /// Search this many beams for a local model's free replies
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=64))]
     beams: u32,
@@ -203,6 +211,9 @@ fn plan(
     let (tasks, source) = (args.tasks(), unless_starter(args.data.as_ref()));
     let bench = bench(args, models, &tasks)?;
     let named = open_models(args, models, &tasks, protocol.read)?;
+    let asking = args.prompt.asking(&templates, &tasks);
+    let unused = applicable::unused(args, models, &named, &templates, &asking);
+    let warnings = unused::refuse(unused, args.model_flags.shared_flags)?;
     let load = |source: &String| args.data_flags.load(source).map(|data| data.samples);
     let (starter, starter_name): (fn() -> _, _) = match bench {
         Some(_) => (flawlab_data::starter_prompts, "starter prompts"),
@@ -224,7 +235,6 @@ fn plan(
         limit: args.limit.map(|limit| limit as usize),
         normalize: normalize.to_string(),
         context: prompt.context,
-        shots: prompt.shots as usize,
         repeats: args.repeats,
         seed: args.seed,
         temperature: prompt.temperature,
@@ -232,14 +242,34 @@ fn plan(
         max_output: prompt.max_output,
         window: args.model_flags.window,
         skip_long: prompt.skip_long,
-        free: prompt.free,
         beams: Some(prompt.beams).filter(|&beams| beams > 1),
         explainer: Some(prompt.explainer).filter(|&own| own != Explainer::default()),
-        ..Settings::default()
+        ..asking
     };
-    let selection = Selection::new(data, train, &settings, normalize)?;
+    let mut selection = Selection::new(data, train, &settings, normalize)?;
+    warnings.into_iter().for_each(|text| selection.warn(text));
     let name = source.cloned().unwrap_or_else(|| starter_name.to_owned());
     Ok(Evaluation::new(name, selection, named, templates, settings, protocol, bench)?)
+}
+
+impl PromptFlags {
+    /// The settings that say which tasks get examples and which get free replies. A template of the
+    /// user's own may ask for any kind of reply, which one-word examples and a constraint would undo.
+    fn asking(&self, templates: &Templates, tasks: &[Task]) -> Settings {
+        let custom: Vec<_> =
+            tasks.iter().copied().filter(|&task| templates.is_custom(task)).collect();
+        let are_all_custom = custom == tasks;
+        let exceptions = |is_settled: bool| {
+            if is_settled || are_all_custom { Vec::new() } else { custom.clone() }
+        };
+        Settings {
+            shots: self.shots.unwrap_or(if are_all_custom { 0 } else { SHOTS }) as usize,
+            zero_shot_tasks: exceptions(self.shots.is_some()),
+            free: self.free || are_all_custom && !self.constrain,
+            free_tasks: exceptions(self.free || self.constrain),
+            ..Settings::default()
+        }
+    }
 }
 
 impl Args {
@@ -334,17 +364,34 @@ fn evaluate(
     args: &Args,
 ) -> Result<(), Failure> {
     let manifest = evaluation.manifest();
-    let path = args.out.clone().unwrap_or_else(|| RunFolder::default_path(&manifest.settings));
-    let cache = models.cache();
-    let folder = RunFolder::start(&path, manifest, evaluation.cases())?;
+    let mut path = args.out.clone().unwrap_or_else(|| RunFolder::default_path(&manifest.settings));
+    let (cache, shard) = (&models.cache(), args.shard.unwrap_or(Shard::WHOLE));
+    let (folder, stored, unreachable) = loop {
+        let folder = RunFolder::start(&path, manifest, evaluation.cases())?;
+        let stored = folder.load()?;
+        let session = Session { folder: &folder, shard, cache, cancel: &cancel, progress: &Bar };
+        let (model, sign) = match evaluation.recheck(&stored, &session)? {
+            Recheck::Passed { unreachable } => break (folder, stored, unreachable),
+            Recheck::Changed { model, sign } => (model, sign),
+        };
+        let change =
+            format!("{model} has changed since it gave the answers in {}: {sign}", path.display());
+        if args.out.is_some() {
+            return Err(Failure::Invalid(format!(
+                "{change}. Those answers are kept; choose another --out for the new model, or pass --no-recheck if it is the same one"
+            )));
+        }
+        path = RunFolder::path_after(&path, &manifest.settings);
+        say(&format!(
+            "note: {change}. Those answers are kept, and the new ones go to {}",
+            path.display()
+        ));
+    };
     folder.set_protocol(&manifest.protocol)?;
-    let shard = args.shard.unwrap_or(Shard::WHOLE);
-    let session =
-        Session { folder: &folder, shard, cache: &cache, cancel: &cancel, progress: &Bar };
+    let session = Session { folder: &folder, shard, cache, cancel: &cancel, progress: &Bar };
 
-    let stored = folder.load()?;
     models.charge(&stored);
-    let mut faults = evaluation.run(&stored, &session)?;
+    let mut faults = evaluation.run(&stored, &unreachable, &session)?;
     drop(stored);
     if let Some(judge) = judge.filter(|_| !cancel.is_cancelled()) {
         faults.extend(judge.run(&folder.load()?, &session)?);
@@ -355,8 +402,15 @@ fn evaluate(
     if args.json || !cancel.is_cancelled() {
         let mut runs = [folder.load()?];
         runs[0].manifest.protocol = manifest.protocol.clone();
+        runs[0].manifest.warnings.extend(unreachable.iter().map(|(model, cause)| {
+            Warning::general(format!("{model}: these are its stored answers, and nothing shows that it is still the same model ({cause})."))
+        }));
         let report = flawlab_score::score(&runs, args.scoring.resamples as usize);
-        if args.json || faults.is_empty() || report.results.iter().any(|result| result.scored > 0) {
+        args.scoring.refuse_unused(&report, args.model_flags.shared_flags)?;
+        if args.json
+            || faults.is_empty()
+            || report.results.iter().any(|result| result.answered() > 0)
+        {
             let format = if args.json { Format::Json } else { Format::Brief };
             terminal::print(|out| flawlab_report::write(format, &report, &runs, out))?;
         }

@@ -8,7 +8,9 @@ use flawlab_core::Task;
 use flawlab_core::embedder::Embedder;
 use flawlab_core::probe::{FitOn, ProbeSettings, Steering};
 use flawlab_core::run::{ModelIdentity, Settings};
-use flawlab_eval::{EvalError, Model, Probing, RunFolder, Selection, Session, Shard, Subject};
+use flawlab_eval::{
+    EvalError, Model, Probing, RunFolder, Selection, Session, Shard, Subject, Templates,
+};
 use flawlab_nn::Source;
 use flawlab_report::Format;
 
@@ -17,6 +19,7 @@ use crate::failure::Failure;
 use crate::flags::{DataFlags, TOO_LONG, finite, one_of, resamples, templates};
 use crate::models::{ModelFlags, Models, local_source, public_name};
 use crate::terminal::{self, Bar, Interrupts, say};
+use crate::unused::{self, Unused};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -76,17 +79,20 @@ struct PromptFlags {
     /// full, none, or some of comments,blank-lines,whitespace: what to remove from the code [default: full, or a trained model's own]
     #[arg(long, value_name = "STEPS")]
     normalize: Option<Normalize>,
-    /// The longest prompt [default: 2048, or the window of a model that takes no prompts]
+    /// The longest prompt [default: what the window leaves]
     #[arg(long, value_name = "TOKENS", value_parser = value_parser!(u32).range(1..))]
     max_input: Option<u32>,
     /// What to do with a function that does not fit
     #[arg(long = "too-long", value_name = "ACTION", default_value = "cut", action = clap::ArgAction::Set, value_parser = one_of(TOO_LONG))]
     skip_long: bool,
-    /// Let the model write its verdict freely instead of holding it to Yes and No
+    /// Let the model write its verdict freely, which is the default with a template of your own
     #[arg(long)]
     free: bool,
-    /// The longest free reply [default: 256]
-    #[arg(long, value_name = "TOKENS", requires = "free", value_parser = value_parser!(u32).range(1..))]
+    /// Hold the model to Yes and No, which is the default with the built-in template
+    #[arg(long, conflicts_with = "free")]
+    constrain: bool,
+    /// The longest free reply [default: 256, or 1024 with a template of your own]
+    #[arg(long, value_name = "TOKENS", value_parser = value_parser!(u32).range(1..))]
     max_output: Option<u32>,
     /// Your own templates; `flawlab prompts` prints the built-in ones
     #[arg(long, value_name = "FILE")]
@@ -108,6 +114,12 @@ struct SteeringFlags {
     /// How many random directions stand beside the probe's
     #[arg(long, value_name = "N", default_value_t = 3, requires = "steer", value_parser = value_parser!(u32).range(1..=100))]
     random_directions: u32,
+}
+
+impl PromptFlags {
+    fn is_free(&self, templates: &Templates) -> bool {
+        self.free || templates.is_custom(Task::Detect) && !self.constrain
+    }
 }
 
 fn strength(text: &str) -> Result<f64, &'static str> {
@@ -161,7 +173,21 @@ pub fn run(args: &Args) -> Result<(), Failure> {
 fn plan(args: &Args, models: &Models<'_>) -> Result<Probing, Failure> {
     let prompt = &args.prompt;
     let templates = templates(prompt.prompts.as_deref())?;
-    let subject = subject(args, models)?;
+    let subject = subject(args, models, &templates)?;
+    let takes_prompts = subject.embedder.generator().is_some();
+    let free = takes_prompts && prompt.is_free(&templates);
+    let mut unused = models.unused();
+    unused.extend(Unused::unless(
+        prompt.max_output.is_none() || free,
+        "--max-output",
+        "a free reply (--free)",
+    ));
+    unused.extend(Unused::unless(
+        prompt.prompts.is_none() || takes_prompts,
+        "--prompts",
+        "a model that writes text",
+    ));
+    let warnings = unused::refuse(unused, args.model_flags.shared_flags)?;
     let data = args.data_flags.load(&args.data)?.samples;
     let train = args.train.as_ref().map(|train| args.data_flags.load(train)).transpose()?;
     let train = train.map(|train| train.samples);
@@ -181,7 +207,7 @@ fn plan(args: &Args, models: &Models<'_>) -> Result<Probing, Failure> {
         max_input: prompt.max_input,
         max_output: prompt.max_output,
         skip_long: prompt.skip_long,
-        free: prompt.free,
+        free,
         probe: Some(ProbeSettings {
             fit_on: args.fit_on,
             folds: args.folds as usize,
@@ -191,11 +217,12 @@ fn plan(args: &Args, models: &Models<'_>) -> Result<Probing, Failure> {
         }),
         ..Settings::default()
     };
-    let selection = Selection::new(data, train, &settings, normalize)?;
+    let mut selection = Selection::new(data, train, &settings, normalize)?;
+    warnings.into_iter().for_each(|text| selection.warn(text));
     Ok(Probing::new(args.data.clone(), selection, subject, templates, settings)?)
 }
 
-fn subject(args: &Args, models: &Models<'_>) -> Result<Subject, Failure> {
+fn subject(args: &Args, models: &Models<'_>, templates: &Templates) -> Result<Subject, Failure> {
     let name = public_name(&args.model);
     let source = local_source(&args.model).ok_or_else(|| {
         Failure::Invalid(format!(
@@ -211,8 +238,8 @@ fn subject(args: &Args, models: &Models<'_>) -> Result<Subject, Failure> {
     };
     let answerer = || models.open(&args.model, &[Task::Detect], &args.data_flags.options().limits);
     let answerer = match (embedder.generator().is_some(), args.prompt.free) {
-        (true, true) => Some(answerer()?.model),
-        (true, false) => None,
+        (true, _) if args.prompt.is_free(templates) => Some(answerer()?.model),
+        (true, _) => None,
         (false, true) => return Err(Failure::Invalid(format!("--free: {name} writes no text"))),
         // An encoder as it was published has no verdict, and can be probed all the same.
         (false, false) => answerer().ok().map(|named| named.model),

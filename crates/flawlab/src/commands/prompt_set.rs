@@ -57,6 +57,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         .as_ref()
         .map(|given| models.generator(given, "--model").map(|own| (public_name(given), own)))
         .transpose()?;
+    models.refuse_unused()?;
     let cancel = interrupts.defer();
     let mut set = PromptSet::cut(&posts, &analyzers, &cancel, &Bar);
     let mut steps = vec![format!(

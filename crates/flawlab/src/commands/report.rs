@@ -1,7 +1,7 @@
 //! `flawlab report`
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use flawlab_core::run::Run;
 use flawlab_eval::{Judge, RunFolder, Session, Shard, Templates};
@@ -10,6 +10,7 @@ use flawlab_score::Report;
 use flawlab_store::{Durability, write_atomically};
 
 use super::conclude;
+use crate::endings::format_for;
 use crate::failure::Failure;
 use crate::flags::{DataFlags, ScoringFlags, one_of};
 use crate::models::{ModelFlags, Models};
@@ -51,10 +52,10 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<(), Failure> {
-    let format = args.format.or(args.json.then_some(Format::Json));
-    let format =
-        format.or_else(|| args.output.as_deref().and_then(format_of)).unwrap_or(Format::Text);
+    let chosen = args.format.or(args.json.then_some(Format::Json));
+    let format = format_for(args.output.as_deref(), chosen, &FORMATS)?;
     let (runs, report) = score(args, load(args, format == Format::Html)?, format)?;
+    args.scoring.refuse_unused(&report, args.model_flags.shared_flags)?;
     let write = |out: &mut dyn Write| flawlab_report::write(format, &report, &runs, out);
     match &args.output {
         Some(path) => write_atomically(path, Durability::Buffered, write)?,
@@ -83,16 +84,6 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     }
 }
 
-fn format_of(path: &Path) -> Option<Format> {
-    let name = match path.extension()?.to_str()?.to_ascii_lowercase() {
-        extension if extension == "htm" => "html".into(),
-        extension if extension == "md" => "markdown".into(),
-        extension if extension == "tex" => "latex".into(),
-        extension => extension,
-    };
-    FORMATS.into_iter().find(|(known, _)| *known == name).map(|(_, format)| format)
-}
-
 fn load(args: &Args, with_prompts: bool) -> Result<Vec<Run>, Failure> {
     let folders: Vec<_> = args.runs.iter().map(|path| RunFolder::existing(path)).collect();
     let models = Models::new(&args.model_flags);
@@ -102,6 +93,7 @@ fn load(args: &Args, with_prompts: bool) -> Result<Vec<Run>, Failure> {
         .as_ref()
         .map(|judge| models.judge(judge, Templates::new(None)?))
         .transpose()?;
+    models.refuse_unused()?;
     if let Some(judge) = &judge {
         judge_all(judge, &folders, &models)?;
     }

@@ -11,6 +11,7 @@ use flawlab_guard::scan::{self, Fixing, MOST_KEPT_BY_GITHUB, Report, Scanned};
 use flawlab_store::{Durability, write_atomically};
 use rayon::prelude::*;
 
+use crate::endings::format_for;
 use crate::failure::Failure;
 use crate::flags::one_of;
 use crate::guarding::{AnalyzerFlags, BuildFlags};
@@ -67,6 +68,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<(), Failure> {
     let interrupts = Interrupts::catch();
+    let chosen = args.format.or(args.json.then_some(Format::Json));
+    let format = format_for(args.output.as_deref(), chosen, &FORMATS)?;
     let trust = if args.allow_suppressions { Trust::Suppressions } else { Trust::Includes };
     let targets = scan::targets(&args.paths, &args.build.spelt_out(), &trust)?;
     let (analyzers, models) = (args.analyzer_flags.find()?, Models::new(&args.model_flags));
@@ -74,6 +77,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         args.models.iter().map(|given| models.open(given, &[Task::Detect], &Limits::default()));
     let (named, cache, cancel) =
         (named.collect::<Result<Vec<_>, _>>()?, models.cache(), interrupts.defer());
+    models.refuse_unused()?;
     let panel =
         (!named.is_empty()).then(|| Panel::new(&named, &cache, &cancel, &Bar)).transpose()?;
     let fixing = match (args.diff, args.fix) {
@@ -104,7 +108,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         )));
     }
     let fault = opinions.map(|functions| report.functions = functions);
-    write(&report, fixing, args)?;
+    write(&report, fixing, format, args)?;
     fault?;
     match (report.count(Status::Findings), report.count(Status::NotAnalysed)) {
         (0, 0) => Ok(()),
@@ -115,12 +119,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     }
 }
 
-fn write(report: &Report, fixing: Fixing, args: &Args) -> Result<(), Failure> {
-    let extension = args.output.as_ref().and_then(|path| path.extension());
-    let by_extension =
-        FORMATS.iter().find(|(name, _)| extension.is_some_and(|own| own == *name)).map(|own| own.1);
-    let format =
-        args.format.or(args.json.then_some(Format::Json)).or(by_extension).unwrap_or(Format::Text);
+fn write(report: &Report, fixing: Fixing, format: Format, args: &Args) -> Result<(), Failure> {
     let count = report.findings().count();
     if format == Format::Sarif && count > MOST_KEPT_BY_GITHUB {
         say(&format!(

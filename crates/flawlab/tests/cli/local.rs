@@ -5,14 +5,11 @@ use serde_json::json;
 use crate::lab::*;
 
 fn model(name: &str) -> String {
-    format!(
-        "--model '{}' --shots 1 --limit 4",
-        fixture(&format!("../flawlab-nn/tests/fixtures/{name}"))
-    )
+    format!("--model '{}' --limit 4", fixture(&format!("../flawlab-nn/tests/fixtures/{name}")))
 }
 
 fn tiny() -> String {
-    model("tiny-llama")
+    model("tiny-llama") + " --shots 1"
 }
 
 #[test]
@@ -44,7 +41,7 @@ fn held_to_the_legal_answers_even_a_random_model_answers_and_scores() {
 fn free_generation_says_so_and_its_noise_is_no_verdict() {
     let result = &Lab::new().eval(&format!("{} --free --max-output 4", tiny()))["results"][0];
     assert!(result["methods"].to_string().contains("free generation"));
-    assert_eq!(result["scored"], 0);
+    assert!(result["outcomes"]["answered"].is_null());
 }
 
 #[test]
@@ -82,6 +79,6 @@ fn a_classifier_answers_the_task_that_its_classes_fit() {
 
 #[test]
 fn an_encoder_decoder_is_prompted_like_any_other_model() {
-    let report = Lab::new().eval(&format!("{} --task detect,assess", model("t5")));
+    let report = Lab::new().eval(&format!("{} --shots 1 --task detect,assess", model("t5")));
     assert_eq!([0, 1].map(|at| &report["results"][at]["outcomes"]), [&json!({"answered": 4}); 2]);
 }

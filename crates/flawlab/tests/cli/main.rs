@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod baselines;
+mod changed_models;
 mod compatibility;
 mod completing;
 mod data;
@@ -23,6 +24,8 @@ mod reports;
 mod resume;
 mod scanning;
 mod server;
+mod settings;
+mod silence;
 mod stand_ins;
 mod studies;
 mod training;

@@ -1,6 +1,5 @@
 //! Files of weights: where each tensor is at once, and its numbers when they are wanted.
 
-mod hash;
 mod pickle;
 mod place;
 mod pytorch;
@@ -14,12 +13,12 @@ use candle_core::{DType, Device, Tensor};
 use flawlab_core::seed;
 use fs_err::File;
 
-use self::hash::{content_hash, is_sha256, stamp};
 use self::place::Place;
 pub(crate) use self::safetensors::write_safetensors;
 use super::Directory;
 use super::directory::check_not_a_pointer;
 use crate::error::{Error, Result};
+use flawlab_store::{content_hash, is_sha256, stamp};
 
 pub(crate) struct Weights {
     shards: Vec<Shard>,

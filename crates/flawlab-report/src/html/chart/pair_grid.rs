@@ -12,6 +12,8 @@ use crate::html::words;
 pub const MOST_IF_NARROW: usize = 4;
 const MARGIN: f64 = 38.0;
 const GAP: f64 = 14.0;
+/// The room under a grid for its count of unanswered pairs.
+const FOOTER: f64 = 18.0;
 
 pub struct Grid<'a> {
     pub name: &'a Name,
@@ -31,7 +33,9 @@ pub fn draw(grids: &[Grid]) -> Svg {
         3 | 4 => 78.0,
         _ => 58.0,
     };
-    let (step_x, step_y) = ((width - MARGIN + GAP - 2.0) / across as f64, 2.0 * cell_height + 54.0);
+    let footer = if grids.iter().any(|grid| grid.counts.unanswered > 0) { FOOTER } else { 0.0 };
+    let step_x = (width - MARGIN + GAP - 2.0) / across as f64;
+    let step_y = 2.0 * cell_height + 54.0 + footer;
     let mut canvas = Canvas::new(width);
     for (position, grid) in grids.iter().enumerate() {
         let (column, row) = ((position % across) as f64, (position / across) as f64);
@@ -61,6 +65,12 @@ fn one(canvas: &mut Canvas, frame: Rect, Grid { name, counts, by_chance }: &Grid
     );
     for (side, text) in [(0.5, "fix cleared"), (1.5, "fix flagged")] {
         canvas.text((frame.left + side * width, frame.top - 10.0), text, Font::SMALL.middle());
+    }
+    if counts.unanswered > 0 {
+        let share = words::percent(counts.unanswered as f64 / counts.n as f64);
+        let text = format!("{} unanswered ({share})", words::count(counts.unanswered));
+        let font = Font { colour: INK, ..Font::SMALL.middle() };
+        canvas.text((frame.centre().0, frame.bottom + FOOTER / 2.0 + 2.0), &text, font);
     }
     let cells = [
         ("correct", "pair_correct", counts.correct, BLUE, (0.0, 0.0)),

@@ -17,8 +17,12 @@ pub fn figures(board: &Board, contenders: &[Contender]) -> Vec<Figure> {
     let detectors: Vec<_> = paired.iter().filter_map(|one| detector(one)).collect();
     let grids: Vec<_> = paired.iter().filter_map(|one| grid(one)).collect();
     let svg = map::draw(&detectors, grids.len() > pair_grid::MOST_IF_NARROW);
-    let caption = "Only height depends on the patch. Along the zero line, flagging more raises F1 to 0.667 without reading any code. Crosses are 95% intervals.";
-    let mut figures = vec![Figure::new("Detector map", &board.data, caption, svg)];
+    let mut caption = "Only height depends on the patch. Along the zero line, flagging more raises F1 to 0.667 without reading any code. Crosses are 95% intervals.".to_owned();
+    let has_unanswered = grids.iter().any(|grid| grid.counts.unanswered > 0);
+    if has_unanswered {
+        caption += " The lines of equal F1 hold only for models that answered every pair.";
+    }
+    let mut figures = vec![Figure::new("Detector map", &board.data, &caption, svg)];
 
     let caption = "What each model said of a vulnerable function and of its fix. “Chance” is what flagging as much at random would give.";
     figures.push(Figure::new("Pair outcomes", &board.data, caption, pair_grid::draw(&grids)));

@@ -7,6 +7,7 @@ use flawlab_audit::{Agreement, Case, Folder, blind_id, read_opinion};
 use flawlab_data::{Limits, Provenance};
 use flawlab_store::{Durability, write_atomically};
 
+use crate::endings::format_for;
 use crate::failure::Failure;
 use crate::flags::DataFlags;
 use crate::terminal::{self, print_result, say};
@@ -103,7 +104,7 @@ pub fn sample(args: &Draw) -> Result<(), Failure> {
             )));
         }
         Some(path) => {
-            let as_csv = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("csv"));
+            let as_csv = format_for(Some(path), None, &[("jsonl", false), ("csv", true)])?;
             write_atomically(path, Durability::Synced, |out| {
                 flawlab_audit::write_sheet(&drawn, as_csv, out)
             })?;

@@ -6,7 +6,7 @@ use clap::Parser;
 use flawlab_study::{Job, Mistake, Setting, Study};
 
 use crate::failure::Failure;
-use crate::models::{check_name, public_name};
+use crate::models::{check_name, provider_of, public_name};
 use crate::{Cli, Command};
 
 pub const MODEL_KEYS: [&str; 5] = ["model", "base", "draft-model", "judge", "oracle"];
@@ -20,6 +20,14 @@ pub fn command(job: &Job) -> Result<Command, Failure> {
 pub fn default_base(job: &Job) -> Option<String> {
     let Ok(Command::Train(args)) = command(job) else { return None };
     args.base().map(str::to_owned)
+}
+
+/// Whether the job's run holds the answers of a server or a program.
+pub fn can_change_unseen(job: &Job) -> bool {
+    let is_outside = |model: &str| model.starts_with("cmd:") || provider_of(model).is_some();
+    job.kind.leaves_a_run()
+        && job.flag("no-recheck") != Some("true")
+        && job.flag("model").is_some_and(is_outside)
 }
 
 pub fn check(study: &Study) -> Result<(), Mistake> {
@@ -51,6 +59,12 @@ pub fn check(study: &Study) -> Result<(), Mistake> {
 
 fn check_value(Setting { key, value, .. }: &Setting) -> Result<(), String> {
     let with_url = if key == "base-url" { format!("@{value}") } else { value.clone() };
+    if value.starts_with("cmd:") && public_name(value) != *value {
+        return Err(format!(
+            "a study's plan is stored, and a part of {} may be a key; put the command in a script",
+            public_name(value)
+        ));
+    }
     if public_name(&with_url) != with_url {
         return Err(
             "a study's plan is stored, so its URLs may hold no key; set FLAWLAB_API_KEY".into()

@@ -76,6 +76,7 @@ pub fn conclude(study: &Study, home: &Path, as_json: bool) -> Result<(), Failure
     let mut report =
         flawlab_score::score(&runs, resamples.unwrap_or(flawlab_score::DEFAULT_RESAMPLES));
     report.warnings.splice(0..0, open.iter().map(Warning::general));
+    report.leading_warnings += open.len();
 
     let json = |out: &mut dyn Write| {
         serde_json::to_writer_pretty(&mut *out, &Concluded { report: &report, jobs: &jobs })?;

@@ -61,8 +61,8 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let shown = |cause: StudyError| match cause {
         StudyError::Mistake(Mistake { line, cause }) => {
             let source = text.lines().nth(line - 1).unwrap_or_default().trim();
-            // The line may be the one with a key in its URL.
-            let source = if source.contains("://") {
+            // The line may be the one with a key in its URL or command.
+            let source = if source.contains("://") || source.contains("cmd:") {
                 String::new()
             } else {
                 format!("\n  {line} | {source}")
@@ -100,6 +100,11 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     say(&forecast.to_string());
     if !args.dry_run {
         conclusion::reopen_lost_shards(&study)?;
+        // A server or a program can change while no file of the study does. On a cluster, that is not
+        // worth a place in the queue for every finished job.
+        for job in study.jobs.iter().filter(|job| !args.slurm && checks::can_change_unseen(job)) {
+            ledger.reopen_to_check(job)?;
+        }
         ledger.begin()?;
     }
     if !args.slurm {

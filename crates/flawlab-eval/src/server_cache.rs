@@ -1,0 +1,198 @@
+//! Cached replies of servers, which can put other weights behind a name without saying so.
+//!
+//! Each reply carries the tag of its *origin*: the run, or the single command, that asked for it.
+//! The replies of an origin are reused only after some of them have been asked for again.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Mutex, PoisonError};
+use std::time::SystemTime;
+
+use flawlab_core::generator::{Generator, Reply, Request};
+use flawlab_core::{Answer, Cancel, ModelError, Task, seed};
+use serde::{Deserialize, Serialize};
+
+use crate::ask::answer_from;
+use crate::cache::{Cache, Cacheable, hash_of};
+use crate::recheck::compare::{self, Finding, SERVER_REQUESTS};
+
+#[derive(Serialize, Deserialize)]
+struct Tagged {
+    #[serde(flatten)]
+    reply: Reply,
+    #[serde(default)]
+    origin: String,
+}
+
+impl Cacheable for Tagged {
+    fn is_lasting(&self) -> bool {
+        self.reply.is_lasting()
+    }
+}
+
+/// What this process knows of each model on a server, by its identity.
+#[derive(Debug, Default)]
+pub struct Servers(Mutex<HashMap<String, Server>>);
+
+#[derive(Debug, Clone)]
+struct Server {
+    /// The tag that new replies get.
+    origin: String,
+    findings: HashMap<String, Finding>,
+    requests_left: usize,
+}
+
+impl Servers {
+    fn with<T>(&self, generator: &dyn Generator, work: impl FnOnce(&mut Server) -> T) -> T {
+        let mut servers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        work(servers.entry(hash_of(&generator.identity())).or_insert_with(|| Server {
+            origin: seed::short_hash(&format!("{} {:?}", std::process::id(), SystemTime::now())),
+            findings: HashMap::new(),
+            requests_left: SERVER_REQUESTS,
+        }))
+    }
+
+    /// Takes the tag of a run whose answers are known to be this model's.
+    pub fn continue_run(&self, generator: &dyn Generator, origin: String) {
+        self.with(generator, |server| server.origin = origin);
+    }
+
+    pub fn spend(&self, generator: &dyn Generator, requests: usize) {
+        self.with(generator, |server| {
+            server.requests_left = server.requests_left.saturating_sub(requests);
+        });
+    }
+
+    /// The model has changed, so no earlier origin is worth a request.
+    pub fn distrust(&self, generator: &dyn Generator) {
+        self.spend(generator, SERVER_REQUESTS);
+    }
+}
+
+/// As [`generate`](crate::ask::generate), for a model on a server.
+pub fn generate(
+    generator: &dyn Generator,
+    cache: &Cache,
+    task: Task,
+    requests: Vec<(Request, u32)>,
+    cancel: &Cancel,
+    sink: &(dyn Fn(usize, Reply, bool) + Sync),
+) -> Result<(), ModelError> {
+    let mut identity = generator.identity();
+    let reported = cache.root().and_then(|_| generator.reported()).unwrap_or_default();
+    identity.extend(reported.into_iter().map(|(name, value)| (format!("reported {name}"), value)));
+    let paths: Vec<_> =
+        requests.iter().map(|(request, repeat)| cache.path(&identity, request, *repeat)).collect();
+    let found: Vec<Option<Tagged>> =
+        paths.iter().map(|path| Cache::read(path.as_deref())).collect();
+
+    let mut server = cache.servers().with(generator, |server| server.clone());
+    if !cache.trusts_models() {
+        let hits = requests
+            .iter()
+            .zip(&found)
+            .filter_map(|((request, _), found)| Some((request, found.as_ref()?)));
+        let checked = server.check(generator, task, hits, cancel);
+        cache.servers().with(generator, |known| *known = server.clone());
+        if cancel.is_cancelled() {
+            return Ok(());
+        }
+        checked?;
+    }
+
+    let keep = |position: usize, reply: Reply| {
+        let tagged = Tagged { reply, origin: server.origin.clone() };
+        cache.write(paths[position].as_deref(), &tagged);
+        tagged.reply
+    };
+    let (mut open, mut positions) = (Vec::new(), Vec::new());
+    for (position, ((request, _), found)) in requests.into_iter().zip(found).enumerate() {
+        match found {
+            Some(Tagged { reply, origin }) if origin == server.origin || cache.trusts_models() => {
+                sink(position, reply, true);
+            }
+            // It joins this origin, so that a later check covers both with the same requests.
+            Some(Tagged { reply, origin })
+                if server.findings.get(&origin) == Some(&Finding::Same) =>
+            {
+                sink(position, keep(position, reply), true);
+            }
+            _ => {
+                open.push(request);
+                positions.push(position);
+            }
+        }
+    }
+    generator.generate(&open, cancel, &|index, reply| {
+        sink(positions[index], keep(positions[index], reply), false);
+    })
+}
+
+impl Server {
+    /// Checks the origins among `hits` that are not yet known, the largest first, while requests last.
+    fn check<'a>(
+        &mut self,
+        generator: &dyn Generator,
+        task: Task,
+        hits: impl Iterator<Item = (&'a Request, &'a Tagged)>,
+        cancel: &Cancel,
+    ) -> Result<(), ModelError> {
+        let mut unknown = BTreeMap::<&str, Vec<_>>::new();
+        for (request, Tagged { reply, origin }) in hits {
+            if *origin != self.origin && !self.findings.contains_key(origin) {
+                unknown.entry(origin).or_default().push((request, reply));
+            }
+        }
+        let mut unknown = Vec::from_iter(unknown);
+        unknown.sort_by_key(|(_, hits)| Reverse(hits.len()));
+        unknown.truncate(self.requests_left);
+        for (nth, (origin, hits)) in unknown.iter().enumerate() {
+            let for_later_origins = unknown.len() - nth - 1;
+            let mut requests = self.requests_left - for_later_origins;
+            let finding = check_origin(generator, task, hits, &mut requests, cancel);
+            self.requests_left = for_later_origins + requests;
+            self.findings.insert((*origin).to_owned(), finding?);
+        }
+        Ok(())
+    }
+}
+
+/// Whether the model that gave the `earlier` replies is the one that answers now.
+fn check_origin(
+    generator: &dyn Generator,
+    task: Task,
+    earlier: &[(&Request, &Reply)],
+    requests: &mut usize,
+    cancel: &Cancel,
+) -> Result<Finding, ModelError> {
+    let answers: Vec<_> = earlier.iter().map(|&(_, reply)| read(reply.clone(), task)).collect();
+    let is_sampled = || {
+        generator.samples_regardless()
+            || earlier.iter().any(|(request, _)| request.temperature > 0.0)
+    };
+    let ask = |position: usize| ask_one(generator, task, earlier[position].0, cancel);
+    let finding = compare::ask_server(&Vec::from_iter(&answers), requests, &is_sampled, &ask)?;
+    let now = generator.observed().served_by;
+    let mut names = earlier.iter().filter_map(|(_, reply)| reply.served_by.as_ref()).peekable();
+    let is_renamed =
+        !now.is_empty() && names.peek().is_some() && !names.any(|name| now.contains(name));
+    Ok(if is_renamed { Finding::Changed } else { finding })
+}
+
+/// One request, past the cache. `None` if it was cancelled.
+pub fn ask_one(
+    generator: &dyn Generator,
+    task: Task,
+    request: &Request,
+    cancel: &Cancel,
+) -> Result<Option<Answer>, ModelError> {
+    let fresh = std::sync::OnceLock::new();
+    generator
+        .generate(std::slice::from_ref(request), cancel, &|_, reply| drop(fresh.set(reply)))?;
+    Ok(fresh.into_inner().map(|reply| read(reply, task)))
+}
+
+fn read(reply: Reply, task: Task) -> Answer {
+    // A completion is compared as free text, as a description is.
+    answer_from(reply, false, if task == Task::Complete { Task::Describe } else { task }, "")
+}
