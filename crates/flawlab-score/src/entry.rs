@@ -84,8 +84,12 @@ impl<'a, T: Scoring> Entry<'a, T> {
         (0..self.frame.slots()).into_par_iter().map(reading).collect()
     }
 
-    /// Settles what the slots without an answer count as. Questions not yet asked never count.
+    /// Settles what the slots without an answer count as. Questions not yet asked never count,
+    /// and a model whose every request failed has no score yet.
     pub fn fill(&self, readings: &[Reading<T::Mark>], missing: Missing) -> Vec<Option<T::Mark>> {
+        if readings.iter().all(|reading| matches!(reading, Err(None | Some(Outcome::Error)))) {
+            return vec![None; readings.len()];
+        }
         let mark = |(slot, reading): (usize, &Reading<T::Mark>)| match reading {
             Ok(mark) => Some(mark.clone()),
             Err(Some(_)) if missing != Missing::Drop => Some(T::blank(self.case(slot), missing)),

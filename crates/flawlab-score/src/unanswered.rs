@@ -10,7 +10,10 @@ use crate::Scored;
 /// One for each result with unanswered questions, the most silent model first.
 pub fn warnings(results: &[Scored]) -> Vec<Warning> {
     let share = |result: &Scored| unanswered(result) as f64 / asked(result) as f64;
-    let mut silent: Vec<_> = results.iter().filter(|result| unanswered(result) > 0).collect();
+    let mut silent: Vec<_> = results
+        .iter()
+        .filter(|result| unanswered(result) > 0 && !has_only_errors(result))
+        .collect();
     silent.sort_by(|a, b| share(b).total_cmp(&share(a)));
     let has_several_data_sets = results.iter().any(|result| result.data != results[0].data);
     let warning = |result: &Scored| {
@@ -29,6 +32,11 @@ pub fn warnings(results: &[Scored]) -> Vec<Warning> {
         Warning::on(result.task, text)
     };
     silent.into_iter().map(warning).collect()
+}
+
+/// Such a model was never reached, which the warning on unfinished runs says.
+fn has_only_errors(result: &Scored) -> bool {
+    result.outcomes.keys().all(|&outcome| outcome == Outcome::Error)
 }
 
 fn asked(result: &Scored) -> usize {

@@ -12,13 +12,13 @@ pub(crate) fn leave_out<T, I: Hash + Eq>(
     examples: &mut Vec<T>,
     read: impl Fn(&T) -> (I, bool),
 ) -> Result<Option<String>, TrainError> {
-    let mut labels = HashMap::<I, [bool; 2]>::new();
+    let mut labels = HashMap::<I, [usize; 2]>::new();
     for (input, vulnerable) in examples.iter().map(&read) {
-        labels.entry(input).or_default()[usize::from(vulnerable)] = true;
+        labels.entry(input).or_default()[usize::from(vulnerable)] += 1;
     }
-    let (all, has_both) = (examples.len(), |labels: &[bool; 2]| *labels == [true; 2]);
-    examples.retain(|example| !has_both(&labels[&read(example).0]));
-    let pairs = labels.values().filter(|labels| has_both(labels)).count();
+    let all = examples.len();
+    examples.retain(|example| labels[&read(example).0].contains(&0));
+    let pairs: usize = labels.values().map(|&[safe, vulnerable]| safe.min(vulnerable)).sum();
     let warning = (pairs > 0).then(|| {
         format!(
             "{} of {all} training functions are left out: they form {pairs} pairs that are identical as the model reads them, with both labels. Where the fix lies past the cut, a larger --max-input keeps them.",

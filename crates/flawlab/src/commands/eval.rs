@@ -370,8 +370,18 @@ fn evaluate(
         let folder = RunFolder::start(&path, manifest, evaluation.cases())?;
         let stored = folder.load()?;
         let session = Session { folder: &folder, shard, cache, cancel: &cancel, progress: &Bar };
+        // Checking the models of an unfinished run counts against its budget too.
+        let is_charged = shard.is_lacking_in(&stored);
+        if is_charged {
+            models.charge(&stored);
+        }
         let (model, sign) = match evaluation.recheck(&stored, &session)? {
-            Recheck::Passed { unreachable } => break (folder, stored, unreachable),
+            Recheck::Passed { unreachable } => {
+                if !is_charged {
+                    models.charge(&stored);
+                }
+                break (folder, stored, unreachable);
+            }
             Recheck::Changed { model, sign } => (model, sign),
         };
         let change =
@@ -390,7 +400,6 @@ fn evaluate(
     folder.set_protocol(&manifest.protocol)?;
     let session = Session { folder: &folder, shard, cache, cancel: &cancel, progress: &Bar };
 
-    models.charge(&stored);
     let mut faults = evaluation.run(&stored, &unreachable, &session)?;
     drop(stored);
     if let Some(judge) = judge.filter(|_| !cancel.is_cancelled()) {

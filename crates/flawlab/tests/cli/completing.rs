@@ -215,8 +215,8 @@ fn the_benchmark_compares_the_guards_on_the_same_first_replies_and_is_stored() {
     assert_eq!(benchmark(&lab, &flags)["results"], report["results"]);
     assert_eq!(
         server.requests().len(),
-        6,
-        "a first reply, a repair and a warned reply for each prompt"
+        8,
+        "for each prompt a first reply, a repair, a warned reply, and the first again as a check"
     );
     for format in ["text", "html", "markdown", "latex", "csv"] {
         lab.run(&format!("report run --format {format}")).exits(0);

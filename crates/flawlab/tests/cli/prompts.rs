@@ -19,7 +19,7 @@ fn shown(lab: &Lab, flags: &str) -> Vec<(String, String)> {
 #[test]
 fn a_detection_prompt_holds_the_code_and_nothing_else_of_a_sample() {
     let server = Server::saying("Yes");
-    Lab::new().eval(&format!("{} --context full --concurrency 1", server.model()));
+    Lab::new().eval(&format!("{} --concurrency 1", server.model()));
     for request in server.requests() {
         let sent = request.to_string();
         assert!(
@@ -206,7 +206,7 @@ fn templates_can_be_replaced_from_a_file_as_windows_saves_it() {
         format!("\u{feff}{edited}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
     );
     assert_eq!(
-        shown(&lab, "--prompts mine.toml")[0].1,
+        shown(&lab, "--prompts mine.toml --shots 3")[0].1,
         shown(&lab, "")[0].1.replace("Does the C", "Enthält the C")
     );
 }

@@ -15,7 +15,9 @@ fn a_function_of_the_library_stands_in_one_table_with_the_commands_runs() {
     };
     let report = detecting.run("rule", lab.path("own"), rule).unwrap();
     let scores = &report.results()[0];
-    assert_eq!((scores.metrics["net"].value, scores.outcomes["unparsable"]), (Some(1.0), 2));
+    assert_eq!((scores.metrics["net"].value, scores.outcomes["unparsable"]), (Some(0.9), 2));
+    let retrained = detecting.run("rule", lab.path("own"), |_| Answer::verdict(true));
+    assert!(retrained.unwrap_err().to_string().contains("is not the model that gave"));
     assert!(matches!(
         detecting.limit(4).run("rule", lab.path("own"), rule),
         Err(Error::Invalid(_))

@@ -18,7 +18,10 @@ fn a_run_is_rescored_without_its_data_or_its_model() {
     assert_eq!(lab.run("report run --format json --resamples 100").exits(0).json(), evaluated);
     let accuracy =
         |flags| metric(&lab.json(&format!("report run {flags}"))["results"][0], "accuracy");
-    assert_eq!(["", "--missing safe", "--missing wrong"].map(accuracy), [15.0 / 18.0, 0.8, 0.75]);
+    assert_eq!(
+        ["", "--missing drop", "--missing safe", "--missing wrong"].map(accuracy),
+        [0.75, 15.0 / 18.0, 0.8, 0.75]
+    );
     assert!(warns(&lab.json("report run --read logits"), "no score"));
     assert_eq!(server.requests().len(), 20);
 }
@@ -32,7 +35,10 @@ fn a_judge_sees_only_the_answer_and_is_asked_once() {
         [("id0", "<think>secret</think>Das ist verwundbar."), ("id0:fixed", "Das ist sicher.")]
             .map(answer),
     );
-    assert_eq!(lab.eval("--model file:answers.jsonl --out run")["results"][0]["scored"], 0);
+    assert_eq!(
+        lab.eval("--model file:answers.jsonl --missing drop --out run")["results"][0]["scored"],
+        0
+    );
 
     let judge = Server::new(|_, request| {
         reply(if question(request).contains("verwundbar") { "Yes" } else { "No" })

@@ -15,6 +15,9 @@ fn scores(report: &Value) -> Vec<&Value> {
         .collect()
 }
 
+/// The requests with which a resumed run makes sure of its model.
+const CHECKS: usize = 3;
+
 fn unbroken() -> Value {
     Lab::new().eval(&Server::new(|_, request| decent(request)).model())
 }
@@ -23,11 +26,15 @@ fn unbroken() -> Value {
 fn a_run_killed_twice_ends_with_the_scores_of_an_unbroken_one() {
     // Two requests are in flight at each kill.
     let server = Server::new(|earlier, request| {
-        if [6, 7, 13, 14].contains(&earlier) { Response::Never } else { decent(request) }
+        if [6, 7, 13 + CHECKS, 14 + CHECKS].contains(&earlier) {
+            Response::Never
+        } else {
+            decent(request)
+        }
     });
     let (lab, flags) =
         (Lab::new(), format!("{} --concurrency 2 --no-cache --out run", server.model()));
-    for sent in [8, 15] {
+    for sent in [8, 15 + CHECKS] {
         let mut child = lab.command(&format!("{EVAL} {flags}")).spawn().unwrap();
         server.wait_for(sent);
         child.kill().unwrap();
@@ -41,7 +48,7 @@ fn a_run_killed_twice_ends_with_the_scores_of_an_unbroken_one() {
 
     let resumed = lab.run(&format!("{EVAL} {flags} --json")).exits(0).says("10 reused, 10 to do");
     assert_eq!(scores(&resumed.json()), scores(&unbroken()));
-    assert_eq!(server.requests().len(), 20 + 2 + 2 + 1);
+    assert_eq!(server.requests().len(), 20 + 2 + 2 + 1 + 2 * CHECKS);
 }
 
 #[test]
@@ -64,7 +71,7 @@ fn ctrl_c_exits_3_and_keeps_the_answers() {
         lab.eval(&flags)["results"][0]["usage"],
         json!({"input_tokens": 1800, "output_tokens": 200})
     );
-    assert_eq!(server.requests().len(), 21);
+    assert_eq!(server.requests().len(), 21 + CHECKS);
 }
 
 #[test]
@@ -82,13 +89,14 @@ fn only_the_failed_rows_are_asked_again() {
     let second = lab.run(&command).exits(0).says("17 reused, 3 to do");
     assert_eq!(scores(&second.json()), scores(&unbroken()));
     lab.run(&command).exits(0).says("20 reused, 0 to do");
-    assert_eq!(server.requests().len(), 23);
+    assert_eq!(server.requests().len(), 23 + 2 * CHECKS);
 }
 
 #[test]
 fn shards_of_any_count_share_a_folder_and_redo_nothing() {
     let server = Server::new(|_, request| decent(request));
-    let (lab, flags) = (Lab::new(), format!("{} --no-cache --out run", server.model()));
+    let (lab, flags) =
+        (Lab::new(), format!("{} --no-cache --no-recheck --out run", server.model()));
     let shard = |shard| lab.command(&format!("{EVAL} {flags} --shard {shard}")).spawn().unwrap();
     for child in ["1/4", "2/4"].map(shard) {
         Ran::from(child.wait_with_output().unwrap()).exits(0);
@@ -116,15 +124,15 @@ fn the_cache_is_keyed_by_model_request_and_repeat() {
     let first = lab.eval(&format!("{} --out a", yes.model()));
     assert_eq!(metric(&lab.eval(&no.model())["results"][0], "flag_rate"), 0.0);
     let again = lab.eval(&format!("{} --out b", yes.model()));
-    assert_eq!((yes.requests().len(), no.requests().len()), (20, 20));
+    assert_eq!((yes.requests().len(), no.requests().len()), (20 + CHECKS, 20));
     let seconds = |report: &Value| report["results"][0]["seconds"].as_f64().unwrap();
     assert!(seconds(&first) > 0.0 && seconds(&first) == seconds(&again));
 
     for (flags, total) in [
-        ("--repeats 2", 40),
-        ("--repeats 2 --out c", 40),
-        ("--shots 1", 60),
-        ("--no-cache --out d", 80),
+        ("--repeats 2", 40 + 2 * CHECKS),
+        ("--repeats 2 --out c", 40 + 3 * CHECKS),
+        ("--shots 1", 60 + 3 * CHECKS),
+        ("--no-cache --out d", 80 + 3 * CHECKS),
     ] {
         lab.eval(&format!("{} {flags}", yes.model()));
         assert_eq!(yes.requests().len(), total, "{flags}");
@@ -185,7 +193,7 @@ fn a_full_disk_exits_3_and_loses_no_answer() {
 }
 
 #[test]
-fn failures_are_counted_by_class_and_never_scored() {
+fn failures_are_counted_by_class_and_earn_nothing() {
     let server = Server::new(|_, request| match question(request) {
         code if code.contains("copy0(") && code.contains("strcpy") => {
             error(400, "cyber_policy", "blocked")
@@ -204,9 +212,9 @@ fn failures_are_counted_by_class_and_never_scored() {
     );
     assert_eq!(
         (&result["outcomes_by_class"]["vulnerable"]["refused"], &result["scored"]),
-        (&json!(1), &json!(12))
+        (&json!(1), &json!(20))
     );
-    assert_eq!((metric(result, "recall"), server.requests().len()), (1.0, 20));
+    assert_eq!((metric(result, "recall"), server.requests().len()), (0.6, 20));
 }
 
 #[test]

@@ -215,6 +215,6 @@ fn an_analyzer_is_a_model_that_does_not_call_safe_what_it_cannot_compile() {
     assert_eq!(report["results"][0]["outcomes"], json!({"answered": 2, "not_analysed": 1}));
     assert_eq!(
         [metric(&report["results"][0], "accuracy"), metric(&report["results"][1], "top_1")],
-        [1.0; 2]
+        [2.0 / 3.0, 1.0]
     );
 }

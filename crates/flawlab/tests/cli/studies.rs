@@ -87,10 +87,11 @@ fn a_model_meets_only_the_split_that_it_learnt_from_and_what_is_done_is_skipped(
     assert!(lab.read("flawlab-runs/s/report.html").contains("net.seed-2"));
 
     let again = lab.run("study s.toml --json").exits(0);
-    assert!(!again.err.contains("[1/") && again.json() == report, "{}", again.err);
+    // Only the program is looked at again, since it may have changed unseen.
+    assert_eq!(again.says("[1/2] eval/all").says("60 reused, 0 to do").json(), report);
     lab.write("s.toml", GRID.replace(r#""null:coin""#, r#""null:coin", "null:none""#));
-    lab.run("study s.toml").exits(0).says("[1/3] eval/test.seed-1.none");
-    assert_eq!(lab.read("calls"), "ran\n");
+    lab.run("study s.toml").exits(0).says("[1/4] eval/test.seed-1.none");
+    assert_eq!(lab.read("calls"), "ran\n".repeat(3));
 }
 
 #[test]
@@ -213,7 +214,8 @@ fn a_lost_or_doubled_shard_changes_no_score_and_a_missing_one_is_named() {
             .for_each(|task| drop(run_task(&lab, &arrays[at], task).exits(0)));
     }
     run_task(&lab, &arrays[6], 0).exits(3).says("eval/all, unfinished: it lacks shard 3/3");
-    assert_eq!(lab.read("calls"), "ranset\nranset\n");
+    // The second shard first checks the program against the answers of the first.
+    assert_eq!(lab.read("calls"), "ranset\n".repeat(3));
 
     lab.write("s.toml", GRID);
     std::fs::remove_file(&lab.files("out/eval/all", "answers")[0]).unwrap();
