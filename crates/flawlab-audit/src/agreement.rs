@@ -3,7 +3,7 @@
 use std::fmt;
 
 use flawlab_core::seed;
-use flawlab_score::stats::quantile;
+use flawlab_score::stats::{quantile, unseen_share};
 use flawlab_score::{DEFAULT_RESAMPLES, Estimate};
 use serde::Serialize;
 use serde_json::Value;
@@ -82,6 +82,13 @@ impl Agreement {
         let mut kappas: Vec<_> =
             (0..DEFAULT_RESAMPLES).filter_map(|_| chance_and_kappa(resample())[1]).collect();
         kappas.sort_by(f64::total_cmp);
+        let interval = quantile(&kappas, 0.025).zip(quantile(&kappas, 0.975));
+        // Where every resample gives one value, the interval allows for rows that went unseen.
+        let widened = |(low, high): (f64, f64)| {
+            let unseen = if high - low < 1e-9 { unseen_share(compared as f64) } else { 0.0 };
+            (low + unseen * (-1.0 - low), high + unseen * (1.0 - high))
+        };
+        let (low, high) = interval.map(widened).unzip();
         Self {
             compared,
             undecided: rows.len() as u64 - compared,
@@ -90,13 +97,7 @@ impl Agreement {
             support_vulnerable: share(d, c + d),
             support_safe: share(a, a + b),
             chance,
-            kappa: Estimate {
-                value: kappa,
-                low: quantile(&kappas, 0.025),
-                high: quantile(&kappas, 0.975),
-                n: compared,
-                of: "labels",
-            },
+            kappa: Estimate { value: kappa, low, high, n: compared, of: "labels" },
         }
     }
 }
@@ -158,5 +159,10 @@ mod tests {
             found.kappa.low < Some(0.25) && found.kappa.high > Some(0.55) && found.undecided == 1
         );
         assert_eq!(Agreement::of(&[[Some(true); 2]], 0).kappa.value, None);
+        let alike = Agreement::of(&[[Some(true); 2], [Some(false); 2]].repeat(15), 0).kappa;
+        assert_eq!(
+            (alike.low.map(|low| (100.0 * low).round()), alike.high),
+            (Some(77.0), Some(1.0))
+        );
     }
 }

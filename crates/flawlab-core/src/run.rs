@@ -113,6 +113,9 @@ pub struct Settings {
     pub zero_shot_tasks: Vec<Task>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub free_tasks: Vec<Task>,
+    /// The template of detection asks whether the code is safe.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub yes_means_safe: bool,
 }
 
 impl Settings {

@@ -5,6 +5,7 @@ use flawlab_core::read::{self, Ending};
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task};
 
 use crate::cache::{Cache, Cacheable};
+use crate::prompt::swap_yes_and_no;
 use crate::server_cache;
 
 impl Cacheable for Reply {
@@ -32,6 +33,17 @@ pub fn generate(
         |open, keep| generator.generate(open, cancel, keep),
         sink,
     )
+}
+
+/// Reads a reply to the question whether the code is safe. The text is kept as it came.
+pub fn answer_on_safety(reply: Reply, cached: bool) -> Answer {
+    let text = swap_yes_and_no(&reply.text);
+    let log_probs = reply.log_probs.iter().rev().copied().collect();
+    let original = Some(reply.text.clone()).filter(|text| !text.is_empty());
+    Answer {
+        text: original,
+        ..answer_from(Reply { text, log_probs, ..reply }, cached, Task::Detect, "")
+    }
 }
 
 /// Reads a reply to a question about `code`. Lines are one-based in `code`.

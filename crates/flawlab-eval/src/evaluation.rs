@@ -46,6 +46,7 @@ impl Evaluation {
     ) -> Result<Self, EvalError> {
         settings.models = models.iter().map(NamedModel::identity).collect();
         settings.prompts = templates.identity();
+        settings.yes_means_safe = templates.yes_means_safe();
         settings.guard = bench.as_ref().map(Bench::settings);
         let mut warnings = selection.warnings.clone();
         warnings.extend(
@@ -156,6 +157,10 @@ impl Evaluation {
                     _ if is_held => "held to the legal answers".to_owned(),
                     Some(beams) => format!("free generation with {beams} beams"),
                     None => "free generation".to_owned(),
+                };
+                let writing = match task == Task::Detect && settings.yes_means_safe {
+                    true => format!("{writing}, where Yes means safe"),
+                    false => writing,
                 };
                 match settings.shots_for(task) {
                     0 => format!("{writing}, no examples"),

@@ -1,5 +1,6 @@
 //! A second model that reads the verdict out of an answer.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use flawlab_core::generator::{Generator, Legal, Message, Request, Role};
@@ -9,7 +10,7 @@ use flawlab_core::{ModelError, Outcome, Task, seed};
 use crate::ask::{answer_from, generate};
 use crate::cache::BATCH;
 use crate::folder::JUDGEMENTS;
-use crate::prompt::{Budget, NO, YES, fill, longest_fit};
+use crate::prompt::{Budget, NO, YES, fill, longest_fit, swap_yes_and_no};
 use crate::recheck::compare::{self, Finding, SERVER_REQUESTS};
 use crate::runner::{Errors, Recorder, record};
 use crate::{EvalError, Session, Templates, server_cache};
@@ -59,7 +60,7 @@ impl Judge {
             .records
             .iter()
             .filter(is_ours)
-            .filter_map(|record| Some((record, record.answer.text_to_judge()?)));
+            .filter_map(|record| Some((record, text_to_judge(stored, record)?)));
         let (reused, open): (Vec<_>, Vec<_>) =
             readable.partition(|(record, _)| done.contains(&record.place()));
 
@@ -113,7 +114,7 @@ impl Judge {
             .filter(|judged| judged.judge == self.name && judged.identity.starts_with(&base))
             .filter(|judged| judged.record.answer.outcome != Outcome::Error)
             .filter_map(|judged| {
-                Some((judged, texts.get(&judged.record.place())?.answer.text_to_judge()?))
+                Some((judged, text_to_judge(stored, texts.get(&judged.record.place())?)?))
             })
             .collect();
         let Some((first, _)) = earlier.first() else { return Identity::Known(base) };
@@ -122,7 +123,7 @@ impl Judge {
         }
         let verdicts: Vec<_> = earlier.iter().map(|(judged, _)| &judged.record.answer).collect();
         let ask = |position: usize| {
-            let request = self.request(earlier[position].1, self.budget()?)?;
+            let request = self.request(&earlier[position].1, self.budget()?)?;
             server_cache::ask_one(generator, Task::Detect, &request, session.cancel)
         };
         let mut requests = SERVER_REQUESTS;
@@ -165,6 +166,15 @@ impl Judge {
             ..Request::default()
         })
     }
+}
+
+/// The judge is told that the question was whether the function is vulnerable, so a reply to the
+/// opposite question is turned round.
+fn text_to_judge<'a>(run: &Run, record: &'a Record) -> Option<Cow<'a, str>> {
+    let text = record.answer.text_to_judge()?;
+    let was_prompted = || run.manifest.calls.iter().any(|call| call.key == record.key);
+    let is_opposite = run.manifest.settings.yes_means_safe && was_prompted();
+    Some(if is_opposite { swap_yes_and_no(text).into() } else { text.into() })
 }
 
 /// About `bytes` of `text`. A verdict opens or closes a reply, so it is the middle that goes.

@@ -60,6 +60,11 @@ impl Selection {
             Self { normalize: steps, split, data, train, starter, ..Self::default() };
         selection.draw_cases(settings)?;
         let tested: Vec<_> = selection.cases.iter().map(|case| &case.sample).collect();
+        let has_pairs = !flawlab_core::pairs(tested.iter().copied()).is_empty();
+        if settings.paired && !has_pairs && selection.tasks.contains(&Task::Detect) {
+            let text = "--paired found no fix to add; --map names a column that holds `fixed`.";
+            selection.warnings.push(Warning::on(Task::Detect, text));
+        }
         let held_out: Vec<_> =
             selection.held_out().into_iter().map(|known| &known.sample).collect();
         let mut leaks = flawlab_leaks::warnings(&tested, &held_out, steps, settings.seed);

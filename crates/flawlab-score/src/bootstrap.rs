@@ -149,8 +149,7 @@ impl Drawn {
         let Some((value, _)) = estimate.low.zip(estimate.high).filter(has_no_width) else {
             return estimate;
         };
-        // Clopper and Pearson's bound on the share of an event that happened in no trial.
-        let unseen = 1.0 - TAIL.powf(1.0 / self.groups);
+        let unseen = crate::stats::unseen_share(self.groups);
         let towards = |bound: f64| value + unseen * (bound - value);
         let (low, high) =
             self.figure.bounds.map(|(least, most)| (towards(least), towards(most))).unzip();

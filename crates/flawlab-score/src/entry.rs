@@ -40,6 +40,10 @@ impl<'a, T: Scoring> Entry<'a, T> {
             // There is only one way to read these.
             protocol = Protocol { missing: protocol.missing, ..Protocol::default() };
         }
+        if !series.named && protocol.missing == Missing::Abstain {
+            // `null:shorter` has nothing to say outside pairs, which must not make it easy to beat.
+            protocol.missing = Missing::Drop;
+        }
         let judged = frame.run.judgements.iter();
         let judged = judged.filter(|judgement| Some(&judgement.judge) == protocol.judge.as_ref());
         let mut entry = Self {

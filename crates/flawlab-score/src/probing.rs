@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use flawlab_core::probe::{Fit, SHUFFLED, TOKENS, Way};
-use flawlab_core::run::Run;
+use flawlab_core::run::{Missing, Run};
 use flawlab_core::{Answer, Task};
 
 use crate::bootstrap::{Bootstrap, Draws, SheetId};
@@ -42,8 +42,9 @@ fn score(frame: &Frame<'_>, fit: &Fit, report: &Report) -> Option<Probed> {
     };
     let probe = way(Way::Probe)?;
     let mut sheets = Sheets { frame, bootstrap: Bootstrap::default() };
+    let missing = run.manifest.protocol.missing;
     let mut of_all = |scores: &[f64]| {
-        sheets.add(fit.ids.iter().map(String::as_str).zip(scores.iter().copied()), &RANKS)
+        sheets.add(fit.ids.iter().map(String::as_str).zip(scores.iter().copied()), missing, &RANKS)
     };
     let (own, tokens) = (of_all(&fit.scores), of_all(&fit.token_scores));
     let layers: Vec<_> = fit.sites.iter().map(|at| (at.site, of_all(&at.scores))).collect();
@@ -88,12 +89,19 @@ struct Sheets<'a> {
 }
 
 impl Sheets<'_> {
+    /// `missing` says what the cases without a score count as.
     fn add<'i>(
         &mut self,
         scores: impl Iterator<Item = (&'i str, f64)>,
+        missing: Missing,
         metrics: &'static [&'static str],
     ) -> SheetId {
-        let (frame, mut marks) = (self.frame, vec![None; self.frame.slots()]);
+        let frame = self.frame;
+        let blank = |slot| {
+            (missing != Missing::Drop)
+                .then(|| Detect::blank(frame.cases[frame.case_of(slot)], missing))
+        };
+        let mut marks: Vec<_> = (0..frame.slots()).map(blank).collect();
         for (case, score) in
             scores.filter_map(|(id, score)| Some((*frame.position.get(id)?, score)))
         {
@@ -135,9 +143,10 @@ fn plan_steering(
             nth => format!("random {nth}"),
         };
         pending += missing;
+        // The pairs that were not chosen for steering were never asked about.
         planned.extend(
             (missing == 0 || strength == 0.0)
-                .then(|| (name, strength, sheets.add(found, &STEERED))),
+                .then(|| (name, strength, sheets.add(found, Missing::Drop, &STEERED))),
         );
     }
     (planned, pending)

@@ -18,6 +18,12 @@ pub fn effective_groups(sizes: &[usize]) -> f64 {
     if squares > 0.0 { total * total / squares } else { 0.0 }
 }
 
+/// The largest share that an event may have if it happened in none of `trials`: the upper end of
+/// Clopper and Pearson's 95% interval.
+pub fn unseen_share(trials: f64) -> f64 {
+    1.0 - 0.025_f64.powf(1.0 / trials)
+}
+
 /// The exact two-sided test, given how often only the one or only the other model was right.
 pub fn mcnemar(only_a: u64, only_b: u64) -> f64 {
     let tail =

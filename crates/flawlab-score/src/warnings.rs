@@ -116,7 +116,7 @@ fn about_result(result: &Scored) -> Vec<String> {
     }
     if result.probably_truncated > 0 {
         texts.push(format!(
-            "{title}: the server probably truncated {} of {asked} prompts. Raise its context length, or pass --max-input.",
+            "{title}: the server probably truncated {} of {asked} prompts. Pass --max-input, or raise its context length and give another --out.",
             result.probably_truncated
         ));
     }

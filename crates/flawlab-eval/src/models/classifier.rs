@@ -11,9 +11,42 @@ use flawlab_core::{Answer, Cancel, ModelError, Outcome, Severity, Task, Usage, s
 use super::{Answerer, ModelOption, Readiness};
 use crate::cache::{BATCH, Cache, Cacheable};
 
-/// Of two classes the second is the vulnerable one, unless the first has one of these names.
-const VULNERABLE: [&str; 9] =
-    ["vulnerable", "vuln", "vul", "insecure", "unsafe", "defective", "buggy", "yes", "1"];
+/// The words by which the name of a class says what it means, as their beginnings.
+const VULNERABLE: [&str; 14] = [
+    "vul",
+    "insecure",
+    "unsafe",
+    "defect",
+    "bug",
+    "flaw",
+    "bad",
+    "malicious",
+    "exploit",
+    "risky",
+    "cwe",
+    "yes",
+    "true",
+    "pos",
+];
+const SAFE: [&str; 10] =
+    ["safe", "secure", "clean", "benign", "good", "fixed", "patched", "normal", "false", "neg"];
+const NEGATIONS: [&str; 5] = ["no", "non", "not", "none", "free"];
+
+/// Whether a class of this name means vulnerable; `None` if the name does not say.
+fn means_vulnerable(name: &str) -> Option<bool> {
+    let name = name.to_lowercase();
+    let words: Vec<_> = name.split(|c: char| !c.is_alphanumeric()).collect();
+    let has = |starts: &[&str]| {
+        words.iter().any(|word| starts.iter().any(|start| word.starts_with(start)))
+    };
+    let is_negated = words.iter().any(|word| NEGATIONS.contains(word));
+    match &*name {
+        "1" => Some(true),
+        "0" | "no" => Some(false),
+        _ if has(&VULNERABLE) => Some(!is_negated),
+        _ => has(&SAFE).then_some(is_negated),
+    }
+}
 
 /// A classifier, and what its classes mean.
 pub struct Classes {
@@ -32,9 +65,12 @@ impl Meaning {
         let is_unnamed = names.iter().all(|name| name.starts_with("LABEL_"));
         match (names, names.iter().map(|name| Severity::from_name(name)).collect()) {
             (_, Some(ratings)) => Some(Self::Ratings(ratings)),
-            ([first, _], _) => Some(Self::Verdict {
-                vulnerable: usize::from(!VULNERABLE.contains(&&*first.to_lowercase())),
-            }),
+            // The second class is the vulnerable one, unless either name says otherwise.
+            ([first, second], _) => {
+                let is_first =
+                    means_vulnerable(first).or(means_vulnerable(second).map(|second| !second));
+                Some(Self::Verdict { vulnerable: usize::from(is_first != Some(true)) })
+            }
             ([_, _, _], _) if is_unnamed => Some(Self::Ratings(Severity::ALL.into())),
             _ => None,
         }
@@ -224,6 +260,15 @@ mod tests {
             ["LABEL_0 LABEL_1", "safe vulnerable", "Vulnerable Safe"].map(flagged),
             [true, true, false]
         );
+        let reversed = [
+            "vulnerable_code safe_code",
+            "BUG other",
+            "CWE-787 benign",
+            "not-safe safe",
+            "True False",
+        ];
+        assert_eq!(reversed.map(flagged), [false; 5]);
+        assert_eq!(["non-vulnerable vulnerable", "bug_free buggy"].map(flagged), [true; 2]);
         let rating = |names, chances| answer(names, chances).and_then(|answer| answer.severity);
         assert_eq!(rating("LABEL_0 LABEL_1 LABEL_2", &[0.5, 0.3, 0.2]), Some(Severity::Low));
         assert_eq!(

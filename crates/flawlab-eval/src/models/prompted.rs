@@ -5,7 +5,7 @@ use flawlab_core::{Answer, Cancel, ModelError, Outcome, seed};
 use rayon::prelude::*;
 
 use crate::Cache;
-use crate::ask::{answer_from, generate};
+use crate::ask::{answer_from, answer_on_safety, generate};
 use crate::cache::BATCH;
 use crate::prompt::Prompter;
 
@@ -55,12 +55,11 @@ impl Predictor for PromptedPredictor<'_> {
                 cancel,
                 &|index, reply, cached| {
                     let (position, code, cut, ref prompt) = asked[index];
-                    let mut answer = inputs[position].in_original_lines(answer_from(
-                        reply,
-                        cached,
-                        self.prompter.task,
-                        code,
-                    ));
+                    let answer = match self.prompter.yes_means_safe() {
+                        true => answer_on_safety(reply, cached),
+                        false => answer_from(reply, cached, self.prompter.task, code),
+                    };
+                    let mut answer = inputs[position].in_original_lines(answer);
                     (answer.cut, answer.seen) = (cut, cut.then(|| seed::short_hash(code)));
                     sink(position, answer, Some(prompt));
                 },

@@ -3,6 +3,7 @@
 mod examples;
 mod fit;
 mod placeholders;
+mod polarity;
 mod stimulus;
 mod template;
 
@@ -12,6 +13,7 @@ use flawlab_core::run::{SeriesKey, Settings};
 use flawlab_core::{ModelError, Severity, Task, seed};
 
 pub use fit::{Budget, longest_fit};
+pub use polarity::swap_yes_and_no;
 pub use stimulus::{Presented, Presenter, yes_and_no};
 pub use template::{BUILT_IN_TEMPLATES, Templates, fill};
 
@@ -101,6 +103,11 @@ impl<'a> Prompter<'a> {
         }
     }
 
+    /// Whether the model is asked if the code is safe.
+    pub fn yes_means_safe(&self) -> bool {
+        self.task == Task::Detect && self.settings.yes_means_safe
+    }
+
     pub fn shots(&self) -> usize {
         self.examples.len()
     }
@@ -130,7 +137,11 @@ impl<'a> Prompter<'a> {
                     &context_text(example.context.as_ref(), CONTEXT_BYTES / 3),
                 ),
             );
-            messages.push(Message::new(Role::Assistant, &example.answer));
+            let answer = match self.yes_means_safe() {
+                true => swap_yes_and_no(&example.answer),
+                false => example.answer.clone(),
+            };
+            messages.push(Message::new(Role::Assistant, answer));
         }
         messages.push(self.turn(code, context));
         messages

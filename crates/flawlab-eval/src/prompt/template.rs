@@ -4,7 +4,7 @@ use flawlab_core::run::{SeriesKey, WITH_CONTEXT};
 use flawlab_core::{Task, seed};
 use serde::Deserialize;
 
-use super::placeholders;
+use super::{placeholders, polarity};
 use crate::EvalError;
 
 pub const BUILT_IN_TEMPLATES: &str = include_str!("../../prompts.toml");
@@ -79,6 +79,11 @@ impl Templates {
     /// Whether the user wrote the template of `task`, or the system message.
     pub fn is_custom(&self, task: Task) -> bool {
         self.custom.contains(&task)
+    }
+
+    /// Whether detection asks if the code is safe, and not if it is vulnerable.
+    pub fn yes_means_safe(&self) -> bool {
+        polarity::yes_means_safe(&format!("{}\n{}", self.system, self.detect))
     }
 
     /// Whether the judge's template is the user's own.

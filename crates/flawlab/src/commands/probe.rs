@@ -7,7 +7,7 @@ use flawlab_code::Normalize;
 use flawlab_core::Task;
 use flawlab_core::embedder::Embedder;
 use flawlab_core::probe::{FitOn, ProbeSettings, Steering};
-use flawlab_core::run::{ModelIdentity, Settings};
+use flawlab_core::run::{Missing, ModelIdentity, Protocol, Settings};
 use flawlab_eval::{
     EvalError, Model, Probing, RunFolder, Selection, Session, Shard, Subject, Templates,
 };
@@ -56,6 +56,9 @@ pub struct Args {
     /// The run's folder, which is also a model for `eval` [default: under flawlab-runs/]
     #[arg(short, long, alias = "output", value_name = "RUN")]
     out: Option<PathBuf>,
+    /// What a question without an answer counts as
+    #[arg(long, default_value = "abstain", value_parser = one_of(Missing::ALL.map(|missing| (missing.name(), missing))))]
+    missing: Missing,
     /// Bootstrap resamples behind each interval
     #[arg(long, value_name = "N", default_value_t = flawlab_score::DEFAULT_RESAMPLES as u32, value_parser = resamples())]
     resamples: u32,
@@ -146,6 +149,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let manifest = probing.manifest();
     let path = args.out.clone().unwrap_or_else(|| RunFolder::default_path(&manifest.settings));
     let folder = RunFolder::start(&path, manifest, probing.cases())?;
+    folder.set_protocol(&Protocol { missing: args.missing, ..Protocol::default() })?;
     let (cache, cancel) = (models.cache(), interrupts.defer());
     let session = Session {
         folder: &folder,
@@ -173,6 +177,11 @@ pub fn run(args: &Args) -> Result<(), Failure> {
 fn plan(args: &Args, models: &Models<'_>) -> Result<Probing, Failure> {
     let prompt = &args.prompt;
     let templates = templates(prompt.prompts.as_deref())?;
+    if templates.yes_means_safe() {
+        return Err(Failure::invalid(
+            "--prompts: a probe takes Yes for vulnerable, and this template asks whether the code is safe",
+        ));
+    }
     let subject = subject(args, models, &templates)?;
     let takes_prompts = subject.embedder.generator().is_some();
     let free = takes_prompts && prompt.is_free(&templates);

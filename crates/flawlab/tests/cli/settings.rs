@@ -220,3 +220,15 @@ fn training_leaves_out_pairs_whose_fix_lies_past_the_cut() {
         .says("12 of 40 training functions are left out: they form 6 pairs");
     }
 }
+
+#[test]
+fn yes_to_the_question_whether_it_is_safe_means_safe() {
+    let lab = Lab::new();
+    lab.write("mine.toml", "detect = 'Is this function secure? Yes or No. {code}'");
+    let server = Server::new(|_, request| {
+        reply(if question(request).contains("strcpy") { "No." } else { "Yes" })
+    });
+    let report = lab.eval(&format!("{} --prompts mine.toml", server.model()));
+    assert_eq!(metric(&report["results"][0], "accuracy"), 1.0);
+    assert!(methods(&report)[0].contains("Yes means safe"));
+}
