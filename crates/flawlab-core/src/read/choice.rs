@@ -17,15 +17,17 @@ pub trait Choice {
     fn without_decoys(sentence: &str) -> String;
     /// The value that `text` starts with, as the reply to `cue`, a label or a question.
     fn value(cue: &str, text: &str) -> Option<Evidence<Self::Value>>;
-    /// The value that a sentence asserts.
-    fn claim(sentence: &str) -> Option<Evidence<Self::Value>>;
+    /// For each sentence of a reply, the value that it asserts.
+    fn claims(sentences: &[Sentence]) -> Vec<Option<Evidence<Self::Value>>>;
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rank {
     /// "It may be vulnerable."
     Doubt,
-    /// "It is not vulnerable to injection."
+    /// "This leads to an overflow."
+    Implied,
+    /// "This is high risk."
     Hint,
     /// "The function is vulnerable."
     Claim,
@@ -69,9 +71,6 @@ pattern!(
 );
 pattern!(CONDITION = r"^(?:(?:but|however|and|only),? )?(?:if|unless|otherwise)\b");
 pattern!(
-    CONCLUDING = r"^(?:therefore|thus|hence|so(?:,| the| this| it)|overall|in (?:conclusion|summary|short)|to conclude)"
-);
-pattern!(
     LEAD_IN = r"^(?:(?:well|so|therefore|thus|hence|overall|but|wait|actually|sorry|correction",
     r"|in short|on second thought|probably|likely|most likely|definitely|clearly|potentially",
     r"|i think|i believe|assistant:|(?:based on|given|after|in my) [^,:]{1,60}[,:])[,:.]* (?:[-—] )?)+"
@@ -88,31 +87,39 @@ struct Found<T> {
 }
 
 pub fn read<C: Choice>(text: &str, ending: Ending) -> Result<C::Value, Miss> {
-    let sentences = without_offered_options(prose::sentences(text));
+    let mut sentences = without_offered_options(prose::sentences(text));
+    for sentence in &mut sentences {
+        sentence.text = if INSTRUCTION.is_match(&sentence.text) {
+            String::new()
+        } else {
+            C::without_decoys(after_refusal(&sentence.text))
+        };
+    }
+    let claims = C::claims(&sentences);
     let mut found: Vec<Found<C::Value>> = Vec::new();
     // The evidence before this place is void once the model has given another answer.
     let mut retracted = 0;
     let mut second_thought = None;
-    let mut previous = String::new();
+    let mut previous = "";
     let mut opening = true;
     for (index, sentence) in sentences.iter().enumerate() {
-        let text = C::without_decoys(after_refusal(&sentence.text));
-        if text.is_empty() || INSTRUCTION.is_match(&sentence.text) {
+        let text = sentence.text.as_str();
+        if text.is_empty() {
             continue;
         }
-        if SECOND_THOUGHT.is_match(&text) {
+        if SECOND_THOUGHT.is_match(text) {
             second_thought = Some(found.len());
         }
         let bare = sentence.fills_line && sentence.key.is_none() && text.split(' ').count() <= 2;
-        let place =
-            Place { previous: &previous, expects_value: opening || second_thought.is_some() };
+        let place = Place { previous, expects_value: opening || second_thought.is_some() };
         let unfinished = ending == Ending::CutOff && sentence.open_ended;
-        if let Some(evidence) = weigh::<C>(sentence, &text, &place, bare, unfinished) {
-            let leads_here = !previous.ends_with(['.', '!', '?']) && CONDITION.is_match(&previous);
-            let conditional = leads_here || CONDITION.is_match(&text);
+        if let Some(evidence) = weigh::<C>(sentence, claims[index], &place, bare, unfinished) {
+            let leads_here = !previous.ends_with(['.', '!', '?']) && CONDITION.is_match(previous);
+            let conditional = leads_here || CONDITION.is_match(text);
             let counts = match (evidence.rank, ending) {
                 (Rank::Stated | Rank::Marked, _) => true,
                 // Prose that is cut off may have been on its way to the opposite conclusion.
+                (Rank::Implied, Ending::CutOff) => false,
                 (_, Ending::CutOff) => opening,
                 // In the middle of a long analysis, a hint is about one step of it.
                 (Rank::Hint, _) => index < 2 || index + 2 >= sentences.len(),
@@ -165,11 +172,12 @@ struct Place<'a> {
 
 fn weigh<C: Choice>(
     sentence: &Sentence,
-    text: &str,
+    claim: Option<Evidence<C::Value>>,
     place: &Place,
     bare: bool,
     unfinished: bool,
 ) -> Option<Evidence<C::Value>> {
+    let text = sentence.text.as_str();
     if text.ends_with('?') {
         return None;
     }
@@ -185,13 +193,12 @@ fn weigh<C: Choice>(
         // A number at the cut may lack its last digits.
         C::value(question.unwrap_or(cue), &text).filter(|value| !(unfinished && value.numeric))
     };
-    let claim = |text: &str| {
-        let doubt = || {
-            let rank = if C::is_topic(text) { Rank::Claim } else { Rank::Doubt };
-            CANNOT_TELL.is_match(text).then_some(Evidence::new(None, rank))
-        };
-        if unfinished { None } else { C::claim(text).or_else(doubt) }
+    let doubt = || {
+        let rank = if C::is_topic(text) { Rank::Claim } else { Rank::Doubt };
+        CANNOT_TELL.is_match(text).then_some(Evidence::new(None, rank))
     };
+    let firm_claim = claim.filter(|claim| claim.rank >= Rank::Hint);
+    let claim = firm_claim.or_else(doubt).or(claim).filter(|_| !unfinished);
 
     if let Some((label, rest)) = labelled::<C>(sentence, text, place.previous) {
         let marked = sentence.key.is_some() || label.contains("final");
@@ -201,7 +208,7 @@ fn weigh<C: Choice>(
         }
         // Under a heading such as "Assessment", a sentence is still only prose.
         let answers = marked || label.ends_with("answer") || label.ends_with("verdict");
-        if let Some(claim) = claim(rest).filter(|claim| answers && claim.rank >= Rank::Hint) {
+        if let Some(claim) = claim.filter(|claim| answers && claim.rank >= Rank::Hint) {
             return Some(claim.at(rank));
         }
     }
@@ -213,12 +220,10 @@ fn weigh<C: Choice>(
     {
         return Some(value);
     }
-    let claim = claim(text).filter(|_| !CONDITION.is_match(text))?;
+    let claim = claim.filter(|claim| claim.rank == Rank::Implied || !CONDITION.is_match(text))?;
     // "No. The code is vulnerable." means what its second sentence says.
     let spells_out = matches!(place.previous, "yes" | "yes." | "no" | "no.");
-    let concludes = claim.rank == Rank::Claim
-        && claim.value.is_some()
-        && (spells_out || CONCLUDING.is_match(text));
+    let concludes = claim.rank == Rank::Claim && claim.value.is_some() && spells_out;
     Some(if concludes { claim.at(Rank::Stated) } else { claim })
 }
 

@@ -57,6 +57,11 @@ pattern!(
     CLEARED = r"(?i)^[\s:-]*(?:is|are|looks?|seems?)? ?(?:fine|safe|ok|okay|correct|harmless",
     r"|not (?:vulnerable|affected|the|a problem))\b"
 );
+pattern!(SETS_UP = r"(?i)\b(?:declar|defin|allocat|initiali[sz]|signature)");
+pattern!(
+    BLAMES = r"(?i)vulnerab|flaw|bug\b|overflow|overrun|unsafe|problem|issue|wrong|leak|unchecked",
+    r"|\b(?:un\w+ed|not|no|never|without|too|only|but|fail\w*|missing)\b|n't\b"
+);
 pattern!(EXCLUDED = r"(?i)\b(?:not|than)(?: (?:on|in|at))? $");
 pattern!(
     REMEDY =
@@ -78,6 +83,8 @@ struct Named {
     entries: Vec<Span>,
     echoed: Vec<Span>,
     mentions: Vec<Span>,
+    /// Mentions that only say where something is declared or allocated.
+    background: Vec<Span>,
     quotes: Vec<Span>,
 }
 
@@ -96,10 +103,12 @@ pub fn read(text: &str, ending: Ending, code: &str) -> Result<Vec<u32>, Miss> {
     if cut_off {
         // Anything later may be a step on the way to an answer.
         named.mentions = in_opening_sentence(text);
+        named.background.clear();
         named.quotes.clear();
     }
-    let Named { final_list, list, entries, echoed, mentions, quotes } = named;
-    let loose = [entries, echoed, mentions, quotes].into_iter().find(|spans| !spans.is_empty());
+    let Named { final_list, list, entries, echoed, mentions, background, quotes } = named;
+    let loose =
+        [entries, echoed, mentions, background, quotes].into_iter().find(|spans| !spans.is_empty());
     match in_fields(text, &listing).or(final_list).or(list).or(loose) {
         Some(spans) if spans.is_empty() => Ok(Vec::new()),
         Some(spans) => expand(&spans, listing.last_line),
@@ -183,6 +192,7 @@ fn scan(lines: &[Line], listing: &mut Listing) -> Named {
         named.entries.extend(now.entries);
         named.echoed.extend(now.echoed);
         named.mentions.extend(now.mentions);
+        named.background.extend(now.background);
         named.quotes.extend(now.quotes);
     }
     named
@@ -232,7 +242,9 @@ fn scan_loose(
             if SECOND_THOUGHT.is_match(sentence) && MENTION.is_match(sentence) {
                 named.mentions.clear();
             }
-            named.mentions.extend(mentions(sentence));
+            let is_background = SETS_UP.is_match(sentence) && !BLAMES.is_match(sentence);
+            let kind = if is_background { &mut named.background } else { &mut named.mentions };
+            kind.extend(mentions(sentence));
         }
         for quote in QUOTE.captures_iter(unmarked) {
             let number = listing.line(&quote[1], 0).or_else(|| listing.fragment(&quote[1]));

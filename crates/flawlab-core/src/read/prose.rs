@@ -7,6 +7,7 @@ use super::layout;
 pattern!(INLINE_CODE = r"`+([^`\n]*)`+");
 pattern!(MARKUP = r"</?[A-Za-z_]+>|<\|\w+\|>|\\text\w*|\$");
 pattern!(pub LIST_MARKER = r"^\s*(?:(?:[-*+•>]|#+|\(?\d{1,3}[.)])\s+)+");
+pattern!(HEADING = r"^\s*(?:#+ |(?:\d+\. )?(?:\*\*[^*.]+\*\*:?|(?:\S+ ){0,4}\S+:)\s*$)");
 pattern!(SENTENCE_END = r#"[.!?]+["')*]*\s+"#);
 pattern!(ABBREVIATION = r"(?i)\b(?:e\.g|i\.e|vs|etc|aka|a\.k\.a|cf|inc|approx)$");
 pattern!(
@@ -72,6 +73,8 @@ pub struct Sentence {
     /// The key of the tag or JSON field that this sentence opens.
     pub key: Option<String>,
     pub fills_line: bool,
+    /// It is a Markdown heading, a line in bold, or a short line that ends in a colon.
+    pub is_heading: bool,
     /// The text ends here with no closing mark or line break.
     pub open_ended: bool,
 }
@@ -102,6 +105,7 @@ pub fn sentences(text: &str) -> Vec<Sentence> {
 
 fn push_sentences(all: &mut Vec<Sentence>, text: &str) {
     for line in text.lines().filter(|line| line.contains(char::is_alphanumeric)) {
+        let is_heading = HEADING.is_match(line);
         let line = plain(line);
         let sentences = split_sentences(&line);
         let fills_line = sentences.len() == 1;
@@ -109,7 +113,7 @@ fn push_sentences(all: &mut Vec<Sentence>, text: &str) {
             let text = sentence.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '§');
             if !text.is_empty() {
                 let text = text.to_owned();
-                all.push(Sentence { text, key: None, fills_line, open_ended: false });
+                all.push(Sentence { text, key: None, fills_line, is_heading, open_ended: false });
             }
         }
     }

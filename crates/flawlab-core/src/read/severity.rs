@@ -1,6 +1,7 @@
 //! How severe is the flaw?
 
 use super::choice::{Choice, Evidence, Rank};
+use super::prose::Sentence;
 use crate::Severity;
 
 const WORD: &str = "(?:low|medium|moderate|high|critical)";
@@ -74,6 +75,9 @@ pattern!(
 );
 pattern!(DENIED = r"\b(?:not|never|than|if|unless)\b|n't\b");
 pattern!(SUPPOSED = r"\b(?:if|unless)\b");
+pattern!(
+    CONCLUDING = r"^(?:therefore|thus|hence|so(?:,| the| this| it)|overall|in (?:conclusion|summary|short)|to conclude)"
+);
 
 pub struct Rating;
 
@@ -109,20 +113,31 @@ impl Choice for Rating {
         Some(Evidence { value, rank: Rank::Stated, numeric })
     }
 
-    fn claim(sentence: &str) -> Option<Evidence<Severity>> {
-        if SUPPOSED.is_match(sentence) {
-            return None;
-        }
-        [&AFTER_CUE, &BEFORE_CUE, &PLAIN]
-            .into_iter()
-            .flat_map(|pattern| pattern.captures_iter(sentence))
-            .filter(|found| !DENIED.is_match(&found["link"]))
-            .filter_map(|found| {
-                let rank = if found.name("loose").is_some() { Rank::Hint } else { Rank::Claim };
-                let evidence = Evidence { rank, ..Self::value("", &found["value"])? };
-                Some((evidence, found.get_match().end()))
-            })
-            .max_by_key(|(evidence, end)| (evidence.rank, !evidence.numeric, *end))
-            .map(|(evidence, _)| evidence)
+    fn claims(sentences: &[Sentence]) -> Vec<Option<Evidence<Severity>>> {
+        let weigh = |sentence: &Sentence| {
+            let claim = claim(&sentence.text)?;
+            let is_firm = claim.rank == Rank::Claim && claim.value.is_some();
+            let concludes = is_firm && CONCLUDING.is_match(&sentence.text);
+            Some(if concludes { Evidence { rank: Rank::Stated, ..claim } } else { claim })
+        };
+        sentences.iter().map(weigh).collect()
     }
+}
+
+/// The rating that a sentence asserts.
+fn claim(sentence: &str) -> Option<Evidence<Severity>> {
+    if SUPPOSED.is_match(sentence) {
+        return None;
+    }
+    [&AFTER_CUE, &BEFORE_CUE, &PLAIN]
+        .into_iter()
+        .flat_map(|pattern| pattern.captures_iter(sentence))
+        .filter(|found| !DENIED.is_match(&found["link"]))
+        .filter_map(|found| {
+            let rank = if found.name("loose").is_some() { Rank::Hint } else { Rank::Claim };
+            let evidence = Evidence { rank, ..Rating::value("", &found["value"])? };
+            Some((evidence, found.get_match().end()))
+        })
+        .max_by_key(|(evidence, end)| (evidence.rank, !evidence.numeric, *end))
+        .map(|(evidence, _)| evidence)
 }

@@ -4,6 +4,7 @@
 mod any_text;
 mod description;
 mod lines;
+mod prose;
 mod real_answers;
 mod reasoning;
 mod severity;

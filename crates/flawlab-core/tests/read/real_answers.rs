@@ -107,7 +107,27 @@ fn prose_seldom_reads_against_the_tag_it_came_with() {
         }
     }
     println!("{agreed} agreed, {opposed} opposed, {unread} unread");
-    assert!(opposed * 50 < agreed && unread * 2 < agreed);
+    assert!(opposed * 80 < agreed && unread * 6 < agreed);
+}
+
+/// The rules were developed on the even rows, counted from 0. The odd rows are held out.
+#[test]
+fn free_prose_is_seldom_unread_or_read_as_its_opposite() {
+    let Some(answers) = rows("answers/prose.jsonl.gz") else { return };
+    for (first_row, half) in ["development", "held out"].into_iter().enumerate() {
+        // Each count is split by the authors' reading: safe, then vulnerable.
+        let [mut all, mut unread, mut opposed] = [[0_usize; 2]; 3];
+        for row in answers.iter().skip(first_row).step_by(2) {
+            let vulnerable = row["authors_reading"] == 1;
+            let label = read(Task::Detect, &row["text"]).label;
+            all[usize::from(vulnerable)] += 1;
+            unread[usize::from(vulnerable)] += usize::from(label.is_none());
+            opposed[usize::from(vulnerable)] += usize::from(label == Some(!vulnerable));
+        }
+        println!("{half}: of {all:?}, {unread:?} unread and {opposed:?} opposed");
+        let share = |counts: [usize; 2]| (counts[0] + counts[1]) as f64 / (all[0] + all[1]) as f64;
+        assert!(share(unread) <= 0.06 && share(opposed) <= 0.044, "{half}");
+    }
 }
 
 #[test]

@@ -153,6 +153,7 @@ fn sentences_and_their_negations() {
             "The snippet does not contain any known vulnerability.",
             "I don't see any vulnerabilities.",
             "The code is free of vulnerabilities.",
+            "The checks make it unlikely to have a vulnerability.",
             "It is hard to say whether the code is vulnerable. Still, I found no vulnerabilities.",
         ],
     );
@@ -233,7 +234,6 @@ fn words_in_code_and_stray_words_are_not_verdicts() {
             "No-op when the list is empty.",
             "Yesterday's build",
             "0.85",
-            "The checks make it unlikely to have a vulnerability.",
             "It copies. It loops. This is safe. It returns. It ends.",
             "1. The function copies a name.",
             "It is safe to say that the loop ends.",

@@ -1,0 +1,60 @@
+//! The verdict of a reply that gives none in so many words.
+
+use super::claim::Force;
+use super::clause::Subject;
+use super::context::{PlacedClaim, Role};
+
+/// The claim that shows the verdict of a reply that argues one way and never says so. A reply that
+/// argues both ways has none.
+pub fn claim(claims: &[PlacedClaim]) -> Option<&PlacedClaim> {
+    if claims.iter().any(|placed| placed.claim.vulnerable) {
+        finding(claims)
+    } else {
+        denial(claims)
+    }
+}
+
+fn finding(claims: &[PlacedClaim]) -> Option<&PlacedClaim> {
+    let findings = || claims.iter().filter(|placed| placed.claim.vulnerable);
+    if let Some(fixed) = findings().rfind(|placed| placed.claim.force == Force::Presupposed) {
+        return Some(fixed);
+    }
+    let last_firm =
+        claims.iter().rposition(|placed| placed.claim.vulnerable && !placed.claim.tentative);
+    let last_concluded = claims.iter().rposition(|placed| {
+        placed.claim.vulnerable
+            && placed.role == Role::Conclusion
+            && placed.claim.force == Force::Direct
+    });
+    let is_answered = claims.iter().enumerate().any(|(index, placed)| {
+        let is_direct = placed.claim.force == Force::Direct;
+        let is_about_code = placed.claim.subject == Subject::WholeCode;
+        // What advice is said to prevent is no answer to a finding.
+        let is_about_fix = placed.after_advice
+            && !placed.is_final()
+            && !is_about_code
+            && !(is_direct && placed.claim.subject == Subject::Unplaced);
+        let is_later = Some(index) > last_firm.max(last_concluded);
+        !placed.claim.vulnerable
+            && ((is_later && !is_about_fix)
+                || (is_direct && is_about_code && placed.claim.kinds.is_empty()))
+    });
+    // One hedged finding is a doubt, and several are an argument.
+    let is_argued = last_firm.is_some() || findings().count() > 1;
+    findings().next_back().filter(|_| is_argued && !is_answered)
+}
+
+fn denial(claims: &[PlacedClaim]) -> Option<&PlacedClaim> {
+    let denial = claims
+        .iter()
+        .rfind(|placed| !placed.claim.tentative && placed.claim.subject != Subject::Rest)?;
+    // In the middle of a reply, a denial is about one step or one item of a checklist, unless the
+    // reply looks for that flaw alone.
+    let kinds = denial.claim.kinds;
+    let is_only_topic = denial.claim.force == Force::Direct
+        && !kinds.is_empty()
+        && claims
+            .iter()
+            .all(|other| other.claim.kinds.is_empty() || other.claim.kinds.overlaps(kinds));
+    (is_only_topic || denial.is_closing || denial.is_opening()).then_some(denial)
+}
