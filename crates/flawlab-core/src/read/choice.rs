@@ -61,7 +61,7 @@ pattern!(
     r"|conclusion|decision|classification|prediction|label|output|response|assessment|a)$"
 );
 pattern!(
-    ANSWER_IS = r"\b((?:final )?(?:answer|verdict))(?: (?:is|would be|should be|remains):?|:| -) ",
+    ANSWER_IS = r"(?:^|[^\w-])((?:final )?(?:answer|verdict))(?: (?:is|would be|should be|remains):?|:| -) ",
     r"|\bi(?: would|'d) (say|answer):? "
 );
 pattern!(

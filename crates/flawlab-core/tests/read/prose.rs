@@ -251,6 +251,8 @@ fn negation_reaches_across_lists_asides_and_main_clauses() {
             "SQL injection is not a concern in this code.",
             "It doesn't present any security vulnerability.",
             "The code is tidy, with no vulnerabilities.",
+"It is not evident that the function has an overflow.",
+"The code has a race. In the end, the code is secure with that lock.",
             "Assuming that the helpers are correct, the code is not vulnerable.",
         ],
     );
@@ -360,6 +362,7 @@ fn hedges_conditions_and_background_are_no_verdict() {
         &[
             "The code might contain a buffer overflow.",
             "There could be a race condition.",
+"It is not possible to guarantee that the code is free of flaws.",
             "The code has a possible double free.",
             "It is possible that the function is vulnerable.",
             "The code is not necessarily safe.",
@@ -381,8 +384,17 @@ fn hedges_conditions_and_background_are_no_verdict() {
             "The function is not thread-safe.",
             "There is no overflow check.",
             "The function opens a file and prints each line.",
+"It computes -verdict - 1.",
         ],
     );
+}
+
+#[test]
+fn one_point_of_a_long_analysis_implies_nothing() {
+    let long = |point: &str| format!("{}{point} It returns. It ends.", "It reads a byte. ".repeat(15));
+    assert_eq!(read(&long("The sum leads to an overflow.")), UNREAD);
+    assert_eq!(read(&long("The lock prevents races.")), UNREAD);
+    assert_eq!(read(&long("The code is vulnerable to an overflow.")), VULNERABLE);
 }
 
 #[test]

@@ -45,8 +45,8 @@ pub fn claim(mention: &Mention) -> Option<Claim> {
         adjective != Vulnerable && verb.has(Can) && !verb.negated && !verb.has(Believe);
     // "Not vulnerable to timing tricks" leaves other flaws open.
     let names_unlisted_flaw = match (mention.phrase, mention.after) {
-        (_, [] | [Preposition, The, ..]) => false,
-        ([FreeOf], _) | ([_], [To | Preposition, ..]) => true,
+        (_, [] | [Against, The, ..]) => false,
+        ([FreeOf], _) | ([_], [To | Against, ..]) => true,
         _ => false,
     };
     if names_unlisted_flaw {
@@ -67,7 +67,7 @@ fn lead_up<'a>(mention: &Mention<'a>) -> Option<&'a [Word]> {
         }
         // "Safe to say".
         (_, [To, Believe | Unknown, ..]) if mention.phrase != [Vulnerable] => None,
-        (rest, [] | [To | In | Preposition | Of | Or | Nor, ..]) => Some(rest),
+        (rest, [] | [To | Against | In | Preposition | Of | Or | Nor, ..]) => Some(rest),
         (rest, [Filler | Given | Other | Will, ..]) => Some(rest),
         // "A secure way", "to secure the code".
         _ => None,

@@ -39,9 +39,16 @@ pub struct PlacedClaim {
 impl PlacedClaim {
     /// How many sentences at the start of a reply may hold its answer.
     const OPENING_SENTENCES: usize = 2;
+    /// How many sentences a short reply has at most.
+    const SHORT_REPLY: usize = 12;
 
     pub fn is_opening(&self) -> bool {
         self.sentence < Self::OPENING_SENTENCES
+    }
+
+    /// Whether it stands far into a long analysis, which weighs many points both ways.
+    pub fn is_in_long_analysis(&self) -> bool {
+        self.sentence >= Self::SHORT_REPLY
     }
 
     /// Whether it concludes the whole reply, and not only one step.
@@ -162,11 +169,14 @@ impl Context {
         use Subject::{Part, Remark, Rest, Revision, Same, Unplaced, WholeCode};
 
         let follows_fix = self.said_yes && self.after_advice && frame.role != Role::Conclusion;
+        // "Races: the code has none" is one item of a checklist.
+        let is_item = !opens_reply && frame.role == Role::Step && matches!(frame.words, [Word::Flaw(kinds), Word::Colon, ..] if !kinds.is_empty());
         let subject = match (claim.subject, frame.place) {
             (_, Some(Revision)) => Revision,
             _ if follows_fix && !claim.vulnerable => Revision,
             (WholeCode | Same | Unplaced, _) if frame.has_exception && !claim.vulnerable => Rest,
-            (WholeCode, _) if self.in_part && !clause.words.contains(&Word::Code) => Part,
+            (WholeCode | Same | Unplaced, _) if is_item && !claim.vulnerable => Part,
+(WholeCode, _) if self.in_part && !clause.words.contains(&Word::Code) => Part,
             (Same | Unplaced, Some(place)) => place,
             (Same, None) => self.topic.unwrap_or(WholeCode),
             (Remark, None) if opens_reply => WholeCode,
@@ -219,7 +229,7 @@ fn may_be_about_fix(frame: &Frame, clauses: &[Clause]) -> bool {
 
 /// The finding in "safe from injection, but not from races" and "not a leak but a race".
 fn exception(clause: &Clause, denial: Claim) -> Option<Claim> {
-    let ([Word::Not, Word::Preposition | Word::Of, Word::Flaw(kinds), ..]
+    let ([Word::Not, Word::Against | Word::Of, Word::Flaw(kinds), ..]
     | [Word::A, Word::Flaw(kinds)]) = *clause.words
     else {
         return None;

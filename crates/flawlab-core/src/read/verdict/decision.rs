@@ -83,7 +83,8 @@ fn is_undercut(
             && !next.claim.kinds.overlaps(placed.claim.kinds)
     });
     let is_mid_analysis = placed.role == Role::Step && !placed.is_opening();
-    in_same_sentence || (is_mid_analysis && last_worry > Some(placed.sentence))
+    let is_one_point = placed.is_in_long_analysis() && !placed.is_closing && !placed.claim.kinds.is_empty();
+    in_same_sentence || (is_mid_analysis && (is_one_point || last_worry > Some(placed.sentence)))
 }
 
 /// What a reply has said so far, in so many words.

@@ -53,7 +53,7 @@ fn caused_or_prevented(
     if sets_out || mention.phrase == [Problem] || (main_verb == Fix && !verb.negated) {
         return to_be_fixed(mention);
     }
-    let vulnerable = (main_verb == Cause) ^ verb.negated ^ lead.denial.is_some();
+    let vulnerable = (main_verb == Cause) ^ verb.negated ^ matches!(lead.denial, Some(Not | Nothing));
     let mut claim = mention.claim(vulnerable, verb.subject(), Force::Implied, &verb);
     // "I cannot rule out an overflow."
     claim.tentative |= verb.subject_words == [Person];
@@ -114,10 +114,11 @@ fn presence(mention: &Mention, lead: &Lead, verb: &VerbGroup) -> Option<Claim> {
     // A possible overflow, a leak or a "concern" is also found in code that is judged safe.
     let is_possible =
         lead.modifiers.contains(&Possible) || mention.after.first() == Some(&Possible);
-    let is_called_flaw = mention.calls_it_a_flaw() && (!is_possible || lead.modifiers.contains(&A));
+    let is_specific = lead.modifiers.contains(&A) && (subject != Subject::Unplaced || !mention.kinds().is_empty());
+ let is_called_flaw = mention.calls_it_a_flaw() && (!is_possible || is_specific);
     let is_mild =
         !is_called_flaw && (is_possible || [Kinds::LEAK, Kinds::WORRY].contains(&mention.kinds()));
-    let is_aside = equates && matches!(subject, Subject::Remark | Subject::SomethingElse);
+    let is_aside = equates && !matches!(subject, Subject::WholeCode | Subject::Same);
     let force = Force::direct_unless(vulnerable && (is_mild || is_aside || verb.has(Can)));
     let mut claim = mention.claim(vulnerable, subject, force, verb);
     let is_possible_worry = is_possible && mention.kinds() == Kinds::WORRY;

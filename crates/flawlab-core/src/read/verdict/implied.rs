@@ -41,7 +41,10 @@ fn finding(claims: &[PlacedClaim]) -> Option<&PlacedClaim> {
     });
     // One hedged finding is a doubt, and several are an argument.
     let is_argued = last_firm.is_some() || findings().count() > 1;
-    findings().next_back().filter(|_| is_argued && !is_answered)
+    let last = findings().next_back().filter(|_| is_argued && !is_answered)?;
+    // A long analysis lists worries whatever its verdict, so it must end on a firm one.
+    let ends_on_it = last.is_final() || (last.is_closing && last_firm.is_some());
+    (!last.is_in_long_analysis() || ends_on_it).then_some(last)
 }
 
 fn denial(claims: &[PlacedClaim]) -> Option<&PlacedClaim> {
@@ -56,5 +59,6 @@ fn denial(claims: &[PlacedClaim]) -> Option<&PlacedClaim> {
         && claims
             .iter()
             .all(|other| other.claim.kinds.is_empty() || other.claim.kinds.overlaps(kinds));
-    (is_only_topic || denial.is_closing || denial.is_opening()).then_some(denial)
+    let ends_short_reply = denial.is_closing && !denial.is_in_long_analysis();
+(is_only_topic || ends_short_reply || denial.is_opening()).then_some(denial)
 }

@@ -109,6 +109,7 @@ pub enum Word {
     Of,
     In,
     By,
+    Against,
     /// Any other preposition.
     Preposition,
     Or,
@@ -214,8 +215,8 @@ const WORDS: &[(Word, &str)] = &[
     (Word::Would, "would"),
     (Word::Will, "will, now, then, becomes, become"),
     (Word::Should, "should, must, ought to"),
-    (Word::APossible, "a possible"),
-    (Word::Possible, "possible, potential, possibility, potential for, feasible, theoretical"),
+    (Word::APossible, "a possible, a theoretical, theoretical"),
+    (Word::Possible, "possible, potential, possibility, potential for, feasible"),
     (Word::Advice, "recommend, recommended, advisable, important to, essential to, crucial to"),
     (Word::Advice, "need to, needs to, make sure, ensure, so that, in order to, best practice"),
     (Word::Advice, "good practice, necessary to, be sure, good idea, how to"),
@@ -247,7 +248,8 @@ const WORDS: &[(Word, &str)] = &[
     (Word::To, "to"),
     (Word::Of, "of, known as, related to, such as, like, namely, as"),
     (Word::In, "in, within, inside, on, at, throughout"),
-    (Word::Preposition, "from, against, for, with, about, than, after, before"),
+    (Word::Against, "from, against"),
+(Word::Preposition, "for, with, about, than, after, before"),
     (Word::Preposition, "into, through, via, under, upon, regarding"),
     (Word::By, "by"),
     (Word::Or, "or"),
@@ -360,7 +362,7 @@ pub fn words(sentence: &str) -> Vec<Word> {
         let (word, length) = listed.unwrap_or_else(|| (by_shape(first), 1));
         // "Does not present a flaw" uses the word as a verb.
         let is_verb =
-            *first == "present" && matches!(words[..], [.., Word::Do] | [.., Word::Do, Word::Not]);
+            *first == "present" && matches!(words[..], [.., Word::Do | Word::To] | [.., Word::Do, Word::Not]);
         words.push(if is_verb { Word::Have } else { word });
         // The commas of "is not, however, safe" end no clause.
         if let [.., Word::Be | Word::Not, Word::Pause, aside, Word::Pause] = words[..]

@@ -69,7 +69,7 @@ fn phrase_end(words: &[Word], start: usize) -> usize {
         match word {
             Flaw(_) | Problem | Attacker => (end, unlisted) = (at + 1, 0),
             Of | Or | Nor | And | Pause | A | The | Filler | Possible | Sign | Other => {}
-            To | Preposition if at == start + 1 && matches!(words[start], Safe | Vulnerable) => {}
+            To | Against if at == start + 1 && matches!(words[start], Safe | Vulnerable) => {}
             Defence if unlisted > 0 => {}
             Unknown if unlisted < MOST_ADJECTIVES => unlisted += 1,
             _ => break,
@@ -100,7 +100,9 @@ impl<'a> Lead<'a> {
             match before[at] {
                 A | APossible | The | This | Filler | Possible | Sign | Other | Vulnerable => {}
                 Pause | Or if joins_adjectives => {}
-                Of if matches!(before[..at].last(), Some(Sign | Possible)) => {}
+                // "A confirmed flaw".
+ Find if matches!(before[..at].last(), Some(A | The)) => {}
+ Of if matches!(before[..at].last(), Some(Sign | Possible)) => {}
                 Unknown | Piece | Exist if may_be_adjective && unlisted < MOST_ADJECTIVES => {
                     unlisted += 1;
                 }

@@ -35,6 +35,8 @@ impl<'a> VerbGroup<'a> {
             || subject_words.windows(2).any(|pair| pair == [Not, Sign]);
         verb.negated ^=
             is_ruled_out && subject_words.last() != Some(&That) && matches!(group, [To | Can, ..]);
+        // "The check prevents it from being exploited."
+        verb.negated ^= matches!(subject_words, [.., Against]) && subject_words.contains(&Prevent);
         verb.embed_in(main);
         verb
     }
@@ -44,18 +46,18 @@ impl<'a> VerbGroup<'a> {
         let negated = words.iter().filter(|word| matches!(word, Not | Nor)).count() % 2 == 1;
         // "I would say" and "I could not find" are firm.
         let hedged = (has(May) || has(Would)) && !has(Believe) && !(negated && has(Find));
-        Self { subject_words, words, negated, hedged }
+        // "I cannot say that it is safe" does not say that it is vulnerable.
+        let declines = negated && has(Believe) && (has(Can) || has(Possible));
+        Self { subject_words, words, negated, hedged: hedged || declines }
     }
 
     /// Takes on the negation or doubt of a main clause such as "I do not think that".
     pub fn embed_in(&mut self, main: &[Word]) {
-        let end = main.iter().rposition(|word| !matches!(word, That | Sign | A));
+        let end = main.iter().rposition(|word| !matches!(word, That | Sign | A | Exist));
         let Some(end) = end else { return };
         let main = VerbGroup::ending(&main[..=end]);
         self.negated ^= main.negated;
-        // "I cannot say that it is safe" does not say that it is vulnerable.
-        let declines = main.negated && main.has(Can) && main.has(Believe);
-        self.hedged |= declines || (!main.negated && (main.has(May) || main.has(Possible)));
+        self.hedged |= main.hedged || (!main.negated && (main.has(May) || main.has(Possible)));
     }
 
     pub fn has(&self, word: Word) -> bool {
@@ -89,7 +91,7 @@ fn embedded_start(words: &[Word]) -> usize {
     let opens = |at: &usize| match words[*at] {
         Believe | Find => true,
         May | Seem => matches!(words[at + 1], The | This | That | It | There),
-        That => *at > 0 && (belongs(words[at - 1]) || words[at - 1] == Sign),
+        That => *at > 0 && (belongs(words[at - 1]) || matches!(words[at - 1], Sign | Exist)),
         _ => false,
     };
     // The inner clause needs a subject of its own.
