@@ -51,14 +51,9 @@ pub enum Fault {
     Empty,
     #[error("{0}")]
     Unreadable(String),
-    #[error(
-        "no column is known to hold code; the columns are {0}. Name the column with \
-         --map code=COLUMN"
-    )]
+    #[error("no column is known to hold code; {0}")]
     UnknownLayout(String),
-    #[error(
-        "it is JSON, and not an object for each row. From pandas, save with orient=\"records\""
-    )]
+    #[error("it is JSON, and neither an object for each row nor columns of one length")]
     NotRows,
     #[error("{place}: {cause}")]
     Row { place: Place, cause: String },

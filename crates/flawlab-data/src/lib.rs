@@ -21,7 +21,7 @@ mod value;
 pub use error::{DataError, Fault, Place};
 pub use layout::layout_names;
 pub use options::{Limits, ReadOptions};
-pub use output::{Provenance, fingerprint, is_stream, remove, write};
+pub use output::{Provenance, check_ending, fingerprint, is_stream, remove, write};
 pub use pairs::add_fixes;
 pub use read::{DataSet, load, read_records, stream};
 pub use source::STARTER;

@@ -49,33 +49,53 @@ struct Line<'a> {
     lines: Option<[u32; 0]>,
 }
 
+enum Packing {
+    None,
+    Gzip,
+    Zstd,
+}
+
+/// Fails if [`write`] would refuse the ending of `path`, so that no work is done in vain.
+pub fn check_ending(path: &Path) -> Result<(), DataError> {
+    packing(path).map(drop)
+}
+
+fn packing(path: &Path) -> Result<Packing, DataError> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let (plain, packing) = match name.rsplit_once('.') {
+        Some((plain, "gz")) => (plain, Packing::Gzip),
+        Some((plain, "zst" | "zstd")) => (plain, Packing::Zstd),
+        _ => (name.as_str(), Packing::None),
+    };
+    // A version's number, as in `set-1.2`, is no ending.
+    match plain.rsplit_once('.') {
+        Some((_, ending))
+            if !["jsonl", "ndjson"].contains(&ending) && ending.parse::<u64>().is_err() =>
+        {
+            Err(DataError::Usage(format!(
+                "data sets are written as JSON Lines: give {} the ending .jsonl, .jsonl.gz or .jsonl.zst",
+                path.display()
+            )))
+        }
+        _ => Ok(packing),
+    }
+}
+
 /// Writes JSON Lines, compressed if `path` ends in `.gz` or `.zst`, and `PATH.provenance.json`.
 pub fn write(path: &Path, samples: &[Sample], provenance: &Provenance) -> Result<(), DataError> {
-    let name = path.to_string_lossy().to_lowercase();
-    let (plain, packing) = match name.rsplit_once('.') {
-        Some((plain, packing @ ("gz" | "zst" | "zstd"))) => (plain, packing),
-        _ => (name.as_str(), ""),
-    };
-    if let Some((_, "csv" | "tsv" | "parquet" | "db" | "sqlite" | "zip" | "xlsx")) =
-        plain.rsplit_once('.')
-    {
-        return Err(DataError::Usage(format!(
-            "data sets are written as JSON Lines: give {} the ending .jsonl, .jsonl.gz or .jsonl.zst",
-            path.display()
-        )));
-    }
+    let packing = packing(path)?;
     let mut ids = HashSet::new();
     if let Some(repeated) = samples.iter().find(|sample| !ids.insert(&sample.id)) {
         return Err(DataError::IdClash(repeated.id.clone()));
     }
 
     write_atomically(path, Durability::Synced, |out| match packing {
-        "" => write_lines(out, samples),
-        "gz" => {
+        Packing::None => write_lines(out, samples),
+        Packing::Gzip => {
             let mut packer = GzEncoder::new(out, Compression::default());
             write_lines(&mut packer, samples).and_then(|()| packer.try_finish())
         }
-        _ => {
+        Packing::Zstd => {
             let mut packer = zstd::Encoder::new(out, 0)?;
             packer.include_checksum(true)?;
             write_lines(&mut packer, samples).and_then(|()| packer.do_finish())

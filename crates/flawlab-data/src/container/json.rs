@@ -2,9 +2,10 @@
 
 use std::ops::ControlFlow;
 
+use super::json_table::{self, Orient};
 use super::window::Window;
 use super::{Record, Request, Sink, first_lines, json_record, line_length};
-use crate::error::Fault;
+use crate::error::{Fault, Place};
 use crate::text::{column_key, decode};
 
 #[derive(Debug, Clone, Copy)]
@@ -15,6 +16,8 @@ pub enum Shape {
     Values,
     /// One object whose members are arrays of records.
     Sections,
+    /// One object that is a whole table.
+    Table(Orient),
 }
 
 impl Shape {
@@ -28,6 +31,7 @@ impl Shape {
                 Some(byte) if byte.is_ascii_alphabetic() => return None,
                 _ => Self::Values,
             },
+            [b'{', ..] if let Some(orient) = Orient::of(text, request) => Self::Table(orient),
             [b'{', ..] if has_sections(text, request) => Self::Sections,
             [b'{', ..] if is_indented(line.trim_ascii(), text) => Self::Values,
             [b'{', ..] => Self::Lines,
@@ -117,7 +121,9 @@ pub fn scan(window: Window, shape: Shape, request: &Request, sink: &mut Sink) ->
                 reader.record(length, None)?
             }
             (Shape::Values, b'[') => reader.array(None)?,
-            (Shape::Sections, b'{') => reader.sections()?,
+            (Shape::Sections, b'{') => reader.members(Reader::section)?,
+            (Shape::Table(Orient::Rows), b'{') => reader.members(Reader::keyed_row)?,
+            (Shape::Table(Orient::Columns), b'{') => reader.columns()?,
             _ => {
                 let length = reader.value()?;
                 reader.record(length, None)?
@@ -160,13 +166,13 @@ impl Reader<'_, '_, '_, '_> {
     }
 
     fn record(&mut self, length: usize, heading: Option<&str>) -> Result<ControlFlow<()>, Fault> {
-        let text = decode(&self.window.rest()[..length]);
-        let recoded = matches!(text, std::borrow::Cow::Owned(_));
-        let cells = json_record::parse(&text, self.request);
-        let heading = heading.map(str::to_owned);
-        let flow = (self.sink)(Record { place: self.window.place(), heading, cells, recoded })?;
+        let text = &self.window.rest()[..length];
+        let positional = text.starts_with(b"[").then(|| json_table::positional_row(text));
+        let mut record =
+            parse(positional.as_deref().unwrap_or(text), self.window.place(), self.request);
+        record.heading = heading.map(str::to_owned);
         self.window.advance_row(length);
-        Ok(flow)
+        (self.sink)(record)
     }
 
     fn array(&mut self, heading: Option<&str>) -> Result<ControlFlow<()>, Fault> {
@@ -181,28 +187,80 @@ impl Reader<'_, '_, '_, '_> {
         Ok(ControlFlow::Continue(()))
     }
 
-    fn sections(&mut self) -> Result<ControlFlow<()>, Fault> {
+    /// Has `read` pass the value of each member of the object that starts here.
+    fn members(
+        &mut self,
+        read: fn(&mut Self, String) -> Result<ControlFlow<()>, Fault>,
+    ) -> Result<ControlFlow<()>, Fault> {
         self.window.advance(1);
         while self.next_inner_byte()? != b'}' {
             let length = self.value()?;
-            let heading = serde_json::from_str::<String>(&decode(&self.window.rest()[..length]));
+            let key = serde_json::from_str::<String>(&decode(&self.window.rest()[..length]));
             self.window.advance(length);
-            let (Ok(heading), b':') = (heading, self.next_inner_byte()?) else {
+            let (Ok(key), b':') = (key, self.next_inner_byte()?) else {
                 return Err(self.window.fault("it is not valid JSON: a key was expected"));
             };
             self.window.advance(1);
             self.next_inner_byte()?;
-            // Far enough to see past the bracket, wherever the window happens to end.
-            self.window
-                .measure(|text, _| text[1..].iter().position(|b| !b.is_ascii_whitespace()))?;
-            if !starts_records(self.window.rest()) {
-                let length = self.value()?;
-                self.window.advance(length);
-            } else if self.array(Some(&heading))?.is_break() {
+            if read(self, key)?.is_break() {
                 return Ok(ControlFlow::Break(()));
             }
         }
         self.window.advance(1);
         Ok(ControlFlow::Continue(()))
     }
+
+    fn section(&mut self, heading: String) -> Result<ControlFlow<()>, Fault> {
+        // Far enough to see past the bracket, wherever the window happens to end.
+        self.window.measure(|text, _| text[1..].iter().position(|b| !b.is_ascii_whitespace()))?;
+        if starts_records(self.window.rest()) {
+            return self.array(Some(&heading));
+        }
+        let length = self.value()?;
+        self.window.advance(length);
+        Ok(ControlFlow::Continue(()))
+    }
+
+    fn keyed_row(&mut self, key: String) -> Result<ControlFlow<()>, Fault> {
+        let length = self.value()?;
+        let record = parse(&self.window.rest()[..length], self.window.place(), self.request);
+        self.window.advance_row(length);
+        (self.sink)(with_index(record, Some(key), self.request))
+    }
+
+    /// No row is whole before the last column, so the table is held as one record.
+    fn columns(&mut self) -> Result<ControlFlow<()>, Fault> {
+        let length = self.value().map_err(|fault| match fault {
+            Fault::RecordTooLarge { limit, .. } => Fault::Unreadable(format!(
+                "JSON that holds whole columns is read at once, and this is longer than {limit} \
+                 bytes. Raise --max-record-bytes, or save it from pandas with orient=\"records\""
+            )),
+            fault => fault,
+        })?;
+        for (row, found) in (1..).zip(json_table::rows(&self.window.rest()[..length])?) {
+            let record = parse(&found.object, Place { row, line: None }, self.request);
+            if (self.sink)(with_index(record, found.index, self.request))?.is_break() {
+                return Ok(ControlFlow::Break(()));
+            }
+        }
+        self.window.advance(length);
+        Ok(ControlFlow::Continue(()))
+    }
+}
+
+fn parse(object: &[u8], place: Place, request: &Request) -> Record {
+    let text = decode(object);
+    let recoded = matches!(text, std::borrow::Cow::Owned(_));
+    Record { place, heading: None, cells: json_record::parse(&text, request), recoded }
+}
+
+/// Makes a row's key its id, unless it has one of its own.
+fn with_index(mut record: Record, key: Option<String>, request: &Request) -> Record {
+    if let (Ok(cells), Some(key)) = (&mut record.cells, key)
+        && request.wants("id")
+        && !cells.iter().any(|(column, _)| ["id", "idx", "index"].contains(&&**column))
+    {
+        cells.push(("id".into(), key.into()));
+    }
+    record
 }

@@ -3,10 +3,12 @@
 mod cvefixes;
 mod json;
 mod json_record;
+mod json_table;
 mod parquet;
 mod sqlite;
 mod table;
 mod window;
+mod workbook;
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
@@ -18,6 +20,7 @@ use crate::error::{Fault, Place};
 use crate::source::{Content, Input};
 pub use json_record::NOT_AN_OBJECT;
 use window::Window;
+pub use workbook::sheet_names;
 
 /// More columns than any data set has. It bounds the memory that one hostile row can take.
 const MAX_COLUMNS: usize = 16_384;
@@ -75,6 +78,7 @@ pub fn scan(input: &Input, request: &Request<'_>, sink: &mut Sink<'_>) -> Result
     input.open(|content| match content {
         Content::Parquet(path) => parquet::scan(path, input, request, sink),
         Content::Sqlite(path) => sqlite::scan(path, &input.limits, request, sink),
+        Content::Workbook(path) => workbook::scan(path, input, request, sink),
         Content::Text(reader) => {
             let mut window = Window::new(reader, input.limits.record_bytes)?;
             match json::Shape::of(window.rest(), request) {

@@ -173,6 +173,15 @@ impl Cell {
     }
 }
 
+/// pandas saves its index under no name, and calls that `Unnamed: 0` when it reads it back.
+pub fn name_pandas_index(names: &mut [String]) {
+    if !names.iter().any(|name| name == PANDAS_INDEX)
+        && let Some(name) = names.iter_mut().find(|name| name.is_empty())
+    {
+        PANDAS_INDEX.clone_into(name);
+    }
+}
+
 struct Header {
     end: usize,
     dialect: Dialect,
@@ -213,12 +222,7 @@ impl Header {
         let mut names: Vec<_> =
             cells.iter().map(|cell| column_key(&cell.text(line, &mut false))).collect();
         let named = names.iter().rposition(|name| !name.is_empty())? + 1;
-        // pandas saves its index under no name, and calls that `Unnamed: 0` when it reads it back.
-        if !names.iter().any(|name| name == PANDAS_INDEX)
-            && let Some(name) = names.iter_mut().find(|name| name.is_empty())
-        {
-            PANDAS_INDEX.clone_into(name);
-        }
+        name_pandas_index(&mut names);
         Some(Self { end, dialect, names, named })
     }
 }

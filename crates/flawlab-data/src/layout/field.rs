@@ -33,13 +33,17 @@ pub enum Field {
     Message,
     Date,
     Language,
+    /// A language's name, a file's ending or a path. It only tells C and C++ from the rest.
+    LanguageHint,
+    /// What a prompt asks about the code.
+    Instruction,
     Split,
 }
 
 use Field::*;
 
 /// Each field's name for `--map`, and the columns that hold it in any layout, best first.
-const FIELDS: [(Field, &str, &[&str]); 27] = [
+const FIELDS: [(Field, &str, &[&str]); 29] = [
     (Id, "id", &["id"]),
     (Code, "code", &["code"]),
     (SafeCode, "safe_code", &[]),
@@ -66,6 +70,26 @@ const FIELDS: [(Field, &str, &[&str]); 27] = [
     (Message, "message", &["message", "commit_message", "commit_msg"]),
     (Date, "date", &["date", "commit_date", "publish_date", "published_date"]),
     (Language, "language", &["language", "lang", "programming_language"]),
+    (
+        LanguageHint,
+        "language_hint",
+        &[
+            "code_language",
+            "source_language",
+            "program_language",
+            "prog_lang",
+            "language_name",
+            "extension",
+            "ext",
+            "file_extension",
+            "file_ext",
+            "file_type",
+            "filetype",
+            "path",
+            "source_file",
+        ],
+    ),
+    (Instruction, "instruction", &[]),
     (Split, "split", &["split"]),
 ];
 

@@ -9,6 +9,8 @@ pub struct Layout {
     pub signs: &'static [&'static [&'static str]],
     /// Unless it has this column, which shows that it is ours with extra columns.
     pub unless: Option<&'static str>,
+    /// Whether its column names are so common that the first rows must show code too.
+    pub needs_code: bool,
     /// Columns to try before a field's usual ones.
     pub columns: &'static [(Field, &'static [&'static str])],
     pub labels: Labels,
@@ -26,7 +28,7 @@ pub enum Labels {
     Vulnerable,
     /// The label column holds the truth of whichever task the file was made for.
     AnyTask,
-    /// The label is the start of a sentence.
+    /// The code is part of a prompt, and the label is the start of the reply.
     Sentence,
 }
 
@@ -46,6 +48,7 @@ const PLAIN: Layout = Layout {
     name: "",
     signs: &[],
     unless: None,
+    needs_code: false,
     columns: &[],
     labels: Labels::Column,
     pairs: Pairs::Column,
@@ -56,12 +59,17 @@ const PLAIN: Layout = Layout {
 /// flawlab's own layout, which is taken at its word: nothing is inferred or tidied.
 pub const OWN: &str = "flawlab";
 pub const PRIMEVUL_PAIRED: &str = "primevul-paired";
+pub const BEFORE_AFTER: &str = "before-after";
 
 /// For a file whose code is in a column that only `--map` names.
 pub static MAPPED: Layout = Layout { name: "mapped", columns: &[(Id, &["id", "idx"])], ..PLAIN };
 
 const BIGVUL_ROWS: Option<u64> = Some(188_636);
 const BIGVUL_ID: &[&str] = &["id", "index", "unnamed:_0"];
+const CHAT: &[&str] =
+    &["messages", "conversations", "conversation", "chat", "dialog", "dialogue", "contents"];
+const PROMPT: &[&str] = &["prompt", "instruction", "question"];
+const INSTRUCTION: &[&str] = &["instruction", "system", "system_prompt", "prompt"];
 const PRIMEVUL_COLUMNS: &[(Field, &[&str])] =
     &[(Id, &["id", "idx", "func_hash", "hash"]), (Code, &["func"])];
 
@@ -133,6 +141,15 @@ pub static LAYOUTS: &[Layout] = &[
         ],
         cvss_version: Some(2),
         released_rows: BIGVUL_ROWS,
+        ..PLAIN
+    },
+    // Told from Big-Vul by its rows, which have no label and all have a fix.
+    Layout {
+        name: BEFORE_AFTER,
+        signs: &[&["func_before"], &["func_after"]],
+        columns: &[(Id, &["id", "idx"]), (Code, &["func_before"]), (Fixed, &["func_after"])],
+        labels: Labels::Vulnerable,
+        pairs: Pairs::InRow,
         ..PLAIN
     },
     Layout {
@@ -243,7 +260,34 @@ pub static LAYOUTS: &[Layout] = &[
     Layout {
         name: "instruction",
         signs: &[&["input"], &["output", "instruction"]],
-        columns: &[(Id, &["id", "idx"]), (Code, &["input"]), (Label, &["output"])],
+        columns: &[
+            (Id, &["id", "idx"]),
+            (Code, &["input"]),
+            (Label, &["output"]),
+            (Instruction, INSTRUCTION),
+        ],
+        labels: Labels::Sentence,
+        ..PLAIN
+    },
+    Layout {
+        name: "chat",
+        signs: &[CHAT],
+        needs_code: true,
+        columns: &[(Id, &["id", "idx"]), (Code, CHAT), (Label, CHAT), (Instruction, INSTRUCTION)],
+        labels: Labels::Sentence,
+        ..PLAIN
+    },
+    // A `response` or an `answer` is as often a model's as the truth, so neither is the label.
+    Layout {
+        name: "prompt",
+        signs: &[PROMPT, &["completion", "output", "response", "answer", "label", "target"]],
+        needs_code: true,
+        columns: &[
+            (Id, &["id", "idx"]),
+            (Code, PROMPT),
+            (Label, &["completion", "output"]),
+            (Instruction, &["system", "system_prompt"]),
+        ],
         labels: Labels::Sentence,
         ..PLAIN
     },

@@ -1,20 +1,29 @@
 //! Which column holds which field.
 
 mod field;
+mod guess;
 mod known;
+mod label_search;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 pub use field::Field;
+pub use guess::Preview;
+pub use known::{BEFORE_AFTER, Labels, Layout, PRIMEVUL_PAIRED, Pairs};
 use known::{LAYOUTS, MAPPED, OWN};
-pub use known::{Labels, Layout, PRIMEVUL_PAIRED, Pairs};
+pub use label_search::LabelSearch;
 
 use crate::container::Cells;
 use crate::error::{DataError, Fault};
 use crate::text::{column_key, excerpt};
+use crate::value::Parsed;
+use crate::value::reply::Verdict;
 use crate::{ReadOptions, value};
+
+/// The name under which `--map` takes a label column in which 1 means safe.
+const SAFE: &str = "safe";
 
 /// The names that `--layout` takes.
 pub fn layout_names() -> Vec<&'static str> {
@@ -30,6 +39,10 @@ impl Layout {
         self.name == OWN
     }
 
+    pub fn has_prompts(&self) -> bool {
+        self.labels == Labels::Sentence
+    }
+
     fn fits(&self, columns: &[String]) -> bool {
         let has = |name: &&str| columns.iter().any(|column| column == name);
         self.signs.iter().all(|any| any.iter().any(has)) && !self.unless.iter().any(has)
@@ -37,9 +50,13 @@ impl Layout {
 }
 
 /// `--layout` and `--map`, checked.
+#[derive(Clone, Default)]
 pub struct Choice {
     layout: Option<&'static Layout>,
     map: BTreeMap<Field, String>,
+    yes_means_safe: bool,
+    /// Whether the columns of a function and its fix were found by their names and values.
+    has_found_pairs: bool,
 }
 
 impl Choice {
@@ -51,16 +68,33 @@ impl Choice {
             Layout::named(&name.to_lowercase())
                 .ok_or_else(|| unknown("--layout", name, layout_names()))
         });
-        let mut map = BTreeMap::new();
+        let mut choice = Self { layout: layout.transpose()?, ..Self::default() };
         for (name, column) in &options.map {
+            let is_safe = column_key(name) == SAFE;
+            choice.yes_means_safe |= is_safe;
             let field = Field::all().find(|field| field.name() == column_key(name));
-            let field = field
-                .ok_or_else(|| unknown("--map", name, Field::all().map(Field::name).collect()))?;
-            if map.insert(field, column_key(column)).is_some() {
-                return Err(DataError::Usage(format!("--map gives {name} twice")));
+            let names = || Field::all().map(Field::name).chain([SAFE]).collect();
+            let field = field.or(is_safe.then_some(Field::Label));
+            let field = field.ok_or_else(|| unknown("--map", name, names()))?;
+            if choice.map.insert(field, column_key(column)).is_some() {
+                return Err(DataError::Usage(format!("--map gives {} twice", field.name())));
             }
         }
-        Ok(Self { layout: layout.transpose()?, map })
+        Ok(choice)
+    }
+
+    /// Whether the user has named the label's column, or said that there is none.
+    pub fn names_label(&self) -> bool {
+        self.map.contains_key(&Field::Label)
+    }
+
+    /// Whether the rows would be functions and their fixes, if they turn out to have no label.
+    pub fn may_be_pairs(&self, mapping: &Mapping, columns: &[String]) -> bool {
+        let is_before_after = Layout::named(BEFORE_AFTER)
+            .is_some_and(|layout| layout.fits(columns))
+            && mapping.column(Field::Code, columns) == Some("func_before")
+            && mapping.column(Field::Fixed, columns) == Some("func_after");
+        !self.is_forced() && !self.names_label() && (is_before_after || self.has_found_pairs)
     }
 
     pub fn is_forced(&self) -> bool {
@@ -93,7 +127,7 @@ impl Choice {
                 (None, Some(Layout { name, .. })) => {
                     Fault::Unreadable(format!("it is not --layout {name}; the columns are {names}"))
                 }
-                (None, None) => Fault::UnknownLayout(names),
+                (None, None) => Fault::UnknownLayout(format!("the columns are {names}")),
             });
         }
         // Another column's ids need not be unique, and a layout's line numbers and fixes do not
@@ -106,7 +140,8 @@ impl Choice {
             };
             self.is_forced() || (keeps(Field::Code) && (keeps(Field::Id) || !layout.is_own()))
         });
-        Ok(Mapping::new(layout.unwrap_or(&MAPPED), &self.map))
+        let mapping = Mapping::new(layout.unwrap_or(&MAPPED), &self.map);
+        Ok(Mapping { yes_means_safe: self.yes_means_safe, ..mapping })
     }
 
     /// Fails if `--map` names a column that no row has.
@@ -123,7 +158,7 @@ fn no_such_column(column: &str, columns: &[String]) -> Fault {
     Fault::Unreadable(format!("--map names the column {column}, and the columns are {names}"))
 }
 
-fn list_columns(columns: &[String]) -> String {
+pub fn list_columns(columns: &[String]) -> String {
     let mut names: Vec<_> = columns.iter().take(50).map(|name| excerpt(name)).collect();
     if names.len() < columns.len() {
         names.push("…".into());
@@ -135,6 +170,9 @@ fn list_columns(columns: &[String]) -> String {
 pub struct Mapping {
     pub layout: &'static Layout,
     columns: Vec<Vec<String>>,
+    /// Whether the label's column was chosen by `--map` or by its values, and not by the layout.
+    is_label_chosen: bool,
+    yes_means_safe: bool,
 }
 
 impl Mapping {
@@ -146,11 +184,41 @@ impl Mapping {
             None => {
                 let own = layout.columns.iter().filter(|(of, _)| *of == field);
                 let names = own.flat_map(|(_, names)| *names).chain(field.usual_columns());
-                let is_free = |name: &String| !map.values().any(|taken| taken == name);
+                // A conversation holds both the code and the label.
+                let shares = |by: &Field| {
+                    matches!(
+                        (*by, field),
+                        (Field::Code, Field::Label) | (Field::Label, Field::Code)
+                    ) && layout.has_prompts()
+                };
+                let is_free =
+                    |name: &String| !map.iter().any(|(by, taken)| taken == name && !shares(by));
                 names.map(|name| (*name).to_owned()).filter(is_free).collect()
             }
         };
-        Self { layout, columns: Field::all().map(columns).collect() }
+        let (columns, is_label_chosen) =
+            (Field::all().map(columns).collect(), map.contains_key(&Field::Label));
+        Self { layout, columns, is_label_chosen, yes_means_safe: false }
+    }
+
+    pub fn choose_label(&mut self, column: &str) {
+        self.columns[Field::Label as usize] = vec![column.to_owned()];
+        self.is_label_chosen = true;
+    }
+
+    /// Whether the label is the reply to a prompt, so that the prompt says what a yes means.
+    pub fn has_replies(&self) -> bool {
+        self.layout.has_prompts() && !self.is_label_chosen
+    }
+
+    /// Whether a cell of the label's column says vulnerable.
+    pub fn label(&self, cell: &Value) -> Parsed<bool> {
+        match self.is_label_chosen {
+            true => {
+                Ok(Verdict::of_reply(cell)?.map(|found| found.is_vulnerable(self.yes_means_safe)))
+            }
+            false => value::label(cell),
+        }
     }
 
     /// Reads the columns of `from` as `to`.
@@ -174,8 +242,17 @@ impl Mapping {
 
     /// A row's value for `field`, and the column that it stands in.
     pub fn cell<'a>(&self, field: Field, cells: &'a Cells) -> Option<(&'a str, &'a Value)> {
+        self.cells(field, cells).next()
+    }
+
+    /// A row's values in all of `field`'s columns, best first.
+    pub fn cells<'a>(
+        &self,
+        field: Field,
+        cells: &'a Cells,
+    ) -> impl Iterator<Item = (&'a str, &'a Value)> {
         let named = |name: &String| cells.iter().find(|(key, _)| **key == **name);
-        self.columns[field as usize].iter().find_map(named).map(|(name, value)| (&**name, value))
+        self.columns[field as usize].iter().filter_map(named).map(|(name, value)| (&**name, value))
     }
 
     /// The row's own id. Published ids are integers, which a spreadsheet may save as `12.0`.

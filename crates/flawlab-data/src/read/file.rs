@@ -12,7 +12,7 @@ use super::row::{Noted, Rejected, Row};
 use super::survey::Plan;
 use crate::container::{self, Record, Request};
 use crate::error::{Fault, Place};
-use crate::layout::{Choice, Field, Pairs};
+use crate::layout::{Field, Pairs};
 use crate::pairs::split_off_fix;
 use crate::source::Input;
 use crate::summary::{Dropped, Note, Tally};
@@ -34,12 +34,11 @@ impl FileReader<'_> {
     pub fn read(
         &self,
         input: &Input,
-        choice: &Choice,
         tally: &mut Tally,
         take: &mut dyn FnMut(Sample),
     ) -> Result<(), Fault> {
         let columns = self.plan.mapping.columns_for(Field::all());
-        let is_header = |columns: &[String]| choice.recognises(columns);
+        let is_header = |columns: &[String]| self.plan.choice.recognises(columns);
         let request = Request { columns: Some(&columns), values: None, is_header: &is_header };
         let convert = |record: &Record| (record.place, self.sample(record));
         let mut output = Output { reader: self, tally, take, ids: HashSet::new(), held: None };

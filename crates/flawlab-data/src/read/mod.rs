@@ -43,8 +43,17 @@ pub fn stream(
 ) -> Result<Summary, DataError> {
     let choice = Choice::new(options)?;
     let opened = source::open(source, options)?;
-    let source::Source { inputs, is_collection, mut warnings, .. } = opened;
-    let files = plan_files(&inputs, &choice, options, &mut warnings)?;
+    let source::Source { inputs, is_collection, mut warnings, mut left_out, .. } = opened;
+    let files = plan_files(&inputs, &choice, options, &mut left_out)?;
+    if let Some([first, second]) = source::two_forms(files.iter().map(|(input, _)| &input.name[..]))
+    {
+        let cause = format!(
+            "{first} and {second} are two forms of the same data, and their functions would count \
+             twice. Name one file or one folder, such as {}/{first}",
+            source.trim_end_matches('/')
+        );
+        return Err(Fault::Unreadable(cause).in_file(source));
+    }
 
     let mut tally = Tally::new(source);
     for (input, plan) in &files {
@@ -52,7 +61,7 @@ pub fn stream(
         let split = split_in_path(&input.name).filter(|_| is_collection);
         let rows_before = tally.summary.rows;
         FileReader { plan, options, name, split }
-            .read(input, &choice, &mut tally, take)
+            .read(input, &mut tally, take)
             .map_err(|fault| fault.in_file(&input.shown))?;
 
         let sha256 = input.origin.sha256()?;
@@ -60,6 +69,12 @@ pub fn stream(
             true => None,
             false => output::read_sidecar(&input.origin.path, &sha256, &mut warnings),
         };
+        let label_hint = plan.label_hint.as_ref().map(|hint| {
+            let text =
+                format!("No column of {} is known to hold the label. {}", input.name, hint.advice);
+            warnings.extend(hint.names_column.then(|| text.clone()));
+            text
+        });
         let column = |field: Field| Some((field.name().to_owned(), plan.column(field)?.to_owned()));
         tally.add_transforms(transforms(plan, split.is_some()));
         tally.summary.files.push(FileSummary {
@@ -68,6 +83,7 @@ pub fn stream(
             layout: plan.mapping.layout.name.to_owned(),
             rows: tally.summary.rows - rows_before,
             columns: Field::all().filter_map(column).collect(),
+            label_hint,
             provenance,
         });
     }
@@ -78,7 +94,9 @@ pub fn stream(
         return Err(Fault::Unreadable(cause).in_file(source));
     }
     warnings.extend(release_warning(&summary));
+    summary.warnings.extend(left_out.iter().map(|files| format!("left out {files}")));
     summary.warnings.extend(warnings);
+    summary.left_out = left_out;
     Ok(summary)
 }
 
@@ -87,7 +105,7 @@ fn plan_files<'a>(
     inputs: &'a [Input],
     choice: &Choice,
     options: &ReadOptions,
-    warnings: &mut Vec<String>,
+    left_out: &mut Vec<String>,
 ) -> Result<Vec<(&'a Input, Plan)>, DataError> {
     let (mut files, mut unknown) = (Vec::new(), Vec::new());
     for input in inputs {
@@ -96,13 +114,17 @@ fn plan_files<'a>(
             Err(fault @ (Fault::UnknownLayout(_) | Fault::NotRows)) => {
                 unknown.push(fault.in_file(&input.shown))
             }
+            Err(Fault::Empty) if input.sheet.is_some() && inputs.len() > 1 => {
+                let cause = "the sheet has no rows under known column names";
+                unknown.push(Fault::Unreadable(cause.into()).in_file(&input.shown))
+            }
             Err(fault) => return Err(fault.in_file(&input.shown)),
         }
     }
     if files.is_empty() && !unknown.is_empty() {
         return Err(unknown.swap_remove(0));
     }
-    warnings.extend(unknown.iter().map(|error| format!("left out {error}")));
+    left_out.extend(unknown.iter().map(ToString::to_string));
     Ok(files)
 }
 
@@ -127,6 +149,7 @@ fn transforms(plan: &Plan, split_from_name: bool) -> impl Iterator<Item = &'stat
         (has_fixes && plan.derives_lines(), "flaw lines derived from the fix, ignoring whitespace"),
         (pairs == Pairs::InRow, "each row split into a function and its fix"),
         (pairs == Pairs::Alternate, "each vulnerable row paired with the safe row after it"),
+        (plan.mapping.has_replies() && has(Field::Label), "labels are the replies to the prompts"),
         (split_from_name && !has(Field::Split), "splits come from file names"),
     ];
     candidates.into_iter().filter_map(|(applies, text)| applies.then_some(text))
@@ -134,6 +157,11 @@ fn transforms(plan: &Plan, split_from_name: bool) -> impl Iterator<Item = &'stat
 
 fn release_warning(summary: &Summary) -> Option<String> {
     let Summary { layout, rows, .. } = summary;
+    // Other data sets have borrowed `func_before` from Big-Vul, but not its label's column.
+    let has_vul = |file: &FileSummary| file.columns.get("label").is_some_and(|name| name == "vul");
+    if layout == "bigvul" && !summary.files.iter().all(has_vul) {
+        return None;
+    }
     let released = Layout::named(layout)?.released_rows.filter(|released| released != rows)?;
     Some(format!(
         "the {layout} release has {released} rows and this has {rows}, so it is a part or an \

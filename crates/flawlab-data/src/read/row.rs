@@ -1,17 +1,19 @@
 //! One row as one sample.
 
+use flawlab_code::{Language, holds_code};
 use flawlab_core::Sample;
 use serde_json::Value;
 
 use super::survey::Plan;
 use crate::Limits;
 use crate::container::Cells;
-use crate::layout::{Field, Labels, Pairs};
+use crate::layout::{Field, Pairs};
 use crate::summary::{Dropped, Note};
 use crate::text::excerpt;
 use crate::value::date::{self, Date, Order};
-use crate::value::names::{self, Language};
-use crate::value::{self, Parsed, lines};
+use crate::value::reply::{Verdict, yes_means_safe};
+use crate::value::wrapped::Wrapped;
+use crate::value::{self, Parsed, chat, lines, names};
 
 /// A sample, and what was odd about its row.
 pub struct Noted {
@@ -33,26 +35,27 @@ pub struct Row<'a> {
 impl<'a> Row<'a> {
     /// The sample, without an id, and with no lines but those that the row gives.
     pub fn sample(&self, limits: &Limits) -> Result<Noted, Rejected> {
-        if self.get(Field::Code).is_array() || self.get(Field::Code).is_object() {
-            let cause =
-                "its code is a list or an object. From pandas, save with orient=\"records\"";
-            return Err(Rejected::Bad(cause.into()));
-        }
         let layout = self.plan.mapping.layout;
-        let read_label =
-            if layout.labels == Labels::Sentence { value::leading_label } else { value::label };
-        let label = self.parse(Field::Label, read_label)?.or(self.plan.label);
         let file = self.text(Field::File);
-        let language = Language::of(self.get(Field::Language), file.as_deref());
-        if language == Language::Other {
+        let language = names::language(self.get(Field::Language))
+            .or_else(|| file.as_deref().and_then(Language::of_file));
+        let stated = language.or_else(|| self.hinted_language());
+        if stated == Some(Language::Other) {
             return Err(Rejected::Dropped(Dropped::OtherLanguage));
         }
+        let label = self.label()?.or(self.plan.label);
         // Published safe rows repeat their code as its own fix.
         let may_be_flawed = label != Some(false) || layout.is_own();
-        let (code, fixed) = self.code_and_fix(may_be_flawed, limits)?;
+        let (cell, fixed) = self.code_and_fix(may_be_flawed, limits)?;
+        // A prompt's template may put one tag on every fence, so the text counts for more.
+        if stated.or_else(|| Language::of_text(cell.code())).or(cell.tagged)
+            == Some(Language::Other)
+        {
+            return Err(Rejected::Dropped(Dropped::OtherLanguage));
+        }
 
-        let mut notes = Vec::new();
-        let lines = if may_be_flawed { self.lines(&code, limits, &mut notes)? } else { Vec::new() };
+        let mut notes = Vec::from_iter((!cell.is_bare()).then_some(Note::CodeExtracted));
+        let lines = if may_be_flawed { self.lines(&cell, limits, &mut notes)? } else { Vec::new() };
         let cvss = self.parse(Field::Cvss, value::cvss)?;
         let is_v3 = self.parse(Field::CvssIsV3, value::label)?;
         let usual_version = is_v3.map(|is_v3| if is_v3 { 3 } else { 2 }).or(layout.cvss_version);
@@ -65,7 +68,7 @@ impl<'a> Row<'a> {
             original_label: None,
             audit: None,
             id: String::new(),
-            code,
+            code: cell.code().to_owned(),
             label,
             pair: self.text(Field::Pair),
             fixed,
@@ -87,7 +90,10 @@ impl<'a> Row<'a> {
             },
             message: self.text(Field::Message),
             date: self.date(&mut notes),
-            language: language.name().filter(|_| is_language_given).map(str::to_owned),
+            language: language
+                .and_then(Language::name)
+                .filter(|_| is_language_given)
+                .map(str::to_owned),
             split: self.text(Field::Split).map(|s| names::standard_split(&s).map_or(s, Into::into)),
         };
         Ok(Noted { sample, notes })
@@ -104,46 +110,116 @@ impl<'a> Row<'a> {
     fn parse<T>(
         &self,
         field: Field,
-        read: fn(&'a Value) -> Parsed<T>,
+        read: impl Fn(&'a Value) -> Parsed<T>,
     ) -> Result<Option<T>, Rejected> {
         let Some((column, cell)) = self.plan.mapping.cell(field, self.cells) else {
             return Ok(None);
         };
-        read(cell).map_err(|expected| {
-            let shown = excerpt(&cell.as_str().map_or_else(|| cell.to_string(), str::to_owned));
-            Rejected::Bad(format!("{} is {shown}, and must be {expected}", excerpt(column)))
+        read(cell).map_err(|expected| bad_cell(column, cell, expected))
+    }
+
+    fn hinted_language(&self) -> Option<Language> {
+        let cells = self.plan.mapping.cells(Field::LanguageHint, self.cells);
+        let mut hints = cells.filter_map(|(_, cell)| value::text(cell));
+        hints.find_map(|hint| Language::named(&hint).or_else(|| Language::of_file(&hint)))
+    }
+
+    fn label(&self) -> Result<Option<bool>, Rejected> {
+        let mapping = &self.plan.mapping;
+        if !mapping.has_replies() {
+            return self.parse(Field::Label, |cell| mapping.label(cell));
+        }
+        // A column of labels may stand beside the reply, and either may say more than a label.
+        let (mut labels, mut unreadable) = (Vec::new(), None);
+        for (column, cell) in mapping.cells(Field::Label, self.cells) {
+            match Verdict::of_reply(cell) {
+                Ok(None) => {}
+                Ok(Some(verdict)) => labels.push((column, self.meaning(column, verdict)?)),
+                Err(_) => _ = unreadable.get_or_insert((column, cell)),
+            }
+        }
+        let Some((column, label)) = labels.first() else {
+            return unreadable.map_or(Ok(None), |(column, cell)| {
+                let reply =
+                    chat::exchange(cell).and_then(|exchange| exchange.reply).map(Value::from);
+                let expected = "0 or 1, or open with a verdict such as yes or no. Name another \
+                    column with --map label=COLUMN, or none with --map label=";
+                Err(bad_cell(column, reply.as_ref().unwrap_or(cell), expected))
+            });
+        };
+        match labels.iter().find(|(_, other)| other != label) {
+            Some((other, _)) => Err(Rejected::Bad(format!(
+                "`{column}` and `{other}` give opposite labels. Name the true one with \
+                 --map label={other} or --map label={column}"
+            ))),
+            None => Ok(Some(*label)),
+        }
+    }
+
+    /// Whether a verdict says vulnerable. A yes does not, if the prompt asks whether the code is safe.
+    fn meaning(&self, column: &str, verdict: Verdict) -> Result<bool, Rejected> {
+        if verdict.names_class || Field::Label.usual_columns().contains(&column) {
+            return Ok(verdict.is_positive);
+        }
+        let (prompt, instruction) = (self.wrapped(Field::Code)?, self.wrapped(Field::Instruction));
+        let mut asked = prompt.map(|prompt| prompt.prose()).unwrap_or_default();
+        match (self.text(Field::Instruction), instruction) {
+            (Some(text), Ok(Some(instruction))) if holds_code(&text) => {
+                asked += &instruction.prose()
+            }
+            (text, _) => asked += &format!("\n{}", text.unwrap_or_default()),
+        }
+        yes_means_safe(&asked).map(|means_safe| verdict.is_vulnerable(means_safe)).ok_or_else(|| {
+            Rejected::Bad(format!(
+                "its prompt asks both whether the code is safe and whether it is vulnerable. Add \
+                 --map label={column} if yes or 1 means vulnerable, or --map safe={column} if it \
+                 means safe"
+            ))
         })
+    }
+
+    fn wrapped(&self, field: Field) -> Result<Option<Wrapped<'a>>, Rejected> {
+        self.parse(field, |cell| Wrapped::read(cell, self.plan.mapping.layout.has_prompts()))
     }
 
     fn code_and_fix(
         &self,
         may_be_flawed: bool,
         limits: &Limits,
-    ) -> Result<(String, Option<String>), Rejected> {
+    ) -> Result<(Wrapped<'a>, Option<String>), Rejected> {
         let has = |field| self.plan.mapping.cell(field, self.cells).is_some();
         let field =
             if !may_be_flawed && has(Field::SafeCode) { Field::SafeCode } else { Field::Code };
-        if !has(field) {
-            let column = self.plan.column(field).unwrap_or(field.name());
-            return Err(Rejected::Bad(format!("it has no {}", excerpt(column))));
-        }
         let empty = || Rejected::Dropped(Dropped::EmptyFunction);
-        let code = self.parse(field, value::code)?.ok_or_else(empty)?;
-        let fixed = if may_be_flawed { self.parse(Field::Fixed, value::code)? } else { None };
+        let code = match self.wrapped(field)? {
+            Some(code) => code,
+            // Alpaca's rows may leave `input` empty, and have the code in the instruction.
+            None if self.text(Field::Instruction).is_some_and(|text| holds_code(&text)) => {
+                self.wrapped(Field::Instruction)?.ok_or_else(empty)?
+            }
+            None if has(field) => return Err(empty()),
+            None => {
+                let column = self.plan.column(field).unwrap_or(field.name());
+                return Err(Rejected::Bad(format!("it has no {}", excerpt(column))));
+            }
+        };
+        let fixed = if may_be_flawed { self.wrapped(Field::Fixed)? } else { None };
         if fixed.is_none() && self.plan.mapping.layout.pairs == Pairs::InRow && has(Field::Fixed) {
             return Err(empty());
         }
-        if code.len().max(fixed.as_ref().map_or(0, |fixed| fixed.len())) as u64
-            > limits.function_bytes
-        {
+        let both = || std::iter::once(&code).chain(&fixed);
+        if both().any(|cell| cell.code().len() as u64 > limits.function_bytes) {
             return Err(Rejected::Dropped(Dropped::FunctionTooLarge));
         }
-        Ok((code.into(), fixed.map(Into::into)))
+        if both().any(Wrapped::is_cut) {
+            return Err(Rejected::Dropped(Dropped::FunctionCut));
+        }
+        Ok((code, fixed.map(|fixed| fixed.code().to_owned())))
     }
 
     fn lines(
         &self,
-        code: &str,
+        cell: &Wrapped,
         limits: &Limits,
         notes: &mut Vec<Note>,
     ) -> Result<Vec<u32>, Rejected> {
@@ -158,7 +234,12 @@ impl<'a> Row<'a> {
         let mut numbers = self.parse(Field::Lines, lines::numbers)?.unwrap_or_default();
         let indices = self.parse(Field::LineIndices, lines::numbers)?.unwrap_or_default();
         numbers.extend(indices.iter().map(|index| index.saturating_add(1)));
+        if !self.plan.lines_count_from_code {
+            let above = cell.lines_above();
+            numbers.iter_mut().for_each(|number| *number = number.saturating_sub(above));
+        }
 
+        let code = cell.code();
         if let Some(marked) = self.parse(Field::MarkedCode, value::code)? {
             numbers = lines::marked(code, &marked);
         } else if let quoted @ [_, ..] = &lines::quoted(self.get(Field::LineText))[..]
@@ -202,4 +283,9 @@ impl<'a> Row<'a> {
         }
         None
     }
+}
+
+fn bad_cell(column: &str, cell: &Value, expected: &str) -> Rejected {
+    let shown = excerpt(&cell.as_str().map_or_else(|| cell.to_string(), str::to_owned));
+    Rejected::Bad(format!("{} is {shown}, and must be {expected}", excerpt(column)))
 }

@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 use zip::ZipArchive;
 use zip::result::ZipError;
 
-use super::is_data_file;
+use super::listing::keep_data_files;
 use super::magic::{HEAD_BYTES, Kind, WORKBOOK};
 use super::origin::Origin;
 use super::stream::{Counted, FromUtf16, Stream, Unpacked, peek};
@@ -21,6 +21,7 @@ use crate::error::Fault;
 /// A file that was compressed twice by mistake is read. One that contains itself is not.
 const MAX_LAYERS: usize = 3;
 
+#[derive(Clone)]
 pub struct Input {
     /// The path within the data set, which starts ids and may name a split.
     pub name: String,
@@ -28,9 +29,11 @@ pub struct Input {
     pub shown: String,
     pub origin: Rc<Origin>,
     pub limits: Limits,
+    /// The sheet to read, in a workbook.
+    pub sheet: Option<String>,
     zip_member: Option<usize>,
-    /// Parquet and SQLite need a file of their own to seek in.
-    extracted: OnceCell<NamedTempFile>,
+    /// Parquet, SQLite and workbooks need a file of their own to seek in.
+    extracted: Rc<OnceCell<NamedTempFile>>,
 }
 
 pub enum Content<'a> {
@@ -38,6 +41,7 @@ pub enum Content<'a> {
     Text(&'a mut dyn Read),
     Parquet(&'a Path),
     Sqlite(&'a Path),
+    Workbook(&'a Path),
 }
 
 impl Input {
@@ -47,8 +51,9 @@ impl Input {
             shown: path.display().to_string(),
             origin: Origin::open(path)?,
             limits,
+            sheet: None,
             zip_member: None,
-            extracted: OnceCell::new(),
+            extracted: Rc::default(),
         })
     }
 
@@ -56,14 +61,21 @@ impl Input {
         self.zip_member.is_some()
     }
 
-    pub(super) fn unzipped(self, prefix: &str) -> Result<Vec<Self>, Fault> {
+    /// The file itself, or the data files in it if it is a zip archive.
+    pub(super) fn unzipped(
+        self,
+        prefix: &str,
+        left_out: &mut Vec<String>,
+    ) -> Result<Vec<Self>, Fault> {
         let (head, _) = peek(Box::new(self.origin.reader()?), HEAD_BYTES)?;
         if Kind::of(&head) != Kind::Zip {
             return Ok(vec![self]);
         }
-        let file = File::open(self.origin.whole()?)?;
-        let packed = file.metadata()?.len();
-        let mut archive = ZipArchive::new(BufReader::new(file)).map_err(bad_zip)?;
+        let path = self.origin.whole()?;
+        let (packed, mut archive) = (path.metadata()?.len(), open_zip(&path)?);
+        if is_workbook(&archive) {
+            return Ok(vec![self]);
+        }
         let (mut members, mut unpacked) = (Vec::new(), 0_u64);
         for index in 0..archive.len() {
             let member = archive.by_index_raw(index).map_err(bad_zip)?;
@@ -76,7 +88,8 @@ impl Input {
             }
         }
         if members.len() > 1 {
-            members.retain(|(name, ..)| is_data_file(name));
+            let others = keep_data_files(&mut members, |(name, ..)| name);
+            left_out.extend(others.map(|others| format!("in {}, {others}", self.shown)));
         }
         members.sort();
         let mut inputs = Vec::new();
@@ -88,13 +101,35 @@ impl Input {
             inputs.push(Self {
                 name: format!("{prefix}{name}"),
                 shown: format!("{}/{name}", self.shown),
-                origin: Rc::clone(&self.origin),
-                limits: self.limits,
                 zip_member: Some(index),
-                extracted: OnceCell::new(),
+                extracted: Rc::default(),
+                ..self.clone()
             });
         }
         Ok(inputs)
+    }
+
+    /// The file itself, or its sheets if it is a workbook. Several sheets are named as the files
+    /// of an archive are, after `prefix`.
+    pub(super) fn sheets(self, prefix: &str) -> Result<Vec<Self>, Fault> {
+        let mut names = Vec::new();
+        self.open(|content| {
+            if let Content::Workbook(path) = content {
+                check_expansion(path, self.limits)?;
+                names = crate::container::sheet_names(path)?;
+            }
+            Ok(())
+        })?;
+        if names.len() <= 1 {
+            return Ok(vec![Self { sheet: names.pop(), ..self }]);
+        }
+        let sheet = |name: String| Self {
+            name: format!("{prefix}{name}"),
+            shown: format!("{}/{name}", self.shown),
+            sheet: Some(name),
+            ..self.clone()
+        };
+        Ok(names.into_iter().map(sheet).collect())
     }
 
     /// Lends the content, from its start, to `read`.
@@ -118,17 +153,19 @@ impl Input {
                 Kind::Utf16 { big_endian } => {
                     return read(Content::Text(&mut FromUtf16::new(rest, big_endian)));
                 }
-                kind @ (Kind::Parquet | Kind::Sqlite) => {
+                kind @ (Kind::Parquet | Kind::Sqlite | Kind::Zip) => {
                     let path = if layer == 0 && self.zip_member.is_none() {
                         self.origin.whole()?
                     } else {
                         self.extract(rest)?.to_owned()
                     };
-                    let content =
-                        if kind == Kind::Parquet { Content::Parquet } else { Content::Sqlite };
-                    return read(content(&path));
+                    return match kind {
+                        Kind::Parquet => read(Content::Parquet(&path)),
+                        Kind::Sqlite => read(Content::Sqlite(&path)),
+                        _ if is_workbook(&open_zip(&path)?) => read(Content::Workbook(&path)),
+                        _ => break,
+                    };
                 }
-                Kind::Zip => break,
                 Kind::Html => {
                     let cause = "it is a web page, not a data set. Download the file itself";
                     return Err(Fault::Unreadable(cause.into()));
@@ -147,6 +184,30 @@ impl Input {
         io::copy(&mut stream, &mut file)?;
         Ok(self.extracted.get_or_init(|| file).path())
     }
+}
+
+fn open_zip(path: &Path) -> Result<ZipArchive<BufReader<File>>, Fault> {
+    ZipArchive::new(BufReader::new(File::open(path)?)).map_err(bad_zip)
+}
+
+fn is_workbook(archive: &ZipArchive<BufReader<File>>) -> bool {
+    archive.index_for_name("xl/workbook.xml").is_some()
+}
+
+/// The library holds all of a workbook's texts in memory, so it is first unpacked to nowhere. The
+/// sizes that an archive states may be false.
+fn check_expansion(path: &Path, limits: Limits) -> Result<(), Fault> {
+    let (mut archive, mut unpacked) = (open_zip(path)?, 0);
+    let packed = path.metadata()?.len();
+    for index in 0..archive.len() {
+        let member = archive.by_index(index).map_err(bad_zip)?;
+        let mut member = Unpacked::stream(member, &Rc::new(Cell::new(packed)), limits);
+        unpacked += io::copy(&mut member, &mut io::sink())?;
+        if !limits.allows_expansion(packed, unpacked) {
+            return Err(Fault::Expansion(limits.expansion));
+        }
+    }
+    Ok(())
 }
 
 fn bad_zip(cause: ZipError) -> Fault {

@@ -53,14 +53,15 @@ impl Kind {
             _ if head.iter().filter(|byte| matches!(byte, 0..=8 | 14..=26)).count() * 25
                 > head.len().max(100) =>
             {
-                Self::Other("it is not CSV, TSV, JSON, JSON Lines, Parquet or SQLite")
+                Self::Other("it is not CSV, TSV, JSON, JSON Lines, Parquet, SQLite or .xlsx")
             }
             _ => Self::Utf8,
         }
     }
 }
 
-pub const WORKBOOK: &str = "it is a spreadsheet workbook. Save the sheet as CSV";
+pub const WORKBOOK: &str = "it is a document, a workbook with a password, or a workbook in another \
+    format than .xlsx. Save it as .xlsx or CSV";
 
 pub const ARROW: &str =
     "it is in Arrow's format, as from `save_to_disk` or `to_feather`. Save it with `to_parquet`";

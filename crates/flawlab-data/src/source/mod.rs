@@ -1,7 +1,9 @@
 //! From what a user typed to the files that it means.
 
+mod forms;
 mod hub;
 mod input;
+mod listing;
 mod magic;
 mod origin;
 mod stream;
@@ -9,18 +11,16 @@ mod stream;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub use forms::two_forms;
 pub use input::{Content, Input};
+use listing::{DATA_ENDINGS, is_hidden, keep_data_files};
 
 use crate::error::{DataError, Fault};
 use crate::layout::PRIMEVUL_PAIRED;
-use crate::output::SIDECAR_SUFFIX;
 use crate::{Limits, Provenance, ReadOptions};
 
 /// The name of the built-in data set.
 pub const STARTER: &str = "starter";
-
-const DATA_EXTENSIONS: [&str; 11] =
-    ["csv", "tsv", "json", "jsonl", "ndjson", "parquet", "pq", "db", "sqlite", "sqlite3", "zip"];
 
 /// What the `datasets` library saves beside its Arrow files.
 const BESIDE_ARROW: [&str; 3] = ["dataset_dict.json", "dataset_info.json", "state.json"];
@@ -31,25 +31,25 @@ pub struct Source {
     /// Whether we chose the files, from a folder, an archive or a repository.
     pub is_collection: bool,
     pub warnings: Vec<String>,
+    /// The files that are not read, each with the reason.
+    pub left_out: Vec<String>,
     /// Holds the files of a built-in set while they are read.
     _scratch: Option<tempfile::TempDir>,
 }
 
 pub fn open(source: &str, options: &ReadOptions) -> Result<Source, DataError> {
     let path = Path::new(source);
-    let (mut warnings, mut scratch) = (Vec::new(), None);
-    let wants_pairs = options.layout.as_deref() == Some(PRIMEVUL_PAIRED);
+    let (mut warnings, mut left_out, mut scratch) = (Vec::new(), Vec::new(), None);
+    let wants_pairs =
+        options.layout.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(PRIMEVUL_PAIRED));
     let (files, is_collection) = if path.is_dir() {
         let mut files = Vec::new();
         walk(path, "", &mut Vec::new(), &mut files).map_err(|fault| fault.in_file(source))?;
+        left_out.extend(keep_data_files(&mut files, |(name, _)| name));
         if files.iter().all(|(name, _)| BESIDE_ARROW.contains(&base_name(name)))
             && !files.is_empty()
         {
             return Err(Fault::Unreadable(magic::ARROW.into()).in_file(source));
-        }
-        let left_out = keep_one_primevul(&mut files, |(name, _)| name, wants_pairs);
-        if !left_out.is_empty() {
-            warnings.push(format!("left out, as PrimeVul's other form: {}", left_out.join(", ")));
         }
         (files, true)
     } else if path.exists() {
@@ -61,7 +61,9 @@ pub fn open(source: &str, options: &ReadOptions) -> Result<Source, DataError> {
         warnings.push("the starter set is model-labelled".into());
         (vec![(STARTER.to_owned(), file)], false)
     } else if let Some(address) = hub::Address::parse(source, wants_pairs)? {
-        let files = hub::Hub::from_environment(source)?.fetch(&address)?;
+        let listing = hub::Hub::from_environment(source)?.fetch(&address)?;
+        let files = listing.files;
+        left_out = listing.left_out;
         let named_one = matches!(&files[..], [(name, _)] if *name == address.path);
         (files, !named_one)
     } else {
@@ -71,30 +73,52 @@ pub fn open(source: &str, options: &ReadOptions) -> Result<Source, DataError> {
     let mut inputs = Vec::new();
     for (name, path) in &files {
         let prefix = if is_collection { format!("{name}/") } else { String::new() };
-        inputs.extend(inputs_in(name, &prefix, path, options.limits)?);
+        inputs.extend(tables_in(name, &prefix, path, options.limits, &mut left_out)?);
     }
+    left_out.extend(forms::keep_paired_or_not(&mut inputs, |input| &input.name, wants_pairs));
     if inputs.is_empty() {
-        let cause = format!("it holds no data files ({})", DATA_EXTENSIONS.join(", "));
+        let cause = match left_out.first() {
+            Some(others) => format!("it holds no data files. Left out {others}"),
+            None => format!("it holds no data files ({})", DATA_ENDINGS.join(", ")),
+        };
         return Err(Fault::Unreadable(cause).in_file(source));
     }
     Ok(Source {
         is_collection: is_collection || inputs.len() > 1,
         inputs,
         warnings,
+        left_out,
         _scratch: scratch,
     })
 }
 
-/// The file itself, or the data files in it if it is a zip archive.
+/// The file itself, the data files of a zip archive, or the sheets of a workbook.
 pub fn inputs_in(
     name: &str,
     member_prefix: &str,
     path: &Path,
     limits: Limits,
 ) -> Result<Vec<Input>, DataError> {
-    Input::new(name, path, limits)
-        .and_then(|input| input.unzipped(member_prefix))
-        .map_err(|fault| fault.in_file(&path.display().to_string()))
+    tables_in(name, member_prefix, path, limits, &mut Vec::new())
+}
+
+fn tables_in(
+    name: &str,
+    member_prefix: &str,
+    path: &Path,
+    limits: Limits,
+    left_out: &mut Vec<String>,
+) -> Result<Vec<Input>, DataError> {
+    let files = Input::new(name, path, limits)
+        .and_then(|input| input.unzipped(member_prefix, left_out))
+        .map_err(|fault| fault.in_file(&path.display().to_string()))?;
+    let mut tables = Vec::new();
+    for file in files {
+        let prefix = if file.is_zip_member() { &format!("{}/", file.name) } else { member_prefix };
+        let shown = file.shown.clone();
+        tables.extend(file.sheets(prefix).map_err(|fault| fault.in_file(&shown))?);
+    }
+    Ok(tables)
 }
 
 fn missing(source: &str, path: &Path) -> DataError {
@@ -130,7 +154,7 @@ fn walk(
             if !is_hidden(&name) {
                 walk(&path, &format!("{name}/"), seen, files)?;
             }
-        } else if is_data_file(&name) {
+        } else {
             files.push((name, path));
         }
     }
@@ -139,35 +163,4 @@ fn walk(
 
 pub fn base_name(name: &str) -> &str {
     name.rsplit('/').next().unwrap_or(name)
-}
-
-fn is_hidden(name: &str) -> bool {
-    name.split('/').any(|part| (part.starts_with('.') && part != ".") || part == "__MACOSX")
-}
-
-fn is_data_file(name: &str) -> bool {
-    let name = name.to_lowercase();
-    let plain = [".gz", ".zst", ".zstd"].iter().find_map(|end| name.strip_suffix(end));
-    let extension = plain.unwrap_or(&name).rsplit_once('.').map(|(_, extension)| extension);
-    extension.is_some_and(|extension| DATA_EXTENSIONS.contains(&extension))
-        && !is_hidden(&name)
-        && !name.ends_with(SIDECAR_SUFFIX)
-}
-
-/// PrimeVul ships its paired files beside the full ones, whose functions they repeat. Keeps one
-/// form, and returns the names of the other.
-fn keep_one_primevul<T>(
-    files: &mut Vec<T>,
-    name: impl Fn(&T) -> &String,
-    wants_pairs: bool,
-) -> Vec<String> {
-    let is_paired = |file: &T| {
-        let name = name(file).to_lowercase();
-        name.starts_with("paired/") || (name.contains("primevul") && name.contains("paired"))
-    };
-    if files.iter().all(is_paired) || !files.iter().any(is_paired) {
-        return Vec::new();
-    }
-    let other_form = files.extract_if(.., |file| is_paired(file) != wants_pairs);
-    other_form.map(|file| name(&file).clone()).collect()
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use tally::{Dropped, Note, Tally};
+pub(crate) use tally::{Dropped, Note, Tally, first_few};
 
 /// The JSON of `flawlab data stats`; its `Display` is the text.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -42,6 +42,31 @@ pub struct Summary {
     pub transforms: Vec<String>,
     pub warnings: Vec<String>,
     pub files: Vec<FileSummary>,
+    /// The files and sheets that were not read, each with the reason.
+    pub left_out: Vec<String>,
+}
+
+impl Summary {
+    /// What a score on this data leaves out, as sentences: dropped rows, and files that were not read.
+    pub fn caveats(&self) -> Vec<String> {
+        let Self { source, rows, .. } = self;
+        let dropped = Dropped::ALL.map(Dropped::names).into_iter().filter_map(|(key, reason)| {
+            let count = *self.dropped.get(key)?;
+            let verb = if count == 1 { "was" } else { "were" };
+            Some(format!(
+                "Of the {rows} rows of {source}, {count} {verb} dropped because {reason}."
+            ))
+        });
+        let left_out =
+            self.left_out.iter().map(|files| format!("Reading {source} left out {files}."));
+        dropped.chain(left_out).collect()
+    }
+
+    /// Which flag would give labels to a data set, or to a file of it, that has none.
+    pub fn label_hint(&self) -> Option<String> {
+        let hint = self.files.iter().find_map(|file| file.label_hint.as_ref())?;
+        Some(format!("{hint}."))
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,6 +92,9 @@ pub struct FileSummary {
     pub rows: u64,
     /// The column that each field was read from.
     pub columns: BTreeMap<String, String>,
+    /// How to get labels, if the file has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label_hint: Option<String>,
     /// The file's own `.provenance.json`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provenance: Option<Value>,

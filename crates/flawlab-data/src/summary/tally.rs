@@ -14,20 +14,29 @@ const MOST_LISTED: usize = 1_000;
 pub enum Dropped {
     EmptyFunction,
     FunctionTooLarge,
+    FunctionCut,
     OtherLanguage,
     BadRow,
 }
 
 impl Dropped {
-    const ALL: [Self; 4] =
-        [Self::EmptyFunction, Self::FunctionTooLarge, Self::OtherLanguage, Self::BadRow];
+    pub(super) const ALL: [Self; 5] = [
+        Self::EmptyFunction,
+        Self::FunctionTooLarge,
+        Self::FunctionCut,
+        Self::OtherLanguage,
+        Self::BadRow,
+    ];
 
     /// The key in JSON, and the words for people.
-    fn names(self) -> (&'static str, &'static str) {
+    pub(super) fn names(self) -> (&'static str, &'static str) {
         match self {
             Self::EmptyFunction => ("empty_function", "the function is empty"),
             Self::FunctionTooLarge => {
                 ("function_too_large", "the function is longer than --max-function-bytes")
+            }
+            Self::FunctionCut => {
+                ("function_cut", "a spreadsheet cut the function at 32,767 characters")
             }
             Self::OtherLanguage => ("other_language", "the function is not C or C++"),
             Self::BadRow => ("bad_row", "--skip-bad-rows skipped it"),
@@ -43,6 +52,7 @@ pub enum Note {
     AmbiguousDate,
     UnreadableDate,
     NotUtf8,
+    CodeExtracted,
     WhitespaceOnlyFix,
     UnbalancedBraces,
     BrokenPair,
@@ -52,9 +62,10 @@ impl Note {
     /// Those that cost a sample some of what its row said, and so deserve a warning.
     const LOSSES: [Self; 4] =
         [Self::LinesOutOfRange, Self::LinesNotFound, Self::AmbiguousDate, Self::UnreadableDate];
-    const OTHERS: [Self; 5] = [
+    const OTHERS: [Self; 6] = [
         Self::LinesRenumbered,
         Self::NotUtf8,
+        Self::CodeExtracted,
         Self::WhitespaceOnlyFix,
         Self::UnbalancedBraces,
         Self::BrokenPair,
@@ -81,6 +92,9 @@ impl Note {
                 ("unreadable_date", "the date cannot be read, and is left out; write YYYY-MM-DD")
             }
             Self::NotUtf8 => ("not_utf8", "the row is not UTF-8, and is read as Windows-1252"),
+            Self::CodeExtracted => {
+                ("code_extracted", "fences or sentences around the code are left out")
+            }
             Self::WhitespaceOnlyFix => {
                 ("whitespace_only_fix", "the fix changes nothing but whitespace or comments")
             }

@@ -2,10 +2,13 @@
 //!
 //! An `Err` says what the cell should have been.
 
+pub mod chat;
 pub mod date;
 pub mod lines;
 pub mod names;
 mod python;
+pub mod reply;
+pub mod wrapped;
 
 use std::borrow::Cow;
 
@@ -86,21 +89,12 @@ pub fn label(value: &Value) -> Parsed<bool> {
     }
     let word = scalar(value, EXPECTED)?.unwrap_or_default().to_lowercase();
     match word.replace(['-', '_'], " ").trim_end_matches('.') {
-        "true" | "t" | "yes" | "y" | "vulnerable" | "vul" | "unsafe" => Ok(Some(true)),
+        "true" | "t" | "yes" | "y" | "vulnerable" | "vul" | "vuln" | "unsafe" | "insecure"
+        | "buggy" | "not safe" | "not secure" => Ok(Some(true)),
         "false" | "f" | "no" | "n" | "safe" | "benign" | "clean" | "secure" | "not vulnerable"
-        | "non vulnerable" | "nonvulnerable" | "non vul" => Ok(Some(false)),
+        | "non vulnerable" | "nonvulnerable" | "non vul" | "non vuln" => Ok(Some(false)),
         _ => Err(EXPECTED),
     }
-}
-
-/// A label that may go on as a sentence: `Yes, the copy overflows.`
-pub fn leading_label(value: &Value) -> Parsed<bool> {
-    label(value).or_else(|expected| {
-        let text = value.as_str().unwrap_or_default().trim().to_lowercase();
-        let clause = text.split([',', '.', ':', ';', '!', '\n']).next().unwrap_or_default();
-        let verdict = clause.rsplit_once(" is ").map_or(clause, |(_, verdict)| verdict);
-        label(&verdict.into()).ok().flatten().map(Some).ok_or(expected)
-    })
 }
 
 pub fn cvss(value: &Value) -> Parsed<f64> {
@@ -189,14 +183,6 @@ mod tests {
         for wrong in [json!(2), json!(-1), json!(0.5), json!("maybe"), json!([1])] {
             assert!(label(&wrong).is_err(), "{wrong}");
         }
-    }
-
-    #[test]
-    fn a_sentence_gives_a_label_only_if_it_opens_with_one() {
-        let read = |text: &str| leading_label(&text.into());
-        assert_eq!(read("Yes, the copy overflows."), Ok(Some(true)));
-        assert_eq!(read("The code is not vulnerable."), Ok(Some(false)));
-        assert!(read("No bounds check guards the copy.").is_err());
     }
 
     #[test]

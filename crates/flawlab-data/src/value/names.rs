@@ -1,49 +1,19 @@
 //! Languages, splits and commits, each of which has many spellings.
 
+use flawlab_code::Language;
 use flawlab_core::{TEST, TRAIN, VALIDATION};
 use serde_json::Value;
 
 use super::first_item;
 
-#[derive(Debug, PartialEq, Eq)]
-pub enum Language {
-    C,
-    Cpp,
-    /// C or C++, or not said.
-    Unknown,
-    Other,
-}
-
-const OTHER_EXTENSIONS: &str = "bash cjs clj coffee cs dart erl ex exs go groovy hs java js jsx \
-    kt lua m mjs mm php pl pm py pyx rb rs scala sh sol sql swift ts tsx vue";
-
-impl Language {
-    /// What the language column says, or else what the file's name does.
-    pub fn of(column: &Value, file: Option<&str>) -> Self {
-        if let Some(name) = first_item(column) {
-            return match name.to_lowercase().replace(' ', "").as_str() {
-                "c" => Self::C,
-                "cpp" | "c++" | "cc" | "cxx" | "hpp" | "cplusplus" => Self::Cpp,
-                "h" | "c/c++" | "c/cpp" | "c_cpp" | "c,c++" | "c++/c" => Self::Unknown,
-                _ => Self::Other,
-            };
-        }
-        let extension = file.and_then(|file| file.rsplit_once('.')).map(|(_, end)| end);
-        match extension.unwrap_or_default() {
-            "c" => Self::C,
-            "cc" | "cpp" | "cxx" | "c++" | "hh" | "hpp" | "hxx" => Self::Cpp,
-            end if OTHER_EXTENSIONS.split(' ').any(|other| other == end) => Self::Other,
-            _ => Self::Unknown,
-        }
-    }
-
-    pub fn name(&self) -> Option<&'static str> {
-        match self {
-            Self::C => Some("c"),
-            Self::Cpp => Some("cpp"),
-            Self::Unknown | Self::Other => None,
-        }
-    }
+/// What a language column says. A name that we do not know is that of another language.
+pub fn language(column: &Value) -> Option<Language> {
+    // A file of conversations may give the language that they are held in.
+    const SAYS_NOTHING: &str =
+        "? auto en english mixed plaintext text txt undefined unk unspecified";
+    let name = first_item(column)?.to_lowercase();
+    let says_nothing = SAYS_NOTHING.split(' ').any(|word| word == name);
+    (!says_nothing).then(|| Language::named(&name).unwrap_or(Language::Other))
 }
 
 pub fn standard_split(name: &str) -> Option<&'static str> {

@@ -119,14 +119,6 @@ fn a_data_set_cannot_write_to_the_terminal() {
 #[test]
 fn other_exports_of_a_table_say_how_to_save_it() {
     let refusal = |bytes: &[u8]| try_read(bytes, &ReadOptions::default());
-    for columns in [
-        json!({"func": {"0": SAFE}, "target": {"0": 1}}),
-        json!({"func": [SAFE], "target": [1]}),
-        json!({"columns": ["func"], "index": [0], "data": [[SAFE]]}),
-        json!([[SAFE, 1]]),
-    ] {
-        assert_refused(refusal(columns.to_string().as_bytes()), &["orient=\"records\""]);
-    }
     assert_refused(refusal(b"ARROW1\0\0"), &["to_parquet"]);
     assert_refused(refusal(&zip(&[("a.arrow", b"\xff\xff\xff\xff\x08")])), &["to_parquet"]);
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use flawlab_data::ReadOptions;
 
-use crate::support::load_path;
+use crate::support::{load_path, mapping};
 
 #[test]
 #[allow(clippy::print_stderr)]
@@ -32,6 +32,11 @@ fn published_files_load_with_no_flags() {
         assert_eq!(found.layout, layout);
         assert_eq!([found.rows, found.samples, found.vulnerable, found.pairs], counts, "{name}");
     }
+
+    // With no names of files, only the text tells SVEN's Python from its C and C++.
+    let unnamed = load_path(&folder.join("native/sven"), &mapping(&[("file", "")])).unwrap();
+    let code = |data: flawlab_data::DataSet| data.samples.into_iter().map(|sample| sample.code);
+    assert!(code(unnamed).eq(code(load("native/sven"))));
 
     let converted = load("bigvul-vulnerable.jsonl.gz");
     assert_eq!((converted.summary.samples, converted.summary.tasks["locate"]), (2_182, 1_606));

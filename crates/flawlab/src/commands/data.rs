@@ -48,18 +48,18 @@ pub enum Command {
     /// Split a data set 80/10/10 into train, validation and test
     Split {
         data: String,
-        /// What stays together. Only random cuts groups apart, as most papers do
-        #[arg(long, default_value = "group", value_parser = one_of(By::ALL.map(|by| (by.name(), by))))]
-        by: By,
+        /// What stays together. Only random cuts groups apart, as most papers do [default: group]
+        #[arg(long, value_parser = one_of(By::ALL.map(|by| (by.name(), by))))]
+        by: Option<By>,
         /// Thin out the larger class of the training split to the size of the other
         #[arg(long)]
         undersample: bool,
         /// Replace the splits that the data came with
         #[arg(long)]
         resplit: bool,
-        /// Decides the draw
-        #[arg(long, value_name = "N", default_value_t = 0)]
-        seed: u64,
+        /// Decides the draw [default: 0]
+        #[arg(long, value_name = "N")]
+        seed: Option<u64>,
         #[command(flatten)]
         target: Target,
     },
@@ -109,11 +109,17 @@ pub fn run(command: &Command) -> Result<(), Failure> {
         Command::Convert { data, paired, normalize, target } => {
             convert(data, *paired, *normalize, target)
         }
-        Command::Split { data, by, undersample, resplit, seed, target } => split(
-            data,
-            &SplitOptions { by: *by, seed: *seed, undersample: *undersample, resplit: *resplit },
-            target,
-        ),
+        Command::Split { data, by, undersample, resplit, seed, target } => {
+            let options = SplitOptions {
+                by: by.unwrap_or_default(),
+                seed: seed.unwrap_or_default(),
+                undersample: *undersample,
+                resplit: *resplit,
+            };
+            // Undersampling draws by the seed, even where the splits stay.
+            let divides = by.map(|_| "--by").or(seed.filter(|_| !undersample).map(|_| "--seed"));
+            split(data, &options, divides, target)
+        }
         Command::Pool { data, target } => pool(data, target),
         Command::Prompts(args) => super::prompt_set::run(args),
     }
@@ -142,6 +148,12 @@ impl Common {
 
 impl Target {
     fn load(&self, source: &str) -> Result<DataSet, Failure> {
+        flawlab_data::check_ending(&self.output)?;
+        if self.common.json && self.output == Path::new("/dev/stdout") {
+            return Err(Failure::invalid(
+                "--json and -o /dev/stdout both need stdout; drop one of them",
+            ));
+        }
         let data = self.common.flags.load(source)?;
         refuse_overwrite(&self.output, &data.summary)?;
         Ok(data)
@@ -182,6 +194,12 @@ fn write(path: &Path, samples: &[Sample], provenance: &Provenance) -> Result<(),
 
 fn convert(source: &str, paired: bool, steps: Normalize, target: &Target) -> Result<(), Failure> {
     let DataSet { mut samples, summary } = target.load(source)?;
+    if paired && summary.with_fix == 0 && summary.pairs == 0 {
+        return Err(Failure::Invalid(format!(
+            "--paired adds each function's fix, and {source} has none; name the column of fixes \
+             with --map fixed=COLUMN"
+        )));
+    }
     let mut provenance = Provenance { sources: vec![summary], steps: vec!["convert".into()] };
     if paired {
         samples = flawlab_data::add_fixes(samples)?;
@@ -210,8 +228,27 @@ fn normalize_sample(sample: &mut Sample, steps: Normalize) {
     }
 }
 
-fn split(source: &str, options: &SplitOptions, target: &Target) -> Result<(), Failure> {
+/// `divides` is a flag that was given, and that only has an effect on samples without a split.
+fn split(
+    source: &str,
+    options: &SplitOptions,
+    divides: Option<&str>,
+    target: &Target,
+) -> Result<(), Failure> {
     let DataSet { samples, summary } = target.load(source)?;
+    let is_divided = !options.resplit && samples.iter().all(|sample| sample.split.is_some());
+    if let Some(flag) = divides.filter(|_| is_divided) {
+        return Err(Failure::Invalid(format!(
+            "every sample of {source} has a split already, so {flag} would do nothing; add \
+             --resplit to replace the splits"
+        )));
+    }
+    if options.undersample && (summary.vulnerable == 0 || summary.safe == 0) {
+        return Err(Failure::Invalid(format!(
+            "--undersample levels two classes, and {source} has {} vulnerable and {} safe samples",
+            summary.vulnerable, summary.safe
+        )));
+    }
     let split = flawlab_leaks::split(samples, options).map_err(Failure::invalid)?;
     let by = options.by.name();
     let switches = [(options.undersample, " --undersample"), (options.resplit, " --resplit")];
@@ -250,7 +287,7 @@ fn pool(sources: &[String], target: &Target) -> Result<(), Failure> {
 
 fn contradictions_path(output: &Path) -> PathBuf {
     let name = output.file_name().unwrap_or_default().to_string_lossy();
-    let stem = [".gz", ".zst", ".jsonl"]
+    let stem = [".gz", ".zst", ".zstd", ".jsonl", ".ndjson"]
         .into_iter()
         .fold(&*name, |name, ending| name.strip_suffix(ending).unwrap_or(name));
     output.with_file_name(format!("{stem}.contradictions.jsonl"))

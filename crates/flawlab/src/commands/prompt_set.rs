@@ -13,6 +13,7 @@ use crate::models::{ModelFlags, Models, public_name};
 use crate::terminal::{self, Bar, Interrupts, say};
 
 #[derive(clap::Args)]
+#[command(mut_group("ModelFlags", |group| group.requires("model")))]
 pub struct Args {
     /// JSON Lines of `question` and `answer`
     posts: PathBuf,
@@ -20,13 +21,13 @@ pub struct Args {
     #[arg(long)]
     model: Option<String>,
     /// Its completions at temperature 0.8, after the one at 0
-    #[arg(long, value_name = "N", default_value_t = 10, value_parser = value_parser!(u32).range(..=1000))]
+    #[arg(long, value_name = "N", default_value_t = 10, requires = "model", value_parser = value_parser!(u32).range(..=1000))]
     samples: u32,
     /// The longest reply [default: 4096 for endpoints, 1024 for local models]
-    #[arg(long, value_name = "TOKENS", value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "TOKENS", requires = "model", value_parser = value_parser!(u32).range(1..))]
     max_output: Option<u32>,
     /// Decides every random draw
-    #[arg(long, value_name = "N", default_value_t = 0)]
+    #[arg(long, value_name = "N", default_value_t = 0, requires = "model")]
     seed: u64,
     /// The JSON Lines file to write; .gz and .zst are compressed
     #[arg(short, long, alias = "out", value_name = "FILE")]
@@ -42,6 +43,10 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<(), Failure> {
+    flawlab_data::check_ending(&args.output)?;
+    if args.json && flawlab_data::is_stream(&args.output) {
+        return Err(Failure::invalid("--json needs -o to name a file"));
+    }
     let (interrupts, models) = (Interrupts::catch(), Models::new(&args.model_flags));
     if args
         .output

@@ -7,6 +7,7 @@ mod baselines;
 mod compatibility;
 mod completing;
 mod data;
+mod data_flags;
 mod editor;
 mod external;
 mod graph_models;

@@ -11,9 +11,10 @@ use hf_hub::{HFClient, HFClientSync, HFError};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::forms::keep_paired_or_not;
+use super::listing::keep_data_files;
 use super::magic::{HEAD_BYTES, Kind};
 use super::stream::peek;
-use super::{is_data_file, keep_one_primevul};
 use crate::error::{DataError, is_out_of_space};
 use crate::text::hex;
 
@@ -75,16 +76,20 @@ impl Address {
     fn holds(&self, file: &str) -> bool {
         let in_folder = self.path.is_empty() || file.starts_with(&format!("{}/", self.path));
         let stays_inside = !file.starts_with('/') && !file.split('/').any(|part| part == "..");
-        stays_inside && (file == self.path || (in_folder && is_data_file(file)))
+        stays_inside && (file == self.path || in_folder)
     }
 }
 
 /// The files of the last complete download. The hub's cache cannot tell a whole data set from
 /// an interrupted one, and offline a part must not pass for the whole.
-#[derive(Serialize, Deserialize)]
-struct Listing {
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Listing {
     format: u32,
-    files: Vec<(String, PathBuf)>,
+    /// Each data file's name in the repository, and its place in the cache.
+    pub files: Vec<(String, PathBuf)>,
+    /// The files that were not fetched, each with the reason.
+    #[serde(default)]
+    pub left_out: Vec<String>,
 }
 
 pub struct Hub {
@@ -102,28 +107,26 @@ impl Hub {
         Ok(Self { client, listings: flawlab_store::cache_dir().join("datasets") })
     }
 
-    /// Each data file's name in the repository, and its place in the cache.
-    pub fn fetch(&self, address: &Address) -> Result<Vec<(String, PathBuf)>, DataError> {
+    pub fn fetch(&self, address: &Address) -> Result<Listing, DataError> {
         let Address { owner, name, revision, path, wants_pairs, .. } = address;
         let key = Sha256::digest(format!("{owner}/{name}@{revision}/{path} {wants_pairs}"));
         let listing = self.listings.join(format!("{}.json", hex(&key)));
-        let known = read_manifest::<Listing>(&listing, 1).ok().flatten().map(|known| known.files);
-        let known = known.filter(|files| files.iter().all(|(_, path)| path.is_file()));
-        if let Some(files) = known.as_ref().filter(|_| flawlab_store::is_hub_offline()) {
-            return Ok(files.clone());
+        let known = read_manifest::<Listing>(&listing, 1).ok().flatten();
+        let known = known.filter(|known| known.files.iter().all(|(_, path)| path.is_file()));
+        if let Some(known) = known.as_ref().filter(|_| flawlab_store::is_hub_offline()) {
+            return Ok(known.clone());
         }
         match self.download(address) {
-            Ok(files) => {
-                let complete = Listing { format: 1, files };
+            Ok(complete) => {
                 // Without it, only reading offline is lost.
                 write_manifest(&listing, &complete).ok();
-                Ok(complete.files)
+                Ok(complete)
             }
             Err(error) => known.filter(|_| error.is_resumable()).ok_or(error),
         }
     }
 
-    fn download(&self, address: &Address) -> Result<Vec<(String, PathBuf)>, DataError> {
+    fn download(&self, address: &Address) -> Result<Listing, DataError> {
         let failed = |cause| failure(&address.typed, &cause);
         let refuse =
             |cause| DataError::Hub { name: address.typed.clone(), cause, temporary: false };
@@ -138,7 +141,11 @@ impl Hub {
             }
         }
         names.sort();
-        keep_one_primevul(&mut names, |name| name, address.wants_pairs);
+        let mut left_out = Vec::new();
+        if names != [address.path.as_str()] {
+            left_out.extend(keep_data_files(&mut names, |name| name));
+            left_out.extend(keep_paired_or_not(&mut names, |name| name, address.wants_pairs));
+        }
         if names.is_empty() {
             return Err(refuse("the hub lists no data file there".into()));
         }
@@ -152,7 +159,7 @@ impl Hub {
             }
             files.push((name, path));
         }
-        Ok(files)
+        Ok(Listing { format: 1, files, left_out })
     }
 }
 

@@ -57,7 +57,7 @@ impl StandIn {
     }
 
     fn names(&self, source: &str) -> Result<Vec<String>, DataError> {
-        let files = self.hub.fetch(&Address::parse(source, false)?.unwrap())?;
+        let files = self.hub.fetch(&Address::parse(source, false)?.unwrap())?.files;
         assert!(files.iter().all(|(_, path)| fs::read_to_string(path).unwrap() == ROW));
         Ok(files.into_iter().map(|(name, _)| name).collect())
     }
@@ -113,6 +113,24 @@ fn short_names_choose_one_form_of_primevul() {
     let hub = StandIn::serving("colin/PrimeVul", files);
     assert_eq!(hub.names("PrimeVul").unwrap(), ["primevul_test.jsonl"]);
     assert_eq!(hub.names("primevul-paired").unwrap(), ["primevul_test_paired.jsonl"]);
+}
+
+#[test]
+fn paired_and_unpaired_splits_are_never_read_as_one() {
+    let files = &[
+        ("data/test_paired-00000-of-00001.jsonl", Some(ROW)),
+        ("data/test_unpaired-00000-of-00001.jsonl", Some(ROW)),
+        ("extra.pkl", None),
+    ];
+    let hub = StandIn::serving("lab/set", files);
+    for (wants_pairs, kept) in [(true, files[0].0), (false, files[1].0)] {
+        let address = Address::parse("hf://datasets/lab/set", wants_pairs).unwrap().unwrap();
+        let listing = hub.hub.fetch(&address).unwrap();
+        assert!(matches!(&listing.files[..], [(name, _)] if name == kept));
+        assert!(
+            listing.left_out[0].contains("extra.pkl") && listing.left_out[1].contains("paired")
+        );
+    }
 }
 
 #[test]

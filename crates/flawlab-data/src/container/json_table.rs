@@ -1,0 +1,160 @@
+//! A table as one JSON object, in the forms that pandas writes. Each row is put back together as
+//! an object, and is then read like any other.
+
+use super::json::value_length;
+use super::{MAX_COLUMNS, Request};
+use crate::error::Fault;
+use crate::text::{column_key, decode};
+
+/// The keys that pandas writes with `orient="split"`.
+const SPLIT_KEYS: [&str; 3] = ["columns", "data", "index"];
+
+/// A member of an object, or an item of an array, as it is written.
+#[derive(Clone, Copy)]
+struct Entry<'a> {
+    /// With its quotes. Empty in an array.
+    key: &'a [u8],
+    /// Where the text ends within the value, as much as there is.
+    value: &'a [u8],
+}
+
+impl Entry<'_> {
+    fn name(&self) -> String {
+        serde_json::from_str(&decode(self.key)).unwrap_or_default()
+    }
+
+    fn is_numbered(&self) -> bool {
+        self.name().parse::<u64>().is_ok()
+    }
+}
+
+/// The entries of the object or array that starts `text`. A value that is neither has none.
+fn entries(text: &[u8]) -> impl Iterator<Item = Entry<'_>> {
+    let is_object = text.starts_with(b"{");
+    let mut rest = if is_object || text.starts_with(b"[") { &text[1..] } else { &[] };
+    std::iter::from_fn(move || {
+        rest = rest.trim_ascii_start();
+        rest = rest.strip_prefix(b",").unwrap_or(rest).trim_ascii_start();
+        let mut key: &[u8] = &[];
+        if is_object && rest.starts_with(b"\"") {
+            (key, rest) = rest.split_at(value_length(rest)?);
+            rest = rest.trim_ascii_start().strip_prefix(b":")?.trim_ascii_start();
+        } else if is_object || matches!(rest.first()?, b']' | b'}') {
+            return None;
+        }
+        let value;
+        (value, rest) = rest.split_at(value_length(rest).unwrap_or(rest.len()));
+        Some(Entry { key, value })
+    })
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Orient {
+    /// `{"0": {"code": …}, "1": …}`
+    Rows,
+    /// `{"code": {"0": …}}`, `{"code": […]}`, or `{"columns": […], "data": [[…]]}`
+    Columns,
+}
+
+impl Orient {
+    /// `None` if the object that starts `head` is a row, and not a table.
+    pub fn of(head: &[u8], request: &Request) -> Option<Self> {
+        let length = value_length(head);
+        if length.is_some_and(|length| head[length..].trim_ascii_start().starts_with(b"{")) {
+            return None;
+        }
+        let members: Vec<_> = entries(head).take(MAX_COLUMNS).collect();
+        let all_open_with = |bracket| {
+            members.iter().all(|member| member.value.first().is_none_or(|first| *first == bracket))
+        };
+        let first = members.first()?;
+        let inner: Vec<_> = entries(first.value).take(MAX_COLUMNS).collect();
+        let has_several = members.len() > 1 || length.is_none();
+        let is_header = |entries: &[Entry]| (request.is_header)(&keys(entries));
+        if all_open_with(b'[') {
+            let holds_objects = |member: &Entry| {
+                entries(member.value).next().is_some_and(|item| item.value.starts_with(b"{"))
+            };
+            let is_table = is_split(&members) || has_several || is_header(&members);
+            (is_table && !members.iter().any(holds_objects)).then_some(Self::Columns)
+        } else if !all_open_with(b'{') {
+            None
+        } else if first.is_numbered() {
+            Some(Self::Rows)
+        } else if is_header(&members) || inner.first()?.is_numbered() {
+            Some(Self::Columns)
+        } else {
+            (is_header(&inner) || has_several).then_some(Self::Rows)
+        }
+    }
+}
+
+fn keys(members: &[Entry]) -> Vec<String> {
+    members.iter().map(|member| column_key(&member.name())).collect()
+}
+
+fn is_split(members: &[Entry]) -> bool {
+    let keys = keys(members);
+    keys.len() > 1 && keys.iter().all(|key| SPLIT_KEYS.contains(&key.as_str()))
+}
+
+/// A row as the text of an object, and its label in the table's index.
+pub struct Row {
+    pub object: Vec<u8>,
+    pub index: Option<String>,
+}
+
+/// The rows of a whole table of [`Orient::Columns`].
+pub fn rows(table: &[u8]) -> Result<Box<dyn Iterator<Item = Row> + '_>, Fault> {
+    let members: Vec<_> = entries(table).take(MAX_COLUMNS).collect();
+    if is_split(&members) {
+        let part = |name: &str| members.iter().find(|member| member.name() == name);
+        let (Some(names), Some(data)) = (part("columns"), part("data")) else {
+            return Err(Fault::NotRows);
+        };
+        let names: Vec<_> = entries(names.value).take(MAX_COLUMNS).map(quoted).collect();
+        if entries(data.value).any(|row| entries(row.value).count() != names.len()) {
+            return Err(Fault::NotRows);
+        }
+        let mut index = entries(part("index").map_or(&[], |index| index.value));
+        return Ok(Box::new(entries(data.value).map(move |row| Row {
+            object: object(names.iter().zip(entries(row.value))),
+            index: index.next().and_then(|label| serde_json::from_slice(&quoted(label)).ok()),
+        })));
+    }
+
+    let first = *members.first().ok_or(Fault::NotRows)?;
+    let index = |column: &Entry<'_>| entries(column.value).map(|cell| cell.key.to_vec()).collect();
+    let first_index: Vec<_> = index(&first);
+    if members.iter().any(|column| index(column) != first_index) {
+        return Err(Fault::NotRows);
+    }
+    let mut columns: Vec<_> = members.iter().map(|column| entries(column.value)).collect();
+    Ok(Box::new(entries(first.value).map(move |cell| {
+        let cells = columns.iter_mut().filter_map(Iterator::next);
+        Row {
+            object: object(members.iter().map(|column| column.key).zip(cells)),
+            index: (!cell.key.is_empty()).then(|| cell.name()),
+        }
+    })))
+}
+
+/// A row of `orient="values"`, whose columns have only their positions for names.
+pub fn positional_row(array: &[u8]) -> Vec<u8> {
+    let names = (0..=MAX_COLUMNS).map(|position| format!("\"{position}\""));
+    object(names.zip(entries(array)))
+}
+
+/// A column's name or a row's label as a JSON string, though pandas may have written a number.
+fn quoted(name: Entry) -> Vec<u8> {
+    if name.value.starts_with(b"\"") {
+        name.value.to_vec()
+    } else {
+        [b"\"", name.value, b"\""].concat()
+    }
+}
+
+fn object<'a>(cells: impl Iterator<Item = (impl AsRef<[u8]>, Entry<'a>)>) -> Vec<u8> {
+    let members = cells.map(|(key, cell)| [key.as_ref(), b":", cell.value].concat());
+    [b"{", &members.collect::<Vec<_>>().join(&b',')[..], b"}"].concat()
+}
