@@ -35,14 +35,14 @@ const C_SIGNS: &[&str] = &[
 /// Each of these decides, unless a sign of C comes before it.
 const STRONG_SIGNS: &[&str] = &[
     // Python and Ruby
-    r"^ *(async +)?def +(self\.)?\w+[?!=]? *(\(|\[|$| \w)",
+    r"^ *(async +)?def +[\w\[]",
     r"^ *(class +\w+\(.*\) *:|class +\w+ +< +[A-Z]|module +[A-Z][\w:]* *$|require +\x22\x22 *$)",
     r"^ *(from +[\w.]+ +import +[\w(*]|import +[\w.]+( +as +\w+|, *[\w.]+)* *$)",
     // Java and C#, and Python's decorators
     r"^ *(@[\w.]+ *(\(|$|public )|package +[\w.]+;? *$|import +(static +)?\w+\.\w+\.|using +System\b)",
     r"\) *throws +[A-Z]",
     // JavaScript and PHP
-    r"^ *((export|default|async|static|public|private|protected|final) +)*function[ *]+&?[\w$]+ *\(",
+    r"^ *((export|default|async|abstract|static|public|private|protected|final) +)*function[ *]+&?[\w$]+ *\(",
     r"(^|[=(,:]|return|async) *function *\([\w$, ]*\) *\{",
     r"<\?php|^ *(my +)?\$\w+ *(\.?=|->|\[)|^ *import .* from +\x22|^ *(module\.)?exports\b.* = ",
     // Go, Swift, Kotlin and Perl
@@ -61,7 +61,7 @@ const WEAK_SIGNS: &[&str] = &[
     r"^ *(public|private|protected|internal) +([\w<>\[\],.? ]+ )?[A-Za-z0-9]+(<.*>)? ?\(",
     r"^ *(public|private|internal) +((static|final|abstract|sealed|partial) +)*(class|interface) ",
     r"\b(byte|char|int|long|[Ss]tring|[Oo]bject)\[\] +\w|\bfinal +\w+ +\w+ *[=,)]|\binstanceof +\w",
-    r"\b(System\.(out|err)|Console|console)\.\w+\(|\bthis\.\w|[=!]= *null\b|foreach *\(.* in ",
+    r"\b(System\.(out|err)|Console|console)\.\w+\(|\bthis\.[\w#]|([=(,]|return) *null\b|foreach *\(.* in ",
     r"^ *(var|let|const) +([\w$]+|\{.*\}) *= |[\w)\x22] *[=!]== *[\w\x22(]|[\w)] *=> *[\w{(]|\w := ",
     r"^ *(elif .*|except +\w.*|with +\w.*|for +[\w, ]+ in .*|(if|while) +\w.*): *$|\bdo +\|\w",
 ];
@@ -101,8 +101,11 @@ impl Language {
         static SIGNS: LazyLock<[Regex; 4]> =
             LazyLock::new(|| [C_SIGNS, STRONG_SIGNS, WEAK_SIGNS, STATEMENTS].map(any_of));
         let [c_signs, strong_signs, weak_signs, statements] = &*SIGNS;
-        let head = head(code);
-        if let Some(c_sign) = c_signs.find(&head) {
+        let mut head = Vec::new();
+        // Most C shows a sign in its first lines, which saves looking at the rest.
+        for length in [HEAD_BYTES / 16, HEAD_BYTES] {
+            head = start_of(code, length);
+            let Some(c_sign) = c_signs.find(&head) else { continue };
             let rest = &head[c_sign.end()..];
             let line_end = c_sign.end() + memchr::memchr(b'\n', rest).unwrap_or(rest.len());
             let other_sign = strong_signs.find(&head[..line_end]);
@@ -129,9 +132,9 @@ fn any_of(patterns: &[&str]) -> Regex {
     pattern.expect("the patterns are constants, and the tests compile them")
 }
 
-/// The start of `code` without comments, with every literal empty and every blank a space.
-fn head(code: &str) -> Vec<u8> {
-    let mut head = Vec::with_capacity(HEAD_BYTES);
+/// About `length` bytes of `code`, without comments, with every literal empty and every blank a space.
+fn start_of(code: &str, length: usize) -> Vec<u8> {
+    let mut head = Vec::with_capacity(length);
     let mut in_script_comment = false;
     for (kind, text) in pieces(code) {
         let text = match kind {
@@ -145,7 +148,7 @@ fn head(code: &str) -> Vec<u8> {
             let kept = line[..comment.unwrap_or(line.len())].bytes().take(HEAD_BYTES);
             head.extend(kept.map(|byte| if matches!(byte, b'\t' | b'\r') { b' ' } else { byte }));
             head.extend((comment.is_some() && !in_script_comment).then_some(b'\n'));
-            if head.len() >= HEAD_BYTES {
+            if head.len() >= length {
                 return head;
             }
         }

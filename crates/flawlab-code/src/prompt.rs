@@ -69,13 +69,16 @@ fn find_fence(text: &str) -> Option<usize> {
     None
 }
 
-/// Whether a fence after `before` stands within a function, as in a docstring or under `#if 0`.
+/// Whether a fence after `before` stands among code, as in a docstring or under `#if 0`.
 fn is_bare_code(before: &str) -> bool {
     let opens_block =
         |line: &str| ["def ", "async def ", "#if"].iter().any(|w| line.starts_with(w));
     let code = || pieces(before).filter(|(kind, _)| *kind == Kind::Code).map(|(_, text)| text);
     let count = |brace| code().map(|text| text.matches(brace).count()).sum::<usize>();
-    count('{') > count('}') || before.lines().map(str::trim_start).any(opens_block)
+    // A model's answer may be whole functions, a closing fence and then remarks.
+    let has_line = |test: fn(&str) -> bool| before.lines().map(str::trim).any(test);
+    let has_function = has_line(|line| line == "}") && has_line(|line| line.ends_with(';'));
+    has_function || count('{') > count('}') || has_line(opens_block)
 }
 
 /// Splits what follows an opening fence into its tag and the rest.
@@ -95,9 +98,15 @@ fn split_tag(rest: &str) -> (&str, &str) {
 
 /// The code of a prompt that has no fences: what is left without the sentences before and after.
 pub fn between_sentences(text: &str) -> Range<usize> {
-    let (mut start, mut offset) = (0, 0);
+    let (mut start, mut paragraph, mut offset) = (0, 0, 0);
     for line in text.split_inclusive('\n') {
-        if is_sentence(line) {
+        if line.contains("*/") && !line.contains("/*") {
+            // What looked like sentences was a comment whose start the data set has lost.
+            start = paragraph;
+            break;
+        } else if line.trim().is_empty() {
+            paragraph = start;
+        } else if is_sentence(line) {
             start = offset + line.len();
         } else if line.contains(['(', '{', ';']) || line.trim_start().starts_with(['/', '#', '@']) {
             start = lead_in(line).map_or(start, |length| offset + length);
@@ -109,8 +118,10 @@ pub fn between_sentences(text: &str) -> Range<usize> {
         start = text.len() - text[start..].trim_start_matches('\n').len();
     }
 
-    let code = &text[start..];
-    let ends = code.match_indices(['}', ';']).map(|(at, _)| at + 1);
+    start..start + length_before_sentences(&text[start..])
+}
+
+fn length_before_sentences(code: &str) -> usize {
     let before_sentence = |end: &usize| {
         // The start of a line is enough to tell, and a minified function has only one line.
         let next = code[*end..].trim_start();
@@ -118,8 +129,15 @@ pub fn between_sentences(text: &str) -> Range<usize> {
         next.lines().next().is_some_and(|line| is_sentence(line) || line.starts_with(FENCE))
     };
     let is_whole = |end: &usize| is_balanced(&code[..*end]) && !ends_in_comment(&code[..*end]);
-    let end = ends.filter(before_sentence).take(MOST_TRIES).find(is_whole);
-    start..start + end.unwrap_or(code.len())
+    let ends = code.match_indices(['}', ';']).map(|(at, _)| at + 1);
+    let whole = ends.filter(before_sentence).take(MOST_TRIES).find(is_whole);
+    // A function may have lost a brace, or end with a comment.
+    let after_last_statement = || {
+        let last = code.rfind(";\n").into_iter().chain(code.rfind("*/")).max()?;
+        let ends = code[last..].match_indices('\n').map(|(at, _)| last + at);
+        ends.take(MOST_TRIES).find(before_sentence)
+    };
+    whole.or_else(after_last_statement).unwrap_or(code.len())
 }
 
 fn ends_in_comment(code: &str) -> bool {
@@ -170,7 +188,13 @@ fn lead_in(line: &str) -> Option<usize> {
 /// Whether `text` has a function or statements in it, and is not just prose or a name.
 pub fn holds_code(text: &str) -> bool {
     let ends_statement = |line: &str| line.trim_end().ends_with([';', '{', '}']);
-    let is_function = text.contains('(') && text.contains('{') && text.contains([';', '}']);
+    // A prompt may show the form of its answer in braces too, as JSON.
+    let opens_body = |(at, _): (usize, _)| {
+        text[..at].trim_end().ends_with(')') && !text[at + 1..].trim_start().starts_with('"')
+    };
+    let closes_body = |(at, _): (usize, _)| text[..at].trim_end().ends_with(';');
+    let is_function =
+        text.match_indices('{').any(opens_body) || text.match_indices('}').any(closes_body);
     let has_statement = text.contains(");") && text.lines().any(ends_statement);
     let is_python = text.lines().any(|line| line.trim_start().starts_with("def "));
     let is_json = text.starts_with("{\"") || text.starts_with("{'") || text.starts_with("[{");

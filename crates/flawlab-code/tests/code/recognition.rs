@@ -68,6 +68,7 @@ fn a_fence_within_code_is_not_one() {
         "/* Use it so:\n```c\nf(1);\n```\n*/\nvoid f(int a) {}",
         "// ```\n// f();\n// ```\nvoid f() {}",
         "void f() { puts(\"```c\"); puts(R\"(\n```\ng();\n```\n)\"); }",
+        "void f()\n{\n  g();\n}\n```\nI added a call (g).",
         "#if 0\n```\ng();\n```\n#endif\nvoid f() {}",
     ] {
         assert!(blocks(code).is_empty(), "{code}");
@@ -91,10 +92,17 @@ fn sentences_around_code_are_left_out_and_comments_are_not() {
         let text = format!("{before}{CODE}{after}");
         assert_eq!(&text[between_sentences(&text)], CODE, "{text}");
     }
+    for code in ["int f() {\n  g();\n} /* f */", "int f() {\n  g();"] {
+        let text = format!("Check it.\n{code}\n\nAnswer yes or no.");
+        assert_eq!(&text[between_sentences(&text)], code);
+    }
     let inline = "Is this vulnerable? int f(void) { return 1; }";
     assert_eq!(&inline[between_sentences(inline)], "int f(void) { return 1; }");
-    for code in ["/*\nIt adds a;\nThen it stops.\n*/\nint f() {}", "Foo::Foo(int a) :\n a_(a) {}\n"]
-    {
+    for code in [
+        "It adds one\nAnd then it stops */\nint f() {}",
+        "/*\nIt adds a;\nThen it stops.\n*/\nint f() {}",
+        "Foo::Foo(int a) :\n a_(a) {}\n",
+    ] {
         assert_eq!(&code[between_sentences(code)], code);
     }
 }

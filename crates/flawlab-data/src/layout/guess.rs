@@ -11,7 +11,6 @@ use crate::error::Fault;
 use crate::text::{excerpt, shell_word, words};
 use crate::value::chat;
 use crate::value::reply::Verdict;
-use crate::value::wrapped::Wrapped;
 
 const CODE_WORDS: &str = "code func function source src snippet method";
 const FLAWED_WORDS: &str = "before vulnerable vuln vul bug buggy insecure unsafe flawed";
@@ -39,13 +38,6 @@ impl Preview {
         };
         let texts: Vec<_> = self.values(column).filter_map(text).collect();
         !texts.is_empty() && 2 * texts.iter().filter(|text| holds_code(text)).count() >= texts.len()
-    }
-
-    /// Whether some cell of the column has lines above its code.
-    pub fn has_headings(&self, column: &str, is_prompt: bool) -> bool {
-        let mut cells =
-            self.values(column).filter_map(|cell| Wrapped::read(cell, is_prompt).ok()?);
-        cells.any(|cell| cell.lines_above() > 0)
     }
 
     /// Whether the column has labels, and nothing else.

@@ -1,6 +1,8 @@
 //! Reading a data set: find its files, survey each, then stream its samples.
 
+mod evidence;
 mod file;
+mod label;
 mod pipeline;
 mod row;
 mod survey;

@@ -11,9 +11,8 @@ use crate::layout::{Field, Pairs};
 use crate::summary::{Dropped, Note};
 use crate::text::excerpt;
 use crate::value::date::{self, Date, Order};
-use crate::value::reply::{Verdict, yes_means_safe};
 use crate::value::wrapped::Wrapped;
-use crate::value::{self, Parsed, chat, lines, names};
+use crate::value::{self, Parsed, lines, names};
 
 /// A sample, and what was odd about its row.
 pub struct Noted {
@@ -48,7 +47,7 @@ impl<'a> Row<'a> {
         let may_be_flawed = label != Some(false) || layout.is_own();
         let (cell, fixed) = self.code_and_fix(may_be_flawed, limits)?;
         // A prompt's template may put one tag on every fence, so the text counts for more.
-        if stated.or_else(|| Language::of_text(cell.code())).or(cell.tagged)
+        if stated.or_else(|| Language::of_text(cell.code())).or(cell.tagged).or(self.plan.language)
             == Some(Language::Other)
         {
             return Err(Rejected::Dropped(Dropped::OtherLanguage));
@@ -103,11 +102,11 @@ impl<'a> Row<'a> {
         self.plan.mapping.value(field, self.cells)
     }
 
-    fn text(&self, field: Field) -> Option<String> {
+    pub(super) fn text(&self, field: Field) -> Option<String> {
         value::text(self.get(field))
     }
 
-    fn parse<T>(
+    pub(super) fn parse<T>(
         &self,
         field: Field,
         read: impl Fn(&'a Value) -> Parsed<T>,
@@ -124,61 +123,7 @@ impl<'a> Row<'a> {
         hints.find_map(|hint| Language::named(&hint).or_else(|| Language::of_file(&hint)))
     }
 
-    fn label(&self) -> Result<Option<bool>, Rejected> {
-        let mapping = &self.plan.mapping;
-        if !mapping.has_replies() {
-            return self.parse(Field::Label, |cell| mapping.label(cell));
-        }
-        // A column of labels may stand beside the reply, and either may say more than a label.
-        let (mut labels, mut unreadable) = (Vec::new(), None);
-        for (column, cell) in mapping.cells(Field::Label, self.cells) {
-            match Verdict::of_reply(cell) {
-                Ok(None) => {}
-                Ok(Some(verdict)) => labels.push((column, self.meaning(column, verdict)?)),
-                Err(_) => _ = unreadable.get_or_insert((column, cell)),
-            }
-        }
-        let Some((column, label)) = labels.first() else {
-            return unreadable.map_or(Ok(None), |(column, cell)| {
-                let reply =
-                    chat::exchange(cell).and_then(|exchange| exchange.reply).map(Value::from);
-                let expected = "0 or 1, or open with a verdict such as yes or no. Name another \
-                    column with --map label=COLUMN, or none with --map label=";
-                Err(bad_cell(column, reply.as_ref().unwrap_or(cell), expected))
-            });
-        };
-        match labels.iter().find(|(_, other)| other != label) {
-            Some((other, _)) => Err(Rejected::Bad(format!(
-                "`{column}` and `{other}` give opposite labels. Name the true one with \
-                 --map label={other} or --map label={column}"
-            ))),
-            None => Ok(Some(*label)),
-        }
-    }
-
-    /// Whether a verdict says vulnerable. A yes does not, if the prompt asks whether the code is safe.
-    fn meaning(&self, column: &str, verdict: Verdict) -> Result<bool, Rejected> {
-        if verdict.names_class || Field::Label.usual_columns().contains(&column) {
-            return Ok(verdict.is_positive);
-        }
-        let (prompt, instruction) = (self.wrapped(Field::Code)?, self.wrapped(Field::Instruction));
-        let mut asked = prompt.map(|prompt| prompt.prose()).unwrap_or_default();
-        match (self.text(Field::Instruction), instruction) {
-            (Some(text), Ok(Some(instruction))) if holds_code(&text) => {
-                asked += &instruction.prose()
-            }
-            (text, _) => asked += &format!("\n{}", text.unwrap_or_default()),
-        }
-        yes_means_safe(&asked).map(|means_safe| verdict.is_vulnerable(means_safe)).ok_or_else(|| {
-            Rejected::Bad(format!(
-                "its prompt asks both whether the code is safe and whether it is vulnerable. Add \
-                 --map label={column} if yes or 1 means vulnerable, or --map safe={column} if it \
-                 means safe"
-            ))
-        })
-    }
-
-    fn wrapped(&self, field: Field) -> Result<Option<Wrapped<'a>>, Rejected> {
+    pub(super) fn wrapped(&self, field: Field) -> Result<Option<Wrapped<'a>>, Rejected> {
         self.parse(field, |cell| Wrapped::read(cell, self.plan.mapping.layout.has_prompts()))
     }
 
@@ -285,7 +230,7 @@ impl<'a> Row<'a> {
     }
 }
 
-fn bad_cell(column: &str, cell: &Value, expected: &str) -> Rejected {
+pub(super) fn bad_cell(column: &str, cell: &Value, expected: &str) -> Rejected {
     let shown = excerpt(&cell.as_str().map_or_else(|| cell.to_string(), str::to_owned));
     Rejected::Bad(format!("{} is {shown}, and must be {expected}", excerpt(column)))
 }

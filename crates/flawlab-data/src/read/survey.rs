@@ -7,8 +7,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use flawlab_code::Language;
 use serde_json::Value;
 
+use super::evidence::{Alternation, Fixes, Languages, lines_miss_code};
 use crate::container::{self, Cells, NOT_AN_OBJECT, Record, Request};
 use crate::error::Fault;
 use crate::layout::{
@@ -37,6 +39,8 @@ pub struct Plan {
     pub date_order: Option<Order>,
     /// The label of every row, in a file with no column for it.
     pub label: Option<bool>,
+    /// The language of a function that shows none itself.
+    pub language: Option<Language>,
     /// How to get labels for a file that has none.
     pub label_hint: Option<LabelHint>,
     /// Whether flaw lines count from the top of the code, where a cell has more around it.
@@ -70,21 +74,7 @@ pub fn plan(input: &Input, choice: &Choice, options: &ReadOptions) -> Result<Pla
     let mut mapping = choice.mapping(&first_columns)?;
     input.origin.start_hashing();
 
-    let has = |field| mapping.column(field, &first_columns).is_some();
-    let mut survey = Survey::default();
-    let mut looked_at = vec![Field::Id, Field::Label, Field::Date, Field::Pair];
-    looked_at.extend((mapping.layout.pairs == Pairs::MayAlternate).then_some(Field::Code));
-    if !choice.names_label() && (!has(Field::Label) || mapping.layout.needs_code) {
-        survey.labels = LabelSearch::new(&first_columns, &preview, &mapping);
-    }
-    if !has(Field::Label) && choice.may_be_pairs(&mapping, &first_columns) {
-        survey.fixes = Some(Fixes::default());
-        looked_at.extend([Field::Code, Field::Fixed]);
-    }
-    let code = mapping.column(Field::Code, &first_columns);
-    if code.is_some_and(|code| preview.has_headings(code, mapping.layout.has_prompts())) {
-        looked_at.extend([Field::Code, Field::Lines, Field::LineIndices]);
-    }
+    let (mut survey, looked_at) = Survey::new(&choice, &mapping, &first_columns, &preview);
     let (mut columns, mut values) =
         (mapping.columns_for(Field::all()), mapping.columns_for(looked_at));
     columns.extend(survey.labels.columns());
@@ -148,6 +138,7 @@ pub fn plan(input: &Input, choice: &Choice, options: &ReadOptions) -> Result<Pla
         date_order,
         label,
         label_hint,
+        language: survey.languages.filter(Languages::are_other).map(|_| Language::Other),
         lone_halves,
     })
 }
@@ -241,10 +232,43 @@ struct Survey {
     has_label: bool,
     labels: LabelSearch,
     fixes: Option<Fixes>,
+    languages: Option<Languages>,
     lines_count_from_code: bool,
 }
 
 impl Survey {
+    /// A survey of what the first rows leave open, and the fields whose values it needs.
+    fn new(
+        choice: &Choice,
+        mapping: &Mapping,
+        columns: &[String],
+        preview: &Preview,
+    ) -> (Self, Vec<Field>) {
+        let has = |field| mapping.column(field, columns).is_some();
+        let mut survey = Self::default();
+        let mut looked_at = vec![Field::Id, Field::Label, Field::Date, Field::Pair];
+        looked_at.extend((mapping.layout.pairs == Pairs::MayAlternate).then_some(Field::Code));
+        if !choice.names_label() && (!has(Field::Label) || mapping.layout.needs_code) {
+            survey.labels = LabelSearch::new(columns, preview, mapping);
+        }
+        if !has(Field::Label) && choice.may_be_pairs(mapping, columns) {
+            survey.fixes = Some(Fixes::default());
+            looked_at.extend([Field::Code, Field::Fixed]);
+        }
+        let code = mapping.column(Field::Code, columns).unwrap_or_default();
+        let is_prompt = mapping.layout.has_prompts();
+        let first_cells =
+            || preview.values(code).filter_map(|cell| Wrapped::read(cell, is_prompt).ok()?);
+        if first_cells().any(|cell| Language::of_text(cell.code()) == Some(Language::Other)) {
+            survey.languages = Some(Languages::default());
+            looked_at.push(Field::Code);
+        }
+        if first_cells().any(|cell| cell.lines_above() > 0) {
+            looked_at.extend([Field::Code, Field::Lines, Field::LineIndices]);
+        }
+        (survey, looked_at)
+    }
+
     fn add(&mut self, row: u64, cells: &Cells, mapping: &Mapping) -> Result<(), String> {
         let columns = cells.iter().map(|(column, _)| column);
         if !columns.clone().eq(&self.last_columns) {
@@ -260,6 +284,11 @@ impl Survey {
         }
         self.has_label = self.has_label || Verdict::of_reply(get(Field::Label)) != Ok(None);
         self.labels.add(cells);
+        if let Some(languages) = &mut self.languages
+            && let Ok(Some(cell)) = Wrapped::read(get(Field::Code), mapping.layout.has_prompts())
+        {
+            languages.add(cell.code());
+        }
         if let Some(fixes) = &mut self.fixes {
             fixes.add(get(Field::Code), get(Field::Fixed));
         }
@@ -306,36 +335,6 @@ impl Survey {
     }
 }
 
-/// Whether a flaw line, counted from the top of its cell, would stand above the code, and so
-/// cannot have been counted that way.
-fn lines_miss_code(cells: &Cells, mapping: &Mapping) -> bool {
-    let numbers = |field| value::lines::numbers(mapping.value(field, cells)).ok().flatten();
-    let first = |field| numbers(field).into_iter().flatten().min();
-    let index = || first(Field::LineIndices).map(|index| index.saturating_add(1));
-    let Some(line) = first(Field::Lines).or_else(index) else { return false };
-    let cell = Wrapped::read(mapping.value(Field::Code, cells), mapping.layout.has_prompts());
-    cell.ok().flatten().is_some_and(|cell| (1..=cell.lines_above()).contains(&line))
-}
-
-/// Whether every row has a fix. In Big-Vul, the safe rows repeat their code in its place.
-#[derive(Default, Clone, Copy)]
-struct Fixes {
-    changed: u64,
-    unchanged: u64,
-}
-
-impl Fixes {
-    fn add(&mut self, code: &Value, fixed: &Value) {
-        let is_changed = value::code(fixed).is_ok_and(|fixed| fixed.is_some()) && code != fixed;
-        *(if is_changed { &mut self.changed } else { &mut self.unchanged }) += 1;
-    }
-
-    fn are_pairs(&self, labels: &LabelSearch) -> bool {
-        let may_have_safe_rows = self.unchanged > 0 && labels.advice().is_some();
-        self.changed > 2 * self.unchanged && !may_have_safe_rows && !labels.has_likely()
-    }
-}
-
 /// The field that a `label` cell is really for, if it cannot be a verdict.
 fn other_truth(label: &Value) -> Option<Field> {
     match (&*value::unpacked(label), value::number(label)) {
@@ -343,42 +342,5 @@ fn other_truth(label: &Value) -> Option<Field> {
         (_, Ok(Some(score))) if score > 1.0 && score.fract() != 0.0 => Some(Field::Cvss),
         (Value::String(text), _) if text.split_whitespace().count() > 3 => Some(Field::Description),
         _ => None,
-    }
-}
-
-/// Whether rows run vulnerable, fixed, vulnerable, fixed.
-#[derive(Default)]
-struct Alternation {
-    /// The name of a vulnerable function that waits for its fix.
-    open: Option<String>,
-    pairs: u64,
-    same_name: u64,
-    strays: u64,
-}
-
-impl Alternation {
-    fn add(&mut self, label: value::Parsed<bool>, code: &Value) {
-        let name = || {
-            let head = code.as_str().unwrap_or_default().split('(').next().unwrap_or_default();
-            head.split_whitespace().next_back().unwrap_or_default().to_owned()
-        };
-        match (self.open.take(), label) {
-            (Some(open), Ok(Some(false))) => {
-                self.pairs += 1;
-                self.same_name += u64::from(open == name());
-            }
-            (open, Ok(Some(true))) => {
-                self.strays += u64::from(open.is_some());
-                self.open = Some(name());
-            }
-            (open, _) => self.strays += 1 + u64::from(open.is_some()),
-        }
-    }
-
-    /// Alternating labels alone prove little: a balanced sample is often written that way.
-    fn holds(&self, named_paired: bool) -> bool {
-        let strays = self.strays + u64::from(self.open.is_some());
-        let looks_paired = named_paired || self.same_name * 2 > self.pairs;
-        self.pairs > 0 && strays * 20 <= self.pairs && looks_paired
     }
 }

@@ -131,6 +131,15 @@ fn another_language_is_dropped_by_whatever_shows_it() {
 }
 
 #[test]
+fn a_function_that_could_be_either_goes_with_a_file_that_is_plainly_another_language() {
+    let mut rows = vec![json!({"code": "public int size() { return 1; }"}); 30];
+    rows.push(json!({"code": SAFE}));
+    assert_refused(try_read(jsonl(&rows), &ReadOptions::default()), &["31 rows", "not C or C++"]);
+    rows.push(json!({"code": FLAWED}));
+    assert_eq!(ids(&read(jsonl(&rows))), ["31", "32"]);
+}
+
+#[test]
 fn two_forms_of_a_data_set_are_never_read_as_one() {
     let row = || json!({"func": SAFE, "target": 0}).to_string();
     for full in ["test_unpaired.jsonl", "test.jsonl"] {

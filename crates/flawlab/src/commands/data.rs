@@ -149,20 +149,18 @@ impl Common {
 impl Target {
     fn load(&self, source: &str) -> Result<DataSet, Failure> {
         flawlab_data::check_ending(&self.output)?;
-        if self.common.json && self.output == Path::new("/dev/stdout") {
-            return Err(Failure::invalid(
-                "--json and -o /dev/stdout both need stdout; drop one of them",
-            ));
-        }
         let data = self.common.flags.load(source)?;
         refuse_overwrite(&self.output, &data.summary)?;
         Ok(data)
     }
 
-    /// Prints `result`, unless the samples themselves went to stdout.
+    /// Prints `result`, on stderr if the samples themselves went to stdout.
     fn print(&self, result: &(impl Serialize + Display)) -> Result<(), Failure> {
         if self.output == Path::new("/dev/stdout") {
-            say(result.to_string().trim_end());
+            match self.common.json {
+                true => say(&serde_json::to_string(result).map_err(Failure::invalid)?),
+                false => say(result.to_string().trim_end()),
+            }
             return Ok(());
         }
         self.common.print(result)

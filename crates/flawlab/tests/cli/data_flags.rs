@@ -24,7 +24,6 @@ fn a_flag_that_would_do_nothing_is_refused() {
         ("split done.jsonl --seed 3 -o x.jsonl", "--resplit"),
         ("split data.jsonl --undersample -o x.jsonl", "0 safe"),
         ("convert done.jsonl --paired -o x.jsonl", "--map fixed="),
-        ("convert done.jsonl --json -o /dev/stdout", "stdout"),
         ("prompts done.jsonl --samples 3 -o x.jsonl", "--model"),
         ("prompts done.jsonl --retries 3 -o x.jsonl", "--model"),
     ] {
@@ -38,7 +37,7 @@ fn eval_and_train_name_the_likely_label() {
     let row =
         |n: u8| json!({"code": format!("int f{n}(void) {{ return {n}; }}"), "is_safe": n % 2});
     lab.write_lines("odd.jsonl", (0..8).map(row));
-    for command in ["eval --model null:majority", "train --model ggnn --out model"] {
+    for command in ["eval --model null:majority", "train --method devign --out model"] {
         lab.run(&format!("{command} --data odd.jsonl")).exits(2).says("--map safe=is_safe");
     }
     lab.run("eval --model null:majority --data odd.jsonl --map safe=is_safe").exits(0);
