@@ -133,7 +133,7 @@ fn length_before_sentences(code: &str) -> usize {
     let whole = ends.filter(before_sentence).take(MOST_TRIES).find(is_whole);
     // A function may have lost a brace, or end with a comment.
     let after_last_statement = || {
-        let last = code.rfind(";\n").into_iter().chain(code.rfind("*/")).max()?;
+        let last = [";\n", "*/", "\n}"].iter().filter_map(|end| code.rfind(end)).max()?;
         let ends = code[last..].match_indices('\n').map(|(at, _)| last + at);
         ends.take(MOST_TRIES).find(before_sentence)
     };
@@ -159,7 +159,8 @@ fn is_sentence(line: &str) -> bool {
     }
     let line = line.strip_prefix("**").unwrap_or(line).trim_end_matches("**");
     let words = plain_words(line);
-    let has_code = line.ends_with([';', '{', ',']) || lead_in(line).is_some();
+    let has_comment = [" //", "\t//", ";//", "/*"].iter().any(|mark| line.contains(mark));
+    let has_code = line.ends_with([';', '{', ',']) || has_comment || lead_in(line).is_some();
     let is_closed = line.ends_with(['.', '?', '!', ':']) && (words >= 2 || !line.contains('('));
     let is_list_item = line.starts_with("- ") || line.starts_with(|c: char| c.is_ascii_digit());
     (line.starts_with(char::is_uppercase) || is_list_item) && !has_code && (is_closed || words >= 4)

@@ -9,11 +9,20 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 /// Among millions of functions, two values share 64 bits about once in a million data sets.
 pub(crate) type Key = u64;
 
+/// What a commit's hash has in common with its shortened forms.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct HashStart {
+    /// The first seven digits, to which Git shortens a hash at most.
+    pub digits: u32,
+    pub is_shortened: bool,
+}
+
 /// An empty or placeholder value has no key, so it joins nothing.
 #[derive(Debug, Clone)]
 pub(crate) struct Keys {
     pub pair: Option<Key>,
     pub commit: Option<Key>,
+    pub hash_start: Option<HashStart>,
     pub cves: Vec<Key>,
     pub body: Option<Key>,
     pub fixed: Option<Key>,
@@ -25,9 +34,11 @@ impl Keys {
     pub fn of(sample: &Sample, data_set: u64) -> Self {
         let description =
             sample.description.as_deref().filter(|_| sample.has_truth(Task::Describe));
+        let commit = sample.commit.as_deref().and_then(commit_name);
         Self {
             pair: real(sample.pair.as_deref()).map(|id| xxh3_64_with_seed(id.as_bytes(), data_set)),
-            commit: sample.commit.as_deref().and_then(commit_key),
+            commit: commit.as_ref().map(|name| xxh3_64(name.as_bytes())),
+            hash_start: commit.as_deref().and_then(hash_start),
             cves: real(sample.cve.as_deref()).map(cve_keys).unwrap_or_default(),
             body: body_key(&sample.code),
             fixed: sample.fixed.as_deref().and_then(body_key),
@@ -53,7 +64,7 @@ fn body_key(code: &str) -> Option<Key> {
     Some(body_hash(code)).filter(|hash| *hash != *EMPTY).map(|hash| hash as Key)
 }
 
-fn commit_key(commit: &str) -> Option<Key> {
+fn commit_name(commit: &str) -> Option<String> {
     let commit = commit.split('#').next()?.to_ascii_lowercase();
     // Git's web front ends put the hash in the path or in the query.
     let words = commit.split(['/', '?', '&', ';', '=', '.']).map(str::trim);
@@ -61,7 +72,13 @@ fn commit_key(commit: &str) -> Option<Key> {
     let name = real(hash.max_by_key(|word| word.len()).or(commit.split('?').next()))?;
     let names_nothing =
         matches!(name, "head" | "main" | "master") || name.bytes().all(|b| b == b'0');
-    (!names_nothing).then(|| xxh3_64(name.as_bytes()))
+    (!names_nothing).then(|| name.to_owned())
+}
+
+fn hash_start(name: &str) -> Option<HashStart> {
+    let digits = u32::from_str_radix(name.get(..7)?, 16).ok()?;
+    let is_hash = name.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_hash.then_some(HashStart { digits, is_shortened: name.len() < 40 })
 }
 
 /// One key for each CVE in the field, or one for an id of another scheme.

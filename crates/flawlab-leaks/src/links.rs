@@ -1,8 +1,10 @@
 //! Which rows share a key. Sorted lists take a fraction of the memory of hash maps.
 
+use std::collections::HashMap;
+
 use rayon::prelude::*;
 
-use crate::keys::{Key, Keys};
+use crate::keys::{HashStart, Key, Keys};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Link {
@@ -60,6 +62,7 @@ impl Entry {
 pub(crate) struct LinksBuilder {
     rows: u32,
     entries: [Vec<Entry>; 5],
+    hashes: Vec<(HashStart, Key)>,
 }
 
 impl LinksBuilder {
@@ -67,6 +70,7 @@ impl LinksBuilder {
     pub fn push(&mut self, keys: &Keys) {
         let row = self.rows;
         self.rows += 1;
+        self.hashes.extend(keys.hash_start.zip(keys.commit));
         let mut add = |link: Link, keys: &[Key], is_fix| {
             self.entries[link as usize].extend(keys.iter().map(|&key| Entry { key, row, is_fix }));
         };
@@ -78,7 +82,24 @@ impl LinksBuilder {
         add(Link::Description, keys.description.as_slice(), false);
     }
 
+    /// Gives a shortened hash the key of the one full hash that starts as it does.
+    fn lengthen_hashes(&mut self) {
+        self.hashes.par_sort_unstable();
+        self.hashes.dedup();
+        let mut full_keys = HashMap::new();
+        for alike in self.hashes.chunk_by(|a, b| a.0.digits == b.0.digits) {
+            let full_count = alike.partition_point(|(start, _)| !start.is_shortened);
+            if let ([(_, full)], shortened) = alike.split_at(full_count) {
+                full_keys.extend(shortened.iter().map(|(_, key)| (*key, *full)));
+            }
+        }
+        for entry in &mut self.entries[Link::Commit as usize] {
+            entry.key = full_keys.get(&entry.key).copied().unwrap_or(entry.key);
+        }
+    }
+
     pub fn finish(mut self) -> Links {
+        self.lengthen_hashes();
         self.entries.iter_mut().for_each(|entries| entries.par_sort_unstable());
         Links { rows: self.rows as usize, entries: self.entries }
     }

@@ -1,6 +1,8 @@
 //! A table as one JSON object, in the forms that pandas writes. Each row is put back together as
 //! an object, and is then read like any other.
 
+use std::collections::HashMap;
+
 use super::json::value_length;
 use super::{MAX_COLUMNS, Request};
 use crate::error::Fault;
@@ -8,6 +10,8 @@ use crate::text::{column_key, decode};
 
 /// The keys that pandas writes with `orient="split"`.
 const SPLIT_KEYS: [&str; 3] = ["columns", "data", "index"];
+/// Joining columns takes memory for each cell, however short it is.
+const MOST_CELLS: usize = 10_000_000;
 
 /// A member of an object, or an item of an array, as it is written.
 #[derive(Clone, Copy)]
@@ -123,19 +127,30 @@ pub fn rows(table: &[u8]) -> Result<Box<dyn Iterator<Item = Row> + '_>, Fault> {
         })));
     }
 
-    let first = *members.first().ok_or(Fault::NotRows)?;
-    let index = |column: &Entry<'_>| entries(column.value).map(|cell| cell.key.to_vec()).collect();
-    let first_index: Vec<_> = index(&first);
-    if members.iter().any(|column| index(column) != first_index) {
+    let cells = members.iter().flat_map(|column| entries(column.value));
+    if cells.count() > MOST_CELLS {
+        let cause = format!("it has more than {MOST_CELLS} cells. Save it with orient=\"records\"");
+        return Err(Fault::Unreadable(cause));
+    }
+    // Cells are joined by their keys, or in lists by their positions.
+    let (mut rows, mut positions) = (Vec::<(Entry, Vec<_>)>::new(), HashMap::new());
+    for column in &members {
+        for (position, cell) in entries(column.value).enumerate() {
+            let next = rows.len();
+            let row = match cell.key {
+                [] => position,
+                key => *positions.entry(key).or_insert(next),
+            };
+            rows.extend((row == next).then(|| (cell, Vec::new())));
+            rows[row].1.push((column.key, cell));
+        }
+    }
+    if positions.is_empty() && rows.iter().any(|(_, cells)| cells.len() != members.len()) {
         return Err(Fault::NotRows);
     }
-    let mut columns: Vec<_> = members.iter().map(|column| entries(column.value)).collect();
-    Ok(Box::new(entries(first.value).map(move |cell| {
-        let cells = columns.iter_mut().filter_map(Iterator::next);
-        Row {
-            object: object(members.iter().map(|column| column.key).zip(cells)),
-            index: (!cell.key.is_empty()).then(|| cell.name()),
-        }
+    Ok(Box::new(rows.into_iter().map(|(first, cells)| Row {
+        object: object(cells.into_iter()),
+        index: (!first.key.is_empty()).then(|| first.name()),
     })))
 }
 

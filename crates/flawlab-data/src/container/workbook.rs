@@ -112,7 +112,7 @@ pub fn scan(path: &Path, input: &Input, request: &Request, sink: &mut Sink) -> R
 }
 
 impl Header {
-    /// The first row with known column names. Failing that, the first that is as wide as any.
+    /// The first row with known column names. Failing that, the widest row of names.
     fn find(
         workbook: &mut Workbook,
         sheet: &str,
@@ -122,10 +122,13 @@ impl Header {
         each_row(workbook, sheet, &mut |row| {
             let header = Self::read(&row, request);
             let width = row.cells.iter().map(|cell| cell.0 + 1).max().unwrap_or_default();
+            let is_name = |cell: &Value| cell.as_str().is_some_and(|text| !text.contains('\n'));
             // A title may be one word that is also a column's name.
             let rank = match header.is_known {
                 true => (1 + usize::from(row.cells.len() > 1), 0),
-                false => (0, width),
+                false => {
+                    (0, if row.cells.iter().all(|(_, cell)| is_name(cell)) { width } else { 0 })
+                }
             };
             if best.as_ref().is_none_or(|(best_rank, _)| rank > *best_rank) {
                 best = Some((rank, header));

@@ -31,7 +31,7 @@ impl Preview {
     }
 
     /// Whether at least half of the column's texts hold code.
-    fn holds_code(&self, column: &str) -> bool {
+    pub fn holds_code(&self, column: &str) -> bool {
         let text = |cell: &Value| match chat::exchange(cell) {
             Some(exchange) => exchange.question,
             None => crate::value::text(cell).filter(|_| cell.is_string()),
@@ -40,10 +40,11 @@ impl Preview {
         !texts.is_empty() && 2 * texts.iter().filter(|text| holds_code(text)).count() >= texts.len()
     }
 
-    /// Whether the column has labels, and nothing else.
+    /// Whether most of the column's values are labels.
     pub fn holds_labels(&self, column: &str) -> bool {
-        let verdicts: Result<Vec<_>, _> = self.values(column).map(Verdict::of_reply).collect();
-        verdicts.is_ok_and(|verdicts| verdicts.iter().any(Option::is_some))
+        let verdicts = self.values(column).filter_map(|cell| Verdict::of_reply(cell).transpose());
+        let (labels, others): (Vec<_>, Vec<_>) = verdicts.partition(Result::is_ok);
+        labels.len() > others.len()
     }
 }
 

@@ -31,13 +31,14 @@ enum Rank {
     Prediction,
 }
 
-/// A column in which every value so far is a label.
+/// A column whose first values are labels.
 struct Candidate {
     column: String,
     /// Whether a negative and a positive value were seen.
     seen: [bool; 2],
     /// Whether every value names its class, as `vulnerable` does and `1` does not.
     names_classes: bool,
+    has_other_values: bool,
 }
 
 impl Candidate {
@@ -45,7 +46,7 @@ impl Candidate {
         let is_among = |names: &str| names.split_whitespace().any(|name| name == self.column);
         let has = |among| has_word(&self.column, among);
         if is_among(FLAW_NAMES) || (self.names_classes && is_among(CLASS_NAMES)) {
-            Rank::Certain
+            if self.has_other_values { Rank::Likely } else { Rank::Certain }
         } else if has(PREDICTION_WORDS) {
             Rank::Prediction
         } else if self.names_classes || has(LIKELY_WORDS) || has(SAFE_WORDS) {
@@ -92,6 +93,7 @@ impl LabelSearch {
             column: column.clone(),
             seen: [false; 2],
             names_classes: true,
+            has_other_values: false,
         };
         Self { candidates: found.map(candidate).collect() }
     }
@@ -108,7 +110,8 @@ impl LabelSearch {
                 candidate.seen[usize::from(verdict.is_positive)] = true;
                 candidate.names_classes &= verdict.names_class;
             }
-            // A stray value in what is plainly the label is reported with its row.
+            // A likely column is still named, and reading it then names the row of the stray value.
+            candidate.has_other_values |= verdict.is_err();
             verdict.is_ok() || candidate.rank() <= Rank::Likely
         });
     }

@@ -47,15 +47,7 @@ pub fn stream(
     let opened = source::open(source, options)?;
     let source::Source { inputs, is_collection, mut warnings, mut left_out, .. } = opened;
     let files = plan_files(&inputs, &choice, options, &mut left_out)?;
-    if let Some([first, second]) = source::two_forms(files.iter().map(|(input, _)| &input.name[..]))
-    {
-        let cause = format!(
-            "{first} and {second} are two forms of the same data, and their functions would count \
-             twice. Name one file or one folder, such as {}/{first}",
-            source.trim_end_matches('/')
-        );
-        return Err(Fault::Unreadable(cause).in_file(source));
-    }
+    refuse_two_forms(source, &files)?;
 
     let mut tally = Tally::new(source);
     for (input, plan) in &files {
@@ -123,11 +115,34 @@ fn plan_files<'a>(
             Err(fault) => return Err(fault.in_file(&input.shown)),
         }
     }
+    // A sheet that explains the columns has their names in its cells too.
+    let is_sheet_of_code =
+        |(input, plan): &(&Input, Plan)| input.sheet.is_some() && plan.shows_code;
+    if files.iter().any(is_sheet_of_code) {
+        let notes = files.extract_if(.., |(input, plan)| input.sheet.is_some() && !plan.shows_code);
+        let fault = || Fault::Unreadable("the sheet's first rows hold no code".into());
+        unknown.extend(notes.map(|(input, _)| fault().in_file(&input.shown)));
+    }
     if files.is_empty() && !unknown.is_empty() {
         return Err(unknown.swap_remove(0));
     }
     left_out.extend(unknown.iter().map(ToString::to_string));
     Ok(files)
+}
+
+fn refuse_two_forms(source: &str, files: &[(&Input, Plan)]) -> Result<(), DataError> {
+    let names = files.iter().map(|(input, _)| input.name.as_str());
+    let Some([first, second]) = source::two_forms(names) else { return Ok(()) };
+    let advice = match Path::new(source).is_file() {
+        true => "Keep one of them, or save it as a file of its own".to_owned(),
+        false => {
+            format!("Name one file or subfolder, such as {}/{first}", source.trim_end_matches('/'))
+        }
+    };
+    let cause = format!(
+        "{first} and {second} are two forms of the same data, whose functions would count twice. {advice}"
+    );
+    Err(Fault::Unreadable(cause).in_file(source))
 }
 
 /// What was done to a file's rows beyond copying their cells.

@@ -39,6 +39,8 @@ pub struct Plan {
     pub date_order: Option<Order>,
     /// The label of every row, in a file with no column for it.
     pub label: Option<bool>,
+    /// Whether the first rows plainly hold code.
+    pub shows_code: bool,
     /// The language of a function that shows none itself.
     pub language: Option<Language>,
     /// How to get labels for a file that has none.
@@ -128,6 +130,8 @@ pub fn plan(input: &Input, choice: &Choice, options: &ReadOptions) -> Result<Pla
         Pairs::InRow => HashSet::new(),
         _ => lone.map(|(pair, _)| pair).collect(),
     };
+    let shows_code =
+        mapping.column(Field::Code, &found).is_some_and(|code| preview.holds_code(code));
     mapping.narrow(&found);
     Ok(Plan {
         own_ids: !survey.ids_fail,
@@ -138,6 +142,7 @@ pub fn plan(input: &Input, choice: &Choice, options: &ReadOptions) -> Result<Pla
         date_order,
         label,
         label_hint,
+        shows_code,
         language: survey.languages.filter(Languages::are_other).map(|_| Language::Other),
         lone_halves,
     })

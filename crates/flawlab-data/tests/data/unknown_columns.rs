@@ -109,6 +109,8 @@ fn every_orient_of_pandas_gives_the_same_samples() {
     assert_refused(try_read(data.to_string(), &ReadOptions::default()), &["--map code=0"]);
     let by_position = try_read(data.to_string(), &mapping(&[("code", "0"), ("label", "1")]));
     assert_eq!(by_position.unwrap().samples, expected);
+    let sparse = json!({"func": {"a": FLAWED, "b": SAFE}, "target": {"b": 0}});
+    assert_eq!(labels(&read(sparse.to_string())), [None, Some(false)]);
     let uneven = json!({"func": [FLAWED, SAFE], "target": [1]}).to_string();
     assert_refused(try_read(uneven, &ReadOptions::default()), &["one length"]);
 }
@@ -157,7 +159,7 @@ fn two_forms_of_a_data_set_are_never_read_as_one() {
         let archive = zip(&names.map(|name| (name, text.as_bytes())));
         assert_refused(
             try_read(archive, &ReadOptions::default()),
-            &[names[0], names[1], "Name one"],
+            &[names[0], names[1], "Keep one"],
         );
     }
 }

@@ -77,12 +77,15 @@ fn a_sheet_as_people_save_it_gives_the_samples_of_a_clean_file() {
 fn sheets_name_splits_and_one_of_notes_is_left_out_aloud() {
     let data = read(workbook(&[
         ("About", json!([["Made by", "us"], ["Licence", "MIT"]])),
+        ("Columns", json!([["Code", "The function"], ["Label", "1 if it is flawed"]])),
         ("Train", one_row(FLAWED)),
         ("Test", json!([["target", "func"], [0, SAFE]])),
     ]));
     assert_eq!(ids(&data), ["Train:1", "Test:1"]);
     assert_eq!(Vec::from_iter(data.summary.splits.keys()), ["test", "train"]);
-    assert!(matches!(&data.summary.caveats()[..], [caveat] if caveat.contains("About")));
+    assert!(
+        matches!(&data.summary.caveats()[..], [about, columns] if about.contains("About") && columns.contains("Columns"))
+    );
 }
 
 #[test]

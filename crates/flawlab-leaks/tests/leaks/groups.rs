@@ -67,3 +67,10 @@ proptest! {
         prop_assert!(sizes.clone().max().unwrap() - sizes.min().unwrap() <= largest_group);
     }
 }
+
+#[test]
+fn a_shortened_hash_is_the_commit_that_it_starts() {
+    let full = "a44c89e8af".repeat(4);
+    let spellings = ["a44c89e", &full, "a44c89e8af", "a44c89f"];
+    assert_eq!(groups_by(|sample| &mut sample.commit, &spellings), [0, 0, 0, 1]);
+}
