@@ -7,21 +7,30 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use flawlab_code::Language;
 use serde_json::Value;
 
+use super::evidence::{Alternation, Fixes, Languages, lines_miss_code};
 use crate::container::{self, Cells, NOT_AN_OBJECT, Record, Request};
 use crate::error::Fault;
-use crate::layout::{Choice, Field, Labels, Layout, Mapping, PRIMEVUL_PAIRED, Pairs};
+use crate::layout::{
+    BEFORE_AFTER, Choice, Field, LabelSearch, Labels, Layout, Mapping, PRIMEVUL_PAIRED, Pairs,
+    Preview, list_columns,
+};
 use crate::source::{Input, base_name};
 use crate::text::excerpt;
 use crate::value::date::{self, Date, Order};
+use crate::value::reply::Verdict;
+use crate::value::wrapped::Wrapped;
 use crate::{ReadOptions, value};
 
-/// The keys that pandas writes with `orient="split"`.
-const PANDAS_SPLIT: [&str; 3] = ["columns", "data", "index"];
+/// How many rows show which columns a file has, and what they hold.
+const FIRST_ROWS: u64 = 20;
 
 /// Everything needed to turn one file's rows into samples.
 pub struct Plan {
+    /// What the user chose, and what the first rows added to it.
+    pub choice: Choice,
     pub mapping: Mapping,
     /// The wanted columns that some row has.
     pub found: Vec<String>,
@@ -30,8 +39,22 @@ pub struct Plan {
     pub date_order: Option<Order>,
     /// The label of every row, in a file with no column for it.
     pub label: Option<bool>,
+    /// Whether the first rows plainly hold code.
+    pub shows_code: bool,
+    /// The language of a function that shows none itself.
+    pub language: Option<Language>,
+    /// How to get labels for a file that has none.
+    pub label_hint: Option<LabelHint>,
+    /// Whether flaw lines count from the top of the code, where a cell has more around it.
+    pub lines_count_from_code: bool,
     /// The pairs that only one row names.
     pub lone_halves: HashSet<String>,
+}
+
+pub struct LabelHint {
+    pub advice: String,
+    /// Whether it names a column that could be the label.
+    pub names_column: bool,
 }
 
 impl Plan {
@@ -47,18 +70,18 @@ impl Plan {
 }
 
 pub fn plan(input: &Input, choice: &Choice, options: &ReadOptions) -> Result<Plan, Fault> {
-    let is_header = |columns: &[String]| choice.recognises(columns);
-    let first_columns = first_columns(input, &is_header)?;
-    if first_columns == PANDAS_SPLIT {
-        return Err(Fault::NotRows);
-    }
+    let first_columns = first_columns(input, &|columns| choice.recognises(columns))?;
+    let preview = preview(input, &|columns| choice.recognises(columns))?;
+    let choice = choice.refined(&first_columns, &preview)?;
     let mut mapping = choice.mapping(&first_columns)?;
     input.origin.start_hashing();
 
-    let mut survey = Survey::default();
-    let mut looked_at = vec![Field::Id, Field::Label, Field::Date, Field::Pair];
-    looked_at.extend((mapping.layout.pairs == Pairs::MayAlternate).then_some(Field::Code));
-    let (columns, values) = (mapping.columns_for(Field::all()), mapping.columns_for(looked_at));
+    let (mut survey, looked_at) = Survey::new(&choice, &mapping, &first_columns, &preview);
+    let (mut columns, mut values) =
+        (mapping.columns_for(Field::all()), mapping.columns_for(looked_at));
+    columns.extend(survey.labels.columns());
+    values.extend(survey.labels.columns());
+    let is_header = |columns: &[String]| choice.recognises(columns);
     let request = Request { columns: Some(&columns), values: Some(&values), is_header: &is_header };
     container::scan(input, &request, &mut |Record { place, cells, .. }| match cells
         .and_then(|cells| survey.add(place.row, &cells, &mapping))
@@ -71,6 +94,14 @@ pub fn plan(input: &Input, choice: &Choice, options: &ReadOptions) -> Result<Pla
 
     if let Some(field) = survey.label_holds {
         mapping.reassign(Field::Label, field);
+    }
+    if mapping.column(Field::Label, &found).is_none() && mapping.layout.labels != Labels::Vulnerable
+    {
+        if let Some(column) = survey.labels.certain() {
+            mapping.choose_label(column);
+        } else if survey.fixes.is_some_and(|fixes| fixes.are_pairs(&survey.labels)) {
+            mapping.layout = Layout::named(BEFORE_AFTER).unwrap_or(mapping.layout);
+        }
     }
     let named_paired = input.shown.rsplit('/').take(2).any(names_pairs) || names_pairs(&input.name);
     if mapping.layout.pairs == Pairs::MayAlternate
@@ -85,6 +116,13 @@ pub fn plan(input: &Input, choice: &Choice, options: &ReadOptions) -> Result<Pla
         None if mapping.layout.labels == Labels::Vulnerable => Some(true),
         None => label_in_name(&input.name),
     };
+    let has_labels = label.is_some()
+        || survey.has_label
+        || mapping
+            .column(Field::Label, &found)
+            .is_some_and(|column| Some(column) == survey.labels.certain());
+    let has_fixes = mapping.column(Field::Fixed, &found).is_some();
+    let label_hint = (!has_labels).then(|| label_hint(&survey.labels, &first_columns, has_fixes));
     let mut orders = survey.date_orders.into_iter();
     let date_order = orders.next().filter(|_| orders.next().is_none());
     let lone = survey.pair_rows.into_iter().filter(|(_, rows)| *rows == 1);
@@ -92,8 +130,48 @@ pub fn plan(input: &Input, choice: &Choice, options: &ReadOptions) -> Result<Pla
         Pairs::InRow => HashSet::new(),
         _ => lone.map(|(pair, _)| pair).collect(),
     };
+    let shows_code =
+        mapping.column(Field::Code, &found).is_some_and(|code| preview.holds_code(code));
     mapping.narrow(&found);
-    Ok(Plan { own_ids: !survey.ids_fail, mapping, found, date_order, label, lone_halves })
+    Ok(Plan {
+        own_ids: !survey.ids_fail,
+        lines_count_from_code: survey.lines_count_from_code,
+        choice,
+        mapping,
+        found,
+        date_order,
+        label,
+        label_hint,
+        shows_code,
+        language: survey.languages.filter(Languages::are_other).map(|_| Language::Other),
+        lone_halves,
+    })
+}
+
+fn label_hint(labels: &LabelSearch, columns: &[String], has_fixes: bool) -> LabelHint {
+    let named = labels.advice();
+    let names_column = named.is_some();
+    let mut advice = named.unwrap_or_else(|| {
+        let columns = list_columns(columns);
+        format!("The columns are {columns}. Name one of 1 and 0 with --map label=COLUMN")
+    });
+    if has_fixes {
+        advice.push_str(". If every row is a vulnerable function and its fix, add --paired");
+    }
+    LabelHint { advice, names_column }
+}
+
+/// The values of the first rows, as far as they can be read.
+fn preview(input: &Input, is_header: &dyn Fn(&[String]) -> bool) -> Result<Preview, Fault> {
+    const MOST_BYTES: usize = 16 << 20;
+    let (mut preview, mut bytes) = (Preview::default(), 0);
+    container::scan(input, &Request { columns: None, values: None, is_header }, &mut |record| {
+        bytes += record.approximate_bytes();
+        preview.rows.extend(record.cells);
+        let is_enough = record.place.row >= FIRST_ROWS || bytes > MOST_BYTES;
+        Ok(if is_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    })?;
+    Ok(preview)
 }
 
 /// The columns of the first rows. JSON rows need not all have the same.
@@ -101,7 +179,6 @@ fn first_columns(
     input: &Input,
     is_header: &dyn Fn(&[String]) -> bool,
 ) -> Result<Vec<String>, Fault> {
-    const ROWS: u64 = 20;
     let (mut columns, mut first_fault) = (None::<BTreeSet<String>>, None);
     let scanned = container::scan(
         input,
@@ -114,7 +191,11 @@ fn first_columns(
                     .extend(cells.into_iter().map(|(key, _)| key.to_string())),
                 Err(cause) => _ = first_fault.get_or_insert(Fault::Row { place, cause }),
             }
-            Ok(if place.row < ROWS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+            Ok(if place.row < FIRST_ROWS {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            })
         },
     );
     match (scanned, columns) {
@@ -152,9 +233,47 @@ struct Survey {
     date_orders: BTreeSet<Order>,
     alternation: Alternation,
     label_holds: Option<Field>,
+    /// Whether any row has a value in the label's column.
+    has_label: bool,
+    labels: LabelSearch,
+    fixes: Option<Fixes>,
+    languages: Option<Languages>,
+    lines_count_from_code: bool,
 }
 
 impl Survey {
+    /// A survey of what the first rows leave open, and the fields whose values it needs.
+    fn new(
+        choice: &Choice,
+        mapping: &Mapping,
+        columns: &[String],
+        preview: &Preview,
+    ) -> (Self, Vec<Field>) {
+        let has = |field| mapping.column(field, columns).is_some();
+        let mut survey = Self::default();
+        let mut looked_at = vec![Field::Id, Field::Label, Field::Date, Field::Pair];
+        looked_at.extend((mapping.layout.pairs == Pairs::MayAlternate).then_some(Field::Code));
+        if !choice.names_label() && (!has(Field::Label) || mapping.layout.needs_code) {
+            survey.labels = LabelSearch::new(columns, preview, mapping);
+        }
+        if !has(Field::Label) && choice.may_be_pairs(mapping, columns) {
+            survey.fixes = Some(Fixes::default());
+            looked_at.extend([Field::Code, Field::Fixed]);
+        }
+        let code = mapping.column(Field::Code, columns).unwrap_or_default();
+        let is_prompt = mapping.layout.has_prompts();
+        let first_cells =
+            || preview.values(code).filter_map(|cell| Wrapped::read(cell, is_prompt).ok()?);
+        if first_cells().any(|cell| Language::of_text(cell.code()) == Some(Language::Other)) {
+            survey.languages = Some(Languages::default());
+            looked_at.push(Field::Code);
+        }
+        if first_cells().any(|cell| cell.lines_above() > 0) {
+            looked_at.extend([Field::Code, Field::Lines, Field::LineIndices]);
+        }
+        (survey, looked_at)
+    }
+
     fn add(&mut self, row: u64, cells: &Cells, mapping: &Mapping) -> Result<(), String> {
         let columns = cells.iter().map(|(column, _)| column);
         if !columns.clone().eq(&self.last_columns) {
@@ -166,8 +285,19 @@ impl Survey {
             self.date_orders.insert(order);
         }
         if mapping.layout.pairs == Pairs::MayAlternate {
-            self.alternation.add(get(Field::Label), get(Field::Code));
+            self.alternation.add(mapping.label(get(Field::Label)), get(Field::Code));
         }
+        self.has_label = self.has_label || Verdict::of_reply(get(Field::Label)) != Ok(None);
+        self.labels.add(cells);
+        if let Some(languages) = &mut self.languages
+            && let Ok(Some(cell)) = Wrapped::read(get(Field::Code), mapping.layout.has_prompts())
+        {
+            languages.add(cell.code());
+        }
+        if let Some(fixes) = &mut self.fixes {
+            fixes.add(get(Field::Code), get(Field::Fixed));
+        }
+        self.lines_count_from_code = self.lines_count_from_code || lines_miss_code(cells, mapping);
         if mapping.layout.labels == Labels::AnyTask {
             self.label_holds = self.label_holds.or_else(|| other_truth(get(Field::Label)));
         }
@@ -217,42 +347,5 @@ fn other_truth(label: &Value) -> Option<Field> {
         (_, Ok(Some(score))) if score > 1.0 && score.fract() != 0.0 => Some(Field::Cvss),
         (Value::String(text), _) if text.split_whitespace().count() > 3 => Some(Field::Description),
         _ => None,
-    }
-}
-
-/// Whether rows run vulnerable, fixed, vulnerable, fixed.
-#[derive(Default)]
-struct Alternation {
-    /// The name of a vulnerable function that waits for its fix.
-    open: Option<String>,
-    pairs: u64,
-    same_name: u64,
-    strays: u64,
-}
-
-impl Alternation {
-    fn add(&mut self, label: &Value, code: &Value) {
-        let name = || {
-            let head = code.as_str().unwrap_or_default().split('(').next().unwrap_or_default();
-            head.split_whitespace().next_back().unwrap_or_default().to_owned()
-        };
-        match (self.open.take(), value::label(label)) {
-            (Some(open), Ok(Some(false))) => {
-                self.pairs += 1;
-                self.same_name += u64::from(open == name());
-            }
-            (open, Ok(Some(true))) => {
-                self.strays += u64::from(open.is_some());
-                self.open = Some(name());
-            }
-            (open, _) => self.strays += 1 + u64::from(open.is_some()),
-        }
-    }
-
-    /// Alternating labels alone prove little: a balanced sample is often written that way.
-    fn holds(&self, named_paired: bool) -> bool {
-        let strays = self.strays + u64::from(self.open.is_some());
-        let looks_paired = named_paired || self.same_name * 2 > self.pairs;
-        self.pairs > 0 && strays * 20 <= self.pairs && looks_paired
     }
 }

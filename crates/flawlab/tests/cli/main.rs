@@ -8,6 +8,7 @@ mod changed_models;
 mod compatibility;
 mod completing;
 mod data;
+mod data_flags;
 mod editor;
 mod external;
 mod graph_models;
