@@ -76,7 +76,7 @@ pub enum Legal {
     Numbers { last: u32, most: u32 },
 }
 
-/// Everything here is part of the cache key. A new field is not written where it has its default,
+/// All that is written is part of the cache key. A new field is not written where it has its default,
 /// so that older keys still hit.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Request {
@@ -86,6 +86,9 @@ pub struct Request {
     pub score_words: Vec<String>,
     pub max_output: u32,
     pub temperature: f64,
+    /// The temperature is flawlab's choice and not the user's, so a server may use its own.
+    #[serde(skip)]
+    pub temperature_is_optional: bool,
     /// The seed for sampling; `None` at temperature 0.
     pub seed: Option<u64>,
     /// Texts that end the reply and are left out of it.
@@ -137,8 +140,11 @@ pub struct Reply {
     pub log_probs: Vec<f64>,
     pub usage: Option<Usage>,
     pub seconds: f64,
-    /// The server reported reading far fewer tokens than the prompt holds.
+    /// The server read only a part of the prompt.
     pub probably_truncated: bool,
+    /// It [failed](Stop::Failed) because of the request, which would fail in the same way again.
+    #[serde(skip)]
+    pub is_rejected: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_use: Option<ToolUse>,
     /// The model name that the server put on this reply.
@@ -214,5 +220,24 @@ pub struct Observed {
     pub served_by: Vec<String>,
     /// The same for the builds of the server, of which a provider has many.
     pub fingerprints: Vec<String>,
+    /// The routes that answered, such as `/chat/completions` or `/responses`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub routes: Vec<String>,
+    /// The providers to which a gateway such as OpenRouter passed the requests.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub providers: Vec<String>,
     pub warnings: Vec<String>,
+}
+
+impl Observed {
+    /// A warning, if a gateway spread the requests over several providers.
+    pub fn mixed_providers(&self) -> Option<String> {
+        (self.providers.len() > 1).then(|| {
+            format!(
+                "the replies came from different providers ({}), whose copies of the model may \
+                 differ in quantisation; allow only one in the gateway's settings.",
+                self.providers.join(", ")
+            )
+        })
+    }
 }

@@ -1,4 +1,4 @@
-//! Base URLs: the form that is called, and the form that may be shown.
+//! A server's base URL, and the routes under it.
 
 use std::net::IpAddr;
 
@@ -7,37 +7,8 @@ use percent_encoding::percent_decode_str;
 use reqwest::Url;
 
 use crate::Provider;
-
-/// Query parameters whose names hold one of these are credentials.
-const SECRET_NAMES: [&str; 8] = ["key", "token", "secret", "pass", "auth", "sig", "cred", "code"];
-
-fn is_secret(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    SECRET_NAMES.iter().any(|part| name.contains(part))
-}
-
-/// `url` without its user, password, fragment and the credentials in its query: safe to print
-/// and to store. It works on the text alone, since a mistyped URL holds a password too.
-pub fn public_url(url: &str) -> String {
-    let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + 3));
-    let rest = &rest[login_end(rest)..];
-    let rest = rest.split('#').next().unwrap_or_default();
-    let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let kept: Vec<&str> = query
-        .split('&')
-        .filter(|pair| pair.split_once('=').is_some_and(|(name, _)| !is_secret(name)))
-        .collect();
-    let mark = if kept.is_empty() { "" } else { "?" };
-    format!("{scheme}{place}{mark}{}", kept.join("&"))
-}
-
-/// Where the host starts in a URL that has lost its scheme.
-fn login_end(rest: &str) -> usize {
-    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
-    // A password with a bare `/`, `?` or `#` leaves something that is no host before that mark.
-    let is_whole = Url::parse(&format!("http://{authority}")).is_ok();
-    if is_whole { authority } else { rest }.rfind('@').map_or(0, |at| at + 1)
-}
+use crate::public_url::{Redacted, public_url};
+use crate::wire::Interface;
 
 fn decoded(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().into_owned()
@@ -48,6 +19,8 @@ pub(crate) struct Address {
     base: Url,
     /// The user and password that the URL held.
     pub login: Option<(String, String)>,
+    /// The interface to try first: the provider's usual one, unless the URL named another.
+    pub interface: Interface,
 }
 
 impl Address {
@@ -68,7 +41,14 @@ impl Address {
         base.set_fragment(None);
 
         let path = base.path().trim_end_matches('/');
-        let path = match path.strip_suffix(provider.chat_route()) {
+        let interface = match provider {
+            Provider::OpenAi if path.ends_with(Interface::Responses.route()) => {
+                Interface::Responses
+            }
+            Provider::OpenAi => Interface::Chat,
+            Provider::Anthropic => Interface::Messages,
+        };
+        let path = match path.strip_suffix(interface.route()) {
             Some(exact) => exact.to_owned(),
             // Anthropic's own clients take the URL without its version.
             None if path.is_empty() || provider == Provider::Anthropic => {
@@ -77,7 +57,7 @@ impl Address {
             None => path.to_owned(),
         };
         base.set_path(&path);
-        Ok(Self { base, login })
+        Ok(Self { base, login, interface })
     }
 
     pub fn public(&self) -> String {
@@ -86,6 +66,16 @@ impl Address {
 
     pub fn host(&self) -> &str {
         self.base.host_str().unwrap_or_default()
+    }
+
+    /// Whether it is the provider's own API, or one of its regions such as `eu.api.openai.com`.
+    pub fn is_hosted_by(&self, provider: Provider) -> bool {
+        let region = self.host().strip_suffix(provider.host());
+        region.is_some_and(|region| region.is_empty() || region.ends_with('.'))
+    }
+
+    pub fn is_same_server(&self, url: &str) -> bool {
+        Url::parse(url.trim()).is_ok_and(|url| url.origin() == self.base.origin())
     }
 
     pub fn is_encrypted(&self) -> bool {
@@ -113,14 +103,10 @@ impl Address {
         url
     }
 
-    /// The credentials in the query, as written and decoded.
-    pub fn query_secrets(&self) -> Vec<String> {
-        let pairs = self.base.query().unwrap_or_default().split('&');
-        pairs
-            .map(|pair| pair.split_once('=').unwrap_or(("key", pair)))
-            .filter(|(name, _)| is_secret(name))
-            .flat_map(|(_, value)| [value.to_owned(), decoded(value)])
-            .collect()
+    /// The parts of the path and the query that are not shown, as written and decoded.
+    pub fn hidden_parts(&self) -> Vec<String> {
+        let hidden = Redacted::of(self.base.as_str()).hidden;
+        hidden.into_iter().flat_map(|part| [decoded(&part), part]).collect()
     }
 }
 
@@ -137,25 +123,12 @@ mod tests {
             (OpenAi, "http://h/v1/chat/completions", "http://h/v1/chat/completions"),
             (OpenAi, "http://h/chat/completions", "http://h/chat/completions"),
             (OpenAi, "https://u:p@h/x/openai?v=2", "https://h/x/openai/chat/completions?v=2"),
+            (OpenAi, "http://h/v1/responses/", "http://h/v1/responses"),
             (Anthropic, "http://h/v1", "http://h/v1/messages"),
             (Anthropic, "http://h/anthropic", "http://h/anthropic/v1/messages"),
         ] {
             let address = Address::parse(provider, written).unwrap();
-            assert_eq!(address.route(provider.chat_route()).as_str(), called);
-        }
-    }
-
-    #[test]
-    fn public_urls_hold_no_credentials_even_when_mistyped() {
-        for (url, public) in [
-            ("https://me:hunter2@h/v1", "https://h/v1"),
-            ("https://me:hun/t@er#2@h/v1", "https://h/v1"),
-            ("me:hunter2@h/v1", "h/v1"),
-            ("https://h/v1?api-version=3&API_KEY=hunter2#hunter2", "https://h/v1?api-version=3"),
-            ("https://h/v1?hunter2", "https://h/v1"),
-            ("https://h:8/run/@cf/v1", "https://h:8/run/@cf/v1"),
-        ] {
-            assert_eq!(public_url(url), public);
+            assert_eq!(address.route(address.interface.route()).as_str(), called);
         }
     }
 }

@@ -9,6 +9,7 @@ use flawlab_core::{Cancel, ModelError, seed};
 
 use crate::attempt::{Attempt, Failure, FailureKind, Outcome};
 use crate::budget::{Grant, Hold};
+use crate::doubt::{self, Doubt};
 use crate::http::Http;
 use crate::{Endpoint, POLL, lock, reply};
 
@@ -19,6 +20,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(120);
 /// After this many failed requests in a row, the next ones are probes of the server's health.
 const FAILURES_BEFORE_PROBING: u32 = 3;
 const PROBES_BEFORE_GIVING_UP: u32 = 5;
+/// With this many replies held back, the control question is asked without waiting for the end.
+const MOST_HELD: usize = 8;
 
 pub(crate) struct Batch<'a> {
     endpoint: &'a Endpoint,
@@ -39,6 +42,17 @@ struct State {
     /// Since the last reply.
     failures: u32,
     failed_probes: u32,
+    held: Vec<Held>,
+    /// When the latest request that the model answered was sent.
+    last_answered: Option<Instant>,
+}
+
+/// A reply that is in doubt, and so is not yet delivered.
+struct Held {
+    index: usize,
+    reply: Reply,
+    doubt: Doubt,
+    since: Instant,
 }
 
 impl<'a> Batch<'a> {
@@ -62,6 +76,7 @@ impl<'a> Batch<'a> {
             }
             self.work(sink);
         });
+        self.ask_control_question(sink);
         let fatal = lock(&self.state).fatal.take();
         fatal.filter(|_| !self.cancel.is_cancelled()).map_or(Ok(()), Err)
     }
@@ -69,10 +84,66 @@ impl<'a> Batch<'a> {
     fn work(&self, sink: &ReplySink<'_>) {
         while let Some((index, is_probe)) = self.next() {
             let request = self.endpoint.keep_as_text(&self.requests[index], self.cancel);
-            match self.answer(index, &request, is_probe) {
-                Some(reply) => sink(index, reply),
+            match self.answer(index, &request, is_probe, false) {
+                Some((reply, None)) => sink(index, reply),
+                Some((reply, Some(doubt))) => {
+                    if doubt == Doubt::CutOff {
+                        self.endpoint.reasoning_start.look_at_template(self.endpoint, self.cancel);
+                    }
+                    let held = Held { index, reply, doubt, since: Instant::now() };
+                    lock(&self.state).held.push(held);
+                }
                 None => return,
             }
+            let held = std::mem::take(&mut lock(&self.state).held);
+            let mut held = self.deliver_settled(held, sink);
+            let mut state = lock(&self.state);
+            state.held.append(&mut held);
+            if state.held.len() >= MOST_HELD {
+                drop(state);
+                self.ask_control_question(sink);
+            }
+        }
+    }
+
+    /// Delivers the replies whose meaning has become clear, and returns the others.
+    fn deliver_settled(&self, held: Vec<Held>, sink: &ReplySink<'_>) -> Vec<Held> {
+        let last_answered = lock(&self.state).last_answered;
+        let mut unsettled = Vec::new();
+        for held in held {
+            let is_reasoning = || self.endpoint.reasoning_start.is_reasoning(&held.reply.text);
+            match held.doubt {
+                // A later request was answered, so the account was in order.
+                Doubt::Refusal if last_answered >= Some(held.since) => sink(held.index, held.reply),
+                Doubt::Refusal => unsettled.push(held),
+                Doubt::CutOff => match is_reasoning() {
+                    Some(true) => sink(held.index, doubt::as_reasoning(held.reply)),
+                    Some(false) => sink(held.index, held.reply),
+                    None => unsettled.push(held),
+                },
+            }
+        }
+        unsettled
+    }
+
+    /// Settles the held replies, or else ends the batch and leaves their requests unanswered.
+    fn ask_control_question(&self, sink: &ReplySink<'_>) {
+        let held = std::mem::take(&mut lock(&self.state).held);
+        let held = self.deliver_settled(held, sink);
+        let Some(first) = held.first() else { return };
+        let request = doubt::control_request(self.endpoint, &self.requests[first.index]);
+        let Some((control, _)) = self.answer(first.index, &request, false, true) else { return };
+        if !self.deliver_settled(held, sink).is_empty() {
+            let url = self.endpoint.address.public();
+            self.end::<()>(ModelError::Unavailable(match control.stop {
+                Stop::Refused(said) => format!(
+                    "{url} refuses even a harmless question, so the account is limited ({said})"
+                ),
+                Stop::Failed(said) | Stop::TooLong(said) => {
+                    format!("{url} does not answer even a harmless question ({said})")
+                }
+                Stop::Finished | Stop::Length => format!("{url} gave no usable reply"),
+            }));
         }
     }
 
@@ -89,17 +160,24 @@ impl<'a> Batch<'a> {
     }
 
     /// `None` if the batch is over, which leaves the request unanswered.
-    fn answer(&self, index: usize, request: &Request, is_probe: bool) -> Option<Reply> {
+    fn answer(
+        &self,
+        index: usize,
+        request: &Request,
+        is_probe: bool,
+        is_control: bool,
+    ) -> Option<(Reply, Option<Doubt>)> {
         let mut retries = 0;
         let mut replies_seen = lock(&self.state).replies;
         loop {
-            let failure = match self.attempt(request)? {
-                Outcome::Replied(reply) => {
-                    let mut state = lock(&self.state);
-                    state.replies += 1;
-                    (state.failures, state.failed_probes) = (0, 0);
-                    return Some(reply);
-                }
+            let sent = Instant::now();
+            let replied = |reply: Reply, doubt| {
+                self.note_reply(request, &reply, sent, is_control);
+                Some((reply, doubt))
+            };
+            let failure = match self.attempt(request, is_control)? {
+                Outcome::Replied(reply) => return replied(reply, None),
+                Outcome::InDoubt(reply, doubt) => return replied(reply, Some(doubt)),
                 Outcome::Adapted => continue,
                 Outcome::Failed(failure) => failure,
                 Outcome::Fatal(error) => return self.end(error),
@@ -123,7 +201,7 @@ impl<'a> Batch<'a> {
                 }
             }
             if retries >= self.allowed_retries(failure.kind, is_probe) {
-                return self.give_up(failure, is_probe);
+                return Some((self.give_up(failure, is_probe)?, None));
             }
             // A wait that the server names replaces our own guess, unless it is none at all.
             let wait = if asked.is_zero() { backoff(failure.kind, index, retries) } else { asked };
@@ -133,7 +211,19 @@ impl<'a> Batch<'a> {
         }
     }
 
-    fn attempt(&self, request: &Request) -> Option<Outcome> {
+    fn note_reply(&self, request: &Request, reply: &Reply, sent: Instant, is_control: bool) {
+        if !request.fills {
+            self.endpoint.reasoning_start.learn_from(reply, is_control);
+        }
+        let mut state = lock(&self.state);
+        state.replies += 1;
+        (state.failures, state.failed_probes) = (0, 0);
+        if matches!(reply.stop, Stop::Finished | Stop::Length) {
+            state.last_answered = state.last_answered.max(Some(sent));
+        }
+    }
+
+    fn attempt(&self, request: &Request, is_control: bool) -> Option<Outcome> {
         let endpoint = self.endpoint;
         let cost = reply::highest_cost(request);
         let (_hold, (turn, body)) = self.wait_for(|| {
@@ -143,7 +233,7 @@ impl<'a> Batch<'a> {
             let hold = self.hold(cost)?;
             Some((hold, endpoint.record.take_turn(|dialect| endpoint.body(request, dialect))?))
         })?;
-        let attempt = Attempt { endpoint, request, turn, body };
+        let attempt = Attempt { endpoint, request, turn, body, is_control };
         Some(attempt.run(self.http, self.cancel))
     }
 
@@ -192,7 +282,8 @@ impl<'a> Batch<'a> {
                 if is_never_accepted { ModelError::Invalid } else { ModelError::Unavailable };
             state.fatal.get_or_insert(error(why));
         }
-        Some(Reply { stop: Stop::Failed(message), ..Reply::default() })
+        let is_rejected = kind == FailureKind::Rejected;
+        Some(Reply { stop: Stop::Failed(message), is_rejected, ..Reply::default() })
     }
 
     fn end<T>(&self, error: ModelError) -> Option<T> {

@@ -1,8 +1,11 @@
 //! What a server's error means. Servers agree on neither shape nor status, so the wording counts.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use crate::http::Response;
+use crate::wait;
 
 /// Further on, a message tends to quote the request, whose code may hold any phrase.
 const TELLING_CHARACTERS: usize = 400;
@@ -20,15 +23,59 @@ const QUOTA: &[&str] = &[
     "api usage limit",
     "spend limit",
     "key limit exceeded",
+    "insufficient balance",
+    "insufficient_balance",
+    "out of credits",
+    "arrearage",
+    "budget has been exceeded",
+    "spending limit",
 ];
+/// Under status 429 these may mean a quota for the minute, as they do at Gemini.
+const LIKELY_QUOTA: &[&str] =
+    &["quota exceeded", "quota_exceeded", "exceeded your current quota", "quota exhausted"];
+/// The account is barred, whatever the prompt. Such errors often cite a policy, as refusals do.
+const ACCOUNT_LIMITED: &[&str] = &[
+    "temporarily limited",
+    "temporarily revoked",
+    "temporarily restricted",
+    "temporarily blocked",
+    "been suspended",
+    "is suspended",
+    "_suspended",
+    "been deactivated",
+    "been banned",
+    "account_deactivated",
+    "account_disabled",
+    "access_terminated",
+    "access was terminated",
+    "organization_restricted",
+    "organization has been disabled",
+    "organization has been restricted",
+    "account has been disabled",
+    "account has been restricted",
+    "account is not active",
+    "identifier blocked",
+];
+const RATE_LIMIT: &[&str] =
+    &["rate_limit", "rate limit", "too many requests", "resource_exhausted", "throttl"];
+const OVERLOAD: &[&str] = &[
+    "overloaded",
+    "is busy",
+    "at capacity",
+    "over capacity",
+    "temporarily unavailable",
+    "service unavailable",
+    "service_unavailable",
+    "try again later",
+];
+/// Policy errors that a provider also gives to every request of an account that it has barred.
+const DOUBTFUL_REFUSAL: &[&str] = &["cyber_policy", "bio_policy", "usage polic", "usage_polic"];
+/// These codes always blame the prompt.
+const CERTAIN_REFUSAL: &[&str] = &["invalid_prompt", "content_policy", "content_filter"];
 const REFUSAL: &[&str] = &[
-    "invalid_prompt",
-    "cyber_policy",
-    "content_policy",
-    "content_filter",
     "content filter",
     "content management policy",
-    "usage policy",
+    "policy_violation",
     "moderation",
     "was flagged",
     "guardrail",
@@ -42,6 +89,7 @@ const OVERFLOW: &[&str] = &[
     "input is too long",
     "exceeds the context",
     "exceeds the available context",
+    "longer than the context length",
     "maximum model length",
 ];
 /// These mean an overflow only when the request is blamed: a full shared cache uses them too.
@@ -54,18 +102,50 @@ const LIKELY_OVERFLOW: &[&str] = &[
     "reduce the length",
     "string_above_max_length",
 ];
+/// The reply did not come to an end: OpenAI's words, then those of servers that met half a tool call.
+const UNFINISHED: &[&str] = &[
+    "model output limit was reached",
+    "failed to parse tool call",
+    "error parsing tool call",
+    "tool_use_failed",
+];
 const BAD_KEY: &[&str] =
     &["invalid_api_key", "authentication_error", "api key not valid", "incorrect api key"];
 const UNKNOWN_MODEL: &[&str] =
     &["model_not_found", "not a valid model", "invalid model", "unknown model", "model not found"];
+/// llama.cpp reports what a chat template cannot do as its own failure.
+const UNSUPPORTED: &[&str] = &[
+    "invalid_request",
+    "not supported",
+    "unsupported",
+    "roles must alternate",
+    "roles are supported",
+    "jinja",
+    "chat template",
+    "templateerror",
+];
+/// The model, or this kind of request, is served only by the Responses API.
+const NOT_FOR_CHAT: &[&str] = &[
+    "/responses",
+    "responses api",
+    "responses endpoint",
+    "not a chat model",
+    "unsupported_api_for_model",
+    "chatcompletion operation does not work",
+    "not supported in the v1/chat/completions",
+    "not accessible via the /chat/completions",
+];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Meaning {
     QuotaSpent,
+    AccountLimited,
     RateLimited,
     Refused,
+    /// Either this prompt is refused, or every prompt is.
+    RefusedOrLimited,
     TooLong,
-    /// Reasoning used the whole output budget, which OpenAI may report as an error.
+    /// The output budget ran out, which some servers report as an error.
     OutOfTokens,
     BadKey,
     Forbidden,
@@ -83,6 +163,10 @@ pub(crate) struct Complaint {
     pub parameter: Option<String>,
     /// The codes and the start of the message, in lower case.
     pub wording: String,
+    /// The wait that the body asks for.
+    pub wait: Option<Duration>,
+    /// Google names the quota that ran out, and asks for a short wait even if it is the day's.
+    is_daily_quota: bool,
 }
 
 impl Complaint {
@@ -101,7 +185,11 @@ impl Complaint {
         if message.is_empty() {
             message = if error.is_null() { plain(&response.body) } else { error.to_string() };
         }
-        let codes = texts(&["/code", "/type", "/details/error_code", "/innererror/code"]).join(" ");
+        let places = ["/code", "/type", "/status", "/details/error_code", "/innererror/code"];
+        let codes = texts(&places).join(" ");
+        let details = error["details"].as_array().map_or(&[][..], Vec::as_slice);
+        let mut quotas =
+            details.iter().filter_map(|detail| detail["violations"].as_array()).flatten();
         let start: String = message.chars().take(TELLING_CHARACTERS).collect();
         let inner_status = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
         Some(Self {
@@ -111,6 +199,9 @@ impl Complaint {
             message: message.chars().take(KEPT_CHARACTERS).collect(),
             parameter: error["param"].as_str().map(str::to_lowercase),
             wording: format!("{codes} {start}").to_lowercase(),
+            wait: wait::asked_for(&message, details),
+            is_daily_quota: quotas
+                .any(|quota| quota["quotaId"].as_str().is_some_and(|id| id.contains("PerDay"))),
         })
     }
 
@@ -122,29 +213,47 @@ impl Complaint {
         self.says(&["support", "parameter", "not allowed", "max_tokens", "max_completion_tokens"])
     }
 
+    /// Whether a request for a chat completion may succeed at the Responses API.
+    pub fn points_to_responses(&self) -> bool {
+        self.says(NOT_FOR_CHAT)
+    }
+
+    /// Whether the route is unknown, and not the model.
+    pub fn lacks_the_route(&self) -> bool {
+        matches!(self.status, 404 | 405) && !self.says(&["model", "deployment", "not_found_error"])
+    }
+
     pub fn meaning(&self) -> Meaning {
         let blames_request = self.status < 500;
         match self.status {
+            429 if self.wait.is_some() && !self.is_daily_quota => Meaning::RateLimited,
+            _ if self.says(ACCOUNT_LIMITED) => Meaning::AccountLimited,
+            _ if self.says(QUOTA) || self.is_daily_quota => Meaning::QuotaSpent,
             401 | 407 => Meaning::BadKey,
-            _ if self.says(QUOTA) => Meaning::QuotaSpent,
             402 => Meaning::QuotaSpent,
             429 => Meaning::RateLimited,
+            _ if self.says(OVERFLOW) => Meaning::TooLong,
+            // Groq gives status 413 to a request that is over the tokens allowed in a minute.
+            _ if self.says(RATE_LIMIT) => Meaning::RateLimited,
+            _ if self.says(LIKELY_QUOTA) => Meaning::QuotaSpent,
+            _ if self.says(OVERLOAD) && !self.says(CERTAIN_REFUSAL) => Meaning::Passing,
             404 | 405 | 410 => Meaning::NotFound,
             413 => Meaning::TooLong,
-            _ if self.says(OVERFLOW) => Meaning::TooLong,
             _ if blames_request && self.says(LIKELY_OVERFLOW) => Meaning::TooLong,
+            _ if blames_request && self.says(CERTAIN_REFUSAL) => Meaning::Refused,
+            _ if blames_request && self.says(DOUBTFUL_REFUSAL) => Meaning::RefusedOrLimited,
+            // A filter that is out of order has refused nothing.
+            _ if self.says(&["server_error", "timed out", "timeout"]) && self.status < 300 => {
+                Meaning::Passing
+            }
             _ if blames_request && self.says(REFUSAL) => Meaning::Refused,
-            _ if self.says(&["model output limit was reached"]) => Meaning::OutOfTokens,
+            _ if self.says(UNFINISHED) => Meaning::OutOfTokens,
             _ if blames_request && self.says(BAD_KEY) => Meaning::BadKey,
             _ if self.says(UNKNOWN_MODEL) => Meaning::NotFound,
             403 => Meaning::Forbidden,
             408 | 409 | 425 => Meaning::Passing,
             400..500 => Meaning::BadRequest,
-            _ if self.says(&["rate_limit"]) => Meaning::RateLimited,
-            // llama.cpp reports what a chat template cannot do as its own failure.
-            _ if self.says(&["invalid_request", "not supported", "unsupported"]) => {
-                Meaning::BadRequest
-            }
+            _ if self.says(UNSUPPORTED) => Meaning::BadRequest,
             _ => Meaning::Passing,
         }
     }

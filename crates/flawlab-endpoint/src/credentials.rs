@@ -24,12 +24,14 @@ pub(crate) struct Credentials {
     /// The URL's user and password, in base 64.
     login: Option<String>,
     is_required: bool,
+    /// The provider's variable is set, and this server is not one that it is meant for.
+    is_withheld: bool,
     secrets: Vec<String>,
 }
 
 impl Credentials {
     pub fn find(provider: Provider, address: &Address, environment: &Environment<'_>) -> Self {
-        let is_hosted = address.host() == provider.host();
+        let is_hosted = address.is_hosted_by(provider);
         let preferred =
             [(OPENROUTER_KEY, address.host() == "openrouter.ai"), (OTHER_SERVERS_KEY, !is_hosted)];
         let variable = preferred
@@ -37,8 +39,14 @@ impl Credentials {
             .find(|(variable, applies)| *applies && environment(variable).is_some())
             .map_or(provider.key_variable(), |(variable, _)| variable);
         let key = environment(variable).map(|key| key.trim().to_owned()).filter(|k| !k.is_empty());
+        let is_meant_for_it = variable != provider.key_variable()
+            || is_hosted
+            || address.is_this_machine()
+            || environment(provider.url_variable()).is_some_and(|url| address.is_same_server(&url));
+        let is_withheld = key.is_some() && !is_meant_for_it;
+        let key = key.filter(|_| is_meant_for_it);
 
-        let mut secrets = address.query_secrets();
+        let mut secrets = address.hidden_parts();
         secrets.extend(key.clone());
         let login = address.login.as_ref().map(|(user, password)| {
             // A user without a password is a token.
@@ -47,7 +55,7 @@ impl Credentials {
         });
         secrets.extend(login.clone());
         secrets.retain(|secret| secret.len() >= 4);
-        Self { provider, variable, key, login, is_required: is_hosted, secrets }
+        Self { provider, variable, key, login, is_required: is_hosted, is_withheld, secrets }
     }
 
     pub fn headers(&self) -> Result<HeaderMap, ModelError> {
@@ -92,25 +100,13 @@ impl Credentials {
         match (&self.login, &self.key) {
             (Some(_), _) => "check the user and password in the URL".to_owned(),
             (None, Some(_)) => format!("check the key in {}", self.variable),
-            (None, None) => format!("no key was sent: set {}", self.variable),
+            (None, None) if self.is_withheld => format!(
+                "no key was sent, since the one in {} is not meant for this server: set \
+                 {OTHER_SERVERS_KEY}",
+                self.variable
+            ),
+            (None, None) => format!("no key was sent: set {OTHER_SERVERS_KEY}"),
         }
-    }
-
-    /// Says so when the variable meant for a provider goes to someone else's machine.
-    pub fn warning(&self, address: &Address) -> Option<String> {
-        let is_sent_elsewhere = self.key.is_some()
-            && self.variable == self.provider.key_variable()
-            && !self.is_required
-            && !address.is_this_machine();
-        is_sent_elsewhere.then(|| {
-            format!(
-                "the key in {} was sent to {}{}; set {OTHER_SERVERS_KEY} to send another key, \
-                 or set it empty to send none",
-                self.variable,
-                address.host(),
-                if address.is_encrypted() { "" } else { " without encryption" },
-            )
-        })
     }
 
     /// For what a server says about a request: every secret goes, and every long piece of one.
@@ -150,11 +146,11 @@ impl Credentials {
 mod tests {
     use super::*;
 
-    fn find(url: &str, set: &[(&str, &str)]) -> (Credentials, Address) {
+    fn find(url: &str, set: &[(&str, &str)]) -> Credentials {
         let address = Address::parse(Provider::OpenAi, url).unwrap();
         let environment =
             |name: &str| set.iter().find(|(it, _)| *it == name).map(|(_, key)| (*key).to_owned());
-        (Credentials::find(Provider::OpenAi, &address, &environment), address)
+        Credentials::find(Provider::OpenAi, &address, &environment)
     }
 
     #[test]
@@ -162,22 +158,28 @@ mod tests {
         let all = [("OPENAI_API_KEY", "a"), (OPENROUTER_KEY, "b"), (OTHER_SERVERS_KEY, "c")];
         for (url, key) in [
             ("https://api.openai.com/v1", "a"),
+            ("https://eu.api.openai.com/v1", "a"),
             ("https://openrouter.ai/api/v1", "b"),
             ("https://api.openai.com.example/v1", "c"),
         ] {
-            let (credentials, address) = find(url, &all);
-            assert_eq!(credentials.key.as_deref(), Some(key));
-            assert_eq!(credentials.warning(&address), None);
+            assert_eq!(find(url, &all).key.as_deref(), Some(key));
         }
     }
 
     #[test]
-    fn the_providers_key_goes_elsewhere_with_a_warning_or_not_at_all() {
-        let (credentials, address) = find("http://gpu.example/v1", &[("OPENAI_API_KEY", "a")]);
-        let warning = credentials.warning(&address).unwrap();
-        assert!(warning.contains("gpu.example without encryption"), "{warning}");
-
+    fn the_providers_key_goes_only_to_this_machine_and_to_the_server_in_its_variable() {
+        let set = [("OPENAI_API_KEY", "a"), ("OPENAI_BASE_URL", "https://proxy.example/v1")];
+        for url in ["http://localhost:8000", "https://proxy.example/openai"] {
+            assert_eq!(find(url, &set).key.as_deref(), Some("a"));
+        }
+        for url in ["https://gpu.example/v1", "http://proxy.example/v1"] {
+            let credentials = find(url, &set);
+            assert!(credentials.headers().unwrap().is_empty());
+            assert!(
+                credentials.advice().contains("not meant for this server: set FLAWLAB_API_KEY")
+            );
+        }
         let withheld = [("OPENAI_API_KEY", "a"), (OTHER_SERVERS_KEY, "")];
-        assert!(find("http://gpu.example/v1", &withheld).0.headers().unwrap().is_empty());
+        assert!(find("http://localhost:8000", &withheld).headers().unwrap().is_empty());
     }
 }

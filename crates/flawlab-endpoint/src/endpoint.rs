@@ -13,15 +13,19 @@ use serde_json::json;
 use crate::address::Address;
 use crate::batch::Batch;
 use crate::credentials::Credentials;
+use crate::doubt::ReasoningStart;
 use crate::http::Http;
 use crate::listing::{self, Listing, Software};
 use crate::parameters::{Dialect, Parameter};
 use crate::record::Record;
 use crate::special_text::{self, Vocabulary};
-use crate::wire::{self, Body, Question};
-use crate::{EndpointOptions, Provider, length, lock};
+use crate::tokenizer::Tokenizer;
+use crate::wire::{self, Body, Interface, Question, fill::INFILL_ROUTE};
+use crate::{EndpointOptions, Provider, length, lock, ollama};
 
 const QUOTED_CHARACTERS: usize = 400;
+/// A prompt of fewer tokens fits any real window.
+const SHORTEST_COUNTED: u64 = 128;
 
 pub struct Endpoint {
     pub(crate) provider: Provider,
@@ -30,10 +34,13 @@ pub struct Endpoint {
     pub(crate) address: Address,
     pub(crate) credentials: Credentials,
     pub(crate) record: Record,
+    pub(crate) tokenizer: Tokenizer,
+    pub(crate) reasoning_start: ReasoningStart,
     http: OnceLock<Result<Http, ModelError>>,
     listing: Mutex<Option<Listing>>,
     /// Fixed at the first asking, because prompts are cut to it.
     window: OnceLock<Option<u32>>,
+    ollama_window: OnceLock<Option<u32>>,
     vocabulary: Vocabulary,
     has_infill: OnceLock<bool>,
 }
@@ -71,32 +78,53 @@ impl Endpoint {
             name: name.to_owned(),
             options,
             credentials: Credentials::find(provider, &address, environment),
-            record: Record::new(wire::first_dialect(provider, address.host() == provider.host())),
+            record: Record::new(Dialect::new(address.interface, address.is_hosted_by(provider))),
+            tokenizer: Tokenizer::default(),
+            reasoning_start: ReasoningStart::default(),
             address,
             http: OnceLock::new(),
             listing: Mutex::default(),
             window: OnceLock::new(),
+            ollama_window: OnceLock::new(),
             vocabulary: Vocabulary::default(),
             has_infill: OnceLock::new(),
         })
     }
 
-    fn http(&self) -> Result<&Http, ModelError> {
-        let http = self.http.get_or_init(|| {
-            let http = Http::new(&self.address, &self.credentials.headers()?, &self.options)?;
-            if let Some(warning) = self.credentials.warning(&self.address) {
-                self.record.warn(warning);
-            }
-            Ok(http)
-        });
+    pub(crate) fn http(&self) -> Result<&Http, ModelError> {
+        let http = self
+            .http
+            .get_or_init(|| Http::new(&self.address, &self.credentials.headers()?, &self.options));
         http.as_ref().map_err(ModelError::clone)
     }
 
+    pub(crate) fn is_hosted(&self) -> bool {
+        self.address.is_hosted_by(self.provider)
+    }
+
+    /// As far as the server has shown. This asks it nothing.
+    pub(crate) fn is_ollama(&self) -> bool {
+        lock(&self.listing).as_ref().is_some_and(|listing| listing.software == Software::Ollama)
+            || self.record.observed().fingerprints.iter().any(|build| build == ollama::FINGERPRINT)
+    }
+
+    /// The window beyond which Ollama cuts prompts, whatever `--window` says.
+    pub(crate) fn ollama_window(&self) -> Option<u32> {
+        let ask =
+            || ollama::window(self.http().ok()?, &self.address, &self.name, &Cancel::default());
+        self.is_ollama().then(|| *self.ollama_window.get_or_init(ask))?
+    }
+
+    /// The window, if it has been given or asked for.
+    pub(crate) fn known_window(&self) -> Option<u32> {
+        self.options.window.or(self.window.get().copied().flatten())
+    }
+
     /// Asked until the server has answered once. The hosted APIs are not asked.
-    fn listing(&self, cancel: &Cancel) -> Listing {
+    pub(crate) fn listing(&self, cancel: &Cancel) -> Listing {
         let mut known = lock(&self.listing);
         if known.is_none()
-            && self.address.host() != self.provider.host()
+            && !self.is_hosted()
             && let Ok(http) = self.http()
         {
             *known = listing::ask(http, &self.address, &self.name, cancel);
@@ -137,7 +165,7 @@ impl Endpoint {
         };
         match software {
             Software::LlamaCpp => ask().unwrap_or_else(|| special_text::is_well_known(candidate)),
-            Software::OtherOpen => special_text::is_well_known(candidate),
+            Software::Vllm | Software::Ollama => special_text::is_well_known(candidate),
             Software::Unknown => false,
         }
     }
@@ -147,15 +175,14 @@ impl Endpoint {
         let question = Question { model: &self.name, request, reasoning_effort, dialect };
         match request.fills {
             true => wire::fill::write(&question, self.goes_to_infill(request)),
-            false => wire::write(self.provider, &question),
+            false => wire::write(&question),
         }
     }
 
-    pub(crate) fn url(&self, request: &Request) -> Url {
-        match request.fills {
-            true if self.goes_to_infill(request) => self.address.root_route("/infill"),
-            true => self.address.route("/completions"),
-            false => self.address.route(self.provider.chat_route()),
+    pub(crate) fn url(&self, body: &Body) -> Url {
+        match body.route {
+            INFILL_ROUTE => self.address.root_route(INFILL_ROUTE),
+            route => self.address.route(route),
         }
     }
 
@@ -177,7 +204,9 @@ impl Endpoint {
 
 impl Generator for Endpoint {
     fn identity(&self) -> BTreeMap<String, String> {
+        let named_route = Some(self.address.interface).filter(|it| *it == Interface::Responses);
         let parts = [
+            ("route", named_route.map(|interface| interface.route().to_owned())),
             ("provider", Some(self.provider.name().to_owned())),
             ("model", Some(self.name.clone())),
             ("url", Some(self.address.public())),
@@ -188,7 +217,7 @@ impl Generator for Endpoint {
 
     fn reported(&self) -> Option<BTreeMap<String, String>> {
         let weights = self.listing(&Cancel::default()).weights;
-        let is_known = self.address.host() == self.provider.host() || lock(&self.listing).is_some();
+        let is_known = self.is_hosted() || lock(&self.listing).is_some();
         is_known
             .then(|| weights.into_iter().map(|(name, value)| (name, self.quote(&value))).collect())
     }
@@ -204,10 +233,10 @@ impl Generator for Endpoint {
     /// llama.cpp refuses `/infill` for a model that lacks the tokens. Other servers do not tell.
     fn fills_middle(&self) -> bool {
         let ask = || {
-            let (cancel, url) = (Cancel::default(), self.address.root_route("/infill"));
+            let (cancel, url) = (Cancel::default(), self.address.root_route(INFILL_ROUTE));
             let body = json!({"model": self.name, "input_prefix": "a", "input_suffix": "b", "n_predict": 1});
             let is_taken = |http: &Http| {
-                http.look_up(url, Some(&body), &cancel).is_ok_and(|own| own.is_success())
+                http.look_up(url, Some(&body), &cancel).is_ok_and(|response| response.is_success())
             };
             self.listing(&cancel).software == Software::LlamaCpp && self.http().is_ok_and(is_taken)
         };
@@ -215,8 +244,8 @@ impl Generator for Endpoint {
     }
 
     fn window(&self) -> Option<u32> {
-        let asked = || *self.window.get_or_init(|| self.listing(&Cancel::default()).window);
-        self.options.window.or_else(asked)
+        let ask = || self.listing(&Cancel::default()).window.or_else(|| self.ollama_window());
+        self.options.window.or_else(|| *self.window.get_or_init(ask))
     }
 
     /// The chat template is the server's, so each turn stands under the name of its role.
@@ -232,8 +261,19 @@ impl Generator for Endpoint {
         Ok(turns.collect::<Vec<_>>().join("\n\n"))
     }
 
+    /// The server is asked only where the estimates leave open whether the prompt fits.
     fn count_tokens(&self, messages: &[Message]) -> Result<u32, ModelError> {
-        Ok(u32::try_from(length::high_estimate(messages)).unwrap_or(u32::MAX))
+        let high = length::high_estimate(messages);
+        // By default a quarter of the window is kept for the reply. Counting costs Ollama a run of
+        // the model, so only other servers are asked about shorter prompts.
+        let certain_fit =
+            |window: u64| if self.is_ollama() { window - window / 4 } else { window / 2 };
+        let is_open = high > SHORTEST_COUNTED
+            && self.window().map(u64::from).is_some_and(|window| {
+                high > certain_fit(window) && length::pieces(messages) <= window
+            });
+        let counted = is_open.then(|| self.tokenizer.count(self, messages, &Cancel::default()));
+        Ok(u32::try_from(counted.flatten().unwrap_or(high)).unwrap_or(u32::MAX))
     }
 
     fn generate(

@@ -77,6 +77,11 @@ impl Http {
         self.exchange(self.client.post(url).json(body), self.timeout, cancel)
     }
 
+    /// The JSON of a successful quick question.
+    pub fn look_up_json(&self, url: Url, body: Option<&Value>, cancel: &Cancel) -> Option<Value> {
+        self.look_up(url, body, cancel).ok().filter(Response::is_success)?.json().ok()
+    }
+
     /// A quick question about the server: a POST if there is a `body`, else a GET.
     pub fn look_up(
         &self,

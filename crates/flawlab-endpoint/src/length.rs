@@ -5,8 +5,6 @@ use flawlab_core::generator::Message;
 /// What a chat template adds to each turn, and to the whole (many insert a system prompt).
 const PER_TURN: u64 = 8;
 const PER_PROMPT: u64 = 40;
-/// A smaller shortfall is not worth an alarm: no server cuts a prompt that short.
-const LEAST_SHORTFALL: u64 = 256;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -45,8 +43,8 @@ pub(crate) fn high_estimate_of(text: &str) -> u64 {
     (tokens.sum::<usize>() as u64 * 11).div_ceil(10)
 }
 
-/// Fewer tokens than common tokenizers make: a token seldom spans two words.
-fn low_estimate(messages: &[Message]) -> u64 {
+/// Fewer tokens than any tokenizer makes: a token seldom spans two words.
+pub(crate) fn low_estimate(messages: &[Message]) -> u64 {
     let of = |text: &str| {
         let words = text.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty());
         words.map(|word| word.chars().count().div_ceil(10)).sum::<usize>() as u64
@@ -54,8 +52,17 @@ fn low_estimate(messages: &[Message]) -> u64 {
     messages.iter().map(|message| of(&message.content)).sum()
 }
 
-/// Whether a server that counted `read` tokens cannot have read the whole prompt.
-pub(crate) fn is_probably_truncated(messages: &[Message], read: u64) -> bool {
-    // Zero is how some servers say that they do not count.
-    read > 0 && read.saturating_add(LEAST_SHORTFALL) < low_estimate(messages)
+/// Close below what common tokenizers make. They first split a text into words, numbers and runs
+/// of punctuation, with one mark allowed before a word, and never join those pieces again.
+pub(crate) fn pieces(messages: &[Message]) -> u64 {
+    let in_chunk = |chunk: &str| {
+        let letters: Vec<char> = chunk.chars().collect();
+        let class = |letter: &char| (letter.is_alphabetic(), letter.is_numeric());
+        let runs: Vec<_> = letters.chunk_by(|a, b| class(a) == class(b)).collect();
+        let joins_next = |pair: &&[&[char]]| {
+            matches!(pair[0], [mark] if !mark.is_alphanumeric()) && pair[1][0].is_alphabetic()
+        };
+        (runs.len() - runs.windows(2).filter(joins_next).count()) as u64
+    };
+    messages.iter().flat_map(|message| message.content.split_whitespace()).map(in_chunk).sum()
 }

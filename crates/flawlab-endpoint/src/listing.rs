@@ -7,12 +7,14 @@ use serde_json::Value;
 
 use crate::address::Address;
 use crate::http::Http;
+use crate::ollama;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Software {
     LlamaCpp,
-    /// vLLM, SGLang or Ollama.
-    OtherOpen,
+    /// vLLM, or SGLang, which follows it.
+    Vllm,
+    Ollama,
     #[default]
     Unknown,
 }
@@ -49,51 +51,59 @@ pub(crate) fn ask(http: &Http, address: &Address, model: &str, cancel: &Cancel) 
     let body = response.json().unwrap_or_default();
     let models = body["data"].as_array().map_or(&[][..], Vec::as_slice);
     let named = models.iter().find(|entry| entry["id"] == model);
-    let software = match named.or(models.first()).and_then(|entry| entry["owned_by"].as_str()) {
+    let mut software = match named.or(models.first()).and_then(|entry| entry["owned_by"].as_str()) {
         Some("llamacpp") => Software::LlamaCpp,
-        Some("vllm" | "sglang" | "library") => Software::OtherOpen,
+        Some("vllm" | "sglang") => Software::Vllm,
+        Some("library") => Software::Ollama,
         _ => Software::Unknown,
     };
     // llama.cpp serves its one model under any name.
     let entry = named.or(models.first().filter(|_| models.len() == 1));
     let places = ["/meta/n_ctx", "/max_model_len", "/context_length", "/context_window"];
     let mut window = entry.and_then(|entry| places.iter().find_map(|at| size(entry, at)));
-    if window.is_none() && software == Software::LlamaCpp {
-        let props = http.look_up(address.root_route("/props"), None, cancel).ok()?;
-        window = size(&props.json().unwrap_or_default(), "/default_generation_settings/n_ctx");
-    }
     let mut weights = entry.map(weights_in).unwrap_or_default();
-    if let (Software::LlamaCpp, Some(id)) = (software, entry.and_then(|entry| entry["id"].as_str()))
-    {
+    let root_route = |route| {
+        let response = http.look_up(address.root_route(route), None, cancel).ok()?;
+        Some(response.json().unwrap_or_default())
+    };
+
+    if software == Software::LlamaCpp {
+        let id = entry.and_then(|entry| entry["id"].as_str()).unwrap_or_default();
         weights.insert("id".to_owned(), id.to_owned());
+        // Under `--alias`, only this route names the file.
+        if window.is_none() || !id.ends_with(".gguf") {
+            let props = root_route("/props")?;
+            window = window.or(size(&props, "/default_generation_settings/n_ctx"));
+            weights.extend(field(&props, "/model_path"));
+        }
     }
-    // Ollama's names all end in a tag, and it has their digests on a route of its own.
+    // The owner of an Ollama model is whoever published it, but every name ends in a tag.
     let is_tagged = |entry: &Value| entry["id"].as_str().is_some_and(|id| id.contains(':'));
-    if !models.is_empty() && models.iter().all(is_tagged) {
-        let tags = http.look_up(address.root_route("/api/tags"), None, cancel).ok()?;
-        let tags = tags.json().unwrap_or_default();
-        let names = [model.to_owned(), format!("{model}:latest")];
-        let mut tagged = tags["models"].as_array().into_iter().flatten();
-        let found = tagged.find(|entry| names.iter().any(|name| entry["name"] == *name));
-        if let Some(digest) = found.and_then(|entry| entry["digest"].as_str()) {
-            weights.insert("digest".to_owned(), digest.to_owned());
+    let are_tagged = !models.is_empty() && models.iter().all(is_tagged);
+    if software == Software::Ollama || (software == Software::Unknown && are_tagged) {
+        let tags = root_route("/api/tags")?;
+        if let Some(entry) = ollama::entry_of(&tags, model) {
+            software = Software::Ollama;
+            weights.extend(field(entry, "/digest"));
         }
     }
     Some(Listing { software, window, weights })
 }
 
 fn weights_in(entry: &Value) -> BTreeMap<String, String> {
-    let field = |pointer: &str| {
-        let value = match entry.pointer(pointer)? {
-            Value::String(text) => text.clone(),
-            Value::Number(number) => number.to_string(),
-            _ => return None,
-        };
-        Some((pointer.rsplit('/').next()?.to_owned(), value))
-    };
-    WEIGHT_FIELDS.into_iter().filter_map(field).collect()
+    WEIGHT_FIELDS.into_iter().filter_map(|pointer| field(entry, pointer)).collect()
 }
 
-fn size(value: &Value, pointer: &str) -> Option<u32> {
+/// The name and the value of the text or number at `pointer`.
+fn field(entry: &Value, pointer: &str) -> Option<(String, String)> {
+    let value = match entry.pointer(pointer)? {
+        Value::String(text) => text.clone(),
+        Value::Number(number) => number.to_string(),
+        _ => return None,
+    };
+    Some((pointer.rsplit('/').next()?.to_owned(), value))
+}
+
+pub(crate) fn size(value: &Value, pointer: &str) -> Option<u32> {
     u32::try_from(value.pointer(pointer)?.as_u64()?).ok().filter(|size| *size > 0)
 }

@@ -42,14 +42,6 @@ impl Provider {
             Self::Anthropic => "ANTHROPIC_BASE_URL",
         }
     }
-
-    /// The route for chats, under the base URL.
-    pub(crate) fn chat_route(self) -> &'static str {
-        match self {
-            Self::OpenAi => "/chat/completions",
-            Self::Anthropic => "/messages",
-        }
-    }
 }
 
 #[derive(Clone)]

@@ -1,6 +1,7 @@
 //! The parameters that a server takes, learnt from its rejections.
 
 use crate::complaint::Complaint;
+use crate::wire::Interface;
 
 /// The most alternatives for a token that OpenAI lists, and the most that stricter servers do.
 const MANY_ALTERNATIVES: u32 = 20;
@@ -23,25 +24,35 @@ const OUT_OF_RANGE: &[&str] = &[
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Parameter {
     OutputLimit,
+    /// The default of 0, or another temperature that the user did not choose.
     Temperature,
+    ChosenTemperature,
     Seed,
     Stop,
     Logprobs,
     ReasoningEffort,
     SystemRole,
+    /// Earlier turns' reasoning, which goes back with their tool calls.
+    PastReasoning,
+    /// The wish for reasoning in a form that can be sent back to the Responses API.
+    EncryptedReasoning,
 }
 
 impl Parameter {
     /// What servers call it. The first name is the one in a run's record.
     fn names(self) -> &'static [&'static str] {
         match self {
-            Self::OutputLimit => &["max_tokens", "max_completion_tokens"],
-            Self::Temperature => &["temperature"],
+            Self::OutputLimit => &["max_tokens", "max_completion_tokens", "max_output_tokens"],
+            Self::Temperature | Self::ChosenTemperature => &["temperature"],
             Self::Seed => &["seed", "random_seed"],
             Self::Stop => &["stop", "stop_sequences"],
             Self::Logprobs => &["logprobs", "top_logprobs"],
-            Self::ReasoningEffort => &["reasoning_effort", "effort", "output_config", "thinking"],
-            Self::SystemRole => &["system", "developer instruction", "roles must alternate"],
+            Self::ReasoningEffort => {
+                &["reasoning_effort", "effort", "output_config", "thinking", "reasoning", "think"]
+            }
+            Self::SystemRole => &["system", "developer instruction", "role", "roles"],
+            Self::PastReasoning => &["reasoning_content", "reasoning_details", "reasoning"],
+            Self::EncryptedReasoning => &["encrypted_content", "encrypted content"],
         }
     }
 
@@ -58,19 +69,24 @@ impl Parameter {
     }
 
     /// The one of `sent` that a complaint is about. Later mentions are mostly explanation, as in
-    /// "temperature is not supported with reasoning_effort".
+    /// "temperature is not supported with reasoning_effort". The user chose the effort, so anything
+    /// else that is named gives way first.
     pub fn blamed(complaint: &Complaint, sent: &[Self]) -> Option<Self> {
-        let first_in = |text: &str| {
-            let mentioned = sent.iter().filter_map(|it| Some((it.position(text)?, *it)));
-            mentioned.min().map(|(_, parameter)| parameter)
-        };
-        complaint.parameter.as_deref().and_then(first_in).or_else(|| first_in(&complaint.wording))
+        let texts = complaint.parameter.iter().chain([&complaint.wording]).enumerate();
+        let mentions = texts.flat_map(|(rank, text)| {
+            sent.iter().filter_map(move |&parameter| {
+                let is_effort = parameter == Self::ReasoningEffort;
+                Some((is_effort, rank, parameter.position(text)?, parameter))
+            })
+        });
+        mentions.min().map(|(.., parameter)| parameter)
     }
 }
 
 /// How requests are written for one server. It only ever moves towards fewer demands.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Dialect {
+    pub interface: Interface,
     pub limit_name: &'static str,
     /// The name to try if that one is rejected.
     other_limit_name: Option<&'static str>,
@@ -81,8 +97,16 @@ pub(crate) struct Dialect {
 }
 
 impl Dialect {
-    pub fn new(limit_name: &'static str, other_limit_name: Option<&'static str>) -> Self {
+    pub fn new(interface: Interface, is_hosted: bool) -> Self {
+        let (limit_name, other_limit_name) = match interface {
+            Interface::Chat if is_hosted => ("max_completion_tokens", Some("max_tokens")),
+            // Ollama ignores the newer name without a word.
+            Interface::Chat => ("max_tokens", Some("max_completion_tokens")),
+            Interface::Responses => ("max_output_tokens", None),
+            Interface::Messages => ("max_tokens", None),
+        };
         Self {
+            interface,
             limit_name,
             other_limit_name,
             alternatives: MANY_ALTERNATIVES,
@@ -96,18 +120,17 @@ impl Dialect {
     }
 
     /// Gives way on `parameter`. Returns what that means for the run, if anything; or, where only
-    /// the user can choose, the flag to change.
+    /// the user can choose, what to do.
     pub fn give_way(
         &mut self,
         parameter: Parameter,
         complaint: &Complaint,
     ) -> Result<Option<&'static str>, &'static str> {
         let out_of_range = complaint.says(OUT_OF_RANGE);
-        let bad_value = ["invalid_value", "unsupported_value", "input should be", "must be one of"];
         let consequence = match parameter {
             Parameter::OutputLimit => {
                 let other = self.other_limit_name.take_if(|_| !out_of_range);
-                let other = other.ok_or("--max-output")?;
+                let other = other.ok_or("change --max-output")?;
                 self.rejected.push(std::mem::replace(&mut self.limit_name, other));
                 return Ok(None);
             }
@@ -115,10 +138,8 @@ impl Dialect {
                 self.alternatives = FEW_ALTERNATIVES;
                 return Ok(None);
             }
-            Parameter::Temperature if out_of_range => return Err("--temperature"),
-            Parameter::ReasoningEffort if complaint.says(&bad_value) => {
-                return Err("--reasoning-effort");
-            }
+            Parameter::ChosenTemperature => return Err("change --temperature, or leave it out"),
+            Parameter::ReasoningEffort => return Err("change --reasoning-effort, or leave it out"),
             Parameter::Temperature => {
                 Some("the server rejected `temperature`, so it sampled at its own default")
             }
@@ -126,7 +147,11 @@ impl Dialect {
             Parameter::Logprobs => {
                 Some("the server rejected `logprobs`, so answers have no scores")
             }
-            Parameter::ReasoningEffort => Some("the server rejected --reasoning-effort"),
+            Parameter::PastReasoning => {
+                Some("the server rejected earlier turns' reasoning, so it was left out")
+            }
+            // A model that does not reason has nothing to send back.
+            Parameter::EncryptedReasoning => None,
             Parameter::SystemRole => {
                 Some("the server rejected the system role, so its text opened the first user turn")
             }

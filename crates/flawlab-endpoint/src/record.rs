@@ -9,7 +9,7 @@ use flawlab_core::generator::Observed;
 use crate::complaint::Complaint;
 use crate::lock;
 use crate::parameters::{Dialect, Parameter};
-use crate::wire::Body;
+use crate::wire::{Body, Interface, ServedBy, fill};
 
 /// Rejections come at once, so a request that has taken this long is being answered.
 const TRIAL_TIME: Duration = Duration::from_secs(2);
@@ -61,24 +61,41 @@ impl Record {
         Some((Turn { trial, dialect: state.dialect.clone() }, body))
     }
 
-    /// Notes that `body` got a reply.
-    pub fn accept(&self, body: &Body, [model, fingerprint]: [Option<String>; 2]) {
+    /// Notes that `body` got a reply. A control question's settings are not the run's.
+    pub fn accept(&self, body: &Body, served_by: &ServedBy, is_control: bool) {
         let mut state = lock(&self.0);
         state.has_answered = true;
         state.accepted.extend(&body.parameters);
+        if is_control {
+            return;
+        }
         let fields = body.json.as_object().into_iter().flatten();
         let settings = fields.filter(|(name, _)| {
-            !["messages", "system", "tools"]
-                .iter()
-                .chain(&crate::wire::fill::CODE_FIELDS)
-                .any(|own| own == name)
+            let prompt_fields = ["messages", "input", "system", "tools"];
+            !prompt_fields.iter().chain(&fill::CODE_FIELDS).any(|field| field == name)
         });
-        state.observed.sent = settings.map(|(name, it)| (name.clone(), it.clone())).collect();
-        model.into_iter().for_each(|name| note(&mut state.observed.served_by, name));
-        fingerprint.into_iter().for_each(|name| note(&mut state.observed.fingerprints, name));
+        let observed = &mut state.observed;
+        observed.sent = settings.map(|(name, it)| (name.clone(), it.clone())).collect();
+        note(&mut observed.routes, body.route.to_owned());
+        for (notes, name) in [
+            (&mut observed.served_by, &served_by.model),
+            (&mut observed.fingerprints, &served_by.fingerprint),
+            (&mut observed.providers, &served_by.provider),
+        ] {
+            name.iter().for_each(|name| note(notes, name.clone()));
+        }
     }
 
-    /// Changes the dialect after `turn` had `parameter` rejected, or names the flag to change.
+    /// Sends all further requests to the Responses API, which takes other parameters.
+    pub fn switch_to_responses(&self) {
+        let mut state = lock(&self.0);
+        if state.dialect.interface == Interface::Chat {
+            state.dialect = Dialect::new(Interface::Responses, false);
+            state.accepted.clear();
+        }
+    }
+
+    /// Changes the dialect after `turn` had `parameter` rejected, or says what the user must change.
     pub fn give_way(
         &self,
         turn: &Turn<'_>,

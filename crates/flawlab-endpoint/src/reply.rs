@@ -1,11 +1,12 @@
 //! From a server's completion to the reply that is stored.
 
+use flawlab_core::Cancel;
 use flawlab_core::generator::{Reply, Request, Stop};
 use flawlab_core::read::without_reasoning;
 
 use crate::wire::Completion;
-use crate::word_scores::word_scores;
-use crate::{Endpoint, length};
+use crate::word_scores::{Token, word_scores};
+use crate::{Endpoint, length, truncation};
 
 /// The most tokens that `request` can cost.
 pub(crate) fn highest_cost(request: &Request) -> u64 {
@@ -13,11 +14,15 @@ pub(crate) fn highest_cost(request: &Request) -> u64 {
 }
 
 /// Charges the budget, then scores, cuts and redacts the completion.
-pub(crate) fn finish(endpoint: &Endpoint, request: &Request, completion: Completion) -> Reply {
+pub(crate) fn finish(
+    endpoint: &Endpoint,
+    request: &Request,
+    completion: Completion,
+    cancel: &Cancel,
+) -> Reply {
     let Endpoint { credentials, options, record, .. } = endpoint;
     let Completion { mut text, reasoning, mut stop, tokens, usage, tool_use, served_by } =
         completion;
-    let [served_by, _] = served_by;
 
     let usage = usage.filter(|usage| usage.total() > 0);
     options.budget.add(match usage {
@@ -28,12 +33,13 @@ pub(crate) fn finish(endpoint: &Endpoint, request: &Request, completion: Complet
             length::high_estimate(&request.messages) + output
         }
     });
-    let probably_truncated = usage
-        .is_some_and(|usage| length::is_probably_truncated(&request.messages, usage.input_tokens));
+    let probably_truncated = usage.is_some_and(|usage| {
+        truncation::was_cut(endpoint, &request.messages, usage.input_tokens, cancel)
+    });
     if probably_truncated {
         record.warn(
-            "the server read far fewer tokens than some prompts hold, so it probably cut them; \
-             raise its window, or give the true one with --window",
+            "the server read only a part of some prompts; raise its window (num_ctx in Ollama), \
+             or give the true one with --window",
         );
     }
 
@@ -43,13 +49,22 @@ pub(crate) fn finish(endpoint: &Endpoint, request: &Request, completion: Complet
         }
         _ => Vec::new(),
     };
+    if !request.score_words.is_empty()
+        && !tokens.is_empty()
+        && tokens.iter().all(Token::is_hard_label)
+    {
+        record.warn(
+            "the server's log-probabilities were only 0 and a placeholder, which ranks nothing, \
+             so those answers have no scores",
+        );
+    }
     if let Some(end) = stop_position(&text, &request.stop) {
         text.truncate(end);
         if stop == Stop::Length {
             stop = Stop::Finished;
         }
     }
-    if let Stop::Refused(why) = &mut stop {
+    if let Stop::Refused(why) | Stop::Failed(why) = &mut stop {
         *why = endpoint.quote(why);
     }
     Reply {
@@ -59,7 +74,7 @@ pub(crate) fn finish(endpoint: &Endpoint, request: &Request, completion: Complet
         log_probs,
         usage,
         probably_truncated,
-        served_by: served_by.map(|name| endpoint.quote(&name)),
+        served_by: served_by.model,
         tool_use: tool_use.and_then(|calls| {
             let text = serde_json::to_string(&calls).ok()?;
             serde_json::from_str(&credentials.redact_reply(&text)).ok()

@@ -2,8 +2,8 @@
 
 use flawlab_core::read::answer_position;
 
-/// OpenAI writes -9999 for "too unlikely to list".
-const PLACEHOLDER: f64 = -9000.0;
+/// Servers write -9999, -1000 or -100 for "too unlikely to list".
+const PLACEHOLDER: f64 = -100.0;
 /// Rounding can make the listed tokens seem to hold all the probability.
 const LEAST_REMAINDER: f64 = 1e-9;
 
@@ -13,6 +13,15 @@ pub(crate) struct Token {
     pub alternatives: Vec<(String, f64)>,
 }
 
+impl Token {
+    /// Whether it lists only certainty and placeholders, which say no more than its text does.
+    /// A server gives such values when it takes them after sampling at temperature 0.
+    pub fn is_hard_label(&self) -> bool {
+        let is_hard = |(_, log_prob): &(String, f64)| *log_prob >= 0.0 || *log_prob <= PLACEHOLDER;
+        !self.alternatives.is_empty() && self.alternatives.iter().all(is_hard)
+    }
+}
+
 /// The log-probability of each of `words`, or nothing if the answer's token cannot be told.
 /// `visible` is the reply without its reasoning; `tokens` may cover the reasoning too.
 pub(crate) fn word_scores(visible: &str, tokens: &[Token], words: &[String]) -> Vec<f64> {
@@ -20,6 +29,7 @@ pub(crate) fn word_scores(visible: &str, tokens: &[Token], words: &[String]) -> 
     let visible = visible.trim();
     answer_position(visible, &words)
         .and_then(|at| token_at(visible, at, tokens))
+        .filter(|token| !token.is_hard_label())
         .and_then(|token| scores_at(token, &words))
         .unwrap_or_default()
 }

@@ -154,6 +154,8 @@ impl RunFolder {
                 (&mut known.dropped, new.dropped),
                 (&mut known.served_by, new.served_by),
                 (&mut known.fingerprints, new.fingerprints),
+                (&mut known.routes, new.routes),
+                (&mut known.providers, new.providers),
                 (&mut known.warnings, new.warnings),
             ] {
                 list.extend(more);

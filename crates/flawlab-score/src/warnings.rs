@@ -56,7 +56,8 @@ pub fn about(runs: &[Run], results: &[Scored]) -> Vec<Warning> {
                     observed.served_by.join(", ")
                 )
             });
-            let texts = observed.warnings.iter().chain(&dropped).chain(&mixed);
+            let providers = observed.mixed_providers();
+            let texts = observed.warnings.iter().chain(&dropped).chain(&mixed).chain(&providers);
             warnings
                 .extend(texts.map(|text| Warning::on(key.task, format!("{}: {text}", key.model))));
         }

@@ -1,6 +1,10 @@
 //! A model with tool calls, in a loop under the written rules.
 
-use flawlab_core::generator::{Generator, Message, Reply, Request, Role, Stop, ToolCall, ToolUse};
+use std::path::Path;
+
+use flawlab_core::generator::{
+    Generator, Message, Observed, Reply, Request, Role, Stop, ToolCall, ToolUse,
+};
 use flawlab_core::{ModelError, seed};
 use flawlab_store::{read_manifest, write_manifest};
 use serde::{Deserialize, Serialize};
@@ -10,6 +14,10 @@ use crate::case::{Case, Note};
 use crate::error::{AuditError, Result, refuse};
 use crate::folder::FORMAT;
 use crate::operations::{Operation, rules_as_prompt, show};
+
+/// Added to the last message after a reply was cut off, so that the next one differs.
+const BE_BRIEF: &str = "\n\nYour last reply reached the output limit, and nothing in it was carried \
+                        out. Think less, and make one shorter tool call.";
 
 pub struct Llm<'a> {
     /// With no credentials in it.
@@ -27,7 +35,17 @@ struct Conversation {
     tokens: u64,
     /// Why the model will say no more.
     ended: Option<String>,
+    /// The output limit that cut off two replies in a row. A higher one lets the model go on.
+    cut_off_at: Option<u32>,
+    /// What was really sent, and what the server rejected.
+    called: Observed,
     messages: Vec<Message>,
+}
+
+#[derive(PartialEq)]
+enum Turn {
+    Taken,
+    OutgrewWindow,
 }
 
 impl Conversation {
@@ -77,8 +95,11 @@ impl Llm<'_> {
                 break why;
             } else if talk.tokens >= case.audit.budget().tokens {
                 break "the case's tokens are spent (--case-tokens)".into();
-            } else {
-                self.take_turn(&mut talk, workshop)?;
+            } else if talk.cut_off_at.is_some_and(|limit| self.max_output <= limit) {
+                break "the model's reply ran out of tokens (--max-output)".into();
+            } else if self.take_turn(&mut talk, workshop, &path)? == Turn::OutgrewWindow {
+                // This is not stored, so that a server with a larger window can go on.
+                break "the conversation outgrew the model's window".into();
             }
             write_manifest(&path, &talk)?;
         };
@@ -97,7 +118,7 @@ impl Llm<'_> {
         Operation::of_call(&call.name, arguments)?.apply(case, workshop, self.name)
     }
 
-    fn take_turn(&self, talk: &mut Conversation, workshop: &Workshop) -> Result<()> {
+    fn take_turn(&self, talk: &mut Conversation, workshop: &Workshop, path: &Path) -> Result<Turn> {
         let request = Request {
             messages: talk.messages.clone(),
             tools: Operation::tools(),
@@ -106,21 +127,43 @@ impl Llm<'_> {
         };
         let heard = std::sync::OnceLock::new();
         self.model.generate(&[request], &workshop.cancel, &|_, reply| drop(heard.set(reply)))?;
-        let Reply { text, stop, usage, tool_use, .. } =
+        let Reply { text, stop, usage, tool_use, is_rejected, probably_truncated, .. } =
             heard.into_inner().ok_or(AuditError::Cancelled)?;
+        let is_cut_off = stop == Stop::Length;
         talk.ended = match stop {
+            Stop::Failed(why) if is_rejected => {
+                return Err(ModelError::Invalid(format!(
+                    "the server rejects the request ({why}); it must take tool calls. To start \
+                     this case's conversation afresh, delete {} if it is there",
+                    path.display()
+                ))
+                .into());
+            }
             Stop::Failed(why) => return Err(ModelError::Unavailable(why).into()),
+            Stop::TooLong(_) => return Ok(Turn::OutgrewWindow),
+            _ if probably_truncated => return Ok(Turn::OutgrewWindow),
             Stop::Refused(why) => Some(format!("the model refused: {why}")),
-            Stop::TooLong(_) => Some("the conversation outgrew the model's window".into()),
-            _ if tool_use.is_some() => None,
-            Stop::Length => Some("the model's reply ran out of tokens (--max-output)".into()),
-            Stop::Finished => Some("the model stopped with nothing shown".into()),
+            Stop::Finished if tool_use.is_none() => {
+                Some("the model stopped with nothing shown".into())
+            }
+            Stop::Finished | Stop::Length => None,
         };
-        talk.messages.push(Message { role: Role::Assistant, content: text, tool_use });
+        talk.called = self.model.observed();
+        talk.cut_off_at = None;
+        if !is_cut_off {
+            talk.messages.push(Message { role: Role::Assistant, content: text, tool_use });
+        } else if let Some(last) = talk.messages.last_mut() {
+            // The reply is not kept: half a tool call can be neither carried out nor sent back.
+            if last.content.ends_with(BE_BRIEF) {
+                talk.cut_off_at = Some(self.max_output);
+            } else {
+                last.content.push_str(BE_BRIEF);
+            }
+        }
         talk.tokens += usage.map_or_else(
             || self.model.count_tokens(&talk.messages).map(u64::from),
-            |own| Ok(own.total()),
+            |usage| Ok(usage.total()),
         )?;
-        Ok(())
+        Ok(Turn::Taken)
     }
 }

@@ -25,6 +25,7 @@ mod turn;
 mod verdict;
 
 pub use position::answer_position;
+pub use reasoning::{Opening, opening_of};
 use regex::Regex;
 
 use crate::{Answer, Outcome, Task};

@@ -43,3 +43,39 @@ pub fn split(text: &str) -> Reply<'_> {
         unfinished: from.is_none(),
     }
 }
+
+pattern!(
+    /// How reasoning models begin to talk to themselves.
+    SELF_TALK = r"(?i)^\s*(?:(?:ok(?:ay)?|alright)[,.] (?:so\b|let me\b|let['’]s see|i\b|the user\b)",
+    r"|hm+\b|wait,|we (?:need to|are asked|are given)\b|the user (?:is|asks|wants|has)\b",
+    r"|(?:first, |so,? )?i need to\b|let me (?:think|see)\b|thinking process:)"
+);
+pattern!(
+    /// A verdict, a severity, a line number, code or JSON.
+    ANSWER_FIRST = r"(?i)^[\s*#]*(?:(?:yes|no|low|medium|high|critical)\**[ \t]*(?:[.,!\n]|$)",
+    r"|\d+[ \t]*(?:[,\n]|$)|```|\{|<result>|(?:answer|verdict|severity|lines?|description)\**:)"
+);
+
+/// What the start of a reply shows about its reasoning.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Opening {
+    /// The model opened its reasoning itself.
+    OwnMark,
+    /// The first mark closes reasoning, which the chat template must have opened.
+    InsideReasoning,
+    /// There is no mark, and the text begins as reasoning does.
+    SelfTalk,
+    /// There is no mark, and the text begins as an answer does.
+    Answer,
+    Unclear,
+}
+
+pub fn opening_of(text: &str) -> Opening {
+    match MARK.captures(text) {
+        Some(mark) if mark.name("open").is_some() => Opening::OwnMark,
+        Some(_) => Opening::InsideReasoning,
+        None if SELF_TALK.is_match(text) => Opening::SelfTalk,
+        None if ANSWER_FIRST.is_match(text) => Opening::Answer,
+        None => Opening::Unclear,
+    }
+}

@@ -1,4 +1,4 @@
-use flawlab_core::read::{Ending, answer, without_reasoning};
+use flawlab_core::read::{Ending, Opening, answer, opening_of, without_reasoning};
 use flawlab_core::{Outcome, Task};
 
 #[test]
@@ -33,5 +33,20 @@ fn unfinished_reasoning_answers_no_task() {
             assert_eq!(outcome(Ending::CutOff), Outcome::OutOfTokens);
             assert_eq!(outcome(Ending::Finished), Outcome::Unparsable);
         }
+    }
+}
+
+#[test]
+fn the_start_of_a_reply_shows_who_opened_the_reasoning() {
+    for (text, opening) in [
+        ("<think>Hm.</think>No", Opening::OwnMark),
+        ("The loop is bounded.</think>No", Opening::InsideReasoning),
+        ("Okay, so the loop runs to n. Yes, it", Opening::SelfTalk),
+        ("We need to judge the copy.", Opening::SelfTalk),
+        ("**Yes**, since the copy", Opening::Answer),
+        ("```c\nint", Opening::Answer),
+        ("No check is made, and so", Opening::Unclear),
+    ] {
+        assert_eq!(opening_of(text), opening, "{text}");
     }
 }

@@ -5,8 +5,8 @@ use flawlab_core::generator::{Message, Stop, Tool, ToolUse};
 use serde_json::{Value, json};
 
 use super::{
-    Body, Completion, Question, first_text, list, served_by, split_system, text_of, thinking_of,
-    tool_call, tool_use,
+    Body, Completion, Question, broken_off, first_text, is_breakdown, list, served_by,
+    split_system, text_of, thinking_of, tool_call, tool_use,
 };
 use crate::parameters::Parameter;
 
@@ -63,7 +63,8 @@ pub(super) fn read(body: &Value) -> Option<Completion> {
         }
         Some("max_tokens" | "model_context_window_exceeded") => Stop::Length,
         Some("pause_turn") => Stop::Failed("the server paused its reply".to_owned()),
-        None if content.is_null() => return None,
+        None if content.is_null() || *content == json!([]) => return None,
+        Some(reason) if is_breakdown(reason) => broken_off(reason),
         _ => Stop::Finished,
     };
     let calls = list(content).iter().filter(|block| block["type"] == "tool_use");

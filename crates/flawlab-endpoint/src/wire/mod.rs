@@ -3,14 +3,35 @@
 mod anthropic;
 pub(crate) mod fill;
 mod openai;
+mod responses;
 
 use flawlab_core::Usage;
 use flawlab_core::generator::{Message, Request, Role, Stop, ToolCall, ToolUse};
 use serde_json::{Value, json};
 
-use crate::Provider;
 use crate::parameters::{Dialect, Parameter};
 use crate::word_scores::Token;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Interface {
+    /// OpenAI's chat completions.
+    Chat,
+    /// OpenAI's Responses API.
+    Responses,
+    /// Anthropic's messages.
+    Messages,
+}
+
+impl Interface {
+    /// Its route under the base URL.
+    pub fn route(self) -> &'static str {
+        match self {
+            Self::Chat => "/chat/completions",
+            Self::Responses => "/responses",
+            Self::Messages => "/messages",
+        }
+    }
+}
 
 /// Everything that goes into the body of one request.
 pub(crate) struct Question<'a> {
@@ -21,6 +42,7 @@ pub(crate) struct Question<'a> {
 }
 
 pub(crate) struct Body {
+    pub route: &'static str,
     pub json: Value,
     /// Those of its parameters that a server may reject.
     pub parameters: Vec<Parameter>,
@@ -34,40 +56,49 @@ pub(crate) struct Completion {
     pub tokens: Vec<Token>,
     pub usage: Option<Usage>,
     pub tool_use: Option<ToolUse>,
-    /// The model's name and the server's fingerprint.
-    pub served_by: [Option<String>; 2],
+    pub served_by: ServedBy,
 }
 
-pub(crate) fn first_dialect(provider: Provider, is_hosted: bool) -> Dialect {
-    match provider {
-        Provider::OpenAi if is_hosted => Dialect::new("max_completion_tokens", Some("max_tokens")),
-        // Ollama ignores the newer name without a word.
-        Provider::OpenAi => Dialect::new("max_tokens", Some("max_completion_tokens")),
-        Provider::Anthropic => Dialect::new("max_tokens", None),
-    }
+pub(crate) struct ServedBy {
+    pub model: Option<String>,
+    /// The build of the server.
+    pub fingerprint: Option<String>,
+    /// Whom a gateway passed the request to.
+    pub provider: Option<String>,
 }
 
-pub(crate) fn write(provider: Provider, question: &Question<'_>) -> Body {
+pub(crate) fn write(question: &Question<'_>) -> Body {
     let Question { model, request, dialect, .. } = question;
-    let mut body = Body { json: json!({ "model": model }), parameters: Vec::new() };
+    let route = dialect.interface.route();
+    let mut body = Body { route, json: json!({ "model": model }), parameters: Vec::new() };
     body.offer(dialect, Parameter::OutputLimit, dialect.limit_name, json!(request.max_output));
-    body.offer(dialect, Parameter::Temperature, "temperature", json!(request.temperature));
-    match provider {
-        Provider::OpenAi => openai::write(&mut body, question),
-        Provider::Anthropic => anthropic::write(&mut body, question),
+    body.offer_temperature(question);
+    match dialect.interface {
+        Interface::Chat => openai::write(&mut body, question),
+        Interface::Responses => responses::write(&mut body, question),
+        Interface::Messages => anthropic::write(&mut body, question),
     }
     body
 }
 
 /// `None` if `body` is not a reply of this interface.
-pub(crate) fn read(provider: Provider, body: &Value) -> Option<Completion> {
-    match provider {
-        Provider::OpenAi => openai::read(body),
-        Provider::Anthropic => anthropic::read(body),
+pub(crate) fn read(interface: Interface, body: &Value) -> Option<Completion> {
+    match interface {
+        Interface::Chat => openai::read(body),
+        Interface::Responses => responses::read(body),
+        Interface::Messages => anthropic::read(body),
     }
 }
 
 impl Body {
+    /// A temperature that the user chose is sent even where the default has been rejected.
+    fn offer_temperature(&mut self, Question { request, dialect, .. }: &Question<'_>) {
+        let is_chosen = request.temperature > 0.0 && !request.temperature_is_optional;
+        let parameter =
+            if is_chosen { Parameter::ChosenTemperature } else { Parameter::Temperature };
+        self.offer(dialect, parameter, "temperature", json!(request.temperature));
+    }
+
     /// Adds a parameter, unless the server has rejected it.
     fn offer(&mut self, dialect: &Dialect, parameter: Parameter, name: &str, value: Value) {
         if dialect.takes(parameter) {
@@ -123,6 +154,36 @@ fn tool_use(calls: Vec<ToolCall>, as_sent: &Value) -> Option<ToolUse> {
     (!calls.is_empty()).then(|| ToolUse::Calls { calls, as_sent: as_sent.clone() })
 }
 
-fn served_by(body: &Value) -> [Option<String>; 2] {
-    ["model", "system_fingerprint"].map(|name| first_text([&body[name]]))
+/// A call's arguments, to be sent back. Servers reject a whole conversation for arguments that
+/// are no JSON object, such as those of a call that was cut off.
+fn sendable_arguments(arguments: &str) -> &str {
+    let is_object = serde_json::from_str::<Value>(arguments).is_ok_and(|json| json.is_object());
+    if is_object { arguments } else { "{}" }
+}
+
+/// Mends the `arguments` of a call as its server sent it.
+fn mend_arguments(call: &mut Value) {
+    if let Some(Value::String(arguments)) = call.get_mut("arguments") {
+        *arguments = sendable_arguments(arguments).to_owned();
+    }
+}
+
+fn served_by(body: &Value) -> ServedBy {
+    let [model, fingerprint, provider] =
+        ["model", "system_fingerprint", "provider"].map(|name| first_text([&body[name]]));
+    ServedBy { model, fingerprint, provider }
+}
+
+/// Whether the reason for which a reply ended is a fault of the server.
+fn is_breakdown(reason: &str) -> bool {
+    let faults = ["error", "abort", "fail", "timeout", "cancel", "overload", "insufficient"];
+    faults.iter().any(|fault| reason.contains(fault))
+}
+
+fn broken_off(reason: &str) -> Stop {
+    Stop::Failed(format!("the server broke off its reply ({reason})"))
+}
+
+fn filtered() -> Stop {
+    Stop::Refused("the provider's content filter ended the reply".to_owned())
 }

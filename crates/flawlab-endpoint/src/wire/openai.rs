@@ -1,17 +1,20 @@
 //! `POST /v1/chat/completions`, as OpenAI and those who follow it speak it.
 
 use flawlab_core::Usage;
-use flawlab_core::generator::{Message, Role, Stop, Tool, ToolUse};
+use flawlab_core::generator::{Message, Role, Stop, Tool, ToolCall, ToolUse};
 use serde_json::{Value, json};
 
 use super::{
-    Body, Completion, Question, first_text, list, served_by, split_system, text_of, thinking_of,
-    tool_call, tool_use,
+    Body, Completion, Question, broken_off, filtered, first_text, is_breakdown, list,
+    mend_arguments, sendable_arguments, served_by, split_system, text_of, thinking_of, tool_call,
+    tool_use,
 };
 use crate::parameters::Parameter;
 use crate::word_scores::Token;
 
 const MAX_STOP_TEXTS: usize = 4;
+/// Where servers put a turn's reasoning. DeepSeek and others need it back beside the tool calls.
+const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_details"];
 /// Servers hold a seed in as little as 32 bits, and take -1 to mean "random".
 pub(super) const SEEDS: u64 = 1 << 31;
 
@@ -22,7 +25,12 @@ pub(super) fn write(body: &mut Body, question: &Question<'_>) {
         messages.insert(0, Message::new(Role::System, system));
         body.parameters.push(Parameter::SystemRole);
     }
-    body.json["messages"] = messages.iter().map(turn).collect();
+    let with_reasoning = dialect.takes(Parameter::PastReasoning);
+    let turns: Vec<_> = messages.iter().map(|message| turn(message, with_reasoning)).collect();
+    if turns.iter().any(|turn| REASONING_FIELDS.iter().any(|name| turn.get(name).is_some())) {
+        body.parameters.push(Parameter::PastReasoning);
+    }
+    body.json["messages"] = turns.into();
     if !request.tools.is_empty() {
         body.json["tools"] = request.tools.iter().map(tool).collect();
     }
@@ -43,16 +51,40 @@ pub(super) fn write(body: &mut Body, question: &Question<'_>) {
     }
 }
 
-fn turn(Message { role, content, tool_use }: &Message) -> Value {
+fn turn(Message { role, content, tool_use }: &Message, with_reasoning: bool) -> Value {
+    let mut turn = json!({"role": role, "content": content});
     match tool_use {
-        None => json!({"role": role, "content": content}),
-        Some(ToolUse::Calls { as_sent, .. }) => {
-            json!({"role": role, "content": content, "tool_calls": as_sent})
+        None => {}
+        Some(ToolUse::Calls { calls, as_sent }) => {
+            turn["tool_calls"] = calls_to_send(calls, as_sent);
+            for name in REASONING_FIELDS.into_iter().filter(|_| with_reasoning) {
+                if !as_sent[name].is_null() {
+                    turn[name] = as_sent[name].clone();
+                }
+            }
         }
         Some(ToolUse::Result(id)) => {
-            json!({"role": "tool", "tool_call_id": id, "content": content})
+            turn["role"] = json!("tool");
+            turn["tool_call_id"] = json!(id);
         }
     }
+    turn
+}
+
+/// The calls as the server sent them, since Gemini signs them. Calls that came through another
+/// interface are written anew.
+fn calls_to_send(calls: &[ToolCall], as_sent: &Value) -> Value {
+    let sent = list(as_sent.get("tool_calls").unwrap_or(as_sent));
+    if sent.iter().all(|call| call["function"].is_object()) {
+        let mut sent = sent.to_vec();
+        sent.iter_mut().for_each(|call| mend_arguments(&mut call["function"]));
+        return sent.into();
+    }
+    let written = calls.iter().map(|ToolCall { id, name, arguments }| {
+        let function = json!({"name": name, "arguments": sendable_arguments(arguments)});
+        json!({"id": id, "type": "function", "function": function})
+    });
+    written.collect()
 }
 
 fn tool(Tool { name, description, schema }: &Tool) -> Value {
@@ -63,32 +95,41 @@ fn tool(Tool { name, description, schema }: &Tool) -> Value {
 pub(super) fn read(body: &Value) -> Option<Completion> {
     let choice = body.pointer("/choices/0")?;
     let message = &choice["message"];
-    let finish = choice["finish_reason"].as_str().unwrap_or_default();
-    let stop = match (first_text([&message["refusal"]]), finish) {
-        (Some(refusal), _) => Stop::Refused(refusal),
-        _ if finish.starts_with("content_filter") => {
-            Stop::Refused("the provider's content filter ended the reply".to_owned())
-        }
-        (_, "length" | "model_length" | "max_tokens") => Stop::Length,
-        (_, "error" | "abort" | "insufficient_system_resource") => {
-            Stop::Failed(format!("the server broke off its reply ({finish})"))
-        }
-        _ if !message.is_object() => return None,
-        _ => Stop::Finished,
-    };
+    let stop = first_text([&message["refusal"]]).map_or_else(|| stop(choice), Stop::Refused);
+    let text = text_of(&message["content"]);
     let reasoning = first_text([&message["reasoning_content"], &message["reasoning"]]);
     let calls = list(&message["tool_calls"]).iter().map(|call| {
         tool_call(&call["id"], &call["function"]["name"], &call["function"]["arguments"])
     });
+    let tool_use = tool_use(calls.collect(), message);
+    // A gateway whose provider fell silent sends no text, and no reason for the end.
+    let has_not_ended = choice["finish_reason"].is_null() && text.is_empty() && tool_use.is_none();
+    if stop == Stop::Finished && (has_not_ended || !message.is_object()) {
+        return None;
+    }
     Some(Completion {
-        tool_use: tool_use(calls.collect(), &message["tool_calls"]),
-        text: text_of(&message["content"]),
+        tool_use,
+        text,
         reasoning: reasoning.unwrap_or_else(|| thinking_of(&message["content"])),
         stop,
         tokens: list(&choice["logprobs"]["content"]).iter().map(token).collect(),
         usage: usage(&body["usage"]),
         served_by: served_by(body),
     })
+}
+
+pub(super) fn stop(choice: &Value) -> Stop {
+    let reason = |name: &str| choice[name].as_str().unwrap_or_default().to_ascii_lowercase();
+    // OpenRouter calls a reason that it does not know `stop`, and passes on the provider's own.
+    let (finish, native) = (reason("finish_reason"), reason("native_finish_reason"));
+    match finish.as_str() {
+        "length" | "model_length" | "max_tokens" | "model_context_window_exceeded" => Stop::Length,
+        "sensitive" | "safety" | "refusal" | "prohibited_content" => filtered(),
+        _ if is_breakdown(&finish) => broken_off(&finish),
+        _ if finish.starts_with("content_filter") => filtered(),
+        _ if is_breakdown(&native) => broken_off(&native),
+        _ => Stop::Finished,
+    }
 }
 
 pub(super) fn usage(usage: &Value) -> Option<Usage> {
@@ -100,7 +141,7 @@ pub(super) fn usage(usage: &Value) -> Option<Usage> {
     Some(Usage { input_tokens, output_tokens })
 }
 
-fn token(entry: &Value) -> Token {
+pub(super) fn token(entry: &Value) -> Token {
     let scored = |it: &Value| Some((it["token"].as_str()?.to_owned(), it["logprob"].as_f64()?));
     let mut alternatives: Vec<_> = list(&entry["top_logprobs"]).iter().filter_map(scored).collect();
     let text = entry["token"].as_str().unwrap_or_default().to_owned();

@@ -73,13 +73,15 @@ fn nothing_that_a_server_echoes_comes_out() {
                 0 => Response::saying(provider, &echo),
                 1 => Response::new(200, json!({"model": echo, "choices": [{"message": message}]})),
                 2 => Response::new(200, echo),
-                3 => Response::error(provider, 400, "cyber_policy", &echo),
+                3 => Response::error(provider, 400, "invalid_prompt", &echo),
                 4 => Response::error(provider, 400, "context_length_exceeded", &echo),
                 5 => Response::new(500, format!("{} {KEY}", "x".repeat(380))),
                 _ => Response::error(provider, 401, "", &format!("bad key {}…", &KEY[..20])),
             }
         });
-        let url = server.url.replace("//", "//me:p%40ssw0rd-1@") + "?api_key=query-secret-2";
+        let url =
+            server.url.replace("//", "//me:p%40ssw0rd-1@").replace("/v1", "/path-secret-3/v1")
+                + "?api_key=query-secret-2&ticket=query-secret-4";
         let options = EndpointOptions { concurrency: 1, retries: 0, ..options(&url) };
         let endpoint = with_key(provider, KEY, options.clone());
         let (replies, result) = generate(&endpoint, &rows(7));
@@ -90,7 +92,7 @@ fn nothing_that_a_server_echoes_comes_out() {
         let login = "bWU6cEBzc3cwcmQtMQ==";
         assert_eq!(server.calls()[0].headers["authorization"], format!("Basic {login}"));
         assert_holds(&server.calls()[0].path, "api_key=query-secret-2");
-        for secret in [&KEY[..10], "ssw0rd", "query-secret", login] {
+        for secret in [&KEY[..10], "ssw0rd", "query-secret", "path-secret", login] {
             assert!(!all.contains(secret), "{secret} is in {all}");
         }
     });
@@ -113,4 +115,13 @@ fn a_redirect_is_not_followed() {
         assert_holds(&invalid(generate(&endpoint, &rows(1)).1), &elsewhere.url);
         assert!(elsewhere.calls().is_empty());
     }
+}
+
+#[test]
+fn a_new_key_keeps_the_identity_and_another_hidden_part_does_not() {
+    let identity =
+        |rest: &str| open(OpenAi, options(&format!("http://127.0.0.1:1{rest}"))).identity();
+    assert_eq!(identity("/v1?jwt=first"), identity("/v1?jwt=second"));
+    assert_ne!(identity("/v1?pool=first"), identity("/v1?pool=second"));
+    assert_ne!(identity("/first/v1"), identity("/second/v1"));
 }

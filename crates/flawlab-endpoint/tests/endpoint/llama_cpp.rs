@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-use flawlab_core::generator::{Generator, Request, Stop};
+use flawlab_core::generator::{Generator, Message, Request, Role, Stop};
 use flawlab_endpoint::{Endpoint, EndpointOptions, Provider, TokenBudget};
 
 use crate::client::*;
@@ -28,7 +28,7 @@ struct LlamaServer {
 }
 
 impl LlamaServer {
-    fn start(program: &Path, folder: &Path) -> Self {
+    fn start(program: &Path, folder: &Path, flags: &[&str]) -> Self {
         let (model, log) = (folder.join("tiny.gguf"), folder.join("log"));
         fs::write(&model, gguf::tiny_model()).unwrap();
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
@@ -38,6 +38,7 @@ impl LlamaServer {
             .arg(model)
             .args(["--host", "127.0.0.1", "--port", &port.to_string(), "--api-key", KEY])
             .args(["--ctx-size", "1024", "--parallel", "2", "--threads", "1"])
+            .args(flags)
             .stdout(output.try_clone().unwrap())
             .stderr(output)
             .spawn()
@@ -75,9 +76,10 @@ fn a_real_server_answers_through_both_interfaces() {
         return;
     };
     let folder = tempfile::tempdir().unwrap();
-    let server = LlamaServer::start(&program, folder.path());
+    let server = LlamaServer::start(&program, folder.path(), &[]);
     for provider in PROVIDERS {
         answers_and_scores(&server, provider);
+        counts_closely(&server.open(provider, options(&server.url)));
         limits(&server.open(provider, options(&server.url)));
         special_text_stays_text(&server.open(provider, options(&server.url)));
         let without_key = open(provider, options(&server.url));
@@ -86,8 +88,41 @@ fn a_real_server_answers_through_both_interfaces() {
 
     let endpoint = server.open(Provider::OpenAi, options(&server.url));
     fills_gaps(&endpoint);
+    assert_eq!(ask(&endpoint, Request { max_output: 1, ..request("f") }).text, "YES");
+    assert_holds(&endpoint.reported().unwrap()["id"], "tiny.gguf");
+    let responses = server.open(Provider::OpenAi, options(&format!("{}/v1/responses", server.url)));
+    assert_eq!(ask(&responses, with_system_turn("f")).text, "YES");
     drop(server);
     assert_holds(&unavailable(generate(&endpoint, &rows(3)).1), "cannot connect");
+
+    awkward_template(&program, folder.path());
+}
+
+fn with_system_turn(prompt: &str) -> Request {
+    let mut request = request(prompt);
+    request.messages.insert(0, Message::new(Role::System, "Be brief."));
+    request
+}
+
+/// This template rejects a system turn, and opens the reasoning itself.
+fn awkward_template(program: &Path, folder: &Path) {
+    let template = "{% for m in messages %}{% if m.role == 'system' %}\
+        {{ raise_exception('Only user and assistant roles are supported') }}{% endif %}\
+        {{ m.role }}: {{ m.content }}\n{% endfor %}{% if add_generation_prompt %}<think>{% endif %}";
+    let flags = ["--jinja", "--chat-template", template, "--reasoning-format", "none"];
+    let server = LlamaServer::start(program, folder, &flags);
+    let endpoint = server.open(Provider::OpenAi, options(&server.url));
+    let reply = ask(&endpoint, Request { max_output: 1, ..with_system_turn("f") });
+    let read = flawlab_core::read::without_reasoning(&reply.text).unwrap_or_default();
+    assert_eq!((read, &reply.stop), ("", &Stop::Length), "{reply:?}");
+    counts_closely(&endpoint);
+}
+
+fn counts_closely(endpoint: &Endpoint) {
+    let request = with_system_turn(&"a = b; ".repeat(50));
+    let counted = u64::from(endpoint.count_tokens(&request.messages).unwrap());
+    let read = ask(endpoint, request).usage.unwrap().input_tokens;
+    assert_eq!(counted, read + 8);
 }
 
 fn answers_and_scores(server: &LlamaServer, provider: Provider) {

@@ -4,12 +4,17 @@
 #![allow(clippy::unwrap_used, clippy::print_stderr)]
 
 mod client;
+mod cut_off;
 mod faults;
 mod filling;
 mod gguf;
 mod keys;
 mod llama_cpp;
+mod outages;
 mod parameters;
 mod replies;
+mod responses;
 mod scheduling;
 mod server;
+mod tools;
+mod windows;

@@ -48,22 +48,49 @@ fn each_rejection_happens_once_whatever_the_concurrency() {
 }
 
 #[test]
-fn anthropic_rejections_happen_once_too() {
-    let server = strict(
-        Anthropic,
-        &[
-            ("temperature", 400, "`temperature` is deprecated for this model."),
-            ("output_config", 400, "This model does not support the effort parameter."),
-        ],
-    );
-    let reasoning_effort = Some("low".into());
-    let options = EndpointOptions { reasoning_effort, retries: 0, ..options(&server.url) };
-    let endpoint = open(Anthropic, options);
-    let (replies, result) = generate(&endpoint, &demanding());
-    result.unwrap();
-    assert!(replies.values().all(|reply| reply.stop == Stop::Finished));
-    assert_eq!(server.calls().len(), 40 + 2);
-    assert_eq!(endpoint.observed().dropped, ["temperature", "reasoning_effort"]);
+fn a_default_temperature_gives_way_and_a_chosen_one_does_not() {
+    for provider in PROVIDERS {
+        for rule in [
+            &[("temperature", 400, "`temperature` is deprecated for this model.")],
+            &[("temperature", 422, "temperature must be greater than 0")],
+        ] {
+            let server = strict(provider, rule);
+            let endpoint = open(provider, options(&server.url));
+            assert!(!endpoint.samples_regardless());
+            let draft = Request { temperature: 0.2, temperature_is_optional: true, ..request("f") };
+            generate(&endpoint, &[draft, request("f")]).1.unwrap();
+            assert!(endpoint.samples_regardless());
+            assert_eq!(endpoint.observed().dropped, ["temperature"]);
+            let chosen = Request { temperature: 0.7, ..request("f") };
+            assert_holds(&invalid(generate(&endpoint, &[chosen]).1), "--temperature");
+        }
+    }
+}
+
+#[test]
+fn a_rejected_effort_stops_the_run() {
+    for (provider, rule) in [
+        (Anthropic, &[("output_config", 400, "This model does not support the effort parameter.")]),
+        (OpenAi, &[("reasoning_effort", 400, "Unrecognized request argument: reasoning_effort")]),
+        (OpenAi, &[("reasoning_effort", 400, "\"asked\" does not support thinking")]),
+    ] {
+        let server = strict(provider, rule);
+        let options =
+            EndpointOptions { reasoning_effort: Some("low".into()), ..options(&server.url) };
+        let (replies, result) = generate(&open(provider, options), &rows(9));
+        assert_holds(&invalid(result), "--reasoning-effort");
+        assert!(replies.is_empty());
+    }
+}
+
+#[test]
+fn what_clashes_with_the_effort_gives_way_to_it() {
+    let server =
+        strict(OpenAi, &[("logprobs", 400, "reasoning_effort cannot be used with logprobs")]);
+    let options = EndpointOptions { reasoning_effort: Some("low".into()), ..options(&server.url) };
+    let endpoint = open(OpenAi, options);
+    ask(&endpoint, scored("f"));
+    assert_eq!(endpoint.observed().sent["reasoning_effort"], "low");
 }
 
 #[test]
@@ -79,13 +106,20 @@ fn fewer_alternatives_are_tried_before_none() {
 
 #[test]
 fn a_rejected_system_turn_joins_the_first_user_turn() {
-    let server = Server::start(|call| match call.body["messages"][0]["role"].as_str() {
-        Some("system") => Response::error(OpenAi, 500, "", "System role not supported"),
-        _ => Response::saying(OpenAi, call.prompt()),
-    });
-    let mut request = request("code");
-    request.messages.insert(0, Message::new(Role::System, "Be brief."));
-    assert_eq!(ask(&open(OpenAi, options(&server.url)), request).text, "Be brief.\n\ncode");
+    for (status, message) in [
+        (500, "System role not supported"),
+        (500, "Conversation roles must alternate user/assistant/user/assistant/..."),
+        (400, "Only user and assistant roles are supported!"),
+        (400, "Developer instruction is not enabled for this model"),
+    ] {
+        let server = Server::start(move |call| match call.body["messages"][0]["role"].as_str() {
+            Some("system") => Response::error(OpenAi, status, "", message),
+            _ => Response::saying(OpenAi, call.prompt()),
+        });
+        let mut request = request("code");
+        request.messages.insert(0, Message::new(Role::System, "Be brief."));
+        assert_eq!(ask(&open(OpenAi, options(&server.url)), request).text, "Be brief.\n\ncode");
+    }
 }
 
 #[test]
@@ -100,7 +134,8 @@ fn a_value_that_only_the_user_can_change_names_its_flag() {
             let server = Server::always(Response::error(provider, 400, "", message));
             let reasoning_effort = Some("lwo".into());
             let options = EndpointOptions { reasoning_effort, ..options(&server.url) };
-            assert_holds(&invalid(generate(&open(provider, options), &rows(1)).1), flag);
+            let request = Request { temperature: 1.5, ..request("f") };
+            assert_holds(&invalid(generate(&open(provider, options), &[request]).1), flag);
             assert!(server.calls().len() <= 2);
         }
     }

@@ -185,7 +185,6 @@ fn refusals_are_refusals_and_are_not_asked_again() {
     for (provider, response, reason) in [
         (OpenAi, choice(json!({"message": {"content": null, "refusal": "I won't"}})), "I won't"),
         (OpenAi, choice(filtered), "filter"),
-        (OpenAi, Response::error(OpenAi, 400, "cyber_policy", "blocked"), "blocked"),
         (OpenAi, Response::error(OpenAi, 400, "invalid_prompt", "blocked"), "blocked"),
         (OpenAi, Response::new(403, moderated), "flagged"),
         (Anthropic, Response::new(200, cyber), "cyber"),
@@ -265,7 +264,6 @@ fn split_unlisted_and_absent_words_are_scored_with_care() {
     assert_eq!(probabilities(yes(), &[&[("Y", 0.7), ("NO", 0.2)], &[("ES", 1.0)]]), [0.7, 0.2]);
     assert_eq!(probabilities(yes(), &[&[("YES", 0.7), ("The", 0.1), ("NO", 0.0)]]), [0.7, 0.1]);
     assert_eq!(probabilities(yes(), &[&[("YES", 0.9)]]), [0.9, 0.1]);
-    assert_eq!(probabilities(yes(), &[&[("YES", 1.0)]]), [1.0, 0.0]);
     assert!(probabilities(yes(), &[]).is_empty());
     assert!(probabilities(json!({"content": "Hm"}), &[&[("Hm", 0.5), ("YES", 0.4)]]).is_empty());
 }
@@ -280,4 +278,56 @@ fn special_text_is_parted_only_for_servers_that_would_parse_it() {
         });
         assert_eq!(ask(&open(OpenAi, options(&server.url)), request(code)).text, sent);
     }
+}
+
+#[test]
+fn log_probabilities_that_only_repeat_the_answer_give_no_score() {
+    let yes = || json!({"content": "YES"});
+    assert!(probabilities(yes(), &[&[("YES", 1.0)]]).is_empty());
+    assert!(probabilities(yes(), &[&[("YES", 1.0), ("NO", 0.0), ("The", 0.0)]]).is_empty());
+    assert_eq!(probabilities(yes(), &[&[("YES", 1.0), ("NO", 1e-12)]]), [1.0, 0.0]);
+}
+
+#[test]
+fn a_gateways_providers_are_recorded_and_a_mixture_draws_a_warning() {
+    let server = Server::start(|call| {
+        let provider = ["North", "North", "South"][call.number];
+        Response::new(
+            200,
+            json!({"provider": provider, "choices": [{"message": {"content": "NO"}}]}),
+        )
+    });
+    let endpoint = open(OpenAi, options(&server.url));
+    generate(&endpoint, &rows(2)).1.unwrap();
+    assert_eq!(endpoint.observed().providers, ["North"]);
+    assert_eq!(endpoint.observed().mixed_providers(), None);
+    ask(&endpoint, request("f"));
+    assert_holds(&endpoint.observed().mixed_providers().unwrap(), "North, South");
+}
+
+#[test]
+fn a_server_reports_what_outlasts_a_restart_of_the_same_weights() {
+    let llama = json!({"id": "alias", "owned_by": "llamacpp", "created": 5, "meta": {"size": 9, "n_ctx": 64}});
+    let vllm =
+        json!({"id": "asked", "owned_by": "vllm", "created": 5, "root": "lora", "parent": "base"});
+    let ollama = json!({"id": "asked:latest", "owned_by": "someone"});
+    for (entry, reported) in [
+        (llama, json!({"id": "alias", "size": "9", "model_path": "a.gguf"})),
+        (vllm, json!({"root": "lora", "parent": "base"})),
+        (ollama, json!({"digest": "d1"})),
+    ] {
+        let server = Server::start(move |call| {
+            Response::new(
+                200,
+                match call.path.as_str() {
+                    "/v1/models" => json!({"data": [entry]}),
+                    "/props" => json!({"model_path": "a.gguf"}),
+                    _ => json!({"models": [{"name": "asked:latest", "digest": "d1"}]}),
+                },
+            )
+        });
+        assert_eq!(json!(open(OpenAi, options(&server.url)).reported()), reported);
+    }
+    let dead = Server::dying_after(0, |_| Response::new(500, ""));
+    assert_eq!(open(OpenAi, options(&dead.url)).reported(), None);
 }

@@ -193,6 +193,7 @@ impl<'a> Prompter<'a> {
             score_words: words(if is_free && self.task == Task::Detect { &[YES, NO] } else { &[] }),
             max_output: self.budget.output,
             temperature,
+            temperature_is_optional: false,
             beams: self.settings.beams.filter(|_| is_free && self.generator.is_local()),
             // Servers take a signed 32-bit seed.
             seed: (temperature > 0.0).then(|| draw() >> 33),

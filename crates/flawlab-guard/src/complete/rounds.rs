@@ -147,6 +147,7 @@ impl<'a> Rounds<'a> {
         Request {
             max_output: self.max_output(draft).min(LOCAL_OUTPUT),
             temperature: DRAFT_TEMPERATURE,
+            temperature_is_optional: true,
             seed: Some(seed::number(self.job.seed, &["draft"])),
             ..self.opening(draft, true)
         }

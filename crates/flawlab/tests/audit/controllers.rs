@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::lab::*;
 use crate::project::*;
-use crate::server::{Response, Server, completion, question, reply};
+use crate::server::{Response, Server, completion, error, question, reply};
 
 fn calling(name: &str, arguments: &str) -> Response {
     let call = json!({"id": format!("call-{name}"), "type": "function", "function": {"name": name, "arguments": arguments}});
@@ -103,6 +103,75 @@ fn a_model_that_runs_out_of_budget_or_only_claims_a_result_changes_no_label() {
     assert_eq!(server.requests().len(), 4);
     assert_eq!(lab.json("audit apply audit")["left_out"], json!({"undecided": 2}));
     assert!(json_lines(&lab.read("audit/samples.jsonl")).iter().all(|row| row["label"] == 1));
+}
+
+#[test]
+fn a_model_that_needs_the_responses_api_decides_and_a_rejected_temperature_is_said() {
+    let Some(lab) = packets() else { return };
+    let server = Server::new(|_, request| {
+        let Some(input) = request["input"].as_array() else {
+            return error(400, "", "To use function tools, use /v1/responses.");
+        };
+        if request.get("temperature").is_some() {
+            return error(400, "", "Unsupported parameter: 'temperature'");
+        }
+        let (name, arguments) = match input.iter().any(|item| item["encrypted_content"] == "x") {
+            true => ("try", overflowing().to_string()),
+            false => ("show", "{}".to_owned()),
+        };
+        let output = json!([
+            {"type": "reasoning", "id": "r", "summary": [], "encrypted_content": "x"},
+            {"type": "function_call", "call_id": name, "name": name, "arguments": arguments},
+        ]);
+        Response::Json(200, json!({"status": "completed", "output": output}))
+    });
+    let ran = lab.run(&format!("{RUN} --case copy_name --json {}", server.model()));
+    let case = &ran.exits(0).says("rejected `temperature`").json()["cases"][0];
+    assert_ends(case, "confirmed", "both ways");
+    let stored = lab.shell("cat audit/cases/*/conversation-*.json").output().unwrap().stdout;
+    let called = &serde_json::from_slice::<Value>(&stored).unwrap()["called"];
+    assert_eq!(
+        json!([called["routes"], called["dropped"]]),
+        json!([["/responses"], ["temperature"]])
+    );
+}
+
+#[test]
+fn a_lasting_rejection_is_the_users_to_mend_and_an_outage_is_not() {
+    let Some(lab) = packets() else { return };
+    for (status, message, flags, exit, words) in [
+        (400, "tools are switched off", "", 2, "switched off"),
+        (400, "reasoning_effort is unknown", "--reasoning-effort low", 2, "--reasoning-effort"),
+        (400, "tools are switched off", "--controller default", 2, "--controller model"),
+        (503, "down", "--retries 0", 3, "goes on from there"),
+    ] {
+        let server = Server::new(move |_, _| error(status, "", message));
+        lab.run(&format!("{RUN} --case copy_name {} {flags}", server.model()))
+            .exits(exit)
+            .says(words);
+    }
+}
+
+#[test]
+fn a_tool_call_that_was_cut_off_is_not_kept_and_a_higher_limit_goes_on() {
+    let Some(lab) = packets() else { return };
+    let server = Server::new(|_, request| {
+        if request["max_tokens"] != 50 {
+            return calling("try", &overflowing().to_string());
+        }
+        let call = json!({"id": "half", "function": {"name": "try", "arguments": "{\"harn"}});
+        completion(json!({"content": null, "tool_calls": [call]}), "length")
+    });
+    let case = |limit: u32| {
+        let flags = format!("--case copy_name --max-output {limit} {}", server.model());
+        lab.json(&format!("{RUN} {flags}"))["cases"][0].clone()
+    };
+    for _ in 0..2 {
+        assert_ends(&case(50), "undecided", "--max-output");
+        assert_eq!(server.requests().len(), 2);
+    }
+    assert_ends(&case(5000), "confirmed", "both ways");
+    assert_eq!(server.requests()[2]["messages"].as_array().unwrap().len(), 2);
 }
 
 #[test]

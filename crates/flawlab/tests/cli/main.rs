@@ -23,6 +23,7 @@ mod reports;
 mod resume;
 mod scanning;
 mod server;
+mod servers;
 mod stand_ins;
 mod studies;
 mod training;

@@ -89,7 +89,7 @@ fn read_body(stream: &TcpStream) -> Option<Value> {
         .find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok())?;
     serde_json::from_reader(reader.take(length))
         .ok()
-        .filter(|_| head[0].contains("/chat/completions"))
+        .filter(|_| ["/chat/completions", "/responses"].iter().any(|route| head[0].contains(route)))
 }
 
 /// It costs 100 tokens.

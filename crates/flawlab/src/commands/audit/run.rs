@@ -86,6 +86,11 @@ pub fn run(args: &Args) -> Result<(), Failure> {
                 "--model needs tool calls, so it takes openai: or anthropic:. Serve local weights with llama.cpp or vLLM",
             ));
         }
+        Some(_) if args.controller.as_deref().is_some_and(|controller| controller != "model") => {
+            return Err(Failure::invalid(
+                "--model is used only by --controller model; leave out one of the two flags",
+            ));
+        }
         Some(given) => Some((public_name(given), models.generator(given, "--model")?)),
         None => None,
     };
@@ -120,12 +125,18 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         plans.get(case.id()).map(|plan| case.try_plan(&workshop, plan)).transpose()?;
         match (args.controller.as_deref(), &model) {
             (Some("outside"), _) => Ok(()),
-            (Some("default"), _) | (_, None) => generated::control(case, &workshop),
+            (_, None) => generated::control(case, &workshop),
             (_, Some((name, model))) => {
                 Llm { name, model: &**model, max_output: args.max_output }.control(case, &workshop)
             }
         }
     });
+    if let Some((name, model)) = &model {
+        let observed = model.observed();
+        for warning in observed.warnings.iter().chain(&observed.mixed_providers()) {
+            say(&format!("warning: {name}: {warning}"));
+        }
+    }
     let standings = flawlab_audit::write_pages(&audit);
     done?;
     print_standings(&standings?, args.work.json)?;

@@ -53,7 +53,7 @@ fn check_value(Setting { key, value, .. }: &Setting) -> Result<(), String> {
     let with_url = if key == "base-url" { format!("@{value}") } else { value.clone() };
     if public_name(&with_url) != with_url {
         return Err(
-            "a study's plan is stored, so its URLs may hold no key; set FLAWLAB_API_KEY".into()
+            "a study's plan is stored, so its URLs may hold no key, and no part that could be one; set FLAWLAB_API_KEY, or put the URL in OPENAI_BASE_URL".into()
         );
     }
     if MODEL_KEYS.contains(&&**key) {
