@@ -40,11 +40,13 @@ pub(crate) fn was_cut(
     }
     let pieces = length::pieces(messages);
     let windows = window.map_or_else(|| usual_windows(read), |window| vec![window.into()]);
-    let is_halved = windows.iter().any(|&window| high > window && is_half_of(window, read));
+    // Gateways that only estimate their counts can fall a little short of the pieces too.
+    let is_halved = pieces > read.saturating_add(read / 4)
+        && windows.iter().any(|&window| high > window && is_half_of(window, read));
     let has_lost_turns = messages.len() > 2 && pieces > read.saturating_add(ESTIMATE_MARGIN);
     // Older versions of Ollama fill the whole window.
-    let is_full = windows.iter().any(|&window| read.abs_diff(window) <= 1);
-    pieces > read && (is_halved || is_full || (has_lost_turns && endpoint.is_ollama()))
+    let is_full = pieces > read && windows.iter().any(|&window| read.abs_diff(window) <= 1);
+    is_halved || ((is_full || has_lost_turns) && endpoint.is_ollama())
 }
 
 fn is_half_of(window: u64, read: u64) -> bool {
@@ -56,5 +58,5 @@ fn is_half_of(window: u64, read: u64) -> bool {
 fn usual_windows(read: u64) -> Vec<u64> {
     let nearest = |tokens: u64, step: u64| tokens.saturating_add(step / 2) / step * step;
     let twice = read.saturating_mul(2);
-    vec![nearest(twice, 512), nearest(twice, 1000), nearest(read, 2048)]
+    vec![nearest(twice, 1024), nearest(twice, 1000), nearest(read, 2048)]
 }

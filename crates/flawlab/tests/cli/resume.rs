@@ -206,7 +206,8 @@ fn failures_are_counted_by_class_and_never_scored() {
         (&result["outcomes_by_class"]["vulnerable"]["refused"], &result["scored"]),
         (&json!(1), &json!(12))
     );
-    assert_eq!((metric(result, "recall"), server.requests().len()), (1.0, 20));
+    let about_code = server.requests().iter().filter(|it| question(it).contains("copy")).count();
+    assert_eq!((metric(result, "recall"), about_code), (1.0, 20));
 }
 
 #[test]

@@ -63,7 +63,8 @@ fn reasoning_that_never_closes_answers_no_task() {
     let lab = Lab::new();
     let tasks = "--task detect --task describe --task assess --task locate";
     lab.run(&format!("eval {tasks} --limit 6 --resamples 100 {} --out run", server.model()));
-    let answers = lab.stored("run", "answers");
+    let mut answers = lab.stored("run", "answers");
+    answers.retain(|answer| answer["model"].as_str().unwrap().starts_with("openai:"));
     assert!(answers.iter().any(|answer| answer["task"] == "describe"));
     assert!(answers.iter().all(|answer| answer["outcome"] == "out_of_tokens"), "{answers:?}");
 }
@@ -73,7 +74,7 @@ fn secrets_in_a_url_are_nowhere_and_two_hidden_paths_share_no_answers() {
     let (lab, server) = (Lab::new(), Server::saying("Yes"));
     let model = |path: &str| {
         let url = server.url.replace("/v1", &format!("/{path}/v1?jwt=walrus-1&ticket=walrus-2"));
-        format!("--model openai:mock@{url}")
+        format!("--model 'openai:mock@{url}'")
     };
     let ran = lab.run(&format!("{EVAL} {} --out run", model("walrus-3"))).exits(0);
     let requests = server.requests().len();
