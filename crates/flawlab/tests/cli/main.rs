@@ -25,6 +25,7 @@ mod reports;
 mod resume;
 mod scanning;
 mod server;
+mod servers;
 mod settings;
 mod silence;
 mod stand_ins;

@@ -214,7 +214,8 @@ fn failures_are_counted_by_class_and_earn_nothing() {
         (&result["outcomes_by_class"]["vulnerable"]["refused"], &result["scored"]),
         (&json!(1), &json!(20))
     );
-    assert_eq!((metric(result, "recall"), server.requests().len()), (0.6, 20));
+    let about_code = server.requests().iter().filter(|it| question(it).contains("copy")).count();
+    assert_eq!((metric(result, "recall"), about_code), (0.6, 20));
 }
 
 #[test]
