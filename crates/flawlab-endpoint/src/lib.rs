@@ -21,6 +21,7 @@ mod parameters;
 mod record;
 mod reply;
 mod special_text;
+mod stored;
 mod wire;
 mod word_scores;
 
@@ -31,6 +32,7 @@ pub use address::public_url;
 pub use budget::TokenBudget;
 pub use endpoint::Endpoint;
 pub use options::{EndpointOptions, Provider};
+pub use stored::stored_reply;
 
 /// How often a waiting thread looks whether it should stop.
 const POLL: Duration = Duration::from_millis(20);

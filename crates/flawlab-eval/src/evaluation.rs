@@ -39,12 +39,17 @@ impl Evaluation {
     pub fn new(
         data: String,
         selection: Selection,
-        models: Vec<NamedModel>,
+        mut models: Vec<NamedModel>,
         templates: Templates,
         mut settings: Settings,
         protocol: Protocol,
         bench: Option<Bench>,
     ) -> Result<Self, EvalError> {
+        for named in &mut models {
+            if let Model::Direct(answerer) = &mut named.model {
+                answerer.prepare(&selection, &protocol)?;
+            }
+        }
         settings.models = models.iter().map(NamedModel::identity).collect();
         settings.prompts = templates.identity();
         settings.guard = bench.as_ref().map(Bench::settings);

@@ -24,8 +24,8 @@ pub use evaluation::{Evaluation, ShownPrompt};
 pub use folder::{RunFolder, merge_shards};
 pub use judge::Judge;
 pub use models::{
-    AnswerFile, Answerer, Baseline, Classes, Function, Model, NamedModel, Probed, Program,
-    Readiness, Trained,
+    AnswerFile, AnswerMap, Answerer, Baseline, Classes, Function, Model, NamedModel, Probed,
+    Program, Readiness, Trained,
 };
 pub use opinions::Panel;
 pub use probing::{Probing, Subject};

@@ -30,6 +30,8 @@ pub struct Selection {
     /// The tasks that have cases.
     pub(crate) tasks: Vec<Task>,
     pub(crate) warnings: Vec<Warning>,
+    /// Whether flawlab made up the data's ids, by numbering its rows from 1.
+    pub numbers_rows: bool,
     position: HashMap<String, usize>,
     split: Option<String>,
     data: Vec<Grouped>,
@@ -196,8 +198,8 @@ impl Selection {
         self.case_of(id).map_or("", |case| &case.sample.code)
     }
 
-    pub(crate) fn all_ids(&self) -> impl Iterator<Item = &str> {
-        self.data.iter().map(|known| known.sample.id.as_str())
+    pub(crate) fn all_samples(&self) -> impl Iterator<Item = &Sample> {
+        self.data.iter().map(|known| &known.sample)
     }
 
     /// The split under test, before `--limit`.

@@ -78,7 +78,7 @@ pub struct DataFlags {
     max_expansion: u64,
 }
 
-fn mapping(text: &str) -> Result<(String, String), &'static str> {
+pub fn mapping(text: &str) -> Result<(String, String), &'static str> {
     let (field, column) = text.split_once('=').ok_or("expected FIELD=COLUMN, such as code=func")?;
     Ok((field.trim().to_owned(), column.trim().to_owned()))
 }

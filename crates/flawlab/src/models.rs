@@ -15,8 +15,8 @@ use flawlab_core::{ModelError, Task};
 use flawlab_data::Limits;
 use flawlab_endpoint::{Endpoint, EndpointOptions, Provider, TokenBudget, public_url};
 use flawlab_eval::{
-    AnswerFile, Baseline, Cache, Classes, EvalError, Judge, Model, NamedModel, Probed, Program,
-    RunFolder, Templates, Trained,
+    AnswerFile, AnswerMap, Baseline, Cache, Classes, EvalError, Judge, Model, NamedModel, Probed,
+    Program, RunFolder, Templates, Trained,
 };
 use flawlab_gnn::{GnnError, GraphSpecialist};
 use flawlab_guard::{Analyzers, Bounds, DEFAULT_BOUNDS, Tool};
@@ -78,6 +78,7 @@ pub struct Models<'a> {
     /// In place of what trained models remember.
     normalize: Option<Normalize>,
     bounds: Bounds,
+    answer_map: AnswerMap,
 }
 
 impl<'a> Models<'a> {
@@ -87,6 +88,7 @@ impl<'a> Models<'a> {
             budget: TokenBudget::new(flags.token_budget, 0),
             normalize: None,
             bounds: DEFAULT_BOUNDS,
+            answer_map: AnswerMap::default(),
         }
     }
 
@@ -96,6 +98,10 @@ impl<'a> Models<'a> {
 
     pub fn with_bounds(self, bounds: Bounds) -> Self {
         Self { bounds, ..self }
+    }
+
+    pub fn with_answer_map(self, answer_map: AnswerMap) -> Self {
+        Self { answer_map, ..self }
     }
 
     pub fn cache(&self) -> Cache {
@@ -125,9 +131,12 @@ impl<'a> Models<'a> {
     ) -> Result<NamedModel, Failure> {
         let name = public_name(given);
         let model = match given.split_once(':') {
-            Some(("file", path)) => {
-                Ok(Model::direct(AnswerFile::read(Path::new(path), limits, tasks)?))
-            }
+            Some(("file", path)) => Ok(Model::direct(AnswerFile::read(
+                Path::new(path),
+                limits,
+                tasks,
+                &self.answer_map,
+            )?)),
             Some(("cmd", line)) => {
                 Program::new(line, self.flags.max_reply_bytes, self.flags.timeout)
                     .map(Model::direct)

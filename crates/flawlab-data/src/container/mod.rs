@@ -6,6 +6,7 @@ mod json_record;
 mod parquet;
 mod sqlite;
 mod table;
+pub mod unnamed;
 mod window;
 
 use std::collections::BTreeSet;

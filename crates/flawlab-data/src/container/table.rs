@@ -3,6 +3,8 @@
 //! The `csv` crate is not used here because it takes any quoting without complaint. One stray
 //! quote in a function would turn into thousands of wrong rows, where it must be an error.
 
+mod headerless;
+
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
@@ -39,7 +41,7 @@ enum Split {
 }
 
 pub fn scan(mut window: Window, request: &Request, sink: &mut Sink) -> Result<(), Fault> {
-    let Some(Header { end, dialect, names, named }) = Header::find(window.rest(), request) else {
+    let Some(header) = Header::find(window.rest(), request) else {
         // With no line end in sight, the likelier fault is a record past the limit.
         window.skip(|byte| byte.is_ascii_whitespace())?;
         window.measure(|text, _| super::line_length(text))?;
@@ -48,6 +50,15 @@ pub fn scan(mut window: Window, request: &Request, sink: &mut Sink) -> Result<()
             _ => Err(Fault::Unreadable("it does not start with a header row or JSON".into())),
         };
     };
+    scan_rows(window, header, request, sink)
+}
+
+pub fn scan_rows(
+    mut window: Window,
+    Header { end, dialect, names, named }: Header,
+    request: &Request,
+    sink: &mut Sink,
+) -> Result<(), Fault> {
     if end == window.rest().len() {
         window.measure(|text, _| super::line_length(text))?;
     }
@@ -173,7 +184,7 @@ impl Cell {
     }
 }
 
-struct Header {
+pub struct Header {
     end: usize,
     dialect: Dialect,
     names: Vec<String>,

@@ -2,6 +2,7 @@
 
 mod file;
 mod pipeline;
+mod predictions;
 mod row;
 mod survey;
 
@@ -19,6 +20,7 @@ use crate::summary::{FileSummary, Summary, Tally};
 use crate::value::names::split_in_path;
 use crate::{Limits, ReadOptions, output};
 use file::FileReader;
+pub use predictions::read_predictions;
 use survey::Plan;
 
 #[derive(Debug, Clone, Default)]
@@ -141,7 +143,7 @@ fn release_warning(summary: &Summary) -> Option<String> {
     ))
 }
 
-/// Reads any container as plain records, such as a file of answers.
+/// Reads any container as plain records, such as a table of posts.
 ///
 /// `take` gets the one-based row and its cells. Keys are trimmed and in lower case, with `_` for
 /// spaces and hyphens. Every cell of a CSV file is a string, blank ones too, and so is an integer

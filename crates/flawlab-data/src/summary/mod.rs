@@ -44,6 +44,13 @@ pub struct Summary {
     pub files: Vec<FileSummary>,
 }
 
+impl Summary {
+    /// Whether flawlab made up the ids of some file, by numbering its rows from 1.
+    pub fn numbers_rows(&self) -> bool {
+        self.transforms.iter().any(|transform| transform.starts_with("ids are row numbers"))
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SplitSummary {
     pub samples: u64,

@@ -5,6 +5,7 @@
 pub mod date;
 pub mod lines;
 pub mod names;
+mod predicted;
 mod python;
 
 use std::borrow::Cow;
@@ -13,6 +14,7 @@ use flawlab_core::Severity;
 use serde_json::Value;
 
 use crate::text::unify_line_ends;
+pub use predicted::predicted_label;
 
 pub type Parsed<T> = Result<Option<T>, &'static str>;
 

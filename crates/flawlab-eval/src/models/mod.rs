@@ -19,14 +19,16 @@ use flawlab_code::Normalize;
 use flawlab_core::Task;
 use flawlab_core::generator::Generator;
 use flawlab_core::predictor::Predictor;
-use flawlab_core::run::{ContextMode, ModelIdentity, SeriesKey, Settings, WITH_CONTEXT, Warning};
+use flawlab_core::run::{
+    ContextMode, ModelIdentity, Protocol, SeriesKey, Settings, WITH_CONTEXT, Warning,
+};
 
-use crate::{Cache, Selection};
+use crate::{Cache, EvalError, Selection};
 
 pub use baseline::{Baseline, BaselinePredictor};
 pub use classifier::{Classes, UnknownTokens};
 pub use external::id_of;
-pub use file::AnswerFile;
+pub use file::{AnswerFile, AnswerMap};
 pub use function::Function;
 pub use probe::{Probed, scored, weights_hash};
 pub use program::Program;
@@ -50,6 +52,11 @@ pub trait Answerer: Send + Sync {
     fn method(&self, task: Task) -> String;
 
     fn ready<'a>(&'a self, readiness: &Readiness<'a>) -> Box<dyn Predictor + 'a>;
+
+    /// Called once, before all else, so that a file of answers can be matched with the data.
+    fn prepare(&mut self, _selection: &Selection, _protocol: &Protocol) -> Result<(), EvalError> {
+        Ok(())
+    }
 
     /// The ways in which it is asked `task`.
     fn variants(&self, _task: Task, _context: ContextMode) -> Vec<Option<&str>> {

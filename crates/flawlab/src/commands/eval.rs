@@ -9,8 +9,8 @@ use flawlab_core::trained::Explainer;
 use flawlab_core::{Cancel, Outcome, Task};
 use flawlab_endpoint::Provider;
 use flawlab_eval::{
-    Bench, Evaluation, Judge, Model, NamedModel, RunFolder, Selection, Session, Shard, Templates,
-    Way,
+    AnswerMap, Bench, Evaluation, Judge, Model, NamedModel, RunFolder, Selection, Session, Shard,
+    Templates, Way,
 };
 use flawlab_guard::Tool;
 use flawlab_report::Format;
@@ -19,7 +19,7 @@ use flawlab_score::Report;
 use super::conclude;
 use crate::failure::Failure;
 use crate::flags::{
-    DataFlags, ScoringFlags, TOO_LONG, from_zero, one_of, templates, unless_starter,
+    DataFlags, ScoringFlags, TOO_LONG, from_zero, mapping, one_of, templates, unless_starter,
 };
 use crate::guarding::{AnalyzerFlags, CompletingFlags, tool};
 use crate::models::{FORMS, ModelFlags, Models, provider_of, public_name};
@@ -35,6 +35,9 @@ pub struct Args {
     data: Option<String>,
     #[arg(long = "model", value_name = "MODEL", required = true, help = format!("{FORMS}. Repeat it to compare models"))]
     models: Vec<String>,
+    /// Take an answer's field from this column of each file: model, such as id=idx,label=pred
+    #[arg(long, value_name = "FIELD=COLUMN", value_delimiter = ',', value_parser = mapping)]
+    answer_map: Vec<(String, String)>,
     /// What to ask. Several may be joined by commas
     #[arg(long, default_value = "detect", value_delimiter = ',', value_parser = one_of(TASKS))]
     task: Vec<&'static [Task]>,
@@ -149,6 +152,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     args.check()?;
     let templates = templates(args.prompt.prompts.as_deref())?;
     let models = Models::new(&args.model_flags)
+        .with_answer_map(AnswerMap::new(&args.answer_map)?)
         .with_normalize(args.prompt.normalize)
         .with_bounds(args.analyzer_flags.bounds());
     let judge = args
@@ -208,7 +212,9 @@ fn plan(
         Some(_) => (flawlab_data::starter_prompts, "starter prompts"),
         None => (flawlab_data::starter, STARTER),
     };
-    let data = source.map_or_else(|| Ok(starter()), load)?;
+    let data = source.map(|source| args.data_flags.load(source)).transpose()?;
+    let numbers_rows = data.as_ref().is_some_and(|data| data.summary.numbers_rows());
+    let data = data.map_or_else(starter, |data| data.samples);
     let train = args.train.as_ref().map(load).transpose()?;
     let prompt = &args.prompt;
     let normalize = prompt
@@ -237,7 +243,8 @@ fn plan(
         explainer: Some(prompt.explainer).filter(|&own| own != Explainer::default()),
         ..Settings::default()
     };
-    let selection = Selection::new(data, train, &settings, normalize)?;
+    let mut selection = Selection::new(data, train, &settings, normalize)?;
+    selection.numbers_rows = numbers_rows;
     let name = source.cloned().unwrap_or_else(|| starter_name.to_owned());
     Ok(Evaluation::new(name, selection, named, templates, settings, protocol, bench)?)
 }
@@ -253,6 +260,11 @@ impl Args {
     /// Flags that do not go together are refused, not ignored.
     pub fn check(&self) -> Result<(), Failure> {
         self.scoring.protocol(&Protocol::default(), self.scoring.judge.as_deref())?;
+        AnswerMap::new(&self.answer_map)?;
+        if !self.answer_map.is_empty() && !self.models.iter().any(|name| name.starts_with("file:"))
+        {
+            return Err(Failure::invalid("--answer-map is for a model that is named as file:PATH"));
+        }
         let (guard, prompt, tasks) = (&self.guard, &self.prompt, self.tasks());
         let guards = !guard.strategy.is_empty()
             || guard.hold_out.is_some()

@@ -1,0 +1,65 @@
+//! Tables with no header row, such as CodeXGLUE's `predictions.txt`.
+
+use super::{Dialect, Header, Split};
+use crate::container::first_lines;
+use crate::text::column_key;
+use crate::value;
+
+/// A comma may be a decimal comma and a space may be part of a cell, so they come last.
+const SEPARATORS: [u8; 5] = [b'\t', b';', b'|', b',', b' '];
+
+impl Header {
+    /// Names the columns `column_1`, `column_2` and so on, if the table starts with a row of values.
+    pub(in crate::container) fn made_up(
+        head: &[u8],
+        is_header: &dyn Fn(&[String]) -> bool,
+    ) -> Option<Self> {
+        let mut lines = first_lines(head).filter(|(_, line)| !line.starts_with(b"```"));
+        let mut titles = Vec::new();
+        let (start, dialect, cells) = loop {
+            let (start, line) = lines.next()?;
+            let (dialect, cells) = cells_of(line)?;
+            let names: Vec<_> = cells.iter().map(|cell| column_key(cell)).collect();
+            let is_remark = line.starts_with(b"#");
+            let is_prose =
+                dialect.separator == b' ' && cells.iter().skip(1).any(|cell| !is_value(cell));
+            if !is_remark && !is_prose && cells.iter().any(|cell| is_value(cell)) {
+                break (start, dialect, cells);
+            } else if !is_remark && !is_prose && is_header(&names) {
+                return None;
+            }
+            titles.extend((!is_remark).then_some((dialect.separator, cells)));
+        };
+        // A line of the same shape above the values is a header, whatever its names. So is a line
+        // that starts with a blank, which is how pandas heads its index beside numbered columns.
+        let has_same_shape = |(separator, title): &(u8, Vec<String>)| {
+            let is_full = title.last().is_some_and(|cell| !cell.is_empty());
+            *separator == dialect.separator && title.len() == cells.len() && is_full
+        };
+        let is_numbering = cells.iter().skip(1).zip(0..).all(|(cell, n)| cell.parse() == Ok(n));
+        if titles.iter().any(has_same_shape) || (cells[0].is_empty() && is_numbering) {
+            return None;
+        }
+        let named = cells.iter().rposition(|cell| !cell.is_empty())? + 1;
+        let names = (1..=named).map(|number| format!("column_{number}")).collect();
+        Some(Self { end: start, dialect, names, named })
+    }
+}
+
+fn is_value(cell: &str) -> bool {
+    let cell = cell.into();
+    matches!(value::number(&cell), Ok(Some(_))) || value::predicted_label(&cell).is_some()
+}
+
+fn cells_of(line: &[u8]) -> Option<(Dialect, Vec<String>)> {
+    let found = SEPARATORS.into_iter().find(|separator| line.trim_ascii().contains(separator));
+    let dialect = Dialect { separator: found.unwrap_or(b'\t'), padded: true };
+    let mut cells = Vec::new();
+    let Split::Row(_) = dialect.split(line, true, &mut cells) else { return None };
+    let texts = cells.iter().map(|cell| cell.text(line, &mut false).trim().to_owned());
+    let mut texts: Vec<_> = texts.collect();
+    if dialect.separator == b' ' {
+        texts.retain(|text| !text.is_empty());
+    }
+    Some((dialect, texts)).filter(|(_, texts)| !texts.is_empty())
+}

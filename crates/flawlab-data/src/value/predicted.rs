@@ -1,0 +1,21 @@
+//! A verdict as a model's own program writes it.
+
+use serde_json::Value;
+
+/// A label as in a data set, or the name of a classifier's class, such as `LABEL_1` or `insecure`.
+pub fn predicted_label(value: &Value) -> Option<bool> {
+    if let Ok(label) = super::label(value) {
+        return label;
+    }
+    let name = value.as_str()?.trim().to_lowercase().replace(['-', '_'], " ");
+    let name =
+        name.strip_prefix("tensor(").and_then(|rest| rest.strip_suffix(')')).unwrap_or(&name);
+    let negated = ["not", "non", "no "].into_iter().find_map(|no| name.strip_prefix(no));
+    let is_vulnerable = match negated.unwrap_or(name).trim() {
+        "label 1" | "1" | "vulnerable" | "vulnerability" | "vuln" | "vul" | "insecure"
+        | "defective" | "defect" | "buggy" | "flawed" | "positive" => true,
+        "label 0" | "0" | "safe" | "secure" | "negative" => false,
+        _ => return None,
+    };
+    Some(is_vulnerable != negated.is_some())
+}

@@ -1,0 +1,326 @@
+//! Which columns hold a model's answers to one task, in a file that may hold the truth too.
+
+use std::collections::HashMap;
+
+use flawlab_core::Task;
+use serde_json::Value;
+
+use super::column::{Column, Form, Reading};
+use super::map::{AnswerMap, Pair, choose_from, quoted};
+use super::names::{self, Role, Subject};
+use super::scores::{self, Relation};
+use crate::models::external::{Field, value};
+
+pub struct Choice<'a> {
+    pub task: Task,
+    pub map: &'a AnswerMap,
+    /// The columns that could answer the task, those that `map` names among them.
+    pub candidates: Vec<Column<'a>>,
+    /// Columns that vary, and that neither their name nor their values explain.
+    pub unexplained: Vec<&'a str>,
+    /// Whether the file repeats the data, so that a column that equals the truth is the truth.
+    pub copies_data: bool,
+}
+
+#[derive(Default, Clone, Copy)]
+struct Chosen<'c, 'a> {
+    value: Option<&'c Column<'a>>,
+    text: Option<&'c Column<'a>>,
+    score: Option<&'c Column<'a>>,
+}
+
+impl<'a> Choice<'a> {
+    pub fn columns(&self) -> Result<Vec<Pair<'a>>, String> {
+        let Chosen { value, text, score } = self.choose()?;
+        let mut pairs: Vec<_> = [value, text].into_iter().flatten().map(flag).collect();
+        let verdicts = value.or(text);
+        // A score that the user named is taken as they named it.
+        let is_ours = |score: &&Column<'_>| {
+            self.told_score().is_none() && !scores::is_not_the_models(score, verdicts)
+        };
+        if let Some(score) = score.filter(is_ours) {
+            pairs.push(Pair(scores::field_of(score, verdicts)?, score.name));
+        }
+        Ok(pairs)
+    }
+
+    fn choose(&self) -> Result<Chosen<'_, 'a>, String> {
+        let field = Field::answering(self.task);
+        let (texts, score) = (self.texts(), self.score()?);
+        // Beside a value, a text is only kept for people to read.
+        let beside = |value| Chosen { value: Some(value), text: texts.first().copied(), score };
+        if let Some(value) = self.told(field) {
+            return Ok(beside(value));
+        }
+        if self.map.settles(field) || self.told(Field::Text).is_some() {
+            return Ok(Chosen { value: None, text: one_of(&texts)?, score });
+        }
+        let predicted = self.open(Form::Value, Role::Prediction);
+        let either = self.open(Form::Value, Role::Either);
+        let (copies, others): (Vec<_>, Vec<_>) = either.into_iter().partition(|column| {
+            let agreement = column.against_truth();
+            agreement.is_exact() || (agreement.is_close() && !predicted.is_empty())
+        });
+        if let Some(value) = one_of(&[predicted, others].concat())? {
+            if is_lone_output(value, score) {
+                return Ok(Chosen { score, ..Chosen::default() });
+            }
+            self.check_against_rivals(beside(value))?;
+            return Ok(beside(value));
+        }
+        let named = Chosen { value: None, text: one_of(&texts)?, score };
+        match copies.first() {
+            Some(copy) => self.beside_copy(copy, named),
+            None if named.text.or(score).is_some() => Ok(named),
+            None => self.unnamed(None),
+        }
+    }
+
+    fn told(&self, field: Field) -> Option<&Column<'a>> {
+        self.candidates
+            .iter()
+            .find(|column| column.field() == field && self.map.column(field) == Some(column.name))
+    }
+
+    fn told_score(&self) -> Option<Pair<'a>> {
+        Field::SCORES.into_iter().find_map(|field| Some(Pair(field, self.map.column(field)?)))
+    }
+
+    /// The columns that `--answer-map` leaves open, with the one named as its field first.
+    fn open(&self, form: Form, role: Role) -> Vec<&Column<'a>> {
+        let is_settled = |column: &Column<'_>| match form {
+            Form::Score => Field::SCORES.into_iter().any(|field| self.map.settles(field)),
+            _ => self.map.settles(column.field()),
+        };
+        let is_open = |column: &&Column<'_>| {
+            column.form == form
+                && column.role == role
+                && !self.map.uses(column.name)
+                && !is_settled(column)
+        };
+        let mut open: Vec<_> = self.candidates.iter().filter(is_open).collect();
+        open.sort_by_key(|column| column.name != column.field().name());
+        open
+    }
+
+    fn texts(&self) -> Vec<&Column<'a>> {
+        if let Some(told) = self.told(Field::Text) {
+            return vec![told];
+        }
+        let mut texts =
+            [Role::Prediction, Role::Either].map(|role| self.open(Form::Text, role)).concat();
+        // Beside a reply there may be the prompt, and the reply that the data set wants.
+        let is_not_a_reply = |text: &Column<'_>| {
+            let is_wanted_reply = || text.against_truth().is_exact();
+            text.role != Role::Prediction && (text.quotes_the_code() || is_wanted_reply())
+        };
+        if texts.len() > 1 && !texts.iter().all(|text| is_not_a_reply(text)) {
+            texts.retain(|text| !is_not_a_reply(text));
+        }
+        texts
+    }
+
+    fn score(&self) -> Result<Option<&Column<'a>>, String> {
+        if let Some(Pair(_, told)) = self.told_score() {
+            return Ok(self
+                .candidates
+                .iter()
+                .find(|column| column.form == Form::Score && column.name == told));
+        }
+        let mut all =
+            [Role::Either, Role::Prediction].map(|role| self.open(Form::Score, role)).concat();
+        all.retain(|score| !scores::is_not_the_models(score, None));
+        // A logit or a confidence beside a probability tells nothing more.
+        all.sort_by_key(|score| score.field());
+        let kind = all.first().map(|score| score.field());
+        all.retain(|score| Some(score.field()) == kind);
+        one_of(&all)
+    }
+
+    /// A column that is nearly the truth, and that the rest of the row contradicts, may be either.
+    fn check_against_rivals(&self, chosen: Chosen<'_, 'a>) -> Result<(), String> {
+        let Some(value) = chosen
+            .value
+            .filter(|value| value.role == Role::Either && value.against_truth().is_close())
+        else {
+            return Ok(());
+        };
+        let score = chosen.score.filter(|score| {
+            Relation::of(value, score) == Relation::Disagrees && score.field() != Field::Confidence
+        });
+        let mut rivals =
+            chosen.text.into_iter().chain(score).chain(self.open(Form::Value, Role::Unknown));
+        let contradicts = |rival: &&Column<'_>| {
+            rival.against(value).different > 1 && !rival.against(value).is_close()
+        };
+        match rivals.find(contradicts).filter(|_| self.told_score().is_none()) {
+            Some(rival) => Err(format!(
+                "`{}` is nearly the data's truth, and `{}` contradicts it. {}",
+                value.name,
+                rival.name,
+                choose_from([flag(value), flag(rival)])
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// `copy` equals the truth on every row. It is a perfect model's answer only if nothing else in
+    /// the file could be the answer.
+    fn beside_copy<'c>(
+        &'c self,
+        copy: &'c Column<'a>,
+        named: Chosen<'c, 'a>,
+    ) -> Result<Chosen<'c, 'a>, String> {
+        let perfect = Chosen { value: Some(copy), ..named };
+        let unclear = |rival: &Column<'a>| {
+            format!(
+                "`{}` equals the data's truth on every row, so it may be the truth beside the prediction in `{}`, or a perfect prediction. {}",
+                copy.name,
+                rival.name,
+                choose_from([flag(rival), flag(copy)])
+            )
+        };
+        if let Some(text) = named.text.filter(|text| text.against(copy).rows() > 0) {
+            let is_reply =
+                text.name != "text" || self.copies_data || text.against(copy).different > 0;
+            if text.role != Role::Prediction && text.quotes_the_code() && named.score.is_some() {
+                return self.beside_copy(copy, Chosen { text: None, ..named });
+            } else if is_reply || cannot_explain(text, copy) {
+                return Ok(named);
+            } else if text.against(copy).unread > text.against(copy).same.max(20) {
+                return Err(unclear(text));
+            }
+        }
+        let Some(score) = named.score.filter(|score| score.against(copy).rows() > 0) else {
+            return self.unnamed(Some(perfect));
+        };
+        let by_score = Chosen { text: None, ..named };
+        let is_pipelines = copy.cells().all(value::is_class_name)
+            && score.name == "score"
+            && (!self.copies_data || copy.cells().all(is_numbered_class));
+        match (self.told_score().map(|Pair(field, _)| field), Relation::of(copy, score)) {
+            (Some(Field::Confidence), _) => Ok(perfect),
+            (Some(_), _) => Ok(by_score),
+            (_, Relation::Confidence) if is_pipelines => Ok(perfect),
+            _ if score.field() == Field::Confidence && !self.copies_data => {
+                self.unnamed(Some(perfect))
+            }
+            (_, Relation::Confidence) => Err(format!(
+                "{}, and --answer-map label={},confidence={} takes the score as the confidence in that label",
+                unclear(score),
+                copy.name,
+                score.name
+            )),
+            (_, Relation::Disagrees | Relation::Reversed) => Ok(by_score),
+            _ if self.copies_data => Ok(by_score),
+            (_, Relation::OtherThreshold) if score.holds_probabilities() => Err(unclear(score)),
+            _ => self.unnamed(Some(perfect)),
+        }
+    }
+
+    /// Looks for the answer among columns whose names say nothing. `perfect` is what remains.
+    fn unnamed<'c>(&'c self, perfect: Option<Chosen<'c, 'a>>) -> Result<Chosen<'c, 'a>, String> {
+        let could_answer = |form| {
+            let mut columns = self.open(form, Role::Unknown);
+            columns.retain(|column| {
+                let agreement = column.against_truth();
+                let is_readable =
+                    agreement.unread * 2 < agreement.rows() && !column.quotes_the_code();
+                is_readable
+                    && if form == Form::Score {
+                        column.holds_probabilities() || column.field() == Field::Logit
+                    } else {
+                        !agreement.is_exact() || self.task == Task::Complete
+                    }
+            });
+            one_of(&columns)
+        };
+        let (value, score) = (could_answer(Form::Value)?, could_answer(Form::Score)?);
+        let text = if value.is_some() { None } else { could_answer(Form::Text)? };
+        let found = value.or(text).or(score);
+        let copy = perfect.and_then(|perfect| perfect.value);
+        // A constant or a number between 0 and 1 is as likely a setting as an answer.
+        let is_plain = |column: &Column<'_>| {
+            let varies = column.cells().any(|cell| Some(cell) != column.cells().next());
+            copy.is_none()
+                || self.copies_data
+                || (varies && (column.form != Form::Text || column.against_truth().different > 0))
+        };
+        if found.is_some_and(is_plain) {
+            return Ok(Chosen { value, text, score });
+        }
+        let truth = copy.or(self.open(Form::Value, Role::Truth).first().copied());
+        let Some(truth) = truth else { return Ok(Chosen::default()) };
+        let field = Field::answering(self.task).name();
+        let others: Vec<_> = found
+            .filter(|found| found.form != Form::Text)
+            .map(|found| found.name)
+            .into_iter()
+            .chain(self.unexplained.iter().copied())
+            .collect();
+        match perfect {
+            Some(perfect) if !self.copies_data && others.is_empty() => Ok(perfect),
+            _ => Err(format!(
+                "`{}` {} the data's truth for {}, and no other column is plainly a prediction{}. Name the prediction with --answer-map {field}=COLUMN or --answer-map text=COLUMN; --answer-map {} scores that column itself",
+                truth.name,
+                if copy.is_some() { "equals" } else { "is named as" },
+                self.task,
+                if others.is_empty() {
+                    String::new()
+                } else {
+                    format!(" (it may be {})", quoted(others))
+                },
+                flag(truth),
+            )),
+        }
+    }
+}
+
+fn flag<'a>(column: &Column<'a>) -> Pair<'a> {
+    Pair(column.field(), column.name)
+}
+
+/// The first column, if the others say the same wherever they overlap.
+fn one_of<'c, 'a>(columns: &[&'c Column<'a>]) -> Result<Option<&'c Column<'a>>, String> {
+    let [first, others @ ..] = columns else { return Ok(None) };
+    if others.iter().all(|other| other.readings() == first.readings()) {
+        return Ok(Some(first));
+    }
+    Err(format!(
+        "{} could each be the prediction, and they differ. {}",
+        quoted(columns.iter().map(|column| column.name)),
+        choose_from(columns.iter().map(|column| flag(column)))
+    ))
+}
+
+fn is_numbered_class(cell: &Value) -> bool {
+    cell.as_str().is_some_and(|name| name.to_lowercase().starts_with("label_"))
+}
+
+/// A model with one output names it `LABEL_0` in every row, and its score is the whole answer.
+fn is_lone_output(labels: &Column<'_>, score: Option<&Column<'_>>) -> bool {
+    labels.cells().all(|cell| is_numbered_class(cell) && value::label(cell) == Some(false))
+        && score.is_some_and(|score| score.scores().flatten().any(|score| score < 0.5))
+}
+
+/// Whether `text` holds replies that cannot have given the labels: some are bare verdicts and others
+/// are not, or one text stands beside both labels and another does not.
+fn cannot_explain(text: &Column<'_>, labels: &Column<'_>) -> bool {
+    let rows = text.rows.iter().zip(text.readings()).zip(labels.readings());
+    let mut label_of = HashMap::new();
+    let mut is_unrelated = false;
+    for ((matched, reading), label) in rows.filter(|(_, label)| **label != Reading::Blank) {
+        if let Some(Value::String(cell)) = matched.row.get(text.name) {
+            is_unrelated |=
+                *label_of.entry(cell).or_insert(label) != label && *reading == Reading::Unread;
+        }
+    }
+    let has_bare_verdicts = text.cells().any(|cell| value::label(cell).is_some());
+    (is_unrelated && label_of.len() > 1) || (has_bare_verdicts && text.against(labels).unread > 0)
+}
+
+/// Whether a column whose name says nothing might be an answer in a form that is not known.
+pub fn may_hide_an_answer(name: &str) -> bool {
+    matches!(names::role(name), Role::Unknown | Role::Prediction)
+        && !matches!(names::subject(name), Subject::Of(_) | Subject::Ranking)
+}

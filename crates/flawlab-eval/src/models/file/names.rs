@@ -1,0 +1,152 @@
+//! What the name of a column suggests. Its values, held against the data, have the last word.
+
+use flawlab_core::Task;
+
+/// Columns that hold a sample's id.
+const IDS: &str = "id idx custom_id sample_id sample_idx func_id function_id example_id item_id \
+    question_id task_id doc_id uid func_hash hash";
+/// Columns that often only count the rows. pandas gives its index the last three names.
+const COUNTERS: &str = "index row row_id row_index position unnamed:_0 __index_level_0__ level_0";
+
+/// Words for things that are measured or noted about an answer.
+const DETAILS: &str = "time timestamp seconds ms latency duration elapsed tokens token usage cost \
+    length len count num n correct match error errors status reason cwe cve version name \
+    threshold temperature seed cached truncated logprob logprobs loss";
+/// Words for what a data set says about a sample, and for how a model was run.
+const DATA: &str = "id ids idx index hash key unnamed project repo commit file filename url link \
+    func function source src prompt input instruction question sequence messages message msg date \
+    language lang split fold pair group size before after fixed patch diff flaw add del dataset \
+    task repeat variant outcome run trial epoch step attempt retries success ok valid parsed \
+    model engine provider note notes comment";
+const TRUTH: &str = "true trues truth gt gold golden expected actual target targets ground \
+    groundtruth reference ref real original orig human annotated test truelabel";
+const PREDICTION: &str =
+    "hat guess response responses reply generated generation llm flagged detected";
+const FILLER: &str = "is has raw final base of";
+
+const SUBJECTS: [(Subject, &str); 8] = [
+    (Subject::Of(Task::Assess), "severity cvss rating"),
+    (Subject::Ranking, "ranking ranked"),
+    (Subject::Of(Task::Locate), "lines line"),
+    (Subject::Of(Task::Describe), "description desc summary"),
+    (Subject::Of(Task::Complete), "code"),
+    (
+        Subject::Score,
+        "score scores p prob probs proba probas probability probabilities likelihood logit logits \
+         confidence conf",
+    ),
+    (
+        Subject::Text,
+        "text response responses reply output outputs answer completion generation content result",
+    ),
+    (
+        Subject::Label,
+        "label labels class y verdict decision flag vul vuln vulnerable vulnerability insecure",
+    ),
+];
+
+/// Whose answer a column holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// The model's, as in `y_pred` or `response`.
+    Prediction,
+    /// The data's, as in `target` or `gold_label`.
+    Truth,
+    /// The model's or the data's, as in `label` or `answer`.
+    Either,
+    /// The name says nothing, as when it is the model's own.
+    Unknown,
+    /// It holds no answer.
+    Detail,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Subject {
+    Of(Task),
+    Ranking,
+    Score,
+    Text,
+    /// A verdict, or the answer to whichever task was asked.
+    Label,
+    Any,
+}
+
+pub fn words(name: &str) -> impl Iterator<Item = &str> + Clone {
+    name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+fn is_among(word: &str, list: &str) -> bool {
+    list.split_ascii_whitespace().any(|listed| listed == word)
+}
+
+pub fn has_word(name: &str, list: &str) -> bool {
+    words(name).any(|word| is_among(word, list))
+}
+
+pub fn is_id(name: &str) -> bool {
+    is_among(name, IDS)
+}
+
+pub fn is_counter(name: &str) -> bool {
+    is_among(name, COUNTERS)
+}
+
+/// Whether flawlab made the name up, for a table with no header.
+pub fn is_made_up(name: &str) -> bool {
+    name.strip_prefix("column_").is_some_and(|number| number.parse::<u32>().is_ok())
+}
+
+/// Whether a line that holds this name is a header. A title may hold some of the same words.
+pub fn is_usual(name: &str) -> bool {
+    let is_known = |word: &str| {
+        let lists = [TRUTH, PREDICTION, FILLER, "pred preds prediction predictions predicted"];
+        SUBJECTS.iter().map(|(_, list)| *list).chain(lists).any(|list| is_among(word, list))
+    };
+    let is_answer = words(name).all(is_known) && words(name).any(|word| word != "true");
+    is_id(name) || is_among(name, "index row") || is_answer
+}
+
+pub fn subject(name: &str) -> Subject {
+    let found = SUBJECTS.iter().find(|(_, list)| has_word(name, list));
+    found.map_or(Subject::Any, |(subject, _)| *subject)
+}
+
+pub fn role(name: &str) -> Role {
+    let subject = subject(name);
+    let is_usual = |word| {
+        let is_class = subject == Subject::Score && is_among(word, "1 yes pos positive unsafe");
+        is_class || is_among(word, FILLER) || SUBJECTS.iter().any(|(_, list)| is_among(word, list))
+    };
+    // What a nested object says is the answer only if the object itself is.
+    let parent = name.split_once('.').map(|(parent, _)| role(parent));
+    let is_models = subject != Subject::Any && has_word(name, "model");
+    if has_word(name, DETAILS) || parent == Some(Role::Detail) {
+        Role::Detail
+    } else if is_models
+        || has_word(name, PREDICTION)
+        || words(name).any(|word| word.starts_with("pred"))
+    {
+        Role::Prediction
+    } else if has_word(name, TRUTH) {
+        Role::Truth
+    } else if is_made_up(name) || words(name).all(is_usual) {
+        Role::Either
+    } else if is_counter(name) || is_id(name) || has_word(name, DATA) {
+        Role::Detail
+    } else {
+        Role::Unknown
+    }
+}
+
+/// Whether the name is that of the safe class's score, as `prob_0` and `p_not_vulnerable` are.
+pub fn is_of_safe_class(name: &str) -> bool {
+    has_word(name, "0 prob0 logit0 p0 no not non neg negative safe secure benign clean")
+}
+
+/// The name without the words for a class, which the scores of both classes share.
+pub fn without_class(name: &str) -> String {
+    let classes = "yes no not non pos neg positive negative safe unsafe secure insecure benign clean \
+        vul vuln vulnerable";
+    let rest = words(name).filter(|word| !is_among(word, classes));
+    rest.map(|word| word.trim_end_matches(['0', '1'])).collect()
+}
