@@ -111,7 +111,22 @@ fn the_prediction_files_of_codexglue_primevul_and_linevul_need_no_flags() {
     });
     let result = lab.result("");
     assert_eq!(metric(&result, "accuracy"), RIGHT);
-    assert_eq!(result["method"], "answers made elsewhere (id=index, label=raw_preds)");
+    assert_eq!(
+        result["methods"]["file:answers"],
+        "answers made elsewhere (id=index, label=raw_preds)"
+    );
+}
+
+#[test]
+fn a_copy_of_the_data_is_matched_by_its_code_and_not_by_its_fixes() {
+    let lab = Lab::new();
+    // Most rows are safe, and a safe row's fix is its own code.
+    let sample = |row: usize| {
+        let after = if row == 0 { code(8) } else { code(row) };
+        json!({"func_before": code(row), "func_after": after, "vul": u8::from(row == 0)})
+    };
+    lab.write_lines("data.jsonl", (0..8).map(sample));
+    lab.records(|row| with(sample(7 - row), json!({"raw_preds": true}))).has_accuracy("", 0.125);
 }
 
 #[test]
@@ -243,6 +258,7 @@ fn the_prediction_is_scored_and_never_the_truth_beside_it() {
         ("label", "answer"),
         ("answer", "Predicted Label"),
         ("label", "tinybert"),
+        ("vulnerable", "my_model"),
         ("a", "b"),
     ] {
         lab.table(&format!("id,{truth},{prediction}"), |row| {
@@ -260,6 +276,12 @@ fn the_prediction_is_scored_and_never_the_truth_beside_it() {
     lab.records(|row| json!({"text": code(row), "label": TRUTH[row], "output": word(GUESS[row])}))
         .has_accuracy("", RIGHT);
 
+    let sentence = |label: u8| ["No, it is safe.", "Yes, it is vulnerable."][usize::from(label)];
+    lab.records(
+        |row| json!({"input": code(row), "output": sentence(TRUTH[row]), "prob": CHANCE[row]}),
+    )
+    .has_the_guesses_and_their_ranking("");
+
     // The label must not stand in where the model gave no verdict.
     lab.records(|row| json!({"id": row, "label": TRUTH[row], "text": if row < 4 { word(TRUTH[row]) } else { "Hm." }}));
     assert_eq!(lab.result("")["outcomes"], json!({"answered": 4, "unparsable": 4}));
@@ -267,7 +289,10 @@ fn the_prediction_is_scored_and_never_the_truth_beside_it() {
     lab.records(
         |row| json!({"id": row, "pred": GUESS[row], "score": u8::from(GUESS[row] == TRUTH[row])}),
     );
-    assert_eq!(lab.result("")["method"], "answers made elsewhere (id=id, label=pred)");
+    assert_eq!(
+        lab.result("--out marked")["methods"]["file:answers"],
+        "answers made elsewhere (id=id, label=pred)"
+    );
 }
 
 #[test]
@@ -305,7 +330,7 @@ fn the_truth_of_the_other_tasks_is_not_scored_either() {
     }
     copy(json!({"text": "Something else."}));
     assert_eq!(
-        lab.result("--task describe")["method"],
+        lab.result("--task describe")["methods"]["file:answers"],
         "answers made elsewhere (id=id, text=text)"
     );
     copy(json!({}));
@@ -329,6 +354,12 @@ fn ambiguous_columns_are_refused_with_the_flag_that_settles_them() {
     .refuses("`tinybert`");
     lab.table("id,label,score", |row| format!("{row},{},{}", TRUTH[row], 0.5 + CHANCE[row] / 2.0))
         .refuses("--answer-map score=score");
+    lab.table("id,label,second_run", |row| format!("{row},{},{}", TRUTH[row], GUESS[row]))
+        .refuses("`second_run`");
+    lab.records(|row| json!({"func": code(row), "target": TRUTH[row], "has_notes": false}))
+        .refuses("no other column is plainly a prediction");
+    lab.table("id,pred,prob", |row| format!("{row},1,{}", if row == 2 { "#REF!" } else { "0.7" }))
+        .refuses("row 3");
     lab.records(|row| json!({"id": row, "text": code(row)})).refuses("no answers");
 
     lab.scoring("--answer-map label=guess")
@@ -365,6 +396,8 @@ fn ids_that_do_not_fit_are_refused_and_never_count_as_missing_answers() {
     lab.table("id,label", |row| format!("{},1", 100 + row))
         .refuses("8 of 8 in `id` name no sample");
     lab.table("id,label", |row| format!("{},1", 6 + row)).refuses("5 of 8");
+    lab.table("id,label", |row| format!("{}{},1", 1 + row, if row == 3 { "a" } else { "" }))
+        .refuses("such as `4a`");
     lab.table("id,target,pred", |row| format!("{},{},1", 8 - row, GUESS[row]))
         .refuses("looks like the true label");
     lab.table("id,label", |row| format!("{},{}", 1 + row / 2, GUESS[row]))
@@ -416,7 +449,7 @@ fn a_program_may_print_a_pipelines_result() {
 fn a_study_passes_the_map_on() {
     let lab = numbered_from(0);
     lab.table("id,pred_a,pred_b", |row| format!("{row},{},{}", TRUTH[row], GUESS[row]));
-    lab.write("study.toml", "[[eval]]\nname = \"given\"\ndata = \"data.jsonl\"\nmodel = \"file:answers\"\nanswer-map = [\"id=id\", \"label=pred_b\"]\n");
-    lab.run("study run study.toml --out study").exits(0);
-    assert_eq!(metric(&lab.json("report study/given")["results"][0], "accuracy"), RIGHT);
+    lab.write("study.toml", "[eval.given]\ndata = \"data.jsonl\"\nmodel = \"file:answers\"\nanswer-map = [\"id=id\", \"label=pred_b\"]\n");
+    lab.run("study study.toml --out study").exits(0);
+    assert_eq!(metric(&lab.json("report study/eval/given")["results"][0], "accuracy"), RIGHT);
 }

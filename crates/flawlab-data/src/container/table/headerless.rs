@@ -14,21 +14,31 @@ impl Header {
         head: &[u8],
         is_header: &dyn Fn(&[String]) -> bool,
     ) -> Option<Self> {
-        let mut lines = first_lines(head).filter(|(_, line)| !line.starts_with(b"```"));
+        let is_remark = |line: &[u8]| {
+            line.starts_with(b"#") && line.contains(&b' ') || line.starts_with(b"```")
+        };
+        let lines = first_lines(head).filter(|(_, line)| !is_remark(line));
+        let mut lines = lines.map_while(|(start, line)| Some((start, cells_of(line)?))).peekable();
         let mut titles = Vec::new();
         let (start, dialect, cells) = loop {
-            let (start, line) = lines.next()?;
-            let (dialect, cells) = cells_of(line)?;
-            let names: Vec<_> = cells.iter().map(|cell| column_key(cell)).collect();
-            let is_remark = line.starts_with(b"#");
+            let (start, (dialect, cells)) = lines.next()?;
             let is_prose =
-                dialect.separator == b' ' && cells.iter().skip(1).any(|cell| !is_value(cell));
-            if !is_remark && !is_prose && cells.iter().any(|cell| is_value(cell)) {
-                break (start, dialect, cells);
-            } else if !is_remark && !is_prose && is_header(&names) {
+                dialect.separator == b' ' && !cells.iter().skip(1).all(|cell| is_value(cell));
+            let names = cells.iter().filter(|cell| !is_value(cell)).map(|cell| column_key(cell));
+            if is_header(&names.collect::<Vec<_>>()) && !is_prose {
                 return None;
             }
-            titles.extend((!is_remark).then_some((dialect.separator, cells)));
+            // `vulnerable` is a column's name if numbers stand below it.
+            let below = lines.peek().map_or(&cells, |(_, (_, below))| below);
+            let is_verdict =
+                |(cell, below): (&String, &String)| is_value(cell) && !is_number(below);
+            if !is_prose
+                && (cells.iter().any(|cell| is_number(cell))
+                    || cells.iter().zip(below).any(is_verdict))
+            {
+                break (start, dialect, cells);
+            }
+            titles.push((dialect.separator, cells));
         };
         // A line of the same shape above the values is a header, whatever its names. So is a line
         // that starts with a blank, which is how pandas heads its index beside numbered columns.
@@ -40,19 +50,28 @@ impl Header {
         if titles.iter().any(has_same_shape) || (cells[0].is_empty() && is_numbering) {
             return None;
         }
-        let named = cells.iter().rposition(|cell| !cell.is_empty())? + 1;
+        // The last cell of the first row may be blank.
+        let next_row = lines.next().map(|(_, (_, cells))| cells).unwrap_or_default();
+        let filled = |cells: &Vec<String>| cells.iter().rposition(|cell| !cell.is_empty());
+        let named = filled(&cells).max(filled(&next_row))? + 1;
         let names = (1..=named).map(|number| format!("column_{number}")).collect();
         Some(Self { end: start, dialect, names, named })
     }
 }
 
+fn is_number(cell: &str) -> bool {
+    matches!(value::number(&cell.into()), Ok(Some(_)))
+}
+
 fn is_value(cell: &str) -> bool {
-    let cell = cell.into();
-    matches!(value::number(&cell), Ok(Some(_))) || value::predicted_label(&cell).is_some()
+    is_number(cell) || value::predicted_label(&cell.into()).is_some()
 }
 
 fn cells_of(line: &[u8]) -> Option<(Dialect, Vec<String>)> {
-    let found = SEPARATORS.into_iter().find(|separator| line.trim_ascii().contains(separator));
+    let found = SEPARATORS.into_iter().find(|separator| {
+        let text = if *separator == b' ' { line.trim_ascii() } else { line };
+        text.contains(separator)
+    });
     let dialect = Dialect { separator: found.unwrap_or(b'\t'), padded: true };
     let mut cells = Vec::new();
     let Split::Row(_) = dialect.split(line, true, &mut cells) else { return None };

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::column::{Column, Form, Reading};
 use super::map::{AnswerMap, Pair, choose_from, quoted};
-use super::names::{self, Role, Subject};
+use super::names::{self, Role};
 use super::scores::{self, Relation};
 use crate::models::external::{Field, value};
 
@@ -24,6 +24,7 @@ pub struct Choice<'a> {
 
 #[derive(Default, Clone, Copy)]
 struct Chosen<'c, 'a> {
+    /// The column whose answers are scored, where there is one beside `text`.
     value: Option<&'c Column<'a>>,
     text: Option<&'c Column<'a>>,
     score: Option<&'c Column<'a>>,
@@ -68,8 +69,14 @@ impl<'a> Choice<'a> {
             self.check_against_rivals(beside(value))?;
             return Ok(beside(value));
         }
-        let named = Chosen { value: None, text: one_of(&texts)?, score };
-        match copies.first() {
+        let mut named = Chosen { value: None, text: one_of(&texts)?, score };
+        // An instruction data set keeps its truth as a sentence, in `output` or `answer`.
+        let is_wanted_reply = |text: &mut &Column<'_>| {
+            text.role == Role::Either
+                && text.name != "text"
+                && text.against_truth().is_never_wrong()
+        };
+        match named.text.take_if(is_wanted_reply).or(copies.first().copied()) {
             Some(copy) => self.beside_copy(copy, named),
             None if named.text.or(score).is_some() => Ok(named),
             None => self.unnamed(None),
@@ -111,7 +118,7 @@ impl<'a> Choice<'a> {
             [Role::Prediction, Role::Either].map(|role| self.open(Form::Text, role)).concat();
         // Beside a reply there may be the prompt, and the reply that the data set wants.
         let is_not_a_reply = |text: &Column<'_>| {
-            let is_wanted_reply = || text.against_truth().is_exact();
+            let is_wanted_reply = || text.against_truth().is_never_wrong();
             text.role != Role::Prediction && (text.quotes_the_code() || is_wanted_reply())
         };
         if texts.len() > 1 && !texts.iter().all(|text| is_not_a_reply(text)) {
@@ -220,42 +227,50 @@ impl<'a> Choice<'a> {
 
     /// Looks for the answer among columns whose names say nothing. `perfect` is what remains.
     fn unnamed<'c>(&'c self, perfect: Option<Chosen<'c, 'a>>) -> Result<Chosen<'c, 'a>, String> {
-        let could_answer = |form| {
-            let mut columns = self.open(form, Role::Unknown);
-            columns.retain(|column| {
-                let agreement = column.against_truth();
-                let is_readable =
-                    agreement.unread * 2 < agreement.rows() && !column.quotes_the_code();
-                is_readable
-                    && if form == Form::Score {
-                        column.holds_probabilities() || column.field() == Field::Logit
-                    } else {
-                        !agreement.is_exact() || self.task == Task::Complete
-                    }
-            });
-            one_of(&columns)
-        };
-        let (value, score) = (could_answer(Form::Value)?, could_answer(Form::Score)?);
-        let text = if value.is_some() { None } else { could_answer(Form::Text)? };
-        let found = value.or(text).or(score);
         let copy = perfect.and_then(|perfect| perfect.value);
-        // A constant or a number between 0 and 1 is as likely a setting as an answer.
-        let is_plain = |column: &Column<'_>| {
-            let varies = column.cells().any(|cell| Some(cell) != column.cells().next());
-            copy.is_none()
-                || self.copies_data
-                || (varies && (column.form != Form::Text || column.against_truth().different > 0))
-        };
-        if found.is_some_and(is_plain) {
-            return Ok(Chosen { value, text, score });
-        }
         let truth = copy.or(self.open(Form::Value, Role::Truth).first().copied());
+        let mut unknown = [Form::Value, Form::Text, Form::Score]
+            .map(|form| self.open(form, Role::Unknown))
+            .concat();
+        unknown.retain(|column| {
+            let agreement = column.against_truth();
+            let explains = names::has_word(column.name, "explanation reasoning rationale analysis");
+            let is_prompt = column.form == Form::Text && column.quotes_the_code();
+            !(is_prompt
+                || (column.form == Form::Value && agreement.is_exact())
+                || (explains && agreement.different == 0))
+        });
+        let could_answer = |column: &&Column<'_>| {
+            let agreement = column.against_truth();
+            let is_scaled = column.form != Form::Score
+                || column.holds_probabilities()
+                || column.field() == Field::Logit;
+            // Beside the truth, a constant is as likely a setting as an answer.
+            agreement.unread * 2 < agreement.rows()
+                && is_scaled
+                && (truth.is_none() || column.varies())
+        };
+        let (scores, verdicts): (Vec<_>, Vec<_>) = unknown
+            .iter()
+            .copied()
+            .filter(could_answer)
+            .partition(|column| column.form == Form::Score);
+        let (verdict, score) = (one_of(&verdicts)?, one_of(&scores)?);
+        if let Some((verdict, score)) = verdict
+            .zip(score)
+            .filter(|(verdict, score)| Relation::of(verdict, score) == Relation::Disagrees)
+        {
+            one_of(&[verdict, score])?;
+        }
+        if verdict.or(score).is_some() {
+            return Ok(Chosen { value: verdict, text: None, score });
+        }
         let Some(truth) = truth else { return Ok(Chosen::default()) };
         let field = Field::answering(self.task).name();
-        let others: Vec<_> = found
-            .filter(|found| found.form != Form::Text)
-            .map(|found| found.name)
-            .into_iter()
+        unknown.retain(|column| column.varies() || column.against_truth().different > 0);
+        let others: Vec<_> = unknown
+            .iter()
+            .map(|column| column.name)
             .chain(self.unexplained.iter().copied())
             .collect();
         match perfect {
@@ -317,10 +332,4 @@ fn cannot_explain(text: &Column<'_>, labels: &Column<'_>) -> bool {
     }
     let has_bare_verdicts = text.cells().any(|cell| value::label(cell).is_some());
     (is_unrelated && label_of.len() > 1) || (has_bare_verdicts && text.against(labels).unread > 0)
-}
-
-/// Whether a column whose name says nothing might be an answer in a form that is not known.
-pub fn may_hide_an_answer(name: &str) -> bool {
-    matches!(names::role(name), Role::Unknown | Role::Prediction)
-        && !matches!(names::subject(name), Subject::Of(_) | Subject::Ranking)
 }

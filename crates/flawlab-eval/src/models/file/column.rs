@@ -101,6 +101,11 @@ impl Agreement {
         self.same > 0 && self.same == self.rows()
     }
 
+    /// Whether it is right wherever it can be read.
+    pub fn is_never_wrong(self) -> bool {
+        self.same > 0 && self.different == 0
+    }
+
     /// A copy of the truth stays this close when some of the data's labels were corrected since.
     pub fn is_close(self) -> bool {
         self.same > 0 && self.different * 10 <= self.same + self.different
@@ -185,7 +190,7 @@ impl<'a> Column<'a> {
             Task::Complete => subject == Subject::Of(task),
         };
         let holds_scores =
-            task == Task::Detect && (subject == Subject::Score || is_general) && all(&is_score);
+            task == Task::Detect && (subject == Subject::Score || is_general) && most(&is_score);
         let is_class_number =
             |cell: &Value| value::number(cell).is_some_and(|number| number.fract() == 0.0);
         if self.name == "text" {
@@ -194,7 +199,10 @@ impl<'a> Column<'a> {
             (task == Task::Detect).then_some(Form::Score)
         } else if holds_values {
             Some(Form::Value)
-        } else if holds_scores && (subject == Subject::Score || !all(&is_class_number)) {
+        } else if holds_scores
+            && (subject == Subject::Score
+                || cells.clone().any(|cell| is_score(cell) && !is_class_number(cell)))
+        {
             Some(Form::Score)
         } else if may_be_text
             && self.name != Field::answering(task).name()
@@ -274,6 +282,33 @@ impl<'a> Column<'a> {
         let truth: Vec<_> =
             self.rows.iter().map(|matched| Reading::truth(self.task, matched.sample)).collect();
         Agreement::of(self.readings().iter().zip(&truth))
+    }
+
+    pub fn varies(&self) -> bool {
+        let mut cells = self.cells();
+        cells.next().is_some_and(|first| cells.any(|cell| cell != first))
+    }
+
+    /// Whether a column that is no candidate might be an answer all the same, in an unknown form or
+    /// under a misleading name.
+    pub fn may_hide_an_answer(&self) -> bool {
+        let is_elsewhere = matches!(names::subject(self.name), Subject::Of(_) | Subject::Ranking);
+        let is_verdict = |cell| {
+            value::label(cell).is_some()
+                || value::score(cell).is_some_and(|score| (0.0..=1.0).contains(&score))
+        };
+        let could_answer = match self.role {
+            Role::Unknown | Role::Prediction => !is_elsewhere,
+            Role::Either if names::is_made_up(self.name) => true,
+            Role::Detail => {
+                self.task == Task::Detect
+                    && !names::is_measure(self.name)
+                    && !names::has_word(self.name, "id idx index repeat")
+                    && self.cells().all(is_verdict)
+            }
+            Role::Either | Role::Truth => false,
+        };
+        could_answer && self.varies()
     }
 
     /// Whether its cells hold the code that was asked about, as a prompt's do.

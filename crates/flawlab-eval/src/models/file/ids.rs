@@ -4,79 +4,10 @@
 //! rule some out, and the file is refused unless one is left. Predictions are never evidence, since
 //! the match with the best score would flatter the model.
 
-use std::collections::{HashMap, HashSet};
-
-use super::map::{AnswerMap, Pair, choose_from, quoted};
+use super::map::{choose_from, quoted};
+use super::matching::{Key, Matcher, Matching};
 use super::names::{self, Role};
-use super::samples::Samples;
-use super::table::Table;
 use crate::models::external::{Field, value};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Key<'a> {
-    /// The column holds ids.
-    Id(&'a str),
-    /// It holds ids after a prefix, as in `request-17`.
-    Prefixed(&'a str),
-    /// It counts the samples, from 0 or from 1.
-    Position(&'a str, u32),
-    /// It holds the functions themselves.
-    Code(&'a str),
-    /// There is one row for each sample, in order.
-    Order,
-}
-
-#[derive(Clone)]
-pub struct Matching<'a> {
-    key: Key<'a>,
-    /// For each row, its sample's position among all samples.
-    pub samples: Vec<Option<usize>>,
-}
-
-impl<'a> Matching<'a> {
-    pub fn column(&self) -> Option<&'a str> {
-        match self.key {
-            Key::Id(column) | Key::Prefixed(column) | Key::Position(column, _) => Some(column),
-            Key::Code(_) | Key::Order => None,
-        }
-    }
-
-    /// For the record of how the answers were read.
-    pub fn describe(&self) -> String {
-        match self.key {
-            Key::Position(column, 1) => format!("position={column} from 1"),
-            Key::Code(column) => format!("matched by the code in {column}"),
-            Key::Order => "in the data's order".into(),
-            _ => self.flag().to_string(),
-        }
-    }
-
-    fn flag(&self) -> Pair<'a> {
-        let field = if matches!(self.key, Key::Position(..)) { Field::Position } else { Field::Id };
-        Pair(field, self.column().unwrap_or_default())
-    }
-
-    fn unknown(&self) -> usize {
-        self.samples.iter().filter(|sample| sample.is_none()).count()
-    }
-
-    /// How many of `wanted` it has no row for.
-    fn lacks(&self, wanted: &[usize]) -> usize {
-        let found: HashSet<_> = self.samples.iter().flatten().collect();
-        wanted.iter().filter(|at| !found.contains(at)).count()
-    }
-
-    fn stays_within(&self, allowed: &[usize]) -> bool {
-        let allowed: HashSet<_> = allowed.iter().collect();
-        self.samples.iter().flatten().all(|at| allowed.contains(at))
-    }
-}
-
-pub struct Matcher<'a> {
-    pub table: &'a Table,
-    pub data: &'a Samples<'a>,
-    pub map: &'a AnswerMap,
-}
 
 impl<'a> Matcher<'a> {
     pub fn choose(&self) -> Result<Matching<'a>, String> {
@@ -86,21 +17,23 @@ impl<'a> Matcher<'a> {
         let columns = self.id_columns();
         let mut ways: Vec<_> =
             columns.iter().flat_map(|column| self.ways_to_read(column)).collect();
-        let code =
-            self.table.columns.iter().find(|column| self.data.is_code(self.table.cells(column)));
-        if columns.is_empty() || code.is_some() {
+        let is_code = |column: &&String| self.data.is_code(self.table.cells(column));
+        let mut code: Vec<_> = self.table.columns.iter().filter(is_code).collect();
+        // A column of fixes holds functions of the data too, though not the row's own.
+        code.sort_by_key(|column| names::has_word(column, "after fixed fix patched"));
+        if columns.is_empty() || !code.is_empty() {
             ways.extend(self.by_order());
         }
-        let chosen = match code {
-            Some(code) => {
-                ways.push(self.by_code(code));
-                best(ways, |way| self.rows_with_its_code(way, code)).swap_remove(0)
-            }
-            None => self.without_code(ways, &columns)?,
+        let chosen = if code.is_empty() {
+            self.without_code(ways, &columns)?
+        } else {
+            ways.extend(code.iter().map(|column| self.by_code(column)));
+            let merit = |way: &Matching<'_>| {
+                code.iter().map(|column| self.rows_with_its_code(way, column)).max().unwrap_or(0)
+            };
+            best(ways, merit).swap_remove(0)
         };
-        if code.is_none() {
-            self.check_coverage(&chosen)?;
-        }
+        self.check_coverage(&chosen)?;
         self.check_labels(&chosen)?;
         Ok(chosen)
     }
@@ -169,81 +102,6 @@ impl<'a> Matcher<'a> {
             }));
         }
         found
-    }
-
-    fn ways_to_read(&self, column: &'a str) -> Vec<Matching<'a>> {
-        let mut ways = vec![self.by_id(column)];
-        ways.extend(self.by_prefixed_id(column));
-        if let Some(numbers) = self.numbers(column) {
-            ways.extend(
-                [0, 1].into_iter().filter_map(|first| self.by_position(column, &numbers, first)),
-            );
-            ways.extend(self.data.numbers_rows.then(|| self.by_row(column, &numbers)));
-        }
-        ways
-    }
-
-    fn by_id(&self, column: &'a str) -> Matching<'a> {
-        let samples =
-            self.table.rows.iter().map(|row| self.data.with_id(&value::id(row.get(column)?)?));
-        Matching { key: Key::Id(column), samples: samples.collect() }
-    }
-
-    /// The ids without a first word that all of them share, such as `request-`.
-    fn unprefixed(&self, column: &str) -> Option<Vec<String>> {
-        let ids: Vec<_> =
-            self.table.rows.iter().map(|row| value::id(row.get(column)?)).collect::<Option<_>>()?;
-        let first = ids.first()?;
-        let word = first.find(|c: char| !c.is_alphabetic()).filter(|length| *length > 0)?;
-        let prefix = &first[..word + usize::from(first[word..].starts_with(['-', '_', ':']))];
-        ids.iter().map(|id| id.strip_prefix(prefix).map(str::to_owned)).collect()
-    }
-
-    fn by_prefixed_id(&self, column: &'a str) -> Option<Matching<'a>> {
-        let samples = self.unprefixed(column)?.iter().map(|id| self.data.with_id(id)).collect();
-        Some(Matching { key: Key::Prefixed(column), samples })
-    }
-
-    fn numbers(&self, column: &str) -> Option<Vec<u32>> {
-        let plain: Option<_> =
-            self.table.rows.iter().map(|row| value::whole_number(row.get(column)?)).collect();
-        plain.or_else(|| self.unprefixed(column)?.iter().map(|id| id.parse().ok()).collect())
-    }
-
-    /// `None` unless the numbers count exactly the samples of the split, or of all the data.
-    fn by_position(&self, column: &'a str, numbers: &[u32], first: u32) -> Option<Matching<'a>> {
-        let distinct = numbers.iter().collect::<HashSet<_>>().len();
-        let order = self.data.orders.iter().find(|order| order.len() == distinct)?;
-        let sample =
-            |number: &u32| order.get(number.checked_sub(first)? as usize).map(|at| Some(*at));
-        let samples = numbers.iter().map(sample).collect::<Option<_>>()?;
-        Some(Matching { key: Key::Position(column, first), samples })
-    }
-
-    /// The numbers as rows of the data's file, from 0. Made-up ids count dropped rows too.
-    fn by_row(&self, column: &'a str, numbers: &[u32]) -> Matching<'a> {
-        let sample = |&number: &u32| match self.data.numbers_rows {
-            true => self.data.with_id(&(u64::from(number) + 1).to_string()),
-            false => Some(number as usize).filter(|at| *at < self.data.all.len()),
-        };
-        Matching { key: Key::Position(column, 0), samples: numbers.iter().map(sample).collect() }
-    }
-
-    fn by_order(&self) -> Option<Matching<'a>> {
-        let order = self.data.orders.iter().find(|order| order.len() == self.table.rows.len())?;
-        Some(Matching { key: Key::Order, samples: order.iter().copied().map(Some).collect() })
-    }
-
-    /// Samples with the same code take their rows in turn.
-    fn by_code(&self, column: &'a str) -> Matching<'a> {
-        let mut turns = HashMap::<usize, usize>::new();
-        let samples = self.table.rows.iter().map(|row| {
-            let alike = self.data.with_code(row.get(column)?);
-            let turn = turns.entry(*alike.first()?).or_default();
-            *turn += 1;
-            Some(alike[(*turn - 1) % alike.len()])
-        });
-        Matching { key: Key::Code(column), samples: samples.collect() }
     }
 
     fn rows_with_its_code(&self, way: &Matching<'_>, column: &str) -> usize {
@@ -354,8 +212,8 @@ impl<'a> Matcher<'a> {
             (strays > 0 && (fits_shifted(1) || fits_shifted(-1)))
                 || (counts_samples && !way.stays_within(&self.data.tested))
         });
-        let is_mostly_unknown = strays * 2 > rows || strays.min(lacking) > (rows / 20).max(1);
-        if lacking == asked.len() || (lacking > 0 && (is_shifted || is_mostly_unknown)) {
+        let has_misread_ids = strays * 2 > rows || strays.min(lacking) > 1 || strays == lacking;
+        if lacking == asked.len() || (lacking > 0 && (is_shifted || has_misread_ids)) {
             return Err(self.unmatched(way));
         }
         Ok(())
@@ -424,6 +282,7 @@ impl<'a> Matcher<'a> {
 
     fn unmatched(&self, way: &Matching<'a>) -> String {
         let (asked, column) = (&self.data.orders[0], way.column().unwrap_or_default());
+        let column = if let Key::Code(code) = way.key { code } else { column };
         let rows = self.table.rows.iter().zip(&way.samples);
         let stray = rows
             .filter(|(_, sample)| sample.is_none())

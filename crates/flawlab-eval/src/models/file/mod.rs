@@ -8,6 +8,7 @@ mod column;
 mod echo;
 mod ids;
 mod map;
+mod matching;
 mod names;
 mod predictor;
 mod reading;
@@ -177,6 +178,7 @@ impl Answerer for AnswerFile {
             (unknown.len(), format!("have an id that is not in the data, such as `{example}`")),
             (repeated(answers), "repeat an earlier one; the first that is not an error counts".into()),
             (count(&|answer| answer.is_for(Task::Detect) && answer.contradicts_itself()), "have a `label` that contradicts their `text`; the label counts, unless --answer-map names the text".into()),
+            (self.answers.overruled_labels, "have a `label` that contradicts their `text`; the label was taken for the truth, so the text counts".into()),
             (count(&|answer| answer.repeat >= Some(settings.repeats)), "are later repeats, which --repeats would include".into()),
         ]
         .into_iter()

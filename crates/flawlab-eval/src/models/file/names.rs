@@ -10,14 +10,14 @@ const COUNTERS: &str = "index row row_id row_index position unnamed:_0 __index_l
 
 /// Words for things that are measured or noted about an answer.
 const DETAILS: &str = "time timestamp seconds ms latency duration elapsed tokens token usage cost \
-    length len count num n correct match error errors status reason cwe cve version name \
+    length len count num n correct match error errors status reason cwe cve \
     threshold temperature seed cached truncated logprob logprobs loss";
 /// Words for what a data set says about a sample, and for how a model was run.
 const DATA: &str = "id ids idx index hash key unnamed project repo commit file filename url link \
     func function source src prompt input instruction question sequence messages message msg date \
     language lang split fold pair group size before after fixed patch diff flaw add del dataset \
     task repeat variant outcome run trial epoch step attempt retries success ok valid parsed \
-    model engine provider note notes comment";
+    name version engine provider note notes comment";
 const TRUTH: &str = "true trues truth gt gold golden expected actual target targets ground \
     groundtruth reference ref real original orig human annotated test truelabel";
 const PREDICTION: &str =
@@ -131,11 +131,20 @@ pub fn role(name: &str) -> Role {
         Role::Truth
     } else if is_made_up(name) || words(name).all(is_usual) {
         Role::Either
-    } else if is_counter(name) || is_id(name) || has_word(name, DATA) {
+    } else if name == "model"
+        || is_counter(name)
+        || is_id(name)
+        || (has_word(name, DATA) && !matches!(subject, Subject::Score | Subject::Label))
+    {
         Role::Detail
     } else {
         Role::Unknown
     }
+}
+
+/// Whether the name says that the column is a measure of the answer, such as `correct` or `latency`.
+pub fn is_measure(name: &str) -> bool {
+    has_word(name, DETAILS)
 }
 
 /// Whether the name is that of the safe class's score, as `prob_0` and `p_not_vulnerable` are.

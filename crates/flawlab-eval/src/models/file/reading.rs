@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use flawlab_core::Task;
 use flawlab_core::run::{Protocol, Read};
 
-use super::choice::{Choice, may_hide_an_answer};
+use super::choice::Choice;
 use super::column::{Column, Form, Matched};
-use super::ids::Matcher;
 use super::map::{AnswerMap, Pair, quoted};
+use super::matching::Matcher;
 use super::names::{self, Role, Subject};
 use super::samples::Samples;
 use super::table::Table;
@@ -42,11 +42,14 @@ pub struct Answers {
     pub matching: String,
     /// The columns that answer each task.
     pub columns: BTreeMap<Task, BTreeSet<String>>,
+    /// The rows whose `text` is scored, and gives the opposite verdict to their `label`.
+    pub overruled_labels: usize,
 }
 
 impl<'a> Reader<'a> {
     pub fn read(&self) -> Result<Answers, String> {
-        let matching = Matcher { table: self.table, data: self.data, map: self.map }.choose()?;
+        let matching = Matcher { table: self.table, data: self.data, map: self.map }.choose();
+        let matching = matching.map_err(|cause| self.fault_of_form().unwrap_or(cause))?;
         // Rows that name their task may use the same columns for different things.
         let mut by_task = BTreeMap::<Option<Task>, (Vec<usize>, Vec<Matched<'_>>)>::new();
         for (at, (row, sample)) in self.table.rows.iter().zip(&matching.samples).enumerate() {
@@ -72,6 +75,16 @@ impl<'a> Reader<'a> {
                 read.columns.entry(task).or_default().extend(pairs.iter().map(Pair::to_string));
                 pairs.into_iter().for_each(|Pair(field, column)| columns.set(field, column));
             }
+            if tasks.contains(&Task::Detect)
+                && !self.map.settles(Field::Text)
+                && !columns.uses("label")
+                && columns.column(Field::Text) == Some("text")
+            {
+                let [text, label] = [("text", Form::Text), ("label", Form::Value)]
+                    .map(|(name, form)| Column::new(name, form, Task::Detect, &rows));
+                read.overruled_labels +=
+                    label.cells().next().map_or(0, |_| label.against(&text).different);
+            }
             self.add_unscored(&mut columns, &tasks, &rows);
             placed.extend(places.into_iter().zip(self.parse(
                 &rows,
@@ -90,6 +103,20 @@ impl<'a> Reader<'a> {
         placed.sort_by_key(|(place, _)| *place);
         read.all = placed.into_iter().map(|(_, answer)| answer).collect();
         Ok(read)
+    }
+
+    /// What is wrong with a file in flawlab's own form, whichever data it is for.
+    fn fault_of_form(&self) -> Option<String> {
+        let mut columns = AnswerMap::default();
+        for column in &self.table.columns {
+            let (field, _) = Field::NAMED
+                .into_iter()
+                .find(|(field, _)| field.name() == column && !self.map.settles(*field))?;
+            columns.set(field, column);
+        }
+        let rows: Vec<_> =
+            self.table.rows.iter().map(|row| Matched { row, sample: None }).collect();
+        self.parse(&rows, &columns, None).err()
     }
 
     /// The column of a field that needs no evidence.
@@ -126,28 +153,12 @@ impl<'a> Reader<'a> {
             .iter()
             .filter(|name| Some(name.as_str()) != id && !self.map.uses(name))
         {
-            let mut cells = rows.iter().filter_map(|matched| matched.row.get(name));
-            if self.data.is_code(cells.clone()) {
+            let column = Column::new(name, Form::Text, task, rows);
+            if self.data.is_code(column.cells()) {
                 copies_data = true;
-            } else if let Some(column) =
-                Column::candidate(name, task, is_only_task, rows).filter(|column| {
-                    column.role != Role::Unknown
-                        || column.form != Form::Text
-                        || column.against_truth().unread == 0
-                        || column.against_truth().same > 0
-                })
-            {
-                if column.role == Role::Unknown
-                    && column.form == Form::Score
-                    && !column.holds_probabilities()
-                {
-                    unexplained.push(name.as_str());
-                }
+            } else if let Some(column) = Column::candidate(name, task, is_only_task, rows) {
                 candidates.push(column);
-            } else if may_hide_an_answer(name)
-                && is_only_task
-                && cells.next().is_some_and(|first| cells.any(|cell| cell != first))
-            {
+            } else if (is_only_task || task == Task::Detect) && column.may_hide_an_answer() {
                 unexplained.push(name.as_str());
             }
         }
