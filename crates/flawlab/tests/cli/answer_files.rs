@@ -333,6 +333,10 @@ fn the_truth_of_the_other_tasks_is_not_scored_either() {
         lab.result("--task describe")["methods"]["file:answers"],
         "answers made elsewhere (id=id, text=text)"
     );
+    lab.records(|row| json!({"id": format!("id{row}"), "lines": [4], "ranking": [1, 4]}));
+    assert_eq!(metric(&lab.result("--task locate"), "f1"), 0.0);
+    lab.records(|row| json!({"id": format!("id{row}"), "lines": [4], "pred_lines": [0]}));
+    lab.scoring("--task locate").exits(2).says("`pred_lines`");
     copy(json!({}));
     for task in ["detect", "assess", "locate", "describe"] {
         lab.scoring(&format!("--task {task}")).exits(2).says("the data's truth");
@@ -360,6 +364,8 @@ fn ambiguous_columns_are_refused_with_the_flag_that_settles_them() {
         .refuses("no other column is plainly a prediction");
     lab.table("id,pred,prob", |row| format!("{row},1,{}", if row == 2 { "#REF!" } else { "0.7" }))
         .refuses("row 3");
+    lab.records(|row| json!({"id": row, "label": TRUTH[row], "prediction": null}))
+        .refuses("`prediction`");
     lab.records(|row| json!({"id": row, "text": code(row)})).refuses("no answers");
 
     lab.scoring("--answer-map label=guess")
@@ -382,6 +388,12 @@ fn ids_are_found_under_their_usual_names_and_spellings() {
     lab.table("", |row| GUESS[row].to_string()).has_accuracy("", RIGHT);
     lab.records(|row| json!({"code": code(7 - row), "pred": GUESS[7 - row]}))
         .has_accuracy("", RIGHT);
+    let by_id: serde_json::Map<_, _> =
+        (0..8).map(|row| ((40 + row).to_string(), json!(GUESS[row]))).collect();
+    for object in [json!(by_id), json!({"y_true": TRUTH, "y_pred": GUESS})] {
+        lab.write("answers", object.to_string());
+        lab.has_accuracy("", RIGHT);
+    }
     lab.write("answers", json!(GUESS).to_string());
     lab.has_accuracy("", RIGHT);
     lab.write("answers", json!(GUESS[1..]).to_string());
@@ -402,6 +414,16 @@ fn ids_that_do_not_fit_are_refused_and_never_count_as_missing_answers() {
         .refuses("looks like the true label");
     lab.table("id,label", |row| format!("{},{}", 1 + row / 2, GUESS[row]))
         .refuses("two different answers");
+}
+
+#[test]
+fn a_part_of_a_batch_may_count_its_requests_from_one() {
+    let lab = numbered_from(0);
+    let line = |number: usize| json!({"custom_id": format!("request-{number}"), "text": "Yes"});
+    lab.write_lines("answers", (2..6).map(line));
+    lab.refuses("--answer-map id=custom_id");
+    lab.write_lines("answers", (0..4).map(line));
+    lab.has_accuracy("--missing drop", 0.5);
 }
 
 #[test]

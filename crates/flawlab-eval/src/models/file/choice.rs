@@ -180,11 +180,13 @@ impl<'a> Choice<'a> {
     ) -> Result<Chosen<'c, 'a>, String> {
         let perfect = Chosen { value: Some(copy), ..named };
         let unclear = |rival: &Column<'a>| {
+            let field =
+                if rival.field() == Field::Confidence { Field::Score } else { rival.field() };
             format!(
                 "`{}` equals the data's truth on every row, so it may be the truth beside the prediction in `{}`, or a perfect prediction. {}",
                 copy.name,
                 rival.name,
-                choose_from([flag(rival), flag(copy)])
+                choose_from([Pair(field, rival.name), flag(copy)])
             )
         };
         if let Some(text) = named.text.filter(|text| text.against(copy).rows() > 0) {
@@ -209,6 +211,11 @@ impl<'a> Choice<'a> {
             (Some(Field::Confidence), _) => Ok(perfect),
             (Some(_), _) => Ok(by_score),
             (_, Relation::Confidence) if is_pipelines => Ok(perfect),
+            (_, Relation::Disagrees | Relation::Reversed)
+                if score.field() == Field::Confidence && score.holds_probabilities() =>
+            {
+                Err(unclear(score))
+            }
             _ if score.field() == Field::Confidence && !self.copies_data => {
                 self.unnamed(Some(perfect))
             }
@@ -318,8 +325,8 @@ fn is_lone_output(labels: &Column<'_>, score: Option<&Column<'_>>) -> bool {
         && score.is_some_and(|score| score.scores().flatten().any(|score| score < 0.5))
 }
 
-/// Whether `text` holds replies that cannot have given the labels: some are bare verdicts and others
-/// are not, or one text stands beside both labels and another does not.
+/// Whether the labels cannot have come from `text`: it holds bare verdicts with gaps among them, or
+/// the same unreadable reply beside both labels.
 fn cannot_explain(text: &Column<'_>, labels: &Column<'_>) -> bool {
     let rows = text.rows.iter().zip(text.readings()).zip(labels.readings());
     let mut label_of = HashMap::new();
@@ -330,6 +337,11 @@ fn cannot_explain(text: &Column<'_>, labels: &Column<'_>) -> bool {
                 *label_of.entry(cell).or_insert(label) != label && *reading == Reading::Unread;
         }
     }
+    let has_blank = text.rows.iter().any(|matched| {
+        matched.row.cells.get(text.name).is_some_and(value::is_blank)
+            && matched.row.get(labels.name).is_some()
+    });
     let has_bare_verdicts = text.cells().any(|cell| value::label(cell).is_some());
-    (is_unrelated && label_of.len() > 1) || (has_bare_verdicts && text.against(labels).unread > 0)
+    (is_unrelated && label_of.len() > 1)
+        || (has_bare_verdicts && (text.against(labels).unread > 0 || has_blank))
 }

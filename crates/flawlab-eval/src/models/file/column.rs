@@ -292,13 +292,23 @@ impl<'a> Column<'a> {
     /// Whether a column that is no candidate might be an answer all the same, in an unknown form or
     /// under a misleading name.
     pub fn may_hide_an_answer(&self) -> bool {
-        let is_elsewhere = matches!(names::subject(self.name), Subject::Of(_) | Subject::Ranking);
+        let subject = names::subject(self.name);
+        let is_elsewhere = matches!(subject, Subject::Of(_) | Subject::Ranking)
+            && subject != Subject::Of(self.task);
         let is_verdict = |cell| {
             value::label(cell).is_some()
                 || value::score(cell).is_some_and(|score| (0.0..=1.0).contains(&score))
         };
         let could_answer = match self.role {
-            Role::Unknown | Role::Prediction => !is_elsewhere,
+            // A model that gave no answer at all leaves its column blank.
+            Role::Prediction => {
+                return !is_elsewhere
+                    && self.rows.iter().any(|matched| matched.row.cells.contains_key(self.name));
+            }
+            Role::Unknown => !is_elsewhere,
+            Role::Either if self.task == Task::Assess && subject == Subject::Score => {
+                !self.holds_probabilities()
+            }
             Role::Either if names::is_made_up(self.name) => true,
             Role::Detail => {
                 self.task == Task::Detect

@@ -177,7 +177,24 @@ impl<'a> Matcher<'a> {
         {
             return Err(self.unmatched(&self.by_id(column)));
         }
-        only(ways)
+        let chosen = only(ways)?;
+        match self.as_count(&chosen).filter(|_| !is_whole(&chosen)) {
+            Some(rival) => only(vec![chosen, rival]),
+            None => Ok(chosen),
+        }
+    }
+
+    /// Another reading of numbers that may only count requests or rows, as in `request-3`.
+    fn as_count(&self, way: &Matching<'a>) -> Option<Matching<'a>> {
+        let (column, firsts) = match way.key {
+            Key::Prefixed(column) => (column, 0..=1),
+            Key::Id(column) if names::is_counter(column) => (column, 0..=0),
+            _ => return None,
+        };
+        let numbers = self.numbers(column)?;
+        let mut rivals =
+            firsts.filter_map(|first| self.counting(column, &numbers, first, &self.data.tested));
+        rivals.find(|rival| rival.samples != way.samples)
     }
 
     /// The rows that name no sample, apart from those for rows that were dropped from the data.
@@ -319,7 +336,7 @@ fn only(ways: Vec<Matching<'_>>) -> Result<Matching<'_>, String> {
     let cause = match (first.column(), other.column()) {
         (Some(column), Some(same)) if column == same => {
             format!(
-                "`{column}` may hold the data's ids, or count its rows from 0, and nothing in the file tells which"
+                "`{column}` may hold the data's ids, or only count the samples, and nothing in the file tells which"
             )
         }
         (one, another) => format!(
@@ -327,5 +344,13 @@ fn only(ways: Vec<Matching<'_>>) -> Result<Matching<'_>, String> {
             quoted(one.into_iter().chain(another))
         ),
     };
-    Err(format!("{cause}. {}", choose_from([first.flag(), other.flag()])))
+    // `position` counts from 0, so a count from 1 has no flag.
+    let ways = [first, other].into_iter().filter(|way| !matches!(way.key, Key::Position(_, 1)));
+    let flags: Vec<_> = ways.map(|way| way.flag()).collect();
+    match flags[..] {
+        [flag] => Err(format!(
+            "{cause}. Give --answer-map {flag} if that is right; else write each sample's id"
+        )),
+        _ => Err(format!("{cause}. {}", choose_from(flags))),
+    }
 }

@@ -122,6 +122,17 @@ impl<'a> Matcher<'a> {
     ) -> Option<Matching<'a>> {
         let distinct = numbers.iter().collect::<HashSet<_>>().len();
         let order = self.data.orders.iter().find(|order| order.len() == distinct)?;
+        self.counting(column, numbers, first, order)
+    }
+
+    /// `None` unless each number is a place in `order`.
+    pub fn counting(
+        &self,
+        column: &'a str,
+        numbers: &[u32],
+        first: u32,
+        order: &[usize],
+    ) -> Option<Matching<'a>> {
         let sample =
             |number: &u32| order.get(number.checked_sub(first)? as usize).map(|at| Some(*at));
         let samples = numbers.iter().map(sample).collect::<Option<_>>()?;

@@ -9,7 +9,7 @@ const IDS: &str = "id idx custom_id sample_id sample_idx func_id function_id exa
 const COUNTERS: &str = "index row row_id row_index position unnamed:_0 __index_level_0__ level_0";
 
 /// Words for things that are measured or noted about an answer.
-const DETAILS: &str = "time timestamp seconds ms latency duration elapsed tokens token usage cost \
+const DETAILS: &str = "at time timestamp seconds ms latency duration elapsed tokens token usage cost \
     length len count num n correct match error errors status reason cwe cve \
     threshold temperature seed cached truncated logprob logprobs loss";
 /// Words for what a data set says about a sample, and for how a model was run.
@@ -20,8 +20,7 @@ const DATA: &str = "id ids idx index hash key unnamed project repo commit file f
     name version engine provider note notes comment";
 const TRUTH: &str = "true trues truth gt gold golden expected actual target targets ground \
     groundtruth reference ref real original orig human annotated test truelabel";
-const PREDICTION: &str =
-    "hat guess response responses reply generated generation llm flagged detected";
+const PREDICTION: &str = "hat guess response responses reply generated generation flagged detected";
 const FILLER: &str = "is has raw final base of";
 
 const SUBJECTS: [(Subject, &str); 8] = [
@@ -119,7 +118,7 @@ pub fn role(name: &str) -> Role {
     };
     // What a nested object says is the answer only if the object itself is.
     let parent = name.split_once('.').map(|(parent, _)| role(parent));
-    let is_models = subject != Subject::Any && has_word(name, "model");
+    let is_models = subject != Subject::Any && has_word(name, "model llm");
     if has_word(name, DETAILS) || parent == Some(Role::Detail) {
         Role::Detail
     } else if is_models
@@ -131,7 +130,7 @@ pub fn role(name: &str) -> Role {
         Role::Truth
     } else if is_made_up(name) || words(name).all(is_usual) {
         Role::Either
-    } else if name == "model"
+    } else if is_among(name, "model llm")
         || is_counter(name)
         || is_id(name)
         || (has_word(name, DATA) && !matches!(subject, Subject::Score | Subject::Label))

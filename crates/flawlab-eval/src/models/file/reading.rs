@@ -158,7 +158,11 @@ impl<'a> Reader<'a> {
                 copies_data = true;
             } else if let Some(column) = Column::candidate(name, task, is_only_task, rows) {
                 candidates.push(column);
-            } else if (is_only_task || task == Task::Detect) && column.may_hide_an_answer() {
+            } else if (is_only_task
+                || task == Task::Detect
+                || names::subject(name) == Subject::Of(task))
+                && column.may_hide_an_answer()
+            {
                 unexplained.push(name.as_str());
             }
         }
@@ -180,6 +184,11 @@ impl<'a> Reader<'a> {
                 .iter()
                 .find(is_ranking)
                 .map(String::as_str));
+            if let Some(ranking) = ranking.filter(|_| !self.map.settles(Field::Lines)) {
+                pairs.retain(|&Pair(field, column)| {
+                    field != Field::Lines || !is_truth_beside_ranking(column, ranking, rows)
+                });
+            }
             pairs.extend(ranking.map(|column| Pair(Field::Ranking, column)));
         }
         Ok(pairs)
@@ -270,4 +279,17 @@ impl<'a> Reader<'a> {
         }
         Ok(answers)
     }
+}
+
+/// Whether `lines` are the data's flaw lines, and not those that the model's ranking starts with.
+fn is_truth_beside_ranking(lines: &str, ranking: &str, rows: &[Matched<'_>]) -> bool {
+    let is_at_odds = |matched: &Matched<'_>| {
+        let [lines, ranking] =
+            [lines, ranking].map(|column| matched.row.get(column).and_then(value::lines));
+        lines.zip(ranking).is_some_and(|(lines, ranking)| {
+            ranking.iter().take(lines.len()).any(|line| !lines.contains(line))
+        })
+    };
+    rows.iter().any(is_at_odds)
+        && Column::new(lines, Form::Value, Task::Locate, rows).against_truth().is_exact()
 }

@@ -37,7 +37,14 @@ impl Table {
         let is_column =
             |name: &str| names::is_usual(name) || (map.uses(name) && !names::is_made_up(name));
         let mut table = Self::default();
-        for (place, cells) in flawlab_data::read_predictions(path, limits, &is_column)? {
+        let mut records = flawlab_data::read_predictions(path, limits, &is_column)?;
+        if let [(place, only)] = &records[..]
+            && let Some(rows) = rows_within(only, &is_column)
+        {
+            records =
+                (1..).zip(rows).map(|(row, cells)| (Place { row, ..*place }, cells)).collect();
+        }
+        for (place, cells) in records {
             let cells = flattened(unwrapped(cells));
             table.columns.extend(cells.keys().cloned());
             table.rows.push(Row { place, cells });
@@ -96,6 +103,36 @@ impl Table {
             }
         }
     }
+}
+
+/// The rows of a file that is one JSON object: of a list for each column, or of an answer for each id.
+fn rows_within(
+    object: &Map<String, Value>,
+    is_column: &dyn Fn(&str) -> bool,
+) -> Option<Vec<Map<String, Value>>> {
+    if object.keys().any(|name| is_column(name)) {
+        let lists: Vec<_> =
+            object.iter().filter_map(|(name, list)| Some((name, list.as_array()?))).collect();
+        let length = lists.first()?.1.len();
+        let has_one_id = object.iter().any(|(name, cell)| names::is_id(name) && !cell.is_array());
+        let row = |at: usize| {
+            lists.iter().map(|(name, list)| ((*name).clone(), list[at].clone())).collect()
+        };
+        let is_table =
+            !has_one_id && length > 2 && lists.iter().all(|(_, list)| list.len() == length);
+        return is_table.then(|| (0..length).map(row).collect());
+    }
+    let row = |(id, answer): (&String, &Value)| {
+        let mut row = match answer {
+            Value::Object(members) => {
+                members.iter().map(|(name, cell)| (column_key(name), cell.clone())).collect()
+            }
+            _ => Map::from_iter([("prediction".to_owned(), answer.clone())]),
+        };
+        row.entry("id").or_insert_with(|| id.as_str().into());
+        row
+    };
+    (object.len() > 2).then(|| object.iter().map(row).collect())
 }
 
 /// Puts the reply or the result into one cell, where a program spreads it over a row.
