@@ -25,6 +25,7 @@ mod public_url;
 mod record;
 mod reply;
 mod special_text;
+mod stored;
 mod tokenizer;
 mod truncation;
 mod wait;
@@ -38,6 +39,7 @@ pub use budget::TokenBudget;
 pub use endpoint::Endpoint;
 pub use options::{EndpointOptions, Provider};
 pub use public_url::public_url;
+pub use stored::stored_reply;
 
 /// How often a waiting thread looks whether it should stop.
 const POLL: Duration = Duration::from_millis(20);

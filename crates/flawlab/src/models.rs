@@ -16,8 +16,8 @@ use flawlab_core::{ModelError, Task};
 use flawlab_data::Limits;
 use flawlab_endpoint::{Endpoint, EndpointOptions, Provider, TokenBudget, public_url};
 use flawlab_eval::{
-    AnswerFile, Baseline, Cache, Classes, EvalError, Judge, Model, NamedModel, Probed, Program,
-    RunFolder, Templates, Trained,
+    AnswerFile, AnswerMap, Baseline, Cache, Classes, EvalError, Judge, Model, NamedModel, Probed,
+    Program, RunFolder, Templates, Trained,
 };
 use flawlab_gnn::{GnnError, GraphSpecialist};
 use flawlab_guard::{Analyzers, Bounds, DEFAULT_BOUNDS, Tool};
@@ -90,6 +90,7 @@ pub struct Models<'a> {
     /// Whether a model of each kind has been opened.
     has_endpoint: AtomicBool,
     has_local: AtomicBool,
+    answer_map: AnswerMap,
 }
 
 impl<'a> Models<'a> {
@@ -101,6 +102,7 @@ impl<'a> Models<'a> {
             bounds: DEFAULT_BOUNDS,
             has_endpoint: false.into(),
             has_local: false.into(),
+            answer_map: AnswerMap::default(),
         }
     }
 
@@ -110,6 +112,10 @@ impl<'a> Models<'a> {
 
     pub fn with_bounds(self, bounds: Bounds) -> Self {
         Self { bounds, ..self }
+    }
+
+    pub fn with_answer_map(self, answer_map: AnswerMap) -> Self {
+        Self { answer_map, ..self }
     }
 
     pub fn cache(&self) -> Cache {
@@ -175,9 +181,12 @@ impl<'a> Models<'a> {
     ) -> Result<NamedModel, Failure> {
         let name = public_name(given);
         let model = match given.split_once(':') {
-            Some(("file", path)) => {
-                Ok(Model::direct(AnswerFile::read(Path::new(path), limits, tasks)?))
-            }
+            Some(("file", path)) => Ok(Model::direct(AnswerFile::read(
+                Path::new(path),
+                limits,
+                tasks,
+                &self.answer_map,
+            )?)),
             Some(("cmd", line)) => {
                 Program::new(line, self.flags.max_reply_bytes, self.flags.timeout)
                     .map(Model::direct)

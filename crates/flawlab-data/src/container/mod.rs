@@ -7,6 +7,7 @@ mod json_table;
 mod parquet;
 mod sqlite;
 mod table;
+pub mod unnamed;
 mod window;
 mod workbook;
 

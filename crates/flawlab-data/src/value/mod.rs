@@ -6,6 +6,7 @@ pub mod chat;
 pub mod date;
 pub mod lines;
 pub mod names;
+mod predicted;
 mod python;
 pub mod reply;
 pub mod wrapped;
@@ -16,6 +17,7 @@ use flawlab_core::Severity;
 use serde_json::Value;
 
 use crate::text::unify_line_ends;
+pub use predicted::predicted_label;
 
 pub type Parsed<T> = Result<Option<T>, &'static str>;
 

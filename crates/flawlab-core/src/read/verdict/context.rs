@@ -170,13 +170,15 @@ impl Context {
 
         let follows_fix = self.said_yes && self.after_advice && frame.role != Role::Conclusion;
         // "Races: the code has none" is one item of a checklist.
-        let is_item = !opens_reply && frame.role == Role::Step && matches!(frame.words, [Word::Flaw(kinds), Word::Colon, ..] if !kinds.is_empty());
+        let is_item = !opens_reply
+            && frame.role == Role::Step
+            && matches!(frame.words, [Word::Flaw(kinds), Word::Colon, ..] if !kinds.is_empty());
         let subject = match (claim.subject, frame.place) {
             (_, Some(Revision)) => Revision,
             _ if follows_fix && !claim.vulnerable => Revision,
             (WholeCode | Same | Unplaced, _) if frame.has_exception && !claim.vulnerable => Rest,
             (WholeCode | Same | Unplaced, _) if is_item && !claim.vulnerable => Part,
-(WholeCode, _) if self.in_part && !clause.words.contains(&Word::Code) => Part,
+            (WholeCode, _) if self.in_part && !clause.words.contains(&Word::Code) => Part,
             (Same | Unplaced, Some(place)) => place,
             (Same, None) => self.topic.unwrap_or(WholeCode),
             (Remark, None) if opens_reply => WholeCode,

@@ -60,5 +60,5 @@ fn denial(claims: &[PlacedClaim]) -> Option<&PlacedClaim> {
             .iter()
             .all(|other| other.claim.kinds.is_empty() || other.claim.kinds.overlaps(kinds));
     let ends_short_reply = denial.is_closing && !denial.is_in_long_analysis();
-(is_only_topic || ends_short_reply || denial.is_opening()).then_some(denial)
+    (is_only_topic || ends_short_reply || denial.is_opening()).then_some(denial)
 }

@@ -249,7 +249,7 @@ const WORDS: &[(Word, &str)] = &[
     (Word::Of, "of, known as, related to, such as, like, namely, as"),
     (Word::In, "in, within, inside, on, at, throughout"),
     (Word::Against, "from, against"),
-(Word::Preposition, "for, with, about, than, after, before"),
+    (Word::Preposition, "for, with, about, than, after, before"),
     (Word::Preposition, "into, through, via, under, upon, regarding"),
     (Word::By, "by"),
     (Word::Or, "or"),
@@ -361,8 +361,8 @@ pub fn words(sentence: &str) -> Vec<Word> {
             .find_map(|length| Some((*LEXICON.get(&rest[..length].join(" "))?, length)));
         let (word, length) = listed.unwrap_or_else(|| (by_shape(first), 1));
         // "Does not present a flaw" uses the word as a verb.
-        let is_verb =
-            *first == "present" && matches!(words[..], [.., Word::Do | Word::To] | [.., Word::Do, Word::Not]);
+        let is_verb = *first == "present"
+            && matches!(words[..], [.., Word::Do | Word::To] | [.., Word::Do, Word::Not]);
         words.push(if is_verb { Word::Have } else { word });
         // The commas of "is not, however, safe" end no clause.
         if let [.., Word::Be | Word::Not, Word::Pause, aside, Word::Pause] = words[..]

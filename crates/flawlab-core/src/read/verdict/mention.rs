@@ -101,8 +101,8 @@ impl<'a> Lead<'a> {
                 A | APossible | The | This | Filler | Possible | Sign | Other | Vulnerable => {}
                 Pause | Or if joins_adjectives => {}
                 // "A confirmed flaw".
- Find if matches!(before[..at].last(), Some(A | The)) => {}
- Of if matches!(before[..at].last(), Some(Sign | Possible)) => {}
+                Find if matches!(before[..at].last(), Some(A | The)) => {}
+                Of if matches!(before[..at].last(), Some(Sign | Possible)) => {}
                 Unknown | Piece | Exist if may_be_adjective && unlisted < MOST_ADJECTIVES => {
                     unlisted += 1;
                 }
