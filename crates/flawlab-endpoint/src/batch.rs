@@ -83,7 +83,7 @@ impl<'a> Batch<'a> {
 
     fn work(&self, sink: &ReplySink<'_>) {
         while let Some((index, is_probe)) = self.next() {
-            let request = self.endpoint.keep_as_text(&self.requests[index], self.cancel);
+            let request = self.endpoint.as_sent(&self.requests[index], self.cancel);
             match self.answer(index, &request, is_probe, false) {
                 Some((reply, None)) => sink(index, reply),
                 Some((reply, Some(doubt))) => {

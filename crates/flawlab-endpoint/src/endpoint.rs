@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Mutex, OnceLock};
 
-use flawlab_core::generator::{Generator, Message, Observed, ReplySink, Request, Role};
+use flawlab_core::generator::{
+    Generator, Message, NEUTRAL_SYSTEM, Observed, ReplySink, Request, Role,
+};
 use flawlab_core::{Cancel, ModelError};
 use reqwest::Url;
 use serde_json::json;
@@ -132,12 +134,28 @@ impl Endpoint {
         known.clone().unwrap_or_default()
     }
 
+    /// `request`, with the changes that this server and its model need.
+    pub(crate) fn as_sent<'a>(&self, request: &'a Request, cancel: &Cancel) -> Cow<'a, Request> {
+        let mut sent = self.keep_as_text(request, cancel);
+        let has_system = request.messages.first().is_some_and(|first| first.role == Role::System);
+        if !has_system && !request.fills && self.refuses_without_system(cancel) {
+            sent.to_mut().messages.insert(0, Message::new(Role::System, NEUTRAL_SYSTEM));
+            self.record.warn(&format!(
+                "its chat template tells it to refuse questions about security unless there is a \
+                 system message, so prompts without one got \"{NEUTRAL_SYSTEM}\""
+            ));
+        }
+        sent
+    }
+
+    /// A server does not always show its template, so this goes by the names that it gives.
+    fn refuses_without_system(&self, cancel: &Cancel) -> bool {
+        let weights = self.listing(cancel).weights;
+        weights.values().chain([&self.name]).any(|name| has_refusing_template(name))
+    }
+
     /// `request`, with any text that this server would take for a special token made harmless.
-    pub(crate) fn keep_as_text<'a>(
-        &self,
-        request: &'a Request,
-        cancel: &Cancel,
-    ) -> Cow<'a, Request> {
+    fn keep_as_text<'a>(&self, request: &'a Request, cancel: &Cancel) -> Cow<'a, Request> {
         let mut kept = Cow::Borrowed(request);
         for (turn, message) in request.messages.iter().enumerate() {
             let candidates = special_text::candidates(&message.content);
@@ -202,6 +220,12 @@ impl Endpoint {
     }
 }
 
+/// The first DeepSeek-Coder has such a template, and V2 does not.
+fn has_refusing_template(model: &str) -> bool {
+    let name = model.to_lowercase().replace(['-', '_', ' '], "");
+    name.contains("deepseekcoder") && !name.contains("deepseekcoderv2")
+}
+
 impl Generator for Endpoint {
     fn identity(&self) -> BTreeMap<String, String> {
         let named_route = Some(self.address.interface).filter(|it| *it == Interface::Responses);
@@ -211,6 +235,7 @@ impl Generator for Endpoint {
             ("model", Some(self.name.clone())),
             ("url", Some(self.address.public())),
             ("reasoning_effort", self.options.reasoning_effort.clone()),
+            ("system", has_refusing_template(&self.name).then(|| NEUTRAL_SYSTEM.to_owned())),
         ];
         parts.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
     }

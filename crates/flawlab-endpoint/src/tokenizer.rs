@@ -35,7 +35,7 @@ impl Tokenizer {
             return None;
         }
         let request = Request { messages: messages.to_vec(), ..Request::default() };
-        let messages = &endpoint.keep_as_text(&request, cancel).messages;
+        let messages = &endpoint.as_sent(&request, cancel).messages;
         let Some(count) = ask(endpoint, messages, cancel)
             .or_else(|| ask(endpoint, &without_system_role(messages)?, cancel))
         else {

@@ -6,6 +6,7 @@ use flawlab_code::{Normalize, normalize};
 use flawlab_core::predictor::Input;
 use flawlab_core::run::{Case, Settings, Warning};
 use flawlab_core::{Sample, TEST, TRAIN, Task, limited, seed};
+use flawlab_data::DataSet;
 use rayon::prelude::*;
 
 use crate::EvalError;
@@ -31,7 +32,7 @@ pub struct Selection {
     pub(crate) tasks: Vec<Task>,
     pub(crate) warnings: Vec<Warning>,
     /// Whether flawlab made up the data's ids, by numbering its rows from 1.
-    pub numbers_rows: bool,
+    pub(crate) numbers_rows: bool,
     position: HashMap<String, usize>,
     split: Option<String>,
     data: Vec<Grouped>,
@@ -41,11 +42,15 @@ pub struct Selection {
 
 impl Selection {
     pub fn new(
-        data: Vec<Sample>,
-        train: Option<Vec<Sample>>,
+        data: DataSet,
+        train: Option<DataSet>,
         settings: &Settings,
         steps: Normalize,
     ) -> Result<Self, EvalError> {
+        let DataSet { samples: data, summary } = data;
+        let mut caveats = summary.caveats();
+        caveats.extend(train.iter().flat_map(|train| train.summary.caveats()));
+        let train = train.map(|train| train.samples);
         let expand = |samples, is_wanted| {
             if is_wanted { flawlab_data::add_fixes(samples) } else { Ok(samples) }
         };
@@ -60,7 +65,9 @@ impl Selection {
         let train = has_train.then_some(train);
         let mut selection =
             Self { normalize: steps, split, data, train, starter, ..Self::default() };
-        selection.draw_cases(settings)?;
+        selection.numbers_rows = summary.numbers_rows();
+        selection.draw_cases(settings, summary.label_hint())?;
+        selection.warnings.extend(caveats.into_iter().map(Warning::general));
         let tested: Vec<_> = selection.cases.iter().map(|case| &case.sample).collect();
         let has_pairs = !flawlab_core::pairs(tested.iter().copied()).is_empty();
         if settings.paired && !has_pairs && selection.tasks.contains(&Task::Detect) {
@@ -116,14 +123,31 @@ impl Selection {
         }
     }
 
-    fn draw_cases(&mut self, settings: &Settings) -> Result<(), EvalError> {
+    /// `label_hint` says how to get labels, for data that lacks them.
+    fn draw_cases(
+        &mut self,
+        settings: &Settings,
+        label_hint: Option<String>,
+    ) -> Result<(), EvalError> {
         let tested = self.tested();
+        if let Some(hint) = &label_hint
+            && settings.tasks == [Task::Detect]
+            && tested.iter().all(|known| known.sample.label.is_none())
+        {
+            return Err(EvalError::Usage(hint.clone()));
+        }
         let (mut chosen, mut tasks, mut warnings) =
             (BTreeMap::<usize, Vec<Task>>::new(), Vec::new(), Vec::new());
         for &task in &settings.tasks {
             let mut rows: Vec<_> =
                 (0..tested.len()).filter(|&row| tested[row].sample.has_truth(task)).collect();
             let with_truth = rows.len();
+            if task == Task::Detect && with_truth < tested.len() {
+                let (lost, hint) = (tested.len() - with_truth, label_hint.as_deref());
+                let text = format!("Samples left out because they have no label: {lost}.");
+                let text = hint.map_or(text.clone(), |hint| format!("{text} {hint}"));
+                warnings.push(Warning::general(text));
+            }
             if settings.probe.is_some() {
                 rows = paired_rows(&tested)?;
                 let lost = with_truth - rows.len();

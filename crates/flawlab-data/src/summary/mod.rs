@@ -67,9 +67,7 @@ impl Summary {
         let hint = self.files.iter().find_map(|file| file.label_hint.as_ref())?;
         Some(format!("{hint}."))
     }
-}
 
-impl Summary {
     /// Whether flawlab made up the ids of some file, by numbering its rows from 1.
     pub fn numbers_rows(&self) -> bool {
         self.transforms.iter().any(|transform| transform.starts_with("ids are row numbers"))

@@ -81,15 +81,16 @@ impl Evaluation {
                 "{name}: names that start with null: are the baselines'"
             )));
         }
-        let samples =
-            flawlab_data::load(&self.data, &ReadOptions::default()).map_err(error)?.samples;
-        let settings =
-            Settings { data_hash: flawlab_data::fingerprint(&samples), ..self.settings.clone() };
+        let data = flawlab_data::load(&self.data, &ReadOptions::default()).map_err(error)?;
+        let settings = Settings {
+            data_hash: flawlab_data::fingerprint(&data.samples),
+            ..self.settings.clone()
+        };
         let function =
             Function { task: settings.tasks[0], answer: Box::new(move |code| model(code).0) };
         let evaluation = flawlab_eval::Evaluation::new(
             self.data.clone(),
-            Selection::new(samples, None, &settings, Normalize::FULL).map_err(error)?,
+            Selection::new(data, None, &settings, Normalize::FULL).map_err(error)?,
             vec![NamedModel { name: name.into(), model: Model::direct(function) }],
             Templates::new(None).map_err(error)?,
             settings,

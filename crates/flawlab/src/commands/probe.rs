@@ -197,15 +197,14 @@ fn plan(args: &Args, models: &Models<'_>) -> Result<Probing, Failure> {
         "a model that writes text",
     ));
     let warnings = unused::refuse(unused, args.model_flags.shared_flags)?;
-    let data = args.data_flags.load(&args.data)?.samples;
+    let data = args.data_flags.load(&args.data)?;
     let train = args.train.as_ref().map(|train| args.data_flags.load(train)).transpose()?;
-    let train = train.map(|train| train.samples);
     let own = subject.answerer.as_ref().and_then(Model::normalize);
     let normalize = prompt.normalize.or(own).unwrap_or(Normalize::FULL);
     let oracle = args.oracle.clone().zip(subject.oracle.as_ref());
     let settings = Settings {
-        data_hash: flawlab_data::fingerprint(&data),
-        train_hash: train.as_deref().map(flawlab_data::fingerprint),
+        data_hash: flawlab_data::fingerprint(&data.samples),
+        train_hash: train.as_ref().map(|train| flawlab_data::fingerprint(&train.samples)),
         tasks: vec![Task::Detect],
         split: args.split.clone(),
         paired: true,

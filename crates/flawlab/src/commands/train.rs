@@ -7,6 +7,7 @@ use clap::value_parser;
 use flawlab_code::Normalize;
 use flawlab_core::trained::{Balance, Contrast, Decay, Method, Pooling, Record, WIDTHS};
 use flawlab_core::{Sample, Task};
+use flawlab_data::DataSet;
 use flawlab_eval::EvalError;
 use flawlab_nn::{Base, Dtype, Kind, Student};
 use flawlab_train::{Choices, Outcome, Session, Sources, Training, default_base};
@@ -274,7 +275,13 @@ fn plan_graphs(args: &Args) -> Result<Training, Failure> {
 }
 
 fn load(args: &Args) -> Result<(Vec<Sample>, Sources), Failure> {
-    let mut samples = args.data_flags.load(&args.data)?.samples;
+    let DataSet { mut samples, summary } = args.data_flags.load(&args.data)?;
+    if let Some(hint) = summary.label_hint()
+        && args.task == Task::Detect
+        && summary.unlabelled == summary.samples
+    {
+        return Err(Failure::Invalid(hint));
+    }
     let data_hash = flawlab_data::fingerprint(&samples);
     if args.paired {
         samples = flawlab_data::add_fixes(samples)?;

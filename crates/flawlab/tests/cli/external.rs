@@ -15,7 +15,7 @@ fn a_file_answers_by_id_with_text_or_fields() {
         json!({"id": "id0", "task": "locate", "text": "Line 4."}),
         json!({"id": "typo", "label": 1}),
     ]);
-    let report = lab.eval("--model file:answers.jsonl --task all");
+    let report = lab.eval("--model file:answers.jsonl --task all --missing drop");
     let results = report["results"].as_array().unwrap();
     assert_eq!(results[0]["outcomes"], json!({"answered": 3, "refused": 1, "not_analysed": 16}));
     assert_eq!(results.iter().map(|result| &result["scored"]).collect::<Vec<_>>(), [2, 1, 2, 1]);
@@ -49,7 +49,7 @@ fn repeats_are_separate_answers() {
         "answers.jsonl",
         [("id0", 0, 1), ("id0:fixed", 0, 0), ("id0", 1, 0), ("id0:fixed", 1, 0)].map(answer),
     );
-    let report = lab.eval("--model file:answers.jsonl --repeats 2");
+    let report = lab.eval("--model file:answers.jsonl --repeats 2 --missing drop");
     assert_eq!(
         (&report["results"][0]["scored"], metric(&report["results"][0], "net")),
         (&json!(4), 0.5)
@@ -145,7 +145,7 @@ fn a_file_keeps_its_variants_apart_and_is_doubted_where_it_contradicts_itself() 
             json!({"id": "id1", "task": "detect", "text": "No", "label": 1}),
         ],
     );
-    let report = lab.eval("--model file:answers.jsonl --task detect,assess");
+    let report = lab.eval("--model file:answers.jsonl --task detect,assess --missing drop");
     assert_eq!([1, 2].map(|at| metric(&report["results"][at], "accuracy")), [1.0, 0.0]);
     assert!(
         report["results"][2]["variant"] == "context" && warns(&report, "contradicts their `text`")

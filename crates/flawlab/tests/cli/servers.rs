@@ -83,3 +83,17 @@ fn secrets_in_a_url_are_nowhere_and_two_hidden_paths_share_no_answers() {
     assert!(!ran.out.contains("walrus") && !ran.err.contains("walrus"));
     assert_eq!(lab.shell("grep -r walrus .").status().unwrap().code(), Some(1));
 }
+
+#[test]
+fn a_model_whose_template_would_refuse_gets_a_system_message() {
+    let server = Server::new(|_, request| {
+        let has_system = request["messages"][0]["role"] == "system";
+        reply(if has_system { "Yes" } else { "I'm sorry, but I can't assist with that." })
+    });
+    let model = |name| format!("--model openai:{name}@{}", server.url);
+    let report = Lab::new().eval(&model("DeepSeek-Coder-6.7B-Instruct"));
+    assert_eq!(report["results"][0]["outcomes"], json!({"answered": 20}));
+    assert!(warns(&report, "unless there is a system message"));
+    let other = Lab::new().eval(&model("deepseek-coder-v2"));
+    assert_eq!(other["results"][0]["outcomes"], json!({"refused": 20}));
+}

@@ -9,6 +9,7 @@ use flawlab_code::Normalize;
 use flawlab_core::run::{ContextMode, Protocol, Read, Run, Settings, Warning};
 use flawlab_core::trained::Explainer;
 use flawlab_core::{Cancel, Outcome, Task};
+use flawlab_data::DataSet;
 use flawlab_endpoint::Provider;
 use flawlab_eval::{
     AnswerMap, Bench, Evaluation, Judge, Model, NamedModel, Recheck, RunFolder, Selection, Session,
@@ -218,14 +219,13 @@ fn plan(
     let asking = args.prompt.asking(&templates, &tasks);
     let unused = applicable::unused(args, models, &named, &templates, &asking);
     let warnings = unused::refuse(unused, args.model_flags.shared_flags)?;
-    let load = |source: &String| args.data_flags.load(source).map(|data| data.samples);
+    let load = |source: &String| args.data_flags.load(source);
     let (starter, starter_name): (fn() -> _, _) = match bench {
         Some(_) => (flawlab_data::starter_prompts, "starter prompts"),
         None => (flawlab_data::starter, STARTER),
     };
-    let data = source.map(|source| args.data_flags.load(source)).transpose()?;
-    let numbers_rows = data.as_ref().is_some_and(|data| data.summary.numbers_rows());
-    let data = data.map_or_else(starter, |data| data.samples);
+    let data = source.map(load).transpose()?;
+    let data = data.unwrap_or_else(|| DataSet { samples: starter(), ..DataSet::default() });
     let train = args.train.as_ref().map(load).transpose()?;
     let prompt = &args.prompt;
     let normalize = prompt
@@ -233,8 +233,8 @@ fn plan(
         .or(bench.as_ref().map(|_| Normalize::NONE))
         .unwrap_or_else(|| shared_normalize(&named));
     let settings = Settings {
-        data_hash: flawlab_data::fingerprint(&data),
-        train_hash: train.as_deref().map(flawlab_data::fingerprint),
+        data_hash: flawlab_data::fingerprint(&data.samples),
+        train_hash: train.as_ref().map(|train| flawlab_data::fingerprint(&train.samples)),
         tasks,
         split: args.split.clone(),
         paired: args.paired,
@@ -254,7 +254,6 @@ fn plan(
     };
     let mut selection = Selection::new(data, train, &settings, normalize)?;
     warnings.into_iter().for_each(|text| selection.warn(text));
-    selection.numbers_rows = numbers_rows;
     let name = source.cloned().unwrap_or_else(|| starter_name.to_owned());
     Ok(Evaluation::new(name, selection, named, templates, settings, protocol, bench)?)
 }
