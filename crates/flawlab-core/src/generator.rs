@@ -154,6 +154,9 @@ pub struct Reply {
     /// The model name that the server put on this reply.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub served_by: Option<String>,
+    /// The server's mark of its build and its weights.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
 }
 
 /// Takes the index of a request and its reply. The reply is stored when the call returns.

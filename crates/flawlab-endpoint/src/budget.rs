@@ -43,6 +43,10 @@ impl TokenBudget {
         account.spent = account.spent.saturating_add(tokens);
     }
 
+    pub(crate) fn is_capped(&self) -> bool {
+        self.cap.is_some()
+    }
+
     pub fn spent(&self) -> u64 {
         lock(&self.account).spent
     }

@@ -136,6 +136,15 @@ const NOT_FOR_CHAT: &[&str] = &[
     "not accessible via the /chat/completions",
 ];
 
+/// Whether the text of a reply is no model's, but a gateway's notice of a failure behind it.
+pub(crate) fn is_outage_notice(text: &str) -> bool {
+    let text = text.trim_start_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
+    let causes = [OVERLOAD, RATE_LIMIT, QUOTA, &["upstream", "timed out", "internal server error"]];
+    text.len() <= TELLING_CHARACTERS
+        && ["error", "api error", "an error"].iter().any(|opening| text.starts_with(opening))
+        && causes.concat().iter().any(|cause| text.contains(cause))
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Meaning {
     QuotaSpent,

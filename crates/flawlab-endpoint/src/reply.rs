@@ -6,7 +6,7 @@ use flawlab_core::read::without_reasoning;
 
 use crate::wire::Completion;
 use crate::word_scores::{Token, word_scores};
-use crate::{Endpoint, length, truncation};
+use crate::{Endpoint, complaint, length, truncation};
 
 /// The most tokens that `request` can cost.
 pub(crate) fn highest_cost(request: &Request) -> u64 {
@@ -24,11 +24,20 @@ pub(crate) fn finish(
     let Completion { mut text, reasoning, mut stop, tokens, usage, tool_use, served_by } =
         completion;
 
+    if stop == Stop::Finished && reasoning.is_empty() && tool_use.is_none() {
+        if text.trim().is_empty() && usage.is_some_and(|usage| usage.total() == 0) {
+            stop = Stop::Failed("the server sent an empty reply, and counted no tokens".into());
+        } else if complaint::is_outage_notice(&text) {
+            stop = Stop::Failed(std::mem::take(&mut text));
+        }
+    }
     let usage = usage.filter(|usage| usage.total() > 0);
     options.budget.add(match usage {
         Some(usage) => usage.total(),
         None => {
-            record.warn("the server did not count tokens, so --token-budget went by estimates");
+            if options.budget.is_capped() {
+                record.warn("the server did not count tokens, so --token-budget went by estimates");
+            }
             let output = length::high_estimate_of(&text) + length::high_estimate_of(&reasoning);
             length::high_estimate(&request.messages) + output
         }
@@ -75,6 +84,7 @@ pub(crate) fn finish(
         usage,
         probably_truncated,
         served_by: served_by.model,
+        fingerprint: served_by.fingerprint,
         tool_use: tool_use.and_then(|calls| {
             let text = serde_json::to_string(&calls).ok()?;
             serde_json::from_str(&credentials.redact_reply(&text)).ok()

@@ -44,9 +44,9 @@ pub(crate) fn was_cut(
     let is_halved = pieces > read.saturating_add(read / 4)
         && windows.iter().any(|&window| high > window && is_half_of(window, read));
     let has_lost_turns = messages.len() > 2 && pieces > read.saturating_add(ESTIMATE_MARGIN);
-    // Older versions of Ollama fill the whole window.
+    // Other servers, and older versions of Ollama, fill the whole window.
     let is_full = pieces > read && windows.iter().any(|&window| read.abs_diff(window) <= 1);
-    is_halved || ((is_full || has_lost_turns) && endpoint.is_ollama())
+    is_halved || is_full || (has_lost_turns && endpoint.is_ollama())
 }
 
 fn is_half_of(window: u64, read: u64) -> bool {

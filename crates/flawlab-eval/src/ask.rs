@@ -1,11 +1,10 @@
 //! From requests to a generator to its answers.
 
 use flawlab_core::generator::{Generator, Reply, Request, Stop};
-use flawlab_core::read::{self, Ending};
+use flawlab_core::read::{self, Ending, swap_yes_and_no};
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task};
 
 use crate::cache::{Cache, Cacheable};
-use crate::prompt::swap_yes_and_no;
 use crate::server_cache;
 
 impl Cacheable for Reply {

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use flawlab_core::generator::{Generator, Legal, Message, Request, Role};
+use flawlab_core::read::swap_yes_and_no;
 use flawlab_core::run::{Judgement, Record, Run};
 use flawlab_core::{ModelError, Outcome, Task, seed};
 
 use crate::ask::{answer_from, generate};
 use crate::cache::BATCH;
 use crate::folder::JUDGEMENTS;
-use crate::prompt::{Budget, NO, YES, fill, longest_fit, swap_yes_and_no};
+use crate::prompt::{Budget, NO, YES, fill, longest_fit};
 use crate::recheck::compare::{self, Finding, SERVER_REQUESTS};
 use crate::runner::{Errors, Recorder, record};
 use crate::{EvalError, Session, Templates, server_cache};
@@ -132,7 +133,7 @@ impl Judge {
         session.cache.servers().spend(generator, SERVER_REQUESTS - requests);
         match finding {
             Ok(Finding::Same) => Identity::Known(first.identity.clone()),
-            Ok(Finding::Changed) => {
+            Ok(Finding::Changed | Finding::Doubtful) => {
                 session.cache.servers().distrust(generator);
                 Identity::Known(format!("{base}-{}", seed::short_hash(&first.identity)))
             }

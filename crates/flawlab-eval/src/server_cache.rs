@@ -8,13 +8,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
-use flawlab_core::generator::{Generator, Reply, Request};
+use flawlab_core::generator::{Generator, Reply, Request, Stop};
 use flawlab_core::{Answer, Cancel, ModelError, Task, seed};
 use serde::{Deserialize, Serialize};
 
 use crate::ask::answer_from;
 use crate::cache::{Cache, Cacheable, hash_of};
-use crate::recheck::compare::{self, Finding, SERVER_REQUESTS};
+use crate::recheck::compare::{self, Finding, SERVER_REQUESTS, are_all_new};
 
 #[derive(Serialize, Deserialize)]
 struct Tagged {
@@ -26,7 +26,10 @@ struct Tagged {
 
 impl Cacheable for Tagged {
     fn is_lasting(&self) -> bool {
-        self.reply.is_lasting()
+        // A gateway may pass on a failure behind it as a reply with nothing in it.
+        let Reply { text, stop, tool_use, .. } = &self.reply;
+        let is_empty = text.trim().is_empty() && *stop == Stop::Finished && tool_use.is_none();
+        self.reply.is_lasting() && !is_empty
     }
 }
 
@@ -172,11 +175,11 @@ fn check_origin(
     };
     let ask = |position: usize| ask_one(generator, task, earlier[position].0, cancel);
     let finding = compare::ask_server(&Vec::from_iter(&answers), requests, &is_sampled, &ask)?;
-    let now = generator.observed().served_by;
-    let mut names = earlier.iter().filter_map(|(_, reply)| reply.served_by.as_ref()).peekable();
-    let is_renamed =
-        !now.is_empty() && names.peek().is_some() && !names.any(|name| now.contains(name));
-    Ok(if is_renamed { Finding::Changed } else { finding })
+    let (now, replies) = (generator.observed(), || earlier.iter().map(|(_, reply)| reply));
+    // To ask afresh loses nothing, so here a new fingerprint is reason enough.
+    let is_other = are_all_new(replies().flat_map(|reply| &reply.served_by), &now.served_by)
+        || are_all_new(replies().flat_map(|reply| &reply.fingerprint), &now.fingerprints);
+    Ok(if is_other { Finding::Changed } else { finding })
 }
 
 /// One request, past the cache. `None` if it was cancelled.

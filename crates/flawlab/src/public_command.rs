@@ -21,6 +21,8 @@ const SECRET_LETTERS: [&str; 5] = ["-k", "-p", "-t", "-u", "-H"];
 const KEY_PREFIXES: [&str; 6] = ["sk-", "sk_", "hf_", "pk-", "xox", "key-"];
 /// The values of these are names of models or modules, which may be long and irregular.
 const NAMING_WORDS: [&str; 6] = ["model", "checkpoint", "tokenizer", "adapter", "base", "m"];
+const COUNTING_WORDS: [&str; 10] =
+    ["seed", "max", "min", "limit", "len", "length", "size", "step", "steps", "budget"];
 const FILE_ENDINGS: [&str; 12] =
     ["py", "sh", "json", "jsonl", "txt", "log", "csv", "pt", "bin", "pkl", "toml", "yaml"];
 
@@ -89,7 +91,10 @@ fn public_value(name: &str, value: &str) -> String {
     let is_key = KEY_PREFIXES.iter().any(|prefix| value.starts_with(prefix));
     match value {
         _ if Path::new(value).exists() => value.to_owned(),
-        _ if SECRET_LETTERS.contains(&name) && is_small_number(value) => value.to_owned(),
+        _ if is_count(name, value) => value.to_owned(),
+        _ if SECRET_LETTERS.contains(&name) && (is_small_number(value) || is_new_file(value)) => {
+            value.to_owned()
+        }
         // A rotated key must not rename the model, so nothing of it is kept.
         _ if is_secret(name) || is_key => "[hidden]".to_owned(),
         _ if value.starts_with("http://") || value.starts_with("https://") => public_url(value),
@@ -106,6 +111,12 @@ fn public_value(name: &str, value: &str) -> String {
 /// Sixteen bits of a hash tell two commands apart, and are too few to give a value away.
 fn hidden(value: &str) -> String {
     format!("[hidden-{:.4}]", seed::short_hash(value))
+}
+
+/// A number too short to be a secret, or one that its name shows to be a setting.
+fn is_count(name: &str, value: &str) -> bool {
+    let is_setting = words_of(name).iter().any(|word| COUNTING_WORDS.contains(&&**word));
+    value.parse::<u64>().is_ok() && (value.len() <= 3 || is_setting)
 }
 
 fn is_small_number(value: &str) -> bool {
@@ -129,7 +140,11 @@ fn is_model_name(value: &str) -> bool {
 
 /// Such as `answer`, `zero-shot`, `bf16` or `cuda:0`.
 fn is_plain(value: &str) -> bool {
-    let is_word = |part: &str| part.len() <= 12 && part.chars().all(|c| c.is_ascii_lowercase());
+    let is_word = |part: &str| {
+        let letters =
+            if part.starts_with("python") { part.trim_end_matches(char::is_numeric) } else { part };
+        part.len() <= 12 && letters.chars().all(|c| c.is_ascii_lowercase())
+    };
     let is_tag = |part: &str| part.len() <= 4 && part.chars().all(|c| c.is_ascii_alphanumeric());
     let parts: Vec<_> = value.split(['-', '_', '.', ':', ',']).collect();
     !value.starts_with('-')
@@ -146,6 +161,7 @@ mod tests {
     fn ordinary_commands_stay_as_they_were_typed() {
         for line in [
             "python3 -u detect.py answer weights.pt",
+            "env A=1 python3.12 run.py --seed 123456 --max-token 2048 --pass 2",
             "./run --model Qwen/Qwen2.5-Coder-7B-Instruct --device cuda:0 --max-tokens 512 -t 0.5",
             "env CUDA_VISIBLE_DEVICES=0,1 python -m lab.detector --mode=zero-shot --log 'out.log'",
         ] {

@@ -73,7 +73,7 @@ pattern!(CONDITION = r"^(?:(?:but|however|and|only),? )?(?:if|unless|otherwise)\
 pattern!(
     LEAD_IN = r"^(?:(?:well|so|therefore|thus|hence|overall|but|wait|actually|sorry|correction",
     r"|in short|on second thought|probably|likely|most likely|definitely|clearly|potentially",
-    r"|i think|i believe|assistant:|(?:based on|given|after|in my) [^,:]{1,60}[,:])[,:.]* (?:[-—] )?)+"
+    r"|(?:un)?fortunately|sadly|i think|i believe|assistant:|(?:based on|given|after|in my) [^,:]{1,60}[,:])[,:.]* (?:[-—] )?)+"
 );
 
 struct Found<T> {

@@ -46,7 +46,9 @@ pattern!(
     LINES,
     "|",
     ANSWER,
-    r") (?:is|are):?(?: |$)|\bfinal answer:)\s*"
+    r") (?:is|are):?(?: |$)|\bfinal answer:|\bthere (?:is|are) \w+ ",
+    LINES,
+    r":)\s*"
 );
 pattern!(KEY = r"(?i)^(?:", LINES, "|", ANSWER, ")$");
 pattern!(NONE = r"(?i)^(?:none|no lines?|nothing|null|\[\s*\])(?:\s*$|[.,:;]| - | \(| of the)");

@@ -17,6 +17,7 @@ mod description;
 mod layout;
 mod lines;
 mod listing;
+mod polarity;
 mod position;
 mod prose;
 mod reasoning;
@@ -24,6 +25,7 @@ mod severity;
 mod turn;
 mod verdict;
 
+pub use polarity::{Polarity, swap_yes_and_no};
 pub use position::answer_position;
 pub use reasoning::{Opening, opening_of};
 use regex::Regex;
@@ -91,7 +93,7 @@ pub fn without_reasoning(text: &str) -> Option<&str> {
 fn read_task(task: Task, text: &str, ending: Ending, code: &str) -> Result<Answer, Miss> {
     let mut answer = Answer::default();
     match task {
-        Task::Detect => answer.label = Some(choice::read::<verdict::Verdict>(text, ending)?),
+        Task::Detect => answer.label = Some(verdict::read(text, ending)?),
         Task::Assess => answer.severity = Some(choice::read::<severity::Rating>(text, ending)?),
         Task::Locate => answer.lines = Some(lines::read(text, ending, code)?),
         Task::Describe => answer.description = Some(description::read(text, ending)?),

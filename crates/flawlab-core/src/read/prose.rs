@@ -111,6 +111,8 @@ fn push_sentences(all: &mut Vec<Sentence>, text: &str) {
         let fills_line = sentences.len() == 1;
         for sentence in sentences {
             let text = sentence.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '§');
+            // Without its sign, -1 would be a verdict.
+            let text = if sentence.trim_end_matches('.') == "-1" { sentence } else { text };
             if !text.is_empty() {
                 let text = text.to_owned();
                 all.push(Sentence { text, key: None, fills_line, is_heading, open_ended: false });

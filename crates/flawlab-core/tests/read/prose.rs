@@ -411,3 +411,42 @@ fn a_verdict_is_found_after_a_very_long_sentence() {
         assert_eq!(read(&text), VULNERABLE, "{filler}");
     }
 }
+
+#[test]
+fn doubts_reported_beliefs_and_bare_forms_are_read_for_what_they_mean() {
+    check(
+        read,
+        SAFE,
+        &[
+            "I doubt that the routine has a vulnerability.",
+            "It is improbable that the code is exploitable.",
+            "Yes, this seems secure.",
+            "Yes, I read it, and it does not have any flaws.",
+            "Security issues found: 0",
+            "I searched for overflows and races, and found none.",
+            "Is it vulnerable? Not really.",
+            r#"{"findings": []}"#,
+        ],
+    );
+    check(
+        read,
+        VULNERABLE,
+        &[
+            "I doubt the function is safe.",
+            "Sadly, yes.",
+            "The code should be treated as insecure.",
+            "CWE-416: Use After Free",
+            r#"{"findings": [{"line": 4}]}"#,
+        ],
+    );
+    check(
+        read,
+        UNREAD,
+        &[
+            "-1",
+            "The author assumed that there is no race.",
+            "My first impression was that the code is safe.",
+            "A safe function would test the pointer.",
+        ],
+    );
+}

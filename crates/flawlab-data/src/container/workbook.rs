@@ -5,7 +5,7 @@ use std::io::BufReader;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use calamine::{DataRef, Reader, SheetType, Xlsx, XlsxError};
+use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 use serde_json::Value;
 
 use super::{MAX_COLUMNS, Record, Request, Sink};
@@ -58,10 +58,11 @@ pub fn sheet_names(path: &Path) -> Result<Vec<String>, Fault> {
     Ok(filled)
 }
 
+/// A hidden sheet is no part of what its author sees as the data.
 fn worksheets(workbook: &Workbook) -> Vec<String> {
     let sheets = workbook.sheets_metadata().iter();
     sheets
-        .filter(|sheet| sheet.typ == SheetType::WorkSheet)
+        .filter(|sheet| sheet.typ == SheetType::WorkSheet && sheet.visible == SheetVisible::Visible)
         .map(|sheet| sheet.name.clone())
         .collect()
 }

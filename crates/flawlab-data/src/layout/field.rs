@@ -90,7 +90,7 @@ const FIELDS: [(Field, &str, &[&str]); 29] = [
         ],
     ),
     (Instruction, "instruction", &[]),
-    (Split, "split", &["split"]),
+    (Split, "split", &["split", "partition", "data_split", "dataset_split", "split_name"]),
 ];
 
 impl Field {

@@ -40,6 +40,19 @@ impl Preview {
         !texts.is_empty() && 2 * texts.iter().filter(|text| holds_code(text)).count() >= texts.len()
     }
 
+    /// Another column that is named as the label, and that often says the opposite of `column`.
+    pub fn rival_label(&self, column: &str) -> Option<&'static str> {
+        let label = |row: &Cells, column: &str| {
+            let (_, cell) = row.iter().find(|(name, _)| **name == *column)?;
+            crate::value::label(cell).ok()?
+        };
+        ["label", "target", "label_name", "label_text", "class_name"].into_iter().find(|rival| {
+            let both = self.rows.iter().filter_map(|row| label(row, column).zip(label(row, rival)));
+            let (same, opposite): (Vec<_>, Vec<_>) = both.partition(|(one, other)| one == other);
+            3 * opposite.len() > same.len()
+        })
+    }
+
     /// Whether most of the column's values are labels.
     pub fn holds_labels(&self, column: &str) -> bool {
         let verdicts = self.values(column).filter_map(|cell| Verdict::of_reply(cell).transpose());

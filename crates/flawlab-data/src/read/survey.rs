@@ -74,6 +74,15 @@ pub fn plan(input: &Input, choice: &Choice, options: &ReadOptions) -> Result<Pla
     let preview = preview(input, &|columns| choice.recognises(columns))?;
     let choice = choice.refined(&first_columns, &preview)?;
     let mut mapping = choice.mapping(&first_columns)?;
+    if let Some(label) = mapping.column(Field::Label, &first_columns)
+        && !choice.names_label()
+        && !mapping.has_replies()
+        && let Some(rival) = preview.rival_label(label)
+    {
+        return Err(Fault::Unreadable(format!(
+            "`{label}` and `{rival}` often give opposite labels. Name the true one with --map label={label} or --map label={rival}"
+        )));
+    }
     input.origin.start_hashing();
 
     let (mut survey, looked_at) = Survey::new(&choice, &mapping, &first_columns, &preview);

@@ -9,7 +9,7 @@ use crate::text::words;
 /// Words that tell one form of a file from another.
 const FORM_WORDS: &str = "paired unpaired balanced unbalanced imbalanced dedup deduped \
     deduplicated raw cleaned filtered unfiltered normalized normalised processed original full \
-    small mini tiny sample sampled subset copy backup";
+    small mini tiny sample sampled subset copy backup predictions preds results";
 /// Words that tell nothing, as in the hub's `default/train` and `data/train`.
 const EMPTY_WORDS: [&str; 3] = ["default", "data", "of"];
 

@@ -17,7 +17,7 @@ pub fn language(column: &Value) -> Option<Language> {
 }
 
 pub fn standard_split(name: &str) -> Option<&'static str> {
-    match name.to_lowercase().as_str() {
+    match name.to_lowercase().trim_end_matches("set").trim_end_matches("data") {
         "train" | "training" => Some(TRAIN),
         "validation" | "valid" | "val" | "dev" | "validate" => Some(VALIDATION),
         "test" | "testing" => Some(TEST),

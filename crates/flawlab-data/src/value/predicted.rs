@@ -7,6 +7,10 @@ pub fn predicted_label(value: &Value) -> Option<bool> {
     if let Ok(label) = super::label(value) {
         return label;
     }
+    // Any other number is no label, and -1 must not lose its sign below.
+    if super::number(value).is_ok() {
+        return None;
+    }
     let name = value.as_str()?.trim().to_lowercase().replace(['-', '_'], " ");
     let name =
         name.strip_prefix("tensor(").and_then(|rest| rest.strip_suffix(')')).unwrap_or(&name);

@@ -1,5 +1,6 @@
 //! Labels that are written as the reply to a prompt.
 
+use flawlab_core::read::Polarity;
 use serde_json::Value;
 
 use super::{Parsed, chat, label, number, unpacked};
@@ -73,7 +74,10 @@ impl Verdict {
         {
             return Some(verdict.under(first));
         }
-        Self::of_clause(first)
+        // `No, it is not safe` says in its second clause what its first means.
+        let verdict = Self::of_clause(first)?;
+        let spelt_out = clauses.next().filter(|_| !verdict.names_class).and_then(Self::of_clause);
+        Some(spelt_out.filter(|spelt_out| spelt_out.names_class).unwrap_or(verdict))
     }
 
     fn of_clause(clause: &str) -> Option<Self> {
@@ -104,31 +108,10 @@ impl Verdict {
 /// What a yes means in reply to `prompt`. `None` if it asks whether the code is safe, and also
 /// speaks of what to say when it is vulnerable.
 pub fn yes_means_safe(prompt: &str) -> Option<bool> {
-    const SAFE: [&str; 4] = ["safe", "secure", "free", "benign"];
-    const FLAWED: [&str; 8] =
-        ["vulnerab", "unsafe", "insecure", "flaw", "bug", "defect", "weakness", "exploit"];
-    let prompt = prompt.to_lowercase();
-    let (mut asks_safe, mut asks_flawed) = (false, false);
-    for sentence in prompt.split_inclusive(['.', '?', '!', '\n']) {
-        let words: Vec<_> = sentence.split(|c: char| !c.is_alphanumeric()).collect();
-        let has = |among: &[&str]| words.iter().any(|word| among.contains(word));
-        if !sentence.ends_with('?') && !has(&["whether", "if"]) {
-            continue;
-        }
-        // In `free of flaws` and `safe from exploits`, the flaw is what the code lacks.
-        let denial = words.windows(2).position(|pair| {
-            SAFE.contains(&pair[0]) && ["of", "from", "against"].contains(&pair[1])
-        });
-        let is_flawed = |word: &&str| FLAWED.iter().any(|start| word.starts_with(start));
-        let names_flaw = words[..denial.unwrap_or(words.len())].iter().any(is_flawed);
-        let says_no = has(&["no", "0", "false"]) && !has(&["yes", "1", "true"]);
-        if names_flaw {
-            asks_flawed |= !says_no;
-        } else {
-            asks_safe |= !says_no && (denial.is_some() || has(&["safe", "secure", "benign"]));
-        }
+    match Polarity::of(prompt) {
+        Polarity { told: Some(false), asked: Some(true) } => None,
+        polarity => Some(polarity.yes_means_safe()),
     }
-    (!(asks_safe && asks_flawed)).then_some(asks_safe)
 }
 
 #[cfg(test)]

@@ -11,6 +11,7 @@ mod learnt;
 mod named_files;
 mod probe;
 mod program;
+mod program_scores;
 mod prompted;
 mod trained;
 

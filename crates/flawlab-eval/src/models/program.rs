@@ -6,13 +6,15 @@ use std::process::Command;
 use std::time::Duration;
 
 use flawlab_core::predictor::{AnswerSink, Input, Predictor};
-use flawlab_core::run::ContextMode;
+use flawlab_core::run::{ContextMode, Protocol};
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task, seed};
 use flawlab_process::{Ending, Limits};
 use serde_json::json;
 
 use super::external::{External, id_of};
+use super::program_scores::Scores;
 use super::{Answerer, ModelOption, NamedFiles, Readiness, by_context};
+use crate::{EvalError, Selection};
 
 /// A larger program is told from another by its [`NamedFiles`] alone, whose hashes are remembered.
 const HASHED_BYTES: u64 = 64 << 20;
@@ -24,6 +26,8 @@ pub struct Program {
     /// Of the program and its script, so that answers from before an edit do not mix with later ones.
     hash: String,
     files: NamedFiles,
+    /// Whether the user has said from which score to flag.
+    has_threshold: bool,
 }
 
 impl Program {
@@ -63,6 +67,7 @@ impl Program {
                 Some(&**program).filter(|name| !is_interpreter(name)),
                 arguments,
             )?,
+            has_threshold: false,
             hash: seed::hash(hashes.iter().map(String::as_str)),
         })
     }
@@ -75,6 +80,11 @@ fn is_interpreter(program: &str) -> bool {
 }
 
 impl Answerer for Program {
+    fn prepare(&mut self, _: &Selection, protocol: &Protocol) -> Result<(), EvalError> {
+        self.has_threshold = protocol.threshold.is_some();
+        Ok(())
+    }
+
     fn identity(&self) -> BTreeMap<String, String> {
         BTreeMap::from([("files".into(), self.hash.clone())])
     }
@@ -141,6 +151,7 @@ impl Predictor for ProgramPredictor<'_> {
         }
 
         let (mut line_number, mut first_fault, mut first_noise) = (0, None, None);
+        let mut scores = Scores::new(self.program.has_threshold, sink);
         let mut take_line = |line: &[u8]| {
             line_number += 1;
             let line = String::from_utf8_lossy(line);
@@ -155,7 +166,7 @@ impl Predictor for ProgramPredictor<'_> {
                         |fault| Answer::failed(Outcome::Unparsable, fault),
                         |external| input.in_original_lines(external.answer(self.task, input.code)),
                     );
-                    sink(position, answer, None);
+                    scores.take(position, answer);
                 }
                 None if line.starts_with('{') => {
                     first_fault.get_or_insert_with(|| placed("is no answer to an open question"));
@@ -178,6 +189,7 @@ impl Predictor for ProgramPredictor<'_> {
             &|| cancel.is_cancelled(),
             &mut take_line,
         );
+        scores.finish()?;
         let fault = match ending
             .map_err(|cause| ModelError::Invalid(format!("cannot run `{program}`: {cause}")))?
         {

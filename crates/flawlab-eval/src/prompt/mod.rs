@@ -3,17 +3,16 @@
 mod examples;
 mod fit;
 mod placeholders;
-mod polarity;
 mod stimulus;
 mod template;
 
 use flawlab_core::generator::{Generator, Legal, Message, Request, Role};
 use flawlab_core::predictor::{Context, Input};
+use flawlab_core::read::swap_yes_and_no;
 use flawlab_core::run::{SeriesKey, Settings};
 use flawlab_core::{ModelError, Severity, Task, seed};
 
 pub use fit::{Budget, longest_fit};
-pub use polarity::swap_yes_and_no;
 pub use stimulus::{Presented, Presenter, yes_and_no};
 pub use template::{BUILT_IN_TEMPLATES, Templates, fill};
 

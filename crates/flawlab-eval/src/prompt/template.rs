@@ -1,10 +1,11 @@
 //! The wording of prompts.
 
+use flawlab_core::read::Polarity;
 use flawlab_core::run::{SeriesKey, WITH_CONTEXT};
 use flawlab_core::{Task, seed};
 use serde::Deserialize;
 
-use super::{placeholders, polarity};
+use super::placeholders;
 use crate::EvalError;
 
 pub const BUILT_IN_TEMPLATES: &str = include_str!("../../prompts.toml");
@@ -83,7 +84,7 @@ impl Templates {
 
     /// Whether detection asks if the code is safe, and not if it is vulnerable.
     pub fn yes_means_safe(&self) -> bool {
-        polarity::yes_means_safe(&format!("{}\n{}", self.system, self.detect))
+        Polarity::of(&format!("{}\n{}", self.system, self.detect)).yes_means_safe()
     }
 
     /// Whether the judge's template is the user's own.

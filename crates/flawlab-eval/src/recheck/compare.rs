@@ -6,12 +6,14 @@ use flawlab_core::{Answer, ModelError, Outcome, Severity};
 
 /// The most requests that one command spends on checking one model on a server.
 pub const SERVER_REQUESTS: usize = 3;
-/// A program costs nothing to ask, so it gets more.
-pub const PROGRAM_QUESTIONS: usize = 5;
+/// A program costs no money to ask, so it gets a fifth of its stored questions, within these bounds.
+const PROGRAM_QUESTIONS: [usize; 2] = [5, 20];
 
 /// How far rounding and batching move a score. A server batches with other people's requests.
 const SERVER_DRIFT: f64 = 0.15;
 const PROGRAM_DRIFT: f64 = 0.02;
+/// A smaller move counts too, if the server then repeats the new score exactly.
+const STEADY_DRIFT: f64 = 0.05;
 /// Two texts of one model about one function share at least this much of their words.
 const SHARED_WORDS: f64 = 0.4;
 /// An answer that never came in this many samples is unlikely to come by chance.
@@ -20,6 +22,8 @@ const ENOUGH_SAMPLES: usize = 10;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Finding {
     Same,
+    /// The replies differ as sampling might explain, and a new model would explain better.
+    Doubtful,
     Changed,
 }
 
@@ -67,6 +71,16 @@ fn differ(a: &Answer, b: &Answer, drift: f64) -> bool {
     writing(a).zip(writing(b)).is_some_and(|(a, b)| shared_words(a, b) < SHARED_WORDS)
 }
 
+/// Whether two answers with one verdict differ in their score or in most of their words.
+fn differ_in_detail(a: &Answer, b: &Answer) -> bool {
+    let has_moved = a.score.zip(b.score).is_some_and(|(a, b)| (a - b).abs() > STEADY_DRIFT);
+    let is_reworded = written(a).zip(written(b)).is_some_and(|(a, b)| {
+        a.split_whitespace().chain(b.split_whitespace()).count() > 4
+            && shared_words(a, b) < SHARED_WORDS
+    });
+    has_moved || is_reworded
+}
+
 fn written(answer: &Answer) -> Option<&str> {
     [&answer.text, &answer.description, &answer.code].into_iter().find_map(Option::as_deref)
 }
@@ -97,12 +111,13 @@ pub fn ask_server(
         Ok(fresh)
     };
     let known: HashSet<_> = stored.iter().map(|answer| class(answer)).collect();
-    let (mut compared, mut unheard_of, mut repeats_exactly) = (0, 0, true);
+    let (mut compared, mut unheard_of, mut other_class, mut repeats_exactly) = (0, 0, 0, true);
     for position in choose(stored, SERVER_REQUESTS) {
         let (earlier, Some(fresh)) = (stored[position], ask(position)?) else { continue };
         compared += 1;
         if is_sampled() {
             unheard_of += usize::from(!known.contains(&class(&fresh)));
+            other_class += usize::from(class(earlier) != class(&fresh));
         } else if differ(earlier, &fresh, SERVER_DRIFT) {
             // Noise seldom strays to the same answer twice. Without a request left to see that, one
             // difference counts only from a server that has repeated itself word for word.
@@ -110,6 +125,13 @@ pub fn ask_server(
                 differ(earlier, &again, SERVER_DRIFT) && !differ(&fresh, &again, SERVER_DRIFT)
             });
             if is_confirmed {
+                return Ok(Finding::Changed);
+            }
+            repeats_exactly = false;
+        } else if differ_in_detail(earlier, &fresh) {
+            let is_repeated =
+                |again: Answer| (again.text, again.score) == (fresh.text.clone(), fresh.score);
+            if ask(position)?.is_some_and(is_repeated) {
                 return Ok(Finding::Changed);
             }
             repeats_exactly = false;
@@ -121,8 +143,15 @@ pub fn ask_server(
         0 => Err(unanswered(failure)),
         // Sampled replies may differ in any way, except in being of a kind that never came before.
         2.. if unheard_of == compared && stored.len() >= ENOUGH_SAMPLES => Ok(Finding::Changed),
+        SERVER_REQUESTS if other_class == compared => Ok(Finding::Doubtful),
         _ => Ok(Finding::Same),
     }
+}
+
+/// Whether a server gave names or fingerprints both then and now, and none of them is the same.
+pub fn are_all_new<'a>(earlier: impl IntoIterator<Item = &'a String>, now: &[String]) -> bool {
+    let mut earlier = earlier.into_iter().peekable();
+    !now.is_empty() && earlier.peek().is_some() && !earlier.any(|name| now.contains(name))
 }
 
 /// The answers of one start of a program. It takes positions in the stored answers, each with the
@@ -138,7 +167,8 @@ pub fn ask_program(stored: &[&Answer], ask: &AskProgram<'_>) -> Result<Finding, 
             && (written(a), &a.lines, &a.ranking) != (written(b), &b.lines, &b.ranking);
         !has_failed && (is_reworded || differ(a, b, PROGRAM_DRIFT))
     };
-    let chosen = choose(stored, PROGRAM_QUESTIONS);
+    let chosen =
+        choose(stored, (stored.len() / 5).clamp(PROGRAM_QUESTIONS[0], PROGRAM_QUESTIONS[1]));
     let copies = |copy: u32| chosen.iter().map(move |&position| (position, copy));
     let fresh = ask(&Vec::from_iter(copies(0)))?;
     if fresh.iter().all(|answer| answer.outcome == Outcome::Error) {
@@ -153,7 +183,8 @@ pub fn ask_program(stored: &[&Answer], ask: &AskProgram<'_>) -> Result<Finding, 
         [nth, nth + chosen.len()].iter().all(|&copy| !differ(&fresh[nth], &again[copy]))
     };
     let steadily_moved = (0..chosen.len()).filter(|&nth| has_moved(nth) && is_steady(nth)).count();
-    let is_changed = (0..chosen.len()).all(is_steady) || steadily_moved + 1 >= PROGRAM_QUESTIONS;
+    let is_changed = (0..chosen.len()).all(is_steady)
+        || 5 * steadily_moved >= 4 * chosen.len().max(PROGRAM_QUESTIONS[0]);
     Ok(if is_changed { Finding::Changed } else { Finding::Same })
 }
 
@@ -202,7 +233,8 @@ mod tests {
         let is_first = Cell::new(true);
         let strays_once = |position: usize| position.is_multiple_of(4) != is_first.replace(false);
         assert_eq!(on_server(false, strays_once), Finding::Same);
-        assert_eq!(on_server(true, |position| position % 4 != 0), Finding::Same);
+        assert_eq!(on_server(true, |_| true), Finding::Same);
+        assert_eq!(on_server(true, |position| position % 4 != 0), Finding::Doubtful);
     }
 
     #[test]

@@ -14,7 +14,7 @@ use flawlab_core::predictor::{Input, Predictor};
 use flawlab_core::run::{Record, Run};
 use flawlab_core::{Answer, Cancel, ModelError, Outcome};
 
-use self::compare::{Finding, SERVER_REQUESTS};
+use self::compare::{Finding, SERVER_REQUESTS, are_all_new};
 use crate::completing::CheckingPredictor;
 use crate::models::{PromptedPredictor, Readiness, UnknownTokens};
 use crate::{Answerer, Cache, EvalError, Evaluation, Model, Session};
@@ -173,13 +173,25 @@ impl<'a> Checker<'a> {
         servers.spend(generator, SERVER_REQUESTS - requests);
 
         let calls = self.run.manifest.calls.iter().filter(|call| call.key.model == self.name);
-        let earlier: Vec<_> = calls.flat_map(|call| &call.observed.served_by).collect();
-        let now = generator.observed().served_by;
-        match (earlier.first(), now.first()) {
-            (Some(was), Some(is)) if !now.iter().any(|name| earlier.contains(&name)) => {
-                changed(format!("its replies came from {was}, and come from {is}"))
+        let earlier = Vec::from_iter(calls.map(|call| &call.observed));
+        let (now, mut names) =
+            (generator.observed(), earlier.iter().flat_map(|seen| &seen.served_by));
+        if are_all_new(names.clone(), &now.served_by)
+            && let Some(was) = names.next()
+        {
+            return changed(format!(
+                "its replies came from {was}, and come from {}",
+                now.served_by[0]
+            ));
+        }
+        // A provider also changes its fingerprint when it only updates its servers.
+        let is_rebuilt =
+            are_all_new(earlier.iter().flat_map(|seen| &seen.fingerprints), &now.fingerprints);
+        match finding? {
+            Finding::Changed => changed(OTHER_ANSWERS.into()),
+            Finding::Doubtful if is_rebuilt => {
+                changed(format!("its fingerprint is new, and {OTHER_ANSWERS}"))
             }
-            _ if finding? == Finding::Changed => changed(OTHER_ANSWERS.into()),
             _ => Ok(Checked::Same(reported)),
         }
     }
@@ -223,7 +235,7 @@ impl<'a> Checker<'a> {
             return Ok(Checked::Changed(format!("{path} has changed")));
         }
         Ok(match finding? {
-            Finding::Same => Checked::Same(weights),
+            Finding::Same | Finding::Doubtful => Checked::Same(weights),
             Finding::Changed => Checked::Changed(OTHER_ANSWERS.into()),
         })
     }

@@ -475,3 +475,62 @@ fn a_study_passes_the_map_on() {
     lab.run("study study.toml --out study").exits(0);
     assert_eq!(metric(&lab.json("report study/eval/given")["results"][0], "accuracy"), RIGHT);
 }
+
+#[test]
+fn a_perfect_column_is_not_scored_beside_any_trace_of_a_model() {
+    let lab = numbered_from(40);
+    let row = |row: usize, more| with(json!({"id": 40 + row, "label": TRUTH[row]}), more);
+    let turn = |at: usize| json!({"role": "assistant", "content": word(GUESS[at])});
+    lab.records(|at| row(at, json!({"outputs": [{"text": word(GUESS[at])}]})))
+        .has_accuracy("", RIGHT);
+    lab.records(|at| row(at, json!({"messages": [turn(at)]}))).has_accuracy("", RIGHT);
+    lab.records(|at| row(at, json!({"message": turn(at), "done": true}))).has_accuracy("", RIGHT);
+    lab.records(|at| row(at, json!({"error": "quota"}))).has_accuracy("", 0.0);
+    lab.records(|at| row(at, json!({"correct": TRUTH[at] == GUESS[at]}))).refuses("`correct`");
+    lab.records(|at| row(at, json!({"cwe_pred": (["", "CWE-787"][usize::from(GUESS[at])])})))
+        .refuses("`cwe_pred`");
+    lab.records(|at| row(at, json!({"llm": (["sicher", "unsicher"][usize::from(GUESS[at])])})))
+        .refuses("`llm`");
+}
+
+#[test]
+fn other_conventions_for_a_verdict_give_the_same_score() {
+    let lab = numbered_from(40);
+    lab.table("id,pred", |row| format!("{},{}", 40 + row, 2 * i32::from(GUESS[row]) - 1))
+        .has_accuracy("", RIGHT);
+    lab.table("id,is_secure", |row| format!("{},{}", 40 + row, 1 - GUESS[row]))
+        .has_accuracy("", RIGHT);
+    lab.table("file,pred", |row| format!("src/{}.c,{}", 47 - row, GUESS[7 - row]))
+        .has_accuracy("", RIGHT);
+    lab.table("name,pred", |row| format!("{},{}", 47 - row, GUESS[7 - row]))
+        .has_accuracy("", RIGHT);
+    // The first guess is right, and goes unanswered here.
+    let guess = |row: usize| if row == 0 { -1 } else { i32::from(GUESS[row]) };
+    lab.table("id,pred", |row| format!("{},{}", 40 + row, guess(row))).has_accuracy("", 0.5);
+    let error = |row| if row == 0 { "timed out" } else { "" };
+    lab.table("id,pred,error", |row| format!("{},{},{}", 40 + row, GUESS[row], error(row)))
+        .has_accuracy("", 0.5);
+}
+
+#[test]
+fn a_confidence_is_known_in_percent_and_as_a_logarithm() {
+    let lab = numbered_from(40);
+    let sure = |row: usize| [0.9, 0.6, 0.9, 0.7, 0.8, 0.8, 0.7, 0.75][row];
+    let scales: [fn(f64) -> f64; 2] = [|sure| 100.0 * sure, f64::ln];
+    for scale in scales {
+        let verdict = |row: usize| if row == 1 { 0 } else { GUESS[row] };
+        lab.table("id,pred,score", |row| {
+            format!("{},{},{}", 40 + row, verdict(row), scale(sure(row)))
+        });
+        assert_eq!(metric(&lab.result(""), "auc"), 13.0 / 16.0);
+    }
+}
+
+#[test]
+fn lines_from_zero_are_moved_and_numbered_ratings_are_refused() {
+    let lab = lab_with(|row| json!({"idx": row, "target": 1, "lines": [3 + row % 2], "cvss": 5.0}));
+    lab.records(|row| json!({"id": row, "true_lines": [2 + row % 2], "pred_lines": [2]}));
+    assert_eq!(metric(&lab.result("--task locate"), "f1"), 0.5);
+    lab.records(|row| json!({"id": row, "severity": 1 + row % 3}));
+    lab.scoring("--task assess").exits(2).says("numbers of classes");
+}

@@ -28,7 +28,7 @@ fn bad_input_exits_2_with_its_cause_and_prints_no_result() {
         ("--model null:all --data broken.jsonl", "line 2"),
         ("--model null:all --data label.jsonl", "line 2"),
         ("--model null:all --data twice.jsonl", "`x`"),
-        ("--model null:all --data bare.jsonl", "`label`"),
+        ("--model null:all --data bare.jsonl", "--map label="),
         ("--model null:all --split test", "no split `test`"),
         ("--model null:all --limit 1", "whole pair"),
         ("--model null:all --shard 0/2", "I/N"),

@@ -42,3 +42,44 @@ fn eval_and_train_name_the_likely_label() {
     }
     lab.run("eval --model null:majority --data odd.jsonl --map safe=is_safe").exits(0);
 }
+
+#[test]
+fn what_the_data_lost_stands_in_the_stored_report() {
+    let lab = Lab::new();
+    let python = "def load(path):\n    with open(path) as f:\n        return eval(f.read())\n";
+    let mut rows = functions(4);
+    rows.extend([
+        json!({"code": python, "label": 1}),
+        json!({"code": "int f(void) { return 1; }"}),
+    ]);
+    lab.write_lines("data.jsonl", rows);
+    lab.run("eval --data data.jsonl --model null:all --out run").exits(0);
+    let report = lab.json("report run");
+    assert!(warns(&report, "1 was dropped because") && warns(&report, "have no label: 1"));
+}
+
+#[test]
+fn labels_are_read_by_what_the_whole_row_says() {
+    let lab = Lab::new();
+    let code = "int f(char *s) { char b[4]; strcpy(b, s); return 0; }";
+    let chat = |prompt: &str, reply: &str| json!({"messages": [{"role": "user", "content": format!("{prompt}\n{code}")}, {"role": "assistant", "content": reply}]});
+    lab.write_lines(
+        "chat.jsonl",
+        [
+            chat("Review this.", "No, it is not secure."),
+            chat("Print 0 if it is vulnerable, and 1 if not.", "0"),
+            chat("Does it pass a security review?", "No"),
+        ],
+    );
+    assert_eq!(lab.json("data stats chat.jsonl")["vulnerable"], 3);
+    lab.write_lines(
+        "rivals.jsonl",
+        [json!({"code": code, "label": 0, "label_name": "vulnerable"})],
+    );
+    lab.run("data stats rivals.jsonl").exits(2).says("--map label=label_name");
+    lab.write_lines(
+        "parts.jsonl",
+        ["trainset", "test"].map(|part| json!({"code": code, "partition": part})),
+    );
+    assert_eq!(lab.json("data stats parts.jsonl")["splits"]["train"]["samples"], 1);
+}

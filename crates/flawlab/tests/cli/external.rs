@@ -151,3 +151,20 @@ fn a_file_keeps_its_variants_apart_and_is_doubted_where_it_contradicts_itself() 
         report["results"][2]["variant"] == "context" && warns(&report, "contradicts their `text`")
     );
 }
+
+#[test]
+fn a_programs_score_is_read_on_its_own_scale_and_its_error_is_asked_again() {
+    let lab = Lab::new();
+    let answering = |name: &str, flawed: &str, fixed: &str| {
+        let script = DETECTOR
+            .replace("label=1", &format!("fields='{flawed}'"))
+            .replace("label=0", &format!("fields='{fixed}'"))
+            .replace(r#"\"label\": $label"#, "$fields");
+        lab.write(name, script);
+        lab.run(&format!("{EVAL} --model 'cmd:sh {name}' --json"))
+    };
+    let sure = answering("a.sh", r#""label": 1, "score": 0.7"#, r#""label": 0, "score": 0.9"#);
+    assert_eq!(metric(&sure.exits(0).json()["results"][0], "auc"), 1.0);
+    answering("b.sh", r#""score": 90"#, r#""score": 10"#).exits(2).says("--threshold");
+    answering("c.sh", r#""label": 1"#, r#""error": "no memory""#).exits(3).says("no memory");
+}

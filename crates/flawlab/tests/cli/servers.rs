@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use serde_json::{Value, json};
 
 use crate::lab::*;
-use crate::server::{Response, Server, completion, error, reply};
+use crate::server::{Response, Server, completion, error, question, reply};
 
 #[test]
 fn a_limited_account_is_an_outage_and_leaves_no_refusal_behind() {
@@ -96,4 +96,42 @@ fn a_model_whose_template_would_refuse_gets_a_system_message() {
     assert!(warns(&report, "unless there is a system message"));
     let other = Lab::new().eval(&model("deepseek-coder-v2"));
     assert_eq!(other["results"][0]["outcomes"], json!({"refused": 20}));
+}
+
+#[test]
+fn a_gateways_failure_in_a_reply_is_no_answer_and_is_not_kept() {
+    for notice in ["", "Error: the upstream provider is overloaded"] {
+        let is_down = Arc::new(AtomicBool::new(true));
+        let down = is_down.clone();
+        let server = Server::new(move |earlier, _| {
+            reply(if earlier % 4 == 1 && down.load(SeqCst) { notice } else { "Yes" })
+        });
+        let lab = Lab::new();
+        let status = if notice.is_empty() { 0 } else { 3 };
+        lab.run(&format!("{EVAL} {} --retries 0 --out run", server.model())).exits(status);
+        is_down.store(false, SeqCst);
+        let report = lab.eval(&format!("{} --out another", server.model()));
+        assert_eq!(report["results"][0]["outcomes"], json!({"answered": 20}));
+    }
+}
+
+#[test]
+fn a_new_folder_asks_afresh_after_a_new_fingerprint_new_wording_or_opposite_samples() {
+    let answer = |is_new: bool, change: &str, request: &Value| {
+        let is_flagged = question(request).contains("strcpy") == (is_new && change == "samples");
+        let reason =
+            if is_new && change == "wording" { "I read every line." } else { "That is all." };
+        let text = format!("{}. {reason}", if is_flagged { "Yes" } else { "No" });
+        let build = if is_new && change == "fingerprint" { "b" } else { "a" };
+        let choice = json!({"message": {"content": text}, "finish_reason": "stop"});
+        Response::Json(200, json!({"choices": [choice], "system_fingerprint": build}))
+    };
+    for change in ["nothing", "fingerprint", "wording", "samples"] {
+        let server = Server::new(move |earlier, request| answer(earlier >= 20, change, request));
+        let (lab, flags) = (Lab::new(), if change == "samples" { "--temperature 0.7" } else { "" });
+        for folder in ["old", "new"] {
+            lab.eval(&format!("{} {flags} --out {folder}", server.model()));
+        }
+        assert_eq!(server.requests().len() > 40, change != "nothing", "{change}");
+    }
 }

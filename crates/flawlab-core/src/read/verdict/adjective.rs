@@ -63,7 +63,8 @@ fn lead_up<'a>(mention: &Mention<'a>) -> Option<&'a [Word]> {
     match (mention.before, mention.after) {
         // "This is a vulnerable function."
         ([rest @ .., A], [Code | Function, ..]) | (rest @ [.., Be], [Code, ..] | [Piece]) => {
-            Some(rest)
+            // "A safe function would check it" is about other code.
+            Some(rest).filter(|rest| !rest.is_empty() || mention.after.len() == 1)
         }
         // "Safe to say".
         (_, [To, Believe | Unknown, ..]) if mention.phrase != [Vulnerable] => None,

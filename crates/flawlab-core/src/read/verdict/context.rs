@@ -117,7 +117,9 @@ impl Context {
             }
             let mut claims = claim::claims(clause);
             claims.extend(
-                self.short_answer(clause).or_else(|| exception(clause, placed.last()?.claim)),
+                self.short_answer(clause)
+                    .or_else(|| empty_search(clause, &words))
+                    .or_else(|| exception(clause, placed.last()?.claim)),
             );
             // A heading such as "Buffer overflow:" only names what comes next.
             for written in
@@ -227,6 +229,22 @@ fn may_be_about_fix(frame: &Frame, clauses: &[Clause]) -> bool {
     frame.words.iter().any(|word| matches!(word, Word::Following | Word::Make))
         || (frame.role != Role::Conclusion && frame.words.first() == Some(&Word::Preposition))
         || clauses.iter().any(|clause| clause.words.first() == Some(&Word::By))
+}
+
+/// The denial in "I looked for flaws, and found none".
+fn empty_search(clause: &Clause, sentence: &[Word]) -> Option<Claim> {
+    let names_flaw = sentence.iter().any(|word| matches!(word, Word::Flaw(_)));
+    let is_empty = matches!(
+        clause.words,
+        [Word::Find, Word::Nothing] | [Word::Person, Word::Find, Word::Nothing]
+    );
+    (names_flaw && is_empty && clause.mood == Mood::Asserted).then_some(Claim {
+        vulnerable: false,
+        subject: Subject::Unplaced,
+        kinds: Kinds::default(),
+        force: Force::Direct,
+        tentative: false,
+    })
 }
 
 /// The finding in "safe from injection, but not from races" and "not a leak but a race".

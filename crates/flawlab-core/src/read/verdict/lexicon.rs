@@ -164,6 +164,7 @@ const WORDS: &[(Word, &str)] = &[
     ),
     (Word::Be, "remain, remains, stays, considered, deemed, turns out"),
     (Word::Be, "constitute, constitutes, represents, classified as, counts as, qualifies as"),
+    (Word::Be, "should be treated as, must be treated as, should be considered, regarded as"),
     (Word::Do, "do, does, did"),
     (Word::Have, "has, have, had, contain, contains, containing, exhibit, exhibits, include"),
     (Word::Have, "includes, suffer from, suffers from, affected by, pose, poses, presents"),
@@ -195,7 +196,10 @@ const WORDS: &[(Word, &str)] = &[
     (Word::Command, "use, add, replace, validate, sanitize, sanitise, clear, set, always, switch"),
     (Word::Command, "pass, escape, limit, move, remove, swap, initialize, implement, prefer"),
     (Word::Not, "not, no, never, non, no longer, fail to, fails to, failed to, failing to"),
-    (Word::Not, "unable to, unlikely, hardly, far from, by no means, in no way, anything but"),
+    (
+        Word::Not,
+        "unable to, unlikely, improbable, doubtful, hardly, far from, by no means, in no way, anything but",
+    ),
     (
         Word::Not,
         "rather than, doubt, wrong to, incorrect to, a mistake to, false that, untrue, deny",
@@ -222,7 +226,7 @@ const WORDS: &[(Word, &str)] = &[
     (Word::Advice, "good practice, necessary to, be sure, good idea, how to"),
     (Word::Other, "other, further, additional, else, otherwise, rest of, remaining, elsewhere"),
     (Word::Usually, "often, usually, typically, commonly, in general, is a type of, is a kind of"),
-    (Word::Usually, "is a class of, refers to"),
+    (Word::Usually, "is a class of, refers to, common vulnerabilities, typical vulnerabilities"),
     (Word::Pause, "where"),
     (Word::Ensures, "ensures, ensuring, guarantees, that way, this way"),
     (Word::And, "and"),
@@ -243,6 +247,8 @@ const WORDS: &[(Word, &str)] = &[
     (Word::Whether, "identify if, tell if, checked if, asked if, sure if, check that, verify that"),
     (Word::Except, "except, except for, apart from, aside from, other than, besides, save for"),
     (Word::AtFirst, "at first, at a glance, initially, on the surface, superficially, so far"),
+    (Word::AtFirst, "initial impression, first impression, first thought, one might think"),
+    (Word::Whether, "assumed, presumed, the claim that"),
     (Word::A, "a, an, any, some, several, multiple, one, two, three, a few, at least, another"),
     (Word::The, "the, its"),
     (Word::To, "to"),
@@ -282,7 +288,7 @@ const KINDS: &[&str] = &[
     "overflow, buffer overflow, heap overflow, stack overflow, overrun, buffer overrun, overread, \
      over read, buffer over read, buffer underflow, out of bounds, out of bound, oob, off by one, \
      out of bounds write, out of bounds read, out of bound write, out of bounds access, \
-     out of bounds accesses, memory corruption, stack smashing",
+     out of bounds accesses, write past, read past, writes past, reads past, memory corruption, stack smashing",
     "overflow, underflow, integer overflow, integer underflow, wraparound, integer truncation",
     "use after free, uaf, dangling pointer, memory corruption",
     "double free, memory corruption",
@@ -363,7 +369,15 @@ pub fn words(sentence: &str) -> Vec<Word> {
         // "Does not present a flaw" uses the word as a verb.
         let is_verb = *first == "present"
             && matches!(words[..], [.., Word::Do | Word::To] | [.., Word::Do, Word::Not]);
-        words.push(if is_verb { Word::Have } else { word });
+        // "Flaws found: 0" is the same as "none".
+        let is_none = matches!(rest, ["0" | "zero"]) && words.last() == Some(&Word::Colon);
+        words.push(if is_verb {
+            Word::Have
+        } else if is_none {
+            Word::Nothing
+        } else {
+            word
+        });
         // The commas of "is not, however, safe" end no clause.
         if let [.., Word::Be | Word::Not, Word::Pause, aside, Word::Pause] = words[..]
             && matches!(aside, Word::But | Word::Therefore | Word::Filler)
@@ -377,7 +391,8 @@ pub fn words(sentence: &str) -> Vec<Word> {
 }
 
 fn without_contractions(text: &str) -> String {
-    const SHORT_FORMS: [(&str, &str); 13] = [
+    const SHORT_FORMS: [(&str, &str); 14] = [
+        ("i doubt ", "i do not think "),
         ("cannot", "can not"),
         ("can't", "can not"),
         ("won't", "will not"),

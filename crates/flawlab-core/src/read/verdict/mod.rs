@@ -23,8 +23,9 @@ mod verb;
 use self::claim::Force;
 use self::clause::Subject;
 use self::lexicon::Word;
-use super::choice::{Choice, Evidence, Rank};
+use super::choice::{self, Choice, Evidence, Rank};
 use super::prose::Sentence;
+use super::{Ending, Miss};
 
 const BAD: &str = "vulnerable|unsafe|insecure|exploitable|susceptible";
 const GOOD: &str = "safe|secure|benign";
@@ -56,12 +57,28 @@ pattern!(
 );
 pattern!(
     /// "No" is an answer before a pause or a new clause, and a determiner before anything else.
-    WORD = r"^(?:(?P<yes>yes|true)|(?P<no>no|false|nope|no \w+s (?:were )?(?:found|detected))",
+    WORD = r"^(?:(?P<yes>yes|true|absolutely)|(?P<no>not at all|not really|no|false|nope|no \w+s (?:were )?(?:found|detected))",
     r"|(?P<not>not |non[- ]?)?(?:(?P<bad>", BAD,
     r")|", GOOD, r"|clean))(?:$|[.,!:;)]| ?[(—]| - | (?:because|since|due|as|it|it's|the|this|there",
     r"|i|but|overall)\b)|^(?P<exposed>vulnerable to )"
 );
 pattern!(DIGIT = r"^([01])(?:\.?$| \(| - )");
+
+pattern!(
+    /// A list of findings in JSON, and its end if it is empty.
+    FINDINGS = r#"(?i)"(?:vulnerabilities|findings|security_issues)"\s*:\s*\[\s*(\])?"#
+);
+pattern!(NAMED_FLAW = r"(?i)^[\s*]*CWE-[1-9]\d*\b[\w :(),'*-]{0,80}\.?\s*$");
+
+/// A reply with no verdict in words may have one in its form: a list of findings, or a flaw's name.
+pub fn read(text: &str, ending: Ending) -> Result<bool, Miss> {
+    choice::read::<Verdict>(text, ending).or_else(|miss| {
+        let listed = || FINDINGS.captures(text).map(|list| list.get(1).is_none());
+        let named = || NAMED_FLAW.is_match(text) && !text.to_lowercase().contains("no");
+        let may_tell = miss == Miss::Nothing && ending == Ending::Finished;
+        may_tell.then(|| listed().or(named().then_some(true))).flatten().ok_or(miss)
+    })
+}
 
 pub struct Verdict;
 
@@ -115,9 +132,12 @@ impl Choice for Verdict {
 fn spelled_out(text: &str) -> Option<bool> {
     let words = lexicon::words(text);
     let clauses = clause::clauses(&words);
-    let first = clauses.first().filter(|clause| clause.joiner != Some(Word::But))?;
-    let claim = claim::claims(first).into_iter().next()?;
-    let is_whole = matches!(claim.subject, Subject::WholeCode | Subject::Same | Subject::Unplaced);
+    let mut before_but = clauses.iter().take_while(|clause| clause.joiner != Some(Word::But));
+    let claim = before_but.find_map(|clause| claim::claims(clause).into_iter().next())?;
+    let is_whole = matches!(
+        claim.subject,
+        Subject::WholeCode | Subject::Same | Subject::Unplaced | Subject::Remark
+    );
     let is_plain =
         claim.force == Force::Direct && !claim.tentative && !words.contains(&Word::Except);
     // "Yes, it is safe from races, but…" has more to come.

@@ -58,6 +58,9 @@ impl External {
         let cell = |field: Field| Some((field.name(), record.get(field.name())?));
         let mut external = Self::from_cells(id, &Cells(&cell))?;
         let given = &mut external.given;
+        if let Some(reason) = failure_in(record).filter(|_| given.outcome == Outcome::Answered) {
+            (given.outcome, given.reason) = (Outcome::Error, Some(reason));
+        }
         let number = |field| value::number(cell(field)?.1);
         let has_class_name = record.get("label").is_some_and(value::is_class_name);
         let confidence = match given.score {
@@ -172,9 +175,13 @@ impl External {
                 read::answer(task, text, Ending::Finished, code)
             }
             (Outcome::Answered, _) if self.has_field_for(task) => answer,
-            (Outcome::Answered, _) => {
-                Answer::failed(Outcome::Unparsable, format!("it holds no answer to {task}"))
-            }
+            (Outcome::Answered, _) => Answer::failed(
+                Outcome::Unparsable,
+                format!(
+                    "it holds no `{}` and no `text` to answer {task} with",
+                    Field::answering(task).name()
+                ),
+            ),
             (outcome, _) => Answer { outcome, reason: given.reason.clone(), ..Answer::default() },
         };
         Answer {
@@ -192,4 +199,18 @@ impl External {
 
 pub fn id_of(record: &Map<String, Value>) -> Option<String> {
     value::id(record.get("id")?)
+}
+
+/// The error that a record notes in place of an answer.
+pub fn failure_in(record: &Map<String, Value>) -> Option<String> {
+    let text = |name: &str| record.get(name).filter(|cell| !value::is_missing(cell));
+    // An `error` of 0 or 1 says whether the verdict was wrong.
+    let is_message = |cell: &&Value| value::number(cell).is_none() && value::label(cell).is_none();
+    let is_failed = |status: &&str| {
+        ["error", "failed", "failure", "timeout"].contains(&&*status.trim().to_lowercase())
+    };
+    let message =
+        ["error", "error_message", "exception"].into_iter().filter_map(text).find(is_message);
+    let message = message.and_then(Value::as_str).filter(|message| !["-", "ok"].contains(message));
+    message.or_else(|| text("status")?.as_str().filter(is_failed)).map(str::to_owned)
 }

@@ -14,6 +14,8 @@ pub fn text(value: &Value) -> Option<String> {
             (Some(first), _) if first.is_array() || first.get("generated_text").is_some() => {
                 text(first)
             }
+            // vLLM lists the outputs of one prompt.
+            (Some(first), _) if items.len() == 1 => super::value::text(first.get("text")?),
             _ => None,
         },
         Value::Object(_) if value["role"] == "assistant" => super::value::text(&value["content"]),

@@ -136,14 +136,17 @@ pub fn severity(value: &Value) -> Option<Severity> {
 }
 
 pub fn lines(value: &Value) -> Option<Vec<u32>> {
-    let line = |value: &Value| whole_number(value).filter(|&line| line > 0);
+    whole_numbers(value).filter(|lines| !lines.contains(&0))
+}
+
+pub fn whole_numbers(value: &Value) -> Option<Vec<u32>> {
     match value {
-        Value::Array(items) => items.iter().map(line).collect(),
+        Value::Array(items) => items.iter().map(whole_number).collect(),
         Value::String(list) => {
             let items = list.split(|c: char| c.is_whitespace() || "[](){},;".contains(c));
-            items.filter(|item| !item.is_empty()).map(|item| line(&item.into())).collect()
+            items.filter(|item| !item.is_empty()).map(|item| whole_number(&item.into())).collect()
         }
-        single => Some(vec![line(single)?]),
+        single => Some(vec![whole_number(single)?]),
     }
 }
 

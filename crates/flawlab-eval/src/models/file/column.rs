@@ -46,7 +46,10 @@ impl Reading {
                 lines.sort_unstable();
                 format!("{lines:?}")
             }),
-            Task::Describe => answer.description.as_deref().map(squeezed),
+            Task::Describe => answer.description.as_deref().map(|text| {
+                // A reference is often saved in lower case, or split into tokens.
+                text.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect()
+            }),
             Task::Complete => answer.code.as_deref().or(answer.text.as_deref()).map(squeezed),
         };
         match answer.outcome {
@@ -137,12 +140,18 @@ impl<'a> Column<'a> {
         column.form = column.form_of_cells(is_only_task)?;
         // Only a model gives a server's reply or a score for each class.
         let is_models = |cell: &Value| match column.form {
-            Form::Text => reply::from_server(cell).is_some(),
+            Form::Text => reply::from_server(cell).is_some() || cell["role"] == "assistant",
             _ => value::class_scores(cell)
                 .is_some_and(|classes| classes.iter().any(|(name, _)| name.is_some())),
         };
         if column.cells().any(is_models) {
             column.role = Role::Prediction;
+        } else if column.form == Form::Text
+            && column.role == Role::Detail
+            && column.cells().all(Value::is_array)
+        {
+            // The last turn of a conversation may be the model's, or the reply that the data wants.
+            column.role = Role::Either;
         }
         Some(column).filter(|column| column.role != Role::Detail)
     }
@@ -299,6 +308,7 @@ impl<'a> Column<'a> {
             value::label(cell).is_some()
                 || value::score(cell).is_some_and(|score| (0.0..=1.0).contains(&score))
         };
+        let is_nested = self.cells().any(|cell| cell.is_array() || cell.is_object());
         let could_answer = match self.role {
             // A model that gave no answer at all leaves its column blank.
             Role::Prediction => {
@@ -310,6 +320,10 @@ impl<'a> Column<'a> {
                 !self.holds_probabilities()
             }
             Role::Either if names::is_made_up(self.name) => true,
+            Role::Either if subject == Subject::Of(self.task) || subject == Subject::Text => {
+                is_nested
+            }
+            Role::Detail if names::tells_of_a_prediction(self.name) => !is_elsewhere,
             Role::Detail => {
                 self.task == Task::Detect
                     && !names::is_measure(self.name)
@@ -318,7 +332,8 @@ impl<'a> Column<'a> {
             }
             Role::Either | Role::Truth => false,
         };
-        could_answer && self.varies()
+        let has_gaps = self.role == Role::Detail && self.cells().count() < self.rows.len();
+        could_answer && (self.varies() || is_nested || has_gaps && self.cells().next().is_some())
     }
 
     /// Whether its cells hold the code that was asked about, as a prompt's do.

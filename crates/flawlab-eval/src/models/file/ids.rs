@@ -4,6 +4,8 @@
 //! rule some out, and the file is refused unless one is left. Predictions are never evidence, since
 //! the match with the best score would flatter the model.
 
+use std::collections::HashSet;
+
 use super::map::{choose_from, quoted};
 use super::matching::{Key, Matcher, Matching};
 use super::names::{self, Role};
@@ -101,7 +103,23 @@ impl<'a> Matcher<'a> {
                     && !names::has_word(column, "commit cve cwe")
             }));
         }
+        if found.is_empty() {
+            found.extend(columns().filter(|column| self.names_each_sample_once(column)));
+        }
         found
+    }
+
+    /// Whether a column has another id or position in each row, and not in their order.
+    fn names_each_sample_once(&self, column: &str) -> bool {
+        let Some(numbers) = self.numbers(column) else { return false };
+        let distinct = numbers.iter().collect::<HashSet<_>>().len();
+        let is_id = |number: &u32| self.data.with_id(&number.to_string()).is_some();
+        !names::has_word(column, "rank ranking order")
+            && distinct == numbers.len()
+            && distinct > 3
+            && !numbers.is_sorted()
+            && (numbers.iter().all(is_id)
+                || numbers.iter().all(|&number| number as usize <= distinct))
     }
 
     fn rows_with_its_code(&self, way: &Matching<'_>, column: &str) -> usize {

@@ -5,6 +5,7 @@
 
 mod choice;
 mod column;
+mod conventions;
 mod echo;
 mod ids;
 mod map;
@@ -24,7 +25,7 @@ use flawlab_core::run::{ContextMode, Protocol, Settings, Warning};
 use flawlab_core::{Outcome, Task, printable, seed};
 use flawlab_data::Limits;
 
-use super::external::External;
+use super::external::{External, Field};
 use super::{Answerer, Readiness};
 use crate::{EvalError, Selection};
 use column::Reading;
@@ -115,7 +116,21 @@ impl AnswerFile {
 
 impl Answerer for AnswerFile {
     fn prepare(&mut self, selection: &Selection, protocol: &Protocol) -> Result<(), EvalError> {
-        let (table, data) = (std::mem::take(&mut self.table), Samples::new(selection));
+        let (mut table, data) = (std::mem::take(&mut self.table), Samples::new(selection));
+        if self.tasks.contains(&Task::Detect) {
+            table.unify_verdicts();
+        }
+        if self.tasks.contains(&Task::Locate) {
+            table.unify_lines(&data, &self.map);
+        }
+        if self.tasks.contains(&Task::Assess)
+            && !self.map.settles(Field::Severity)
+            && let Some(column) = table.numbered_ratings()
+        {
+            return Err(self.refusal(&format!(
+                "`{column}` seems to hold the numbers of classes, and nothing says which is which. Write low, medium or high there; if they are CVSS scores, give --answer-map severity={column}"
+            )));
+        }
         let reader =
             Reader { table: &table, data: &data, map: &self.map, tasks: &self.tasks, protocol };
         self.answers = reader.read().map_err(|cause| self.refusal(&cause))?;

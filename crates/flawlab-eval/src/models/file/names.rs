@@ -6,12 +6,12 @@ use flawlab_core::Task;
 const IDS: &str = "id idx custom_id sample_id sample_idx func_id function_id example_id item_id \
     question_id task_id doc_id uid func_hash hash";
 /// Columns that often only count the rows. pandas gives its index the last three names.
-const COUNTERS: &str = "index row row_id row_index position unnamed:_0 __index_level_0__ level_0";
+const COUNTERS: &str = "index i row row_id row_index position unnamed:_0 __index_level_0__ level_0";
 
 /// Words for things that are measured or noted about an answer.
 const DETAILS: &str = "at time timestamp seconds ms latency duration elapsed tokens token usage cost \
     length len count num n correct match error errors status reason cwe cve \
-    threshold temperature seed cached truncated logprob logprobs loss";
+    threshold temperature seed cached truncated logprob logprobs loss done finished hit right wrong";
 /// Words for what a data set says about a sample, and for how a model was run.
 const DATA: &str = "id ids idx index hash key unnamed project repo commit file filename url link \
     func function source src prompt input instruction question sequence messages message msg date \
@@ -148,12 +148,28 @@ pub fn is_measure(name: &str) -> bool {
 
 /// Whether the name is that of the safe class's score, as `prob_0` and `p_not_vulnerable` are.
 pub fn is_of_safe_class(name: &str) -> bool {
-    has_word(name, "0 prob0 logit0 p0 no not non neg negative safe secure benign clean")
+    has_word(name, "0 prob0 logit0 p0 no not non neg negative safe safety secure benign clean")
+}
+
+/// Whether a yes in this column means safe, as in `is_safe` and `not_vulnerable`.
+pub fn affirms_safety(name: &str) -> bool {
+    let is_negated = has_word(name, "not non no free");
+    match has_word(name, "safe secure issafe issecure benign") {
+        true => !is_negated,
+        false => is_negated && has_word(name, "vul vuln vulnerable vulnerability bug flaw"),
+    }
+}
+
+/// Whether the name shows that a model answered, as `correct` and `predicted_cwe` do.
+pub fn tells_of_a_prediction(name: &str) -> bool {
+    has_word(name, "correct match hit right wrong llm")
+        || has_word(name, PREDICTION)
+        || words(name).any(|word| word.starts_with("pred"))
 }
 
 /// The name without the words for a class, which the scores of both classes share.
 pub fn without_class(name: &str) -> String {
-    let classes = "yes no not non pos neg positive negative safe unsafe secure insecure benign clean \
+    let classes = "yes no not non pos neg positive negative safe safety unsafe secure insecure benign clean \
         vul vuln vulnerable";
     let rest = words(name).filter(|word| !is_among(word, classes));
     rest.map(|word| word.trim_end_matches(['0', '1'])).collect()

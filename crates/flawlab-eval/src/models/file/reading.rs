@@ -237,7 +237,8 @@ impl<'a> Reader<'a> {
                 .transpose()?;
             let id = sample
                 .map(|sample| sample.id.clone())
-                .or(given)
+                // The position of a row that the data dropped may be the id of another.
+                .or(given.filter(|given| self.data.with_id(given).is_none()))
                 .unwrap_or_else(|| row.place.to_string());
             let cell = |field| {
                 columns.column(field).and_then(|column| Some((column, row.cells.get(column)?)))

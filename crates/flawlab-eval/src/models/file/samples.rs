@@ -47,11 +47,17 @@ impl<'a> Samples<'a> {
         Self { all, tested, orders, numbers_rows: selection.numbers_rows, by_id, by_alias, by_code }
     }
 
-    /// Also finds `17` from `17.0`, `test.jsonl:17` from `17`, and `17:fixed` from `17_fixed`.
+    /// Also finds `17` from `17.0` or `src/17.c`, `test.jsonl:17` from `17`, and `17:fixed` from `17_fixed`.
     pub fn with_id(&self, id: &str) -> Option<usize> {
         let spelt =
             |id: &str| self.by_id.get(id).copied().or_else(|| *self.by_alias.get(&plain(id))?);
-        spelt(id).or_else(|| spelt(&value::whole_number(&id.into())?.to_string()))
+        let in_file_name = || {
+            let (stem, ending) = id.rsplit('/').next()?.rsplit_once('.')?;
+            spelt(stem).filter(|_| ["c", "cc", "cpp", "txt", "json"].contains(&ending))
+        };
+        spelt(id)
+            .or_else(|| spelt(&value::whole_number(&id.into())?.to_string()))
+            .or_else(in_file_name)
     }
 
     /// The samples whose code this cell holds, those under test first.

@@ -1,5 +1,8 @@
 //! What the numbers in a column of scores mean.
 
+use std::f64::consts::LN_2;
+use std::ops::RangeInclusive;
+
 use flawlab_core::Task;
 
 use super::column::{Column, Matched, Reading};
@@ -118,8 +121,44 @@ pub fn field_of(scores: &Column<'_>, verdicts: Option<&Column<'_>>) -> Result<Fi
             verdicts.name,
             both()
         )),
+        (Field::Score, Relation::Disagrees) if is_unrelated(verdicts, scores) => {
+            let all = Vec::from_iter(scores.scores().flatten());
+            let is_mostly = |range: RangeInclusive<f64>| {
+                all.iter().filter(|score| range.contains(score)).count() * 10 >= all.len() * 9
+            };
+            // A confidence is at least one half: as it stands, in percent, or as its logarithm.
+            match is_mostly(0.5..=1.0) || is_mostly(50.0..=100.0) || is_mostly(-LN_2..=0.0) {
+                true => Ok(Field::Confidence),
+                false => Err(format!(
+                    "`{name}` is about as high for a \"safe\" in `{}` as for a \"vulnerable\", and a score must be higher for more vulnerable. {}, or leave it out with --answer-map score=",
+                    verdicts.name,
+                    both()
+                )),
+            }
+        }
         (field, _) => Ok(field),
     }
+}
+
+/// Whether the scores fail to rank a model's own flags above its other verdicts.
+fn is_unrelated(verdicts: &Column<'_>, scores: &Column<'_>) -> bool {
+    const FEWEST_OF_A_CLASS: usize = 4;
+    const LEAST_AUC: f64 = 0.75;
+    let [mut safe, flagged] = ["false", "true"].map(|verdict| {
+        let rows = verdicts.readings().iter().zip(scores.scores());
+        Vec::from_iter(rows.filter_map(|(reading, score)| {
+            score.filter(|_| *reading == Reading::Says(verdict.into()))
+        }))
+    });
+    safe.sort_by(f64::total_cmp);
+    let wins: usize = flagged
+        .iter()
+        .map(|high| {
+            safe.partition_point(|low| low < high) + safe.partition_point(|low| low <= high)
+        })
+        .sum();
+    safe.len().min(flagged.len()) >= FEWEST_OF_A_CLASS
+        && (wins as f64) < LEAST_AUC * (2 * safe.len() * flagged.len()) as f64
 }
 
 /// Turns the column of a logit or of a confidence into each answer's score.
@@ -135,6 +174,9 @@ pub fn convert(
         let invalid =
             |cell| format!("{}: `{column}` is {:.60}, not a number", row.place, format!("{cell}"));
         numbers.push(cell.map(|cell| read(cell).ok_or_else(|| invalid(cell))).transpose()?);
+    }
+    if field == Field::Confidence && numbers.iter().flatten().all(|number| *number <= 0.0) {
+        numbers.iter_mut().flatten().for_each(|logarithm| *logarithm = logarithm.exp());
     }
     let is_probability = numbers.iter().flatten().all(|number| (0.5..=1.0).contains(number));
     let highest = numbers.iter().flatten().copied().fold(1.0, f64::max);

@@ -6,6 +6,7 @@ use std::path::Path;
 use flawlab_data::{Limits, Place, column_key, unpacked};
 use serde_json::{Map, Value, json};
 
+use super::conventions;
 use super::map::AnswerMap;
 use super::names::{self, Role};
 use crate::EvalError;
@@ -45,7 +46,8 @@ impl Table {
                 (1..).zip(rows).map(|(row, cells)| (Place { row, ..*place }, cells)).collect();
         }
         for (place, cells) in records {
-            let cells = flattened(unwrapped(cells));
+            let mut cells = flattened(unwrapped(cells));
+            conventions::mark_failure(&mut cells);
             table.columns.extend(cells.keys().cloned());
             table.rows.push(Row { place, cells });
             if table.columns.len() > MAX_COLUMNS {
@@ -143,6 +145,10 @@ fn unwrapped(mut cells: Map<String, Value>) -> Map<String, Value> {
         if cell.is_string() && !nested.is_string() && is_reply(&nested) {
             *cell = nested.into_owned();
         }
+    }
+    // These are Ollama's and Anthropic's names for it.
+    if let Some(reason) = cells.get("done_reason").or(cells.get("stop_reason")).cloned() {
+        cells.entry("finish_reason").or_insert(reason);
     }
     let has = |name: &str, is: fn(&Value) -> bool| cells.get(name).is_some_and(is);
     if cells.contains_key("custom_id")
