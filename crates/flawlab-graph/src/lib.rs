@@ -6,6 +6,7 @@
 //! Internal to flawlab: nothing here is a stable interface.
 
 mod census;
+mod dead_code;
 mod dependence;
 mod dominance;
 mod dot;
@@ -16,6 +17,7 @@ mod reaching;
 mod tree;
 
 pub use census::Census;
+pub use dead_code::dead_statements;
 pub use dot::Dot;
 pub use graph::{Coverage, Edge, EdgeKind, Graph, Node};
 
@@ -40,12 +42,17 @@ pub enum GraphError {
     Parser,
 }
 
+fn understood(source: &str, max_depth: u32) -> Result<parse::Parsed<'_>, GraphError> {
+    let parsed = parse::parse(source, max_depth)?;
+    match 2 * parsed.coverage.understood < parsed.coverage.tokens {
+        true => Err(GraphError::NotUnderstood),
+        false => Ok(parsed),
+    }
+}
+
 /// One graph for all the functions in `source`. No edge but those of the syntax tree leaves a function.
 pub fn build(source: &str, max_depth: u32) -> Result<Graph<'_>, GraphError> {
-    let parse::Parsed { tree, statements, mut coverage } = parse::parse(source, max_depth)?;
-    if 2 * coverage.understood < coverage.tokens {
-        return Err(GraphError::NotUnderstood);
-    }
+    let parse::Parsed { tree, statements, mut coverage } = understood(source, max_depth)?;
     let mut nodes = tree.nodes();
     let mut edges = tree.edges();
     for function in tree.children(0) {

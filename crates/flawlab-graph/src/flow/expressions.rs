@@ -37,7 +37,11 @@ impl Walk<'_> {
                 }
                 _ => {
                     self.simple(node);
-                    (self.open.clone(), self.open.clone())
+                    match self.constant(node) {
+                        None => (self.open.clone(), self.open.clone()),
+                        Some(0) => (Vec::new(), self.open.clone()),
+                        Some(_) => (self.open.clone(), Vec::new()),
+                    }
                 }
             }
         })

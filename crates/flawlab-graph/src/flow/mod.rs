@@ -1,6 +1,7 @@
 //! One function as steps that follow each other, and that read and write variables.
 
 mod expressions;
+mod facts;
 mod statements;
 mod variables;
 
@@ -8,6 +9,7 @@ use std::collections::HashMap;
 use std::mem::take;
 use std::ops::Range;
 
+pub use self::facts::Facts;
 use self::variables::Variables;
 use crate::tree::Tree;
 
@@ -45,8 +47,14 @@ pub enum Effect {
 
 impl Flow {
     pub fn of(tree: &Tree<'_>, function: usize) -> Self {
+        Self::knowing(tree, function, None)
+    }
+
+    /// Without the edges that `facts` rule out.
+    pub fn knowing(tree: &Tree<'_>, function: usize, facts: Option<&Facts<'_>>) -> Self {
         let mut walk = Walk {
             tree,
+            facts,
             flow: Self::default(),
             variables: Variables::default(),
             open: Vec::new(),
@@ -64,6 +72,7 @@ impl Flow {
 
 struct Walk<'a> {
     tree: &'a Tree<'a>,
+    facts: Option<&'a Facts<'a>>,
     flow: Flow,
     variables: Variables<'a>,
     /// The steps that the next one follows.
@@ -98,6 +107,10 @@ impl Walk<'_> {
             throws.push(step);
         }
         step
+    }
+
+    fn constant(&self, node: usize) -> Option<i64> {
+        self.facts?.value(self.tree, node)
     }
 
     fn next_step(&self) -> usize {

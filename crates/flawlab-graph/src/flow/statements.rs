@@ -87,9 +87,17 @@ impl Walk<'_> {
                 self.join(after);
             }
             "case_statement" => {
-                if let Some((switch, has_default)) = self.jumps.switches.last_mut() {
-                    *has_default |= tree.field(node, "value").is_none();
-                    self.open.push(*switch);
+                let value = tree.field(node, "value");
+                let can_match = |switch: usize| {
+                    let chosen = self.constant(self.flow.steps[switch].node);
+                    let both = chosen.zip(value.and_then(|value| self.constant(value)));
+                    both.is_none_or(|(chosen, value)| chosen == value)
+                };
+                let switch = self.jumps.switches.last().map(|(switch, _)| *switch);
+                let switch = switch.filter(|&switch| can_match(switch));
+                self.open.extend(switch);
+                if let Some((_, has_default)) = self.jumps.switches.last_mut() {
+                    *has_default |= value.is_none();
                 }
                 self.step(node);
                 self.block(node);
@@ -117,7 +125,12 @@ impl Walk<'_> {
                 target.unwrap_or(&mut jumps.returns).append(&mut self.open);
             }
             "expression_statement" if tree.descendants(node).is_empty() => {}
-            _ => self.simple(node),
+            _ => {
+                self.simple(node);
+                if self.facts.is_some_and(|facts| facts.never_returns(tree, node)) {
+                    self.open.clear();
+                }
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! The analyzers that are installed, side by side.
 
 mod clang;
+mod compiler;
 mod cppcheck;
 mod gcc;
 mod infer;
@@ -19,6 +20,7 @@ use flawlab_core::finding::{Finding, Status};
 use flawlab_process::Bounds;
 use serde::Serialize;
 
+pub(crate) use self::compiler::Compiler;
 pub(crate) use self::merge::{is_same_fault, subject};
 use self::run::{Job, Said, Trouble};
 use self::tool::Installed;

@@ -204,18 +204,18 @@ impl Ran {
     }
 
     /// Reads a compiler's errors from lines such as `a.c:3:7: error: …`.
-    pub(super) fn compiled(&self, job: &Job<'_>) -> Result<(), Trouble> {
-        let error = |line: &str| {
+    pub(super) fn errors(&self, job: &Job<'_>) -> impl Iterator<Item = CompileError> {
+        self.stderr.lines().filter_map(|line| {
             let (place, message) =
                 line.split_once(": error: ").or_else(|| line.split_once(": fatal error: "))?;
             let mut place = place.rsplitn(3, ':').skip(1);
             let (line, file) = (place.next()?.parse().ok()?, place.next()?);
             Some(job.error(file, line, message))
-        };
-        match self.succeeded {
-            true => Ok(()),
-            false => Err(self.rejection(self.stderr.lines().filter_map(error))),
-        }
+        })
+    }
+
+    pub(super) fn compiled(&self, job: &Job<'_>) -> Result<(), Trouble> {
+        if self.succeeded { Ok(()) } else { Err(self.rejection(self.errors(job))) }
     }
 
     pub(super) fn rejection(&self, errors: impl Iterator<Item = CompileError>) -> Trouble {

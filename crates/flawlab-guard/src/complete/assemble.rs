@@ -5,14 +5,11 @@ use flawlab_code::{is_balanced, tokens};
 
 use super::job::Excerpt;
 use super::keeping::{in_users_layout, keeps, names};
+use super::liveness::start_of;
 use crate::{Language, functions};
 
 /// Fewer tokens than this repeat the user's by chance.
 const SHORTEST_REPEAT: usize = 3;
-
-fn start_of(part: &str, text: &str) -> usize {
-    part.as_ptr().addr() - text.as_ptr().addr()
-}
 
 /// What closes the brackets that `before` opens and `after` does not close.
 fn closers(before: &str, after: &str) -> String {
@@ -31,10 +28,15 @@ fn closers(before: &str, after: &str) -> String {
     open.into_iter().skip(closed_later).rev().collect()
 }
 
-/// The least that could make a program of them: it closes what is open, and does nothing.
+/// What can stand between them to close what is open, and that does nothing.
+pub(super) fn filler(before: &str, after: &str) -> String {
+    let closers = Some(closers(before, after)).filter(|closers| !closers.is_empty());
+    format!("\n{}", closers.as_deref().unwrap_or(";"))
+}
+
+/// The least that could make a program of them.
 pub fn closed(before: &str, after: &str) -> String {
-    let closers = Some(closers(before, after)).filter(|own| !own.is_empty());
-    let text = format!("{before}\n{}{after}", closers.as_deref().unwrap_or(";"));
+    let text = [before, &filler(before, after), after].concat();
     match functions(&text, Language::guess(&text)).is_empty() {
         true => text + "\nint main(void) { return 0; }\n",
         false => text,

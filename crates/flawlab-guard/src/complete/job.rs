@@ -1,7 +1,10 @@
 //! The user's code, and the part of it that a model is shown.
 
+use std::sync::OnceLock;
+
 use flawlab_core::finding::Finding;
 
+use super::given::Given;
 use crate::{Context, Trust};
 
 /// Marks the place to complete in a text. Without it, that is the end.
@@ -15,6 +18,8 @@ pub struct Job {
     /// With one, the code is whole, and this is to be repaired.
     pub(super) flaw: Option<Finding>,
     pub(super) seed: u64,
+    /// Worked out for the first attempt that has code, since it takes a compiler.
+    pub(super) given: OnceLock<Given>,
 }
 
 /// The user's text in four parts. A model sees the middle two, and the others stay as they are.
@@ -30,7 +35,14 @@ impl Job {
     /// `cursor` is a byte of `text`.
     pub fn at(text: String, cursor: usize, context: Context) -> Self {
         let context = Context { trust: Trust::Nothing { users_code: text.clone() }, ..context };
-        Self { cursor: text.floor_char_boundary(cursor), text, context, flaw: None, seed: 0 }
+        Self {
+            cursor: text.floor_char_boundary(cursor),
+            text,
+            context,
+            flaw: None,
+            seed: 0,
+            given: OnceLock::new(),
+        }
     }
 
     pub fn marked(text: &str, context: Context) -> Self {

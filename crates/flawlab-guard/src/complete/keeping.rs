@@ -13,21 +13,39 @@ const KEPT_BY_A_REPAIR: f64 = 0.7;
 /// The tokens of `before` and then of `after` are all in `text`, in their order.
 pub(super) fn keeps([before, after]: [&str; 2], text: &str) -> bool {
     let mut wanted: Vec<_> = tokens(before).collect();
-    // The cursor may stand in the middle of a name or a string.
-    wanted.pop_if(|last| before.ends_with(*last) && !last.ends_with([';', '{', '}', ')']));
-    let mut found = tokens(text);
-    wanted.into_iter().chain(tokens(after)).all(|token| found.any(|own| own == token))
+    wanted.pop_if(|last| is_unfinished_token(before, last));
+    is_kept(wanted.into_iter().chain(tokens(after)), tokens(text))
+}
+
+/// The cursor may stand in the middle of a name or a string.
+pub(super) fn is_unfinished_token(before: &str, last: &str) -> bool {
+    before.ends_with(last) && !last.ends_with([';', '{', '}', ')'])
+}
+
+/// Whether `found` has all that is `wanted`, in its order.
+pub(super) fn is_kept<'a>(
+    mut wanted: impl Iterator<Item = &'a str>,
+    mut found: impl Iterator<Item = &'a str>,
+) -> bool {
+    wanted.all(|token| found.any(|other| other == token))
 }
 
 /// It has the same functions still, and most of the tokens.
 pub(super) fn keeps_most(users: &str, text: &str, language: Language) -> bool {
-    let [old, new] = [users, text].map(|own| Vec::from_iter(tokens(own)));
+    keeps_most_tokens(tokens(users), tokens(text))
+        && names(users, language).is_subset(&names(text, language))
+}
+
+pub(super) fn keeps_most_tokens<'a>(
+    old: impl Iterator<Item = &'a str>,
+    new: impl Iterator<Item = &'a str>,
+) -> bool {
+    let (old, new) = (Vec::from_iter(old), Vec::from_iter(new));
     let equal = capture_diff_slices(Algorithm::Myers, &old, &new)
         .into_iter()
         .filter(|op| op.tag() == DiffTag::Equal);
     let kept: usize = equal.map(|op| op.old_range().len()).sum();
     kept as f64 >= KEPT_BY_A_REPAIR * old.len() as f64
-        && names(users, language).is_subset(&names(text, language))
 }
 
 pub(super) fn names(text: &str, language: Language) -> BTreeSet<String> {

@@ -2,8 +2,13 @@
 
 mod assemble;
 mod attempt;
+mod calls;
+mod checker;
+mod given;
 mod job;
 mod keeping;
+mod liveness;
+mod logic;
 mod prompts;
 mod reply;
 mod rounds;
@@ -16,13 +21,13 @@ use flawlab_core::{Cancel, ModelError, Usage};
 use rayon::prelude::*;
 
 pub use self::assemble::closed;
-pub use self::attempt::Checker;
+pub use self::checker::Checker;
 pub use self::job::{CURSOR, Job};
 pub use self::reply::code_in;
 use self::rounds::Rounds;
 
 /// Raise this when the same job comes to get another prompt or another verdict.
-pub const VERSION: &str = "1";
+pub const VERSION: &str = "2";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Strategy {

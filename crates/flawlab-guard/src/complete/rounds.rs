@@ -1,17 +1,19 @@
 //! One job, from its first request to its best attempt.
 
+use std::cmp::Reverse;
 use std::time::Instant;
 
-use flawlab_core::finding::Status;
+use flawlab_core::finding::{Finding, Status};
 use flawlab_core::generator::{Generator, Message, Reply, Request, Role, Stop};
 use flawlab_core::{ModelError, Usage, seed};
 
-use super::attempt::Attempt;
+use super::attempt::{Attempt, Rejection};
 use super::job::{Excerpt, Job};
 use super::keeping::in_users_layout;
+use super::liveness::Listing;
 use super::prompts::{self, Fault};
 use super::{Completion, Guard, Infill, Strategy, assemble, code_in};
-use crate::Analysis;
+use crate::{Analysis, CompileError};
 
 /// The lines before the cursor that a model is shown, if its window has room.
 const MOST_LINES: usize = 200;
@@ -39,9 +41,9 @@ pub(super) struct Rounds<'a> {
     seconds: f64,
 }
 
-fn faults(analysis: &Analysis, text: &str) -> Vec<Fault> {
-    let findings = analysis.findings.iter().filter_map(|own| Fault::of_finding(own, text));
-    analysis.errors.iter().map(|own| Fault::of_error(own, text)).chain(findings).collect()
+fn faults(errors: &[CompileError], findings: &[Finding], text: &str) -> Vec<Fault> {
+    let findings = findings.iter().filter_map(|own| Fault::of_finding(own, text));
+    errors.iter().map(|own| Fault::of_error(own, text)).chain(findings).collect()
 }
 
 impl<'a> Rounds<'a> {
@@ -52,10 +54,8 @@ impl<'a> Rounds<'a> {
             && flawlab_code::is_balanced(&job.text)
             && job.text.contains('{')
         {
-            inherited = faults(
-                &checker.analyzers.check(&job.text, &job.context, checker.cancel),
-                &job.text,
-            );
+            let analysis = checker.analyzers.check(&job.text, &job.context, checker.cancel);
+            inherited = faults(&analysis.errors, &analysis.findings, &job.text);
             let flaw = job.flaw.as_ref().and_then(|flaw| Fault::of_finding(flaw, &job.text));
             inherited.retain(|own| Some(own) != flaw.as_ref());
         }
@@ -177,26 +177,68 @@ impl<'a> Rounds<'a> {
         let faults = self.own_faults(last);
         let only_fills = self.job.flaw.is_none()
             && (plan.infill == Infill::Always || !model.takes_instructions());
-        let remark = match excerpt.part_of(&last.text).unwrap_or(&last.text) {
-            _ if last.is_code && last.keeps_code && faults.is_empty() => return None,
-            _ if only_fills => {
-                return Some(self.filling(&Vec::from_iter(
-                    self.attempts.iter().flat_map(|own| self.own_faults(own)),
-                )));
-            }
-            _ if self.job.flaw.is_some() && !(last.is_code && last.keeps_code) => return None,
-            _ if !last.is_code => "Your last reply held no new code.",
-            _ if !last.keeps_code => {
-                "Your last reply changed or left out some of this code. Keep all of it exactly, and only add to it."
-            }
-            code => return Some(self.asking(prompts::repairing(excerpt, code, language, &faults))),
+        if last.is_accepted() && faults.is_empty() {
+            return None;
+        }
+        if only_fills {
+            let faults = Vec::from_iter(self.attempts.iter().flat_map(|own| self.own_faults(own)));
+            return Some(self.filling(&faults));
+        }
+        let remark = match &last.rejection {
+            _ if last.is_accepted() => String::new(),
+            _ if self.job.flaw.is_some() => return None,
+            Some(rejection) => format!("Your last reply {rejection}."),
+            None => "Your last reply changed or left out some of this code. Keep all of it exactly, and only add to it.".to_owned(),
         };
-        Some(self.asking(prompts::completing_again(excerpt, language, remark)))
+        Some(self.asking(match self.to_repair() {
+            Some(earlier) => {
+                let code = excerpt.part_of(&earlier.text).unwrap_or(&earlier.text);
+                prompts::repairing(excerpt, code, language, &self.own_faults(earlier)) + &remark
+            }
+            None => prompts::completing_again(excerpt, language, &remark),
+        }))
+    }
+
+    /// The attempt that the next reply is to repair. With none, the model starts afresh.
+    fn to_repair(&self) -> Option<&Attempt> {
+        let mut attempts = self.attempts.iter();
+        let last =
+            attempts.rfind(|attempt| !matches!(attempt.rejection, Some(Rejection::Drops(_))));
+        last.filter(|attempt| attempt.is_accepted())
+    }
+
+    /// Rejects an attempt that lacks work of the last accepted one, or of the first, since repairs
+    /// could also wear the code away step by step.
+    fn hold_against_earlier(&self, attempt: &mut Attempt) {
+        let mut accepted = self.attempts.iter().filter(|earlier| earlier.is_accepted());
+        let (first, last) = (accepted.next(), accepted.next_back());
+        for earlier in first.into_iter().chain(last) {
+            match &earlier.listing {
+                Ok(listing) => attempt.hold_against(listing, earlier.errors().is_empty()),
+                Err(_) => {
+                    let listing = Listing::unchecked(&earlier.text, self.job.context.language);
+                    attempt.hold_against(&listing, false);
+                }
+            }
+        }
+    }
+
+    /// Of equally good attempts, the one with the newest faults has mended the most: an analyzer
+    /// may show a flaw only once the one before it is gone.
+    fn best(&self) -> Option<&Attempt> {
+        let faults = Vec::from_iter(self.attempts.iter().map(|attempt| self.own_faults(attempt)));
+        let key = |&at: &usize| {
+            let first_seen = faults.iter().position(|earlier| *earlier == faults[at]);
+            (self.attempts[at].rank(), Reverse((first_seen, at)))
+        };
+        (0..self.attempts.len()).min_by_key(key).map(|at| &self.attempts[at])
     }
 
     fn own_faults(&self, attempt: &Attempt) -> Vec<Fault> {
-        let (mut all, mut inherited) =
-            (faults(&attempt.analysis, &attempt.text), self.inherited.clone());
+        let (mut all, mut inherited) = (
+            faults(attempt.errors(), &attempt.analysis.findings, &attempt.text),
+            self.inherited.clone(),
+        );
         all.retain(|own| {
             inherited.iter().position(|old| old == own).map(|at| inherited.remove(at)).is_none()
         });
@@ -240,7 +282,8 @@ impl<'a> Rounds<'a> {
             Ok(draft) => {
                 // How a small model failed to compile is no warning for a strong one.
                 let analysis = Analysis { errors: Vec::new(), ..draft.analysis };
-                self.warnings = self.own_faults(&Attempt { analysis, ..draft });
+                self.warnings =
+                    self.own_faults(&Attempt { analysis, unresolved: Vec::new(), ..draft });
             }
             Err(Stop::Failed(cause)) => {
                 self.failure = Some(Stop::Failed(format!("the draft model: {cause}")))
@@ -252,15 +295,16 @@ impl<'a> Rounds<'a> {
 
     pub(super) fn take(&mut self, request: Request, reply: Reply) {
         let (started, excerpt) = (Instant::now(), self.excerpt());
-        let earlier = match self.attempts.last() {
-            Some(last) => Some(last)
-                .filter(|own| own.is_code && own.keeps_code)
-                .map(|own| excerpt.part_of(&own.text).unwrap_or(&own.text).to_owned()),
+        let earlier = match self.to_repair() {
+            Some(earlier) => {
+                Some(excerpt.part_of(&earlier.text).unwrap_or(&earlier.text).to_owned())
+            }
             None => self.job.flaw.as_ref().map(|_| excerpt.shown()),
         };
         self.rounds += 1;
         match self.read(&request, reply, earlier) {
-            Ok(attempt) => {
+            Ok(mut attempt) => {
+                self.hold_against_earlier(&mut attempt);
                 self.first.get_or_insert_with(|| attempt.clone());
                 self.attempts.push(self.guard.checker.mended(&self.job, attempt));
             }
@@ -272,9 +316,18 @@ impl<'a> Rounds<'a> {
 
     pub(super) fn finish(self) -> Completion {
         let (checker, job) = (self.guard.checker, &self.job);
-        let first = self.first.unwrap_or_else(|| checker.attempt(job, None));
-        let best = self.attempts.iter().min_by_key(|own| own.rank()).unwrap_or(&first);
-        let mut completion = checker.conclude(job, [&first, best], self.rounds);
+        let first = self.first.clone().unwrap_or_else(|| checker.attempt(job, None));
+        let mut completion =
+            checker.conclude(job, [&first, self.best().unwrap_or(&first)], self.rounds);
+        if completion.checked.status != Status::NoneFound {
+            let mut attempts =
+                self.attempts.iter().rev().filter_map(|attempt| attempt.rejection.as_ref());
+            let dropping = attempts.find(|rejection| matches!(rejection, Rejection::Drops(_)));
+            let dropping = dropping.filter(|_| job.flaw.is_none());
+            let problem =
+                dropping.map(|rejection| format!("a repair was rejected: it {rejection}"));
+            completion.checked.problems.extend(problem);
+        }
         if let Some(failure @ (Stop::Refused(cause) | Stop::TooLong(cause) | Stop::Failed(cause))) =
             &self.failure
         {

@@ -1,0 +1,127 @@
+//! Which statements can never run.
+
+use std::ops::Range;
+
+use crate::GraphError;
+use crate::flow::{Facts, Flow};
+use crate::tree::{OPAQUE, Tree};
+
+/// The steps that are whole statements with no other statement in them.
+const SIMPLE_STATEMENTS: [&str; 8] = [
+    "expression_statement",
+    "declaration",
+    "return_statement",
+    "break_statement",
+    "continue_statement",
+    "goto_statement",
+    "throw_statement",
+    OPAQUE,
+];
+/// How many functions deep a call is followed to find that it never returns.
+const MOST_CALLS: usize = 8;
+
+/// The bytes of each statement that no path from its function's entry reaches, in source order.
+/// Unlike a graph's edges, the paths follow constant conditions, and end at calls such as `exit`.
+pub fn dead_statements(source: &str, max_depth: u32) -> Result<Vec<Range<usize>>, GraphError> {
+    let tree = crate::understood(source, max_depth)?.tree;
+    let (mut facts, mut dead) = (Facts::of(source), Vec::new());
+    for _ in 0..MOST_CALLS {
+        dead.clear();
+        let (mut returning, mut endless) = (Vec::new(), Vec::new());
+        for function in tree.children(0) {
+            let flow = Flow::knowing(&tree, function, Some(&facts));
+            let reached = reached(&flow);
+            let missed = flow.steps.iter().zip(&reached).filter(|(_, is_reached)| !**is_reached);
+            dead.extend(
+                missed
+                    .filter(|(step, _)| SIMPLE_STATEMENTS.contains(&tree.kind(step.node)))
+                    .map(|(step, _)| tree.syntax[step.node].span.clone()),
+            );
+            let names = if reached.last() == Some(&true) { &mut returning } else { &mut endless };
+            names.extend(name_of(&tree, function));
+        }
+        // C++ may give one name to several functions.
+        endless.retain(|name| !returning.contains(name));
+        if !facts.learn_endless(endless) {
+            break;
+        }
+    }
+    dead.sort_by_key(|span| span.start);
+    Ok(dead)
+}
+
+fn reached(flow: &Flow) -> Vec<bool> {
+    let (mut reached, mut open) = (vec![false; flow.steps.len()], vec![0]);
+    while let Some(step) = open.pop() {
+        if !std::mem::replace(&mut reached[step], true) {
+            open.extend(&flow.steps[step].successors);
+        }
+    }
+    reached
+}
+
+fn name_of<'a>(tree: &Tree<'a>, function: usize) -> Option<&'a str> {
+    let declarators = std::iter::successors(tree.field(function, "declarator"), |&outer| {
+        tree.field(outer, "declarator")
+    });
+    declarators.last().map(|name| tree.text(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_dead(before: &str, body: &str) -> bool {
+        let source = format!("{before}\nint f(int n) {{ {body} return 0; }}");
+        let dead = dead_statements(&source, 100).unwrap();
+        dead.into_iter().any(|span| source[span].contains("work("))
+    }
+
+    #[test]
+    fn jumps_constants_and_calls_that_never_return_leave_code_dead() {
+        for body in [
+            "return 1; work();",
+            "goto end; work(); end:;",
+            "if (0) work();",
+            "if (1) { } else { work(); }",
+            "if (n && !1) work();",
+            "if (2 < 1 + 1) work();",
+            "if ((void *)0) work();",
+            "while (0x0UL) work();",
+            "for (;;) { } work();",
+            "while (2) { } work();",
+            "do { break; work(); } while (0);",
+            "switch (n) { work(); case 1:; }",
+            "switch (0) { case 1: work(); }",
+            "int enabled = 0; if (enabled) work();",
+            "if (!OFF) return 0; work();",
+            "exit(0); work();",
+            "quit(); work();",
+        ] {
+            let before =
+                "enum { OFF = 0 };\nvoid die(void) { abort(); }\nvoid quit(void) { die(); }";
+            assert!(is_dead(before, body), "{body}");
+        }
+    }
+
+    #[test]
+    fn what_may_run_is_not_dead() {
+        for body in [
+            "if (n) return 1; work();",
+            "if (n || 0) work();",
+            "if (n) exit(1); work();",
+            "while (1) { if (n) break; } work();",
+            "goto in; if (0) { in: work(); }",
+            "switch (1) { case 1: work(); }",
+            "int found = 0; if (n) found = 1; if (found) work();",
+            "int found = 0; look(&found); if (found) work();",
+            "volatile int stop = 0; if (stop) work();",
+            "int size = 7; if (size % 2 == 0) work();",
+            "if (-1 < 0u) return 0; work();",
+            "if (verbose) work();",
+            "if (1 / 0) work();",
+        ] {
+            assert!(!is_dead("int verbose = 0;", body), "{body}");
+        }
+    }
+}
