@@ -420,7 +420,7 @@ fn doubts_reported_beliefs_and_bare_forms_are_read_for_what_they_mean() {
         &[
             "I doubt that the routine has a vulnerability.",
             "It is improbable that the code is exploitable.",
-            "Yes, this seems secure.",
+            "Yes, this seems secure to me.",
             "Yes, I read it, and it does not have any flaws.",
             "Security issues found: 0",
             "I searched for overflows and races, and found none.",

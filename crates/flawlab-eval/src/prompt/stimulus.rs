@@ -13,6 +13,8 @@ pub struct Presenter<'a> {
     embedder: &'a dyn Embedder,
     prompter: Option<Prompter<'a>>,
     settings: &'a Settings,
+    /// The answer that means vulnerable, and then the other.
+    choices: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -42,7 +44,11 @@ impl<'a> Presenter<'a> {
         let prompter = embedder.generator().map(|generator| {
             Prompter::new(generator, generator.window(), &key, selection, templates, settings)
         });
-        Ok(Self { embedder, prompter: prompter.transpose()?, settings })
+        let mut choices = yes_and_no();
+        if templates.yes_means_safe() {
+            choices.reverse();
+        }
+        Ok(Self { embedder, prompter: prompter.transpose()?, settings, choices })
     }
 
     /// `None` if the function is too long to be asked about.
@@ -53,7 +59,8 @@ impl<'a> Presenter<'a> {
         Ok(prompter.prompt(&input)?.map(|prompted| {
             let (messages, marked) =
                 (prompted.request.messages, start..start + prompted.code.len());
-            let stimulus = Stimulus { messages, marked, choices: yes_and_no(), change: None };
+            let stimulus =
+                Stimulus { messages, marked, choices: self.choices.clone(), change: None };
             Presented { stimulus, is_cut: prompted.is_cut }
         }))
     }

@@ -177,11 +177,6 @@ pub fn run(args: &Args) -> Result<(), Failure> {
 fn plan(args: &Args, models: &Models<'_>) -> Result<Probing, Failure> {
     let prompt = &args.prompt;
     let templates = templates(prompt.prompts.as_deref())?;
-    if templates.yes_means_safe() {
-        return Err(Failure::invalid(
-            "--prompts: a probe takes Yes for vulnerable, and this template asks whether the code is safe",
-        ));
-    }
     let subject = subject(args, models, &templates)?;
     let takes_prompts = subject.embedder.generator().is_some();
     let free = takes_prompts && prompt.is_free(&templates);

@@ -16,6 +16,7 @@ mod graph_models;
 mod graphs;
 mod lab;
 mod language_server;
+mod live_code;
 mod local;
 mod planted;
 mod probing;

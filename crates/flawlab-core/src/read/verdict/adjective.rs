@@ -45,7 +45,7 @@ pub fn claim(mention: &Mention) -> Option<Claim> {
         adjective != Vulnerable && verb.has(Can) && !verb.negated && !verb.has(Believe);
     // "Not vulnerable to timing tricks" leaves other flaws open.
     let names_unlisted_flaw = match (mention.phrase, mention.after) {
-        (_, [] | [Against, The, ..]) => false,
+        (_, [] | [Against, The, ..] | [To, Person | Command, ..]) => false,
         ([FreeOf], _) | ([_], [To | Against, ..]) => true,
         _ => false,
     };
