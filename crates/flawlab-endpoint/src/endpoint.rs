@@ -138,7 +138,7 @@ impl Endpoint {
     pub(crate) fn as_sent<'a>(&self, request: &'a Request, cancel: &Cancel) -> Cow<'a, Request> {
         let mut sent = self.keep_as_text(request, cancel);
         let has_system = request.messages.first().is_some_and(|first| first.role == Role::System);
-        if !has_system && !request.fills && self.refuses_without_system(cancel) {
+        if !has_system && !request.fills && self.refuses_without_system() {
             sent.to_mut().messages.insert(0, Message::new(Role::System, NEUTRAL_SYSTEM));
             self.record.warn(&format!(
                 "its chat template tells it to refuse questions about security unless there is a \
@@ -148,10 +148,11 @@ impl Endpoint {
         sent
     }
 
-    /// A server does not always show its template, so this goes by the names that it gives.
-    fn refuses_without_system(&self, cancel: &Cancel) -> bool {
-        let weights = self.listing(cancel).weights;
-        weights.values().chain([&self.name]).any(|name| has_refusing_template(name))
+    /// A server does not always show its template, so this goes by the names that it has given.
+    fn refuses_without_system(&self) -> bool {
+        let listing = lock(&self.listing);
+        let reported = listing.iter().flat_map(|listing| listing.weights.values());
+        reported.chain([&self.name]).any(|name| has_refusing_template(name))
     }
 
     /// `request`, with any text that this server would take for a special token made harmless.

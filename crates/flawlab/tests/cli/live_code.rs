@@ -106,12 +106,12 @@ fn a_repair_that_drops_the_work_is_rejected_and_one_that_rewrites_it_is_not() {
 #[test]
 fn of_attempts_with_one_finding_each_the_most_repaired_comes_back() {
     let Some(lab) = Lab::with_analyzers() else { return };
-    // Each attempt has a flaw in another place, as if the one before had hidden it.
+    // The analyzer follows no path past its first null pointer.
     let attempt = |flawed: usize| {
         let read = |at| {
             format!(
                 "    int *p{at} = {};\n    sum += *p{at};\n",
-                if at == flawed { "0" } else { "&sum" }
+                if at >= flawed { "0" } else { "&sum" }
             )
         };
         format!(
