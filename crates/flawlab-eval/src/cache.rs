@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use flawlab_core::{ModelError, seed};
-use flawlab_store::{Durability, write_atomically};
+use flawlab_store::{Durability, SizeLimit, read_bounded, write_atomically};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -70,7 +70,7 @@ impl Cache {
     }
 
     pub(crate) fn read<R: Cacheable>(path: Option<&Path>) -> Option<R> {
-        serde_json::from_slice(&std::fs::read(path?).ok()?).ok()
+        serde_json::from_slice(&read_bounded(path?.as_ref(), SizeLimit::TABLE).ok()?).ok()
     }
 
     pub(crate) fn write(&self, path: Option<&Path>, reply: &impl Cacheable) {

@@ -12,7 +12,8 @@ use flawlab_core::run::{
 };
 use flawlab_core::{Outcome, seed};
 use flawlab_store::{
-    Durability, Lock, Log, StoreError, read_logs, read_manifest, write_atomically, write_manifest,
+    Durability, Lock, Log, SizeLimit, StoreError, read_bounded, read_logs, read_manifest,
+    write_atomically, write_manifest,
 };
 
 use crate::EvalError;
@@ -264,7 +265,7 @@ impl RunFolder {
 
     fn read_cases(&self) -> Result<Vec<Case>, StoreError> {
         let path = self.path.join(SAMPLES);
-        let bytes = fs::read(&path).map_err(StoreError::reading(&path))?;
+        let bytes = read_bounded(&path, SizeLimit::BULK)?;
         let cases: Result<Vec<_>, _> =
             serde_json::Deserializer::from_slice(&bytes).into_iter().collect();
         cases.map_err(|cause| StoreError::Damaged { path, cause: cause.to_string() })

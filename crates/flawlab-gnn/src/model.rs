@@ -5,7 +5,7 @@ use std::path::Path;
 use flawlab_core::Cancel;
 use flawlab_core::trained::{Settings, WIDTHS};
 use flawlab_kernels::{Kernels, Matrix};
-use flawlab_store::{StoreError, write_manifest};
+use flawlab_store::{SizeLimit, read_bounded, write_manifest};
 use rayon::prelude::*;
 
 use crate::error::{GnnError, Result};
@@ -69,7 +69,7 @@ impl Model {
 
     pub(crate) fn read(folder: &Path, design: Design) -> Result<Self> {
         let path = folder.join(LEXICON);
-        let bytes = std::fs::read(&path).map_err(StoreError::reading(&path))?;
+        let bytes = read_bounded(&path, SizeLimit::TABLE)?;
         let lists: Lists =
             serde_json::from_slice(&bytes).map_err(|cause| GnnError::damaged(&path, cause))?;
         let (file, mut layout) = (TensorFile::open(&folder.join(WEIGHTS))?, Layout::default());

@@ -8,7 +8,7 @@ use flawlab_core::trained::{
     GROUPS, GraphBuilder, LINES_READ, Question, Reading, Record, Specialist,
 };
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task, seed};
-use flawlab_store::sha256_of_file;
+use flawlab_store::{SizeLimit, read_bounded, sha256_of_file};
 use rayon::prelude::*;
 
 use crate::error::{GnnError, Result};
@@ -62,7 +62,8 @@ impl GraphSpecialist {
             ("runtime", BEHAVIOUR.to_owned()),
         ];
         let identity = identity.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
-        let groups = std::fs::read_to_string(folder.join(GROUPS)).ok();
+        let groups = read_bounded(&folder.join(GROUPS), SizeLimit::TABLE).ok();
+        let groups = groups.and_then(|bytes| String::from_utf8(bytes).ok());
         Ok(Self { model, record, groups, identity })
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use flawlab_core::seed;
 use flawlab_kernels::{Kernels, Matrix, Packed};
-use flawlab_store::{Durability, StoreError, write_atomically};
+use flawlab_store::{Durability, SizeLimit, read_bounded, write_atomically};
 use rand::RngExt;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
@@ -100,7 +100,7 @@ pub(crate) struct TensorFile {
 
 impl TensorFile {
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        let bytes = std::fs::read(path).map_err(StoreError::reading(path))?;
+        let bytes = read_bounded(path, SizeLimit::BULK)?;
         Ok(Self { path: path.to_owned(), bytes })
     }
 

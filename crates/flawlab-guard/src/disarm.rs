@@ -46,6 +46,35 @@ pub(crate) fn disarm(text: &str, context: &Context) -> Result<String, CompileErr
     Ok(String::from_utf8_lossy(&copy.text).into_owned())
 }
 
+/// A directive, and the lines that it takes up.
+pub(crate) struct DirectiveLine {
+    pub name: String,
+    pub rest: String,
+    pub line: u32,
+    pub last_line: u32,
+    /// The byte at which it stood in the code that comes with it.
+    pub at: usize,
+}
+
+/// The code of a text with its directives blanked, and those directives.
+pub(crate) fn without_directives(text: &str) -> (String, Vec<DirectiveLine>) {
+    let mut copy = Copy::of(text);
+    let (mut found, mut line, mut counted) = (Vec::new(), 1, 0);
+    for Directive { name, rest, bytes } in copy.directives() {
+        let mut line_at = |at: usize| {
+            line += copy.text[counted..at].iter().filter(|&&byte| byte == b'\n').count() as u32;
+            counted = at;
+            line
+        };
+        // A comment of several lines may stand before the `#`.
+        let sign = copy.view[bytes.clone()].iter().position(u8::is_ascii_graphic).unwrap_or(0);
+        let (line, last_line) = (line_at(bytes.start + sign), line_at(bytes.end));
+        found.push(DirectiveLine { name, rest, line, last_line, at: bytes.start });
+        blank(&mut copy.text[bytes]);
+    }
+    (String::from_utf8_lossy(&copy.text).into_owned(), found)
+}
+
 /// The name in `<name>` or `"name"`. A macro in its place could stand for any file.
 fn header_name(spelt: &str) -> Option<&str> {
     let name = spelt.strip_prefix('<').and_then(|own| own.strip_suffix('>'));

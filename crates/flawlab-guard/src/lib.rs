@@ -2,7 +2,7 @@
 //!
 //! Each module uses only those above it:
 //!
-//! - `source`, `source_file` and `syntax`: a text, how it is compiled, and its tree;
+//! - `source`, `flags`, `source_file` and `syntax`: a text, how it is compiled, and its tree;
 //! - `disarm`: the copy that analyzers get, in which nothing can silence them;
 //! - `analyzers`: finding, checking and running them, and merging what they say;
 //! - `fix`: repairs that need no model;
@@ -16,6 +16,7 @@ pub mod complete;
 mod disarm;
 mod error;
 pub mod fix;
+mod flags;
 pub mod scan;
 mod source;
 mod source_file;

@@ -1,13 +1,10 @@
 //! A source file as text, and back to the same bytes.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use flawlab_store::{Durability, StoreError, write_atomically};
+use flawlab_store::{SizeLimit, StoreError, cache_dir, read_bounded, rewrite};
 
 use crate::GuardError;
-
-const LARGEST: u64 = 64 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Encoding {
@@ -31,10 +28,7 @@ pub struct SourceFile {
 impl SourceFile {
     pub fn read(path: &Path) -> Result<Self, GuardError> {
         let refuse = |cause: &str| Err(GuardError::Usage(format!("{} {cause}", path.display())));
-        if fs::metadata(path).map_err(StoreError::reading(path))?.len() > LARGEST {
-            return refuse("is over the limit of 64 MiB");
-        }
-        let bytes = fs::read(path).map_err(StoreError::reading(path))?;
+        let bytes = read_bounded(path, SizeLimit::TEXT)?;
         let utf16 = |unit: fn([u8; 2]) -> u16| {
             let (units, odd) = bytes.as_chunks();
             String::from_utf16(&Vec::from_iter(units.iter().copied().map(unit)))
@@ -72,21 +66,9 @@ impl SourceFile {
         }
     }
 
-    /// Puts `text` in its place in one step, unless someone has changed the file since it was read.
-    pub fn replace(&self, text: &str) -> Result<(), GuardError> {
-        let path = &self.path;
-        let refuse = |cause| {
-            Err(GuardError::Usage(format!("{} {cause}, and is left as it is", path.display())))
-        };
-        if fs::read(path).map_err(StoreError::reading(path))? != self.encode(&self.text) {
-            return refuse("changed while it was being analysed");
-        }
-        let permissions = fs::metadata(path).map_err(StoreError::reading(path))?.permissions();
-        if permissions.readonly() {
-            return refuse("is read-only");
-        }
-        write_atomically(path, Durability::Synced, |out| out.write_all(&self.encode(text)))?;
-        Ok(fs::set_permissions(path, permissions).map_err(StoreError::writing(path))?)
+    /// Puts `text` in its place, unless someone has changed the file since it was read.
+    pub fn replace(&self, text: &str) -> Result<(), StoreError> {
+        rewrite(&self.path, &self.encode(&self.text), &self.encode(text), &cache_dir())
     }
 }
 

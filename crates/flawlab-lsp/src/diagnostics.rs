@@ -77,8 +77,7 @@ impl Server<'_> {
             Ok(context) => context,
             Err(cause) => return self.publish(snapshot, Analysis::failed(SOURCE, cause), true),
         };
-        let mut tools = self.analyzers.tools();
-        tools.retain(|tool| tool.reads(context.language));
+        let tools = self.analyzers.tools_for(context.language);
         if tools.is_empty() {
             return self.publish(
                 snapshot,

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
 
 use flawlab_core::Cancel;
 use flawlab_guard::scan::Project;
@@ -79,14 +78,11 @@ impl Snapshot {
     }
 }
 
-/// With the time at which its compile commands were written.
-type DatedProject = (Option<SystemTime>, Arc<Project>);
-
 #[derive(Default)]
 pub(crate) struct Documents {
     open: Mutex<HashMap<String, Arc<Snapshot>>>,
     /// By the path of its compile commands.
-    projects: Mutex<HashMap<PathBuf, DatedProject>>,
+    projects: Mutex<HashMap<PathBuf, Arc<Project>>>,
 }
 
 impl Documents {
@@ -138,13 +134,12 @@ impl Documents {
 
     fn project(&self, file: &Path) -> Result<Arc<Project>, String> {
         let Some(database) = Project::database_near(file) else { return Ok(Arc::default()) };
-        let (written, mut projects) =
-            (database.metadata().and_then(|own| own.modified()).ok(), lock(&self.projects));
-        if let Some((_, known)) = projects.get(&database).filter(|(read, _)| *read == written) {
+        let mut projects = lock(&self.projects);
+        if let Some(known) = projects.get(&database).filter(|known| known.is_current()) {
             return Ok(known.clone());
         }
         let project = Arc::new(Project::read(&database).map_err(|cause| cause.to_string())?);
-        projects.insert(database, (written, project.clone()));
+        projects.insert(database, project.clone());
         Ok(project)
     }
 }

@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use crate::StoreError;
+use crate::draft::{Draft, folder_of};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Durability {
@@ -27,22 +28,16 @@ pub fn write_atomically(
             let mut out = BufWriter::new(File::create(path)?);
             return fill(&mut out).and_then(|()| out.flush());
         }
-        let folder = target.parent().filter(|parent| !parent.as_os_str().is_empty());
-        let folder = folder.unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        // `create_new` obeys the umask, where tempfile's own files are private to their owner.
-        let mut draft = tempfile::Builder::new()
-            .prefix(".flawlab-")
-            .make_in(folder, |path| File::create_new(path))?;
-        let mut out = BufWriter::new(draft.as_file_mut());
+        fs::create_dir_all(folder_of(&target))?;
+        let draft = Draft::beside(&target)?;
+        let mut out = BufWriter::new(draft.file());
         fill(&mut out)?;
         out.flush()?;
         drop(out);
         if durability == Durability::Synced {
-            draft.as_file().sync_all()?;
+            draft.file().sync_all()?;
         }
-        draft.persist(&target)?;
-        Ok(())
+        draft.move_to(&target)
     };
     write().map_err(StoreError::writing(path))
 }

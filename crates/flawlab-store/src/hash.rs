@@ -1,7 +1,7 @@
 //! Hashes of files.
 
 use std::fs::{self, File, Metadata};
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 use std::time::Duration;
 
@@ -17,6 +17,10 @@ const SETTLED: Duration = Duration::from_secs(3);
 /// The hash that `sha256sum` prints.
 pub fn sha256_of_file(path: &Path) -> Result<String, StoreError> {
     let file = File::open(path).map_err(StoreError::reading(path))?;
+    // A device or a pipe may never end, and would not give the same bytes again.
+    if !file.metadata().map_err(StoreError::reading(path))?.is_file() {
+        return Err(StoreError::reading(path)(io::Error::other("it is not a regular file")));
+    }
     let mut reader = BufReader::with_capacity(1 << 20, file);
     let mut hasher = Sha256::new();
     loop {
@@ -30,7 +34,7 @@ pub fn sha256_of_file(path: &Path) -> Result<String, StoreError> {
     }
 }
 
-fn hexadecimal(bytes: &[u8]) -> String {
+pub(crate) fn hexadecimal(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 

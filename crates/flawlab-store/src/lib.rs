@@ -1,23 +1,31 @@
 //! Files that survive a kill: atomic writes, append-only logs, locks and versioned manifests.
+//! Whole files are also read here, under a limit on their size.
 //!
 //! Internal to flawlab: nothing here is a stable interface.
 
 mod atomic;
+mod attributes;
+mod bounded;
+mod draft;
 mod error;
 mod hash;
 mod lock;
 mod log;
 mod manifest;
+mod rewrite;
 
 use std::env;
 use std::path::PathBuf;
 
 pub use atomic::{Durability, write_atomically};
-pub use error::StoreError;
+pub use bounded::{SizeLimit, read_bounded};
+pub use draft::remove_abandoned_drafts;
+pub use error::{StoreError, is_out_of_space};
 pub use hash::{content_hash, is_sha256, sha256_of_file, stamp};
 pub use lock::Lock;
 pub use log::{Log, read_logs};
 pub use manifest::{read_manifest, write_manifest};
+pub use rewrite::{recover, rewrite};
 
 /// Where flawlab keeps what it can make again: `FLAWLAB_CACHE`, else the user's cache folder.
 pub fn cache_dir() -> PathBuf {

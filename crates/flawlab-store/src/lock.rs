@@ -3,6 +3,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use crate::StoreError;
+use crate::draft::{folder_of, remove_abandoned_drafts};
 
 /// Keeps other processes waiting until it is dropped. The system frees it after a kill.
 #[derive(Debug)]
@@ -11,7 +12,9 @@ pub struct Lock {
 }
 
 impl Lock {
+    /// Also removes the drafts that killed processes left in the lock's folder.
     pub fn acquire(path: &Path) -> Result<Self, StoreError> {
+        remove_abandoned_drafts(folder_of(path));
         let file = File::options().create(true).append(true).open(path);
         let file = file.map_err(StoreError::writing(path))?;
         match file.lock() {

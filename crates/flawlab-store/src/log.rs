@@ -4,15 +4,16 @@
 //! file, and processes on different machines can share a folder.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::StoreError;
+use crate::{SizeLimit, StoreError};
 
+const LONGEST_LINE: SizeLimit = SizeLimit::TABLE;
 /// The most that a power cut can lose. A kill loses nothing.
 const SYNC_EVERY: Duration = Duration::from_secs(2);
 
@@ -87,8 +88,14 @@ pub fn read_logs<T: DeserializeOwned>(
         let mut line = Vec::new();
         for number in 1_u64.. {
             line.clear();
-            if reader.read_until(b'\n', &mut line).map_err(StoreError::reading(path))? == 0 {
-                break;
+            let read = reader.by_ref().take(LONGEST_LINE.0 + 1).read_until(b'\n', &mut line);
+            match read.map_err(StoreError::reading(path))? as u64 {
+                0 => break,
+                length if length > LONGEST_LINE.0 => {
+                    let cause = format!("line {number} is over the limit of {LONGEST_LINE}");
+                    return Err(StoreError::Damaged { path: path.clone(), cause });
+                }
+                _ => {}
             }
             match serde_json::from_slice(line.trim_ascii()) {
                 Ok(entry) => take(entry),

@@ -1,12 +1,11 @@
 //! JSON files that say which format they are in.
 
-use std::io::ErrorKind;
 use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Durability, StoreError, write_atomically};
+use crate::{Durability, SizeLimit, StoreError, read_bounded, write_atomically};
 
 pub fn write_manifest(path: &Path, manifest: &impl Serialize) -> Result<(), StoreError> {
     write_atomically(path, Durability::Synced, |out| {
@@ -20,11 +19,9 @@ pub fn read_manifest<T: DeserializeOwned>(
     path: &Path,
     known: u32,
 ) -> Result<Option<T>, StoreError> {
-    let bytes = match std::fs::read(path) {
-        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            return Ok(None);
-        }
-        read => read.map_err(StoreError::reading(path))?,
+    let bytes = match read_bounded(path, SizeLimit::TABLE) {
+        Err(cause) if cause.is_missing() => return Ok(None),
+        read => read?,
     };
     let damaged = |cause: String| StoreError::Damaged { path: path.to_owned(), cause };
     let value: serde_json::Value =

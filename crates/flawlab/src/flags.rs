@@ -9,7 +9,7 @@ use flawlab_core::run::{Missing, Protocol, Read};
 use flawlab_data::{DataSet, Limits, ReadOptions};
 use flawlab_eval::Templates;
 use flawlab_score::{Report, Scored};
-use flawlab_store::StoreError;
+use flawlab_store::{SizeLimit, StoreError, read_bounded};
 
 use crate::failure::Failure;
 use crate::terminal::say;
@@ -52,7 +52,12 @@ pub fn unless_starter(data: Option<&String>) -> Option<&String> {
 
 /// Text as editors save it: UTF-8 or UTF-16 with a byte-order mark, else UTF-8, else Windows-1252.
 pub fn read_text(path: &Path) -> Result<String, StoreError> {
-    let bytes = std::fs::read(path).map_err(StoreError::reading(path))?;
+    read_text_within(path, SizeLimit::TEXT)
+}
+
+/// The same, under a limit of the caller's.
+pub fn read_text_within(path: &Path, limit: SizeLimit) -> Result<String, StoreError> {
+    let bytes = read_bounded(path, limit)?;
     let unmarked =
         if str::from_utf8(&bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
     Ok(unmarked.decode(&bytes).0.into_owned())

@@ -52,6 +52,9 @@ pub struct BuildFlags {
     /// Define a macro
     #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
     macros: Vec<String>,
+    /// Undefine a macro that the project or the compiler defines
+    #[arg(short = 'U', long = "undefine", value_name = "NAME")]
+    undefined: Vec<String>,
     /// The language's standard, such as c11 or c++20
     #[arg(long, value_name = "STANDARD")]
     std: Option<String>,
@@ -60,7 +63,12 @@ pub struct BuildFlags {
 impl BuildFlags {
     /// As a compiler takes them.
     pub fn spelt_out(&self) -> Vec<String> {
-        let all = [("-I", &self.folders[..]), ("-D", &self.macros), ("-std=", self.std.as_slice())];
+        let all = [
+            ("-I", &self.folders[..]),
+            ("-D", &self.macros),
+            ("-U", &self.undefined),
+            ("-std=", self.std.as_slice()),
+        ];
         all.into_iter()
             .flat_map(|(flag, values)| values.iter().map(move |value| format!("{flag}{value}")))
             .collect()

@@ -2,18 +2,27 @@
 
 use flawlab_core::finding::{Cwe, Finding};
 
-use super::run::{Job, Said, Trouble};
-use super::sarif;
+use super::run::{Folder, Job, Said, Trouble};
 use super::tool::Installed;
+use super::{sarif, side_by_side, taint};
 
-/// Checkers of bounds and of files, which are off by default, under their stable and their earlier
-/// experimental names. A name that a version lacks is an error, and Apple numbers its versions otherwise.
-const WANTED: [[&str; 2]; 2] =
-    [["security.ArrayBound", "alpha.security.ArrayBoundV2"], ["unix.Stream", "alpha.unix.Stream"]];
+/// Checkers that are off by default, under their stable and their earlier experimental names. A
+/// name that a version lacks is an error, and Apple numbers its versions otherwise.
+const ARRAY_BOUNDS: [&str; 2] = ["security.ArrayBound", "alpha.security.ArrayBoundV2"];
+const WANTED: [[&str; 2]; 3] = [
+    ARRAY_BOUNDS,
+    ["unix.Stream", "alpha.unix.Stream"],
+    ["unix.cstring.OutOfBounds", "alpha.unix.cstring.OutOfBounds"],
+];
+/// The checker of taint, and the one that takes its rules.
+const TAINT: [[&str; 2]; 2] = [
+    ["optin.taint.GenericTaint", "optin.taint.TaintPropagation"],
+    ["alpha.security.taint.TaintPropagation"; 2],
+];
 
 /// clang names no CWE. These are ours: by a part of the checker's name and one of the message, of
 /// which the first that fit count.
-const CWES: [(&str, &str, u32); 27] = [
+const CWES: [(&str, &str, u32); 28] = [
     ("", "Potential leak", 401),
     ("", "Potential memory leak", 401),
     ("", "never closed", 775),
@@ -34,6 +43,7 @@ const CWES: [(&str, &str, u32); 27] = [
     ("DivideZero", "", 369),
     ("StackAddressEscape", "", 562),
     ("ArrayBound", "", 119),
+    ("cstring.OutOfBounds", "", 119),
     ("insecureAPI.gets", "", 242),
     ("insecureAPI.mk", "", 377),
     ("insecureAPI", "", 676),
@@ -50,36 +60,71 @@ fn with_cwe(finding: Finding) -> Finding {
     Finding { cwe: CWES.iter().find(fits).map(|&(.., cwe)| Cwe(cwe)), ..finding }
 }
 
-fn checkers(clang: &Installed) -> String {
-    let listing = ["-analyzer-checker-help", "-analyzer-checker-help-alpha"]
-        .map(|flag| clang.ask(&["-cc1", flag]))
-        .concat();
-    let is_known = |name: &&str| listing.split_whitespace().any(|own| own == *name);
-    let found = WANTED.into_iter().filter_map(|names| names.into_iter().find(is_known));
-    Vec::from_iter(["core"].into_iter().chain(found)).join(",")
+/// What one version of clang has of the checkers that are wanted.
+pub(super) struct Checkers {
+    wanted: Vec<&'static str>,
+    pub array_bounds: Option<&'static str>,
+    pub taint: Option<[&'static str; 2]>,
+}
+
+impl Checkers {
+    fn of(clang: &Installed) -> Self {
+        let listing =
+            clang.ask(&["-cc1", "-analyzer-checker-help", "-analyzer-checker-help-alpha"]);
+        let is_known = |name: &&str| listing.split_whitespace().any(|word| word == *name);
+        let known = |names: [&'static str; 2]| names.into_iter().find(is_known);
+        Self {
+            wanted: ["core"].into_iter().chain(WANTED.into_iter().filter_map(known)).collect(),
+            array_bounds: known(ARRAY_BOUNDS),
+            taint: TAINT.into_iter().find(|[checker, _]| is_known(checker)),
+        }
+    }
 }
 
 pub(super) fn analyse(clang: &Installed, job: &Job<'_>) -> Result<Said, Trouble> {
-    let folder = job.folder("")?;
-    let checkers = format!("-analyzer-checker={}", clang.checkers.get_or_init(|| checkers(clang)));
-    let flags = [
-        ["--analyze", "-fno-caret-diagnostics"],
-        ["--analyzer-output", "sarif"],
-        ["-o", "log.sarif"],
-        ["-Xanalyzer", &checkers],
+    let checkers = clang.checkers.get_or_init(|| Checkers::of(clang));
+    let passes = [flaws, taint::analyse];
+    let mut said = Said::default();
+    let outcomes = side_by_side(passes.into_iter(), |pass| pass(clang, checkers, job));
+    for (pass, outcome) in outcomes.into_iter().enumerate() {
+        match outcome {
+            Ok(findings) => said.findings.extend(findings),
+            Err(trouble) if pass == 0 => return Err(trouble),
+            Err(trouble) => said.trouble = Some(trouble.or_lack_of_space()),
+        }
+    }
+    Ok(said)
+}
+
+/// The findings of every checker but that of taint.
+fn flaws(clang: &Installed, checkers: &Checkers, job: &Job<'_>) -> Result<Vec<Finding>, Trouble> {
+    let options = [
+        format!("-analyzer-checker={}", checkers.wanted.join(",")),
         // A value that is never read harms nobody.
-        ["-Xanalyzer", "-analyzer-disable-checker=deadcode"],
+        "-analyzer-disable-checker=deadcode".to_owned(),
     ];
-    let ran = folder.run(&clang.program, job.compiler_arguments(flags.as_flattened()))?;
-    ran.compiled(job)?;
-    let log = std::fs::read(folder.path("log.sarif"))
-        .ok()
-        .and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    let results = log
-        .and_then(|log| sarif::results(&log, job))
-        .ok_or_else(|| ran.failure("it wrote no report"))?;
-    let mut findings = Vec::from_iter(results.into_iter().map(|(own, _)| with_cwe(own)));
+    let reports = reports(clang, job, &job.folder("")?, &[], &options)?;
+    let mut findings = Vec::from_iter(reports.into_iter().map(with_cwe));
     // The rest of that checker is about reading on after the end of a file, which is harmless.
     findings.retain(|own| own.cwe.is_some() || !own.rule.ends_with("unix.Stream"));
-    Ok(Said { findings, trouble: None })
+    Ok(findings)
+}
+
+/// One run of the analyzer, with `flags` for the compiler and `options` for the analyzer itself.
+pub(super) fn reports(
+    clang: &Installed,
+    job: &Job<'_>,
+    folder: &Folder<'_>,
+    flags: &[&str],
+    options: &[String],
+) -> Result<Vec<Finding>, Trouble> {
+    let fixed =
+        ["--analyze", "-fno-caret-diagnostics", "--analyzer-output", "sarif", "-o", "log.sarif"];
+    let options = options.iter().flat_map(|option| ["-Xanalyzer", option]);
+    let all = Vec::from_iter(fixed.into_iter().chain(flags.iter().copied()).chain(options));
+    let ran = folder.run(&clang.program, job.compiler_arguments(&all))?;
+    ran.compiled(job)?;
+    let results = folder.json("log.sarif").and_then(|log| sarif::results(&log, job));
+    let results = results.ok_or_else(|| ran.failure("it wrote no report"))?;
+    Ok(results.into_iter().map(|(report, _)| report).collect())
 }

@@ -1,5 +1,7 @@
 //! Cppcheck
 
+use std::collections::BTreeMap;
+
 use flawlab_core::finding::{Cwe, Finding};
 use roxmltree::{Document, Node};
 
@@ -23,7 +25,9 @@ const MERE_STYLE: Cwe = Cwe(398);
 const IDIOM: &str = "incorrectStringBooleanError";
 
 pub(super) fn analyse(cppcheck: &Installed, job: &Job<'_>) -> Result<Said, Trouble> {
-    let ran = job.folder(CANARY)?.run(&cppcheck.program, arguments(job))?;
+    let ran = job
+        .folder(CANARY)?
+        .run(&cppcheck.program, arguments(job, &["--xml", "--enable=warning"]))?;
     let document = ran.stderr.find("<?xml").and_then(|at| Document::parse(&ran.stderr[at..]).ok());
     let document = document
         .filter(|_| ran.succeeded)
@@ -44,21 +48,32 @@ pub(super) fn analyse(cppcheck: &Installed, job: &Job<'_>) -> Result<Said, Troub
     Ok(said)
 }
 
-fn arguments(job: &Job<'_>) -> Vec<String> {
+pub(super) fn arguments(job: &Job<'_>, own: &[&str]) -> Vec<String> {
     let context = job.context;
-    let fixed =
-        ["--xml", "--quiet", "--enable=warning", "--library=posix", "-D__GNUC__=4", "-D__STDC__=1"];
+    let fixed = ["--quiet", "--library=posix", "-D__GNUC__=4", "-D__STDC__=1"];
     // Any -D keeps it to one configuration, and these make that the compiler's.
     let system = if cfg!(target_os = "macos") { "-D__APPLE__=1" } else { "-D__linux__=1" };
-    let mut arguments: Vec<_> = fixed.into_iter().chain([system]).map(str::to_owned).collect();
+    let mut arguments: Vec<_> =
+        own.iter().copied().chain(fixed).chain([system]).map(str::to_owned).collect();
     arguments.push(format!("--language={}", context.language.flag()));
     arguments.extend((context.trust == Trust::Suppressions).then(|| "--inline-suppr".to_owned()));
     arguments.extend(context.include_folders().map(|folder| format!("-I{}", folder.display())));
-    arguments.extend(context.flags.iter().filter_map(|(flag, value)| match *flag {
-        "-D" | "-U" => Some(format!("{flag}{value}")),
-        "-include" if value.starts_with('/') => Some(format!("--include={value}")),
-        _ => None,
-    }));
+    // A compiler obeys the last flag that names a macro, and Cppcheck does not.
+    let mut macros = BTreeMap::new();
+    for (flag, value) in &context.flags {
+        match *flag {
+            "-D" | "-U" => {
+                _ = macros.insert(value.split(['=', '(']).next(), format!("{flag}{value}"))
+            }
+            "-include" | "-imacros" => {
+                let mut places = context.include_folders().map(|folder| folder.join(value));
+                let header = places.find(|path| path.is_file());
+                arguments.extend(header.map(|path| format!("--include={}", path.display())));
+            }
+            _ => {}
+        }
+    }
+    arguments.extend(macros.into_values());
     arguments.push(job.file_name().to_owned());
     arguments
 }

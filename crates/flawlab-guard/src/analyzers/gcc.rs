@@ -1,4 +1,7 @@
-//! `gcc -fanalyzer`
+//! `gcc -fanalyzer`, and those of gcc's warnings that mean a flaw.
+//!
+//! Its analyzer is made for C, and misreads the standard library of C++. There it is asked only
+//! about what clang does not check: the use of memory from `malloc` that may be null.
 
 use flawlab_core::finding::{Cwe, Finding};
 use serde_json::Value;
@@ -6,12 +9,14 @@ use serde_json::Value;
 use super::run::{Job, Said, Trouble, is_origin, list, number, text};
 use super::sarif;
 use super::tool::Installed;
+use crate::Language;
 
 /// The first version that is asked for SARIF. Before it, SARIF can hide one diagnostic in another,
 /// and after it JSON is gone.
 const FIRST_WITH_SARIF: u32 = 15;
 /// Shared among a file's lines, it gives the states that the analyzer may keep for each block.
 const BUDGET_IN_LINES: usize = 30_000;
+const ALLOCATORS: [&str; 5] = ["malloc", "calloc", "realloc", "strdup", "strndup"];
 const TOO_COMPLEX: &str = "-Wanalyzer-too-complex";
 
 /// The compiler's own warnings that mean a flaw, and the analyzer's for which it names no CWE.
@@ -34,18 +39,16 @@ pub(super) fn analyse(gcc: &Installed, job: &Job<'_>) -> Result<Said, Trouble> {
     // With its own budget of 5 it gives up on one small program in eight. A large file cannot afford more.
     let budget = (BUDGET_IN_LINES / job.text.lines().count().max(1)).clamp(10, 200);
     let budget = format!("--param=analyzer-bb-explosion-factor={budget}");
+    let is_c = job.context.language == Language::C;
+    let analyzer = match is_c {
+        true => &["-fanalyzer", &budget, TOO_COMPLEX][..],
+        false if allocates(job.text) => &["-fanalyzer"],
+        false => &[],
+    };
     // `-fsyntax-only` would turn the analyzer off, and `-c` would let `.incbin` read any file.
-    let flags = [
-        "-fanalyzer",
-        &budget,
-        TOO_COMPLEX,
-        "-Wformat",
-        "-Wformat-security",
-        &format,
-        "-S",
-        "-o",
-        "unit.s",
-    ];
+    let output = if cfg!(unix) { "/dev/null" } else { "unit.s" };
+    let flags =
+        [analyzer, &["-Wformat", "-Wformat-security", &format, "-S", "-o", output]].concat();
     let ran = job.folder("")?.run(&gcc.program, job.compiler_arguments(&flags))?;
 
     // Plain lines such as "compilation terminated." can stand around the JSON.
@@ -78,11 +81,29 @@ pub(super) fn analyse(gcc: &Installed, job: &Job<'_>) -> Result<Said, Trouble> {
                     "it gave up part of the way, as the file is too complex".into(),
                 ));
             }
-        } else if known.is_some() || finding.rule.starts_with("-Wanalyzer-") {
+        } else if finding.rule.starts_with("-Wanalyzer-") {
+            if is_c || is_unchecked_allocation(&finding, job) {
+                said.findings.push(finding);
+            }
+        } else if known.is_some() && (is_c || !is_in_cpp_library(&finding)) {
             said.findings.push(finding);
         }
     }
     Ok(said)
+}
+
+fn allocates(code: &str) -> bool {
+    flawlab_code::tokens(code).any(|name| ALLOCATORS.contains(&name))
+}
+
+fn is_unchecked_allocation(finding: &Finding, job: &Job<'_>) -> bool {
+    let origin =
+        finding.origin.and_then(|line| job.text.lines().nth(line.checked_sub(1)? as usize));
+    finding.rule.contains("possible-null") && job.holds(finding) && origin.is_some_and(allocates)
+}
+
+fn is_in_cpp_library(finding: &Finding) -> bool {
+    finding.file.as_ref().is_some_and(|file| file.contains("/include/c++/"))
 }
 
 /// Each diagnostic, and whether it is an error.

@@ -22,6 +22,21 @@ const CWES: [(&str, u32); 12] = [
     ("STACK_VARIABLE_ADDRESS_ESCAPE", 562),
 ];
 
+/// The category of needless work, as the report spells it and as Infer's source does, without spaces.
+const PERFORMANCE: &str = "perfregression";
+/// Parts of the kinds of bug that are no flaws. Reports of older versions name no category.
+const NO_FLAWS: [&str; 9] = [
+    "DEAD_STORE",
+    "UNNECESSARY_COPY",
+    "CONST_REFABLE",
+    "READONLY_SHARED_PTR_PARAM",
+    "CONFIG_IMPACT",
+    "EXPENSIVE",
+    "EXECUTION_TIME",
+    "INVARIANT_CALL",
+    "CHECKERS_ALLOCATES_MEMORY",
+];
+
 pub(super) fn analyse(infer: &Installed, job: &Job<'_>) -> Result<Said, Trouble> {
     // Without --fail-on-issue, since a crash has the same exit status as a finding under it.
     let own = ["run", "-o", "out", "--pulse", "--bufferoverrun", "--", "clang"].map(str::to_owned);
@@ -29,9 +44,7 @@ pub(super) fn analyse(infer: &Installed, job: &Job<'_>) -> Result<Said, Trouble>
     let compiling = job.compiler_arguments(&["-c", "-o", "unit.o"]);
     let ran = folder.run(&infer.program, own.into_iter().chain(compiling))?;
     ran.compiled(job)?;
-    let report = std::fs::read(folder.path("out/report.json")).ok();
-    let report =
-        report.and_then(|bytes| serde_json::from_slice(&bytes).ok()).filter(Value::is_array);
+    let report = folder.json("out/report.json").filter(Value::is_array);
     let report = report.ok_or_else(|| ran.failure("it wrote no report"))?;
     // It also says "No issues found" when it has captured nothing.
     Ok(job.past_canary(list(&report).iter().filter_map(finding).collect()))
@@ -39,7 +52,9 @@ pub(super) fn analyse(infer: &Installed, job: &Job<'_>) -> Result<Said, Trouble>
 
 fn finding(bug: &Value) -> Option<Finding> {
     let rule = text(&bug["bug_type"]);
-    let counts = rule != "DEAD_STORE" && matches!(text(&bug["severity"]), "ERROR" | "WARNING");
+    let category = text(&bug["category"]).replace([' ', '_'], "").to_lowercase();
+    let is_flaw = category != PERFORMANCE && !NO_FLAWS.iter().any(|part| rule.contains(part));
+    let counts = is_flaw && matches!(text(&bug["severity"]), "ERROR" | "WARNING");
     counts.then(|| Finding {
         file: bug["file"].as_str().map(str::to_owned),
         line: number(&bug["line"]),

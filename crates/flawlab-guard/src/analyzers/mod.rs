@@ -2,11 +2,14 @@
 
 mod clang;
 mod cppcheck;
+mod dialect;
 mod gcc;
 mod infer;
 mod merge;
+mod preprocess;
 mod run;
 mod sarif;
+mod taint;
 mod tool;
 
 use std::collections::BTreeMap;
@@ -20,11 +23,13 @@ use flawlab_process::Bounds;
 use serde::Serialize;
 
 pub(crate) use self::merge::{is_same_fault, subject};
+pub(crate) use self::preprocess::Preprocessed;
+pub(crate) use self::run::missing_header;
 use self::run::{Job, Said, Trouble};
 use self::tool::Installed;
 pub use self::tool::{Health, Tool};
 use crate::disarm::disarm;
-use crate::{Context, GuardError};
+use crate::{Context, GuardError, Language, Trust};
 
 pub const DEFAULT_BOUNDS: Bounds =
     Bounds { time: Duration::from_secs(60), memory_bytes: 4 << 30, output_bytes: 64 << 20 };
@@ -50,6 +55,8 @@ pub struct Analysis {
     pub failures: Vec<Failure>,
     /// Those of gcc, or of clang where gcc did not read the text.
     pub errors: Vec<CompileError>,
+    /// Why an analyzer could not write its temporary files. It is among the failures too.
+    pub lack_of_space: Option<String>,
 }
 
 impl Analysis {
@@ -66,21 +73,24 @@ impl Analysis {
         }
     }
 
-    /// Of the same text, by other analyzers.
-    pub fn joined(mut self, other: Self) -> Self {
+    /// Of the same text, by other analyzers or under other flags.
+    pub fn joined(mut self, mut other: Self) -> Self {
+        other.analysed_by.retain(|analyzer| !self.analysed_by.contains(analyzer));
+        other.failures.retain(|failure| !self.failures.contains(failure));
         self.findings.extend(other.findings);
         self.analysed_by.extend(other.analysed_by);
         self.failures.extend(other.failures);
         let errors = if self.errors.is_empty() { other.errors } else { self.errors };
-        Self { findings: merge::merge(self.findings), errors, ..self }
+        let lack_of_space = self.lack_of_space.or(other.lack_of_space);
+        Self { findings: merge::merge(self.findings), errors, lack_of_space, ..self }
     }
 }
 
 #[derive(Clone)]
 pub struct Analyzers {
     chosen: Vec<Arc<Installed>>,
-    /// What says whether a text compiles, chosen or not.
-    compiler: Option<Arc<Installed>>,
+    /// Those that can say whether a text compiles, chosen or not.
+    compilers: Vec<Arc<Installed>>,
     bounds: Bounds,
 }
 
@@ -99,18 +109,31 @@ impl Analyzers {
                 lacking.advice()
             )));
         }
-        let compiler = chosen.iter().find(|own| own.tool.compiles()).cloned();
+        let compilers = chosen.iter().filter(|own| own.tool.compiles()).cloned().collect();
         chosen.retain(|own| wanted.is_empty() || wanted.contains(&own.tool));
-        Ok(Self { chosen, compiler, bounds })
+        Ok(Self { chosen, compilers, bounds })
     }
 
     /// For going on where [`Self::find`] failed: it passes nothing.
     pub fn none() -> Self {
-        Self { chosen: Vec::new(), compiler: None, bounds: DEFAULT_BOUNDS }
+        Self { chosen: Vec::new(), compilers: Vec::new(), bounds: DEFAULT_BOUNDS }
     }
 
     pub fn tools(&self) -> Vec<Tool> {
         self.chosen.iter().map(|own| own.tool).collect()
+    }
+
+    /// Those that read this language.
+    pub fn tools_for(&self, language: Language) -> Vec<Tool> {
+        self.reading(language).map(|analyzer| analyzer.tool).collect()
+    }
+
+    fn reading(&self, language: Language) -> impl Iterator<Item = &Installed> {
+        self.chosen.iter().map(|analyzer| &**analyzer).filter(move |it| it.reads(language))
+    }
+
+    fn compiler(&self, language: Language) -> Option<&Installed> {
+        self.compilers.iter().map(|compiler| &**compiler).find(|it| it.reads(language))
     }
 
     /// Those that pass `keep`.
@@ -143,6 +166,26 @@ impl Analyzers {
         self.run(text, context, true, cancel)
     }
 
+    /// The lines that the chosen compilers read, or with none of those, the next best preprocessor.
+    pub(crate) fn preprocess(
+        &self,
+        text: &str,
+        context: &Context,
+        cancel: &Cancel,
+    ) -> Option<Preprocessed> {
+        // A `#line` would change the numbers, so it is taken out even where suppressions are allowed.
+        let copy = disarm(text, &Context { trust: Trust::Includes, ..Context::default() }).ok()?;
+        let job = Job { text: &copy, context, dialect: &[], bounds: self.bounds, cancel };
+        let chosen = || self.reading(context.language);
+        let mut used = Vec::from_iter(chosen().filter(|analyzer| analyzer.tool.compiles()));
+        if used.is_empty() {
+            let cppcheck = chosen().find(|analyzer| analyzer.tool == Tool::Cppcheck);
+            used.extend(cppcheck.or_else(|| self.compiler(context.language)));
+        }
+        let outputs = side_by_side(used.into_iter(), |it| preprocess::preprocess(it, &job));
+        outputs.into_iter().flatten().reduce(Preprocessed::joined)
+    }
+
     fn run(&self, text: &str, context: &Context, must_compile: bool, cancel: &Cancel) -> Analysis {
         let copy = match disarm(text, context) {
             Ok(copy) => copy,
@@ -153,10 +196,10 @@ impl Analyzers {
                 };
             }
         };
-        let job = Job { text: &copy, context, bounds: self.bounds, cancel };
-        let fit = self.chosen.iter().filter(|own| own.tool.reads(context.language));
-        let mut work: Vec<_> = fit.map(|own| (&**own, true)).collect();
-        let mut analysis = match (work.is_empty(), &self.compiler) {
+        let job = Job { text: &copy, context, dialect: &[], bounds: self.bounds, cancel };
+        let mut work: Vec<_> = self.reading(context.language).map(|own| (own, true)).collect();
+        let compiler = self.compiler(context.language);
+        let mut analysis = match (work.is_empty(), compiler) {
             (true, _) => Analysis::failed(
                 "flawlab",
                 format!(
@@ -169,9 +212,11 @@ impl Analyzers {
             }
             _ => Analysis::default(),
         };
+        let lost = |reason: &String| Failure { analyzer: "flawlab", reason: reason.clone() };
+        analysis.failures.extend(context.problems.iter().map(lost));
         let is_idle =
             |own: &&Installed| must_compile && work.iter().all(|(other, _)| other.tool != own.tool);
-        if let Some(compiler) = self.compiler.as_deref().filter(is_idle) {
+        if let Some(compiler) = compiler.filter(is_idle) {
             work.insert(0, (compiler, false));
         }
 
@@ -190,8 +235,10 @@ impl Analyzers {
                 None => analysis.analysed_by.extend(analyses.then_some(analyzer)),
                 Some(trouble) => {
                     analysis.failures.push(Failure { analyzer, reason: trouble.to_string() });
-                    if let (Trouble::Rejected(errors), false) = (trouble, has_verdict) {
-                        analysis.errors = errors;
+                    match trouble {
+                        Trouble::Rejected(errors) if !has_verdict => analysis.errors = errors,
+                        Trouble::NoSpace(cause) => analysis.lack_of_space = Some(cause),
+                        _ => {}
                     }
                 }
             }

@@ -2,12 +2,14 @@
 
 use std::ffi::OsStr;
 use std::fmt;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Condvar, LazyLock, Mutex, PoisonError};
 
 use flawlab_core::Cancel;
 use flawlab_core::finding::Finding;
 use flawlab_process::{Bounds, Ending, capture};
+use flawlab_store::{SizeLimit, is_out_of_space, read_bounded};
 use tempfile::TempDir;
 
 use super::CompileError;
@@ -18,11 +20,15 @@ use crate::{Context, Language};
 pub(super) const CANARY: &str =
     "\n\nint flawlab_canary(void) { int *flawlab_null = 0; return *flawlab_null; }\n";
 const MOST_ERRORS: usize = 8;
+const PROBE_BYTES: usize = 256 << 10;
 
+#[derive(Clone, Copy)]
 pub(super) struct Job<'a> {
     /// Disarmed already.
     pub text: &'a str,
     pub context: &'a Context,
+    /// Flags that come before the context's own.
+    pub dialect: &'a [String],
     pub bounds: Bounds,
     pub cancel: &'a Cancel,
 }
@@ -38,6 +44,8 @@ pub(super) struct Said {
 pub(super) enum Trouble {
     Rejected(Vec<CompileError>),
     Failed(String),
+    /// The folder for temporary files is full, which is no fault of the text or of the analyzer.
+    NoSpace(String),
 }
 
 impl From<Trouble> for Said {
@@ -48,14 +56,40 @@ impl From<Trouble> for Said {
 
 impl From<std::io::Error> for Trouble {
     fn from(cause: std::io::Error) -> Self {
-        Self::Failed(format!("it could not be run: {cause}"))
+        if !is_out_of_space(&cause) {
+            return Self::Failed(format!("it could not be run: {cause}"));
+        }
+        Self::NoSpace(format!("cannot write in {}: {cause}", std::env::temp_dir().display()))
     }
+}
+
+impl Trouble {
+    /// Whether another standard might accept the text.
+    pub(super) fn may_depend_on_dialect(&self) -> bool {
+        matches!(self, Self::Rejected(errors)
+            if errors.iter().all(|error| missing_header(&error.message).is_none()))
+    }
+
+    /// Analyzers have many ways to fail on a full disk, so after a failure a write of ours is tried.
+    pub(super) fn or_lack_of_space(self) -> Self {
+        let probe = || tempfile::tempfile()?.write_all(&vec![0; PROBE_BYTES]);
+        match matches!(self, Self::Failed(_)).then(probe) {
+            Some(Err(cause)) if is_out_of_space(&cause) => cause.into(),
+            _ => self,
+        }
+    }
+}
+
+/// The header that an error says is missing, in the words of gcc or of clang.
+pub(crate) fn missing_header(error: &str) -> Option<&str> {
+    let of_gcc = || error.strip_suffix(": No such file or directory")?.rsplit(": ").next();
+    of_gcc().or_else(|| error.strip_suffix("' file not found")?.rsplit('\'').next())
 }
 
 impl fmt::Display for Trouble {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Failed(reason) => out.write_str(reason),
+            Self::Failed(reason) | Self::NoSpace(reason) => out.write_str(reason),
             Self::Rejected(errors) => {
                 out.write_str("it does not compile")?;
                 errors.first().map_or(Ok(()), |first| write!(out, ": {first}"))
@@ -76,7 +110,12 @@ impl Job<'_> {
         if self.context.language == Language::C { "flawlab-unit.c" } else { "flawlab-unit.cpp" }
     }
 
-    fn is_own(&self, file: &str) -> bool {
+    /// Whether the finding lies in the text, and not in a header.
+    pub(super) fn holds(&self, finding: &Finding) -> bool {
+        finding.file.as_ref().is_some_and(|file| self.is_own(file))
+    }
+
+    pub(super) fn is_own(&self, file: &str) -> bool {
         Path::new(file).file_name() == Some(self.file_name().as_ref())
     }
 
@@ -89,11 +128,8 @@ impl Job<'_> {
 
     pub(super) fn compiler_arguments(&self, own: &[&str]) -> Vec<String> {
         let last = ["-x", self.context.language.flag(), self.file_name()];
-        self.context
-            .compiler_flags()
-            .into_iter()
-            .chain(own.iter().chain(&last).map(|&it| it.to_owned()))
-            .collect()
+        let own = own.iter().chain(&last).map(|&flag| flag.to_owned());
+        self.dialect.iter().cloned().chain(self.context.compiler_flags()).chain(own).collect()
     }
 
     pub(super) fn error(&self, file: &str, line: u32, message: &str) -> CompileError {
@@ -106,9 +142,7 @@ impl Job<'_> {
     /// Takes the canary out of `findings`. Without one, they are not all that there is.
     pub(super) fn past_canary(&self, mut findings: Vec<Finding>) -> Said {
         let (last, all) = (self.text.lines().count() as u32, findings.len());
-        findings.retain(|own| {
-            own.line <= last || !own.file.as_ref().is_some_and(|file| self.is_own(file))
-        });
+        findings.retain(|finding| finding.line <= last || !self.holds(finding));
         let silent = "it did not read the file to its end: it missed a flaw that was planted there";
         Said { trouble: (findings.len() == all).then(|| Trouble::Failed(silent.into())), findings }
     }
@@ -145,6 +179,12 @@ pub(super) struct Ran {
 impl Folder<'_> {
     pub(super) fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
+    }
+
+    /// A report that an analyzer wrote here.
+    pub(super) fn json(&self, name: &str) -> Option<serde_json::Value> {
+        let limit = SizeLimit(self.job.bounds.output_bytes);
+        serde_json::from_slice(&read_bounded(&self.path(name), limit).ok()?).ok()
     }
 
     pub(super) fn run(

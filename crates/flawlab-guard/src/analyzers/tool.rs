@@ -8,6 +8,7 @@ use flawlab_core::finding::Family;
 use flawlab_process::capture;
 use serde::Serialize;
 
+use super::dialect::dialects;
 use super::run::{Job, Said, Trouble};
 use super::{DEFAULT_BOUNDS, clang, cppcheck, gcc, infer};
 use crate::{Context, Language};
@@ -61,11 +62,6 @@ impl Tool {
         format!("{how}, or name its program in {}.", self.variable())
     }
 
-    /// gcc's analyzer is made for C alone.
-    pub fn reads(self, language: Language) -> bool {
-        self != Self::Gcc || language == Language::C
-    }
-
     pub(super) fn compiles(self) -> bool {
         matches!(self, Self::Gcc | Self::Clang)
     }
@@ -77,8 +73,10 @@ pub(super) struct Installed {
     pub version: String,
     /// Why it cannot tell flawed code from sound.
     fault: OnceLock<Option<String>>,
-    /// Those that clang is asked to add.
-    pub checkers: OnceLock<String>,
+    /// gcc is often installed without its compiler of C++.
+    has_cpp: OnceLock<bool>,
+    /// Those that this version of clang has.
+    pub checkers: OnceLock<clang::Checkers>,
 }
 
 impl Installed {
@@ -98,6 +96,7 @@ impl Installed {
             program,
             version: String::new(),
             fault: OnceLock::new(),
+            has_cpp: OnceLock::new(),
             checkers: OnceLock::new(),
         };
         let said = found.ask(&["--version"]);
@@ -122,6 +121,26 @@ impl Installed {
         self.version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0)
     }
 
+    pub(super) fn reads(&self, language: Language) -> bool {
+        let has_cpp = || self.ask(&["-x", "c++", "-E", "-dM", "-"]).contains("__cplusplus");
+        self.tool != Tool::Gcc || language == Language::C || *self.has_cpp.get_or_init(has_cpp)
+    }
+
+    /// Does `work` in each dialect until the text compiles. If it never does, the first one says why.
+    fn in_dialects(&self, job: &Job<'_>, work: impl Fn(&Job<'_>) -> Result<Said, Trouble>) -> Said {
+        let mut rejection = None;
+        for dialect in dialects(self, job.context) {
+            match work(&Job { dialect: &dialect, ..*job }) {
+                Ok(said) => return said,
+                Err(trouble) if trouble.may_depend_on_dialect() => {
+                    _ = rejection.get_or_insert(trouble)
+                }
+                Err(trouble) => return rejection.unwrap_or(trouble).or_lack_of_space().into(),
+            }
+        }
+        Said { findings: Vec::new(), trouble: rejection }
+    }
+
     fn run(&self, job: &Job<'_>) -> Said {
         let analyse = match self.tool {
             Tool::Gcc => gcc::analyse,
@@ -129,32 +148,31 @@ impl Installed {
             Tool::Cppcheck => cppcheck::analyse,
             Tool::Infer => infer::analyse,
         };
-        analyse(self, job).unwrap_or_else(Said::from)
+        self.in_dialects(job, |job| analyse(self, job))
     }
 
     pub(super) fn analyse(&self, job: &Job<'_>) -> Said {
         match self.fault() {
             None => self.run(job),
             Some(fault) => {
-                Trouble::Failed(format!("{fault}; mend it, or leave it out with --analyzers"))
-                    .into()
+                let reason = format!("{fault}; mend it, or leave it out with --analyzers");
+                Trouble::Failed(reason).or_lack_of_space().into()
             }
         }
     }
 
     pub(super) fn compile(&self, job: &Job<'_>) -> Said {
-        let compiled = job.folder("").and_then(|folder| {
+        self.in_dialects(job, |job| {
             let flags = job.compiler_arguments(&["-fsyntax-only", "-w"]);
-            folder.run(&self.program, flags)?.compiled(job)
-        });
-        compiled.map_or_else(Said::from, |()| Said::default())
+            job.folder("")?.run(&self.program, flags)?.compiled(job).map(|()| Said::default())
+        })
     }
 
     fn fault(&self) -> Option<&str> {
         let check = || {
-            let (context, cancel) = (Context::default(), Cancel::default());
+            let (context, cancel) = (&Context::default(), &Cancel::default());
             let said = super::side_by_side([FLAWED, SOUND].into_iter(), |text| {
-                self.run(&Job { text, context: &context, bounds: DEFAULT_BOUNDS, cancel: &cancel })
+                self.run(&Job { text, context, dialect: &[], bounds: DEFAULT_BOUNDS, cancel })
             });
             let fault = match said.iter().find_map(|own| own.trouble.as_ref()) {
                 Some(trouble) => trouble.to_string(),

@@ -1,21 +1,29 @@
 //! A project's files, analysed and perhaps repaired.
 
+mod branches;
+mod command;
+mod coverage;
 mod project;
+mod response_files;
 mod sarif;
+mod scanner;
+mod selection;
 mod text;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use flawlab_core::Severity;
 use flawlab_core::finding::{Finding, Status};
-use flawlab_core::{Cancel, Severity};
 use serde::Serialize;
-use similar::TextDiff;
 
-pub use self::project::{Project, Target, targets};
+pub use self::branches::UnreadBranch;
+pub use self::project::{Project, Target};
 pub use self::sarif::{MOST_KEPT_BY_GITHUB, sarif};
+pub use self::scanner::Scanner;
+pub use self::selection::{Selection, SkipReason, Skipped};
 pub use self::text::{write_findings, write_report};
-use crate::fix::{Fix, Mender};
+use crate::fix::Fix;
 use crate::{Analysis, Analyzers, Failure, Language, SourceFile};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,6 +45,12 @@ pub struct Scanned {
     pub fixes: Vec<Fix>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    /// Why the repaired file, or an analyzer's temporary files, could not be written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub write_error: Option<String>,
+    /// Whether the same command can get past that error later.
+    #[serde(skip)]
+    pub can_resume: bool,
     /// What the findings' lines are in.
     #[serde(skip)]
     pub text: String,
@@ -64,6 +78,8 @@ pub struct Report {
     /// Each one's version.
     pub analyzers: BTreeMap<String, String>,
     pub files: Vec<Scanned>,
+    pub unread_branches: Vec<UnreadBranch>,
+    pub skipped: Vec<Skipped>,
     /// The most suspect first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub functions: Option<Vec<Opinion>>,
@@ -71,7 +87,7 @@ pub struct Report {
 
 impl Scanned {
     fn new(path: &Path, text: String, language: Language, analysis: Analysis) -> Self {
-        let (status, Analysis { findings, analysed_by, failures, .. }) =
+        let (status, Analysis { findings, analysed_by, failures, lack_of_space, .. }) =
             (analysis.status(), analysis);
         let path = path.display().to_string();
         Self {
@@ -82,55 +98,17 @@ impl Scanned {
             failures,
             fixes: Vec::new(),
             diff: None,
+            can_resume: lack_of_space.is_some(),
+            write_error: lack_of_space,
             text,
             language,
         }
-    }
-
-    /// A file that cannot be read or written is reported as that, and stops no other.
-    pub fn of(target: &Target, analyzers: &Analyzers, fixing: Fixing, cancel: &Cancel) -> Self {
-        let file = match SourceFile::read(&target.path) {
-            Ok(file) => file,
-            Err(cause) => {
-                return Self::new(
-                    &target.path,
-                    String::new(),
-                    Language::C,
-                    Analysis::failed("flawlab", cause),
-                );
-            }
-        };
-        let context = target.context(&file.text);
-        let report = |text: &str, analysis| {
-            Self::new(&file.path, text.to_owned(), context.language, analysis)
-        };
-        if fixing == Fixing::No {
-            return report(&file.text, analyzers.analyse(&file.text, &context, cancel));
-        }
-        let before = analyzers.check(&file.text, &context, cancel);
-        let mended = Mender { analyzers, context: &context, cancel, accepts: &|_| true }
-            .mend_all(&file.text, before.clone());
-        if mended.fixes.is_empty() || cancel.is_cancelled() {
-            return report(&file.text, before);
-        }
-        let scanned = match (fixing == Fixing::Write).then(|| file.replace(&mended.text)) {
-            None => report(&file.text, before),
-            Some(Ok(())) => report(&mended.text, mended.analysis),
-            Some(Err(cause)) => {
-                return report(&file.text, before.joined(Analysis::failed("flawlab", cause)));
-            }
-        };
-        let diff = TextDiff::from_lines(&file.text, &mended.text)
-            .unified_diff()
-            .header(&scanned.path, &scanned.path)
-            .to_string();
-        Self { fixes: mended.fixes, diff: Some(diff), ..scanned }
     }
 }
 
 impl Report {
     /// A header's findings go into an entry of its own, once, however many files include it.
-    pub fn new(analyzers: &Analyzers, mut files: Vec<Scanned>) -> Self {
+    fn new(analyzers: &Analyzers, mut files: Vec<Scanned>) -> Self {
         let mut headers = BTreeMap::<PathBuf, Analysis>::new();
         for file in &mut files {
             for mut finding in file.findings.extract_if(.., |own| own.file.is_some()) {
@@ -157,7 +135,7 @@ impl Report {
             files.push(entry);
         }
         files.sort_by(|a, b| a.path.cmp(&b.path));
-        Self { analyzers: analyzers.versions(), files, functions: None }
+        Self { analyzers: analyzers.versions(), files, ..Self::default() }
     }
 
     pub fn findings(&self) -> impl Iterator<Item = (&Scanned, &Finding)> {
@@ -167,6 +145,10 @@ impl Report {
     pub fn count(&self, status: Status) -> usize {
         self.files.iter().filter(|file| file.status == status).count()
     }
+}
+
+fn real(path: &Path) -> PathBuf {
+    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default()
 }
 
 /// With no links or `..` in it, and from the current folder if it lies under that.

@@ -1,53 +1,67 @@
-//! Which files a scan reads, and with which flags.
+//! How a project's files are compiled.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use flawlab_store::StoreError;
-use ignore::WalkBuilder;
-use serde::Deserialize;
+use flawlab_store::{StoreError, stamp};
 
-use super::near_here;
+use super::command::Entry;
+use super::real;
+use super::response_files::ResponseFiles;
+use crate::flags::STANDARD;
 use crate::{Context, GuardError, Language, SourceFile, Trust};
 
-const DATABASE: &str = "compile_commands.json";
-const HEADERS: [&str; 4] = ["h", "hh", "hpp", "hxx"];
+pub(super) const DATABASE: &str = "compile_commands.json";
 /// More would make a command line too long, and a wrong header likelier than a right one.
 const MOST_GUESSED_FOLDERS: usize = 100;
 
-#[derive(Deserialize)]
-struct Entry {
-    directory: PathBuf,
-    file: PathBuf,
-    arguments: Option<Vec<String>>,
-    command: Option<String>,
-}
-
-/// What is known of how a project's files are compiled.
 #[derive(Debug, Clone, Default)]
 pub struct Project {
-    /// By each file's real path.
-    commands: BTreeMap<PathBuf, Context>,
+    /// By each file's real path. A file may be compiled several times, in different ways.
+    commands: BTreeMap<PathBuf, Vec<Context>>,
+    /// The database and its response files, each with its stamp when it was read.
+    inputs: Vec<(PathBuf, Option<String>)>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Target {
     pub path: PathBuf,
-    /// Its language counts only where the file's name does not tell, or a C file is built as C++.
-    known: Context,
+    /// One or more. Their language counts only where the file's name does not tell, or a C file is
+    /// built as C++.
+    pub(super) commands: Vec<Context>,
+    /// Set where the file has been read, and cannot be read again.
+    pub(super) content: Option<SourceFile>,
 }
 
 impl Target {
-    pub fn context(&self, text: &str) -> Context {
-        let own = Context::of_file(&self.path, text);
-        let language =
-            if self.known.language == Language::Cpp { Language::Cpp } else { own.language };
-        Context { language, folder: own.folder, ..self.known.clone() }
+    /// How the file at `path` is compiled. `flags` are a compiler's, and come after its project's.
+    pub fn of_file(path: &Path, flags: &[String]) -> Result<Self, GuardError> {
+        let mut target = Project::near(path)?.target(path, &[]);
+        target.add_flags(flags, &Trust::Includes);
+        Ok(target)
     }
-}
 
-fn real(path: &Path) -> PathBuf {
-    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default()
+    pub(super) fn add_flags(&mut self, flags: &[String], trust: &Trust) {
+        for command in &mut self.commands {
+            command.add_flags(flags, Path::new("."));
+            command.trust = trust.clone();
+        }
+    }
+
+    /// That of its first command.
+    pub fn context(&self, text: &str) -> Context {
+        self.contexts(text).next().unwrap_or_default()
+    }
+
+    /// One for each of its commands.
+    pub fn contexts(&self, text: &str) -> impl Iterator<Item = Context> {
+        let Context { language, folder, .. } = Context::of_file(&self.path, text);
+        self.commands.iter().map(move |command| Context {
+            language: if command.language == Language::Cpp { Language::Cpp } else { language },
+            folder: folder.clone(),
+            ..command.clone()
+        })
+    }
 }
 
 /// The folders above a file within its repository, and the `include` in each. With no repository,
@@ -60,28 +74,36 @@ fn usual_folders(file: &Path) -> Vec<PathBuf> {
     own.chain(includes.filter(|folder| folder.is_dir())).collect()
 }
 
+fn stamp_of(path: &Path) -> Option<String> {
+    path.metadata().ok().as_ref().map(stamp)
+}
+
 impl Project {
     pub fn read(database: &Path) -> Result<Self, GuardError> {
-        let damaged = |cause: String| StoreError::Damaged { path: database.to_owned(), cause };
-        let entries: Vec<Entry> = serde_json::from_str(&SourceFile::read(database)?.text)
-            .map_err(|cause| damaged(format!("it is no list of compile commands: {cause}")))?;
-        let mut commands = BTreeMap::new();
-        for Entry { directory, file, arguments, command } in entries {
-            let arguments = arguments.or_else(|| shlex::split(&command?));
-            let arguments = arguments.ok_or_else(|| {
-                damaged(format!("{} has no command that can be read", file.display()))
+        let mut inputs = vec![(database.to_owned(), stamp_of(database))];
+        let entries: Vec<Entry> =
+            serde_json::from_str(&SourceFile::read(database)?.text).map_err(|cause| {
+                let cause = format!("it is no list of compile commands: {cause}");
+                StoreError::Damaged { path: database.to_owned(), cause }
             })?;
-            let folder = real(database).with_file_name("").join(directory);
-            let mut context = Context::default();
-            context.add_flags(&arguments, &folder);
-            if arguments.first().is_some_and(|compiler| compiler.contains("++"))
-                || arguments.iter().any(|own| own == "c++" || own == "-xc++")
-            {
-                context.language = Language::Cpp;
+        let (mut commands, mut responses) =
+            (BTreeMap::<_, Vec<_>>::new(), ResponseFiles::default());
+        let home = real(database).with_file_name("");
+        for entry in entries {
+            let folder = home.join(&entry.directory);
+            let context = entry.context(&folder, &mut responses);
+            let known = commands.entry(real(&folder.join(&entry.file))).or_default();
+            if !known.contains(&context) {
+                known.push(context);
             }
-            commands.entry(real(&folder.join(file))).or_insert(context);
         }
-        Ok(Self { commands })
+        inputs.extend(responses.paths().map(|path| (path.clone(), stamp_of(path))));
+        Ok(Self { commands, inputs })
+    }
+
+    /// Whether reading it again would give the same.
+    pub fn is_current(&self) -> bool {
+        self.inputs.iter().all(|(path, stamp)| stamp_of(path) == *stamp)
     }
 
     /// The nearest `compile_commands.json` at or above `path`, or in a `build` there.
@@ -98,110 +120,37 @@ impl Project {
             .map_or_else(|| Ok(Self::default()), |database| Self::read(&database))
     }
 
+    pub(super) fn sources(&self) -> impl Iterator<Item = &PathBuf> {
+        self.commands.keys().filter(|path| Language::of_source(path).is_some())
+    }
+
     /// A file with no command, such as a header, takes the flags of its nearest neighbour with one.
     /// Its headers are also looked for in `guesses`, or with none where projects usually keep them.
     pub fn target(&self, path: &Path, guesses: &[PathBuf]) -> Target {
-        let own = real(path);
+        let file = real(path);
+        let commands = match self.commands.get(&file) {
+            Some(commands) => commands.clone(),
+            None => vec![self.guess(&file, guesses)],
+        };
+        Target { path: path.to_owned(), commands, content: None }
+    }
+
+    fn guess(&self, file: &Path, guesses: &[PathBuf]) -> Context {
         let shared = |other: &Path| {
-            other.components().zip(own.components()).take_while(|(a, b)| a == b).count()
+            other.components().zip(file.components()).take_while(|(a, b)| a == b).count()
         };
-        let nearest = || {
-            self.commands.iter().max_by_key(|(other, _)| shared(other)).map(|(_, context)| context)
-        };
-        let mut known = self.commands.get(&own).or_else(nearest).cloned().unwrap_or_default();
-        if !self.commands.contains_key(&own) {
-            if Language::of_source(path).is_some() {
-                known.language = Language::C;
-            }
-            known.flags.retain(|(flag, _)| *flag != "-std=");
-            let mut folders =
-                if guesses.is_empty() { usual_folders(&own) } else { guesses.to_vec() };
-            folders.sort_by_key(|folder| {
-                (std::cmp::Reverse(shared(folder)), folder.components().count())
-            });
-            // After the system's folders, so that a project's own `time.h` hides nothing.
-            known.flags.extend(
-                folders
-                    .iter()
-                    .take(MOST_GUESSED_FOLDERS)
-                    .map(|own| ("-idirafter", own.display().to_string())),
-            );
+        let nearest = self.commands.iter().max_by_key(|(other, _)| shared(other));
+        let mut context = nearest.and_then(|(_, all)| all.first()).cloned().unwrap_or_default();
+        if Language::of_source(file).is_some() {
+            context.language = Language::C;
         }
-        Target { path: path.to_owned(), known }
+        context.flags.retain(|(flag, _)| *flag != STANDARD);
+        let mut folders = if guesses.is_empty() { usual_folders(file) } else { guesses.to_vec() };
+        folders
+            .sort_by_key(|folder| (std::cmp::Reverse(shared(folder)), folder.components().count()));
+        // After the system's folders, so that a project's own `time.h` hides nothing.
+        let folders = folders.iter().take(MOST_GUESSED_FOLDERS);
+        context.flags.extend(folders.map(|folder| ("-idirafter", folder.display().to_string())));
+        context
     }
-}
-
-/// The files of `paths`, each once. `flags` are a compiler's, and come after a project's own.
-pub fn targets(
-    paths: &[PathBuf],
-    flags: &[String],
-    trust: &Trust,
-) -> Result<Vec<Target>, GuardError> {
-    let (mut targets, mut projects) = (Vec::new(), BTreeMap::new());
-    for path in paths {
-        let is_folder = std::fs::metadata(path).map_err(StoreError::reading(path))?.is_dir();
-        let is_database = !is_folder && path.extension().is_some_and(|own| own == "json");
-        let database = if is_database { Some(path.clone()) } else { Project::database_near(path) };
-        if !projects.contains_key(&database) {
-            projects.insert(
-                database.clone(),
-                database.as_deref().map(Project::read).transpose()?.unwrap_or_default(),
-            );
-        }
-        let project = &projects[&database];
-        let (files, guesses) = match (is_folder, is_database) {
-            (true, _) => walk(path)?,
-            (_, true) => (
-                project
-                    .commands
-                    .keys()
-                    .filter(|own| Language::of_source(own).is_some())
-                    .map(|own| near_here(own))
-                    .collect(),
-                vec![],
-            ),
-            _ => (vec![path.clone()], vec![]),
-        };
-        if files.is_empty() {
-            return Err(GuardError::Usage(format!(
-                "{} holds no C or C++ file that is not ignored",
-                path.display()
-            )));
-        }
-        targets.extend(files.iter().map(|file| project.target(file, &guesses)));
-    }
-    let mut seen = HashSet::new();
-    targets.retain(|target| seen.insert(real(&target.path)));
-    for Target { known, .. } in &mut targets {
-        known.add_flags(flags, Path::new("."));
-        known.trust = trust.clone();
-    }
-    Ok(targets)
-}
-
-/// A tree's source files, or its headers if it has nothing else; and the folders that headers may be
-/// named from.
-fn walk(root: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>), GuardError> {
-    let (mut sources, mut headers) = (Vec::new(), Vec::new());
-    for entry in WalkBuilder::new(root).require_git(false).sort_by_file_path(Path::cmp).build() {
-        let entry = entry.map_err(|cause| GuardError::Usage(cause.to_string()))?;
-        let path = entry.path().strip_prefix(".").unwrap_or(entry.path()).to_owned();
-        match path.extension() {
-            _ if !path.is_file() => {}
-            _ if Language::of_source(&path).is_some() => sources.push(path),
-            Some(ending) if HEADERS.iter().any(|own| ending == *own) => headers.push(path),
-            _ => {}
-        }
-    }
-    let (top, mut folders) = (real(root), BTreeSet::new());
-    for header in &headers {
-        folders.extend(
-            real(header)
-                .ancestors()
-                .skip(1)
-                .take_while(|own| own.starts_with(&top))
-                .map(Path::to_owned),
-        );
-    }
-    Ok((if sources.is_empty() { headers } else { sources }, folders.into_iter().collect()))
 }

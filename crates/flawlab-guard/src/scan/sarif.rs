@@ -4,17 +4,23 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use flawlab_core::finding::{Family, Finding};
+use flawlab_core::finding::{Cwe, Family, Finding};
 use flawlab_core::seed;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{Opinion, Report, Scanned};
+use super::{Opinion, Report, Skipped, UnreadBranch};
+use crate::Failure;
 
 /// It drops the rest, so the gravest come first.
 pub const MOST_KEPT_BY_GITHUB: usize = 5000;
 /// It refuses a file with more.
 const MOST_TAKEN_BY_GITHUB: usize = 25_000;
+/// GitHub's uploader computes its `primaryLocationLineHash` itself, and warns of any other value
+/// under that key.
+const FINGERPRINT: &str = "flawlab/v1";
+/// The weaknesses by which input becomes a command or a query.
+const INJECTIONS: [Option<Cwe>; 2] = [Some(Cwe(78)), Some(Cwe(89))];
 const MODEL: &str = "model";
 const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
@@ -22,6 +28,7 @@ const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(
 fn gravity(finding: &Finding) -> u32 {
     match finding.family() {
         _ if finding.analyzer == MODEL => 10,
+        _ if INJECTIONS.contains(&finding.cwe) => 88,
         Family::Bounds | Family::Lifetime => 81,
         Family::Format => 70,
         Family::Null | Family::Uninitialised | Family::Number => 55,
@@ -77,6 +84,7 @@ fn rule_id(finding: &Finding) -> String {
 fn rule(id: &str, finding: &Finding) -> Value {
     let what = match finding.family() {
         _ if finding.analyzer == MODEL => "A model calls this function vulnerable",
+        _ if INJECTIONS.contains(&finding.cwe) => "Input that becomes part of a command or a query",
         Family::Bounds => "Access outside a buffer",
         Family::Lifetime => "Use or release of what is no longer valid",
         Family::Format => "A format that does not fit its arguments",
@@ -140,7 +148,7 @@ pub fn sarif(report: &Report) -> Value {
                         "endLine": finding.line, "endColumn": finding.column as usize + width,
                     },
                 }}],
-                "partialFingerprints": {"primaryLocationLineHash": format!("{hash}:{occurrence}")},
+                "partialFingerprints": {FINGERPRINT: format!("{hash}:{occurrence}")},
             });
             results.push((Reverse(gravity(&finding)), result));
         }
@@ -148,25 +156,45 @@ pub fn sarif(report: &Report) -> Value {
     results.sort_by_key(|(gravity, _)| *gravity);
     let results =
         Vec::from_iter(results.into_iter().take(MOST_TAKEN_BY_GITHUB).map(|(_, result)| result));
-    let notifications = Vec::from_iter(report.files.iter().flat_map(notifications));
+    let is_successful = report.files.iter().all(|file| file.write_error.is_none());
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {"name": "flawlab", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules.into_values())}},
             "columnKind": "unicodeCodePoints",
-            "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": notifications}],
+            "invocations": [{"executionSuccessful": is_successful, "toolExecutionNotifications": notifications(report)}],
             "results": results,
         }],
     })
 }
 
-fn notifications(file: &Scanned) -> impl Iterator<Item = Value> {
-    file.failures.iter().map(|failure| {
+/// All that the scan did not read, or could not write.
+fn notifications(report: &Report) -> Vec<Value> {
+    let notification = |level: &str, path: &str, text: &str| {
         json!({
-            "level": "warning",
-            "message": {"text": plain(&format!("Not analysed by {}: {}", failure.analyzer, failure.reason))},
-            "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(&file.path)}}}],
+            "level": level,
+            "message": {"text": plain(text)},
+            "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(path)}}}],
         })
-    })
+    };
+    let mut all = Vec::new();
+    for file in &report.files {
+        all.extend(file.write_error.iter().map(|cause| notification("error", &file.path, cause)));
+        all.extend(file.failures.iter().map(|Failure { analyzer, reason }| {
+            notification("warning", &file.path, &format!("Not analysed by {analyzer}: {reason}"))
+        }));
+    }
+    for UnreadBranch { path, line, end_line, condition } in &report.unread_branches {
+        let text = format!("Not read: the preprocessor left out the branch {condition}");
+        let mut branch = notification("note", path, &text);
+        branch["locations"][0]["physicalLocation"]["region"] =
+            json!({"startLine": line, "endLine": end_line});
+        all.push(branch);
+    }
+    let skipped = |Skipped { path, reason }: &Skipped| {
+        notification("note", path, &format!("Skipped: {reason}"))
+    };
+    all.extend(report.skipped.iter().map(skipped));
+    all
 }

@@ -1,17 +1,22 @@
 //! A scan's report for a terminal.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use flawlab_core::finding::{Finding, Status};
 use flawlab_core::printable;
 
-use super::{Fixing, Opinion, Report};
+use super::{Fixing, Opinion, Report, SkipReason, UnreadBranch};
+use crate::Failure;
+use crate::analyzers::missing_header;
 
 /// The characters of a source line that are shown, around the finding.
 const WIDTH: usize = 110;
 /// The files that are named for one reason of not being analysed.
 const FILES_NAMED: usize = 3;
+/// The conditions of unread branches that are named.
+const CONDITIONS_NAMED: usize = 20;
 
 /// Keeps tabs, which move no cursor backwards.
 fn shown(line: &str) -> String {
@@ -83,6 +88,7 @@ pub fn write_report(
         .iter()
         .try_for_each(|file| write_findings(out, &file.path, &file.text, &file.findings))?;
     write_failures(out, report)?;
+    write_unread(out, report)?;
     if let Some(functions) = &report.functions {
         write_opinions(out, functions, top)?;
     }
@@ -99,9 +105,14 @@ pub fn write_report(
         [Status::Findings, Status::NoneFound, Status::NotAnalysed].map(|own| report.count(own));
     let analyzers =
         Vec::from_iter(report.analyzers.iter().map(|(name, version)| format!("{name} {version}")));
+    let branches = match report.unread_branches.len() {
+        0 => String::new(),
+        1 => " 1 branch was not read.".to_owned(),
+        count => format!(" {count} branches were not read."),
+    };
     writeln!(
         out,
-        "{found} in {}: {flawed} with findings, {clean} with none found, {unread} not analysed. Analyzers: {}.",
+        "{found} in {}: {flawed} with findings, {clean} with none found, {unread} not analysed.{branches} Analyzers: {}.",
         counted(report.files.len(), "file"),
         if analyzers.is_empty() { "none".to_owned() } else { analyzers.join(", ") }
     )?;
@@ -116,10 +127,45 @@ pub fn write_report(
     }
 }
 
-/// In the words of gcc or of clang.
-fn missing_header(reason: &str) -> Option<&str> {
-    let of_gcc = || reason.strip_suffix(": No such file or directory")?.rsplit(": ").next();
-    of_gcc().or_else(|| reason.strip_suffix("' file not found")?.rsplit('\'').next())
+/// The first few, and how many more there are.
+fn some_of(places: &[String]) -> String {
+    let named = places[..places.len().min(FILES_NAMED)].join(", ");
+    match places.len().saturating_sub(FILES_NAMED) {
+        0 => named,
+        more => format!("{named} and {more} more"),
+    }
+}
+
+/// The branches that the preprocessor left out, by their conditions, and the headers that no file included.
+fn write_unread(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    let mut places = BTreeMap::<_, Vec<_>>::new();
+    for UnreadBranch { path, line, end_line, condition } in &report.unread_branches {
+        places.entry(condition).or_default().push(format!("{path}:{line}-{end_line}"));
+    }
+    let mut places = Vec::from_iter(places);
+    places.sort_by_key(|(_, places)| Reverse(places.len()));
+    if !places.is_empty() {
+        writeln!(out, "Not read, since the preprocessor left them out:")?;
+        for (condition, places) in places.iter().take(CONDITIONS_NAMED) {
+            writeln!(out, "    {}", printable(&format!("{}: {condition}", some_of(places))))?;
+        }
+        if places.len() > CONDITIONS_NAMED {
+            let more = counted(places.len() - CONDITIONS_NAMED, "more condition");
+            writeln!(out, "    and the branches of {more}, which --json lists")?;
+        }
+        writeln!(out, "Scan again with -D or -U to choose other branches.\n")?;
+    }
+    let headers = report.skipped.iter().filter(|file| file.reason == SkipReason::NotIncluded);
+    let headers = Vec::from_iter(headers.map(|header| header.path.clone()));
+    if !headers.is_empty() {
+        writeln!(
+            out,
+            "Not read: {}\n    {}\n",
+            printable(&some_of(&headers)),
+            SkipReason::NotIncluded
+        )?;
+    }
+    Ok(())
 }
 
 /// One cause can stop a hundred files, and is said once. Missing headers count as one cause: a
@@ -128,9 +174,21 @@ fn write_failures(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let (mut causes, mut headers) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
     let mut lacking = Vec::new();
     for file in &report.files {
+        // A full disk is the command's error, and is said as that.
+        let is_full_disk = |failure: &Failure| file.write_error.as_ref() == Some(&failure.reason);
+        if file.failures.iter().any(is_full_disk) {
+            continue;
+        }
         // When the compilers reject a file, the first one's words are enough.
         let is_rejection = |reason: &str| reason.starts_with("it does not compile");
         let rejection = file.failures.iter().find(|own| is_rejection(&own.reason));
+        // Flags that were lost are the likeliest cause of any other failure.
+        if let Some(lost) =
+            file.failures.first().filter(|first| first.analyzer == "flawlab" && rejection.is_some())
+        {
+            causes.entry((String::new(), lost.reason.clone())).or_default().push(file.path.clone());
+            continue;
+        }
         if let Some(header) = rejection.and_then(|own| missing_header(&own.reason)) {
             headers.insert(header);
             lacking.push(file.path.clone());
@@ -158,15 +216,10 @@ fn write_failures(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         causes.insert((String::new(), format!("it does not compile without {headers}")), lacking);
     }
     for ((by, reason), files) in &causes {
-        let more = files
-            .len()
-            .checked_sub(FILES_NAMED + 1)
-            .map_or(String::new(), |more| format!(" and {} more", more + 1));
-        let files = files[..files.len().min(FILES_NAMED)].join(", ");
         writeln!(
             out,
             "{}\n    {}",
-            printable(&format!("Not analysed{by}: {files}{more}")),
+            printable(&format!("Not analysed{by}: {}", some_of(files))),
             printable(reason)
         )?;
     }

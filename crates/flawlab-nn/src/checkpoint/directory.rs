@@ -39,7 +39,7 @@ impl Directory {
     }
 
     pub(crate) fn bytes(&self, name: &str) -> Result<Vec<u8>> {
-        let bytes = fs_err::read(self.path(name))?;
+        let bytes = flawlab_store::read_bounded(&self.path(name), flawlab_store::SizeLimit::TABLE)?;
         check_not_a_pointer(&self.path(name), &bytes).map(|()| bytes)
     }
 

@@ -8,7 +8,7 @@ use flawlab_core::finding::{Checked, Status};
 use flawlab_core::generator::Stop;
 use flawlab_eval::{Cached, EvalError};
 use flawlab_guard::complete::{Checker, Completion, Guard, Job, Plan, Strategy};
-use flawlab_guard::{SourceFile, Trust, scan};
+use flawlab_guard::{SourceFile, scan};
 use serde::Serialize;
 
 use crate::failure::Failure;
@@ -82,9 +82,7 @@ fn job(args: &Args) -> Result<Job, Failure> {
             args.file.display()
         )));
     }
-    let targets =
-        scan::targets(std::slice::from_ref(&args.file), &args.build.spelt_out(), &Trust::Includes)?;
-    let context = targets.first().map(|target| target.context(&text)).unwrap_or_default();
+    let context = scan::Target::of_file(&args.file, &args.build.spelt_out())?.context(&text);
     let Some((line, column)) = args.at else { return Ok(Job::marked(&text, context)) };
     let mut lines = text.split('\n');
     let start: usize = lines.by_ref().take(line).map(|own| own.len() + 1).sum();

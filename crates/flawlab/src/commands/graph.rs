@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use clap::ArgGroup;
 use flawlab_core::Sample;
 use flawlab_graph::{Census, Coverage, Dot, EdgeKind, build};
+use flawlab_store::{SizeLimit, StoreError};
 use rayon::prelude::*;
 
 use crate::failure::Failure;
-use crate::flags::{DataFlags, announce, one_of, read_text};
+use crate::flags::{DataFlags, announce, one_of, read_text_within};
 use crate::terminal::{self, say};
 
 /// Enough functions to keep the threads busy, while the rest stay on disk.
@@ -54,11 +55,11 @@ pub fn run(args: &Args) -> Result<(), Failure> {
 
 fn file(path: &Path, args: &Args) -> Result<(), Failure> {
     let invalid = |cause: String| Failure::Invalid(format!("{}: {cause}", path.display()));
-    let limit = args.flags.options().limits.function_bytes;
-    if path.metadata().is_ok_and(|file| file.len() > limit) {
-        return Err(invalid(format!("it has more than {limit} bytes (--max-function-bytes)")));
-    }
-    let text = read_text(path)?;
+    let limit = SizeLimit(args.flags.options().limits.function_bytes);
+    let text = read_text_within(path, limit).map_err(|cause| match cause {
+        StoreError::TooLarge { .. } => Failure::Invalid(format!("{cause} (--max-function-bytes)")),
+        other => other.into(),
+    })?;
     let source = flawlab_data::unify_line_ends(&text);
     let mut graph = build(&source, args.max_depth).map_err(|cause| invalid(cause.to_string()))?;
     let Coverage { tokens, understood, statements, placed, capped } = graph.coverage;

@@ -1,5 +1,6 @@
 //! `flawlab scan`
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use flawlab_core::finding::Status;
@@ -7,7 +8,7 @@ use flawlab_core::{Progress, Task};
 use flawlab_data::Limits;
 use flawlab_eval::Panel;
 use flawlab_guard::Trust;
-use flawlab_guard::scan::{self, Fixing, MOST_KEPT_BY_GITHUB, Report, Scanned};
+use flawlab_guard::scan::{self, Fixing, MOST_KEPT_BY_GITHUB, Report, Scanner, Selection};
 use flawlab_store::{Durability, write_atomically};
 use rayon::prelude::*;
 
@@ -17,6 +18,8 @@ use crate::flags::one_of;
 use crate::guarding::{AnalyzerFlags, BuildFlags};
 use crate::models::{ModelFlags, Models};
 use crate::terminal::{self, Bar, Interrupts, say};
+
+const SKIPPED_NAMED: usize = 10;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Format {
@@ -30,7 +33,7 @@ const FORMATS: [(&str, Format); 3] =
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Files, folders or a compile_commands.json
+    /// Files, folders or a compile_commands.json. Other files, and missing ones, are skipped
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     /// Repair what needs no model, in place, and print the diff
@@ -71,7 +74,8 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let chosen = args.format.or(args.json.then_some(Format::Json));
     let format = format_for(args.output.as_deref(), chosen, &FORMATS)?;
     let trust = if args.allow_suppressions { Trust::Suppressions } else { Trust::Includes };
-    let targets = scan::targets(&args.paths, &args.build.spelt_out(), &trust)?;
+    let selection = Selection::of(&args.paths, &args.build.spelt_out(), &trust)?;
+    note_skipped(&selection);
     let (analyzers, models) = (args.analyzer_flags.find()?, Models::new(&args.model_flags));
     let named =
         args.models.iter().map(|given| models.open(given, &[Task::Detect], &Limits::default()));
@@ -86,14 +90,14 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         _ => Fixing::No,
     };
 
+    let (scanner, targets) =
+        (Scanner::new(&selection, &analyzers, fixing, &cancel), &selection.targets);
     if targets.len() > 1 {
         Bar.begin("files", 0, targets.len());
     }
     let files = targets.par_iter().with_max_len(1).filter(|_| !cancel.is_cancelled());
-    let files = files
-        .map(|target| Scanned::of(target, &analyzers, fixing, &cancel))
-        .inspect(|_| Bar.advance(false));
-    let mut report = Report::new(&analyzers, files.collect());
+    let files = files.map(|target| scanner.scan(target)).inspect(|_| Bar.advance(false)).collect();
+    let mut report = scanner.report(files);
     Bar.end();
     // What the analyzers found, and any edits that were made, are shown even if the model fails.
     let opinions = panel.map(|panel| panel.opinions(&report.files, args.top)).transpose();
@@ -108,7 +112,9 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         )));
     }
     let fault = opinions.map(|functions| report.functions = functions);
-    write(&report, fixing, format, args)?;
+    let written = write(&report, fixing, format, args);
+    write_errors(&report)?;
+    written?;
     fault?;
     match (report.count(Status::Findings), report.count(Status::NotAnalysed)) {
         (0, 0) => Ok(()),
@@ -116,6 +122,34 @@ pub fn run(args: &Args) -> Result<(), Failure> {
             Err(Failure::NotAnalysed(format!("{unread} of {} files", report.files.len())))
         }
         _ => Err(Failure::Findings),
+    }
+}
+
+/// One note for each reason, since a list of changed files can hold hundreds that are not source.
+fn note_skipped(selection: &Selection) {
+    let mut paths = BTreeMap::<_, Vec<_>>::new();
+    for skipped in &selection.skipped {
+        paths.entry(skipped.reason).or_default().push(&*skipped.path);
+    }
+    for (reason, paths) in paths {
+        let more = match paths.len().saturating_sub(SKIPPED_NAMED) {
+            0 => String::new(),
+            more => format!(" and {more} more"),
+        };
+        let named = paths[..paths.len().min(SKIPPED_NAMED)].join(", ");
+        say(&format!("note: skipped {named}{more}: {reason}"));
+    }
+}
+
+/// A file that could not be written outranks any finding: the work that was asked for is not done.
+fn write_errors(report: &Report) -> Result<(), Failure> {
+    let failed = || report.files.iter().filter(|file| file.write_error.is_some());
+    let causes = BTreeSet::from_iter(failed().filter_map(|file| file.write_error.as_deref()));
+    let causes = Vec::from_iter(causes).join("; ");
+    match (causes.is_empty(), failed().all(|file| file.can_resume)) {
+        (true, _) => Ok(()),
+        (false, true) => Err(Failure::Unfinished(causes)),
+        (false, false) => Err(Failure::Invalid(causes)),
     }
 }
 

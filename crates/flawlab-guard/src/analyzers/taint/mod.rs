@@ -1,0 +1,116 @@
+//! clang's taint analysis: input that reaches a command, a query, a format, an index or a buffer.
+//!
+//! It is a run of its own. The checkers end a path at each report, and many of their reports are
+//! dropped here, so in one run they would hide what the other checkers find further on.
+
+mod marked;
+mod review;
+
+use flawlab_core::finding::Finding;
+
+use self::marked::Marked;
+use super::clang::{self, Checkers};
+use super::run::{Job, Trouble};
+use super::tool::Installed;
+use crate::syntax::Syntax;
+
+/// Functions whose results clang takes for input. A text that calls none of them, and does not use
+/// the arguments of `main`, needs no run.
+const SOURCES: [&str; 22] = [
+    "scanf",
+    "fscanf",
+    "gets",
+    "fgets",
+    "getc",
+    "fgetc",
+    "getchar",
+    "getline",
+    "getdelim",
+    "fread",
+    "read",
+    "pread",
+    "recv",
+    "recvfrom",
+    "recvmsg",
+    "getenv",
+    "secure_getenv",
+    "readlink",
+    "getcwd",
+    "getlogin",
+    "gethostname",
+    "wgetch",
+];
+
+/// What [`Marked`] inserts is declared here. The path on which a text is too long is ended after
+/// the report, or the checker of strings would take every copy of an unknown text for an overflow.
+const PRELUDE: &str = "\
+void *flawlab_input(void);
+__SIZE_TYPE__ flawlab_length(__SIZE_TYPE__);
+void flawlab_overflow(const char *);
+__SIZE_TYPE__ clang_analyzer_getExtent(const void *);
+#define FLAWLAB_FITS(room, ...) ({ \\
+    const char *flawlab_text = (const char *)(__VA_ARGS__); \\
+    if (room != (__SIZE_TYPE__)-1 && clang_analyzer_getExtent(flawlab_text) > room \\
+            && __builtin_strlen(flawlab_text) >= room) { \\
+        flawlab_overflow(flawlab_text); \\
+        __builtin_unreachable(); \\
+    } \\
+    flawlab_text; \\
+})
+";
+
+/// These add to clang's own rules. Each sink but the first takes the text of a query.
+const RULES: &str = "\
+Propagations:
+  - {Name: flawlab_input, DstArgs: [-1]}
+  - {Name: strtoul, SrcArgs: [0], DstArgs: [-1]}
+  - {Name: strtol, SrcArgs: [0], DstArgs: [-1]}
+Sinks:
+  - {Name: flawlab_overflow, Args: [0]}
+  - {Name: sqlite3_exec, Args: [1]}
+  - {Name: sqlite3_prepare, Args: [1]}
+  - {Name: sqlite3_prepare_v2, Args: [1]}
+  - {Name: sqlite3_prepare_v3, Args: [1]}
+  - {Name: mysql_query, Args: [1]}
+  - {Name: mysql_real_query, Args: [1]}
+  - {Name: PQexec, Args: [1]}
+";
+
+pub(super) fn analyse(
+    clang: &Installed,
+    checkers: &Checkers,
+    job: &Job<'_>,
+) -> Result<Vec<Finding>, Trouble> {
+    let Some([checker, configured]) = checkers.taint else { return Ok(Vec::new()) };
+    let Some(syntax) = Syntax::parse(job.text, job.context.language) else { return Ok(Vec::new()) };
+    let marked = Marked::of(&syntax);
+    if !marked.has_arguments && !flawlab_code::tokens(job.text).any(|name| SOURCES.contains(&name))
+    {
+        return Ok(Vec::new());
+    }
+    let enabled = [checker, "debug.ExprInspection"].into_iter().chain(checkers.array_bounds);
+    let options = [
+        format!("-analyzer-checker={}", Vec::from_iter(enabled).join(",")),
+        // Older versions report any size or divisor that is input, checked or not, and stop there.
+        "-analyzer-disable-checker=deadcode,core.VLASize,core.DivideZero".to_owned(),
+        "-analyzer-config".to_owned(),
+        // A third of the usual budget, since input seldom travels far before it is misused.
+        format!("{configured}:Config=flawlab-taint.yaml,max-nodes=75000"),
+    ];
+    let run = |marked: &Marked| {
+        let job = Job { text: &marked.text, ..*job };
+        let folder = job.folder("")?;
+        std::fs::write(folder.path("flawlab-taint.h"), PRELUDE)?;
+        std::fs::write(folder.path("flawlab-taint.yaml"), RULES)?;
+        // glibc's macros for `isdigit` and its kin index a table whose size clang does not know.
+        let flags = ["-D__NO_CTYPE", "-includeflawlab-taint.h"];
+        let reports = clang::reports(clang, &job, &folder, &flags, &options)?;
+        let reports = reports.into_iter().filter(|report| job.holds(report));
+        Ok(reports.filter_map(|report| review::finding(report, marked, &syntax)).collect())
+    };
+    match run(&marked) {
+        // A macro can make a mark land where no expression may stand.
+        Err(Trouble::Rejected(_)) if marked.text != job.text => run(&Marked::plain(job.text)),
+        outcome => outcome,
+    }
+}

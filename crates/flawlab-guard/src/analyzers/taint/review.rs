@@ -1,0 +1,136 @@
+//! Which reports of the taint analysis are findings.
+//!
+//! clang never takes input to be clean again, so it also reports corrected code. What it cannot
+//! see is looked for in the syntax.
+
+use flawlab_core::finding::{Cwe, Finding};
+use tree_sitter::Node;
+
+use super::marked::{Marked, conversions, enclosing_function};
+use crate::syntax::{Call, Syntax, within};
+
+/// Functions that test which characters a text holds.
+const VALIDATORS: [&str; 9] = [
+    "strspn", "strpbrk", "isalnum", "isalpha", "isdigit", "isxdigit", "islower", "regexec",
+    "fnmatch",
+];
+/// These do so only when they look for a character that ends a command or a quotation.
+const SEARCHES: [&str; 3] = ["strchr", "strstr", "strcspn"];
+
+/// `syntax` is that of the text without marks, and the finding's column is in that text too.
+pub(super) fn finding(report: Finding, marked: &Marked, syntax: &Syntax<'_>) -> Option<Finding> {
+    let place = marked.place(report.line, report.column);
+    let node = syntax.root().descendant_for_byte_range(place.byte, place.byte + 1)?;
+    let says = |words| report.message.contains(words);
+    let (cwe, message) = if says("user-defined sink") && place.is_in_mark {
+        (
+            120,
+            "Input is copied into a buffer that it may not fit; check its length, or use snprintf",
+        )
+    } else if says("user-defined sink") && is_injection(syntax, node, 1) {
+        (89, "Input is part of an SQL statement; bind it as a parameter")
+    } else if says("system call") && is_injection(syntax, node, 0) {
+        (78, "Input is part of a command; pass it to a fixed program as an argument, with no shell")
+    } else if says("format string") {
+        (134, "Input is used as a format; print it with \"%s\"")
+    } else if report.rule.contains("ArrayBound") && says("tainted") && is_unchecked(syntax, node) {
+        (129, "Input is used as an index that may lie outside the array; check both of its bounds")
+    } else {
+        return None;
+    };
+    let line_start = syntax.text.get(..place.byte)?.rfind('\n').map_or(0, |end| end + 1);
+    Some(Finding {
+        column: (place.byte - line_start + 1) as u32,
+        cwe: Some(Cwe(cwe)),
+        message: message.to_owned(),
+        origin: None,
+        ..report
+    })
+}
+
+fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    std::iter::successors(Some(node), Node::parent)
+}
+
+/// Whether the input at `node` is the argument number `position` of its call, and may hold any
+/// character. The later arguments of `execv` and its kin reach no shell.
+fn is_injection(syntax: &Syntax<'_>, node: Node<'_>, position: usize) -> bool {
+    let list = ancestors(node).find(|node| node.kind() == "argument_list");
+    let Some(call) = list.and_then(|list| syntax.call(list.parent()?)) else { return true };
+    let is_there = |argument: &&Node<'_>| argument.byte_range().contains(&node.start_byte());
+    let Some(argument) = call.arguments.get(position).filter(is_there) else { return false };
+    !holds_only_numbers(syntax, &call, syntax.of(*argument)) && !is_validated(syntax, call.node)
+}
+
+/// The calls of its function that come before `node`.
+fn calls_before<'t>(syntax: &'t Syntax<'_>, node: Node<'t>) -> impl Iterator<Item = Call<'t>> {
+    let calls = enclosing_function(node).into_iter().flat_map(|function| syntax.calls(function));
+    calls.filter(move |call| call.node.end_byte() <= node.start_byte())
+}
+
+/// Whether `buffer` was filled only by formats that take no text.
+fn holds_only_numbers(syntax: &Syntax<'_>, sink: &Call<'_>, buffer: &str) -> bool {
+    let is_harmless = |call: &Call<'_>| {
+        matches!(call.name, "puts" | "printf" | "fprintf" | "strlen" | "memset" | "system")
+    };
+    let writes = calls_before(syntax, sink.node).filter(|call| {
+        !is_harmless(call) && call.arguments.iter().any(|node| syntax.of(*node) == buffer)
+    });
+    let takes_no_text = |call: Call<'_>| {
+        let format = match call.name {
+            "sprintf" => call.arguments.get(1),
+            "snprintf" => call.arguments.get(2),
+            _ => None,
+        };
+        let conversions = format.and_then(|format| conversions(syntax.of(*format)));
+        conversions.is_some_and(|all| all.iter().all(|spelt| !spelt.ends_with(['s', 'c'])))
+    };
+    writes.map(takes_no_text).reduce(|all, next| all && next).unwrap_or(false)
+}
+
+/// Whether a text's characters are tested before `sink`, in its function or in each that calls that.
+fn is_validated(syntax: &Syntax<'_>, sink: Node<'_>) -> bool {
+    let validates = |call: &Call<'_>| {
+        let names_a_delimiter = call.arguments.iter().any(|argument| {
+            let literal = syntax.of(*argument);
+            literal.starts_with(['"', '\'']) && literal.contains(';')
+                || ["'\\''", "\"'\""].contains(&literal)
+        });
+        VALIDATORS.contains(&call.name) || SEARCHES.contains(&call.name) && names_a_delimiter
+    };
+    let helpers = syntax.functions().filter(|f| syntax.calls(*f).any(|call| validates(&call)));
+    let helpers = Vec::from_iter(helpers.filter_map(|function| syntax.declared_name(function)));
+    let follows_a_test = |node| {
+        calls_before(syntax, node).any(|call| validates(&call) || helpers.contains(&call.name))
+    };
+    let name = enclosing_function(sink).and_then(|function| syntax.declared_name(function));
+    let callers = syntax.calls(syntax.root()).filter(|call| Some(call.name) == name);
+    let callers = callers.map(|call| follows_a_test(call.node)).reduce(|all, next| all && next);
+    follows_a_test(sink) || callers.unwrap_or(false)
+}
+
+/// Whether `node` is in an access to an array of constant size, by an index whose range clang can
+/// follow. It knows the size of no other, and loses the range in a remainder, a mask or a cast.
+fn is_unchecked(syntax: &Syntax<'_>, node: Node<'_>) -> bool {
+    let is_constant = |size: &str| !size.contains(|letter: char| letter.is_ascii_lowercase());
+    let is_array = |name: &str| {
+        within(syntax.root()).filter(|node| node.kind() == "array_declarator").any(|array| {
+            syntax.declared_name(array) == Some(name)
+                && syntax.field(array, "size").is_some_and(is_constant)
+                && array.parent().is_some_and(|parent| parent.kind() != "parameter_declaration")
+        })
+    };
+    // Older versions point at the statement's operator, and newer ones at the access.
+    let statement = ancestors(node).find(|node| {
+        within(*node).any(|inner| inner.kind() == "subscript_expression")
+            || node.kind().ends_with("statement")
+    });
+    let accesses = statement.into_iter().flat_map(within);
+    accesses.filter(|node| node.kind() == "subscript_expression").any(|access| {
+        let Some((array, index)) = syntax.of(access).split_once('[') else { return false };
+        let tokens = Vec::from_iter(flawlab_code::tokens(index));
+        is_array(array.rsplit(['.', '>']).next().unwrap_or(array).trim())
+            && !is_constant(index)
+            && !tokens.iter().any(|token| matches!(*token, "%" | "&" | ">>" | "char" | "uint8_t"))
+    })
+}
