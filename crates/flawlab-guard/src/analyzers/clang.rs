@@ -1,10 +1,12 @@
 //! `clang --analyze`
 
+use std::thread;
+
 use flawlab_core::finding::{Cwe, Finding};
 
 use super::run::{Folder, Job, Said, Trouble};
 use super::tool::Installed;
-use super::{sarif, side_by_side, taint};
+use super::{sarif, taint};
 
 /// Checkers that are off by default, under their stable and their earlier experimental names. A
 /// name that a version lacks is an error, and Apple numbers its versions otherwise.
@@ -14,6 +16,10 @@ const WANTED: [[&str; 2]; 3] = [
     ["unix.Stream", "alpha.unix.Stream"],
     ["unix.cstring.OutOfBounds", "alpha.unix.cstring.OutOfBounds"],
 ];
+/// Checkers that are on by default and find no flaws. A value that is never read harms nobody. The
+/// others came with later versions, and would fail programs that earlier ones pass.
+const UNWANTED: [&str; 4] =
+    ["deadcode.DeadStores", "unix.Errno", "unix.BlockInCriticalSection", "unix.Chroot"];
 /// The checker of taint, and the one that takes its rules.
 const TAINT: [[&str; 2]; 2] = [
     ["optin.taint.GenericTaint", "optin.taint.TaintPropagation"],
@@ -22,7 +28,7 @@ const TAINT: [[&str; 2]; 2] = [
 
 /// clang names no CWE. These are ours: by a part of the checker's name and one of the message, of
 /// which the first that fit count.
-const CWES: [(&str, &str, u32); 28] = [
+const CWES: [(&str, &str, u32); 29] = [
     ("", "Potential leak", 401),
     ("", "Potential memory leak", 401),
     ("", "never closed", 775),
@@ -47,6 +53,7 @@ const CWES: [(&str, &str, u32); 28] = [
     ("insecureAPI.gets", "", 242),
     ("insecureAPI.mk", "", 377),
     ("insecureAPI", "", 676),
+    ("StdCLibraryFunctions", "is -1 but", 252),
     ("MallocSizeof", "", 131),
     ("VLASize", "", 129),
     ("", "shift", 1335),
@@ -63,6 +70,7 @@ fn with_cwe(finding: Finding) -> Finding {
 /// What one version of clang has of the checkers that are wanted.
 pub(super) struct Checkers {
     wanted: Vec<&'static str>,
+    unwanted: Vec<&'static str>,
     pub array_bounds: Option<&'static str>,
     pub taint: Option<[&'static str; 2]>,
 }
@@ -75,6 +83,7 @@ impl Checkers {
         let known = |names: [&'static str; 2]| names.into_iter().find(is_known);
         Self {
             wanted: ["core"].into_iter().chain(WANTED.into_iter().filter_map(known)).collect(),
+            unwanted: UNWANTED.into_iter().filter(is_known).collect(),
             array_bounds: known(ARRAY_BOUNDS),
             taint: TAINT.into_iter().find(|[checker, _]| is_known(checker)),
         }
@@ -83,15 +92,14 @@ impl Checkers {
 
 pub(super) fn analyse(clang: &Installed, job: &Job<'_>) -> Result<Said, Trouble> {
     let checkers = clang.checkers.get_or_init(|| Checkers::of(clang));
-    let passes = [flaws, taint::analyse];
-    let mut said = Said::default();
-    let outcomes = side_by_side(passes.into_iter(), |pass| pass(clang, checkers, job));
-    for (pass, outcome) in outcomes.into_iter().enumerate() {
-        match outcome {
-            Ok(findings) => said.findings.extend(findings),
-            Err(trouble) if pass == 0 => return Err(trouble),
-            Err(trouble) => said.trouble = Some(trouble.or_lack_of_space()),
-        }
+    let (flaws, tainted) = thread::scope(|scope| {
+        let tainted = scope.spawn(|| taint::analyse(clang, checkers, job));
+        (flaws(clang, checkers, job), tainted.join())
+    });
+    let mut said = Said { findings: flaws?, trouble: None };
+    match tainted.unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
+        Ok(findings) => said.findings.extend(findings),
+        Err(trouble) => said.trouble = Some(trouble.or_lack_of_space()),
     }
     Ok(said)
 }
@@ -100,8 +108,7 @@ pub(super) fn analyse(clang: &Installed, job: &Job<'_>) -> Result<Said, Trouble>
 fn flaws(clang: &Installed, checkers: &Checkers, job: &Job<'_>) -> Result<Vec<Finding>, Trouble> {
     let options = [
         format!("-analyzer-checker={}", checkers.wanted.join(",")),
-        // A value that is never read harms nobody.
-        "-analyzer-disable-checker=deadcode".to_owned(),
+        format!("-analyzer-disable-checker={}", checkers.unwanted.join(",")),
     ];
     let reports = reports(clang, job, &job.folder("")?, &[], &options)?;
     let mut findings = Vec::from_iter(reports.into_iter().map(with_cwe));

@@ -20,7 +20,7 @@ const ALLOCATORS: [&str; 5] = ["malloc", "calloc", "realloc", "strdup", "strndup
 const TOO_COMPLEX: &str = "-Wanalyzer-too-complex";
 
 /// The compiler's own warnings that mean a flaw, and the analyzer's for which it names no CWE.
-const CWES: [(&str, u32); 10] = [
+const CWES: [(&str, u32); 12] = [
     ("-Wstringop-overflow", 787),
     ("-Wstringop-overread", 125),
     ("-Wformat-overflow", 787),
@@ -31,6 +31,8 @@ const CWES: [(&str, u32); 10] = [
     ("-Wanalyzer-use-of-pointer-in-stale-stack-frame", 562),
     ("-Wanalyzer-double-fclose", 1341),
     ("-Wanalyzer-shift-count", 1335),
+    ("-Wanalyzer-fd-use-without-check", 252),
+    ("-Wanalyzer-overlapping-buffers", 475),
 ];
 
 pub(super) fn analyse(gcc: &Installed, job: &Job<'_>) -> Result<Said, Trouble> {

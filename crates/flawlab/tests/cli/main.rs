@@ -24,6 +24,8 @@ mod real_data;
 mod release;
 mod reports;
 mod resume;
+mod scan_coverage;
+mod scan_writes;
 mod scanning;
 mod server;
 mod servers;

@@ -23,7 +23,7 @@ impl Lab {
         None
     }
 
-    fn plant(&self, files: &[(&str, &str)]) {
+    pub fn plant(&self, files: &[(&str, &str)]) {
         for (name, text) in files {
             fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
             self.write(name, text);
@@ -31,7 +31,7 @@ impl Lab {
     }
 }
 
-fn statuses(report: &Value) -> Value {
+pub fn statuses(report: &Value) -> Value {
     let files = report["files"].as_array().unwrap().iter();
     Value::Object(
         files
@@ -75,7 +75,6 @@ fn a_tree_obeys_gitignore_finds_its_headers_and_says_what_it_could_not_read() {
     );
     lab.run("scan tree/src/sound.cpp").exits(0);
     lab.run("scan tree/src/sound.cpp tree/src/lacking.c").exits(4);
-    lab.run("scan tree/absent.c").exits(2).says("absent.c");
 }
 
 #[test]
@@ -144,7 +143,8 @@ fn sarif_has_all_that_github_requires_and_fingerprints_that_outlive_edits_above(
         result["locations"][0]["physicalLocation"],
         json!({"artifactLocation": {"uri": "my%20src/%C3%A9.c"}, "region": region})
     );
-    assert!(result["partialFingerprints"]["primaryLocationLineHash"].is_string());
+    let keys = Vec::from_iter(result["partialFingerprints"].as_object().unwrap().keys());
+    assert_eq!(keys, ["flawlab/v1"]);
     assert_eq!(
         result["partialFingerprints"],
         moved["runs"][0]["results"][0]["partialFingerprints"]

@@ -72,10 +72,15 @@ fn infer_is_read_from_its_report_and_its_silence_is_no_pass() {
             r#"{{"bug_type": "{kind}", "qualifier": "q", "severity": "ERROR", "file": "flawlab-unit.c", "line": {line}, "column": -1}}"#
         )
     };
+    let no_flaws = [
+        bug("DEAD_STORE", "1"),
+        bug("PULSE_UNNECESSARY_COPY_ASSIGNMENT", "1"),
+        bug("A_LATER_KIND", r#"1, "category": "Perf regression""#),
+    ];
     let report = printing([
         "[",
         &format!("{},", bug("NULLPTR_DEREFERENCE", "%s")),
-        &format!("{}]", bug("DEAD_STORE", "1")),
+        &format!("{}]", no_flaws.join(",")),
     ]);
     let script = format!(
         "mkdir out; echo 'No issues found'; grep -q UNSEEN flawlab-unit.c && echo [] > out/report.json || ({report}) > out/report.json"
@@ -110,14 +115,16 @@ pub fn gcc_json() -> String {
 }
 
 #[test]
-fn gcc_13_is_asked_for_json_and_gcc_16_for_sarif() {
+fn gcc_13_is_asked_for_json_and_gcc_16_for_sarif_and_leniency() {
     let each = r#"{"ruleId": "-Wanalyzer-null-dereference", "taxa": [{"id": "476"}], "message": {"text": "m"}, "locations": [{"physicalLocation": {"artifactLocation": {"uri": "flawlab-unit.c"}, "region": {"startLine": %s}}}]},"#;
     let sarif = format!("({}) >&2", printing([r#"{"runs": [{"results": ["#, each, "{}]}]}"]));
     for (version, format, output) in
         [("gcc (GCC) 13.2.0", "json", gcc_json()), ("gcc (GCC) 16.1.0", "sarif-stderr", sarif)]
     {
-        let script =
-            format!("case \"$*\" in *-fdiagnostics-format={format}*) {output};; *) exit 1;; esac");
+        let dialect = if format == "json" { "-std=gnu17" } else { "-fpermissive?-std=gnu17" };
+        let script = format!(
+            "case \"$*\" in {dialect}*-fdiagnostics-format={format}*) {output};; *) exit 1;; esac"
+        );
         let found = file(
             Lab::holding("int n;\nint BAD;\n")
                 .scan_with("gcc", version, &script, "--json")

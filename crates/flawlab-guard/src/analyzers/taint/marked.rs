@@ -45,7 +45,7 @@ impl Marked {
             }
             for copied in copied_texts(syntax, &call) {
                 let buffer = syntax.of(call.arguments[0]);
-                wrap(copied, format!("FLAWLAB_FITS(__builtin_object_size({buffer}, 1), "));
+                wrap(copied, format!("FLAWLAB_FITS(({buffer}), "));
             }
         }
         marks.sort_by_key(|mark| mark.at);

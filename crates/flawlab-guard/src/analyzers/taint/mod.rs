@@ -41,17 +41,24 @@ const SOURCES: [&str; 22] = [
     "wgetch",
 ];
 
-/// What [`Marked`] inserts is declared here. The path on which a text is too long is ended after
-/// the report, or the checker of strings would take every copy of an unknown text for an overflow.
+/// What [`Marked`] inserts is declared here. Only an array tells its size, and one of a single byte
+/// stands for a longer one at the end of a struct. The path on which a text is too long is ended
+/// there, or other checkers would take every copy of an unknown text for an overflow.
 const PRELUDE: &str = "\
 void *flawlab_input(void);
 __SIZE_TYPE__ flawlab_length(__SIZE_TYPE__);
 void flawlab_overflow(const char *);
 __SIZE_TYPE__ clang_analyzer_getExtent(const void *);
-#define FLAWLAB_FITS(room, ...) ({ \\
+#ifdef __cplusplus
+#define FLAWLAB_IS_ARRAY(x) __is_array(__typeof__(x))
+#else
+#define FLAWLAB_IS_ARRAY(x) !__builtin_types_compatible_p(__typeof__(x), __typeof__(&x[0]))
+#endif
+#define FLAWLAB_FITS(buffer, ...) ({ \\
     const char *flawlab_text = (const char *)(__VA_ARGS__); \\
-    if (room != (__SIZE_TYPE__)-1 && clang_analyzer_getExtent(flawlab_text) > room \\
-            && __builtin_strlen(flawlab_text) >= room) { \\
+    if (FLAWLAB_IS_ARRAY(buffer) && __builtin_constant_p(sizeof buffer) && sizeof buffer > 1 \\
+            && clang_analyzer_getExtent(flawlab_text) > sizeof buffer \\
+            && __builtin_strlen(flawlab_text) >= sizeof buffer) { \\
         flawlab_overflow(flawlab_text); \\
         __builtin_unreachable(); \\
     } \\
