@@ -103,12 +103,12 @@ fn assert_findings(language: Language, lines: &[(u32, &str)]) {
     let context = Context { language, ..Context::default() };
     let Some(analysis) = analyse(&format!("{HEADERS}{text}\n"), &context) else { return };
     assert_eq!(analysis.failures, []);
-    for (number, (cwe, line)) in (6..).zip(lines) {
+    let is_wrong = |&(number, (cwe, _)): &(u32, &(u32, &str))| {
         let here = analysis.findings.iter().filter(|finding| finding.line == number);
-        let found = Vec::from_iter(here.map(|finding| finding.cwe));
-        let expected = Vec::from_iter((*cwe > 0).then_some(Some(Cwe(*cwe))));
-        assert_eq!(found, expected, "{language:?}: {line}\n{:#?}", analysis.findings);
-    }
+        !here.map(|finding| finding.cwe).eq((*cwe > 0).then_some(Some(Cwe(*cwe))))
+    };
+    let wrong = Vec::from_iter((6..).zip(lines).filter(is_wrong));
+    assert!(wrong.is_empty(), "{language:?}: {wrong:?}\n{:?}", analysis.findings);
 }
 
 #[test]
@@ -144,7 +144,7 @@ fn input_that_overflows_a_buffer_or_an_index_is_found_and_its_corrected_twin_is_
         ),
         (
             129,
-            "int slot(void) { int t[5] = {0}, i; return scanf(\"%d\", &i) == 1 && i < 5 ? t[i] : 0; }",
+            "int slot(void) { int t[5] = {0}, i; return scanf(\"%d\", &i) == 1 && i >= 0 ? t[i] : 0; }",
         ),
         (
             0,

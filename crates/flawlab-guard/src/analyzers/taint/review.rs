@@ -29,7 +29,7 @@ pub(super) fn finding(report: Finding, marked: &Marked, syntax: &Syntax<'_>) -> 
         )
     } else if says("user-defined sink") && is_injection(syntax, node, 1) {
         (89, "Input is part of an SQL statement; bind it as a parameter")
-    } else if says("system call") && is_injection(syntax, node, 0) {
+    } else if says("system call") && starts_a_shell(syntax, node) && is_injection(syntax, node, 0) {
         (78, "Input is part of a command; pass it to a fixed program as an argument, with no shell")
     } else if says("format string") {
         (134, "Input is used as a format; print it with \"%s\"")
@@ -52,14 +52,22 @@ fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     std::iter::successors(Some(node), Node::parent)
 }
 
-/// Whether the input at `node` is the argument number `position` of its call, and may hold any
-/// character. The later arguments of `execv` and its kin reach no shell.
+/// The call that a report points at.
+fn call_at<'t>(syntax: &'t Syntax<'_>, node: Node<'t>) -> Option<Call<'t>> {
+    ancestors(node).find_map(|node| syntax.call(node))
+}
+
+/// Newer versions also report any argument of `execv` and its kin, which are the cure.
+fn starts_a_shell(syntax: &Syntax<'_>, node: Node<'_>) -> bool {
+    call_at(syntax, node).is_none_or(|call| !call.name.starts_with("exec"))
+}
+
+/// Whether the argument number `position` of the call at `node` may hold any character.
 fn is_injection(syntax: &Syntax<'_>, node: Node<'_>, position: usize) -> bool {
-    let list = ancestors(node).find(|node| node.kind() == "argument_list");
-    let Some(call) = list.and_then(|list| syntax.call(list.parent()?)) else { return true };
-    let is_there = |argument: &&Node<'_>| argument.byte_range().contains(&node.start_byte());
-    let Some(argument) = call.arguments.get(position).filter(is_there) else { return false };
-    !holds_only_numbers(syntax, &call, syntax.of(*argument)) && !is_validated(syntax, call.node)
+    let Some(call) = call_at(syntax, node) else { return true };
+    let argument = call.arguments.get(position).map(|argument| syntax.of(*argument));
+    !argument.is_some_and(|buffer| holds_only_numbers(syntax, &call, buffer))
+        && !is_validated(syntax, call.node)
 }
 
 /// The calls of its function that come before `node`.
@@ -110,7 +118,8 @@ fn is_validated(syntax: &Syntax<'_>, sink: Node<'_>) -> bool {
 }
 
 /// Whether `node` is in an access to an array of constant size, by an index whose range clang can
-/// follow. It knows the size of no other, and loses the range in a remainder, a mask or a cast.
+/// follow. It knows the size of no other, and loses the range in a remainder, a mask, a cast
+/// or a change of case.
 fn is_unchecked(syntax: &Syntax<'_>, node: Node<'_>) -> bool {
     let is_constant = |size: &str| !size.contains(|letter: char| letter.is_ascii_lowercase());
     let is_array = |name: &str| {
@@ -125,6 +134,10 @@ fn is_unchecked(syntax: &Syntax<'_>, node: Node<'_>) -> bool {
         within(*node).any(|inner| inner.kind() == "subscript_expression")
             || node.kind().ends_with("statement")
     });
+    let maps_letters = |call: Call<'_>| matches!(call.name, "tolower" | "toupper");
+    if enclosing_function(node).is_some_and(|function| syntax.calls(function).any(maps_letters)) {
+        return false;
+    }
     let accesses = statement.into_iter().flat_map(within);
     accesses.filter(|node| node.kind() == "subscript_expression").any(|access| {
         let Some((array, index)) = syntax.of(access).split_once('[') else { return false };
