@@ -28,7 +28,7 @@ const TAINT: [[&str; 2]; 2] = [
 
 /// clang names no CWE. These are ours: by a part of the checker's name and one of the message, of
 /// which the first that fit count.
-const CWES: [(&str, &str, u32); 29] = [
+const CWES: [(&str, &str, u32); 28] = [
     ("", "Potential leak", 401),
     ("", "Potential memory leak", 401),
     ("", "never closed", 775),
@@ -53,7 +53,6 @@ const CWES: [(&str, &str, u32); 29] = [
     ("insecureAPI.gets", "", 242),
     ("insecureAPI.mk", "", 377),
     ("insecureAPI", "", 676),
-    ("StdCLibraryFunctions", "is -1 but", 252),
     ("MallocSizeof", "", 131),
     ("VLASize", "", 129),
     ("", "shift", 1335),
@@ -114,6 +113,8 @@ fn flaws(clang: &Installed, checkers: &Checkers, job: &Job<'_>) -> Result<Vec<Fi
     let mut findings = Vec::from_iter(reports.into_iter().map(with_cwe));
     // The rest of that checker is about reading on after the end of a file, which is harmless.
     findings.retain(|own| own.cwe.is_some() || !own.rule.ends_with("unix.Stream"));
+    // A call on a descriptor that was never opened merely fails.
+    findings.retain(|finding| !finding.message.contains("is -1 but should be"));
     Ok(findings)
 }
 

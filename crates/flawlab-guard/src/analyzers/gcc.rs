@@ -17,10 +17,13 @@ const FIRST_WITH_SARIF: u32 = 15;
 /// Shared among a file's lines, it gives the states that the analyzer may keep for each block.
 const BUDGET_IN_LINES: usize = 30_000;
 const ALLOCATORS: [&str; 5] = ["malloc", "calloc", "realloc", "strdup", "strndup"];
+/// A call on a descriptor that is not ready merely fails. Only later versions report that, and they
+/// would fail programs that earlier ones pass.
+const HARMLESS: [&str; 2] = ["-Wanalyzer-fd-use-without-check", "-Wanalyzer-fd-phase-mismatch"];
 const TOO_COMPLEX: &str = "-Wanalyzer-too-complex";
 
 /// The compiler's own warnings that mean a flaw, and the analyzer's for which it names no CWE.
-const CWES: [(&str, u32); 12] = [
+const CWES: [(&str, u32); 11] = [
     ("-Wstringop-overflow", 787),
     ("-Wstringop-overread", 125),
     ("-Wformat-overflow", 787),
@@ -31,7 +34,6 @@ const CWES: [(&str, u32); 12] = [
     ("-Wanalyzer-use-of-pointer-in-stale-stack-frame", 562),
     ("-Wanalyzer-double-fclose", 1341),
     ("-Wanalyzer-shift-count", 1335),
-    ("-Wanalyzer-fd-use-without-check", 252),
     ("-Wanalyzer-overlapping-buffers", 475),
 ];
 
@@ -84,7 +86,8 @@ pub(super) fn analyse(gcc: &Installed, job: &Job<'_>) -> Result<Said, Trouble> {
                 ));
             }
         } else if finding.rule.starts_with("-Wanalyzer-") {
-            if is_c || is_unchecked_allocation(&finding, job) {
+            if is_c && !HARMLESS.contains(&&*finding.rule) || is_unchecked_allocation(&finding, job)
+            {
                 said.findings.push(finding);
             }
         } else if known.is_some() && (is_c || !is_in_cpp_library(&finding)) {

@@ -197,6 +197,14 @@ fn input_in_a_command_a_query_or_a_format_is_found_and_its_corrected_twin_is_not
         ),
         (
             0,
+            "int listed(void) { char *e = getenv(\"A\"); return e && !strcmp(e, \"du\") ? system(e) : 1; }",
+        ),
+        (
+            78,
+            "int shell(void) { char *e = getenv(\"A\"); return e && strcmp(e, \"exit\") ? system(e) : 1; }",
+        ),
+        (
+            0,
             "int number(void) { char c[99]; int n; if (scanf(\"%d\", &n) != 1) return 1; snprintf(c, 99, \"sleep %d\", n); return system(c); }",
         ),
         (

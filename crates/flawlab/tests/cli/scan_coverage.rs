@@ -46,7 +46,7 @@ fn flags_are_followed_into_response_files_and_lost_ones_withhold_the_pass() {
 fn branches_and_headers_that_no_command_read_are_named_in_every_format() {
     let Some(lab) = Lab::with_analyzers() else { return };
     let code = "#include \"util.h\"\nint level(void) {\n#if MODE == 1\n    return 1;\n#elif MODE == 2\n    return 2;\n#else\n    return 3;\n#endif\n}\n#if 0\nint old(void) { return 0; }\n#endif\n";
-    let header = "#ifndef UTIL_H\n#define UTIL_H\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n#ifdef TRACE\nstatic int trace(void) { return 1; }\n#endif\n#ifdef __cplusplus\n}\n#endif\n#endif\n";
+    let header = "#ifndef UTIL_H\n#define UTIL_H\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n#ifdef TRACE\nstatic int trace(void) { return 1; }\n#endif\n#ifdef __cplusplus\n}\n#endif\nint level(void);\n#endif\n";
     lab.plant(&[
         ("src/a.c", code),
         ("src/util.h", header),

@@ -16,6 +16,8 @@ const VALIDATORS: [&str; 9] = [
 ];
 /// These do so only when they look for a character that ends a command or a quotation.
 const SEARCHES: [&str; 3] = ["strchr", "strstr", "strcspn"];
+/// The starts of literals that input is compared with to find an option or the end, and not to allow it.
+const OTHER_WORDS: [&str; 5] = ["\"-", "\"\"", "\"\\n", "\"exit", "\"quit"];
 
 /// `syntax` is that of the text without marks, and the finding's column is in that text too.
 pub(super) fn finding(report: Finding, marked: &Marked, syntax: &Syntax<'_>) -> Option<Finding> {
@@ -66,8 +68,9 @@ fn starts_a_shell(syntax: &Syntax<'_>, node: Node<'_>) -> bool {
 fn is_injection(syntax: &Syntax<'_>, node: Node<'_>, position: usize) -> bool {
     let Some(call) = call_at(syntax, node) else { return true };
     let argument = call.arguments.get(position).map(|argument| syntax.of(*argument));
-    !argument.is_some_and(|buffer| holds_only_numbers(syntax, &call, buffer))
-        && !is_validated(syntax, call.node)
+    !argument.is_some_and(|buffer| {
+        holds_only_numbers(syntax, &call, buffer) || is_from_a_list(syntax, &call, buffer)
+    }) && !is_validated(syntax, call.node)
 }
 
 /// The calls of its function that come before `node`.
@@ -94,6 +97,21 @@ fn holds_only_numbers(syntax: &Syntax<'_>, sink: &Call<'_>, buffer: &str) -> boo
         conversions.is_some_and(|all| all.iter().all(|spelt| !spelt.ends_with(['s', 'c'])))
     };
     writes.map(takes_no_text).reduce(|all, next| all && next).unwrap_or(false)
+}
+
+/// Whether `buffer`, or a text that went into it, was compared with the words that are allowed.
+fn is_from_a_list(syntax: &Syntax<'_>, sink: &Call<'_>, buffer: &str) -> bool {
+    let texts =
+        |call: &Call<'_>| Vec::from_iter(call.arguments.iter().map(|node| syntax.of(*node)));
+    let calls =
+        Vec::from_iter(calls_before(syntax, sink.node).map(|call| (call.name, texts(&call))));
+    let writes = calls.iter().filter(|(_, arguments)| arguments.first() == Some(&buffer));
+    let parts = Vec::from_iter(writes.flat_map(|(_, arguments)| arguments).chain([&buffer]));
+    calls.iter().any(|(name, arguments)| {
+        *name == "strcmp"
+            && arguments.iter().any(|text| !text.starts_with('"') && parts.contains(&text))
+            && !arguments.iter().any(|text| OTHER_WORDS.iter().any(|word| text.starts_with(word)))
+    })
 }
 
 /// Whether a text's characters are tested before `sink`, in its function or in each that calls that.
