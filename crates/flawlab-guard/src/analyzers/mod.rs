@@ -132,7 +132,7 @@ impl Analyzers {
         self.chosen.iter().map(|analyzer| &**analyzer).filter(move |it| it.reads(language))
     }
 
-    fn compiler(&self, language: Language) -> Option<&Installed> {
+    fn compiler_for(&self, language: Language) -> Option<&Installed> {
         self.compilers.iter().map(|compiler| &**compiler).find(|it| it.reads(language))
     }
 
@@ -180,7 +180,7 @@ impl Analyzers {
         let mut used = Vec::from_iter(chosen().filter(|analyzer| analyzer.tool.compiles()));
         if used.is_empty() {
             let cppcheck = chosen().find(|analyzer| analyzer.tool == Tool::Cppcheck);
-            used.extend(cppcheck.or_else(|| self.compiler(context.language)));
+            used.extend(cppcheck.or_else(|| self.compiler_for(context.language)));
         }
         let outputs = side_by_side(used.into_iter(), |it| preprocess::preprocess(it, &job));
         outputs.into_iter().flatten().reduce(Preprocessed::joined)
@@ -198,7 +198,7 @@ impl Analyzers {
         };
         let job = Job { text: &copy, context, dialect: &[], bounds: self.bounds, cancel };
         let mut work: Vec<_> = self.reading(context.language).map(|own| (own, true)).collect();
-        let compiler = self.compiler(context.language);
+        let compiler = self.compiler_for(context.language);
         let mut analysis = match (work.is_empty(), compiler) {
             (true, _) => Analysis::failed(
                 "flawlab",
