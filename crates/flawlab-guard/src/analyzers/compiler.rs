@@ -2,6 +2,8 @@
 
 use flawlab_core::Cancel;
 
+use super::dialect::dialects;
+use super::preprocess::line_marker;
 use super::run::{Job, Ran};
 use super::tool::Installed;
 use super::{Analyzers, CompileError};
@@ -11,6 +13,7 @@ use crate::{Bounds, Context};
 pub(crate) struct Compiler<'a> {
     program: &'a Installed,
     context: &'a Context,
+    dialects: Vec<Vec<String>>,
     bounds: Bounds,
     cancel: &'a Cancel,
 }
@@ -29,7 +32,14 @@ impl Analyzers {
         context: &'a Context,
         cancel: &'a Cancel,
     ) -> Option<Compiler<'a>> {
-        Some(Compiler { program: self.compiler.as_deref()?, context, bounds: self.bounds, cancel })
+        let program = self.compiler_for(context.language)?;
+        Some(Compiler {
+            program,
+            context,
+            dialects: dialects(program, context),
+            bounds: self.bounds,
+            cancel,
+        })
     }
 }
 
@@ -38,12 +48,18 @@ impl Compiler<'_> {
     fn run<T>(
         &self,
         text: &str,
+        dialect: &[String],
         flags: &[&str],
         read: impl FnOnce(&Job<'_>, Ran) -> T,
     ) -> Result<T, String> {
         let text = disarm(text, self.context).map_err(|error| error.message)?;
-        let job =
-            Job { text: &text, context: self.context, bounds: self.bounds, cancel: self.cancel };
+        let job = Job {
+            text: &text,
+            context: self.context,
+            dialect,
+            bounds: self.bounds,
+            cancel: self.cancel,
+        };
         let ran = job
             .folder("")
             .and_then(|folder| folder.run(&self.program.program, job.compiler_arguments(flags)));
@@ -52,13 +68,13 @@ impl Compiler<'_> {
 
     /// As far as the preprocessor got, since the start of a program may leave an `#if` open.
     pub fn expand(&self, text: &str) -> Result<Expanded, String> {
-        self.run(text, &["-E"], |job, ran| {
+        self.run(text, &self.dialects[0], &["-E"], |job, ran| {
             let lines = vec![String::new(); job.text.split('\n').count()];
             let mut expanded = Expanded { lines, ..Expanded::default() };
             let (mut number, mut is_header) = (1, false);
             for line in ran.stdout.lines() {
                 if let Some((next, file)) = line_marker(line) {
-                    (number, is_header) = (next, file != job.file_name());
+                    (number, is_header) = (next as usize, file != job.file_name());
                     continue;
                 }
                 let place = match is_header {
@@ -79,7 +95,14 @@ impl Compiler<'_> {
     /// With calls to undeclared functions, which compilers before 2024 let pass in C.
     pub fn strict_errors(&self, text: &str) -> Result<Vec<CompileError>, String> {
         let flags = ["-fsyntax-only", "-Werror=implicit-function-declaration"];
-        self.run(text, &flags, |job, ran| ran.errors(job).collect())
+        let mut errors = Vec::new();
+        for dialect in &self.dialects {
+            errors = self.run(text, dialect, &flags, |job, ran| Vec::from_iter(ran.errors(job)))?;
+            if errors.iter().all(|error| error.message.contains("implicit-function-declaration")) {
+                break;
+            }
+        }
+        Ok(errors)
     }
 
     /// Whether the C library defines this function. Only a program of our own is linked, and never run.
@@ -88,12 +111,6 @@ impl Compiler<'_> {
             "extern char symbol __asm__(\"{name}\");\nint main(void) {{ return symbol; }}\n"
         );
         let flags = ["-fPIC", "-o", "linked", "-pthread", "-Wl,--no-as-needed", "-lm"];
-        self.run(&program, &flags, |_, ran| ran.succeeded)
+        self.run(&program, &self.dialects[0], &flags, |_, ran| ran.succeeded)
     }
-}
-
-/// The line and file of a line such as `# 12 "a.c" 2`.
-fn line_marker(line: &str) -> Option<(usize, &str)> {
-    let (number, rest) = line.strip_prefix("# ")?.split_once(" \"")?;
-    Some((number.parse().ok()?, rest.rsplit_once('"')?.0))
 }

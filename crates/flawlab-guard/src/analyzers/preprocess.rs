@@ -66,7 +66,7 @@ fn read(output: &str, job: &Job<'_>) -> Preprocessed {
 }
 
 /// Reads `# 12 "a.h" 1`, or Cppcheck's `#line 12 "a.h"`.
-fn line_marker(line: &str) -> Option<(u32, &str)> {
+pub(super) fn line_marker(line: &str) -> Option<(u32, &str)> {
     let rest = line.strip_prefix("# ").or_else(|| line.strip_prefix("#line "))?;
     let (number, rest) = rest.split_once(" \"")?;
     Some((number.parse().ok()?, rest.rsplit_once('"')?.0))
