@@ -56,7 +56,7 @@ pub fn results(report: &Report, boards: &[Board], names: &Names) -> Vec<Section>
         Section {
             id: "comparisons",
             title: "Comparisons",
-            lead: "Each pair of models on the samples that both answered. Holm's correction allows for the number of pairs.",
+            lead: "Each pair of models on the samples that both were scored on. Holm's correction allows for the number of pairs.",
             parts: comparisons,
         },
         Section {
