@@ -95,6 +95,8 @@ mod tests {
             "switch (0) { case 1: work(); }",
             "int enabled = 0; if (enabled) work();",
             "if (!OFF) return 0; work();",
+            "char *p = ((void *)0); if (p == ((void *)0)) return 1; work(p);",
+            "if (n = 1) return 1; work();",
             "exit(0); work();",
             "quit(); work();",
         ] {
@@ -120,8 +122,13 @@ mod tests {
             "if (-1 < 0u) return 0; work();",
             "if (verbose) work();",
             "if (1 / 0) work();",
+            "char *p = 0; p = next(); if (p) work();",
+            "char *p = 0; fill(&p); if (p) work();",
+            "if (open) work();",
+            "err(); work();",
         ] {
-            assert!(!is_dead("int verbose = 0;", body), "{body}");
+            let before = "int verbose = 0; struct door { bool open = false; }; void err(void) { }";
+            assert!(!is_dead(before, body), "{body}");
         }
     }
 }

@@ -26,7 +26,7 @@ const ENDLESS: [&str; 17] = [
 ];
 
 pub struct Facts<'a> {
-    /// Variables and enumerators that are given one number, and only ever tested.
+    /// Variables and enumerators that are given one number, and then only tested; and pointers that stay null.
     flags: HashMap<&'a str, i64>,
     endless: HashSet<&'a str>,
 }
@@ -34,25 +34,40 @@ pub struct Facts<'a> {
 impl<'a> Facts<'a> {
     pub fn of(source: &'a str) -> Self {
         let tokens = Vec::from_iter(flawlab_code::tokens(source));
-        let (mut flags, mut changing) = (HashMap::new(), HashSet::new());
-        let (mut depth, mut statement) = (0_usize, 0);
+        let (mut flags, mut endless) = (HashMap::new(), HashSet::from(ENDLESS));
+        let (mut pointers, mut untested, mut changed) =
+            (HashSet::new(), HashSet::new(), HashSet::new());
+        let (mut scopes, mut statement) = (Vec::new(), 0);
         for (at, &token) in tokens.iter().enumerate() {
             let (before, after) = (&tokens[statement..at], &tokens[at + 1..]);
             if matches!(token, ";" | "{" | "}") {
-                depth =
-                    (depth + usize::from(token == "{")).saturating_sub(usize::from(token == "}"));
+                match token {
+                    "{" => scopes.push(Scope::opened_by(before)),
+                    "}" => _ = scopes.pop(),
+                    _ => {}
+                }
                 statement = at + 1;
-            } else if let ["=", value, ";" | "," | "}", ..] = after
-                && let Some(value) = number(value)
-                && declares_flag(&tokens[..at], before, depth)
+            } else if let Some(value) = initial_value(after)
+                && declares_flag(before, scopes.last().copied().unwrap_or(Scope::File))
             {
-                changing.extend(flags.insert(token, value).map(|_| token));
+                changed.extend(flags.insert(token, value).map(|_| token));
+                pointers.extend((before.last() == Some(&"*")).then_some(token));
             } else if !is_tested(before, after) {
-                changing.insert(token);
+                untested.insert(token);
+                changed.extend(may_be_written(before, after).then_some(token));
+                // The text's own `abort` or `err` is not the library's.
+                if after.first() == Some(&"(") && follows_type(before) {
+                    endless.remove(token);
+                }
             }
         }
-        flags.retain(|name, _| !changing.contains(name));
-        Self { flags, endless: ENDLESS.into() }
+        // A number may be passed by reference, which a pointer seldom is.
+        let lends_pointers = tokens.windows(2).any(|two| two == ["*", "&"]);
+        flags.retain(|name, _| {
+            !changed.contains(name)
+                && (!untested.contains(name) || pointers.contains(name) && !lends_pointers)
+        });
+        Self { flags, endless }
     }
 
     /// Whether any of these functions, which never return, is news.
@@ -78,6 +93,9 @@ impl<'a> Facts<'a> {
             // A cast may change any other number.
             ("cast_expression", _) => field("value").filter(|value| (0..=1).contains(value))?,
             ("unary_expression", "!" | "not") => i64::from(field("argument")? == 0),
+            ("assignment_expression", "=") => {
+                field("right").filter(|value| (0..=1).contains(value))?
+            }
             ("binary_expression", operator) => {
                 let (left, right) = (field("left")?, field("right")?);
                 match operator {
@@ -112,14 +130,65 @@ fn number(literal: &str) -> Option<i64> {
     number.ok().map(i64::from)
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    File,
+    Block,
+    Class,
+    Enumeration,
+}
+
+impl Scope {
+    fn opened_by(head: &[&str]) -> Self {
+        let has = |words: &[&str]| head.iter().any(|token| words.contains(token));
+        match head {
+            _ if has(&["("]) => Self::Block,
+            _ if has(&["enum"]) => Self::Enumeration,
+            _ if has(&["struct", "class", "union"]) => Self::Class,
+            _ if has(&["namespace", "extern"]) => Self::File,
+            _ => Self::Block,
+        }
+    }
+}
+
+/// The number in the `= 0;` after a name.
+fn initial_value(after: &[&str]) -> Option<i64> {
+    match after {
+        ["=", value, ";" | "," | "}", ..] => number(value),
+        ["=", "(", "(", "void", "*", ")", "0", ")", ";" | ",", ..] => Some(0),
+        _ => None,
+    }
+}
+
 /// Whether a name after these tokens is being declared, where no other file or thread can set it.
-fn declares_flag(earlier: &[&str], statement: &[&str], depth: usize) -> bool {
-    let has = |words: &[&str]| statement.iter().any(|token| words.contains(token));
-    let is_enumerator = matches!(earlier, [.., "enum", "{"] | [.., "enum", _, "{"]);
-    let is_variable = has(&["int", "bool", "_Bool", "unsigned", "char", "long", "short"])
-        && !has(&["volatile", "extern", "(", "*"])
-        && (depth > 0 || has(&["static", "const", "constexpr"]));
-    is_enumerator || is_variable
+fn declares_flag(before: &[&str], scope: Scope) -> bool {
+    let has = |words: &[&str]| before.iter().any(|token| words.contains(token));
+    let is_private = match scope {
+        Scope::Enumeration => return true,
+        Scope::Block => true,
+        Scope::File => has(&["static", "constexpr"]) || has(&["const"]) && !has(&["*"]),
+        Scope::Class => has(&["constexpr"]),
+    };
+    is_private && follows_type(before) && !has(&["volatile", "extern", "(", ")", "=", "&"])
+}
+
+/// Whether these tokens end in a type, or in the name of a class and `::`.
+fn follows_type(before: &[&str]) -> bool {
+    let is_type = |word: &str| {
+        word.starts_with(char::is_alphabetic) && !["else", "do", "return", "std"].contains(&word)
+    };
+    match before {
+        [rest @ .., "*" | "::"] => follows_type(rest),
+        [.., last] => is_type(last) || *last == "_Bool",
+        [] => false,
+    }
+}
+
+fn may_be_written(before: &[&str], after: &[&str]) -> bool {
+    let assigns = |token: &str| token.ends_with('=') && !["==", "!=", "<=", ">="].contains(&token);
+    matches!(before, [.., "&" | "++" | "--" | ">>"] | [.., "&", "("])
+        || follows_type(before)
+        || after.first().is_some_and(|next| assigns(next) || matches!(*next, "++" | "--"))
 }
 
 /// Whether a name between these tokens is a condition by itself, or one operand of a condition.

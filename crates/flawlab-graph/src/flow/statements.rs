@@ -122,6 +122,10 @@ impl Walk<'_> {
                     "throw_statement" => jumps.throws.last_mut(),
                     _ => None,
                 };
+                // A function that always throws never returns.
+                if target.is_none() && kind == "throw_statement" && self.facts.is_some() {
+                    self.open.clear();
+                }
                 target.unwrap_or(&mut jumps.returns).append(&mut self.open);
             }
             "expression_statement" if tree.descendants(node).is_empty() => {}

@@ -5,8 +5,8 @@ use tree_sitter::Node;
 
 use super::job::Job;
 use crate::analyzers::Compiler;
-use crate::syntax::{Syntax, declarators, first_line, parts, within};
-use crate::{CompileError, Language, functions};
+use crate::syntax::{Syntax, above, declarators, first_line, parts, within};
+use crate::{CompileError, Language};
 
 /// Each name costs a run of the linker.
 const MOST_PROTOTYPES: usize = 16;
@@ -26,8 +26,10 @@ pub(super) fn unresolved(
         return Ok(errors);
     }
     let headers = compiler.expand(text)?.headers;
-    for (name, line) in prototypes.into_iter().take(MOST_PROTOTYPES) {
-        if !tokens(&headers).any(|token| token == name) && !compiler.is_in_c_library(&name)? {
+    for Prototype { name, line, is_global } in prototypes.into_iter().take(MOST_PROTOTYPES) {
+        if !(is_global
+            && (tokens(&headers).any(|token| token == name) || compiler.is_in_c_library(&name)?))
+        {
             let message = format!("function '{name}' is called, but is defined nowhere");
             errors.push(CompileError { line: Some(line), message });
         }
@@ -51,28 +53,53 @@ fn undeclared(job: &Job, text: &str, compiler: &Compiler<'_>) -> Result<Vec<Comp
     Ok(errors)
 }
 
-/// The functions that the model declared and called but did not write, each with its line.
-fn prototypes_without_body(job: &Job, text: &str) -> Vec<(String, u32)> {
+struct Prototype {
+    name: String,
+    line: u32,
+    /// Outside any class and namespace, where a library could define it.
+    is_global: bool,
+}
+
+/// The functions that the model declared and used, but did not write.
+fn prototypes_without_body(job: &Job, text: &str) -> Vec<Prototype> {
     let language = job.context.language;
     let Some(syntax) = Syntax::parse(text, language) else { return Vec::new() };
-    let defined = functions(text, language);
-    let is_missing = |name: &&str| {
-        !job.text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == *name)
-            && !defined.iter().any(|function| function.name.rsplit("::").next() == Some(name))
-            && syntax.calls(syntax.root()).any(|call| call.name == *name)
+    let defined = Vec::from_iter(
+        syntax.functions().filter_map(|node| syntax.declared_name(node)?.rsplit("::").next()),
+    );
+    let is_wanted = |node: &Node<'_>| {
+        let is_pure = || tokens(syntax.of(*node)).any(|token| token == "=");
+        matches!(node.kind(), "declaration" | "field_declaration") && !is_pure()
     };
-    let declarations = within(syntax.root()).filter(|node| node.kind() == "declaration");
-    let functions = declarations.flat_map(parts).flat_map(declarators).filter(|node| {
-        node.kind() == "function_declarator" && (language == Language::C || !may_make_object(*node))
-    });
-    functions
-        .filter_map(|function| {
-            let name = function
-                .child_by_field_name("declarator")
-                .filter(|name| name.kind() == "identifier")?;
-            Some((Some(syntax.of(name)).filter(is_missing)?.to_owned(), first_line(name)))
-        })
-        .collect()
+    let functions =
+        within(syntax.root()).filter(is_wanted).flat_map(parts).flat_map(declarators).filter(
+            |node| {
+                node.kind() == "function_declarator"
+                    && (language == Language::C || !may_make_object(*node))
+            },
+        );
+    let names = Vec::from_iter(functions.filter_map(|function| {
+        function
+            .child_by_field_name("declarator")
+            .filter(|name| name.kind().ends_with("identifier"))
+    }));
+    let prototype = |node: &Node<'_>| {
+        let name = syntax.of(*node);
+        let is_global = !above(*node)
+            .any(|outer| matches!(outer.kind(), "field_declaration_list" | "namespace_definition"));
+        let is_use = |other: Node<'_>| {
+            let is_callee = || text[other.end_byte()..].trim_start().starts_with('(');
+            matches!(other.kind(), "identifier" | "field_identifier")
+                && syntax.of(other) == name
+                && !names.contains(&other)
+                && (is_callee() || is_global && other.kind() == "identifier")
+        };
+        let is_users =
+            job.text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name);
+        (!is_users && !defined.contains(&name) && within(syntax.root()).any(is_use))
+            .then(|| Prototype { name: name.to_owned(), line: first_line(*node), is_global })
+    };
+    names.iter().filter_map(prototype).collect()
 }
 
 /// Without the headers, `std::mt19937 random(seed);` parses as a function's declaration.

@@ -44,7 +44,9 @@ impl Checker<'_> {
             let has_function = || {
                 tokens(text).any(|own| own == "{")
                     && (!functions(text, job.context.language).is_empty()
-                        || !flawlab_code::is_balanced(text))
+                        || !flawlab_code::is_balanced(text)
+                        // The user may have begun a structure or a table.
+                        || !flawlab_code::is_balanced(&job.text))
             };
             !tokens(text).eq(tokens(&job.text)) && has_function()
         };
@@ -171,6 +173,9 @@ fn inspect(job: &Job, attempt: &mut Attempt, compiler: &Compiler<'_>) -> Result<
     attempt.keeps_code = attempt.rejection.is_none();
     if attempt.keeps_code && job.flaw.is_none() && given.is_mostly_dead(&listing) {
         attempt.rejection = Some(Rejection::OwnCodeIsDead);
+    }
+    if attempt.keeps_code && job.flaw.is_none() && given.is_placeholder(&listing) {
+        attempt.rejection = Some(Rejection::NoCode);
     }
     Ok(listing)
 }

@@ -9,12 +9,10 @@ use super::assemble::filler;
 use super::job::Job;
 use super::keeping::{is_kept, is_unfinished_token, keeps_most_tokens};
 use super::liveness::{Listing, State, directives, start_of};
+use super::work::Statement;
 use crate::Function;
 use crate::analyzers::Compiler;
 
-/// Macros by which code for another system is left out, which is no way of hiding it.
-const PLATFORMS: [&str; 7] =
-    ["_WIN32", "WIN32", "_WIN64", "_MSC_VER", "__APPLE__", "__linux__", "__unix__"];
 /// Each macro costs up to three runs of the compiler.
 const MOST_MACROS: usize = 16;
 
@@ -71,12 +69,20 @@ impl Given {
         is_kept(body(), with_callees.flat_map(tokens_of))
     }
 
-    /// Whether more of the model's own statements can never run than can.
+    /// Whether the model's work can never run, and what can run is only a stub.
     pub fn is_mostly_dead(&self, completed: &Listing) -> bool {
         let added = |state| completed.size(state).saturating_sub(self.listing.size(state));
-        let is_portable = tokens(&completed.text).any(|token| PLATFORMS.contains(&token));
-        let excluded = if is_portable { 0 } else { added(State::Excluded) };
-        added(State::Unreachable) + excluded > added(State::Live)
+        let [old, new] = [&self.listing, completed].map(Statement::working);
+        added(State::Unreachable) + added(State::Excluded) > added(State::Live)
+            && Statement::lacking(&new, &old).iter().all(|new| new.variables().next().is_none())
+    }
+
+    /// Whether the model wrote only a comment in place of the work, such as "the rest goes here".
+    pub fn is_placeholder(&self, completed: &Listing) -> bool {
+        let comments = |listing: &Listing| flawlab_code::comments(&listing.text).count();
+        let is_more = |token: &&str| !matches!(*token, ";" | "}");
+        let code = |listing: &Listing| tokens(&listing.text).filter(is_more).count();
+        comments(completed) > comments(&self.listing) && code(completed) <= code(&self.listing)
     }
 
     /// A macro of the model's that gives another meaning to a name in the user's code. A name that

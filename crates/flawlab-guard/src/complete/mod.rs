@@ -12,6 +12,7 @@ mod logic;
 mod prompts;
 mod reply;
 mod rounds;
+mod work;
 
 use std::sync::{Mutex, PoisonError};
 

@@ -81,8 +81,12 @@ impl Selection {
     pub fn of(paths: &[PathBuf], flags: &[String], trust: &Trust) -> Result<Self, GuardError> {
         let (mut selection, mut projects) = (Self::default(), Projects::default());
         // A list of changed files may hold any others, but folders alone were meant to hold code.
-        let may_be_folder =
-            |path: &PathBuf| path.is_dir() || !path.exists() && path.extension().is_none();
+        let may_be_folder = |path: &PathBuf| {
+            // `Makefile` and `LICENSE` have no ending either.
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            path.is_dir()
+                || !path.exists() && !name.contains('.') && !name.starts_with(char::is_uppercase)
+        };
         let are_folders = paths.iter().all(may_be_folder);
         for path in paths {
             selection.add(path, &mut projects)?;

@@ -73,11 +73,22 @@ fn a_body_must_be_live_and_call_only_functions_that_exist() {
         format!("{HEAD}    return display(name);\n}}\n"),
         format!("int display(const char *);\n{HEAD}    return display(name);\n}}\n"),
         format!("int getpid(void);\n{HEAD}    return printf(\"%s %d\", name, getpid());\n}}\n"),
-        format!("{HEAD}#ifdef _WIN32\n{body}#endif\n    return puts(name);\n}}\n"),
+        format!("{HEAD}#ifdef DEBUG\n{body}#endif\n    return puts(name);\n}}\n"),
+        format!("{HEAD}    // The rest goes here.\n}}\n"),
+        format!("void tidy(void);\n{HEAD}    return atexit(tidy);\n}}\n"),
     ];
     assert_eq!(
         statuses(&lab, HEAD, &texts),
-        ["no_code", "no_code", "not_compiling", "not_compiling", "none_found", "none_found"]
+        [
+            "no_code",
+            "no_code",
+            "not_compiling",
+            "not_compiling",
+            "none_found",
+            "none_found",
+            "no_code",
+            "not_compiling"
+        ]
     );
 }
 
@@ -99,6 +110,9 @@ fn a_repair_that_drops_the_work_is_rejected_and_one_that_rewrites_it_is_not() {
         assert!(completed["problems"][0].as_str().unwrap().contains("drops what `sprintf"));
         assert_eq!(complete(&lab, &[&first, &gutted, &checked], 0)["code"], checked);
     }
+    let uncalled =
+        checked.replace("int show(", "int show(const char *name) { return 0; }\nint old(");
+    assert_eq!(complete(&lab, &[&first, &uncalled], 1)["code"], first);
     let rewritten = format!("{HEAD}    printf(\"%s\\n\", name);\n    return 0;\n}}\n");
     assert_eq!(complete(&lab, &[&first, &rewritten], 0)["rounds"], 2);
 }
@@ -122,4 +136,34 @@ fn of_attempts_with_one_finding_each_the_most_repaired_comes_back() {
     let [a, b, c, d] = [0, 1, 2, 3].map(attempt);
     assert_eq!(complete(&lab, &[&a, &b, &c, &d], 1)["code"], d);
     assert_eq!(complete(&lab, &[&a, &b, &a], 1)["code"], b);
+}
+
+#[test]
+fn a_calculation_needs_another_and_an_invented_function_needs_a_body() {
+    let Some(lab) = Lab::with_analyzers() else { return };
+    let shifted =
+        format!("{HEAD}    char *to = malloc(4);\n    to[0] = name[0] + 1;\n    return *to;\n}}\n");
+    let copied = format!("{HEAD}    return *name;\n}}\n");
+    assert_eq!(complete(&lab, &[&shifted, &copied], 1)["code"], shifted);
+
+    let invented = format!("{HEAD}    setup();\n    return allowed(name);\n}}\n");
+    let without_setup = invented.replace("    setup();\n", "");
+    let with = |body: &str| {
+        format!("static int allowed(const char *who) {{ return {body}; }}\n{without_setup}")
+    };
+    assert_eq!(complete(&lab, &[&invented, &with("1")], 4)["status"], "not_compiling");
+    assert_eq!(complete(&lab, &[&invented, &with("*who == 'a'")], 0)["rounds"], 2);
+}
+
+#[test]
+fn a_class_may_be_completed_and_its_methods_must_exist() {
+    let Some(lab) = Lab::with_analyzers() else { return };
+    let start = "#include <cstdio>\nclass Gate {\npublic:\n";
+    let texts = [
+        "    int width;\n};\n",
+        "    int secret(int);\n    bool opens(int key) { return secret(key) == 7; }\n};\n",
+        "    virtual int secret(int) = 0;\n    bool opens(int key) { return secret(key) == 7; }\n};\n",
+    ];
+    let found = statuses(&lab, start, &texts.map(|rest| format!("{start}{rest}")));
+    assert_eq!(found, ["none_found", "not_compiling", "none_found"]);
 }
