@@ -1,5 +1,5 @@
-# The build of a plan that has none. Its harness includes the function's file, and as much of the
-# rest of the project is compiled as linking needs.
+# The build of a plan that has none. If the harness does not include all the code that it needs, the
+# project is compiled into an archive, with the function's file first.
 harness=$1 file=$2
 case $harness in
 *.cc) compiler=$CXX ;;
@@ -13,8 +13,8 @@ headers() {
     echo -I/src -idirafter/src/include -idirafter/tmp/absent
 }
 sources() {
-    { find "/src/$(dirname "$file")" -maxdepth 1 -type f | sort; find /src -type f | grep -Ev '/(tests?|samples?|examples?|fuzz\w*)/' | sort; } |
-        grep -E '\.(c|cc|cpp|cxx)$' | sed 's|/\./|/|' | grep -Fvx "/src/$file" | awk '!seen[$0]++' | head -n 300
+    { echo "/src/$file"; find "/src/$(dirname "$file")" -maxdepth 1 -type f | sort; find /src -type f | grep -Ev '/(tests?|samples?|examples?|fuzz\w*)/' | sort; } |
+        grep -E '\.(c|cc|cpp|cxx)$' | sed 's|/\./|/|' | awk '!seen[$0]++' | head -n 300
 }
 configure() {
     if [ -f CMakeLists.txt ] && cmake -S . -B /tmp/configured; then return; fi

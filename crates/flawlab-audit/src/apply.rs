@@ -1,6 +1,6 @@
 //! From outcomes to a corrected data set.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 
 use flawlab_code::body_hash;
@@ -8,6 +8,9 @@ use flawlab_core::Sample;
 use serde::Serialize;
 
 use crate::verdict::Outcome;
+
+/// Stands for the outcome of a row that was decided under the old rules.
+const OLD_RULES: &str = "old_rules";
 
 #[derive(Debug, Default, Serialize)]
 pub struct Applied {
@@ -19,13 +22,15 @@ pub struct Applied {
 }
 
 /// Undecided is not negative, so such a row is left out. With `keeps_unmeasured`, one that was
-/// never run keeps its label.
+/// never run keeps its label. So does one that was decided under the old rules: its id is in `outdated`.
 pub fn apply(
     samples: &[Sample],
     outcomes: &HashMap<String, Outcome>,
+    outdated: &HashSet<String>,
     keeps_unmeasured: bool,
 ) -> Applied {
-    let shown = |sample: &Sample| outcomes.get(&sample.id).and_then(|own| own.label());
+    let decided = |sample: &Sample| outcomes.get(&sample.id).and_then(|outcome| outcome.label());
+    let shown = |sample: &Sample| decided(sample).filter(|_| !outdated.contains(&sample.id));
     // For each body, whether it is called safe and whether vulnerable: by evidence, and by anything.
     let mut bodies: HashMap<u128, [[bool; 2]; 2]> = HashMap::new();
     for sample in samples {
@@ -39,7 +44,11 @@ pub fn apply(
     for sample in samples {
         let (outcome, label) = (outcomes.get(&sample.id), shown(sample).or(sample.label));
         let unaudited = if sample.label == Some(false) { "labelled_safe" } else { "not_audited" };
-        let name = outcome.map_or(unaudited.into(), Outcome::to_string);
+        let audit = match decided(sample) == shown(sample) {
+            true => outcome.map(Outcome::to_string),
+            false => Some(OLD_RULES.to_owned()),
+        };
+        let name = audit.clone().unwrap_or(unaudited.into());
         let is_wanted = match outcome {
             Some(Outcome::Undecided) => false,
             Some(Outcome::NotMeasured) | None => keeps_unmeasured || sample.label == Some(false),
@@ -55,7 +64,6 @@ pub fn apply(
         };
         if is_kept {
             let lines = if label == Some(false) { Vec::new() } else { sample.lines.clone() };
-            let audit = outcome.map(Outcome::to_string);
             applied.samples.push(Sample {
                 label,
                 lines,
@@ -110,7 +118,7 @@ mod tests {
         let samples = Vec::from_iter((0..rows.len()).map(sample));
         let outcomes =
             (0..rows.len()).filter_map(|at| Some((at.to_string(), rows[at].2?))).collect();
-        let applied = apply(&samples, &outcomes, false);
+        let applied = apply(&samples, &outcomes, &HashSet::new(), false);
         for (at, row) in rows.iter().enumerate() {
             let kept = applied.samples.iter().find(|own| own.id == at.to_string());
             assert_eq!(
@@ -120,6 +128,6 @@ mod tests {
             );
         }
         assert_eq!((applied.left_out["conflict"], applied.left_out["contradicted"]), (3, 1));
-        assert_eq!(apply(&samples, &outcomes, true).kept["not_measured"], 1);
+        assert_eq!(apply(&samples, &outcomes, &HashSet::new(), true).kept["not_measured"], 1);
     }
 }

@@ -6,6 +6,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::reason::{Reason, ReasonCode};
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Variant {
@@ -17,6 +19,17 @@ pub enum Variant {
     Planted,
     /// The old revision under libFuzzer. What it finds is only a candidate.
     Search,
+    /// The fixed revision with the old function, under libFuzzer.
+    SearchWithOldFunction,
+    /// The old revision, which records its calls and checks the arguments of its entries.
+    Traced,
+}
+
+impl Variant {
+    /// Whether it is built to be judged by the oracle.
+    pub(crate) fn is_measured(self) -> bool {
+        !matches!(self, Self::Search | Self::SearchWithOldFunction | Self::Traced)
+    }
 }
 
 impl fmt::Display for Variant {
@@ -123,6 +136,25 @@ pub struct Built {
     pub failure: Option<String>,
     /// The options that the compiler got for the harness and the function's file, and the harness's files.
     pub options: Vec<String>,
+    /// For a correction: digests of the compiled code of each file that defines the function.
+    pub digests: Vec<String>,
+}
+
+/// How a run came to the function from outside the project.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reach {
+    pub entry: Option<String>,
+    /// The documented and asserted conditions that were checked.
+    pub conditions: Vec<String>,
+    /// Why the fault does not count.
+    pub objection: Option<Reason>,
+}
+
+impl Reach {
+    pub(crate) fn refused(code: ReasonCode, text: String) -> Self {
+        Self { objection: Some(Reason::new(code, text)), ..Self::default() }
+    }
 }
 
 /// One input, and what each build made of it.
@@ -133,6 +165,8 @@ pub struct Probe {
     pub input: String,
     pub old: Tally,
     pub fixed: Tally,
+    /// It is traced only if it shows a fault.
+    pub reach: Option<Reach>,
 }
 
 impl Probe {
@@ -173,6 +207,11 @@ pub struct Searched {
     pub seconds: f64,
     /// The faulting inputs that it found, of which the fixed revision may fail too.
     pub found: usize,
+    pub executions: u64,
+    /// The inputs that did something that no earlier one did.
+    pub new_inputs: u64,
+    /// It ended early, having found only faults that do not count.
+    pub is_abandoned: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -187,16 +226,29 @@ pub struct Trigger {
     pub probes: Vec<Probe>,
     /// Of the old revision: on the witness if there is one, else on all inputs.
     pub coverage: Option<Coverage>,
+    /// The same on all inputs.
+    pub listed_coverage: Option<Coverage>,
+    /// The input that shows the most.
+    pub witness: Option<String>,
+    /// The sandbox did not allow turning that off, so a sanitizer may have failed to start.
+    pub has_random_addresses: bool,
     pub out_of_time: bool,
     /// Of the whole trial.
     pub seconds: f64,
 }
 
 impl Trigger {
-    /// The first input that tells the revisions apart by a fault outside the harness.
+    /// The input that tells the revisions apart by a fault outside the harness. Format 1 names
+    /// none, and took the first.
     pub fn witness(&self) -> Option<(&Probe, &Fault)> {
-        let mut shown = self.probes.iter().filter_map(|probe| Some((probe, probe.shows()?)));
+        let is_chosen = |probe: &&Probe| self.witness.as_ref().is_none_or(|it| *it == probe.input);
+        let probes = self.probes.iter().filter(is_chosen);
+        let mut shown = probes.filter_map(|probe| Some((probe, probe.shows()?)));
         shown.find(|(_, fault)| fault.place != Place::Harness)
+    }
+
+    pub fn reach(&self) -> Option<&Reach> {
+        self.witness()?.0.reach.as_ref()
     }
 }
 
@@ -207,6 +259,8 @@ pub struct Attribution {
     /// On the witness.
     pub runs: BTreeMap<Variant, Tally>,
     pub coverage: BTreeMap<Variant, Coverage>,
+    /// flawlab's search for a difference that the function makes.
+    pub search: Option<Searched>,
     /// The rest is gathered only for a correction. These inputs disturb the fixed revision only
     /// when it has the old function.
     pub disturbing: Vec<String>,

@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::case::Case;
 use crate::error::{Result, refuse};
 
-pub(crate) const FORMAT: u32 = 1;
+/// Format 1 has the same layout, and evidence that was gathered under rules that asked for no entry.
+pub(crate) const FORMAT: u32 = 2;
 const MANIFEST: &str = "audit.json";
 
 /// What decides the evidence. A folder holds evidence for one value of this only.
@@ -121,6 +122,7 @@ impl Folder {
                 }
             }
         };
+        manifest.format = FORMAT;
         manifest.budget = budget(manifest.budget);
         manifest.cases.extend(cases);
         write_manifest(&path.join(MANIFEST), &manifest)?;

@@ -171,7 +171,7 @@ fn numbered(text: &str, from: usize, most: usize) -> String {
 
 pub(crate) fn show(case: &Case<'_>) -> Result<String> {
     let (binding, sample) = (case.binding()?, &case.sample);
-    let attempt = |own: &Attempt| json!({"oracle": own.proposal.plan.oracle, "hypothesis": own.proposal.plan.hypothesis, "outcome": own.verdict.outcome, "reason": own.verdict.reason});
+    let attempt = |own: &Attempt| json!({"oracle": own.proposal.plan.oracle, "hypothesis": own.proposal.plan.hypothesis, "outcome": own.verdict.outcome, "reason_code": own.verdict.reason_code, "reason": own.verdict.reason});
     let facts = json!({
         "id": sample.id, "function": binding.function, "cwe": sample.cwe, "description": sample.description,
         "file_in_project_route": binding.history.as_ref().map(|own| format!("/src/{}", own.file)),

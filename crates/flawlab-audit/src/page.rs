@@ -9,8 +9,10 @@ use serde_json::{Value, json};
 
 use crate::case::{Case, Standing};
 use crate::error::Result;
+use crate::evidence::Trigger;
 use crate::folder::Folder;
 use crate::preserve::Attempt;
+use crate::summary::Summary;
 use crate::verdict::Outcome;
 
 const TEMPLATES: [(&str, &str); 3] = [
@@ -19,6 +21,7 @@ const TEMPLATES: [(&str, &str); 3] = [
     ("case.html", include_str!("../assets/case.html")),
 ];
 const INPUT_BYTES_SHOWN: usize = 96;
+const REPORT_LINES: usize = 30;
 
 fn write(folder: &Path, template: &str, values: &Value) -> Result<()> {
     let render = || {
@@ -38,25 +41,33 @@ pub fn write_pages(audit: &Folder) -> Result<Vec<Standing>> {
         let case = audit.case(id)?;
         let [page, verdict] = ["index.html", "verdict.json"]
             .map(|name| case.path.join(name).metadata().and_then(|own| own.modified()).ok());
-        if page <= verdict {
+        let standing = case.standing();
+        // A page of format 1 does not say that its rules are old.
+        if page <= verdict || standing.old_rules {
             write_case_page(&case)?;
         }
-        cases.push(case.standing());
+        cases.push(standing);
     }
-    let counts = Outcome::ALL
-        .map(|outcome| (outcome, cases.iter().filter(|case| case.outcome == outcome).count()));
-    write(
-        audit.path(),
-        "audit.html",
-        &json!({"data": audit.data(), "cases": cases, "counts": counts}),
-    )?;
+    let values = json!({"data": audit.data(), "cases": cases, "summary": Summary::of(&cases), "outcomes": Outcome::ALL});
+    write(audit.path(), "audit.html", &values)?;
     Ok(cases)
 }
 
 pub(crate) fn write_case_page(case: &Case<'_>) -> Result<()> {
     let (binding, best) = (case.binding().ok(), case.best());
-    let coverage = best.and_then(|own| own.evidence.widest_coverage().cloned()).unwrap_or_default();
-    let fault = best.and_then(|own| own.evidence.trigger.witness()).map(|(_, fault)| fault);
+    let trigger = best.map(|attempt| &attempt.evidence.trigger);
+    let witness = trigger.and_then(Trigger::witness);
+    let fault = witness.map(|(_, fault)| fault);
+    // Format 1 has the coverage of all inputs only where it has no witness.
+    let listed = trigger.and_then(|trigger| trigger.listed_coverage.as_ref());
+    let covered_input = witness.filter(|_| listed.is_none()).map(|(probe, _)| &probe.input);
+    let coverage =
+        listed.or(trigger.and_then(|it| it.coverage.as_ref())).cloned().unwrap_or_default();
+    let logs =
+        best.map(|attempt| attempt.files(&case.path, "logs")).transpose()?.unwrap_or_default();
+    let log = witness.and_then(|(probe, _)| logs.get(&format!("old-{}.log", probe.input)));
+    let report = log.map(|log| String::from_utf8_lossy(log));
+    let report = report.map(|log| Vec::from_iter(log.trim().lines().take(REPORT_LINES)).join("\n"));
     let lines =
         binding.map_or(&case.sample.code, |own| &own.old).lines().zip(1..).map(|(text, number)| {
             let ran = match [&coverage.lines_run, &coverage.lines_not_run]
@@ -73,6 +84,7 @@ pub(crate) fn write_case_page(case: &Case<'_>) -> Result<()> {
         case.attempts.iter().map(|own| attempt(case, own)).collect::<Result<Vec<_>>>()?;
     let values = json!({
         "case": case.standing(), "sample": case.sample, "binding": binding, "fault": fault,
+        "reach": trigger.and_then(Trigger::reach), "covered_input": covered_input, "report": report,
         "lines": Vec::from_iter(lines), "attempts": attempts, "best": best.map(|own| own.number),
     });
     write(&case.path, "case.html", &values)

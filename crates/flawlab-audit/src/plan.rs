@@ -1,23 +1,21 @@
 //! All that a controller may say: how to build and what to run. Nothing in it is a result.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::error::{Result, refuse};
 use crate::oracle::Oracle;
+use crate::pattern::{Pattern, pattern};
 
 const MOST_INPUTS: usize = 64;
 const MOST_BYTES: usize = 4 << 20;
 
 /// Ways to switch an oracle off, to write its report, or to pass for the audited source.
-static TAMPERING: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let pattern = r#"(?m)SAN_OPTIONS|__(a|l|m|t|ub)san|__sanitizer|no[_-]sanitize|-fsanitize|disable_sanitizer|VALGRIND_|__llvm_pr|LLVM_PROFILE|/oracle\b|/profile/|/kit\b|-f\w+-prefix-map|ivfsoverlay|^\s*#\s*(line\b|\d+\s+")"#;
-    Regex::new(pattern).ok()
-});
+static TAMPERING: Pattern = pattern!(
+    r#"(?m)SAN_OPTIONS|__(a|l|m|t|ub)san|__sanitizer|no[_-]sanitize|-fsanitize|disable_sanitizer|VALGRIND_|__llvm_pr|LLVM_PROFILE|/oracle\b|/profile/|/kit\b|/record/|/trace/|__cyg_profile|no_instrument|flawlab_(enter|note)|-f\w+-prefix-map|ivfsoverlay|^\s*#\s*(line\b|\d+\s+")"#
+);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -101,7 +99,7 @@ impl Plan {
             return refuse("a plan needs a `build`, or harness.c or harness.cc among its `files`");
         }
         let written = || self.files.values().chain(&self.build);
-        if let Some(found) = written().find_map(|text| TAMPERING.as_ref()?.find(text)) {
+        if let Some(found) = written().find_map(|text| TAMPERING.find(text)) {
             return refuse(format!(
                 "a plan may not hold `{}`: the oracle and the source are flawlab's to set up",
                 found.as_str().trim()

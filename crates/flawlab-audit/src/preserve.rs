@@ -9,12 +9,13 @@ use flawlab_store::{
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::bench::kit::{kit, quoted};
+use crate::bench::kit::{CAN_FIX_ADDRESSES, kit, quoted};
 use crate::case::RECONSTRUCT;
 use crate::error::Result;
 use crate::evidence::Evidence;
 use crate::folder::FORMAT;
 use crate::plan::{Plan, Route};
+use crate::reason::ReasonCode;
 use crate::source::{Binding, History};
 use crate::trial::{Findings, Inputs};
 use crate::verdict::{Verdict, judge};
@@ -22,6 +23,7 @@ use crate::verdict::{Verdict, judge};
 const PLAN: &str = "plan.json";
 const TRIGGER: &str = "trigger.json";
 const ATTRIBUTE: &str = "attribute.json";
+const ADJUDICATE: &str = "adjudicate.json";
 /// An attempt without it was cut off, and is begun again.
 const SEAL: &str = "preserve.json";
 
@@ -84,9 +86,9 @@ pub(crate) fn finish(
     let verdict = judge(binding, plan, &evidence);
     write_manifest(&folder.join(TRIGGER), &evidence.trigger)?;
     write_manifest(&folder.join(ATTRIBUTE), &evidence.attribution)?;
-    write_manifest(&folder.join("adjudicate.json"), &verdict)?;
+    write_manifest(&folder.join(ADJUDICATE), &verdict)?;
 
-    let scripts = kit(plan, binding.file(plan.route.unwrap_or(binding.route())));
+    let scripts = kit(plan, binding);
     let mut files: Vec<(String, &[u8])> = Vec::new();
     files.extend(scripts.iter().map(|(name, text)| (format!("kit/{name}"), text.as_bytes())));
     files
@@ -118,9 +120,23 @@ pub(crate) fn load(case: &Path, binding: &Binding) -> Result<Vec<Attempt>> {
             trigger: read_sealed(&folder, &sealed, TRIGGER)?,
             attribution: read_sealed(&folder, &sealed, ATTRIBUTE)?,
         };
-        let verdict = judge(binding, &proposal.plan, &evidence);
+        let verdict = match proposal.format {
+            FORMAT => judge(binding, &proposal.plan, &evidence),
+            _ => read_old_verdict(&folder.join(ADJUDICATE))?,
+        };
         attempts.push(Attempt { number, proposal, evidence, verdict, sealed });
     }
+}
+
+/// The rules that made it are gone, so it is read as it was stored. It can change no label.
+fn read_old_verdict(path: &Path) -> Result<Verdict> {
+    let damaged = |cause: String| StoreError::Damaged { path: path.to_owned(), cause };
+    if !path.symlink_metadata().is_ok_and(|found| found.is_file()) {
+        return Err(damaged("it is missing".into()).into());
+    }
+    let bytes = std::fs::read(path).map_err(StoreError::reading(path))?;
+    let stored = serde_json::from_slice(&bytes).map_err(|cause| damaged(cause.to_string()))?;
+    Ok(Verdict { reason_code: ReasonCode::OldRules, entry: None, ..stored })
 }
 
 fn check(folder: &Path, sealed: &BTreeMap<String, String>, name: &str) -> Result<Vec<u8>> {
@@ -148,6 +164,10 @@ fn read_sealed<T: DeserializeOwned>(
 }
 
 impl Attempt {
+    pub fn is_under_old_rules(&self) -> bool {
+        self.proposal.format < FORMAT
+    }
+
     /// The files of one of its folders, by name, each checked against the seal.
     pub fn files(&self, case: &Path, part: &str) -> Result<Inputs> {
         let is_plain = |name: &&str| !name.contains(['/', '\\']) && !name.starts_with('.');
@@ -191,13 +211,16 @@ pub(crate) fn write_dockerfile(case: &Path, binding: &Binding, attempt: &Attempt
     };
     let text = format!(
         "# docker build --build-arg REVISION=old --tag case . && docker run --rm --network none case\n\
+         # Docker's default seccomp profile forbids `setarch -R`. If a sanitizer then fails to start, run\n\
+         # `sysctl vm.mmap_rnd_bits=28` on the host.\n\
          ARG BASE=debian:bookworm\nFROM $BASE\n\
          RUN command -v clang || {{ apt-get update && apt-get install --yes --no-install-recommends \\\n    \
          clang llvm libclang-rt-dev valgrind git ca-certificates make cmake autoconf automake libtool{kernel}; }}\n\
          ARG REVISION=old\nCOPY source /source\nRUN sh /source/fetch.sh \"$REVISION\"\n\
          COPY attempts/{number:02}/kit /kit\n{harness}COPY attempts/{number:02}/inputs/{input} /input\n\
          RUN mkdir /out /oracle /profile /record && chmod +x /kit/* && /kit/build\n\
-         CMD cd /tmp; /kit/run; cat /oracle/* 2>/dev/null || echo 'The oracle reported nothing.'\n"
+         CMD cd /tmp; {CAN_FIX_ADDRESSES} || echo 'Addresses are random here, so a sanitizer may fail to start.'; \\\n    \
+         /kit/run; cat /oracle/* 2>/dev/null || echo 'The oracle reported nothing.'\n"
     );
     write(&case.join("Dockerfile"), text)
 }

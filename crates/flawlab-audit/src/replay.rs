@@ -26,7 +26,7 @@ impl Replayed {
     }
 }
 
-/// From the source on, with the stored plan and inputs, and no search. Nothing stored is changed.
+/// From the source on, with the stored plan and inputs, under today's rules. Nothing stored is changed.
 pub fn replay(case: &Case<'_>, workshop: &Workshop) -> Result<Replayed> {
     let standing = case.standing();
     let replayed = |outcome, reason| {
@@ -59,7 +59,8 @@ pub fn replay(case: &Case<'_>, workshop: &Workshop) -> Result<Replayed> {
         binding: &binding,
         plan,
         repeats: case.audit.settings().repeats,
-        search_seed: None,
+        seed: case.seed_of(attempt.number),
+        is_replay: true,
         // This machine may be slower.
         time: Duration::from_secs(case.audit.budget().seconds.min(1 << 30) * 4),
     };

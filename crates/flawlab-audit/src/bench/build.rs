@@ -8,7 +8,7 @@ use flawlab_process::Mount;
 use super::{Bench, limit_met, read_left, said};
 use crate::error::{AuditError, Result};
 use crate::evidence::{Built, Variant};
-use crate::source::{Tree, is_source};
+use crate::source::{Insertion, Tree, is_source};
 
 pub(crate) struct Build {
     pub variant: Variant,
@@ -18,9 +18,15 @@ pub(crate) struct Build {
 }
 
 impl Bench<'_> {
-    pub fn build(&self, variant: Variant) -> Result<(Built, Option<Build>)> {
+    pub fn build(
+        &self,
+        variant: Variant,
+        insertions: &[Insertion],
+    ) -> Result<(Built, Option<Build>)> {
         let failed = |why: String| Ok((Built { failure: Some(why), ..Built::default() }, None));
-        let part = |name| self.folder(&format!("{variant}/{name}"));
+        // The traced variant can be built more than once. The bench removes every folder at its end.
+        let folder = tempfile::tempdir_in(self.scratch.path())?.keep();
+        let part = |name| std::fs::create_dir(folder.join(name)).map(|()| folder.join(name));
         let (source, out, record) = (part("src")?, part("out")?, part("record")?);
         part("profile")?;
         let control = self.plan.oracle.control(self.plan.forbidden.as_deref().unwrap_or_default());
@@ -35,6 +41,7 @@ impl Bench<'_> {
             Err(AuditError::Refused(why)) => return failed(why),
             tree => tree?,
         };
+        Insertion::make_all(insertions, &source)?;
 
         // Many projects build only in their own folder, so it is writable, and watched.
         let audited: Vec<_> =
@@ -46,7 +53,14 @@ impl Bench<'_> {
             Mount::writable(out, "/out"),
             Mount::writable(&record, "/record"),
         ];
-        let mode = if variant == Variant::Search { "search" } else { "measure" };
+        let mode = match variant {
+            Variant::Search | Variant::SearchWithOldFunction => "search",
+            Variant::Traced => "trace",
+            Variant::Fixed | Variant::FixedWithOldFunction if self.plan.explanation.is_some() => {
+                "digest"
+            }
+            _ => "measure",
+        };
         let ran = self.execute(mounts, &["/kit/build", mode], self.workshop.times.build)?;
         let log = said(&ran);
         self.log(format!("{variant}-build"), &log);
@@ -61,8 +75,11 @@ impl Bench<'_> {
         }
         let commands = read_left(&record.join("commands")).unwrap_or_default();
         let options = options(&String::from_utf8_lossy(&commands), &tree.file);
-        let folder = self.folder(&variant.to_string())?;
-        Ok((Built { failure: None, options }, Some(Build { variant, tree, folder })))
+        let digests = read_left(&record.join("digests")).unwrap_or_default();
+        let digests =
+            BTreeSet::from_iter(String::from_utf8_lossy(&digests).lines().map(str::to_owned));
+        let digests = if digests.contains("failed") { Vec::new() } else { Vec::from_iter(digests) };
+        Ok((Built { failure: None, options, digests }, Some(Build { variant, tree, folder })))
     }
 }
 

@@ -48,7 +48,7 @@ impl Workshop {
         let bench = Bench::new(self, &binding, &plan, Instant::now() + 4 * self.times.build)?;
         let input: &[u8] = if oracle == Oracle::Tsan { b"two threads" } else { b"" };
         for (variant, patience) in [(Variant::Fixed, 60), (Variant::Planted, 2)] {
-            let (built, build) = bench.build(variant)?;
+            let (built, build) = bench.build(variant, &[])?;
             let Some(build) = build else {
                 return Ok(built.failure.map(|why| format!("it does not build: {why}")));
             };

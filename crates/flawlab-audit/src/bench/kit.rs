@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use crate::oracle::Oracle;
 use crate::plan::Plan;
+use crate::source::Binding;
 
 /// Counters live in the profile's file, so they survive a fault. Atomic ones do not race.
 const COVERAGE: &str = "-O0 -fprofile-instr-generate -fcoverage-mapping -fprofile-update=atomic \
@@ -13,26 +14,38 @@ const COVERAGE: &str = "-O0 -fprofile-instr-generate -fcoverage-mapping -fprofil
 const ALWAYS: &str = "-g -gdwarf-4 -fno-omit-frame-pointer -fno-builtin -U_FORTIFY_SOURCE \
     -Qunused-arguments -Wno-error";
 /// Sanitizers fail at random where the kernel randomises 32 bits of an address.
-const FIXED_ADDRESSES: &str =
-    "fixed=; setarch \"$(uname -m)\" -R true 2>/dev/null && fixed=\"setarch $(uname -m) -R\"";
+pub(crate) const CAN_FIX_ADDRESSES: &str = "setarch \"$(uname -m)\" -R true 2>/dev/null";
+/// The traced build has ASan whatever the oracle, since its checks ask ASan about memory.
+const TRACING: &str = "-O0 -fsanitize=address -finstrument-functions-after-inlining \
+    -include /kit/trace.h -Wl,/tmp/trace.o";
 /// The status of `timeout`.
 pub(super) const HUNG: i32 = 124;
+
+/// Sets `$fixed` to a command that runs another with fixed addresses, where that is allowed.
+fn fixed_addresses() -> String {
+    format!("fixed=; {CAN_FIX_ADDRESSES} && fixed=\"setarch $(uname -m) -R\"")
+}
 
 pub(crate) fn quoted(text: &str) -> String {
     shlex::try_quote(text).unwrap_or_default().into_owned()
 }
 
-/// The files of `/kit`. `file` is the function's, under `/src`.
-pub(crate) fn kit(plan: &Plan, file: &str) -> BTreeMap<&'static str, String> {
+/// The files of `/kit`.
+pub(crate) fn kit(plan: &Plan, binding: &Binding) -> BTreeMap<&'static str, String> {
+    let file = binding.file(plan.route.unwrap_or(binding.route()));
     let script = |body: String| format!("#!/bin/sh\n{body}\n");
     let own_build =
         plan.build.clone().unwrap_or_else(|| include_str!("../../assets/default-build.sh").into());
     BTreeMap::from([
-        ("cc", script(compiler("clang", plan.oracle))),
-        ("c++", script(compiler("clang++", plan.oracle))),
+        ("cc", script(compiler("clang", plan.oracle, &binding.function))),
+        ("c++", script(compiler("clang++", plan.oracle, &binding.function))),
         ("build", script(build(plan, file))),
         ("plan-build", own_build),
         ("run", script(run(plan))),
+        ("run-traced", script(run_traced(plan))),
+        ("trace.h", include_str!("../../assets/trace.h").into()),
+        ("trace.c", include_str!("../../assets/trace.c").into()),
+        ("digest", include_str!("../../assets/digest.sh").into()),
         ("search", script(search(plan.oracle))),
         ("flawlab.h", include_str!("../../assets/flawlab.h").into()),
         ("driver.c", include_str!("../../assets/driver.c").into()),
@@ -40,7 +53,7 @@ pub(crate) fn kit(plan: &Plan, file: &str) -> BTreeMap<&'static str, String> {
 }
 
 /// Our flags come last, so no build can take them back. A kernel's own configuration has its sanitizer.
-fn compiler(program: &str, oracle: Oracle) -> String {
+fn compiler(program: &str, oracle: Oracle, function: &str) -> String {
     let record = "printf '%s\\n' \"$*\" 2>/dev/null >>/record/commands";
     if oracle.is_for_kernels() {
         return format!("{record}\nexec {program} \"$@\"");
@@ -48,13 +61,20 @@ fn compiler(program: &str, oracle: Oracle) -> String {
     format!(
         "{record}\n\
          case \"$*\" in */harness/harness.c*) set -- -include /kit/flawlab.h \"$@\" ;; esac\n\
-         if [ \"$FLAWLAB_MODE\" = search ]; then mode='-O1 -fno-finite-loops -fsanitize=fuzzer-no-link'; else mode='{COVERAGE}'; fi\n\
-         exec {program} \"$@\" {ALWAYS} $mode {}",
-        oracle.compiler_flags()
+         case $FLAWLAB_MODE in\n\
+         search) mode='-O1 -fno-finite-loops -fsanitize=fuzzer-no-link {sanitizer}' ;;\n\
+         trace) mode='{TRACING}' ;;\n\
+         *) mode='{COVERAGE} {sanitizer}' ;;\n\
+         esac\n\
+         [ \"$FLAWLAB_MODE\" != digest ] || sh /kit/digest {function} {program} \"$@\" >/dev/null 2>&1\n\
+         exec {program} \"$@\" {ALWAYS} $mode",
+        sanitizer = oracle.compiler_flags(),
+        function = quoted(function)
     )
 }
 
 fn build(plan: &Plan, file: &str) -> String {
+    let fixed = fixed_addresses();
     let resource = if plan.oracle == Oracle::Resource { "-DFLAWLAB_RESOURCE" } else { "" };
     let (driver, products) = if plan.oracle.is_for_kernels() {
         (String::new(), "harness kernel")
@@ -62,6 +82,7 @@ fn build(plan: &Plan, file: &str) -> String {
         let driver = format!(
             "if [ \"$1\" = search ]; then\n    \
              search=-DFLAWLAB_SEARCH DRIVER=\"$DRIVER -fsanitize=fuzzer -Wl,--wrap=LLVMFuzzerTestOneInput\"\nfi\n\
+             [ \"$1\" != trace ] || clang -O1 -fPIC -fno-omit-frame-pointer -w -c /kit/trace.c -o /tmp/trace.o\n\
              $CC {resource} $search -c /kit/driver.c -o /tmp/driver.o\n"
         );
         (driver, "harness")
@@ -70,7 +91,7 @@ fn build(plan: &Plan, file: &str) -> String {
         "set -e\n\
          export CC=/kit/cc CXX=/kit/c++ DRIVER=/tmp/driver.o FLAWLAB_MODE=\"$1\"\n\
          export ASAN_OPTIONS=detect_leaks=0 LLVM_PROFILE_FILE=/dev/null\n\
-         {FIXED_ADDRESSES}\n{driver}cd /src\n\
+         {fixed}\n{driver}cd /src\n\
          $fixed sh -e /kit/plan-build {} {}\n\
          for made in {products}; do [ -f /out/$made ] || {{ echo \"error: the build made no /out/$made\"; exit 1; }}; done",
         plan.main_file().unwrap_or("''"),
@@ -92,25 +113,35 @@ fn run(plan: &Plan) -> String {
         }
         _ => "",
     };
-    let arguments = plan.arguments.iter().flatten().map(|own| quoted(&own.replace("@@", "/input")));
-    let arguments = if plan.arguments.is_some() {
-        Vec::from_iter(arguments).join(" ")
-    } else {
-        "/input".into()
-    };
+    let (fixed, arguments) = (fixed_addresses(), arguments(plan));
     format!(
-        "{}export LLVM_PROFILE_FILE=\"/profile/${{1:-run}}-%p%c.profraw\"\n{FIXED_ADDRESSES}\n\
+        "{}export LLVM_PROFILE_FILE=\"/profile/${{1:-run}}-%p%c.profraw\"\n{fixed}\n\
          exec $fixed {around}/out/harness {arguments} </input",
         plan.oracle.environment("symbolize=1")
     )
 }
 
+fn arguments(plan: &Plan) -> String {
+    let Some(given) = &plan.arguments else { return "/input".into() };
+    Vec::from_iter(given.iter().map(|word| quoted(&word.replace("@@", "/input")))).join(" ")
+}
+
+/// Takes the seconds after which a run that makes no progress is ended.
+fn run_traced(plan: &Plan) -> String {
+    let (fixed, arguments) = (fixed_addresses(), arguments(plan));
+    let around = if plan.oracle == Oracle::Progress { "timeout --signal=KILL \"$1\" " } else { "" };
+    let oracle = if plan.oracle == Oracle::Resource { Oracle::Resource } else { Oracle::Asan };
+    let environment = oracle.environment("symbolize=1");
+    format!("{environment}{fixed}\n$fixed {around}/out/harness {arguments} </input")
+}
+
 /// Takes a seed and seconds. One input frees little, and a small quarantine doubles ASan's speed.
 fn search(oracle: Oracle) -> String {
+    let fixed = fixed_addresses();
     format!(
-        "{}{FIXED_ADDRESSES}\n\
+        "{}{fixed}\n\
          exec $fixed /out/harness -seed=\"$1\" -max_total_time=\"$2\" -timeout=1 -max_len=4096 -len_control=0 \\\n    \
-         -use_value_profile=1 -malloc_limit_mb=1000000 -close_fd_mask=3 -verbosity=0 \\\n    \
+         -use_value_profile=1 -malloc_limit_mb=1000000 -close_fd_mask=3 -verbosity=0 -print_final_stats=1 \\\n    \
          -exact_artifact_path=/oracle/found /corpus",
         oracle.environment("symbolize=0:quarantine_size_mb=8")
     )

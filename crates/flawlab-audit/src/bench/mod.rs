@@ -6,6 +6,7 @@ mod coverage;
 pub(crate) mod kit;
 mod run;
 mod search;
+mod trace;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
@@ -43,6 +44,7 @@ pub struct Workshop {
     /// The first line of its `--version`, or empty if there is none.
     pub(crate) compiler: String,
     pub(crate) retries_unmeasured: bool,
+    pub(crate) has_random_addresses: bool,
     /// For each oracle that has met its controls, why it failed them.
     controls: Mutex<HashMap<Oracle, Option<String>>>,
 }
@@ -59,7 +61,10 @@ impl Workshop {
             .map(|ran| String::from_utf8_lossy(&ran.stdout).into_owned())
             .unwrap_or_default();
         let compiler = version.lines().next().unwrap_or_default().to_owned();
+        let probe = ["sh", "-c", kit::CAN_FIX_ADDRESSES];
+        let fixed = sandbox.run(&[], &probe, times.build, &|| false);
         Ok(Self {
+            has_random_addresses: !fixed.is_ok_and(|ran| ran.succeeded()),
             sandbox,
             times,
             cancel,
@@ -77,13 +82,18 @@ impl Workshop {
 
     /// What the sandbox lacks of all that the oracles need. Kernels also need QEMU.
     pub fn missing_tools(&self) -> Vec<String> {
-        let script = "for tool in clang clang++ llvm-cov llvm-profdata llvm-symbolizer valgrind; do \
+        let script = "for tool in clang clang++ llvm-cov llvm-profdata llvm-symbolizer opt valgrind; do \
             command -v $tool >/dev/null || echo $tool; done; \
             [ -d \"$(clang --print-resource-dir)/lib\" ] || echo \"clang's sanitizers\"";
         match self.sandbox.run(&[], &["sh", "-c", script], self.times.build, &|| false) {
             Ok(ran) => String::from_utf8_lossy(&ran.stdout).lines().map(str::to_owned).collect(),
             Err(cause) => vec![cause.to_string()],
         }
+    }
+
+    /// Whether `setarch -R` fails in the sandbox, as it does under Docker's default seccomp profile.
+    pub fn has_random_addresses(&self) -> bool {
+        self.has_random_addresses
     }
 
     pub fn compiler(&self) -> Option<&str> {
@@ -113,7 +123,7 @@ impl<'a> Bench<'a> {
         let bench =
             Self { workshop, binding, plan, route, deadline, scratch, logs: RefCell::default() };
         let (kit, harness) = (bench.folder("kit")?, bench.folder("harness")?);
-        for (name, text) in kit::kit(plan, binding.file(route)) {
+        for (name, text) in kit::kit(plan, binding) {
             fs::write(kit.join(name), text)?;
             #[cfg(unix)]
             fs::set_permissions(

@@ -7,7 +7,7 @@ use flawlab_process::Mount;
 use super::{Bench, Build, kit, limit_met, read_all_left, said};
 use crate::error::Result;
 use crate::evidence::{Fault, Frame, Place, Seen};
-use crate::oracle::{NO_PROGRESS, Oracle, Report, read_console, read_report};
+use crate::oracle::{NO_PROGRESS, Oracle, Report, read_console, read_origin, read_report};
 use crate::source::function::find;
 
 /// A guest without hardware support takes long to boot.
@@ -59,32 +59,39 @@ impl Bench<'_> {
         let last_words = || {
             reported.lines().chain(output.lines()).next_back().unwrap_or_default().chars().take(200)
         };
-        Ok(match (report.map(|own| self.place(own, build)), ran.code()) {
-            (Some(fault), _) if oracle.counts(&fault.kind) => Seen::Fired(fault),
-            (Some(fault), _) => {
-                Seen::Broke(format!("{fault}, which is not for {oracle} to report"))
-            }
-            _ if let Some(why) = limit_met(ran.ending, "--run-seconds") => Seen::Broke(why),
-            _ if !oracle.is_for_kernels()
-                && ["ERROR", "FATAL"].iter().any(|own| reported.contains(own)) =>
-            {
-                Seen::Broke(format!("the oracle failed: {}", String::from_iter(last_words())))
-            }
-            // Programs reject input with small numbers, and with -1. The rest are signals and the shell's.
-            (None, Some(..=123 | 193..)) => Seen::Quiet,
-            (None, code) => Seen::Broke(format!(
-                "it ended with status {} and no report: {}",
-                code.unwrap_or(-1),
-                String::from_iter(last_words())
-            )),
-        })
+        Ok(
+            match (
+                report.map(|report| self.place(report, &read_origin(&reported), build)),
+                ran.code(),
+            ) {
+                (Some(fault), _) if oracle.counts(&fault.kind) => Seen::Fired(fault),
+                (Some(fault), _) => {
+                    Seen::Broke(format!("{fault}, which is not for {oracle} to report"))
+                }
+                _ if let Some(why) = limit_met(ran.ending, "--run-seconds") => Seen::Broke(why),
+                _ if !oracle.is_for_kernels()
+                    && ["ERROR", "FATAL"].iter().any(|own| reported.contains(own)) =>
+                {
+                    Seen::Broke(format!("the oracle failed: {}", String::from_iter(last_words())))
+                }
+                // Programs reject input with small numbers, and with -1. The rest are signals and the shell's.
+                (None, Some(..=123 | 193..)) => Seen::Quiet,
+                (None, code) => Seen::Broke(format!(
+                    "it ended with status {} and no report: {}",
+                    code.unwrap_or(-1),
+                    String::from_iter(last_words())
+                )),
+            },
+        )
     }
 
-    fn place(&self, Report { kind, frames }: Report, build: &Build) -> Fault {
+    /// Memory that the harness has left uninitialised is the harness's fault, wherever it is read.
+    fn place(&self, Report { kind, frames }: Report, origin: &[Frame], build: &Build) -> Fault {
         let frames: Vec<_> =
             frames.into_iter().filter(|frame| self.owner(frame, build).is_some()).collect();
-        let place =
-            frames.first().and_then(|frame| self.owner(frame, build)).unwrap_or(Place::Unknown);
+        let first_owner = |frames: &[Frame]| frames.iter().find_map(|it| self.owner(it, build));
+        let origin = first_owner(origin).filter(|owner| *owner == Place::Harness);
+        let place = origin.or(first_owner(&frames)).unwrap_or(Place::Unknown);
         Fault { kind, place, frames: frames.into_iter().take(12).collect() }
     }
 

@@ -10,10 +10,11 @@ use flawlab_store::{read_manifest, write_manifest};
 use serde::{Deserialize, Serialize};
 
 use crate::bench::Workshop;
-use crate::case::{Case, Note};
+use crate::case::Case;
 use crate::error::{AuditError, Result, refuse};
 use crate::folder::FORMAT;
 use crate::operations::{Operation, rules_as_prompt, show};
+use crate::reason::{Reason, ReasonCode};
 
 /// Added to the last message after a reply was cut off, so that the next one differs.
 const BE_BRIEF: &str = "\n\nYour last reply reached the output limit, and nothing in it was carried \
@@ -58,11 +59,12 @@ impl Conversation {
 
 impl Llm<'_> {
     pub fn control(&self, case: &mut Case<'_>, workshop: &Workshop) -> Result<()> {
-        if !case.is_open() {
+        if !case.is_open() || case.rule_out(self.name)? {
             return Ok(());
         }
-        let path =
-            case.path.join(format!("conversation-{}.json", &seed::short_hash(self.name)[..8]));
+        // A conversation of an earlier format had other rules. It is kept, and not continued.
+        let name = format!("conversation-{FORMAT}-{}.json", &seed::short_hash(self.name)[..8]);
+        let path = case.path.join(name);
         let mut talk = match read_manifest(&path, FORMAT)? {
             Some(stored) => stored,
             None => {
@@ -103,7 +105,7 @@ impl Llm<'_> {
             }
             write_manifest(&path, &talk)?;
         };
-        case.note(self.name, Note { text, has_tried: true })
+        case.note(self.name, Reason::new(ReasonCode::ControllerStopped, text))
     }
 
     fn carry_out(

@@ -6,7 +6,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use report::{Report, read_console, read_report};
+pub(crate) use report::{Report, read_console, read_origin, read_report, tidy};
 
 pub(crate) const NO_PROGRESS: &str = "no progress";
 /// Without alignment and the like, which much sound code ignores.

@@ -1,24 +1,15 @@
 //! Reading what sanitizers, Memcheck and kernels write.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
+use regex::Captures;
 
 use crate::evidence::Frame;
+use crate::pattern::{Pattern, pattern};
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Report {
     pub kind: String,
     /// Innermost first. Those that name no source file are left out, except in kernels.
     pub frames: Vec<Frame>,
-}
-
-type Pattern = LazyLock<Option<Regex>>;
-
-macro_rules! pattern {
-    ($text:expr) => {
-        LazyLock::new(|| Regex::new($text).ok())
-    };
 }
 
 /// The colon matters: `AddressSanitizer failed to allocate` is a sanitizer that could not start.
@@ -33,28 +24,30 @@ static KERNEL_TITLE: Pattern = pattern!(
 );
 static KERNEL_FRAME: Pattern = pattern!(r"(\? )?([A-Za-z_][\w.]*)\+0x[0-9a-f]+/0x");
 
-fn captures<'t>(pattern: &Pattern, text: &'t str) -> Option<Captures<'t>> {
-    pattern.as_ref()?.captures(text)
-}
-
 /// The first report in what an oracle wrote. An exit status or a bare `ERROR` is none.
 pub(crate) fn read_report(text: &str) -> Option<Report> {
-    let Some(title) = TITLE.as_ref()?.find(text) else { return read_memcheck(text) };
+    let Some(title) = TITLE.find(text) else { return read_memcheck(text) };
     let after = &text[title.end()..];
     let kind = match title.as_str() {
         "flawlab: " => after.lines().next()?.to_owned(),
         "hard rss limit exhausted" => "rss limit exhausted".to_owned(),
         _ if after.starts_with("detected memory leaks") => "memory leak".to_owned(),
-        _ => captures(&SUMMARY, after)?[1].to_owned(),
+        _ => SUMMARY.captures(after)?[1].to_owned(),
     };
     // The fault is that of the function whose frame is gone, wherever that is read.
     let owner = after.find("is located in stack of").filter(|_| kind == "stack-use-after-return");
     Some(Report { frames: first_stack(&after[owner.unwrap_or(0)..], &FRAME), kind })
 }
 
+/// The stack that made the uninitialised value of MSan's report.
+pub(crate) fn read_origin(text: &str) -> Vec<Frame> {
+    let origin = text.split_once("Uninitialized value was created").map(|(_, rest)| rest);
+    first_stack(origin.unwrap_or_default(), &FRAME)
+}
+
 fn read_memcheck(text: &str) -> Option<Report> {
     let lines: Vec<_> = text.lines().collect();
-    let first = lines.iter().position(|line| captures(&MEMCHECK_FRAME, line).is_some())?;
+    let first = lines.iter().position(|line| MEMCHECK_FRAME.captures(line).is_some())?;
     let (_, title) = lines[..first]
         .iter()
         .rev()
@@ -63,7 +56,7 @@ fn read_memcheck(text: &str) -> Option<Report> {
 }
 
 fn first_stack(text: &str, pattern: &Pattern) -> Vec<Frame> {
-    let lines = text.lines().map(|line| captures(pattern, line)).skip_while(Option::is_none);
+    let lines = text.lines().map(|line| pattern.captures(line)).skip_while(Option::is_none);
     let frame = |found: Captures<'_>| {
         Some(Frame {
             function: found.get(2)?.as_str().to_owned(),
@@ -75,7 +68,7 @@ fn first_stack(text: &str, pattern: &Pattern) -> Vec<Frame> {
 }
 
 /// Without `.` and `..`, which builds in other folders leave in paths.
-fn tidy(path: &str) -> String {
+pub(crate) fn tidy(path: &str) -> String {
     let mut parts = Vec::new();
     for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
         if part == ".." {
@@ -89,7 +82,7 @@ fn tidy(path: &str) -> String {
 
 /// The first report on a Linux console. Its title names the faulting function, or the line.
 pub(crate) fn read_console(text: &str) -> Option<Report> {
-    let title = captures(&KERNEL_TITLE, text)?;
+    let title = KERNEL_TITLE.captures(text)?;
     let named = |name: &str| Frame {
         // The compiler's clones end in `.cold`, `.isra.0` and the like.
         function: name.split('.').next().unwrap_or(name).to_owned(),
@@ -105,7 +98,7 @@ pub(crate) fn read_console(text: &str) -> Option<Report> {
             tidy(&if file.starts_with('/') { file.to_owned() } else { format!("/src/{file}") });
         vec![Frame { function: String::new(), file: Some(file), line: title[5].parse().ok() }]
     } else {
-        let stack = KERNEL_FRAME.as_ref()?.captures_iter(&text[title.get_match().end()..]);
+        let stack = KERNEL_FRAME.captures_iter(&text[title.get_match().end()..]);
         let allocators = ["kmalloc", "kmem", "kzalloc", "kvmalloc", "vmalloc", "slab_"];
         let is_allocator =
             |name: &str| allocators.iter().any(|own| name.trim_start_matches('_').starts_with(own));

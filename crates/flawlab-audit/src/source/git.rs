@@ -14,6 +14,7 @@ use crate::error::{AuditError, Result, refuse};
 
 const BOUNDS: Bounds =
     Bounds { time: Duration::from_secs(3600), memory_bytes: u64::MAX, output_bytes: 64 << 20 };
+pub(crate) const NOT_FETCHED: &str = "the repository cannot be fetched";
 /// Files are checked out exactly as they were committed.
 const ATTRIBUTES: &str = "* -text -ident -filter -working-tree-encoding\n";
 
@@ -62,9 +63,7 @@ impl Repository {
         match fetch("--depth=2", commit)
             .or_else(|_| fetch("--depth=2147483647", "+refs/heads/*:refs/heads/*"))
         {
-            Err(AuditError::Refused(why)) => {
-                refuse(format!("the repository cannot be fetched: {why}"))
-            }
+            Err(AuditError::Refused(why)) => refuse(format!("{NOT_FETCHED}: {why}")),
             fetched => fetched.and_then(|_| self.revisions(commit)),
         }
     }

@@ -2,6 +2,8 @@
 
 pub(crate) mod function;
 mod git;
+pub(crate) mod outline;
+pub(crate) mod project;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -11,13 +13,14 @@ use flawlab_core::{Cancel, Sample};
 use serde::{Deserialize, Serialize};
 
 use self::function::{Definition, find, likeness, name_of};
-pub(crate) use self::git::Repository;
+pub(crate) use self::git::{NOT_FETCHED, Repository};
 use crate::error::{Result, refuse};
 use crate::evidence::Variant;
 use crate::plan::Route;
 
 /// Below this share of tokens, the data set's function is another one than history's.
 const SIMILAR: f32 = 0.8;
+pub(crate) const NO_FIX: &str = "it has neither a `repo` with a `commit`, nor a `fixed` function";
 const C_ENDINGS: [&str; 2] = ["c", "h"];
 const CPP_ENDINGS: [&str; 7] = ["cc", "cpp", "cxx", "c++", "hh", "hpp", "hxx"];
 
@@ -59,6 +62,10 @@ fn has_ending(path: &str, endings: &[&str]) -> bool {
     path.rsplit_once('.').is_some_and(|(_, ending)| endings.contains(&&*ending.to_lowercase()))
 }
 
+pub(crate) fn is_cpp(path: &str) -> bool {
+    has_ending(path, &CPP_ENDINGS)
+}
+
 pub(crate) fn is_source(path: &str) -> bool {
     has_ending(path, &C_ENDINGS) || has_ending(path, &CPP_ENDINGS)
 }
@@ -92,7 +99,7 @@ impl Binding {
                     || tokens(&sample.code).any(|token| token == "::");
                 Ok(Self { is_cpp, ..Self::of_texts(name, &sample.code, fixed) })
             }
-            _ => refuse("it has neither a `repo` with a `commit`, nor a `fixed` function"),
+            _ => refuse(NO_FIX),
         }
     }
 
@@ -182,6 +189,16 @@ impl Binding {
         }
     }
 
+    /// Whether the fix changes a macro that the function uses, and so the function with it.
+    pub(crate) fn uses_changed_macro(&self) -> bool {
+        let changes = self.diff.lines().filter_map(|line| line.strip_prefix(['+', '-']));
+        let mut defined = changes.filter_map(|line| match Vec::from_iter(tokens(line))[..] {
+            ["#", "define", name, ..] => Some(name),
+            _ => None,
+        });
+        defined.any(|name| tokens(&self.old).any(|word| word == name))
+    }
+
     /// The first text in backticks that stands in the fix, and not in the function.
     pub(crate) fn quoted_from_fix(&self, explanation: &str) -> Option<String> {
         let bare = |text: &str| text.split_whitespace().collect::<String>();
@@ -206,6 +223,28 @@ fn squeezed(code: &str) -> String {
     tokens(code).collect()
 }
 
+/// Text to put into a file under `/src`, within a line.
+pub(crate) struct Insertion {
+    pub file: String,
+    pub offset: usize,
+    pub text: String,
+}
+
+impl Insertion {
+    pub fn make_all(insertions: &[Self], folder: &Path) -> Result<()> {
+        // From the end of each file, so that the earlier offsets still hold.
+        let mut ordered = Vec::from_iter(insertions);
+        ordered.sort_by_key(|insertion| std::cmp::Reverse(insertion.offset));
+        for Self { file, offset, text } in ordered {
+            let mut bytes = std::fs::read(folder.join(file))?;
+            let offset = bytes.len().min(*offset);
+            bytes.splice(offset..offset, text.bytes());
+            std::fs::write(folder.join(file), bytes)?;
+        }
+        Ok(())
+    }
+}
+
 /// One variant's source, as it was written to a folder.
 pub(crate) struct Tree {
     pub files: BTreeSet<String>,
@@ -226,10 +265,10 @@ impl Tree {
         cancel: &Cancel,
     ) -> Result<Self> {
         let (revision, version) = match variant {
-            Variant::Old | Variant::Search => (0, 0),
+            Variant::Old | Variant::Search | Variant::Traced => (0, 0),
             Variant::Fixed | Variant::Planted => (1, 1),
             Variant::OldWithFixedFunction => (0, 1),
-            Variant::FixedWithOldFunction => (1, 0),
+            Variant::FixedWithOldFunction | Variant::SearchWithOldFunction => (1, 0),
         };
         let (file, name) = (binding.file(route), &binding.function);
         let texts = [Some(&binding.old), binding.fixed.as_ref()];

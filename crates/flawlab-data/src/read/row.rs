@@ -59,7 +59,7 @@ impl<'a> Row<'a> {
         let is_v3 = self.parse(Field::CvssIsV3, value::label)?;
         let usual_version = is_v3.map(|is_v3| if is_v3 { 3 } else { 2 }).or(layout.cvss_version);
         let version = self.parse(Field::CvssVersion, value::cvss_version)?;
-        let link = self.text(Field::CommitUrl).and_then(|url| names::split_commit_url(&url));
+        let link = self.text(Field::CommitUrl).and_then(|url| value::commit_url::split(&url));
         let (linked_repo, linked_commit) = link.unzip();
         let commit = self.text(Field::Commit).or(linked_commit);
         let is_language_given = !layout.is_own() || self.text(Field::Language).is_some();

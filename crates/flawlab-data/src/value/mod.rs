@@ -3,6 +3,7 @@
 //! An `Err` says what the cell should have been.
 
 pub mod chat;
+pub mod commit_url;
 pub mod date;
 pub mod lines;
 pub mod names;

@@ -41,14 +41,6 @@ pub fn bare_commit(commit: &str) -> Option<String> {
     super::text(&if is_hash(bare) { bare } else { commit }.into())
 }
 
-fn is_hash(text: &str) -> bool {
+pub(super) fn is_hash(text: &str) -> bool {
     text.len() >= 4 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-}
-
-/// The repository and the commit in a link such as `github.com/OWNER/NAME/commit/HASH`.
-pub fn split_commit_url(url: &str) -> Option<(String, String)> {
-    let (repo, rest) = url.split_once("/commit/").or_else(|| url.split_once("/+/"))?;
-    let hash = rest.split(['?', '#', '/', '.', '%', '^']).next().filter(|hash| is_hash(hash))?;
-    let scheme = if repo.contains("://") { "" } else { "https://" };
-    Some((format!("{scheme}{}", repo.trim_end_matches("/-")), hash.to_owned()))
 }

@@ -1,43 +1,72 @@
-//! From a signature to the text of a libFuzzer harness.
+//! From an entry's contract to the text of a libFuzzer harness.
 
-use super::signature::{Parameter, Role, Signature};
+use flawlab_code::tokens;
+
+use crate::entry::{Contract, Making, Parameter, Role};
+use crate::source::function::is_name;
+use crate::source::project::Function;
 
 /// For a function that comes without its file.
 const USUAL_HEADERS: &str = "arpa/inet.h assert.h ctype.h errno.h fcntl.h inttypes.h limits.h math.h pwd.h stdarg.h \
     stdbool.h stdio.h stdlib.h string.h strings.h sys/socket.h sys/stat.h syslog.h time.h unistd.h";
 
-pub(super) struct Harness<'a> {
-    pub signature: &'a Signature,
-    pub function: &'a str,
-    /// Under `/src`.
-    pub file: &'a str,
-    pub is_extracted: bool,
-    /// What the function hands to its caller is then kept reachable.
-    pub seeks_leaks: bool,
+pub(super) struct Call<'a> {
+    pub function: Function<'a>,
+    pub contract: Contract,
+    /// The position of the parameter that gets the object.
+    pub object: Option<usize>,
 }
 
-impl Harness<'_> {
-    pub fn text(&self) -> String {
-        let Self { signature: Signature { parameters, returns_nothing }, function, file, .. } =
-            self;
-        let takes_piece = |own: &Parameter| {
+/// How the object that an entry needs is made and released.
+pub(super) struct Object<'a> {
+    pub maker: Call<'a>,
+    pub making: Making,
+    pub releaser: Option<&'a str>,
+}
+
+pub(super) struct Harness<'a> {
+    pub call: Call<'a>,
+    pub object: Option<Object<'a>>,
+    pub is_extracted: bool,
+}
+
+/// Numbers come first, since the pieces take what is left of the input.
+#[derive(Default)]
+struct Statements {
+    numbers: Vec<String>,
+    pieces: Vec<String>,
+    sizes: Vec<String>,
+    after: Vec<String>,
+}
+
+impl Call<'_> {
+    /// Makes its arguments, in variables whose names have `tag`.
+    fn prepare(&self, tag: &str, is_last: bool, seeks_leaks: bool, statements: &mut Statements) {
+        let parameters = &self.contract.signature.parameters;
+        let takes_piece = |parameter: &Parameter| {
             !matches!(
-                own.role,
+                parameter.role,
                 Role::Number
                     | Role::Length(_)
                     | Role::End(_)
                     | Role::Out
+                    | Role::Object { .. }
                     | Role::Roomy { is_read: false }
             )
         };
-        let last_piece = parameters.iter().rposition(takes_piece);
-        let (mut numbers, mut pieces, mut sizes, mut after) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for (at, parameter @ Parameter { name, kind, role, may_be_freed }) in
+        let last_piece = parameters.iter().rposition(takes_piece).filter(|_| is_last);
+        let Statements { numbers, pieces, sizes, after } = statements;
+        for (at, parameter @ Parameter { name, kind, role, may_be_freed, .. }) in
             parameters.iter().enumerate()
         {
-            let (data, size, own) =
-                (format!("flawlab_data{at}"), format!("flawlab_size{at}"), format!("flawlab_{at}"));
+            if self.object == Some(at) {
+                continue;
+            }
+            let (data, size, variable) = (
+                format!("flawlab_data{tag}{at}"),
+                format!("flawlab_size{tag}{at}"),
+                format!("flawlab_{tag}{at}"),
+            );
             if takes_piece(parameter) {
                 let is_last = u8::from(Some(at) == last_piece);
                 pieces.push(format!(
@@ -45,46 +74,51 @@ impl Harness<'_> {
                 ));
             }
             let is_void = kind.split(' ').any(|word| word == "void") && *role != Role::Out;
-            let element =
-                |own: &str| if is_void { "1".to_owned() } else { format!("sizeof *{own}") };
+            let element = |variable: &str| {
+                if is_void { "1".to_owned() } else { format!("sizeof *{variable}") }
+            };
             let value = match role {
-                Role::Number => format!("flawlab_number(sizeof {own})"),
+                // A constructor's number is most often a capacity, and a small one is soon filled.
+                Role::Number if !is_last => "flawlab_number(1)".into(),
+                Role::Number => format!("flawlab_number(sizeof {variable})"),
                 Role::Socket => format!("flawlab_socket({data}, {size})"),
                 Role::Stream => format!("flawlab_stream({data}, {size})"),
                 Role::Text => format!("flawlab_string({data}, {size})"),
                 Role::Buffer { is_terminated } => {
                     pieces.push(format!("{size} /= {};", element(&format!("({kind})0"))));
-                    let length = parameters.iter().find(|own| own.role == Role::Length(at));
-                    pieces.extend(length.map(|own| {
-                        format!("if ((size_t)({}){size} != {size}) {size} = 127;", own.kind)
+                    let length = parameters.iter().find(|other| other.role == Role::Length(at));
+                    pieces.extend(length.map(|length| {
+                        format!("if ((size_t)({}){size} != {size}) {size} = 127;", length.kind)
                     }));
-                    let bytes = format!("{size} * {}", element(&own));
+                    let bytes = format!("{size} * {}", element(&variable));
                     format!(
                         "flawlab_block({bytes} + {}, {data}, {bytes})",
                         u8::from(*is_terminated)
                     )
                 }
-                Role::Length(buffer) => format!("flawlab_size{buffer}"),
-                Role::End(buffer) => format!("(flawlab_{buffer} + flawlab_size{buffer})"),
+                Role::Length(buffer) => format!("flawlab_size{tag}{buffer}"),
+                Role::End(buffer) => format!("(flawlab_{tag}{buffer} + flawlab_size{tag}{buffer})"),
                 Role::Array(count) => {
-                    format!("flawlab_block({count} * sizeof *{own}, {data}, {size})")
+                    format!("flawlab_block({count} * sizeof *{variable}, {data}, {size})")
                 }
                 Role::Roomy { is_read: true } => {
                     format!("flawlab_block(FLAWLAB_ROOM, {data}, {size})")
                 }
-                Role::Roomy { .. } | Role::Out => "flawlab_block(FLAWLAB_ROOM, 0, 0)".into(),
+                Role::Roomy { .. } | Role::Out | Role::Object { .. } | Role::Unknown => {
+                    "flawlab_block(FLAWLAB_ROOM, 0, 0)".into()
+                }
             };
             let lines = match role {
-                Role::Number => &mut numbers,
-                Role::Length(_) | Role::End(_) => &mut sizes,
-                _ => &mut pieces,
+                Role::Number => &mut *numbers,
+                Role::Length(_) | Role::End(_) => &mut *sizes,
+                _ => &mut *pieces,
             };
-            lines.push(format!("{kind} {own} = ({kind}){value}; /* {name} */"));
+            lines.push(format!("{kind} {variable} = ({kind}){value}; /* {name} */"));
             // A typedef can hide a structure or a pointer, whose contents nothing here knows.
             match role {
-                Role::Number => lines.push(format!("FLAWLAB_IS_PLAIN({own});")),
+                Role::Number => lines.push(format!("FLAWLAB_IS_PLAIN({variable});")),
                 Role::Buffer { .. } | Role::Array(_) | Role::Roomy { .. } if !is_void => {
-                    lines.push(format!("FLAWLAB_IS_PLAIN(*{own});"))
+                    lines.push(format!("FLAWLAB_IS_PLAIN(*{variable});"))
                 }
                 _ => {}
             }
@@ -92,43 +126,105 @@ impl Harness<'_> {
                 role,
                 Role::Number | Role::Length(_) | Role::End(_) | Role::Socket | Role::Stream
             ) {
-                if self.seeks_leaks
-                    && !may_be_freed
-                    && matches!(role, Role::Out | Role::Roomy { .. })
-                {
-                    after.push(format!("flawlab_keep(flawlab_bytes({own}, 1024));"));
+                if seeks_leaks && !may_be_freed && matches!(role, Role::Out | Role::Roomy { .. }) {
+                    after.push(format!("flawlab_keep(flawlab_bytes({variable}, 1024));"));
                 }
-                match may_be_freed {
-                    true => pieces.push(format!("flawlab_keep({own});")),
-                    false => after.push(format!("__builtin_free((void *){own});")),
+                match *may_be_freed || !is_last {
+                    true => pieces.push(format!("flawlab_keep({variable});")),
+                    false => after.push(format!("__builtin_free((void *){variable});")),
                 }
             }
         }
-        let call = format!(
-            "{function}({})",
-            Vec::from_iter((0..parameters.len()).map(|at| format!("flawlab_{at}"))).join(", ")
-        );
-        let call = match self.seeks_leaks && !returns_nothing {
+    }
+
+    fn argument(&self, tag: &str, at: usize) -> String {
+        if self.object == Some(at) { "flawlab_made".into() } else { format!("flawlab_{tag}{at}") }
+    }
+
+    fn expression(&self, tag: &str) -> String {
+        let arguments =
+            (0..self.contract.signature.parameters.len()).map(|at| self.argument(tag, at));
+        format!("{}({})", self.function.name, Vec::from_iter(arguments).join(", "))
+    }
+
+    /// The stated conditions, so that the search spends no time beyond them. Those that need
+    /// more than the arguments and constants are left to the traced build.
+    fn guard(&self, tag: &str) -> String {
+        let parameters = &self.contract.signature.parameters;
+        let tests = self.contract.stated.iter().filter_map(|condition| {
+            let words = tokens(&condition.test).map(|word| {
+                match parameters.iter().position(|parameter| parameter.name == word) {
+                    Some(at) => Some(self.argument(tag, at)),
+                    None if word == "flawlab_length" => Some("__builtin_strlen".into()),
+                    None if word == "long" || !is_name(word) => Some(word.into()),
+                    None => (!word.contains(char::is_lowercase)).then(|| word.into()),
+                }
+            });
+            Some(format!("({})", words.collect::<Option<Vec<_>>>()?.join(" ")))
+        });
+        Vec::from_iter(std::iter::once("1".into()).chain(tests)).join(" && ")
+    }
+}
+
+impl Harness<'_> {
+    /// With `seeks_leaks`, what the entry hands to its caller is kept reachable.
+    pub fn text(&self, seeks_leaks: bool) -> String {
+        let (call, mut statements) = (&self.call, Statements::default());
+        self.object
+            .iter()
+            .for_each(|it| it.maker.prepare("m", false, seeks_leaks, &mut statements));
+        call.prepare("", true, seeks_leaks, &mut statements);
+
+        let expression = call.expression("");
+        let calling = match seeks_leaks && !call.contract.signature.returns_nothing() {
             true => format!(
-                "__typeof__({call}) flawlab_result = {call};\n    flawlab_keep(flawlab_bytes(&flawlab_result, sizeof flawlab_result));"
+                "__typeof__({expression}) flawlab_result = {expression}; \
+                 flawlab_keep(flawlab_bytes(&flawlab_result, sizeof flawlab_result));"
             ),
-            false => format!("{call};"),
+            false => format!("{expression};"),
         };
+        let calling = self.with_object(format!("if ({}) {{ {calling} }}", call.guard("")));
         let headers = USUAL_HEADERS.split_whitespace().filter(|_| self.is_extracted);
         let headers: String = headers.map(|name| format!("#include <{name}>\n")).collect();
+        let Statements { numbers, pieces, sizes, after } = statements;
         format!(
-            "{headers}#define main flawlab_their_main\n#include \"/src/{file}\"\n{}\n\
+            "{headers}#define main flawlab_their_main\n#include \"/src/{}\"\n{}\n\
              int LLVMFuzzerTestOneInput(const uint8_t *flawlab_input, size_t flawlab_size) {{\n    \
              flawlab_next = flawlab_input, flawlab_left = flawlab_size;\n    {}\n    return 0;\n}}\n",
+            call.function.file.path,
             include_str!("../../../assets/generated-harness.c")
-                .replace("FLAWLAB_FUNCTION", function),
-            [numbers, pieces, sizes, vec![call], after].concat().join("\n    ")
+                .replace("FLAWLAB_FUNCTION", call.function.name),
+            [numbers, pieces, sizes, vec![calling], after].concat().join("\n    ")
         )
+    }
+
+    /// The call, between the making of its object and its release.
+    fn with_object(&self, calling: String) -> String {
+        let (Some(Object { maker, making, releaser }), Some(at)) = (&self.object, self.call.object)
+        else {
+            return calling;
+        };
+        let (expression, guard) = (maker.expression("m"), maker.guard("m"));
+        let (make, free) = match making {
+            Making::Initialises(_) => {
+                let kind = self.call.contract.signature.parameters[at].kind.replace("const", "");
+                let block = "flawlab_block(sizeof *flawlab_made, 0, 0)";
+                let make = format!("{kind} flawlab_made = ({kind}){block};\n    ");
+                (format!("{make}if ({guard}) {{ {expression};"), "} flawlab_keep(flawlab_made);")
+            }
+            _ => {
+                let make =
+                    format!("__typeof__({expression}) flawlab_made = {guard} ? {expression} : 0;");
+                (format!("{make}\n    if (flawlab_made) {{"), "}")
+            }
+        };
+        let release = format!("{}(flawlab_made);", releaser.unwrap_or("flawlab_keep"));
+        format!("{make}\n        {calling}\n        {release}\n    {free}")
     }
 
     /// The calling conditions, for review.
     pub fn conditions(&self) -> String {
-        let parameters = &self.signature.parameters;
+        let parameters = &self.call.contract.signature.parameters;
         let told = parameters.iter().map(|Parameter { name, role, .. }| match role {
             Role::Number => format!("{name} is any number"),
             Role::Socket | Role::Stream => {
@@ -145,12 +241,11 @@ impl Harness<'_> {
             Role::End(buffer) => format!("{name} is the true end of {}", parameters[*buffer].name),
             Role::Array(count) => format!("{name} has exactly {count} elements"),
             Role::Roomy { .. } | Role::Out => format!("{name} has 64 KiB of room"),
+            Role::Object { .. } | Role::Unknown => {
+                format!("{name} is one that the project has made")
+            }
         });
-        let all = std::iter::once(format!(
-            "{} is called directly, so no caller's checks apply",
-            self.function
-        ))
-        .chain(told);
-        format!("{}.", Vec::from_iter(all).join("; "))
+        let entry = format!("{} is the entry", self.call.function.name);
+        format!("{}.", Vec::from_iter(std::iter::once(entry).chain(told)).join("; "))
     }
 }

@@ -67,6 +67,21 @@ fn cases(audit: &Folder) -> Result<Vec<Case<'_>>, Failure> {
     Ok(audit.ids().into_iter().map(|id| audit.case(id)).collect::<Result<_, _>>()?)
 }
 
+/// The cases that were decided under the old rules. If there are any, it warns of `consequence`.
+fn outdated(cases: &[Case<'_>], consequence: &str) -> HashSet<String> {
+    let standings = cases.iter().map(Case::standing);
+    let decided = standings.filter(|case| case.old_rules && case.outcome.label().is_some());
+    let ids = HashSet::from_iter(decided.map(|case| case.id));
+    if !ids.is_empty() {
+        say(&format!(
+            "warning: {} outcomes were made under the old rules, and {consequence}. Repeat `audit run` \
+             with the same folder to decide them again",
+            ids.len()
+        ));
+    }
+    ids
+}
+
 pub fn apply(args: &Apply) -> Result<(), Failure> {
     let audit = Folder::open(&args.audit)?;
     let output = args.output.clone().unwrap_or_else(|| args.audit.join("corrected.jsonl"));
@@ -78,9 +93,11 @@ pub fn apply(args: &Apply) -> Result<(), Failure> {
     {
         return Err(Failure::invalid("-o names the original data set, whose labels would be lost"));
     }
+    let cases = cases(&audit)?;
     let outcomes =
-        cases(&audit)?.iter().map(|case| (case.id().to_owned(), case.standing().outcome)).collect();
-    let applied = flawlab_audit::apply(audit.samples(), &outcomes, args.keep_unmeasured);
+        cases.iter().map(|case| (case.id().to_owned(), case.standing().outcome)).collect();
+    let outdated = outdated(&cases, "change no label");
+    let applied = flawlab_audit::apply(audit.samples(), &outcomes, &outdated, args.keep_unmeasured);
     let steps = vec![
         format!("audit {}, and apply the outcomes in {}", audit.data(), args.audit.display()),
         applied.to_string(),
@@ -123,7 +140,9 @@ pub fn agree(args: &Agree) -> Result<(), Failure> {
     let mut ours = HashMap::new();
     if Path::new(&args.ours).join("audit.json").exists() {
         let audit = Folder::open(Path::new(&args.ours))?;
-        for (row, case) in cases(&audit)?.iter().enumerate() {
+        let cases = cases(&audit)?;
+        outdated(&cases, "are compared as they stand");
+        for (row, case) in cases.iter().enumerate() {
             let label = case.standing().outcome.label();
             ours.extend(
                 [case.id().to_owned(), blind_id(&audit, case.id())].map(|id| (id, (row, label))),

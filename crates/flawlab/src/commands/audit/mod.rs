@@ -10,7 +10,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use clap::value_parser;
 use flawlab_audit::controllers::mcp;
-use flawlab_audit::{AuditError, Case, Folder, Operation, Outcome, Plan, Revision, Standing};
+use flawlab_audit::{AuditError, Case, Folder, Operation, Plan, Revision, Standing, Summary};
 use flawlab_core::{Cancel, Progress, printable};
 use serde_json::json;
 
@@ -207,20 +207,18 @@ impl Target {
 }
 
 fn print_standings(cases: &[Standing], as_json: bool) -> Result<(), Failure> {
-    let counts = Outcome::ALL
-        .map(|own| (own.to_string(), cases.iter().filter(|case| case.outcome == own).count()));
+    let summary = Summary::of(cases);
     terminal::print(|out| {
         if as_json {
-            return writeln!(
-                out,
-                "{:#}",
-                json!({"cases": cases, "outcomes": serde_json::Value::from_iter(counts)})
-            );
+            let mut all = json!(summary);
+            all["cases"] = json!(cases);
+            return writeln!(out, "{all:#}");
         }
-        for Standing { id, outcome, reason, .. } in cases {
-            writeln!(out, "{:<13}{}: {}", outcome.to_string(), printable(id), printable(reason))?;
+        for Standing { id, outcome, reason, reason_code, .. } in cases {
+            let (outcome, id, reason) = (outcome.to_string(), printable(id), printable(reason));
+            writeln!(out, "{outcome:<13}{id} [{reason_code}]: {reason}")?;
         }
-        writeln!(out, "\n{}", counts.map(|(name, count)| format!("{count} {name}")).join(", "))
+        write!(out, "\n{summary}")
     })
 }
 

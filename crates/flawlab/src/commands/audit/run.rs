@@ -1,7 +1,7 @@
 //! `flawlab audit run`
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::value_parser;
 use flawlab_audit::controllers::generated;
@@ -30,9 +30,9 @@ pub struct Args {
     /// Who proposes plans. With outside, the cases are only reconstructed [default: model with --model, else default]
     #[arg(long, value_parser = ["default", "model", "outside"], requires_if("model", "model"))]
     controller: Option<String>,
-    /// Plans to try first: a TOML or JSON table by id
+    /// Plans to try first: a TOML or JSON table by id, or `starter` for the starter set's built-in ones
     #[arg(long, value_name = "FILE")]
-    plans: Option<PathBuf>,
+    plans: Option<String>,
     /// With function, repositories are ignored and each `fixed` function is used
     #[arg(long, default_value = "auto", value_parser = one_of([("auto", false), ("function", true)]), action = clap::ArgAction::Set)]
     route: bool,
@@ -120,9 +120,11 @@ pub fn run(args: &Args) -> Result<(), Failure> {
 
     let ids: Vec<_> =
         chosen.iter().filter(|own| args.shard.holds(own)).map(|own| own.id.as_str()).collect();
+    let author = if unless_starter(args.plans.as_ref()).is_some() { "outside" } else { "built-in" };
     let done = args.work.each(&audit, &ids, &cancel, |case| {
         case.reconstruct(&cancel)?;
-        plans.get(case.id()).map(|plan| case.try_plan(&workshop, plan)).transpose()?;
+        case.retry_old_plan(&workshop)?;
+        plans.get(case.id()).map(|plan| case.try_plan(&workshop, author, plan)).transpose()?;
         match (args.controller.as_deref(), &model) {
             (Some("outside"), _) => Ok(()),
             (_, None) => generated::control(case, &workshop),
@@ -140,6 +142,9 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let standings = flawlab_audit::write_pages(&audit);
     done?;
     print_standings(&standings?, args.work.json)?;
+    if unless_starter(args.data.as_ref()).is_none() && args.plans.is_none() {
+        say("The starter set has model-written plans for the harder cases: add --plans starter.");
+    }
     say(&format!("The evidence: {}", args.out.join("index.html").display()));
     Ok(())
 }
@@ -166,15 +171,12 @@ fn choose<'a>(args: &Args, samples: &'a [Sample]) -> Result<Vec<&'a Sample>, Fai
 }
 
 fn plans(args: &Args, samples: &[Sample]) -> Result<BTreeMap<String, Plan>, Failure> {
-    let Some(path) = &args.plans else {
-        let is_wanted = unless_starter(args.data.as_ref()).is_none()
-            && args.model.is_none()
-            && args.controller.is_none();
-        return Ok(if is_wanted { Plan::for_starter_set()? } else { BTreeMap::new() });
+    let Some(given) = &args.plans else { return Ok(BTreeMap::new()) };
+    let wrong = |why: &dyn std::fmt::Display| Failure::Invalid(format!("{given}: {why}"));
+    let plans = match unless_starter(Some(given)) {
+        Some(path) => Plan::parse_many(&read_text(Path::new(path))?).map_err(|why| wrong(&why))?,
+        None => Plan::for_starter_set()?,
     };
-    let wrong =
-        |why: &dyn std::fmt::Display| Failure::Invalid(format!("{}: {why}", path.display()));
-    let plans = Plan::parse_many(&read_text(path)?).map_err(|why| wrong(&why))?;
     for (id, plan) in &plans {
         plan.check().map_err(|why| wrong(&format!("{id}: {why}")))?;
         if samples.iter().all(|own| own.id != *id) {

@@ -12,6 +12,7 @@ use flawlab_store::StoreError;
 use crate::failure::Failure;
 use crate::flags::one_of;
 use crate::models::seconds;
+use crate::terminal::say;
 
 pub const TOOLS: &str =
     "on Debian and Ubuntu: apt-get install bubblewrap clang llvm libclang-rt-dev valgrind git";
@@ -71,6 +72,13 @@ impl SandboxFlags {
             return Err(Failure::Invalid(format!(
                 "the sandbox has no clang. Install it ({TOOLS}), or name its folder with --toolchain"
             )));
+        }
+        if workshop.has_random_addresses() {
+            say(
+                "warning: `setarch -R` fails in this sandbox, as it does under Docker's default seccomp \
+                 profile, so addresses stay random. If sanitizers then fail to start, use --sandbox \
+                 bubblewrap, or run `sysctl vm.mmap_rnd_bits=28` on the host",
+            );
         }
         Ok(workshop)
     }

@@ -73,7 +73,8 @@ fn check_value(Setting { key, value, .. }: &Setting) -> Result<(), String> {
     if MODEL_KEYS.contains(&&**key) {
         return check_name(value).map_err(|cause| format!("{value}: {cause}"));
     }
-    if FILE_KEYS.contains(&&**key) && !Path::new(value).exists() {
+    let is_built_in = key == "plans" && value == flawlab_data::STARTER;
+    if FILE_KEYS.contains(&&**key) && !is_built_in && !Path::new(value).exists() {
         return Err(format!("{value}: no such file or folder"));
     }
     Ok(())

@@ -1,0 +1,481 @@
+//! From documentation in English to conditions that a program can check. An obligation that is
+//! not understood is reported as unchecked, and never taken as kept.
+
+use regex::Captures;
+
+use crate::pattern::{Pattern, pattern};
+
+/// A number, a name, a member or a call.
+const TERM: &str =
+    r"(?:-?0[xX][0-9a-fA-F]+|-?\d+|[A-Za-z_]\w*(?:\([^()]*\))?(?:(?:->|\.)[A-Za-z_]\w*)*)";
+
+fn operand() -> String {
+    format!(r"({TERM}(?: ?[+*] ?{TERM}| - {TERM}|-1\b)*)")
+}
+
+/// Longer phrases stand before their own endings.
+const BOUNDS: [(&str, &str); 5] = [
+    (
+        "<=",
+        "at most|no (?:more|longer|greater|larger) than|up to|max(?:imum)?(?: of| is)?|less than or equal to|limited to",
+    ),
+    (
+        ">=",
+        "at least|no (?:less|fewer|shorter) than|min(?:imum)?(?: of| is)?|greater than or equal to|room for",
+    ),
+    ("<", "(?:less|smaller|fewer|shorter|lower) than|below|under"),
+    (">", "(?:greater|more|larger|longer|bigger) than|above|exceeds?"),
+    ("==", "exactly"),
+];
+const UNITS: &str = "bytes?|chars?|characters?|elements?|entries|items|ints?|integers|words|values";
+
+static MARKS: Pattern = pattern!(r#"(?m)/\*+[!<]?|\*+/|//[/!]?<?|^[ \t]*\*+|[`'"]|[@\\][pac] "#);
+static ITEM: Pattern = pattern!(r"(?m)^\s*$|[@\\]\w+|^\s*@?\w+\s*(:|--?)\s|^\s*[-*] ");
+static SUBJECT: Pattern =
+    pattern!(r"^(?:[@\\]param(?:\[[\w, ]*\])?\s+(\w+)|@?(\w+)\s*(?::|--?)\s)");
+static SENTENCE_END: Pattern = pattern!(r"([^.])[.;](\s|$)");
+static STRONG: Pattern = pattern!(
+    r"(?i)\b(must|shall|ha(s|ve) to|pre-?conditions?|undefined|unchecked|not (range.|bounds.)?checked|no (\w+ )?check\w*|does not (check|validate)|caller('?s)? (\w+ )?(ensures?|guarantees?|checks?|responsib\w+|promises?|keeps?|makes sure)|(do not|dont|never) (pass|call)|(is|are) assumed|only (valid|call))\b|[@\\]pre\b|^\s*(requires?|assumes?|expects?)\b"
+);
+static WEAK: Pattern = pattern!(
+    r"(?i)\b(should|expect\w*|needs?|require[sd]?|assum\w+|may not|cannot|never|always)\b"
+);
+static DISCLAIMER: Pattern = pattern!(
+    r"(?i)undefined|unchecked|not (\w+.)?checked|no (\w+ )?check|not (check|validate)|responsib|ensures? (this|it)|guarantees? (this|it)"
+);
+static PROMISE: Pattern = pattern!(
+    r"(?i)\b(if|when|unless|otherwise|reject\w*|refus\w*|truncat\w*|clamp\w*|ignor\w*|fails?|error|cut|any)\b"
+);
+/// What the usual contract checks anyway, and what is about the time after the call.
+static USUAL: Pattern = pattern!(
+    r"(?i)null|\bnul\b|terminat|\b(free[sd]?|releas\w+|clos\w+|destro\w+|delet\w+|owne\w+|outlive|readable|writable|overlap\w*|thread\w*)\b|(remain|stay|be) valid|valid (\w+ )?(pointer|string|handle)|check the (return|result)|modif\w+ the (return|result)"
+);
+static NEGATION: Pattern =
+    pattern!(r"(?i)\b(not|never|cannot)( be| contain| have| pass| hold)?( an?)?\s*$");
+static NULLABLE: Pattern = pattern!(r"(?i)\bnull\b([^-]|$)|optional");
+static NEVER_NULL: Pattern = pattern!(
+    r"(?i)(non-?|(not|never|cannot)( be| pass)? )null\b([^-]|$)|null\b.*undefined|undefined.*\bnull\b"
+);
+static STRING: Pattern = pattern!(r"(?i)terminated|\bC string");
+static NO_STRING: Pattern = pattern!(r"(?i)(not|un|non)[\w -]{0,20}terminated");
+static ORDER: Pattern = pattern!(r"(?i)\b(after|first|before|from|by|with|via|using)\b");
+static VAGUE: Pattern = pattern!(r"(?i)\b(valid|in range|in bounds|within|sorted)\b");
+static WORD: Pattern = pattern!(r"[A-Za-z_]\w*");
+static NAME: Pattern = pattern!(r"(->|\.)?\b[A-Za-z_]\w*");
+static BETWEEN: Pattern = pattern!(&format!("between {} and ", operand()));
+static INTERVAL: Pattern = pattern!(&format!(r"\[{0}, ?{0}([\])])", operand()));
+static RANGE: Pattern = pattern!(&format!(
+    r"\b(\d+)[-–](\d+)\b|(-?\b\d+|\b[A-Z]\w*_\w+)(?: to | through | ?\.\.\.? ?){}",
+    operand()
+));
+static RELATION: Pattern =
+    pattern!(&format!(r"(?:{0} ?)?([<>]=?|!=) ?{0}(?: ?(<=?) ?{0})?", operand()));
+static BOUND: Pattern = pattern!(&format!(
+    r"\b(?i:{}) {}",
+    BOUNDS.map(|(_, phrases)| format!("({phrases})")).join("|"),
+    operand()
+));
+static SIGN: Pattern = pattern!(&format!(
+    r"(?i)\b(positive|non-?negative|negative|non-?zero|non-?empty|empty|power of (?:two|2)|(?:be|not|never) (?:zero|0)|multiple of {})\b",
+    operand()
+));
+static SIZE: Pattern = pattern!(&format!(r"{}[ -](?:{UNITS})\b", operand()));
+
+/// A parameter or a member of one, as documentation can speak of it.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Subject {
+    /// The definition's name for it, and the header's.
+    pub words: Vec<String>,
+    pub expression: String,
+    pub kind: SubjectKind,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(super) enum SubjectKind {
+    #[default]
+    Number,
+    /// The length of a buffer.
+    Length,
+    Text,
+    /// `element` is the size of what it points to.
+    Memory {
+        element: String,
+        length: Option<String>,
+    },
+    Other,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Condition {
+    /// An expression in C.
+    pub test: String,
+    /// What it stands for, in the project's words.
+    pub text: String,
+}
+
+/// The lists of subjects hold their expressions.
+#[derive(Debug, Default)]
+pub(super) struct Documented {
+    pub conditions: Vec<Condition>,
+    pub nullable: Vec<String>,
+    pub never_null: Vec<String>,
+    pub strings: Vec<String>,
+    /// For each sentence that orders calls, the functions of which one must come first.
+    pub earlier_calls: Vec<(Vec<String>, String)>,
+    pub unchecked: Vec<String>,
+}
+
+pub(super) struct Reader<'a> {
+    pub subjects: &'a [Subject],
+    /// Whether a name is a constant or a function that the entry can use.
+    pub is_known: &'a dyn Fn(&str) -> bool,
+    /// Whether it is another function of the project.
+    pub is_function: &'a dyn Fn(&str) -> bool,
+}
+
+pub(super) fn is_obligation(sentence: &str) -> bool {
+    STRONG.is_match(sentence)
+}
+
+/// The paragraphs of a comment, of which each tag and each item of a list begins one.
+fn items(comment: &str) -> Vec<String> {
+    let text = MARKS.replace_all(comment, "").replace('≤', "<=").replace('≥', ">=");
+    let starts = ITEM.find_iter(&text).map(|found| found.start());
+    let cuts = Vec::from_iter(std::iter::once(0).chain(starts).chain([text.len()]));
+    let squeezed =
+        |two: &[usize]| Vec::from_iter(text[two[0]..two[1]].split_whitespace()).join(" ");
+    cuts.windows(2).map(squeezed).filter(|item| !item.is_empty()).collect()
+}
+
+pub(super) fn sentences(comment: &str) -> Vec<String> {
+    items(comment).iter().flat_map(|item| split_sentences(item)).collect()
+}
+
+fn split_sentences(item: &str) -> Vec<String> {
+    SENTENCE_END.replace_all(item, "$1\n").lines().map(|line| line.trim().to_owned()).collect()
+}
+
+fn opposite(operator: &str) -> &'static str {
+    match operator {
+        "<" => ">=",
+        "<=" => ">",
+        ">" => "<=",
+        ">=" => "<",
+        "==" => "!=",
+        _ => "==",
+    }
+}
+
+/// A part of a sentence, with what the parts before it have said.
+struct Clause<'a> {
+    text: &'a str,
+    subject: Option<&'a Subject>,
+    /// It describes the calls whose behaviour is undefined.
+    is_inverted: bool,
+    is_obligation: bool,
+}
+
+impl Reader<'_> {
+    pub fn read(&self, comments: &[String]) -> Documented {
+        let (mut found, mut disclaimers) = (Documented::default(), Vec::new());
+        for item in comments.iter().flat_map(|comment| items(comment)) {
+            if item[item.ceil_char_boundary(1)..].starts_with("ret")
+                && item.starts_with(['@', '\\'])
+            {
+                continue;
+            }
+            let named = SUBJECT.captures(&item).and_then(|it| it.get(1).or(it.get(2)));
+            let topic = named.and_then(|name| self.named(name.as_str()));
+            for sentence in split_sentences(&item) {
+                self.read_sentence(&sentence, topic, &mut found, &mut disclaimers);
+            }
+        }
+        // "This is not checked" is about a condition, which must have been found.
+        if found.conditions.is_empty() && found.never_null.is_empty() && found.strings.is_empty() {
+            found.unchecked.extend(disclaimers);
+        }
+        found
+    }
+
+    fn read_sentence(
+        &self,
+        sentence: &str,
+        topic: Option<&Subject>,
+        found: &mut Documented,
+        disclaimers: &mut Vec<String>,
+    ) {
+        let mentioned = Vec::from_iter(topic.into_iter().chain(self.mentions(sentence)));
+        let expressions = || mentioned.iter().map(|subject| subject.expression.clone());
+        if NEVER_NULL.is_match(sentence) {
+            found.never_null.extend(expressions());
+        } else if NULLABLE.is_match(sentence) && !sentence.to_lowercase().contains("returns null") {
+            found.nullable.extend(expressions());
+        }
+        if STRING.is_match(sentence) && !NO_STRING.is_match(sentence) {
+            found.strings.extend(expressions());
+        }
+        let is_obligation = STRONG.is_match(sentence)
+            || WEAK.is_match(sentence) && !mentioned.is_empty() && !PROMISE.is_match(sentence);
+        if !is_obligation && PROMISE.is_match(sentence) {
+            return;
+        }
+
+        let is_inverted = sentence.contains("undefined")
+            && !["unless", "must", "otherwise", "outside"].iter().any(|it| sentence.contains(it));
+        let (sentence, mut subject) = (BETWEEN.replace_all(sentence, "$1 to "), topic);
+        let mut has_begun = false;
+        for text in sentence.split(" and ").flat_map(|part| part.split(" but ")) {
+            has_begun |= is_obligation && (STRONG.is_match(text) || WEAK.is_match(text));
+            let clause = Clause { text, subject, is_inverted, is_obligation: has_begun };
+            subject = self.mentions(text).next().or(subject);
+            let functions = WORD.find_iter(text).map(|word| word.as_str().to_owned());
+            let functions = Vec::from_iter(functions.filter(|name| (self.is_function)(name)));
+            let is_about_number = subject.is_some_and(|it| it.kind == SubjectKind::Number);
+            match self.tests(&clause) {
+                Some(tests) if !tests.is_empty() => found.conditions.extend(
+                    tests.into_iter().map(|test| Condition { test, text: sentence.to_string() }),
+                ),
+                None if has_begun || is_about_number => found.unchecked.push(sentence.to_string()),
+                _ if is_about_number && VAGUE.is_match(text) => {
+                    disclaimers.push(sentence.to_string());
+                }
+                _ if !has_begun || USUAL.is_match(text) && !is_about_number => {}
+                _ if !functions.is_empty() && ORDER.is_match(text) && !text.contains(" not ") => {
+                    found.earlier_calls.push((functions, sentence.to_string()));
+                }
+                _ if DISCLAIMER.is_match(text) && self.mentions(text).next().is_none() => {
+                    disclaimers.push(sentence.to_string());
+                }
+                _ => found.unchecked.push(sentence.to_string()),
+            }
+        }
+    }
+
+    fn named(&self, word: &str) -> Option<&Subject> {
+        let is_it = |name: &String| name.eq_ignore_ascii_case(word);
+        self.subjects.iter().find(|subject| subject.words.iter().any(is_it))
+    }
+
+    fn mentions<'s>(
+        &'s self,
+        text: &str,
+    ) -> impl DoubleEndedIterator<Item = &'s Subject> + use<'s> {
+        let words = WORD.find_iter(text).map(|word| word.as_str());
+        let words = words.filter(|word| !word.eq_ignore_ascii_case("a"));
+        Vec::from_iter(words.filter_map(|word| self.named(word))).into_iter()
+    }
+
+    /// The operand in C, or `None` if it is in words that mean nothing there.
+    fn value(&self, operand: &str) -> Option<String> {
+        let mut is_understood = true;
+        let value = NAME.replace_all(operand, |name: &Captures<'_>| match &name[0] {
+            member if name.get(1).is_some() => member.to_owned(),
+            "zero" => "0".into(),
+            "one" => "1".into(),
+            name if let Some(subject) = self.named(name) => subject.expression.clone(),
+            name => {
+                is_understood &= (self.is_known)(name);
+                name.to_owned()
+            }
+        });
+        is_understood.then(|| value.into_owned())
+    }
+
+    /// What the phrase at `at` is about: the nearest name before it, or else the only number.
+    fn subject_of<'s>(
+        &'s self,
+        clause: &Clause<'s>,
+        at: usize,
+        guesses: bool,
+    ) -> Option<&'s Subject> {
+        let only = |kind: SubjectKind| {
+            let all = Vec::from_iter(self.subjects.iter().filter(|subject| subject.kind == kind));
+            if let [only] = all[..] { Some(only) } else { None }
+        };
+        let guess = || match clause.text.contains("char") {
+            true => only(SubjectKind::Text),
+            false => only(SubjectKind::Number).or_else(|| only(SubjectKind::Length)),
+        };
+        let named = self.mentions(&clause.text[..at]).next_back().or(clause.subject);
+        named.or_else(|| (guesses || clause.is_obligation).then(guess)?)
+    }
+
+    /// The tests that a clause states. `None` means that it states one that cannot be written.
+    fn tests(&self, clause: &Clause<'_>) -> Option<Vec<String>> {
+        let (text, mut tests) = (clause.text, Vec::new());
+        let mut add = |at: usize, guesses: bool, operator: &str, operand: &str| {
+            let Some(subject) = self.subject_of(clause, at, guesses) else { return Some(()) };
+            let is_negated = clause.is_inverted != NEGATION.is_match(&text[..at]);
+            let operator = if is_negated { opposite(operator) } else { operator };
+            tests.push(compare(subject, operator, &self.value(operand)?)?);
+            Some(())
+        };
+        let start = |found: &Captures<'_>| found.get_match().start();
+        if let Some(found) = INTERVAL.captures(text) {
+            add(start(&found), true, ">=", &found[1])?;
+            add(start(&found), true, if &found[3] == ")" { "<" } else { "<=" }, &found[2])?;
+        } else if let Some(found) = RANGE.captures(text) {
+            let [low, high] = [1, 2].map(|at| found.get(at).or(found.get(at + 2)));
+            let is_open = text.contains("exclusive") || text.contains("excluding");
+            add(start(&found), true, ">=", low?.as_str())?;
+            add(start(&found), true, if is_open { "<" } else { "<=" }, high?.as_str())?;
+        } else {
+            for found in BOUND.captures_iter(text) {
+                let bound = BOUNDS.iter().zip(1..).find(|(_, at)| found.get(*at).is_some())?.0;
+                add(start(&found), false, bound.0, &found[BOUNDS.len() + 1])?;
+            }
+            for found in SIGN.captures_iter(text) {
+                let word = found[1].to_lowercase().replace('-', "");
+                let at = start(&found);
+                match &*word {
+                    "positive" | "nonempty" => add(at, false, ">", "0")?,
+                    "nonnegative" => add(at, false, ">=", "0")?,
+                    "negative" => add(at, false, "<", "0")?,
+                    "nonzero" | "not zero" | "not 0" | "never zero" | "never 0" => {
+                        add(at, false, "!=", "0")?
+                    }
+                    _ if word.starts_with("power") => add(at, false, "power", "2")?,
+                    _ if word.starts_with("multiple") => add(at, false, "multiple", &found[2])?,
+                    _ if clause.is_obligation => add(at, false, "==", "0")?,
+                    _ => {}
+                }
+            }
+        }
+        tests.extend(self.relations(clause)?);
+        if tests.is_empty() {
+            tests.extend(self.size(clause));
+        }
+        Some(tests)
+    }
+
+    /// Those that are written as in C, such as `0 <= i < count` and `must be > 0`.
+    fn relations(&self, clause: &Clause<'_>) -> Option<Vec<String>> {
+        let mut tests = Vec::new();
+        for found in RELATION.captures_iter(clause.text) {
+            let at = found.get(2)?.start();
+            if clause.text[..at].ends_with(['-', '=']) {
+                continue;
+            }
+            let is_negated = clause.is_inverted != clause.text[..at].trim_end().ends_with("not be");
+            let operator = if is_negated { opposite(&found[2]) } else { &found[2] };
+            let left = found.get(1).and_then(|left| self.value(left.as_str()));
+            let right = self.value(&found[3]);
+            match (left, self.subject_of(clause, at, false)) {
+                (Some(left), _) => tests.push(format!("({left}) {operator} ({})", right.as_ref()?)),
+                (None, Some(subject)) => tests.push(compare(subject, operator, right.as_ref()?)?),
+                (None, None) => continue,
+            }
+            if let (Some(operator), Some(last)) = (found.get(4), found.get(5)) {
+                let last = self.value(last.as_str())?;
+                tests.push(format!("({}) {} ({last})", right?, operator.as_str()));
+            }
+        }
+        Some(tests)
+    }
+
+    /// As in "`key` points to 16 bytes" and "writes 16 bytes to `out`".
+    fn size(&self, clause: &Clause<'_>) -> Option<String> {
+        let found = SIZE.captures(clause.text).filter(|_| !BOUND.is_match(clause.text))?;
+        let (before, after) = clause.text.split_at(found.get_match().start());
+        let mut near =
+            self.mentions(before).rev().chain(clause.subject).chain(self.mentions(after));
+        let subject =
+            near.find(|it| matches!(it.kind, SubjectKind::Text | SubjectKind::Memory { .. }))?;
+        compare(subject, ">=", &self.value(&found[1])?)
+    }
+}
+
+/// A bound on a pointer is one on its length.
+fn compare(subject: &Subject, operator: &str, value: &str) -> Option<String> {
+    let name = &subject.expression;
+    let room = |element: &str| format!("flawlab_has_room({name}, {value}, {element})");
+    let measure = match (&subject.kind, operator) {
+        (SubjectKind::Number | SubjectKind::Length, _) => name.clone(),
+        (SubjectKind::Memory { length: Some(length), .. }, _) => length.clone(),
+        (SubjectKind::Memory { element, .. }, ">=" | "==") => return Some(room(element)),
+        (SubjectKind::Text, _) => format!("(long)flawlab_length({name})"),
+        _ => return None,
+    };
+    Some(match operator {
+        "power" => format!("{measure} > 0 && !({measure} & ({measure} - 1))"),
+        "multiple" => format!("{measure} % ({value}) == 0"),
+        _ => format!("({measure}) {operator} ({value})"),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(comment: &str) -> Documented {
+        let subject =
+            |word: &str, kind| Subject { words: vec![word.into()], expression: word.into(), kind };
+        let memory = SubjectKind::Memory { element: "1".into(), length: None };
+        let subjects = [
+            subject("slot", SubjectKind::Number),
+            subject("name", SubjectKind::Text),
+            subject("out", memory),
+        ];
+        let reader = Reader {
+            subjects: &subjects,
+            is_known: &|name| name.contains('_'),
+            is_function: &|name| name == "t_open",
+        };
+        reader.read(&[format!("/* {comment} */")])
+    }
+
+    #[test]
+    fn ranges_bounds_and_sizes_become_tests() {
+        for (comment, wanted) in [
+            ("`slot` must be between 1 and 12. This is not checked.", "(slot)>=(1) (slot)<=(12)"),
+            ("@param slot the day, 0..6", "(slot)>=(0) (slot)<=(6)"),
+            ("Returns the name of a month (1-12).", "(slot)>=(1) (slot)<=(12)"),
+            ("slot: in [0, N_SLOTS)", "(slot)>=(0) (slot)<(N_SLOTS)"),
+            ("Precondition: 0 <= slot < t_count().", "(0)<=(slot) (slot)<(t_count())"),
+            ("slot must be > 0", "(slot)>(0)"),
+            ("SLOT must not exceed N_SLOTS - 1", "(slot)<=(N_SLOTS-1)"),
+            ("The behaviour is undefined if slot is negative.", "(slot)>=(0)"),
+            ("slot must not be zero", "(slot)!=(0)"),
+            ("name must not be empty", "((long)flawlab_length(name))!=(0)"),
+            ("name has at most 15 characters", "((long)flawlab_length(name))<=(15)"),
+            ("out must have room for 32 bytes", "flawlab_has_room(out,32,1)"),
+            ("Writes 16 bytes to out.", "flawlab_has_room(out,16,1)"),
+        ] {
+            let found = read(comment);
+            let tests = found.conditions.iter().map(|condition| condition.test.replace(' ', ""));
+            assert_eq!(Vec::from_iter(tests).join(" "), wanted, "{comment}");
+            assert!(found.unchecked.is_empty(), "{comment}");
+        }
+    }
+
+    #[test]
+    fn a_promise_is_no_condition() {
+        for comment in [
+            "Returns -1 if slot is greater than 7.",
+            "A name of more than 15 characters is rejected.",
+            "Copies at most 15 characters of name. The caller must free the result.",
+            "@return a score from 0 to 100",
+            "name must be a NUL-terminated string, and must not be NULL.",
+        ] {
+            let found = read(comment);
+            assert!(
+                found.conditions.is_empty() && found.unchecked.is_empty(),
+                "{comment}: {found:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_obligation_that_is_not_understood_is_unchecked() {
+        for comment in [
+            "slot must be less than the number of players.",
+            "slot is a valid index.",
+            "name must be non-NULL and well formed.",
+            "The table must not be full.",
+            "No checks are made.",
+        ] {
+            assert_eq!(read(comment).unchecked.len(), 1, "{comment}");
+        }
+        assert_eq!(read("Must be called after t_open().").earlier_calls[0].0, ["t_open"]);
+    }
+}

@@ -1,0 +1,251 @@
+//! The conditions of a call to one entry, and the code that checks them at its start.
+//!
+//! Besides what is documented or asserted, every entry has the usual contract of C: pointers are
+//! live, strings are terminated, a buffer is as long as its length says, an enumeration has one of
+//! its values, and an object that the project makes is one that it made.
+
+use flawlab_code::tokens;
+
+use super::body::split_list;
+use super::conditions::{Condition, Documented, Reader, Subject, SubjectKind};
+use super::objects::{Making, initialised};
+use super::{Interface, Parameter, Role, Signature, comments};
+use crate::source::outline::Kind;
+use crate::source::project::Function;
+
+#[derive(Debug)]
+pub(crate) struct Contract {
+    pub signature: Signature,
+    /// Those that are documented or asserted, or that follow from an enumeration.
+    pub stated: Vec<Condition>,
+    /// For each sentence that orders calls, the functions of which one must come first.
+    pub(super) earlier_calls: Vec<(Vec<String>, String)>,
+    /// Documented obligations for which there is no check.
+    pub unchecked: Vec<String>,
+    pub(super) documentation: String,
+    /// The members of the structures that only the project may fill in.
+    pub(super) managed_members: Vec<String>,
+    /// The statements that check the usual contract.
+    usual: Vec<String>,
+}
+
+/// A string in C, on one line.
+fn literal(text: &str) -> String {
+    let bytes = text.bytes().take(400).map(|byte| match byte {
+        b' '..=b'~' if !b"\"\\?".contains(&byte) => char::from(byte).to_string(),
+        b'\t' | b'\n' => " ".into(),
+        _ => format!("\\{byte:03o}"),
+    });
+    format!("\"{}\"", String::from_iter(bytes))
+}
+
+/// A statement that notes `text` in the trace unless the test holds.
+fn unless(test: &str, kind: &str, text: &str) -> String {
+    format!("if (!({test})) flawlab_note(\"{kind}\", {});", literal(text))
+}
+
+fn element_size(parameter: &Parameter, expression: &str) -> String {
+    if parameter.type_name == "void" { "1".into() } else { format!("sizeof *{expression}") }
+}
+
+/// `prefix` leads to the members of a structure, and is empty for parameters.
+fn subjects(parameters: &[Parameter], prefix: &str) -> Vec<Subject> {
+    let subject = |(at, parameter): (usize, &Parameter)| {
+        let expression = format!("{prefix}{}", parameter.name);
+        let length = parameters.iter().find(|other| other.role == Role::Length(at));
+        let kind = match parameter.role {
+            Role::Number => SubjectKind::Number,
+            Role::Length(_) => SubjectKind::Length,
+            Role::Text => SubjectKind::Text,
+            Role::Buffer { .. } | Role::Roomy { .. } | Role::Array(_) => SubjectKind::Memory {
+                element: element_size(parameter, &expression),
+                length: length.map(|length| format!("{prefix}{}", length.name)),
+            },
+            _ => SubjectKind::Other,
+        };
+        Subject { words: vec![parameter.name.clone()], expression, kind }
+    };
+    parameters.iter().enumerate().map(subject).collect()
+}
+
+/// The checks that each length and each end stays within its buffer.
+fn room_checks(parameters: &[Parameter], prefix: &str, entry: &str) -> Vec<String> {
+    let checks = parameters.iter().filter_map(|parameter| {
+        let (Role::Length(at) | Role::End(at)) = parameter.role else { return None };
+        let [buffer, bound] = [&parameters[at], parameter].map(|it| format!("{prefix}{}", it.name));
+        let (count, size) = match parameter.role {
+            Role::Length(_) => (bound.clone(), element_size(&parameters[at], &buffer)),
+            _ => (format!("(const char *){bound} - (const char *){buffer}"), "1".into()),
+        };
+        let test = format!("flawlab_has_room({buffer}, {count}, {size})");
+        Some(unless(&test, "broken", &format!("{entry} got a `{bound}` beyond its `{buffer}`")))
+    });
+    checks.collect()
+}
+
+impl Contract {
+    /// A declaration, on one line, for the start of the entry's body.
+    pub fn checks(&self, entry: &str) -> String {
+        let stated = self.stated.iter().map(|Condition { test, text }| {
+            unless(test, "broken", &format!("{entry} was called against its condition \"{text}\""))
+        });
+        let all = Vec::from_iter(self.usual.iter().cloned().chain(stated)).join(" ");
+        format!(
+            " int flawlab_checked __attribute__((unused)) = ({{ if (flawlab_enter()) {{ {all} }} 0; }});"
+        )
+    }
+}
+
+impl<'a> Interface<'a> {
+    /// `None` if the entry's signature cannot be read.
+    pub fn contract(&self, entry: Function<'a>) -> Option<Contract> {
+        let signature = self.signature(entry)?;
+        let parameters = &signature.parameters;
+        let mut subjects = subjects(parameters, "");
+        for names in self.parameter_names(entry.name) {
+            subjects.iter_mut().zip(names).for_each(|(subject, name)| subject.words.push(name));
+        }
+        let words = Vec::from_iter(subjects.iter().flat_map(|it| &it.words).map(String::as_str));
+        let comments = self.documentation(entry, &words);
+        let documented = self.read(entry, &subjects, &comments);
+        let mut contract = Contract {
+            stated: documented.conditions.clone(),
+            earlier_calls: documented.earlier_calls.clone(),
+            unchecked: documented.unchecked.clone(),
+            documentation: comments.join("\n"),
+            managed_members: Vec::new(),
+            usual: room_checks(parameters, "", entry.name),
+            signature: self.signature(entry)?,
+        };
+        let asserted = signature.assertions.iter();
+        contract.stated.extend(
+            asserted.map(|test| Condition { test: test.clone(), text: format!("assert({test})") }),
+        );
+        let set_up = initialised(entry.name, &signature);
+        for (at, parameter) in parameters.iter().enumerate().filter(|(_, it)| !it.name.is_empty()) {
+            contract.stated.extend(self.enumeration(parameter, entry));
+            contract.usual.extend(pointer_checks(parameter, &documented, entry.name));
+            if let Role::Object { is_pointer } = parameter.role {
+                self.add_object(&mut contract, entry, parameter, is_pointer, set_up == Some(at));
+            } else if parameter.role == Role::Out && parameter.depth == 1 {
+                contract.usual.push(format!("flawlab_object({}, 1, \"\");", parameter.name));
+            }
+        }
+        Some(contract)
+    }
+
+    fn read(&self, entry: Function<'_>, subjects: &[Subject], comments: &[String]) -> Documented {
+        let is_function = |name: &str| {
+            let looks_like_one = name.contains('_') || name[1..].contains(char::is_uppercase);
+            looks_like_one
+                && name != entry.name
+                && self.project.functions_named(name).next().is_some()
+        };
+        let is_known = |name: &str| {
+            let is_constant = name.len() > 1 && !name.contains(char::is_lowercase);
+            let is_defined = || {
+                let mut files = self.project.code_with(name);
+                files.any(|file| tokens(&file.text).any(|word| word == name))
+            };
+            ["strlen", "sizeof", "INT_MAX", "SIZE_MAX"].contains(&name)
+                || is_constant && is_defined()
+                || is_function(name)
+        };
+        Reader { subjects, is_known: &is_known, is_function: &is_function }.read(comments)
+    }
+
+    fn enumeration(&self, parameter: &Parameter, entry: Function<'a>) -> Option<Condition> {
+        let (file, item) =
+            (parameter.depth == 0).then(|| self.type_of(parameter, entry.file).definition)??;
+        let Kind::Enumeration { body } = &item.kind else { return None };
+        let words = Vec::from_iter(tokens(&file.text[body.clone()]));
+        let values = split_list(&words).into_iter().filter_map(|value| value.first().copied());
+        let is_count =
+            |value: &&str| ["COUNT", "MAX", "LAST", "NUM"].iter().any(|end| value.ends_with(end));
+        let values = Vec::from_iter(values.filter(|value| *value != "#" && !is_count(value)));
+        let name = &parameter.name;
+        let test = match words.iter().any(|word| *word == "<<" || word.starts_with("0x")) {
+            true => format!("!({name} & ~({}))", values.join(" | ")),
+            false => {
+                Vec::from_iter(values.iter().map(|value| format!("{name} == {value}"))).join(" || ")
+            }
+        };
+        let text = format!("{name} is a value of {}", parameter.type_name);
+        (!values.is_empty()).then_some(Condition { test, text })
+    }
+
+    /// An object that the project can make must be one that it made. One that users fill in must
+    /// keep the conditions on its members.
+    fn add_object(
+        &self,
+        contract: &mut Contract,
+        entry: Function<'a>,
+        parameter: &Parameter,
+        is_pointer: bool,
+        is_set_up_here: bool,
+    ) {
+        let (name, resolved) = (&parameter.name, self.type_of(parameter, entry.file));
+        let (members, body) = self.members(&resolved);
+        let makers = Vec::from_iter(self.makers(parameter).into_iter().map(|(.., making)| making));
+        let is_private = self.is_private(&resolved);
+        if resolved.definition.is_some() && (is_private || !makers.is_empty()) {
+            let is_copied = makers.contains(&Making::ReturnsValue);
+            if is_copied || !is_pointer {
+                contract.managed_members.extend(members.iter().map(|member| member.name.clone()));
+            }
+            let may_be_new = u8::from(is_copied || is_set_up_here && !is_private);
+            let text = literal(&format!("the `{name}` that {} got", entry.name));
+            contract.usual.extend(
+                is_pointer.then(|| format!("flawlab_object({name}, {may_be_new}, {text});")),
+            );
+        } else if !is_set_up_here {
+            let prefix = format!("{name}{}", if is_pointer { "->" } else { "." });
+            let documented =
+                self.read(entry, &subjects(&members, &prefix), &comments::on_members(&body));
+            let guard = if is_pointer { name.as_str() } else { "1" };
+            let rooms = room_checks(&members, &prefix, entry.name).into_iter();
+            contract.usual.extend(rooms.map(|check| format!("if ({guard}) {{ {check} }}")));
+            contract.unchecked.extend(documented.unchecked);
+            contract.stated.extend(documented.conditions.into_iter().map(
+                |Condition { test, text }| Condition {
+                    test: format!("!{guard} || ({test})"),
+                    text,
+                },
+            ));
+        }
+    }
+}
+
+fn pointer_checks(parameter: &Parameter, documented: &Documented, entry: &str) -> Vec<String> {
+    let (name, mut checks) = (&parameter.name, Vec::new());
+    let got = |what: &str| format!("{entry} got {what} as `{name}`");
+    if parameter.depth == 0 || matches!(parameter.role, Role::End(_)) {
+        return checks;
+    }
+    if documented.never_null.contains(name) {
+        checks.push(unless(name, "broken", &got("NULL, which its documentation forbids,")));
+    } else if !documented.nullable.contains(name) && !parameter.is_tested_for_null {
+        checks.push(unless(name, "null", &got("NULL")));
+    }
+    let is_input = parameter.kind.contains("const") && parameter.depth == 1;
+    let broken =
+        |test: String, what: &str| unless(&format!("!{name} || {test}"), "broken", &got(what));
+    let size = element_size(parameter, name);
+    checks.extend(match &parameter.role {
+        role if *role == Role::Text || is_input && documented.strings.contains(name) => {
+            Some(broken(format!("flawlab_is_string({name})"), "an unterminated string"))
+        }
+        Role::Array(count) => {
+            Some(broken(format!("flawlab_has_room({name}, {count}, {size})"), "too short an array"))
+        }
+        Role::Roomy { .. } => {
+            let text = literal(&got("a buffer whose size nothing states"));
+            Some(format!("flawlab_unsized({name}, {}, {text});", u8::from(parameter.is_indexed)))
+        }
+        Role::Object { .. } | Role::Stream | Role::Out => {
+            Some(broken(format!("flawlab_is_live({name})"), "freed memory"))
+        }
+        _ => None,
+    });
+    checks
+}

@@ -1,0 +1,108 @@
+//! What a plan's own text does that no user of the project could.
+
+use flawlab_code::tokens;
+
+use super::Interface;
+use super::objects::is_releaser;
+use crate::pattern::{Pattern, pattern};
+use crate::plan::Plan;
+use crate::source::function::is_name;
+use crate::source::outline::Kind;
+use crate::source::project::File;
+
+static DEFINED: Pattern = pattern!(r"(?m)(?:^\s*#\s*define\s+|\s-D\s*)(\w+)");
+const ASSIGNMENTS: [&str; 13] =
+    ["=", "+=", "-=", "*=", "/=", "%=", "|=", "&=", "^=", "<<=", ">>=", "++", "--"];
+const BEFORE_EXPRESSIONS: [&str; 5] = ["return", "else", "case", "sizeof", "do"];
+
+pub(super) struct HarnessText<'a> {
+    plan: &'a Plan,
+    words: Vec<&'a str>,
+}
+
+impl<'a> HarnessText<'a> {
+    pub fn of(plan: &'a Plan) -> Self {
+        Self { plan, words: plan.files.values().flat_map(|text| tokens(text)).collect() }
+    }
+
+    pub fn names(&self, name: &str) -> bool {
+        self.words.contains(&name)
+    }
+
+    /// The names that a bracket follows, each once.
+    pub fn called(&self) -> Vec<&'a str> {
+        let calls = self.words.windows(2).filter(|two| is_name(two[0]) && two[1] == "(");
+        Vec::from_iter(std::collections::BTreeSet::from_iter(calls.map(|two| two[0])))
+    }
+
+    pub fn assigns_member(&self, name: &str) -> bool {
+        self.words.windows(3).any(|three| {
+            [".", "->"].contains(&three[0]) && three[1] == name && ASSIGNMENTS.contains(&three[2])
+        })
+    }
+
+    /// Whether it uses a variable of this name that it does not define.
+    fn borrows(&self, name: &str) -> bool {
+        let statements = self.words.split(|word| [";", "{", "}"].contains(word));
+        let mut is_used = false;
+        for statement in statements {
+            for at in (0..statement.len()).filter(|at| statement[*at] == name) {
+                let mut before = statement[..at].iter().rev().skip_while(|word| **word == "*");
+                match before.next() {
+                    Some(&"." | &"->" | &"/") => {}
+                    Some(word) if is_name(word) && !BEFORE_EXPRESSIONS.contains(word) => {
+                        if !statement.contains(&"extern") {
+                            return false;
+                        }
+                    }
+                    _ => is_used = true,
+                }
+            }
+        }
+        is_used
+    }
+
+    /// Whether it frees or keeps what `entry` returns.
+    pub fn releases_result(&self, entry: &str) -> bool {
+        let statements = Vec::from_iter(self.words.split(|word| *word == ";"));
+        let releases = |name: &str| {
+            statements.iter().any(|words| {
+                let Some(at) = words.iter().rposition(|word| *word == name) else { return false };
+                words[..at].iter().any(|word| is_releaser(word) || *word == "flawlab_keep")
+            })
+        };
+        let mut holders = statements.iter().filter_map(|words| {
+            let call = words.iter().rposition(|word| *word == entry)?;
+            words[..words[..call].iter().rposition(|word| *word == "=")?].last()
+        });
+        releases(entry) || holders.any(|name| releases(name))
+    }
+
+    pub fn releases_anything(&self) -> bool {
+        let is_release = |name: &str| name != "free" && is_releaser(name) || name == "flawlab_keep";
+        self.called().into_iter().any(is_release)
+    }
+
+    /// How it reaches into the project. `files` are those whose code ran.
+    pub fn intrusion(&self, interface: &Interface<'_>, files: &[&File]) -> Option<String> {
+        let texts = self.plan.files.values().chain(&self.plan.build);
+        for found in texts.flat_map(|text| DEFINED.captures_iter(text)) {
+            let name = &found[1];
+            let is_function =
+                || name != "main" && interface.project.functions_named(name).next().is_some();
+            if ["static", "private", "protected", "class"].contains(&name) || is_function() {
+                return Some(format!("the plan redefines `{name}`"));
+            }
+        }
+        let variables = files.iter().flat_map(|file| file.items());
+        let mut used =
+            variables.filter(|item| item.kind == Kind::Variable && self.borrows(&item.name));
+        let is_public = |name: &str| {
+            interface.public_headers.iter().any(|header| {
+                header.items().iter().any(|item| item.kind == Kind::Variable && item.name == name)
+            })
+        };
+        let private = used.find(|item| !is_public(&item.name))?;
+        Some(format!("the harness uses the project's private variable `{}`", private.name))
+    }
+}

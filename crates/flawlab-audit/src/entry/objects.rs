@@ -1,0 +1,116 @@
+//! The structures that entries take, and the functions that make and release them.
+
+use flawlab_code::tokens;
+
+use super::body::{Body, split_list};
+use super::signature::{pair_up, parameter};
+use super::{Interface, Parameter, Role, Signature};
+use crate::pattern::{Pattern, pattern};
+use crate::source::outline::Kind;
+use crate::source::project::{File, Function, Type};
+
+static INITIALISER: Pattern =
+    pattern!(r"(?i)init|set_?up|creat|new|open|reset|start|begin|construct");
+static RELEASER: Pattern =
+    pattern!(r"(?i)free|destr|delete|close|release|unref|dispose|deinit|clean_?up|fini");
+
+pub(super) fn is_releaser(name: &str) -> bool {
+    RELEASER.is_match(name)
+}
+
+/// How an entry brings an object into being.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Making {
+    ReturnsPointer,
+    ReturnsValue,
+    /// Through a pointer to a pointer.
+    StoresPointer,
+    /// In memory that the caller gives as the parameter at this position.
+    Initialises(usize),
+}
+
+/// The parameter that a function of this name sets up, if any.
+pub(super) fn initialised(name: &str, signature: &Signature) -> Option<usize> {
+    let at = signature.parameters.iter().position(|parameter| {
+        parameter.depth == 1 && matches!(parameter.role, Role::Object { .. } | Role::Out)
+    })?;
+    let is_writable = !signature.parameters[at].kind.starts_with("const");
+    (is_writable && INITIALISER.is_match(name) && !is_releaser(name)).then_some(at)
+}
+
+impl<'a> Interface<'a> {
+    pub(super) fn type_of(&self, parameter: &Parameter, near: &'a File) -> Type<'a> {
+        self.project.resolve(&parameter.type_name, near)
+    }
+
+    /// Whether users see only its name.
+    pub(super) fn is_private(&self, resolved: &Type<'_>) -> bool {
+        let is_hidden = |(file, _): (&File, _)| !self.is_public(file);
+        !self.public_headers.is_empty() && resolved.definition.is_some_and(is_hidden)
+    }
+
+    /// The members of a structure, with the roles that they would have as parameters.
+    pub(super) fn members(&self, resolved: &Type<'_>) -> (Vec<Parameter>, String) {
+        let Some((file, item)) = resolved.definition else { return Default::default() };
+        let Kind::Structure { body } = &item.kind else { return Default::default() };
+        let (text, no_body) = (&file.text[body.clone()], Body(Vec::new()));
+        let words = Vec::from_iter(tokens(text));
+        let mut members = Vec::new();
+        for statement in words.split(|word| *word == ";").filter(|words| !words.is_empty()) {
+            let parts = split_list(statement);
+            let first = parts[0];
+            let base = first.iter().position(|word| *word == "*").unwrap_or(first.len().max(1) - 1);
+            for (at, part) in parts.into_iter().enumerate() {
+                let declared =
+                    if at == 0 { part.to_vec() } else { [&first[..base], part].concat() };
+                members.push(parameter(&declared, &no_body, &|name| self.shape(name, file)));
+            }
+        }
+        pair_up(&mut members, &no_body);
+        (members, text.to_owned())
+    }
+
+    /// The entries whose signatures name the type of the parameter, each with that signature.
+    fn entries_about(&self, type_name: &str) -> Vec<(Function<'a>, Signature)> {
+        let functions = self.project.code_with(type_name).flat_map(File::functions);
+        let about = functions.filter(|function| {
+            let head = function.text.get(..function.opening_brace - function.start);
+            tokens(head.unwrap_or_default()).any(|word| word == type_name)
+                && self.is_entry(*function)
+        });
+        about.filter_map(|function| Some((function, self.signature(function)?))).collect()
+    }
+
+    /// The entries that make an object of the parameter's type.
+    pub fn makers(&self, wanted: &Parameter) -> Vec<(Function<'a>, Signature, Making)> {
+        let making = |function: Function<'_>, signature: &Signature| {
+            let is_wanted = |parameter: &Parameter| parameter.type_name == wanted.type_name;
+            if signature.head_has(&wanted.type_name) {
+                let is_pointer = signature.head_has("*")
+                    || self.shape(&wanted.type_name, function.file).is_pointer;
+                Some(if is_pointer { Making::ReturnsPointer } else { Making::ReturnsValue })
+            } else if signature.parameters.iter().any(|it| is_wanted(it) && it.depth == 2) {
+                Some(Making::StoresPointer)
+            } else {
+                let at = initialised(function.name, signature)?;
+                is_wanted(&signature.parameters[at]).then_some(Making::Initialises(at))
+            }
+        };
+        let entries = self.entries_about(&wanted.type_name).into_iter();
+        let made = entries.filter_map(|(function, signature)| {
+            let making = making(function, &signature)?;
+            Some((function, signature, making))
+        });
+        made.collect()
+    }
+
+    /// The entry that takes only such an object, and ends its life.
+    pub fn releaser(&self, wanted: &Parameter) -> Option<Function<'a>> {
+        let found =
+            self.entries_about(&wanted.type_name).into_iter().find(|(function, signature)| {
+                is_releaser(function.name)
+                    && matches!(&signature.parameters[..], [only] if only.depth == 1)
+            });
+        found.map(|(function, _)| function)
+    }
+}

@@ -1,0 +1,182 @@
+//! The top-level declarations of a file, found by their tokens.
+
+use std::ops::Range;
+
+use super::function::{Token, closing, is_name, live_tokens};
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Kind {
+    Function {
+        opening_brace: usize,
+    },
+    Prototype,
+    Variable,
+    /// A structure, union or class, with the text between its braces.
+    Structure {
+        body: Range<usize>,
+    },
+    Enumeration {
+        body: Range<usize>,
+    },
+    /// A `typedef`. Its target is the name of another item, or a word such as `int`.
+    Alias {
+        target: String,
+        is_pointer: bool,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Item {
+    pub kind: Kind,
+    pub name: String,
+    pub range: Range<usize>,
+    /// The tokens before its name.
+    pub head: Vec<String>,
+    pub is_in_unnamed_namespace: bool,
+}
+
+/// Only the first live branch of each `#if` is read.
+pub(crate) fn outline(file: &str) -> Vec<Item> {
+    let tokens = Vec::from_iter(live_tokens(file).into_iter().filter(|token| token.text != "#"));
+    let (mut items, mut unnamed) = (Vec::<Item>::new(), Vec::new());
+    let (mut start, mut at) = (0, 0);
+    while let Some(token) = tokens.get(at) {
+        let head = &tokens[start..at];
+        let known = items.len();
+        let end = || closing(&tokens[at..]).map_or(tokens.len() - 1, |length| at + length);
+        match token.text {
+            "{" if opens_scope(head) => {
+                unnamed.push(head.last().is_some_and(|last| last.text == "namespace"));
+            }
+            "{" if head.is_empty() || is_function_head(head) => {
+                let (kind, last) = (Kind::Function { opening_brace: token.at }, end());
+                if let Some(name) = function_name(head) {
+                    items.push(item(kind, &tokens[start..=last], name));
+                } else if let Some(old) = items.iter().rposition(|it| it.kind == Kind::Prototype) {
+                    // An old-style definition declares its parameters before the brace.
+                    items.truncate(old + 1);
+                    (items[old].kind, items[old].range.end) = (kind, tokens[last].at + 1);
+                }
+                at = last;
+            }
+            "{" | "(" => {
+                at = end() + 1;
+                continue;
+            }
+            "}" => drop(unnamed.pop()),
+            ";" => items.extend(declarations(&tokens[start..=at])),
+            _ => {
+                at += 1;
+                continue;
+            }
+        }
+        let is_hidden = unnamed.contains(&true);
+        items.iter_mut().skip(known).for_each(|item| item.is_in_unnamed_namespace = is_hidden);
+        at += 1;
+        start = at;
+    }
+    items
+}
+
+fn opens_scope(head: &[Token<'_>]) -> bool {
+    head.iter().any(|token| token.text == "namespace")
+        || matches!(head, [.., word, language] if word.text == "extern" && language.text.starts_with('"'))
+}
+
+/// The indices of the tokens that stand in no brackets, and of those that open one.
+fn outermost<'a>(tokens: &'a [Token<'_>]) -> impl Iterator<Item = usize> + 'a {
+    let mut depth = 0;
+    (0..tokens.len()).filter(move |at| {
+        let was_outside = depth == 0;
+        depth += i32::from(["(", "{", "["].contains(&tokens[*at].text));
+        depth -= i32::from([")", "}", "]"].contains(&tokens[*at].text));
+        was_outside
+    })
+}
+
+fn is_function_head(head: &[Token<'_>]) -> bool {
+    let ends_as_one = head
+        .last()
+        .is_some_and(|last| [")", "const", "noexcept", "override", "final"].contains(&last.text));
+    ends_as_one && outermost(head).all(|at| head[at].text != "=") && function_name(head).is_some()
+}
+
+/// Macros such as `API(int)` and `NONNULL(1)` look like the name, and `P_((int))` follows it.
+fn function_name(head: &[Token<'_>]) -> Option<usize> {
+    let text = |at: usize| head.get(at).map_or("", |token| token.text);
+    let before_value = outermost(head).take_while(|at| text(*at) != "=");
+    let names = before_value.filter(|at| text(at + 1) == "(" && text(at + 2) != "*");
+    let names = names.filter(|at| is_name(text(*at)) && !text(*at).starts_with("__attribute"));
+    let names = Vec::from_iter(names.map(|at| at - usize::from(at > 0 && text(at + 2) == "(")));
+    let is_lower_case = |at: &&usize| text(**at).contains(char::is_lowercase);
+    names.iter().find(is_lower_case).or(names.last()).copied()
+}
+
+fn item(kind: Kind, tokens: &[Token<'_>], name: usize) -> Item {
+    Item {
+        kind,
+        name: tokens[name].text.into(),
+        range: tokens[0].at..tokens[tokens.len() - 1].at + 1,
+        head: tokens[..name].iter().take(32).map(|token| token.text.into()).collect(),
+        is_in_unnamed_namespace: false,
+    }
+}
+
+/// What one statement declares. It ends in its semicolon.
+fn declarations(tokens: &[Token<'_>]) -> Vec<Item> {
+    let text = |at: usize| tokens.get(at).map_or("", |token| token.text);
+    let top = Vec::from_iter(outermost(tokens));
+    let is_alias = top.iter().any(|at| text(*at) == "typedef");
+    let keyword = top.iter().find(|at| ["struct", "union", "class", "enum"].contains(&text(**at)));
+    let brace = top.iter().take_while(|at| text(**at) != "=").find(|at| text(**at) == "{");
+    if let Some(name) = function_name(tokens).filter(|_| !is_alias && brace.is_none()) {
+        return vec![item(Kind::Prototype, tokens, name)];
+    }
+
+    let mut items = Vec::new();
+    let tag = keyword.map(|at| at + 1).filter(|at| is_name(text(*at)));
+    let is_type = |at: &&usize| is_name(text(**at)) && !["typedef", "const"].contains(&text(**at));
+    let mut target = tag.or(top.iter().find(is_type).copied()).map_or("", text).to_owned();
+    if let (Some(&keyword), Some(&brace)) = (keyword, brace) {
+        let end = brace + closing(&tokens[brace..]).unwrap_or_default();
+        let body = tokens[brace].at + 1..tokens[end].at.max(tokens[brace].at + 1);
+        let is_enumeration = text(keyword) == "enum";
+        let kind =
+            if is_enumeration { Kind::Enumeration { body } } else { Kind::Structure { body } };
+        if tag.is_none() {
+            target = format!("unnamed at {}", tokens[brace].at);
+        }
+        items.push(Item { name: target.clone(), ..item(kind, tokens, keyword) });
+    }
+    let mut is_in_value = false;
+    for at in top {
+        is_in_value = (is_in_value || text(at) == "=") && text(at) != ",";
+        let is_declared = at > 0 && !is_in_value && Some(at) != tag && is_name(text(at));
+        if is_declared && ["[", "=", ",", ";"].contains(&text(at + 1)) {
+            let alias = Kind::Alias { target: target.clone(), is_pointer: text(at - 1) == "*" };
+            items.push(item(if is_alias { alias } else { Kind::Variable }, tokens, at));
+        }
+    }
+    items
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_declaration_is_named() {
+        let file = "extern \"C\" {\nAPI(int) open_it(int) NONNULL(1);\nint old P_((int));\n\
+            typedef struct node { int (*f)(int); } node_t, *node_p;\nenum mode { A, B };\n\
+            static const char *names[] = {\"a\", f(1)}, other;\nint k(a) int a; { return a; }\n}\n\
+            namespace { void hidden() { if (1) {} } }";
+        let items = outline(file);
+        assert_eq!(
+            Vec::from_iter(items.iter().map(|item| &*item.name)).join(" "),
+            "open_it old node node_t node_p mode names other k hidden"
+        );
+        assert_eq!(items[4].kind, Kind::Alias { target: "node".into(), is_pointer: true });
+        assert_eq!(&file[items[8].range.clone()], "int k(a) int a; { return a; }");
+        assert!(items[9].is_in_unnamed_namespace && !items[8].is_in_unnamed_namespace);
+    }
+}

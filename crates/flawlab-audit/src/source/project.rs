@@ -1,0 +1,236 @@
+//! The text of a project's old revision, in which functions and types are looked up by name.
+
+use std::cell::OnceCell;
+
+use flawlab_code::tokens;
+use flawlab_core::Cancel;
+
+use super::function::find;
+use super::outline::{Item, Kind, outline};
+use super::{Binding, History, Repository, as_text, is_source};
+use crate::error::{Result, refuse};
+use crate::pattern::{Pattern, pattern};
+use crate::plan::Route;
+
+const LARGEST_FILE: u64 = 16 << 20;
+const LARGEST_PROJECT: u64 = 512 << 20;
+
+static HEADER: Pattern = pattern!(r"(?i)\.(h|hh|hpp|hxx)(\.in|\.cmake)?$");
+static BUILD_FILE: Pattern =
+    pattern!(r"(^|/)((GNU)?[Mm]akefile(\.am)?|CMakeLists\.txt|meson\.build)$");
+static MANUAL: Pattern = pattern!(r"(?i)(^|/)(README[^/]*|API[^/]*|[^/]*\.(md|rst|3))$");
+static TEST: Pattern = pattern!(
+    r"(?i)(^|/)((unit_?)?tests?|testing|testsuite|fuzz\w*|bench(marks?)?)/|(^|[/_-])(tests?|fuzz(er)?)([_-][^/]*)?\.\w+$"
+);
+static STATIC_MACRO: Pattern = pattern!(r"(?m)^\s*#\s*define\s+(\w+)[ \t]+(\w+[ \t]+)*static\b");
+
+pub(crate) struct File {
+    pub path: String,
+    pub text: String,
+    /// It belongs to the project's tests, which may call what no user can.
+    pub is_test: bool,
+    items: OnceCell<Vec<Item>>,
+}
+
+impl File {
+    pub fn items(&self) -> &[Item] {
+        self.items.get_or_init(|| outline(&self.text))
+    }
+
+    pub fn is_header(&self) -> bool {
+        HEADER.is_match(&self.path)
+    }
+
+    pub fn is_code(&self) -> bool {
+        !self.is_test && (is_source(&self.path) || self.is_header())
+    }
+
+    pub fn is_build_file(&self) -> bool {
+        !self.is_test && BUILD_FILE.is_match(&self.path)
+    }
+
+    pub fn is_manual(&self) -> bool {
+        MANUAL.is_match(&self.path)
+    }
+
+    /// Whether the word stands anywhere in it, which is far quicker to tell than its tokens.
+    pub fn mentions(&self, word: &str) -> bool {
+        has_word(&self.text, word)
+    }
+
+    /// The definition of `name`. Of several, it is the one that holds the line.
+    pub fn function(&self, name: &str, line: Option<u32>) -> Option<Function<'_>> {
+        let offset = line.map(|line| {
+            self.text.split_inclusive('\n').take(line as usize).map(str::len).sum::<usize>()
+        });
+        let named = self.functions().filter(|function| function.name == name);
+        let begun = named.filter(|function| offset.is_none_or(|offset| function.start < offset));
+        let listed = begun.last().filter(|it| offset.is_none_or(|at| at <= it.end() + 200));
+        // The outline has no methods within classes, and nothing from an `#else`.
+        listed.or_else(|| {
+            let from = offset.map_or(0, |at| self.text.floor_char_boundary(at.saturating_sub(200)));
+            let wanted = &self.text[from..self.text.floor_char_boundary(from + 600)];
+            let found = find(&self.text, name, wanted)?;
+            Some(Function {
+                file: self,
+                name: &self.text[found.name..found.name + name.len()],
+                start: found.whole.start,
+                opening_brace: found.opening_brace,
+                text: &self.text[found.whole],
+            })
+        })
+    }
+
+    pub fn functions(&self) -> impl Iterator<Item = Function<'_>> {
+        self.items().iter().filter_map(|item| match item.kind {
+            Kind::Function { opening_brace } => Some(Function {
+                file: self,
+                name: &item.name,
+                start: item.range.start,
+                opening_brace,
+                text: self.text.get(item.range.clone())?,
+            }),
+            _ => None,
+        })
+    }
+}
+
+pub(crate) fn has_word(text: &str, word: &str) -> bool {
+    let is_part = |c: char| c.is_alphanumeric() || c == '_';
+    let mut places = text.match_indices(word).map(|(at, _)| at);
+    places.any(|at| !text[..at].ends_with(is_part) && !text[at + word.len()..].starts_with(is_part))
+}
+
+/// A definition. Its offsets are those of its file.
+#[derive(Clone, Copy)]
+pub(crate) struct Function<'a> {
+    pub file: &'a File,
+    pub name: &'a str,
+    pub start: usize,
+    pub opening_brace: usize,
+    pub text: &'a str,
+}
+
+impl Function<'_> {
+    fn end(&self) -> usize {
+        self.start + self.text.len()
+    }
+}
+
+impl PartialEq for Function<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.file.path, self.opening_brace) == (&other.file.path, other.opening_brace)
+    }
+}
+
+/// What the name of a type stands for, behind its aliases.
+pub(crate) struct Type<'a> {
+    /// Its tag, or the last name that could be followed.
+    pub name: String,
+    pub is_pointer: bool,
+    pub definition: Option<(&'a File, &'a Item)>,
+}
+
+pub(crate) struct Project {
+    pub files: Vec<File>,
+    /// The last part of its repository's address.
+    pub name: String,
+    static_macros: Vec<String>,
+}
+
+impl Project {
+    pub fn load(binding: &Binding, cancel: &Cancel) -> Result<Self> {
+        let Some(History { repo, commits, file }) = &binding.history else {
+            let only = (binding.file(Route::Function).to_owned(), binding.old.clone());
+            return Ok(Self::of("", "", [only]));
+        };
+        let (repository, _) = Repository::with_commit(repo, &commits[1], cancel)?;
+        let scratch = tempfile::Builder::new().prefix("flawlab-").tempdir()?;
+        let folder = scratch.path().join("src");
+        std::fs::create_dir(&folder)?;
+        repository.check_out(&commits[0], &folder)?;
+
+        let (mut texts, mut total) = (Vec::new(), 0);
+        for path in repository.files(&commits[0])? {
+            let is_wanted = is_source(&path)
+                || path == *file
+                || [&HEADER, &BUILD_FILE, &MANUAL].iter().any(|kind| kind.is_match(&path));
+            let size = folder.join(&path).symlink_metadata().map_or(u64::MAX, |it| it.len());
+            if !is_wanted || size > LARGEST_FILE {
+                continue;
+            }
+            total += size;
+            if total > LARGEST_PROJECT {
+                return refuse(format!("its source is over {} MiB", LARGEST_PROJECT >> 20));
+            }
+            let text = as_text(&std::fs::read(folder.join(&path))?);
+            texts.push((path, text));
+        }
+        let name = repo.trim_end_matches('/').trim_end_matches(".git").rsplit('/').next();
+        Ok(Self::of(name.unwrap_or_default(), file, texts))
+    }
+
+    /// `audited` is the path of the audited function's file, which is never taken for a test.
+    pub fn of(
+        name: &str,
+        audited: &str,
+        texts: impl IntoIterator<Item = (String, String)>,
+    ) -> Self {
+        let files = Vec::from_iter(texts.into_iter().map(|(path, text)| {
+            let is_test = path != audited && TEST.is_match(&path);
+            File { path, text, is_test, items: OnceCell::new() }
+        }));
+        let macros = files.iter().flat_map(|file| STATIC_MACRO.captures_iter(&file.text));
+        let static_macros = macros.map(|found| found[1].to_owned()).collect();
+        Self { files, name: name.into(), static_macros }
+    }
+
+    pub fn file(&self, path: &str) -> Option<&File> {
+        self.files.iter().find(|file| file.path == path)
+    }
+
+    pub fn code_with<'a>(&'a self, word: &str) -> impl Iterator<Item = &'a File> {
+        self.files.iter().filter(move |file| file.is_code() && file.mentions(word))
+    }
+
+    pub fn functions_named<'a>(&'a self, name: &str) -> impl Iterator<Item = Function<'a>> {
+        self.code_with(name).flat_map(File::functions).filter(move |found| found.name == name)
+    }
+
+    /// `static` may stand in an earlier prototype alone, or behind a macro.
+    pub fn has_external_linkage(&self, function: Function<'_>) -> bool {
+        let is_static =
+            |word: &str| word == "static" || self.static_macros.iter().any(|name| name == word);
+        let mut declared = function.file.items().iter().filter(|item| item.name == function.name);
+        !tokens(function.text).take_while(|word| *word != function.name).any(is_static)
+            && !declared.any(|item| {
+                item.is_in_unnamed_namespace || item.head.iter().any(|word| is_static(word))
+            })
+    }
+
+    /// `near` is searched first, since two files may give one name to different types.
+    pub fn resolve<'a>(&'a self, name: &str, near: &'a File) -> Type<'a> {
+        let mut found = Type { name: name.into(), is_pointer: false, definition: None };
+        let mut near = near;
+        for _ in 0..8 {
+            let name = found.name.clone();
+            let files = std::iter::once(near).chain(self.code_with(&name));
+            let items = files.flat_map(|file| file.items().iter().map(move |item| (file, item)));
+            let next =
+                items.filter(|(_, item)| item.name == name).find(|(_, item)| match &item.kind {
+                    Kind::Alias { target, is_pointer } => {
+                        found.is_pointer |= *is_pointer;
+                        *target != name
+                    }
+                    kind => matches!(kind, Kind::Structure { .. } | Kind::Enumeration { .. }),
+                });
+            match next {
+                Some((file, Item { kind: Kind::Alias { target, .. }, .. })) => {
+                    (near, found.name) = (file, target.clone());
+                }
+                definition => return Type { definition, ..found },
+            }
+        }
+        found
+    }
+}
