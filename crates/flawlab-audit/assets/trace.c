@@ -179,8 +179,8 @@ void flawlab_unsized(const volatile void *start, int is_indexed, const char *tex
     if (start) add_buffer(start, is_indexed, text);
 }
 
-void flawlab_object(const volatile void *start, int may_be_new, const char *text) {
-    if (!start) return;
+int flawlab_object(const volatile void *start, int may_be_new, const char *text) {
+    if (!start) return 0;
     struct region region = locate(start);
     lock(&blocks_lock);
     struct block *block = find_block(region.start);
@@ -188,10 +188,11 @@ void flawlab_object(const volatile void *start, int may_be_new, const char *text
     int is_new = !block && block_count < MOST_BLOCKS;
     if (is_new && region.start) add_block(region.start, region.size);
     unlock(&blocks_lock);
-    if (may_be_new) return;
+    if (may_be_new) return is_new;
     if (is_new && strcmp(region.kind, "global") == 0) flawlab_note("global", region.name);
     else if (is_new) flawlab_note("foreign", text);
     else if (is_changed) flawlab_note("changed", text);
+    return is_new;
 }
 
 static int has_size(const void *start) {
@@ -203,6 +204,7 @@ static int has_size(const void *start) {
 /* ASan calls this when it dies. A far index lands anywhere, so it cannot be told whose it was. */
 static void blame_buffers(void) {
     is_busy = 1;
+    if (__asan_report_present() && strstr(__asan_get_report_description(), "free")) return;
     int is_located = __asan_report_present() && __asan_get_report_address();
     struct region region = is_located ? locate(__asan_get_report_address()) : (struct region){""};
     int is_elsewhere = strcmp(region.kind, "stack") == 0 || strcmp(region.kind, "global") == 0;

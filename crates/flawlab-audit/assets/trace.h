@@ -16,8 +16,9 @@ unsigned long flawlab_length(const volatile void *start);
 
 /* Notes it if the run ends in an overrun of this buffer, whose size no parameter gives. */
 void flawlab_unsized(const volatile void *start, int is_indexed, const char *text);
-/* Notes it if the project did not make this object, or if the harness has changed it since. */
-void flawlab_object(const volatile void *start, int may_be_new, const char *text);
+/* Notes it if the project did not make this object, or if the harness has changed it since.
+   Gives whether the project sees it for the first time. */
+int flawlab_object(const volatile void *start, int may_be_new, const char *text);
 
 #ifdef __cplusplus
 }

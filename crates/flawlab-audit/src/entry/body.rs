@@ -2,6 +2,8 @@
 
 use crate::source::function::is_name;
 
+pub(super) const ASSIGNMENTS: [&str; 13] =
+    ["=", "+=", "-=", "*=", "/=", "%=", "|=", "&=", "^=", "<<=", ">>=", "++", "--"];
 const BRANCHES: [&str; 7] = ["if", "for", "while", "switch", "do", "return", "#"];
 const OUTPUT_NAMES: [&str; 8] = ["out", "dst", "dest", "buf", "res", "to", "target", "ret"];
 const WRITERS: [&str; 9] =

@@ -18,9 +18,7 @@ fn placed_comments(text: &str) -> impl Iterator<Item = Range<usize>> {
 }
 
 fn has_blank_line(text: &str) -> bool {
-    let mut lines = text.split('\n').skip(1);
-    lines.next_back();
-    lines.any(|line| line.trim().is_empty())
+    text.split_inclusive('\n').skip(1).any(|line| line.ends_with('\n') && line.trim().is_empty())
 }
 
 fn follows_code(text: &str, comment: &Range<usize>) -> bool {

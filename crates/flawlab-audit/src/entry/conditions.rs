@@ -35,7 +35,7 @@ static SUBJECT: Pattern =
     pattern!(r"^(?:[@\\]param(?:\[[\w, ]*\])?\s+(\w+)|@?(\w+)\s*(?::|--?)\s)");
 static SENTENCE_END: Pattern = pattern!(r"([^.])[.;](\s|$)");
 static STRONG: Pattern = pattern!(
-    r"(?i)\b(must|shall|ha(s|ve) to|pre-?conditions?|undefined|unchecked|not (range.|bounds.)?checked|no (\w+ )?check\w*|does not (check|validate)|caller('?s)? (\w+ )?(ensures?|guarantees?|checks?|responsib\w+|promises?|keeps?|makes sure)|(do not|dont|never) (pass|call)|(is|are) assumed|only (valid|call))\b|[@\\]pre\b|^\s*(requires?|assumes?|expects?)\b"
+    r"(?i)\b(must|shall|ha(s|ve) to|pre-?conditions?|undefined|unchecked|not (range.|bounds.)?checked|no (\w+ )?check\w*|does not (check|validate)|caller('?s)? (\w+ )?(ensures?|guarantees?|checks?|responsib\w+|promises?|keeps?|makes sure)|(do not|dont|never) (pass|call)|(is|are) assumed|only (valid|call|after|defined))\b|[@\\]pre\b|^\s*(requires?|assumes?|expects?|call\b.*\b(first|before|after))\b"
 );
 static WEAK: Pattern = pattern!(
     r"(?i)\b(should|expect\w*|needs?|require[sd]?|assum\w+|may not|cannot|never|always)\b"
@@ -50,6 +50,11 @@ static PROMISE: Pattern = pattern!(
 static USUAL: Pattern = pattern!(
     r"(?i)null|\bnul\b|terminat|\b(free[sd]?|releas\w+|clos\w+|destro\w+|delet\w+|owne\w+|outlive|readable|writable|overlap\w*|thread\w*)\b|(remain|stay|be) valid|valid (\w+ )?(pointer|string|handle)|check the (return|result)|modif\w+ the (return|result)"
 );
+/// A length that is said to be its buffer's.
+static TRUE_LENGTH: Pattern =
+    pattern!(r"(?i)(size|length|capacity) of|number of (bytes|char|elem)|buffer");
+/// A clause with a verb of its own is no part of the obligation before it.
+static STATEMENT: Pattern = pattern!(r"^(\w+ ){0,2}(is|are|may|can|will|returns?) ");
 static NEGATION: Pattern =
     pattern!(r"(?i)\b(not|never|cannot)( be| contain| have| pass| hold)?( an?)?\s*$");
 static NULLABLE: Pattern = pattern!(r"(?i)\bnull\b([^-]|$)|optional");
@@ -191,8 +196,27 @@ impl Reader<'_> {
             }
         }
         // "This is not checked" is about a condition, which must have been found.
-        if found.conditions.is_empty() && found.never_null.is_empty() && found.strings.is_empty() {
+        let numbers = self.subjects.iter().filter(|subject| subject.kind == SubjectKind::Number);
+        let is_about_pointers = !(found.never_null.is_empty() && found.strings.is_empty());
+        if found.conditions.is_empty() && (!is_about_pointers || numbers.clone().next().is_some()) {
             found.unchecked.extend(disclaimers);
+        }
+        // Whoever says that an index is less than a count does not mean a negative one.
+        for Subject { expression, .. } in numbers {
+            let with =
+                |text: String| found.conditions.iter().find(|it| it.test.contains(&text)).cloned();
+            let lower = [
+                format!("({expression}) >"),
+                format!("< ({expression})"),
+                format!("<= ({expression})"),
+            ];
+            if let (Some(upper), [None, None, None]) =
+                (with(format!("({expression}) <")), lower.map(with))
+            {
+                found
+                    .conditions
+                    .push(Condition { test: format!("({expression}) >= (0)"), ..upper });
+            }
         }
         found
     }
@@ -225,16 +249,22 @@ impl Reader<'_> {
         let (sentence, mut subject) = (BETWEEN.replace_all(sentence, "$1 to "), topic);
         let mut has_begun = false;
         for text in sentence.split(" and ").flat_map(|part| part.split(" but ")) {
+            has_begun &= !STATEMENT.is_match(text);
             has_begun |= is_obligation && (STRONG.is_match(text) || WEAK.is_match(text));
             let clause = Clause { text, subject, is_inverted, is_obligation: has_begun };
             subject = self.mentions(text).next().or(subject);
             let functions = WORD.find_iter(text).map(|word| word.as_str().to_owned());
             let functions = Vec::from_iter(functions.filter(|name| (self.is_function)(name)));
             let is_about_number = subject.is_some_and(|it| it.kind == SubjectKind::Number);
+            let is_about_length = subject.is_some_and(|it| it.kind == SubjectKind::Length);
             match self.tests(&clause) {
                 Some(tests) if !tests.is_empty() => found.conditions.extend(
                     tests.into_iter().map(|test| Condition { test, text: sentence.to_string() }),
                 ),
+                _ if is_about_length && TRUE_LENGTH.is_match(text) => {}
+                _ if text.replace('-', "").contains("nonempty") => {
+                    found.unchecked.push(sentence.to_string())
+                }
                 None if has_begun || is_about_number => found.unchecked.push(sentence.to_string()),
                 _ if is_about_number && VAGUE.is_match(text) => {
                     disclaimers.push(sentence.to_string());
@@ -281,7 +311,8 @@ impl Reader<'_> {
         is_understood.then(|| value.into_owned())
     }
 
-    /// What the phrase at `at` is about: the nearest name before it, or else the only number.
+    /// What the phrase at `at` is about: the nearest name before it. With `guesses`, it may
+    /// also be the only parameter that fits.
     fn subject_of<'s>(
         &'s self,
         clause: &Clause<'s>,
@@ -297,14 +328,16 @@ impl Reader<'_> {
             false => only(SubjectKind::Number).or_else(|| only(SubjectKind::Length)),
         };
         let named = self.mentions(&clause.text[..at]).next_back().or(clause.subject);
-        named.or_else(|| (guesses || clause.is_obligation).then(guess)?)
+        named.or_else(|| guesses.then(guess)?)
     }
 
     /// The tests that a clause states. `None` means that it states one that cannot be written.
     fn tests(&self, clause: &Clause<'_>) -> Option<Vec<String>> {
         let (text, mut tests) = (clause.text, Vec::new());
         let mut add = |at: usize, guesses: bool, operator: &str, operand: &str| {
-            let Some(subject) = self.subject_of(clause, at, guesses) else { return Some(()) };
+            let Some(subject) = self.subject_of(clause, at, guesses) else {
+                return (!clause.is_obligation).then_some(());
+            };
             let is_negated = clause.is_inverted != NEGATION.is_match(&text[..at]);
             let operator = if is_negated { opposite(operator) } else { operator };
             tests.push(compare(subject, operator, &self.value(operand)?)?);
@@ -433,7 +466,7 @@ mod tests {
             ("slot: in [0, N_SLOTS)", "(slot)>=(0) (slot)<(N_SLOTS)"),
             ("Precondition: 0 <= slot < t_count().", "(0)<=(slot) (slot)<(t_count())"),
             ("slot must be > 0", "(slot)>(0)"),
-            ("SLOT must not exceed N_SLOTS - 1", "(slot)<=(N_SLOTS-1)"),
+            ("SLOT must not exceed N_SLOTS - 1", "(slot)<=(N_SLOTS-1) (slot)>=(0)"),
             ("The behaviour is undefined if slot is negative.", "(slot)>=(0)"),
             ("slot must not be zero", "(slot)!=(0)"),
             ("name must not be empty", "((long)flawlab_length(name))!=(0)"),
@@ -473,6 +506,8 @@ mod tests {
             "name must be non-NULL and well formed.",
             "The table must not be full.",
             "No checks are made.",
+            "The stack must not be empty.",
+            "Takes the top of a non-empty stack.",
         ] {
             assert_eq!(read(comment).unchecked.len(), 1, "{comment}");
         }

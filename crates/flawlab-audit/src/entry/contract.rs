@@ -188,13 +188,16 @@ impl<'a> Interface<'a> {
         let (members, body) = self.members(&resolved);
         let makers = Vec::from_iter(self.makers(parameter).into_iter().map(|(.., making)| making));
         let is_private = self.is_private(&resolved);
+        let whose = format!("the `{name}` that {} got", entry.name);
         if resolved.definition.is_some() && (is_private || !makers.is_empty()) {
             let is_copied = makers.contains(&Making::ReturnsValue);
             if is_copied || !is_pointer {
                 contract.managed_members.extend(members.iter().map(|member| member.name.clone()));
             }
-            let may_be_new = u8::from(is_copied || is_set_up_here && !is_private);
-            let text = literal(&format!("the `{name}` that {} got", entry.name));
+            let is_callers_memory = makers.iter().all(|it| matches!(it, Making::Initialises(_)));
+            let may_be_new =
+                u8::from(is_copied || is_set_up_here && is_callers_memory && !is_private);
+            let text = literal(&whose);
             contract.usual.extend(
                 is_pointer.then(|| format!("flawlab_object({name}, {may_be_new}, {text});")),
             );
@@ -205,6 +208,17 @@ impl<'a> Interface<'a> {
             let guard = if is_pointer { name.as_str() } else { "1" };
             let rooms = room_checks(&members, &prefix, entry.name).into_iter();
             contract.usual.extend(rooms.map(|check| format!("if ({guard}) {{ {check} }}")));
+            // A counter that the project keeps up starts at zero.
+            let numbers = members.iter().filter(|member| is_pointer && member.role == Role::Number);
+            let counters = numbers.filter(|member| self.maintains(parameter, &member.name));
+            let counters = Vec::from_iter(counters.map(|member| member.name.clone()));
+            let zero =
+                counters.iter().map(|it| unless(&format!("!{prefix}{it}"), "foreign", &whose));
+            let zero = Vec::from_iter(zero).join(" ");
+            contract.usual.extend(
+                is_pointer.then(|| format!("if (flawlab_object({name}, 1, \"\")) {{ {zero} }}")),
+            );
+            contract.managed_members.extend(counters);
             contract.unchecked.extend(documented.unchecked);
             contract.stated.extend(documented.conditions.into_iter().map(
                 |Condition { test, text }| Condition {

@@ -3,6 +3,7 @@
 use flawlab_code::tokens;
 
 use super::Interface;
+use super::body::ASSIGNMENTS;
 use super::objects::is_releaser;
 use crate::pattern::{Pattern, pattern};
 use crate::plan::Plan;
@@ -11,8 +12,6 @@ use crate::source::outline::Kind;
 use crate::source::project::File;
 
 static DEFINED: Pattern = pattern!(r"(?m)(?:^\s*#\s*define\s+|\s-D\s*)(\w+)");
-const ASSIGNMENTS: [&str; 13] =
-    ["=", "+=", "-=", "*=", "/=", "%=", "|=", "&=", "^=", "<<=", ">>=", "++", "--"];
 const BEFORE_EXPRESSIONS: [&str; 5] = ["return", "else", "case", "sizeof", "do"];
 
 pub(super) struct HarnessText<'a> {
@@ -35,9 +34,12 @@ impl<'a> HarnessText<'a> {
         Vec::from_iter(std::collections::BTreeSet::from_iter(calls.map(|two| two[0])))
     }
 
+    /// Whether it gives the member any value but zero.
     pub fn assigns_member(&self, name: &str) -> bool {
-        self.words.windows(3).any(|three| {
-            [".", "->"].contains(&three[0]) && three[1] == name && ASSIGNMENTS.contains(&three[2])
+        self.words.windows(4).any(|four| match four {
+            [.., "=", "0" | "NULL"] => false,
+            ["." | "->", member, operator, _] => *member == name && ASSIGNMENTS.contains(operator),
+            _ => false,
         })
     }
 

@@ -2,15 +2,16 @@
 
 use flawlab_code::tokens;
 
-use super::body::{Body, split_list};
+use super::body::{ASSIGNMENTS, Body, split_list};
 use super::signature::{pair_up, parameter};
 use super::{Interface, Parameter, Role, Signature};
 use crate::pattern::{Pattern, pattern};
 use crate::source::outline::Kind;
-use crate::source::project::{File, Function, Type};
+use crate::source::project::{File, Function, Type, has_word};
 
-static INITIALISER: Pattern =
-    pattern!(r"(?i)init|set_?up|creat|new|open|reset|start|begin|construct");
+static INITIALISER: Pattern = pattern!(
+    r"(?i:(^|_)(init(iali[sz]e)?|set_?up|create|new|open|construct)(_|\d*$))|Init|Setup|Create|New(\b|[A-Z])|Open"
+);
 static RELEASER: Pattern =
     pattern!(r"(?i)free|destr|delete|close|release|unref|dispose|deinit|clean_?up|fini");
 
@@ -102,6 +103,20 @@ impl<'a> Interface<'a> {
             Some((function, signature, making))
         });
         made.collect()
+    }
+
+    /// Whether a function that takes the parameter's type changes this member of it.
+    pub(super) fn maintains(&self, wanted: &Parameter, member: &str) -> bool {
+        let functions = self.project.code_with(&wanted.type_name).flat_map(File::functions);
+        let mut about =
+            functions.filter(|it| it.name != "main" && has_word(it.text, &wanted.type_name));
+        about.any(|function| {
+            Vec::from_iter(tokens(function.text)).windows(4).any(|four| match four {
+                ["++" | "--", _, "->", name] => *name == member,
+                [_, "->", name, operator] => *name == member && ASSIGNMENTS.contains(operator),
+                _ => false,
+            })
+        })
     }
 
     /// The entry that takes only such an object, and ends its life.

@@ -3,6 +3,8 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod controllers;
+mod corrections;
+mod entries;
 mod kernel;
 #[path = "../cli/lab.rs"]
 #[allow(dead_code, reason = "shared with the other commands' tests")]

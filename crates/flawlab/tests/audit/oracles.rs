@@ -119,8 +119,19 @@ fn a_flood_and_a_failure_to_start_are_no_findings() {
 fn every_label_of_the_starter_set_is_confirmed() {
     let Some(lab) = auditing() else { return };
     // A search ends at its first find, so this only keeps a slow machine from missing one.
-    let report = lab.json("audit run --out audit --repeats 2 --search-seconds 20");
+    let report = lab.json("audit run --out audit --plans starter --repeats 2 --search-seconds 20");
     let open =
         report["cases"].as_array().unwrap().iter().filter(|case| case["outcome"] != "confirmed");
     assert_eq!((Vec::from_iter(open), &report["outcomes"]["confirmed"]), (Vec::new(), &json!(48)));
+}
+
+#[test]
+fn the_starter_sets_plans_are_used_only_on_request() {
+    let Some(lab) = auditing() else { return };
+    let case = |flags: &str| {
+        lab.json(&format!("audit run --out audit --repeats 2 --case close_connection {flags}"))["cases"][0].take()
+    };
+    assert_eq!(case("")["reason_code"], "no_harness");
+    let planned = case("--plans starter");
+    assert_eq!([&planned["outcome"], &planned["controller"]], ["confirmed", "built-in"]);
 }

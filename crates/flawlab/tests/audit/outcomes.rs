@@ -6,7 +6,7 @@ use crate::project::*;
 
 fn failed_checks(verdict: &Value) -> Vec<&str> {
     let checks = verdict["checks"].as_array().unwrap();
-    assert_eq!(checks.len(), 7);
+    assert_eq!(checks.len(), 10);
     checks
         .iter()
         .filter(|own| own["passed"] == false)
@@ -26,27 +26,35 @@ fn the_swaps_confirm_the_flawed_function_and_correct_the_bystander() {
     );
     lab.propose("copy_name", &parse(&["more"])).exits(2).says("confirmed already");
 
-    let explained = |inputs: &[&str], text: &str| {
-        lab.attempt("count_spaces", &with(parse(inputs), "explanation", text))
+    let explained = |plan: Value, text: &str| {
+        lab.attempt("count_spaces --search-seconds 1", &with(plan, "explanation", text))
     };
     let (varied, why) =
         ([OVERFLOW, "", "a", "\u{2}ab", "a b"], "copy_name checks `data[0] > 16` for 8 bytes.");
     assert_ends(
-        &explained(&varied, "It is `somewhere` else."),
+        &explained(parse(&varied), "It is `somewhere` else."),
         "undecided",
         "needs an `explanation`",
     );
     // Every line of the function runs here, but not the changed part of one.
-    let unreached = explained(&[OVERFLOW, "", "a", "ab", "abc"], why);
+    let spaceless = "if (!memchr(data, ' ', size)) parse(data, size);";
+    let unreached = explained(plan("packet.c", spaceless, &varied), why);
     assert_ends(&unreached, "undecided", "checks of a correction failed");
     assert_eq!(failed_checks(&unreached), ["all of its changed code ran"]);
     assert_eq!(unreached["disputed_lines_not_run"]["fixed"], json!([5]));
-    assert!(failed_checks(&explained(&[OVERFLOW, " "], why))[0].contains("five or more inputs"));
-    let corrected = explained(&varied, why);
+    let mut unsearchable = parse(&varied);
+    let own_main = "#include \"/src/packet.c\"\nlong read(int, void *, size_t);\n\
+        int main(void) { unsigned char b[99]; parse(b, read(0, b, 99)); return 0; }";
+    unsearchable["files"]["harness.c"] = json!(own_main);
+    assert_eq!(
+        failed_checks(&explained(unsearchable, why)),
+        ["flawlab's own search found no difference"]
+    );
+    let corrected = explained(parse(&varied), why);
     assert_ends(&corrected, "corrected", "data[0] > 16");
     assert_eq!(corrected["levels"]["disputed_code_run"], true);
 
-    let replayed = lab.json("audit replay audit");
+    let replayed = lab.json("audit replay audit --search-seconds 1");
     assert_eq!(
         json!([replayed["cases"][0]["outcome"], replayed["cases"][1]["outcome"]]),
         json!(["confirmed", "corrected"])
@@ -66,7 +74,8 @@ fn a_text_that_is_not_historys_is_never_corrected() {
     lab.write("data.jsonl", lab.read("data.jsonl").replace("int count = 0", "long count = 0"));
     lab.open_audit("");
     let parse = plan("packet.c", "parse(data, size);", &[OVERFLOW, "", "a", "ab", "a b"]);
-    let verdict = lab.attempt("count_spaces", &with(parse, "explanation", "`data[0] > 16`"));
+    let verdict = lab
+        .attempt("count_spaces --search-seconds 1", &with(parse, "explanation", "`data[0] > 16`"));
     assert_ends(&verdict, "undecided", "the source is faithful");
 }
 
@@ -169,6 +178,17 @@ fn a_flaky_fault_is_undecided_with_its_counts() {
         "of 24 runs of the old revision",
     );
     lab.propose("f", &plan("function.c", "", &[])).exits(2).says("--attempts");
+}
+
+#[test]
+fn a_sandbox_that_cannot_fix_addresses_says_so() {
+    let Some(lab) = packets() else { return };
+    std::fs::create_dir_all(lab.path("tools/bin")).unwrap();
+    lab.write("tools/bin/setarch", "#!/bin/sh\nexit 1\n");
+    assert!(lab.shell("chmod +x tools/bin/*").status().unwrap().success());
+    lab.run(&format!("{RUN} --controller outside --toolchain tools"))
+        .exits(0)
+        .says("`setarch -R` fails");
 }
 
 #[test]

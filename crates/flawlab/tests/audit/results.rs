@@ -63,10 +63,60 @@ fn evidence_of_format_1_opens_whole_and_replays() {
     let cases = &lab.json(&format!("audit show '{stored}'"))["cases"];
     let outcomes = Vec::from_iter(cases.as_array().unwrap().iter().map(|case| &case["outcome"]));
     assert_eq!(outcomes, ["confirmed", "corrected", "undecided", "not_measured", "confirmed"]);
+    for case in cases.as_array().unwrap() {
+        assert!(case["old_rules"] == true && case["reason_code"] == "old_rules", "{case}");
+    }
     let Some(lab) = auditing() else { return };
     assert_eq!(
         lab.json(&format!("audit replay '{stored}' --case extracted"))["cases"][0]["outcome"],
         "confirmed"
+    );
+}
+
+#[test]
+fn outcomes_of_format_1_change_no_label_until_they_are_run_again() {
+    let (lab, stored) = (Lab::new(), fixture(STORED));
+    assert!(lab.shell(&format!("cp -r '{stored}' audit")).status().unwrap().success());
+    let applied = || {
+        lab.run("audit apply audit -o out.jsonl").exits(0).says("under the old rules");
+        let rows = json_lines(&lab.read("out.jsonl"));
+        json!(Vec::from_iter(rows.iter().map(|row| json!([row["id"], row["label"], row["audit"]]))))
+    };
+    let kept = |id: &str| json!([id, 1, "old_rules"]);
+    assert_eq!(applied(), json!([kept("copy_name"), kept("count_spaces"), kept("extracted")]));
+
+    if auditing().is_none() {
+        return;
+    }
+    let sealed = format!("{}/attempts/01/preserve.json", lab.case_folder("extracted"));
+    let before = lab.read(&sealed);
+    let again = "audit run --data audit/samples.jsonl --out audit --repeats 2 --case extracted --attempts 1";
+    let case = &lab.json(again)["cases"][4];
+    assert_eq!(
+        json!([case["entry"], case["old_rules"], case["attempts"]]),
+        json!(["last", false, 2])
+    );
+    assert_eq!(lab.read(&sealed), before);
+    assert_eq!(applied()[2], json!(["extracted", 1, "confirmed"]));
+    assert!(
+        lab.read(&format!("{}/index.html", lab.case_folder("count_spaces"))).contains("old rules")
+    );
+}
+
+/// This fixture is never made again.
+#[test]
+fn evidence_of_format_2_opens_whole() {
+    let (lab, stored) = (Lab::new(), fixture("tests/fixtures/audit-format-2"));
+    let cases = &lab.json(&format!("audit show '{stored}'"))["cases"];
+    let told =
+        |case: &serde_json::Value| json!([case["outcome"], case["reason_code"], case["entry"]]);
+    assert_eq!(
+        Vec::from_iter(cases.as_array().unwrap().iter().map(told)),
+        [
+            json!(["confirmed", "fault_through_entry", "parse"]),
+            json!(["corrected", "defect_elsewhere", "parse"]),
+            json!(["undecided", "static_function", null]),
+        ]
     );
 }
 

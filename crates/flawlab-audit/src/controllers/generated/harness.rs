@@ -210,7 +210,14 @@ impl Harness<'_> {
                 let kind = self.call.contract.signature.parameters[at].kind.replace("const", "");
                 let block = "flawlab_block(sizeof *flawlab_made, 0, 0)";
                 let make = format!("{kind} flawlab_made = ({kind}){block};\n    ");
-                (format!("{make}if ({guard}) {{ {expression};"), "} flawlab_keep(flawlab_made);")
+                let succeeds = match &maker.contract.signature {
+                    signature if signature.returns_nothing() => format!("({expression}, 1)"),
+                    signature if signature.head_has("bool") || signature.head_has("*") => {
+                        expression
+                    }
+                    _ => format!("{expression} == 0"),
+                };
+                (format!("{make}if ({guard} && {succeeds}) {{"), "} flawlab_keep(flawlab_made);")
             }
             _ => {
                 let make =

@@ -92,10 +92,12 @@ fn harnesses<'a>(
             true => Err(no_harness("the fix changed its parameters")),
             false => harness(interface, entry, binding.route() == Route::Function),
         };
-        harness
-            .map(|it| found.push(it))
-            .map_err(|it| drop(first_obstacle.get_or_insert(it)))
-            .is_ok()
+        let is_taken = harness.is_ok();
+        match harness {
+            Ok(harness) => found.push(harness),
+            Err(reason) => first_obstacle = first_obstacle.take().or(Some(reason)),
+        }
+        is_taken
     });
     if !found.is_empty() {
         return Ok(found);
@@ -157,9 +159,11 @@ fn harness<'a>(
     let Some(at) = call.object else { return Ok(Harness { call, object: None, is_extracted }) };
     let wanted = &call.contract.signature.parameters[at];
     let makers = interface.makers(wanted);
-    if makers
-        .iter()
-        .any(|(function, _, making)| *function == entry && *making == Making::Initialises(at))
+    let sets_up = |(function, _, making): &(Function<'_>, _, _)| {
+        *function == entry && *making == Making::Initialises(at)
+    };
+    if makers.iter().any(sets_up)
+        && makers.iter().all(|(.., it)| matches!(it, Making::Initialises(_)))
     {
         // The entry sets the object up itself, in any memory.
         call.object = None;
@@ -169,7 +173,7 @@ fn harness<'a>(
         let maker = self::call(interface, function).ok()?;
         let is_usable = match making {
             Making::ReturnsPointer => maker.object.is_none(),
-            Making::Initialises(at) => maker.object == Some(at),
+            Making::Initialises(at) => maker.object == Some(at) && function != entry,
             Making::ReturnsValue | Making::StoresPointer => false,
         };
         is_usable.then_some((maker, making))
