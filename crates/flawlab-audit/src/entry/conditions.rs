@@ -29,19 +29,24 @@ const BOUNDS: [(&str, &str); 5] = [
 ];
 const UNITS: &str = "bytes?|chars?|characters?|elements?|entries|items|ints?|integers|words|values";
 
+const NUMERALS: &str = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen";
+
+static NUMERAL: Pattern = pattern!(&format!(r"(?i)\b({NUMERALS})([ -](?:{UNITS}))"));
+/// As in "0 (Sunday) to 6 (Saturday)".
+static GLOSS: Pattern = pattern!(r"(\b\d+) (?:\([A-Za-z ]+\)|(?:=|for) [A-Z][a-z]+)");
 static MARKS: Pattern = pattern!(r#"(?m)/\*+[!<]?|\*+/|//[/!]?<?|^[ \t]*\*+|[`'"]|[@\\][pac] "#);
 static ITEM: Pattern = pattern!(r"(?m)^\s*$|[@\\]\w+|^\s*@?\w+\s*(:|--?)\s|^\s*[-*] ");
 static SUBJECT: Pattern =
     pattern!(r"^(?:[@\\]param(?:\[[\w, ]*\])?\s+(\w+)|@?(\w+)\s*(?::|--?)\s)");
 static SENTENCE_END: Pattern = pattern!(r"([^.])[.;](\s|$)");
 static STRONG: Pattern = pattern!(
-    r"(?i)\b(must|shall|ha(s|ve) to|pre-?conditions?|undefined|unchecked|not (range.|bounds.)?checked|no (\w+ )?check\w*|does not (check|validate)|caller('?s)? (\w+ )?(ensures?|guarantees?|checks?|responsib\w+|promises?|keeps?|makes sure)|(do not|dont|never) (pass|call)|(is|are) assumed|only (valid|call|after|defined))\b|[@\\]pre\b|^\s*(requires?|assumes?|expects?|call\b.*\b(first|before|after))\b"
+    r"(?i)\b(must|shall|ha(s|ve) to|pre-?conditions?|undefined|unchecked|not (range.|bounds.)?checked|no (\w+ )?check\w*|does not (check|validate)|caller('?s)? (\w+ )?(ensures?|guarantees?|checks?|responsib\w+|promises?|keeps?|makes sure)|(do not|dont|never) (pass|call)|(is|are) assumed|only (valid|call|after|defined|meaningful|works|accepts|safe|makes sense)|(valid|defined|meaningful|safe) only|(caller|programm\w+|usage)s? (error|bug)|an error to|forbid\w*|not (allowed|permitted|validated)|already (been )?(checked|validated)|up to the caller)\b|[@\\]pre\b|^\s*(requires?|assumes?|expects?|call\b.*\b(first|before|after))\b"
 );
 static WEAK: Pattern = pattern!(
     r"(?i)\b(should|expect\w*|needs?|require[sd]?|assum\w+|may not|cannot|never|always)\b"
 );
 static DISCLAIMER: Pattern = pattern!(
-    r"(?i)undefined|unchecked|not (\w+.)?checked|no (\w+ )?check|not (check|validate)|responsib|ensures? (this|it)|guarantees? (this|it)"
+    r"(?i)undefined|unchecked|not (\w+.)?checked|no (\w+ )?check|not (check|validate)|responsib|(caller|programm\w+|usage)s? (error|bug)|not validated|up to the caller|ensures? (this|it)|guarantees? (this|it)"
 );
 static PROMISE: Pattern = pattern!(
     r"(?i)\b(if|when|unless|otherwise|reject\w*|refus\w*|truncat\w*|clamp\w*|ignor\w*|fails?|error|cut|any)\b"
@@ -64,7 +69,9 @@ static NEVER_NULL: Pattern = pattern!(
 static STRING: Pattern = pattern!(r"(?i)terminated|\bC string");
 static NO_STRING: Pattern = pattern!(r"(?i)(not|un|non)[\w -]{0,20}terminated");
 static ORDER: Pattern = pattern!(r"(?i)\b(after|first|before|from|by|with|via|using)\b");
-static VAGUE: Pattern = pattern!(r"(?i)\b(valid|in range|in bounds|within|sorted)\b");
+static VAGUE: Pattern = pattern!(
+    r"(?i)\b(valid|legal|allowed|range|in bounds|within|sorted|one of|returned|obtained|existing|only)\b|\b\d+\b.*\b\d+\b"
+);
 static WORD: Pattern = pattern!(r"[A-Za-z_]\w*");
 static NAME: Pattern = pattern!(r"(->|\.)?\b[A-Za-z_]\w*");
 static BETWEEN: Pattern = pattern!(&format!("between {} and ", operand()));
@@ -145,6 +152,11 @@ pub(super) fn is_obligation(sentence: &str) -> bool {
 /// The paragraphs of a comment, of which each tag and each item of a list begins one.
 fn items(comment: &str) -> Vec<String> {
     let text = MARKS.replace_all(comment, "").replace('≤', "<=").replace('≥', ">=");
+    let text = GLOSS.replace_all(&text, "$1");
+    let text = NUMERAL.replace_all(&text, |word: &Captures<'_>| {
+        let value = NUMERALS.split('|').position(|numeral| numeral.eq_ignore_ascii_case(&word[1]));
+        format!("{}{}", value.unwrap_or_default() + 1, &word[2])
+    });
     let starts = ITEM.find_iter(&text).map(|found| found.start());
     let cuts = Vec::from_iter(std::iter::once(0).chain(starts).chain([text.len()]));
     let squeezed =
@@ -256,6 +268,10 @@ impl Reader<'_> {
             let functions = WORD.find_iter(text).map(|word| word.as_str().to_owned());
             let functions = Vec::from_iter(functions.filter(|name| (self.is_function)(name)));
             let is_about_number = subject.is_some_and(|it| it.kind == SubjectKind::Number);
+            let may_be_about_number = is_about_number
+                || subject.is_none()
+                    && !text.to_lowercase().starts_with("return")
+                    && self.subjects.iter().any(|it| it.kind == SubjectKind::Number);
             let is_about_length = subject.is_some_and(|it| it.kind == SubjectKind::Length);
             match self.tests(&clause) {
                 Some(tests) if !tests.is_empty() => found.conditions.extend(
@@ -266,7 +282,7 @@ impl Reader<'_> {
                     found.unchecked.push(sentence.to_string())
                 }
                 None if has_begun || is_about_number => found.unchecked.push(sentence.to_string()),
-                _ if is_about_number && VAGUE.is_match(text) => {
+                _ if may_be_about_number && !has_begun && VAGUE.is_match(text) => {
                     disclaimers.push(sentence.to_string());
                 }
                 _ if !has_begun || USUAL.is_match(text) && !is_about_number => {}
@@ -472,6 +488,8 @@ mod tests {
             ("name must not be empty", "((long)flawlab_length(name))!=(0)"),
             ("name has at most 15 characters", "((long)flawlab_length(name))<=(15)"),
             ("out must have room for 32 bytes", "flawlab_has_room(out,32,1)"),
+            ("out points to four bytes", "flawlab_has_room(out,4,1)"),
+            ("slot is 0 (Sunday) to 6 (Saturday)", "(slot)>=(0) (slot)<=(6)"),
             ("Writes 16 bytes to out.", "flawlab_has_room(out,16,1)"),
         ] {
             let found = read(comment);
@@ -506,6 +524,8 @@ mod tests {
             "name must be non-NULL and well formed.",
             "The table must not be full.",
             "No checks are made.",
+            "Only meaningful for what t_open gave.",
+            "Takes an index that t_open returned.",
             "The stack must not be empty.",
             "Takes the top of a non-empty stack.",
         ] {

@@ -32,13 +32,14 @@ pub(crate) struct Item {
     pub range: Range<usize>,
     /// The tokens before its name.
     pub head: Vec<String>,
-    pub is_in_unnamed_namespace: bool,
+    /// Those around it, from the outermost. An unnamed one is empty.
+    pub namespaces: Vec<String>,
 }
 
 /// Only the first live branch of each `#if` is read.
 pub(crate) fn outline(file: &str) -> Vec<Item> {
     let tokens = Vec::from_iter(live_tokens(file).into_iter().filter(|token| token.text != "#"));
-    let (mut items, mut unnamed) = (Vec::<Item>::new(), Vec::new());
+    let (mut items, mut scopes) = (Vec::<Item>::new(), Vec::new());
     let (mut start, mut at) = (0, 0);
     while let Some(token) = tokens.get(at) {
         let head = &tokens[start..at];
@@ -46,7 +47,10 @@ pub(crate) fn outline(file: &str) -> Vec<Item> {
         let end = || closing(&tokens[at..]).map_or(tokens.len() - 1, |length| at + length);
         match token.text {
             "{" if opens_scope(head) => {
-                unnamed.push(head.last().is_some_and(|last| last.text == "namespace"));
+                let keyword = head.iter().rposition(|token| token.text == "namespace");
+                scopes.push(
+                    keyword.map(|at| String::from_iter(head[at + 1..].iter().map(|it| it.text))),
+                );
             }
             "{" if head.is_empty() || is_function_head(head) => {
                 let (kind, last) = (Kind::Function { opening_brace: token.at }, end());
@@ -63,15 +67,16 @@ pub(crate) fn outline(file: &str) -> Vec<Item> {
                 at = end() + 1;
                 continue;
             }
-            "}" => drop(unnamed.pop()),
+            "}" => drop(scopes.pop()),
             ";" => items.extend(declarations(&tokens[start..=at])),
             _ => {
                 at += 1;
                 continue;
             }
         }
-        let is_hidden = unnamed.contains(&true);
-        items.iter_mut().skip(known).for_each(|item| item.is_in_unnamed_namespace = is_hidden);
+        for item in items.iter_mut().skip(known) {
+            item.namespaces = scopes.iter().flatten().cloned().collect();
+        }
         at += 1;
         start = at;
     }
@@ -118,7 +123,7 @@ fn item(kind: Kind, tokens: &[Token<'_>], name: usize) -> Item {
         name: tokens[name].text.into(),
         range: tokens[0].at..tokens[tokens.len() - 1].at + 1,
         head: tokens[..name].iter().take(32).map(|token| token.text.into()).collect(),
-        is_in_unnamed_namespace: false,
+        namespaces: Vec::new(),
     }
 }
 
@@ -177,6 +182,6 @@ mod tests {
         );
         assert_eq!(items[4].kind, Kind::Alias { target: "node".into(), is_pointer: true });
         assert_eq!(&file[items[8].range.clone()], "int k(a) int a; { return a; }");
-        assert!(items[9].is_in_unnamed_namespace && !items[8].is_in_unnamed_namespace);
+        assert!(items[9].namespaces == [""] && items[8].namespaces.is_empty());
     }
 }

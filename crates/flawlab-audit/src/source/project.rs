@@ -112,6 +112,12 @@ pub(crate) struct Function<'a> {
 }
 
 impl Function<'_> {
+    /// Its namespaces, as in `outer::inner`, or nothing.
+    pub fn namespace(&self) -> String {
+        let item = self.file.items().iter().find(|item| item.range.start == self.start);
+        item.map(|item| item.namespaces.join("::")).unwrap_or_default()
+    }
+
     fn end(&self) -> usize {
         self.start + self.text.len()
     }
@@ -204,7 +210,8 @@ impl Project {
         let mut declared = function.file.items().iter().filter(|item| item.name == function.name);
         !tokens(function.text).take_while(|word| *word != function.name).any(is_static)
             && !declared.any(|item| {
-                item.is_in_unnamed_namespace || item.head.iter().any(|word| is_static(word))
+                item.namespaces.iter().any(String::is_empty)
+                    || item.head.iter().any(|word| is_static(word))
             })
     }
 

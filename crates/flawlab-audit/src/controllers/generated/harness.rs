@@ -186,9 +186,13 @@ impl Harness<'_> {
         let calling = self.with_object(format!("if ({}) {{ {calling} }}", call.guard("")));
         let headers = USUAL_HEADERS.split_whitespace().filter(|_| self.is_extracted);
         let headers: String = headers.map(|name| format!("#include <{name}>\n")).collect();
+        let using = match call.function.namespace() {
+            none if none.is_empty() => none,
+            namespace => format!("using namespace {namespace};\n"),
+        };
         let Statements { numbers, pieces, sizes, after } = statements;
         format!(
-            "{headers}#define main flawlab_their_main\n#include \"/src/{}\"\n{}\n\
+            "{headers}#define main flawlab_their_main\n#include \"/src/{}\"\n{using}{}\n\
              int LLVMFuzzerTestOneInput(const uint8_t *flawlab_input, size_t flawlab_size) {{\n    \
              flawlab_next = flawlab_input, flawlab_left = flawlab_size;\n    {}\n    return 0;\n}}\n",
             call.function.file.path,
