@@ -67,6 +67,15 @@ impl Body<'_> {
         self.receivers(name).any(|(callee, _)| !is_bounded(callee))
     }
 
+    pub fn writes(&self, name: &str) -> bool {
+        self.uses(name).any(|around| {
+            matches!(
+                around,
+                (_, ["->", _, "=", ..]) | ([.., "*"], ["=", ..]) | ([.., "memset", "("], _)
+            )
+        })
+    }
+
     pub fn indexes(&self, name: &str) -> bool {
         self.uses(name).any(|(_, after)| matches!(after, ["[" | "+" | "+=", ..]))
     }

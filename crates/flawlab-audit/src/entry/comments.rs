@@ -123,7 +123,10 @@ impl Interface<'_> {
             };
             let general = placed_comments(text).filter(is_general).map(|comment| &text[comment]);
             let general = general.filter(|comment| !comment.to_lowercase().contains("warrant"));
-            let said = sentences(&Vec::from_iter(general).join("\n")).into_iter();
+            // Only line comments continue one another.
+            let general =
+                general.flat_map(|it| [it, if it.starts_with("//") { "\n" } else { "\n\n" }]);
+            let said = sentences(&String::from_iter(general)).into_iter();
             found.extend(
                 said.filter(|it| is_obligation(it) && (names_it(it) || names_parameter(it))),
             );

@@ -34,7 +34,8 @@ const NUMERALS: &str = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|
 static NUMERAL: Pattern = pattern!(&format!(r"(?i)\b({NUMERALS})([ -](?:{UNITS}))"));
 /// As in "0 (Sunday) to 6 (Saturday)".
 static GLOSS: Pattern = pattern!(r"(\b\d+) (?:\([A-Za-z ]+\)|(?:=|for) [A-Z][a-z]+)");
-static MARKS: Pattern = pattern!(r#"(?m)/\*+[!<]?|\*+/|//[/!]?<?|^[ \t]*\*+|[`'"]|[@\\][pac] "#);
+static MARKS: Pattern =
+    pattern!(r#"(?m)/\*+[!<]?|\*+/|//[/!]?<?|^[ \t]*\*+|[`'"]|[@\\]([pacbe]|ref|em) "#);
 static ITEM: Pattern = pattern!(r"(?m)^\s*$|[@\\]\w+|^\s*@?\w+\s*(:|--?)\s|^\s*[-*] ");
 static SUBJECT: Pattern =
     pattern!(r"^(?:[@\\]param(?:\[[\w, ]*\])?\s+(\w+)|@?(\w+)\s*(?::|--?)\s)");
@@ -53,7 +54,7 @@ static PROMISE: Pattern = pattern!(
 );
 /// What the usual contract checks anyway, and what is about the time after the call.
 static USUAL: Pattern = pattern!(
-    r"(?i)null|\bnul\b|terminat|\b(free[sd]?|releas\w+|clos\w+|destro\w+|delet\w+|owne\w+|outlive|readable|writable|overlap\w*|thread\w*)\b|(remain|stay|be) valid|valid (\w+ )?(pointer|string|handle)|check the (return|result)|modif\w+ the (return|result)"
+    r"(?i)null|\bnul\b|terminat|\b(free[sd]?|releas\w+|clos\w+|destro\w+|delet\w+|owne\w+|outlive|readable|writable|overlap\w*|thread\w*)\b|(remain|stay|be) valid|valid (only )?(until|while)|valid (\w+ )?(pointer|string|handle)|check the (return|result)|modif\w+ the (return|result)"
 );
 /// A length that is said to be its buffer's.
 static TRUE_LENGTH: Pattern =

@@ -254,7 +254,12 @@ fn pointer_checks(parameter: &Parameter, documented: &Documented, entry: &str) -
         }
         Role::Roomy { .. } => {
             let text = literal(&got("a buffer whose size nothing states"));
-            Some(format!("flawlab_unsized({name}, {}, {text});", u8::from(parameter.is_indexed)))
+            // Behind a `void *` that the project has not made, any fault may come from what is there.
+            let is_suspect = match parameter.type_name == "void" {
+                true => format!("flawlab_object({name}, 1, \"\")"),
+                false => u8::from(parameter.is_indexed).to_string(),
+            };
+            Some(format!("flawlab_unsized({name}, {is_suspect}, {text});"))
         }
         Role::Object { .. } | Role::Stream | Role::Out => {
             Some(broken(format!("flawlab_is_live({name})"), "freed memory"))

@@ -35,8 +35,9 @@ pub(super) fn initialised(name: &str, signature: &Signature) -> Option<usize> {
     let at = signature.parameters.iter().position(|parameter| {
         parameter.depth == 1 && matches!(parameter.role, Role::Object { .. } | Role::Out)
     })?;
-    let is_writable = !signature.parameters[at].kind.starts_with("const");
-    (is_writable && INITIALISER.is_match(name) && !is_releaser(name)).then_some(at)
+    // One that opens or creates something else may only read its parameter.
+    let is_written = signature.parameters[at].is_written || name.to_lowercase().contains("init");
+    (is_written && INITIALISER.is_match(name) && !is_releaser(name)).then_some(at)
 }
 
 impl<'a> Interface<'a> {

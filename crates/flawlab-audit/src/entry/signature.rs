@@ -51,6 +51,7 @@ pub(crate) struct Parameter {
     pub depth: usize,
     pub role: Role,
     pub may_be_freed: bool,
+    pub is_written: bool,
     pub is_indexed: bool,
     pub is_tested_for_null: bool,
 }
@@ -145,6 +146,7 @@ pub(super) fn parameter(
             depth: usize::from(callback.is_some()),
             role: Role::Unknown,
             may_be_freed: false,
+            is_written: false,
             is_indexed: false,
             is_tested_for_null: callback.is_some_and(|four| body.tests_for_null(four[2])),
         };
@@ -183,6 +185,7 @@ pub(super) fn parameter(
         depth,
         role,
         may_be_freed,
+        is_written: body.writes(name),
         is_indexed: body.indexes(name),
         is_tested_for_null: body.tests_for_null(name),
     }

@@ -6,7 +6,7 @@ mod harness;
 use self::harness::{Call, Harness, Object};
 use crate::bench::Workshop;
 use crate::case::{Case, DEFAULT_CONTROLLER as NAME};
-use crate::entry::{Interface, Making, Role};
+use crate::entry::{Interface, Making, Parameter, Role};
 use crate::error::{AuditError, Result};
 use crate::oracle::Oracle;
 use crate::plan::{Plan, Route};
@@ -139,9 +139,12 @@ fn call<'a>(
     };
     let object = (0..parameters.len()).find(is_object);
     let mut others = parameters.iter().enumerate().filter(|(at, _)| object != Some(*at));
-    if let Some((_, unknown)) =
-        others.find(|(_, it)| matches!(it.role, Role::Object { .. } | Role::Unknown))
-    {
+    let is_unknown = |parameter: &Parameter| match parameter.role {
+        Role::Roomy { .. } => parameter.type_name == "void",
+        Role::Object { .. } | Role::Unknown => true,
+        _ => false,
+    };
+    if let Some((_, unknown)) = others.find(|(_, parameter)| is_unknown(parameter)) {
         return Err(no_harness(&format!(
             "nothing tells what to pass to {name} as `{}`",
             unknown.kind
