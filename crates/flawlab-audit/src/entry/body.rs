@@ -57,14 +57,21 @@ impl Body<'_> {
             || self.receivers(name).any(is_writer)
     }
 
-    pub fn may_need_terminator(&self, name: &str) -> bool {
+    /// Whether it hands the buffer to a function without its `bound`, which is its length or its end.
+    pub fn may_need_terminator(&self, name: &str, bound: &str) -> bool {
         let is_bounded = |callee: &str| {
             !is_name(callee)
                 || ["if", "while", "for", "switch", "return", "sizeof", "send", "write", "fwrite"]
                     .contains(&callee)
                 || callee.starts_with("mem")
         };
-        self.receivers(name).any(|(callee, _)| !is_bounded(callee))
+        // These take the size of their output, and read their input to its terminator.
+        let gets_bound = |callee: &str| {
+            !callee.contains("printf")
+                && !callee.starts_with("strl")
+                && self.receivers(bound).any(|(other, _)| other == callee)
+        };
+        self.receivers(name).any(|(callee, _)| !is_bounded(callee) && !gets_bound(callee))
     }
 
     pub fn writes(&self, name: &str) -> bool {

@@ -68,7 +68,7 @@ static NEVER_NULL: Pattern = pattern!(
     r"(?i)(non-?|(not|never|cannot)( be| pass)? )null\b([^-]|$)|null\b.*undefined|undefined.*\bnull\b"
 );
 static STRING: Pattern = pattern!(r"(?i)terminated|\bC string");
-static NO_STRING: Pattern = pattern!(r"(?i)(not|un|non)[\w -]{0,20}terminated");
+static NO_STRING: Pattern = pattern!(r"(?i)\b(not|un|non|no|without)[\w -]{0,24}terminat");
 static ORDER: Pattern = pattern!(r"(?i)\b(after|first|before|from|by|with|via|using)\b");
 static VAGUE: Pattern = pattern!(
     r"(?i)\b(valid|legal|allowed|range|in bounds|within|sorted|one of|returned|obtained|existing|only)\b|\b\d+\b.*\b\d+\b"
@@ -133,6 +133,7 @@ pub(super) struct Documented {
     pub nullable: Vec<String>,
     pub never_null: Vec<String>,
     pub strings: Vec<String>,
+    pub unterminated: Vec<String>,
     /// For each sentence that orders calls, the functions of which one must come first.
     pub earlier_calls: Vec<(Vec<String>, String)>,
     pub unchecked: Vec<String>,
@@ -248,7 +249,9 @@ impl Reader<'_> {
         } else if NULLABLE.is_match(sentence) && !sentence.to_lowercase().contains("returns null") {
             found.nullable.extend(expressions());
         }
-        if STRING.is_match(sentence) && !NO_STRING.is_match(sentence) {
+        if NO_STRING.is_match(sentence) {
+            found.unterminated.extend(expressions());
+        } else if STRING.is_match(sentence) {
             found.strings.extend(expressions());
         }
         let is_obligation = STRONG.is_match(sentence)
@@ -479,7 +482,7 @@ mod tests {
         for (comment, wanted) in [
             ("`slot` must be between 1 and 12. This is not checked.", "(slot)>=(1) (slot)<=(12)"),
             ("@param slot the day, 0..6", "(slot)>=(0) (slot)<=(6)"),
-            ("Returns the name of a month (1-12).", "(slot)>=(1) (slot)<=(12)"),
+            ("Returns the days of a month (1-12).", "(slot)>=(1) (slot)<=(12)"),
             ("slot: in [0, N_SLOTS)", "(slot)>=(0) (slot)<(N_SLOTS)"),
             ("Precondition: 0 <= slot < t_count().", "(0)<=(slot) (slot)<(t_count())"),
             ("slot must be > 0", "(slot)>(0)"),

@@ -131,6 +131,12 @@ impl<'a> Interface<'a> {
                 contract.usual.push(format!("flawlab_object({}, 1, \"\");", parameter.name));
             }
         }
+        for Parameter { name, role, .. } in &mut contract.signature.parameters {
+            if let Role::Buffer { is_terminated } = role {
+                *is_terminated = documented.strings.contains(name)
+                    || *is_terminated && !documented.unterminated.contains(name);
+            }
+        }
         Some(contract)
     }
 

@@ -232,7 +232,7 @@ pub(super) fn pair_up(parameters: &mut [Parameter], body: &Body<'_>) {
             continue;
         };
         let is_terminated = parameters[buffer].role == Role::Text
-            && body.may_need_terminator(&parameters[buffer].name);
+            && body.may_need_terminator(&parameters[buffer].name, name);
         (parameters[buffer].role, parameters[at].role) = (Role::Buffer { is_terminated }, role);
     }
 }
@@ -267,6 +267,7 @@ mod tests {
                 "f(const char *s, int count) { puts(s); }",
                 vec![Buffer { is_terminated: true }, Length(0)],
             ),
+            ("f(const char *s, int n) { g(s, n); }", vec![exact.clone(), Length(0)]),
             ("f(p, n) u8 *p; int n; { return p[n]; }", vec![exact.clone(), Length(0)]),
             ("f(const u8 *p, const u8 *end, char b[8]) {}", vec![exact, End(0), Array("8".into())]),
             (

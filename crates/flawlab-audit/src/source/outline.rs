@@ -157,7 +157,10 @@ fn declarations(tokens: &[Token<'_>]) -> Vec<Item> {
     for at in top {
         is_in_value = (is_in_value || text(at) == "=") && text(at) != ",";
         let is_declared = at > 0 && !is_in_value && Some(at) != tag && is_name(text(at));
-        if is_declared && ["[", "=", ",", ";"].contains(&text(at + 1)) {
+        let is_callback = text(at) == "(" && text(at + 1) == "*" && is_name(text(at + 2));
+        if is_callback && !is_alias && !is_in_value {
+            items.push(item(Kind::Variable, tokens, at + 2));
+        } else if is_declared && ["[", "=", ",", ";"].contains(&text(at + 1)) {
             let alias = Kind::Alias { target: target.clone(), is_pointer: text(at - 1) == "*" };
             items.push(item(if is_alias { alias } else { Kind::Variable }, tokens, at));
         }
