@@ -53,6 +53,7 @@ pub(crate) fn kit(plan: &Plan, binding: &Binding) -> BTreeMap<&'static str, Stri
 }
 
 /// Our flags come last, so no build can take them back. A kernel's own configuration has its sanitizer.
+/// Not even a search is optimised, since that drops a bad read whose value the harness ignores.
 fn compiler(program: &str, oracle: Oracle, function: &str) -> String {
     let record = "printf '%s\\n' \"$*\" 2>/dev/null >>/record/commands";
     if oracle.is_for_kernels() {
@@ -62,7 +63,7 @@ fn compiler(program: &str, oracle: Oracle, function: &str) -> String {
         "{record}\n\
          case \"$*\" in */harness/harness.c*) set -- -include /kit/flawlab.h \"$@\" ;; esac\n\
          case $FLAWLAB_MODE in\n\
-         search) mode='-O1 -fno-finite-loops -fsanitize=fuzzer-no-link {sanitizer}' ;;\n\
+         search) mode='-O0 -fsanitize=fuzzer-no-link {sanitizer}' ;;\n\
          trace) mode='{TRACING}' ;;\n\
          *) mode='{COVERAGE} {sanitizer}' ;;\n\
          esac\n\

@@ -115,10 +115,13 @@ impl Interface<'_> {
         };
         for (header, _) in declarations {
             let text = &header.text;
+            // Some projects leave a blank line between a declaration and its own comment.
             let is_general = |comment: &Range<usize>| {
-                let next = placed_tokens(&text[comment.end..]).next();
-                next.is_none_or(|next| {
-                    next.text == "#" || has_blank_line(&text[comment.end..comment.end + next.at])
+                placed_tokens(&text[comment.end..]).next().is_none_or(|next| {
+                    let between = &text[comment.end..comment.end + next.at];
+                    let is_apart =
+                        has_blank_line(between) && !text[comment.clone()].contains("@param");
+                    next.text == "#" || is_apart
                 })
             };
             let general = placed_comments(text).filter(is_general).map(|comment| &text[comment]);

@@ -5,8 +5,9 @@ use std::collections::{HashMap, HashSet};
 use flawlab_code::tokens;
 
 use super::body::is_reader;
+use super::conditions::sentences;
 use super::harness::HarnessText;
-use super::{Contract, Interface, obstacle_in_text};
+use super::{Contract, Interface, Role, obstacle_in_text};
 use crate::evidence::{Fault, Reach};
 use crate::plan::{Plan, Route};
 use crate::reason::{Reason, ReasonCode};
@@ -194,7 +195,7 @@ impl<'a> Examiner<'a> {
                 Some(Reason::new(ReasonCode::ConditionBroken, self.breach(trace, &entries, fault)?))
             })
             .or_else(|| {
-                Some(Reason::new(ReasonCode::FaultInHarness, self.own_leak(&entries, fault)?))
+                Some(Reason::new(ReasonCode::FaultInHarness, self.callers_leak(&entries, fault)?))
             })
             .or_else(|| {
                 Some(Reason::new(ReasonCode::ConditionUnchecked, self.doubt(trace, &entries)?))
@@ -286,12 +287,12 @@ impl<'a> Examiner<'a> {
                 ));
             }
         }
-        let asserting = entries.iter().find(|entry| self.fails_own_assertion(**entry, fault))?;
+        let asserting = entries.iter().find(|entry| self.fails_precondition(**entry, fault))?;
         Some(format!("{} asserts a condition that its arguments do not keep", asserting.name))
     }
 
     /// An assertion in an entry is a precondition, unless it is about data that the entry has read.
-    fn fails_own_assertion(&self, entry: Function<'_>, fault: &Fault) -> bool {
+    fn fails_precondition(&self, entry: Function<'_>, fault: &Fault) -> bool {
         let frame = fault.frames.first().filter(|it| plain_name(&it.function) == entry.name);
         let (Some(line), true) = (frame.and_then(|it| it.line), fault.kind == "ABRT") else {
             return false;
@@ -315,7 +316,7 @@ impl<'a> Examiner<'a> {
     }
 
     /// A leak of what the entry hands to its caller is the caller's.
-    fn own_leak(&self, entries: &[Function<'_>], fault: &Fault) -> Option<String> {
+    fn callers_leak(&self, entries: &[Function<'_>], fault: &Fault) -> Option<String> {
         let is_on_stack =
             |name: &str| fault.frames.iter().any(|it| plain_name(&it.function) == name);
         let mut allocating =
@@ -324,8 +325,7 @@ impl<'a> Examiner<'a> {
             let Some(Contract { signature, .. }) = self.contract(**entry) else { return false };
             let hands_out = signature.parameters.iter().any(|it| {
                 it.depth > 1 && !it.kind.contains("const")
-                    || !self.is_extracted
-                        && matches!(it.role, super::Role::Object { .. } | super::Role::Out)
+                    || !self.is_extracted && matches!(it.role, Role::Object { .. } | Role::Out)
             });
             let returns_pointer = signature.head.iter().any(|word| {
                 word == "*" || is_name(word) && self.interface.shape(word, entry.file).is_pointer
@@ -352,7 +352,7 @@ impl<'a> Examiner<'a> {
 }
 
 fn forbids(documentation: &str, word: &str) -> bool {
-    super::conditions::sentences(documentation).iter().any(|sentence| {
+    sentences(documentation).iter().any(|sentence| {
         let sentence = sentence.to_lowercase();
         sentence.contains(word)
             && ["not", "never", "single", "one "].iter().any(|it| sentence.contains(it))
