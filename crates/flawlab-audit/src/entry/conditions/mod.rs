@@ -1,33 +1,12 @@
 //! From documentation in English to conditions that a program can check. An obligation that is
 //! not understood is reported as unchecked, and never taken as kept.
 
+mod bounds;
+
 use regex::Captures;
 
+use self::bounds::{BETWEEN, Clause, UNITS};
 use crate::pattern::{Pattern, pattern};
-
-/// A number, a name, a member or a call.
-const TERM: &str =
-    r"(?:-?0[xX][0-9a-fA-F]+|-?\d+|[A-Za-z_]\w*(?:\([^()]*\))?(?:(?:->|\.)[A-Za-z_]\w*)*)";
-
-fn operand() -> String {
-    format!(r"({TERM}(?: ?[+*] ?{TERM}| - {TERM}|-1\b)*)")
-}
-
-/// Longer phrases stand before their own endings.
-const BOUNDS: [(&str, &str); 5] = [
-    (
-        "<=",
-        "at most|no (?:more|longer|greater|larger) than|up to|max(?:imum)?(?: of| is)?|less than or equal to|limited to",
-    ),
-    (
-        ">=",
-        "at least|no (?:less|fewer|shorter) than|min(?:imum)?(?: of| is)?|greater than or equal to|room for",
-    ),
-    ("<", "(?:less|smaller|fewer|shorter|lower) than|below|under"),
-    (">", "(?:greater|more|larger|longer|bigger) than|above|exceeds?"),
-    ("==", "exactly"),
-];
-const UNITS: &str = "bytes?|chars?|characters?|elements?|entries|items|ints?|integers|words|values";
 
 const NUMERALS: &str = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen";
 
@@ -61,8 +40,6 @@ static TRUE_LENGTH: Pattern =
     pattern!(r"(?i)(size|length|capacity) of|number of (bytes|char|elem)|buffer");
 /// A clause with a verb of its own is no part of the obligation before it.
 static STATEMENT: Pattern = pattern!(r"^(\w+ ){0,2}(is|are|may|can|will|returns?) ");
-static NEGATION: Pattern =
-    pattern!(r"(?i)\b(not|never|cannot)( be| contain| have| pass| hold)?( an?)?\s*$");
 static NULLABLE: Pattern = pattern!(r"(?i)\bnull\b([^-]|$)|optional");
 static NEVER_NULL: Pattern = pattern!(
     r"(?i)(non-?|(not|never|cannot)( be| pass)? )null\b([^-]|$)|null\b.*undefined|undefined.*\bnull\b"
@@ -74,25 +51,6 @@ static VAGUE: Pattern = pattern!(
     r"(?i)\b(valid|legal|allowed|range|in bounds|within|sorted|one of|returned|obtained|existing|only)\b|\b\d+\b.*\b\d+\b"
 );
 static WORD: Pattern = pattern!(r"[A-Za-z_]\w*");
-static NAME: Pattern = pattern!(r"(->|\.)?\b[A-Za-z_]\w*");
-static BETWEEN: Pattern = pattern!(&format!("between {} and ", operand()));
-static INTERVAL: Pattern = pattern!(&format!(r"\[{0}, ?{0}([\])])", operand()));
-static RANGE: Pattern = pattern!(&format!(
-    r"\b(\d+)[-–](\d+)\b|(-?\b\d+|\b[A-Z]\w*_\w+)(?: to | through | ?\.\.\.? ?){}",
-    operand()
-));
-static RELATION: Pattern =
-    pattern!(&format!(r"(?:{0} ?)?([<>]=?|!=) ?{0}(?: ?(<=?) ?{0})?", operand()));
-static BOUND: Pattern = pattern!(&format!(
-    r"\b(?i:{}) {}",
-    BOUNDS.map(|(_, phrases)| format!("({phrases})")).join("|"),
-    operand()
-));
-static SIGN: Pattern = pattern!(&format!(
-    r"(?i)\b(positive|non-?negative|negative|non-?zero|non-?empty|empty|power of (?:two|2)|(?:be|not|never) (?:zero|0)|multiple of {})\b",
-    operand()
-));
-static SIZE: Pattern = pattern!(&format!(r"{}[ -](?:{UNITS})\b", operand()));
 
 /// A parameter or a member of one, as documentation can speak of it.
 #[derive(Debug, Clone, Default)]
@@ -172,26 +130,6 @@ pub(super) fn sentences(comment: &str) -> Vec<String> {
 
 fn split_sentences(item: &str) -> Vec<String> {
     SENTENCE_END.replace_all(item, "$1\n").lines().map(|line| line.trim().to_owned()).collect()
-}
-
-fn opposite(operator: &str) -> &'static str {
-    match operator {
-        "<" => ">=",
-        "<=" => ">",
-        ">" => "<=",
-        ">=" => "<",
-        "==" => "!=",
-        _ => "==",
-    }
-}
-
-/// A part of a sentence, with what the parts before it have said.
-struct Clause<'a> {
-    text: &'a str,
-    subject: Option<&'a Subject>,
-    /// It describes the calls whose behaviour is undefined.
-    is_inverted: bool,
-    is_obligation: bool,
 }
 
 impl Reader<'_> {
@@ -314,146 +252,6 @@ impl Reader<'_> {
         let words = words.filter(|word| !word.eq_ignore_ascii_case("a"));
         Vec::from_iter(words.filter_map(|word| self.named(word))).into_iter()
     }
-
-    /// The operand in C, or `None` if it is in words that mean nothing there.
-    fn value(&self, operand: &str) -> Option<String> {
-        let mut is_understood = true;
-        let value = NAME.replace_all(operand, |name: &Captures<'_>| match &name[0] {
-            member if name.get(1).is_some() => member.to_owned(),
-            "zero" => "0".into(),
-            "one" => "1".into(),
-            name if let Some(subject) = self.named(name) => subject.expression.clone(),
-            name => {
-                is_understood &= (self.is_known)(name);
-                name.to_owned()
-            }
-        });
-        is_understood.then(|| value.into_owned())
-    }
-
-    /// What the phrase at `at` is about: the nearest name before it. With `guesses`, it may
-    /// also be the only parameter that fits.
-    fn subject_of<'s>(
-        &'s self,
-        clause: &Clause<'s>,
-        at: usize,
-        guesses: bool,
-    ) -> Option<&'s Subject> {
-        let only = |kind: SubjectKind| {
-            let all = Vec::from_iter(self.subjects.iter().filter(|subject| subject.kind == kind));
-            if let [only] = all[..] { Some(only) } else { None }
-        };
-        let guess = || match clause.text.contains("char") {
-            true => only(SubjectKind::Text),
-            false => only(SubjectKind::Number).or_else(|| only(SubjectKind::Length)),
-        };
-        let named = self.mentions(&clause.text[..at]).next_back().or(clause.subject);
-        named.or_else(|| guesses.then(guess)?)
-    }
-
-    /// The tests that a clause states. `None` means that it states one that cannot be written.
-    fn tests(&self, clause: &Clause<'_>) -> Option<Vec<String>> {
-        let (text, mut tests) = (clause.text, Vec::new());
-        let mut add = |at: usize, guesses: bool, operator: &str, operand: &str| {
-            let Some(subject) = self.subject_of(clause, at, guesses) else {
-                return (!clause.is_obligation).then_some(());
-            };
-            let is_negated = clause.is_inverted != NEGATION.is_match(&text[..at]);
-            let operator = if is_negated { opposite(operator) } else { operator };
-            tests.push(compare(subject, operator, &self.value(operand)?)?);
-            Some(())
-        };
-        let start = |found: &Captures<'_>| found.get_match().start();
-        if let Some(found) = INTERVAL.captures(text) {
-            add(start(&found), true, ">=", &found[1])?;
-            add(start(&found), true, if &found[3] == ")" { "<" } else { "<=" }, &found[2])?;
-        } else if let Some(found) = RANGE.captures(text) {
-            let [low, high] = [1, 2].map(|at| found.get(at).or(found.get(at + 2)));
-            let is_open = text.contains("exclusive") || text.contains("excluding");
-            add(start(&found), true, ">=", low?.as_str())?;
-            add(start(&found), true, if is_open { "<" } else { "<=" }, high?.as_str())?;
-        } else {
-            for found in BOUND.captures_iter(text) {
-                let bound = BOUNDS.iter().zip(1..).find(|(_, at)| found.get(*at).is_some())?.0;
-                add(start(&found), false, bound.0, &found[BOUNDS.len() + 1])?;
-            }
-            for found in SIGN.captures_iter(text) {
-                let word = found[1].to_lowercase().replace('-', "");
-                let at = start(&found);
-                match &*word {
-                    "positive" | "nonempty" => add(at, false, ">", "0")?,
-                    "nonnegative" => add(at, false, ">=", "0")?,
-                    "negative" => add(at, false, "<", "0")?,
-                    "nonzero" | "not zero" | "not 0" | "never zero" | "never 0" => {
-                        add(at, false, "!=", "0")?
-                    }
-                    _ if word.starts_with("power") => add(at, false, "power", "2")?,
-                    _ if word.starts_with("multiple") => add(at, false, "multiple", &found[2])?,
-                    _ if clause.is_obligation => add(at, false, "==", "0")?,
-                    _ => {}
-                }
-            }
-        }
-        tests.extend(self.relations(clause)?);
-        if tests.is_empty() {
-            tests.extend(self.size(clause));
-        }
-        Some(tests)
-    }
-
-    /// Those that are written as in C, such as `0 <= i < count` and `must be > 0`.
-    fn relations(&self, clause: &Clause<'_>) -> Option<Vec<String>> {
-        let mut tests = Vec::new();
-        for found in RELATION.captures_iter(clause.text) {
-            let at = found.get(2)?.start();
-            if clause.text[..at].ends_with(['-', '=']) {
-                continue;
-            }
-            let is_negated = clause.is_inverted != clause.text[..at].trim_end().ends_with("not be");
-            let operator = if is_negated { opposite(&found[2]) } else { &found[2] };
-            let left = found.get(1).and_then(|left| self.value(left.as_str()));
-            let right = self.value(&found[3]);
-            match (left, self.subject_of(clause, at, false)) {
-                (Some(left), _) => tests.push(format!("({left}) {operator} ({})", right.as_ref()?)),
-                (None, Some(subject)) => tests.push(compare(subject, operator, right.as_ref()?)?),
-                (None, None) => continue,
-            }
-            if let (Some(operator), Some(last)) = (found.get(4), found.get(5)) {
-                let last = self.value(last.as_str())?;
-                tests.push(format!("({}) {} ({last})", right?, operator.as_str()));
-            }
-        }
-        Some(tests)
-    }
-
-    /// As in "`key` points to 16 bytes" and "writes 16 bytes to `out`".
-    fn size(&self, clause: &Clause<'_>) -> Option<String> {
-        let found = SIZE.captures(clause.text).filter(|_| !BOUND.is_match(clause.text))?;
-        let (before, after) = clause.text.split_at(found.get_match().start());
-        let mut near =
-            self.mentions(before).rev().chain(clause.subject).chain(self.mentions(after));
-        let subject =
-            near.find(|it| matches!(it.kind, SubjectKind::Text | SubjectKind::Memory { .. }))?;
-        compare(subject, ">=", &self.value(&found[1])?)
-    }
-}
-
-/// A bound on a pointer is one on its length.
-fn compare(subject: &Subject, operator: &str, value: &str) -> Option<String> {
-    let name = &subject.expression;
-    let room = |element: &str| format!("flawlab_has_room({name}, {value}, {element})");
-    let measure = match (&subject.kind, operator) {
-        (SubjectKind::Number | SubjectKind::Length, _) => name.clone(),
-        (SubjectKind::Memory { length: Some(length), .. }, _) => length.clone(),
-        (SubjectKind::Memory { element, .. }, ">=" | "==") => return Some(room(element)),
-        (SubjectKind::Text, _) => format!("(long)flawlab_length({name})"),
-        _ => return None,
-    };
-    Some(match operator {
-        "power" => format!("{measure} > 0 && !({measure} & ({measure} - 1))"),
-        "multiple" => format!("{measure} % ({value}) == 0"),
-        _ => format!("({measure}) {operator} ({value})"),
-    })
 }
 
 #[cfg(test)]
