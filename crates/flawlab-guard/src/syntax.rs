@@ -78,6 +78,41 @@ pub(crate) fn is_field(node: Node<'_>, parent: Node<'_>, field: &str) -> bool {
     parent.child_by_field_name(field) == Some(node)
 }
 
+/// The operator of an expression, or nothing.
+pub(crate) fn operator(node: Node<'_>) -> &str {
+    node.child_by_field_name("operator").map_or("", |token| token.kind())
+}
+
+pub(crate) fn is_loop(node: Node<'_>) -> bool {
+    matches!(node.kind(), "for_statement" | "while_statement" | "do_statement")
+}
+
+/// Whether `inner` is `outer` or lies under it.
+pub(crate) fn contains(outer: Node<'_>, inner: Node<'_>) -> bool {
+    outer.start_byte() <= inner.start_byte() && inner.end_byte() <= outer.end_byte()
+}
+
+/// The nearest node above it that is not a pair of brackets, and its child on the way there.
+pub(crate) fn user_of(mut node: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
+    loop {
+        let parent = node.parent()?;
+        if !matches!(parent.kind(), "parenthesized_expression" | "condition_clause") {
+            return Some((parent, node));
+        }
+        node = parent;
+    }
+}
+
+/// The expression inside any brackets.
+pub(crate) fn unbracketed(mut node: Node<'_>) -> Node<'_> {
+    while matches!(node.kind(), "parenthesized_expression" | "condition_clause")
+        && let [inner] = parts(node)[..]
+    {
+        node = inner;
+    }
+    node
+}
+
 /// The expression inside any brackets and casts.
 pub(crate) fn bare(mut node: Node<'_>) -> Node<'_> {
     while matches!(node.kind(), "parenthesized_expression" | "cast_expression")
@@ -137,6 +172,12 @@ impl<'a> Syntax<'a> {
         let name = self.field(node, "function").filter(|_| node.kind() == "call_expression")?;
         let name = name.trim_start_matches("std::").trim_start_matches("::");
         Some(Call { node, name, arguments: parts(node.child_by_field_name("arguments")?) })
+    }
+
+    /// Whether the two are the same but for spaces, comments and outer brackets.
+    pub(crate) fn is_same(&self, one: Node<'_>, other: Node<'_>) -> bool {
+        let tokens = |node| flawlab_code::tokens(self.of(unbracketed(node)));
+        tokens(one).eq(tokens(other))
     }
 
     pub(crate) fn mentions(&self, node: Node<'_>, name: &str) -> bool {

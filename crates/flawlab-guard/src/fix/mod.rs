@@ -1,12 +1,12 @@
-//! Repairs that need no model. The syntax suggests an edit, and the analyzers decide on it.
+//! Repairs that need no model. An edit needs a proof that it is safe, and then the analyzers must
+//! agree that it helps. What is not understood gets advice, and no edit.
+//!
+//! `code` reads the file, `proof` establishes facts about it, and `repairs` writes the edits.
 
-mod checks;
-mod edit;
-mod escapes;
-mod input;
-mod leaks;
-mod style;
-mod variables;
+mod code;
+mod proof;
+mod refusal;
+mod repairs;
 
 use std::ops::Range;
 
@@ -14,7 +14,8 @@ use flawlab_core::Cancel;
 use flawlab_core::finding::{Family, Finding};
 use serde::Serialize;
 
-use self::edit::{Edit, Site};
+use self::code::Unit;
+use self::repairs::{Edit, Repair};
 use crate::analyzers::is_same_fault;
 use crate::syntax::Syntax;
 use crate::{Analysis, Analyzers, Context};
@@ -22,6 +23,8 @@ use crate::{Analysis, Analyzers, Context};
 /// Mending one flaw can show the next, since analyzers leave a path at its first. An edit may take
 /// this many more with it.
 const MOST_FOLLOW_UPS: usize = 5;
+/// Only this many findings in a file are told why they get no edit, so that a scan stays quick.
+const MOST_EXPLAINED: usize = 100;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Fix {
@@ -52,21 +55,33 @@ pub fn suggestions(text: &str, context: &Context, finding: &Finding) -> Vec<Stri
     edits(text, context, finding).into_iter().map(|edit| edit.title).collect()
 }
 
-/// The likeliest first.
+/// Says on each finding of a kind that can be repaired what to do about it, and why no edit is
+/// offered if none is.
+pub fn advise(text: &str, context: &Context, findings: &mut [Finding]) {
+    let Some(syntax) = findings.first().and_then(|_| Syntax::parse(text, context.language)) else {
+        return;
+    };
+    let unit = Unit::new(&syntax, context);
+    for (number, finding) in findings.iter_mut().enumerate() {
+        finding.advice = Repair::of(&unit, finding).map(|repair| {
+            let is_explained = number < MOST_EXPLAINED && finding.file.is_none();
+            match is_explained.then(|| repair.edits(&unit, finding)) {
+                Some(Err(cause)) => {
+                    format!("{} No edit is offered, as {cause}.", repair.advice(finding))
+                }
+                _ => repair.advice(finding),
+            }
+        });
+    }
+}
+
+/// The safe edits for a finding, the neatest first.
 fn edits(text: &str, context: &Context, finding: &Finding) -> Vec<Edit> {
-    let syntax = Syntax::parse(text, context.language);
-    let Some(site) = syntax.as_ref().and_then(|syntax| Site::of(syntax, finding)) else {
-        return Vec::new();
-    };
-    let edits = match finding.family() {
-        Family::Null => checks::for_null(&site),
-        Family::Bounds => input::bounds(&site),
-        Family::Leak => {
-            checks::for_realloc(&site).into_iter().chain(leaks::releases(&site)).collect()
-        }
-        _ => Vec::new(),
-    };
-    edits.into_iter().map(|edit| site.with_preamble(edit)).collect()
+    let Some(syntax) = Syntax::parse(text, context.language) else { return Vec::new() };
+    let unit = Unit::new(&syntax, context);
+    Repair::of(&unit, finding)
+        .and_then(|repair| repair.edits(&unit, finding).ok())
+        .unwrap_or_default()
 }
 
 /// A finding, and the bytes of its line as edits move them.
@@ -109,7 +124,7 @@ impl Mender<'_> {
             let (mut text, mut known, mut fixes, mut cause) =
                 (text.to_owned(), others.clone(), Vec::new(), finding.clone());
             for _ in 0..=MOST_FOLLOW_UPS {
-                known.iter_mut().for_each(|own| own.bytes = edit.moved(&own.bytes));
+                known.iter_mut().for_each(|other| other.bytes = edit.moved(&other.bytes));
                 text = Some(edit.apply(&text)).filter(|edited| (self.accepts)(edited))?;
                 fixes.push(Fix { title: edit.title, finding: cause });
                 let after = self.analyzers.check(&text, self.context, self.cancel);
@@ -129,8 +144,8 @@ impl Mender<'_> {
                 if fresh.is_empty() {
                     return Some(Mended { text, analysis: after, fixes });
                 }
-                let next = |own: &&Finding| {
-                    Some((edits(&text, self.context, own).into_iter().next()?, (*own).clone()))
+                let next = |found: &&Finding| {
+                    Some((edits(&text, self.context, found).into_iter().next()?, (*found).clone()))
                 };
                 (edit, cause) = fresh.iter().find_map(next)?;
             }
@@ -142,28 +157,28 @@ impl Mender<'_> {
 fn line_bytes(text: &str, line: u32) -> Range<usize> {
     let mut lines = text.split_inclusive('\n');
     let start = lines.by_ref().take(line.saturating_sub(1) as usize).map(str::len).sum();
-    start..start + lines.next().map_or(0, |own| own.trim_end().len())
+    start..start + lines.next().map_or(0, |line| line.trim_end().len())
 }
 
 /// Those of `findings` that none of `known` accounts for. Each accounts for one: the same fault on
 /// the same line, or else the same words, since an edit can move where a leak is reported.
 fn unknown<'a>(findings: &'a [Finding], text: &str, mut known: Vec<Known<'_>>) -> Vec<&'a Finding> {
-    let in_place = |own: &Finding, known: &Known<'_>| {
-        let line = line_bytes(text, own.line);
-        let is_there = if own.file.is_some() {
-            own.line == known.finding.line
+    let in_place = |found: &Finding, known: &Known<'_>| {
+        let line = line_bytes(text, found.line);
+        let is_there = if found.file.is_some() {
+            found.line == known.finding.line
         } else {
             line.start <= known.bytes.end && known.bytes.start <= line.end
         };
-        is_there && is_same_fault(own, known.finding)
+        is_there && is_same_fault(found, known.finding)
     };
-    let in_words = |own: &Finding, known: &Known<'_>| {
-        own.family() == Family::Leak && own.message == known.finding.message
+    let in_words = |found: &Finding, known: &Known<'_>| {
+        found.family() == Family::Leak && found.message == known.finding.message
     };
     let mut fresh: Vec<_> = findings.iter().collect();
     for fits in [&in_place as &dyn Fn(&Finding, &Known<'_>) -> bool, &in_words] {
-        fresh.retain(|own| {
-            known.iter().position(|other| fits(own, other)).map(|at| known.remove(at)).is_none()
+        fresh.retain(|found| {
+            known.iter().position(|other| fits(found, other)).map(|at| known.remove(at)).is_none()
         });
     }
     fresh

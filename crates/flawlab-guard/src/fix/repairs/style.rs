@@ -1,10 +1,11 @@
-//! Writing new lines as the file writes its own.
-
-use std::ops::Range;
+//! Writing new lines as the file writes its node.
 
 use tree_sitter::Node;
 
-use crate::syntax::{Syntax, above, first_line, last_line, parts, within};
+use super::edit::Change;
+use crate::Language;
+use crate::fix::code::Unit;
+use crate::syntax::{Syntax, first_line, last_line, parts, within};
 
 pub(super) struct Style {
     pub line_end: &'static str,
@@ -28,41 +29,53 @@ fn starts_line(text: &str, at: usize) -> bool {
 }
 
 /// Whether statements can be put beside it without braces.
-fn is_in_block(statement: Node<'_>) -> bool {
-    let holder = above(statement).find(|own| own.kind() != "labeled_statement");
-    holder.is_some_and(|own| {
-        matches!(own.kind(), "compound_statement" | "case_statement")
-            || own.kind().starts_with("preproc")
+pub(super) fn is_in_block(statement: Node<'_>) -> bool {
+    statement
+        .parent()
+        .is_some_and(|holder| matches!(holder.kind(), "compound_statement" | "case_statement"))
+}
+
+/// Where a statement ends, with any comment that stands beside it.
+fn end_with_comment(syntax: &Syntax<'_>, statement: Node<'_>) -> usize {
+    let comment = statement
+        .next_sibling()
+        .filter(|next| next.kind() == "comment" && first_line(*next) == last_line(statement));
+    comment.map_or(statement.end_byte(), |comment| {
+        comment.start_byte() + syntax.of(comment).trim_end().len()
     })
 }
 
 impl Style {
-    pub(super) fn of(syntax: &Syntax<'_>, function: Node<'_>) -> Self {
-        let text = syntax.text;
+    pub(super) fn of(unit: &Unit<'_>, function: Node<'_>) -> Self {
+        let (syntax, text) = (unit.syntax, unit.syntax.text);
+        let is_cpp = unit.language == Language::Cpp;
+        let uses = |word| flawlab_code::tokens(text).filter(|token| *token == word).count();
         let count = |part: &str| text.matches(part).count();
-        let is_branch = |own: &Node<'_>| {
-            matches!(own.kind(), "if_statement" | "for_statement" | "while_statement")
+        let is_branch = |node: &Node<'_>| {
+            matches!(node.kind(), "if_statement" | "for_statement" | "while_statement")
         };
-        let blocks = |under| within(under).filter(|own| own.kind() == "compound_statement");
+        let blocks = |under| within(under).filter(|node| node.kind() == "compound_statement");
         let mut braces: Vec<_> = blocks(syntax.root())
-            .filter(|own| own.parent().as_ref().is_some_and(is_branch))
+            .filter(|node| node.parent().as_ref().is_some_and(is_branch))
             .collect();
         if braces.is_empty() {
             braces.extend(blocks(function));
         }
-        let on_own_line = braces.iter().filter(|own| starts_line(text, own.start_byte())).count();
+        let on_own_line = braces.iter().filter(|node| starts_line(text, node.start_byte())).count();
         let step = |block: Node<'_>| {
             let inner = margin(text, parts(block).first()?.start_byte());
-            inner.strip_prefix(margin(text, block.end_byte() - 1)).filter(|own| !own.is_empty())
+            inner.strip_prefix(margin(text, block.end_byte() - 1)).filter(|step| !step.is_empty())
         };
         Self {
             line_end: if 2 * count("\r\n") > count("\n") { "\r\n" } else { "\n" },
             indent: blocks(function).find_map(step).unwrap_or("    ").to_owned(),
             braces_on_own_line: 2 * on_own_line > braces.len(),
             is_tight: count("if(") + count("for(") > count("if (") + count("for ("),
-            negates: count("if (!") + count("if(!")
-                > count("== NULL") + count("==NULL") + count("== nullptr"),
-            null: if count("nullptr") > count("NULL") { "nullptr" } else { "NULL" },
+            // Some builds of C++ warn of `NULL`, and others lack `nullptr`.
+            negates: is_cpp && uses("NULL") + uses("nullptr") == 0
+                || count("if (!") + count("if(!")
+                    > count("== NULL") + count("==NULL") + count("== nullptr"),
+            null: if is_cpp && uses("nullptr") > 0 { "nullptr" } else { "NULL" },
         }
     }
 
@@ -95,19 +108,16 @@ impl Style {
 
     /// Puts `code` in the place of `statement`, with braces if it is the bare body of another. `$`
     /// at the start of a line stands for the statement as it is.
-    pub(super) fn replace(
-        &self,
-        syntax: &Syntax<'_>,
-        statement: Node<'_>,
-        code: &str,
-    ) -> (Range<usize>, String) {
+    pub(super) fn replace(&self, syntax: &Syntax<'_>, statement: Node<'_>, code: &str) -> Change {
         let (text, end, mut bytes) = (syntax.text, self.line_end, statement.byte_range());
-        // A comment after the statement stays beside it.
-        let comment = statement
-            .next_sibling()
-            .filter(|own| own.kind() == "comment" && first_line(*own) == last_line(statement));
-        if let Some(comment) = comment.filter(|_| code.lines().any(|line| line == "$")) {
-            bytes.end = comment.start_byte() + syntax.of(comment).trim_end().len();
+        if is_in_block(statement) && !starts_line(text, bytes.start) {
+            let words = code
+                .lines()
+                .map(|line| if line == "$" { syntax.of(statement) } else { line.trim() });
+            return (bytes, Vec::from_iter(words).join(" "));
+        }
+        if code.lines().any(|line| line == "$") {
+            bytes.end = end_with_comment(syntax, statement);
         }
         let fill = |margin: &str| {
             let laid_out = self.lay_out(code, margin);
@@ -120,27 +130,50 @@ impl Style {
         if is_in_block(statement) {
             return (bytes.clone(), fill(margin(text, bytes.start)));
         }
-        let outer = margin(text, statement.parent().map_or(bytes.start, |own| own.start_byte()));
+        let outer = margin(text, statement.parent().map_or(bytes.start, |node| node.start_byte()));
         let inner = format!("{outer}{}", self.indent);
         let opening =
             if self.braces_on_own_line { format!("{end}{outer}{{") } else { " {".to_owned() };
         let block = format!("{opening}{end}{inner}{}{end}{outer}}}", fill(&inner));
-        match statement.prev_sibling().filter(|own| own.kind() != "comment") {
+        match statement.prev_sibling().filter(|node| node.kind() != "comment") {
             Some(before) => (before.end_byte()..bytes.end, block),
             None => (bytes, block.trim_start().to_owned()),
         }
     }
 
-    /// Puts `code` before the closing brace of `block`.
-    pub(super) fn append(
+    /// As [`Self::replace`], for `code` that starts with a declaration. C89 allows one only at the
+    /// start of a block, and no C allows one after a label.
+    pub(super) fn replace_with_block(
         &self,
         syntax: &Syntax<'_>,
-        block: Node<'_>,
+        statement: Node<'_>,
         code: &str,
-    ) -> (Range<usize>, String) {
+    ) -> Change {
+        let is_alone = statement
+            .parent()
+            .is_some_and(|block| block.kind() == "compound_statement" && parts(block).len() == 1);
+        match is_in_block(statement) && !is_alone {
+            true => self.replace(
+                syntax,
+                statement,
+                &format!("{{\n\t{}\n}}", code.replace('\n', "\n\t")),
+            ),
+            false => self.replace(syntax, statement, code),
+        }
+    }
+
+    /// Puts `code` on new lines after `statement`, which is in a block.
+    pub(super) fn after(&self, syntax: &Syntax<'_>, statement: Node<'_>, code: &str) -> Change {
+        let (at, margin) =
+            (end_with_comment(syntax, statement), margin(syntax.text, statement.start_byte()));
+        (at..at, format!("{}{margin}{}", self.line_end, self.lay_out(code, margin)))
+    }
+
+    /// Puts `code` before the closing brace of `block`.
+    pub(super) fn append(&self, syntax: &Syntax<'_>, block: Node<'_>, code: &str) -> Change {
         let (text, brace) = (syntax.text, block.end_byte() - 1);
         if !starts_line(text, brace) {
-            return (brace..brace, format!("{} ", self.lay_out(code, "")));
+            return (brace..brace, code.lines().flat_map(|line| [line.trim(), " "]).collect());
         }
         let (outer, last) = (margin(text, brace), text[..brace].trim_end().len());
         let inner = format!("{outer}{}", self.indent);

@@ -1,0 +1,197 @@
+//! The values of constant expressions, and lower bounds for sizes.
+
+use flawlab_code::tokens;
+use tree_sitter::Node;
+
+use super::Unit;
+use super::types::Type;
+use super::unit::only;
+use super::variables::{Variable, Write};
+use crate::syntax::{operator, parts, unbracketed};
+
+/// How many names may stand for each other.
+const MOST_STEPS: u32 = 5;
+/// The most tokens that a constant may have, once its macros are expanded.
+const MOST_TOKENS: usize = 100;
+/// Integer types in which every constant here fits. One that is only added to does not wrap to 0
+/// before memory runs out.
+const WIDE_TYPES: [&str; 6] = ["int", "long", "long int", "long long", "size_t", "ssize_t"];
+
+/// The value of an expression, if it is the same in every build and fits an `int`.
+pub(in crate::fix) fn constant<'t>(unit: &Unit<'t>, expression: Node<'t>) -> Option<i32> {
+    evaluate(unit, expression, MOST_STEPS)
+}
+
+fn evaluate<'t>(unit: &Unit<'t>, expression: Node<'t>, steps: u32) -> Option<i32> {
+    let (mut words, steps) = (Vec::new(), steps.checked_sub(1)?);
+    tokens(unit.text(expression))
+        .try_for_each(|word| expand(unit, word, &mut words, MOST_STEPS))?;
+    let mut parser = Parser { unit, place: expression, words: &words, steps };
+    parser.sum().filter(|_| parser.words.is_empty())
+}
+
+/// Macros are expanded as tokens, since `N * 2` is 12 where `N` is `4 + 4`.
+fn expand<'u>(
+    unit: &'u Unit<'_>,
+    word: &'u str,
+    words: &mut Vec<&'u str>,
+    steps: u32,
+) -> Option<()> {
+    if !unit.is_macro(word) {
+        words.push(word);
+        return (words.len() <= MOST_TOKENS).then_some(());
+    }
+    let (body, steps) = (unit.definitions.fixed(word)?, steps.checked_sub(1)?);
+    body.iter().try_for_each(|word| expand(unit, word, words, steps))
+}
+
+struct Parser<'u, 't> {
+    unit: &'u Unit<'t>,
+    /// Where the names are looked up.
+    place: Node<'t>,
+    words: &'u [&'u str],
+    steps: u32,
+}
+
+impl<'t> Parser<'_, 't> {
+    fn take(&mut self, expected: &[&str]) -> bool {
+        let is_next = self.words.starts_with(expected);
+        self.words = &self.words[if is_next { expected.len() } else { 0 }..];
+        is_next
+    }
+
+    fn sum(&mut self) -> Option<i32> {
+        let mut value = self.product()?;
+        loop {
+            if self.take(&["+"]) {
+                value = value.checked_add(self.product()?)?;
+            } else if self.take(&["-"]) {
+                // Below 0, the result would depend on whether the operands are signed.
+                value = value.checked_sub(self.product()?).filter(|&left| left >= 0)?;
+            } else {
+                return Some(value);
+            }
+        }
+    }
+
+    fn product(&mut self) -> Option<i32> {
+        let mut value = self.operand()?;
+        while self.take(&["*"]) {
+            value = value.checked_mul(self.operand()?)?;
+        }
+        Some(value)
+    }
+
+    fn operand(&mut self) -> Option<i32> {
+        if self.take(&["sizeof", "(", "char", ")"]) {
+            return Some(1);
+        }
+        let word = *self.words.split_off_first()?;
+        match word {
+            "(" => self.sum().filter(|_| self.take(&[")"])),
+            "-" => self.operand()?.checked_neg(),
+            "false" | "EXIT_SUCCESS" => Some(0),
+            "true" | "EXIT_FAILURE" => Some(1),
+            _ => integer(word).or_else(|| self.named(word)),
+        }
+    }
+
+    fn named(&self, name: &str) -> Option<i32> {
+        let unit = self.unit;
+        let global = || {
+            let declarator = only(&unit.globals, name)?;
+            Variable::at(unit, crate::syntax::declarators(declarator).last()?)
+        };
+        if let Some(variable) = Variable::local(unit, name, self.place).or_else(global) {
+            let value = variable.only_value(unit).filter(|_| is_wide(unit, variable))?;
+            return evaluate(unit, value, self.steps).filter(|&value| value >= 0);
+        }
+        // An enumerator counts on from the last one before it that has a value.
+        let enumerator = only(&unit.enumerators, name)?;
+        let list = parts(enumerator.parent()?);
+        let earlier = list.iter().rev().skip_while(|&&other| other != enumerator);
+        let mut distance = 0;
+        for other in earlier {
+            if other.kind() != "enumerator" || unit.is_macro(unit.text(*other)) {
+                return None;
+            }
+            if let Some(value) = other.child_by_field_name("value") {
+                return evaluate(unit, value, self.steps)?.checked_add(distance);
+            }
+            distance += 1;
+        }
+        Some(distance - 1)
+    }
+}
+
+fn integer(word: &str) -> Option<i32> {
+    let digits = word.trim_end_matches(['u', 'U', 'l', 'L']);
+    match digits.strip_prefix("0x").or_else(|| digits.strip_prefix("0X")) {
+        Some(hexadecimal) => i32::from_str_radix(hexadecimal, 16).ok(),
+        None => i32::from_str_radix(digits, if digits.starts_with('0') { 8 } else { 10 }).ok(),
+    }
+}
+
+fn is_wide<'t>(unit: &Unit<'t>, variable: Variable<'t>) -> bool {
+    Type::of_variable(unit, variable)
+        .is_some_and(|found| found.layers.is_empty() && WIDE_TYPES.contains(&unit.text(found.base)))
+}
+
+/// A number, 0 or more, that the expression is never below. Nothing is known of a parameter: even
+/// `n + 1` is 0 for some `n`.
+pub(in crate::fix) fn least<'t>(unit: &Unit<'t>, expression: Node<'t>) -> Option<i32> {
+    lower_bound(unit, expression, MOST_STEPS)
+}
+
+pub(in crate::fix) fn is_positive<'t>(unit: &Unit<'t>, expression: Node<'t>) -> bool {
+    least(unit, expression).is_some_and(|least| least > 0)
+}
+
+fn lower_bound<'t>(unit: &Unit<'t>, expression: Node<'t>, steps: u32) -> Option<i32> {
+    let node = unbracketed(expression);
+    let side = |name| lower_bound(unit, node.child_by_field_name(name)?, steps);
+    // A macro without brackets could bind to its neighbours otherwise than the tree shows.
+    let is_one_operand = || {
+        unit.definitions
+            .fixed(unit.text(node))
+            .is_none_or(|body| !body.iter().any(|word| word == "-"))
+    };
+    match (node.kind(), operator(node)) {
+        ("sizeof_expression", _) => Some(1),
+        ("call_expression", _) => unit.call_to(&["strlen"], node).map(|_| 0),
+        ("binary_expression", "+") => side("left")?.checked_add(side("right")?),
+        ("binary_expression", "*") => side("left")?.checked_mul(side("right")?),
+        ("cast_expression", _) if unit.syntax.field(node, "type") == Some("size_t") => {
+            side("value")
+        }
+        _ => match constant(unit, node).filter(|_| is_one_operand()) {
+            Some(value) => (value >= 0).then_some(value),
+            None => least_of_variable(unit, Variable::at(unit, node)?, steps.checked_sub(1)?),
+        },
+    }
+}
+
+/// The least value that it is ever given, if nothing else lowers it.
+fn least_of_variable<'t>(unit: &Unit<'t>, variable: Variable<'t>, steps: u32) -> Option<i32> {
+    if variable.is_parameter() || !variable.is_private(unit) || !is_wide(unit, variable) {
+        return None;
+    }
+    let mut values = Vec::new();
+    for write in variable.writes(unit) {
+        match write {
+            Write::Assigned(value) => values.push(lower_bound(unit, value, steps)?),
+            Write::Updated(update) => {
+                let amount = || lower_bound(unit, update.child_by_field_name("right")?, steps);
+                let grows = match operator(update) {
+                    "++" => true,
+                    "+=" => amount().is_some(),
+                    "*=" => amount().is_some_and(|factor| factor > 0),
+                    _ => false,
+                };
+                grows.then_some(())?;
+            }
+            Write::ByCall | Write::AddressTaken => return None,
+        }
+    }
+    values.into_iter().min()
+}

@@ -1,0 +1,100 @@
+//! What a new `return` has to undo.
+
+use tree_sitter::Node;
+
+use super::ownership::Ownership;
+use crate::fix::code::Unit;
+use crate::fix::code::acquisitions::{Assignment, Resource};
+use crate::fix::code::library::RELEASERS;
+use crate::fix::code::readable::has_no_jumps;
+use crate::fix::code::types::Type;
+use crate::fix::code::variables::Variable;
+use crate::fix::refusal::Refusal;
+use crate::syntax::{above, bare, is_loop, operator, parts, within};
+
+/// What to release, the newest first, if `failed` makes its function return before `statement`.
+/// It fails if the function may have begun anything else by then, such as taking a lock.
+pub(in crate::fix) fn held_before<'t>(
+    unit: &Unit<'t>,
+    function: Node<'t>,
+    statement: Node<'t>,
+    failed: &Assignment<'t>,
+) -> Result<Vec<Ownership<'t>>, Refusal> {
+    has_no_jumps(function)?;
+    // In a loop, code further down can have run already.
+    let outermost_loop = above(statement).filter(|&outer| is_loop(outer)).last();
+    let reached = outermost_loop.map_or(statement.start_byte(), |outer| outer.end_byte());
+
+    let (mut acquired, mut held) = (Vec::new(), Vec::new());
+    for stored in Assignment::all_in(unit, function) {
+        let (Some(resource), variable) = (stored.resource(unit), Variable::at(unit, stored.target))
+        else {
+            continue;
+        };
+        let is_failed = stored.call.node == failed.call.node;
+        if variable.is_some_and(|variable| acquired.contains(&variable)) {
+            continue;
+        }
+        acquired.extend(variable);
+        if stored.call.node.start_byte() >= reached
+            || is_failed && (variable.is_some() || outermost_loop.is_none())
+        {
+            continue;
+        }
+        let variable =
+            variable.filter(|_| resource != Resource::SharedStream).ok_or(Refusal::SkipsCleanup)?;
+        let ownership = Ownership::of(unit, variable, resource).or(Err(Refusal::SkipsCleanup))?;
+        let state = ownership.before(statement);
+        if state.is_empty() || unit.syntax.is_same(stored.target, failed.target) {
+            continue;
+        }
+        let is_visible = Variable::local(unit, variable.name, statement) == Some(variable);
+        held.insert(
+            0,
+            (state.is_owned() && is_visible).then_some(ownership).ok_or(Refusal::SkipsCleanup)?,
+        );
+    }
+
+    let is_acquired =
+        |node| Variable::at(unit, bare(node)).is_some_and(|found| acquired.contains(&found));
+    let leaves_no_duty = |node: Node<'t>| {
+        let is_reached = node.start_byte() < reached;
+        match unit.call_to(&RELEASERS, node) {
+            // A function that releases what it was given has to do so on every path.
+            Some(release) => release.arguments.iter().all(|&argument| {
+                is_local_place(unit, argument, &acquired) && !is_parameter(unit, argument)
+                    || is_acquired(argument)
+            }),
+            None if !is_reached => true,
+            None => match node.kind() {
+                "call_expression" => {
+                    unit.syntax.call(node).is_some_and(|call| unit.signature(&call).is_some())
+                }
+                "assignment_expression" | "update_expression" => parts(node)
+                    .first()
+                    .is_some_and(|&changed| is_local_place(unit, changed, &acquired)),
+                _ => true,
+            },
+        }
+    };
+    within(function).all(leaves_no_duty).then_some(held).ok_or(Refusal::SkipsCleanup)
+}
+
+fn is_parameter<'t>(unit: &Unit<'t>, expression: Node<'t>) -> bool {
+    Variable::at(unit, bare(expression)).is_some_and(|found| found.is_parameter())
+}
+
+/// Whether it is a local variable, a part of one, or a part of a block that one of `acquired` holds.
+fn is_local_place<'t>(unit: &Unit<'t>, place: Node<'t>, acquired: &[Variable<'t>]) -> bool {
+    let place = bare(place);
+    let Some(whole) = place.child_by_field_name("argument") else {
+        return Variable::at(unit, place).is_some_and(|found| found.is_automatic(unit));
+    };
+    let is_inside =
+        operator(place) == "." || Type::of(unit, whole).is_some_and(|found| found.is_array());
+    match is_inside {
+        true => is_local_place(unit, whole, acquired),
+        false => Variable::at(unit, whole)
+            .is_some_and(|found| found.is_automatic(unit) && acquired.contains(&found)),
+    }
+}
