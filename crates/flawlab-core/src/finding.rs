@@ -70,9 +70,17 @@ pub struct Finding {
     pub also: Vec<String>,
     /// The line where the pointer at fault was allocated or opened.
     pub origin: Option<u32>,
+    /// What to do about it, and why repair offers no edit if it offers none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
 }
 
 impl Finding {
+    /// `message`, which is this finding's or is made from it, with the advice on a second line.
+    pub fn with_advice(&self, message: &str) -> String {
+        self.advice.as_ref().map_or(message.to_owned(), |advice| format!("{message}\n{advice}"))
+    }
+
     pub fn family(&self) -> Family {
         match self.cwe.map_or(0, |cwe| cwe.0) {
             119..=127 | 129 | 131 | 170 | 242 | 467 | 676 | 786..=788 | 805 | 823 => Family::Bounds,

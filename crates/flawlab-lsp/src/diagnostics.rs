@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use flawlab_core::finding::{Family, Finding, Status};
 use flawlab_guard::Analysis;
+use flawlab_guard::fix::advise;
 use serde_json::{Value, json};
 
 use crate::client::{Tone, lock};
@@ -29,7 +30,7 @@ pub(crate) fn of_finding(finding: &Finding, lines: &Lines<'_>, uri: &str) -> Val
         "range": lines.of_finding(finding),
         "severity": if is_grave { Tone::Error } else { Tone::Warning } as u8,
         "source": SOURCE,
-        "message": format!("{place}{} [{analyzers}]", finding.message),
+        "message": finding.with_advice(&format!("{place}{} [{analyzers}]", finding.message)),
     });
     if let Some(cwe) = finding.cwe {
         (diagnostic["code"], diagnostic["codeDescription"]) =
@@ -88,8 +89,9 @@ impl Server<'_> {
         }
         let done = Mutex::new(BTreeMap::new());
         let run = |tool| {
-            let analysis =
+            let mut analysis =
                 self.analyzers.only(|own| own == tool).analyse(&snapshot.text, &context, cancel);
+            advise(&snapshot.text, &context, &mut analysis.findings);
             let mut done = lock(&done);
             done.insert(tool, analysis);
             self.publish(

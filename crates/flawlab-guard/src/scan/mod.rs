@@ -15,7 +15,7 @@ use similar::TextDiff;
 pub use self::project::{Project, Target, targets};
 pub use self::sarif::{MOST_KEPT_BY_GITHUB, sarif};
 pub use self::text::{write_findings, write_report};
-use crate::fix::{Fix, Mender};
+use crate::fix::{Fix, Mender, advise};
 use crate::{Analysis, Analyzers, Failure, Language, SourceFile};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -101,7 +101,8 @@ impl Scanned {
             }
         };
         let context = target.context(&file.text);
-        let report = |text: &str, analysis| {
+        let report = |text: &str, mut analysis: Analysis| {
+            advise(text, &context, &mut analysis.findings);
             Self::new(&file.path, text.to_owned(), context.language, analysis)
         };
         if fixing == Fixing::No {

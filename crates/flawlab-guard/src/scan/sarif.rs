@@ -132,7 +132,7 @@ pub fn sarif(report: &Report) -> Value {
             let result = json!({
                 "ruleId": id,
                 "level": match gravity(&finding) { 70.. => "error", 40.. => "warning", _ => "note" },
-                "message": {"text": plain(&finding.message)},
+                "message": {"text": plain(&finding.with_advice(&finding.message))},
                 "locations": [{"physicalLocation": {
                     "artifactLocation": {"uri": uri},
                     "region": {

@@ -60,6 +60,9 @@ pub fn write_findings(
                 .collect();
             writeln!(out, "{line:>6} | {}\n       | {margin}^", shown(&part))?;
         }
+        if let Some(advice) = &finding.advice {
+            writeln!(out, "       = {}", printable(advice))?;
+        }
         writeln!(out)?;
     }
     Ok(())
