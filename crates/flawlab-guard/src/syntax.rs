@@ -87,6 +87,11 @@ pub(crate) fn is_loop(node: Node<'_>) -> bool {
     matches!(node.kind(), "for_statement" | "while_statement" | "do_statement")
 }
 
+/// The end of the code that can have run when `node` gets to byte `at`. In a loop, that is further down.
+pub(crate) fn reached_before(node: Node<'_>, at: usize) -> usize {
+    above(node).filter(|&outer| is_loop(outer)).last().map_or(at, |outermost| outermost.end_byte())
+}
+
 /// Whether `inner` is `outer` or lies under it.
 pub(crate) fn contains(outer: Node<'_>, inner: Node<'_>) -> bool {
     outer.start_byte() <= inner.start_byte() && inner.end_byte() <= outer.end_byte()

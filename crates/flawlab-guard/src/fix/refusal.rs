@@ -27,6 +27,6 @@ pub(super) enum Refusal {
     ClosingHasEffects,
     #[error("a release could change `errno`")]
     ChangesErrno,
-    #[error("the size may be 0, and then `realloc` can free the block itself")]
-    SizeMayBeZero,
+    #[error("the block may hold the only pointers to other blocks")]
+    HoldsOtherBlocks,
 }

@@ -91,10 +91,10 @@ int main(void) {
 }
 
 #[test]
-fn a_check_is_in_the_style_of_the_file_and_gives_up_as_its_function_does() {
+fn a_check_is_in_the_style_of_the_file_and_brings_its_header() {
     check(
-        "#include <stdio.h>\r\nint main(int argc, char **argv)\r\n{\r\n\tif(!argv[0])\r\n\t{\r\n\t\treturn 3;\r\n\t}\r\n\tFILE *in = fopen(\"in.txt\", \"r\");\r
-+\tif(!in)\r\n+\t{\r\n+\t\treturn 3;\r\n+\t}\r\n\tfseek(in, 2, SEEK_SET);\r\n\tputchar(fgetc(in));\r\n\tfclose(in);\r\n\treturn 0;\r\n}\r\n",
+        "#include <stdio.h>\r\n+#include <stdlib.h>\r\nint main(int argc, char **argv)\r\n{\r\n\tif(!argc)\r\n\t{\r\n\t\treturn 3;\r\n\t}\r\n\tFILE *in = fopen(\"in.txt\", \"r\");\r
++\tif(!in)\r\n+\t{\r\n+\t\tperror(\"fopen\");\r\n+\t\texit(EXIT_FAILURE);\r\n+\t}\r\n\tfseek(in, 2, SEEK_SET);\r\n\tputchar(fgetc(in));\r\n\tfclose(in);\r\n\treturn 0;\r\n}\r\n",
         &[""],
     );
 }
@@ -122,19 +122,21 @@ int main(void) {
 fn gets_reads_every_line_that_fits_as_it_did() {
     check(
         r#"#include <stdio.h>
-+#include <string.h>
 +
-+static char *read_bounded_line(char *line, int size) {
-+    char *end;
-+    int next = 0;
-+    if (fgets(line, size, stdin) == NULL)
++static char *read_bounded_line(char *line, size_t size) {
++    size_t length = 0;
++    int next = getchar();
++    if (next == EOF) {
 +        return NULL;
-+    end = strchr(line, '\n');
-+    if (end != NULL)
-+        *end = '\0';
-+    while (end == NULL && next != '\n' && next != EOF)
++    }
++    while (next != EOF && next != '\n') {
++        if (length + 1 < size) {
++            line[length++] = (char) next;
++        }
 +        next = getchar();
-+    return line;
++    }
++    line[length] = '\0';
++    return next == EOF && !feof(stdin) ? NULL : line;
 +}
 char *gets(char *);
 int main(void) {
@@ -147,7 +149,7 @@ int main(void) {
     return 0;
 }
 "#,
-        &["a\nb\n\nc", "1234567\n1234\nx\n"],
+        &["a\nb\n\nc", "1234567\n1234\nx\n", "a\0b\nc\n"],
     );
 }
 
@@ -157,12 +159,14 @@ fn realloc_keeps_the_handler_that_follows_it() {
         r#"static int sum(int count) {
     int *all = calloc(1, sizeof *all);
     if (all == NULL) return -1;
--    all = (int *) realloc(all, count * sizeof *all);
-+    void *resized = realloc(all, count * sizeof *all);
-+    if (resized == NULL) {
-+        free(all);
+-    all = (int *) realloc(all, 200 * sizeof *all);
++    {
++        void *resized = realloc(all, 200 * sizeof *all);
++        if (resized == NULL) {
++            free(all);
++        }
++        all = (int *) resized;
 +    }
-+    all = (int *) resized;
     if (all == NULL) return -1;
     all[1] = count;
     count += all[1];
@@ -187,16 +191,19 @@ fn each_way_out_releases_what_it_holds_after_its_last_use() {
 -        return -2;
 +    if (in == NULL || skip) {
 +        free(text);
-+        if (in != NULL)
++        if (in != NULL) {
 +            fclose(in);
++        }
 +        return -2;
 +    }
     text[0] = (char) fgetc(in);
     fclose(in);
 -    return atoi(text);
-+    int result = atoi(text);
-+    free(text);
-+    return result;
++    {
++        int result = atoi(text);
++        free(text);
++        return result;
++    }
 }
 int main(void) { return printf("%d", first(getchar() == 'y')) < 0; }
 "#,
@@ -234,8 +241,10 @@ fn what_cannot_be_mended_safely_is_left_as_it_is() {
         "int f(void) { char *p = calloc(4, 1); if (!p) return 0; p++; return 1; }",
         // The callee keeps it, whatever an analyzer thinks of a `const`.
         "void keep(const char *);\nvoid f(void) { char *p = calloc(4, 1); if (p) keep(p); }",
-        // With a size of 0, NULL is no failure.
-        "int *f(int n) { int *p = calloc(4, 4); p = realloc(p, (n - 1) * 4); return p; }",
+        // The caller still owns the old block.
+        "int *f(int **all) { int *p = all[2]; p = realloc(p, 64); return p; }",
+        // A library has no way to give up that is sure to be right.
+        "int *f(void) { int *p = malloc(4); *p = 1; return p; }",
     ] {
         let text = format!("{HEADERS}{body}\n");
         let Some(mended) = mend(&text) else { return };

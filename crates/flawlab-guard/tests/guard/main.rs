@@ -8,6 +8,7 @@
 
 mod analysis;
 mod fixes;
+mod proofs;
 
 use std::sync::LazyLock;
 

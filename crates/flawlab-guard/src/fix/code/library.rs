@@ -1,8 +1,7 @@
 //! The functions of C and POSIX whose behaviour the proofs rely on.
 //!
-//! Each of them returns, calls nothing back, and takes no lock. A function that keeps a pointer,
-//! such as `strtok`, `setvbuf` or `putenv`, or that gives another handle to a file, such as
-//! `fileno`, `dup` or `mmap`, is left out, and so counts as unknown.
+//! Each of them returns, calls nothing back, and takes no lock. An argument that it keeps, as
+//! `strtok` does, or of which it makes another handle, as `fdopen` does, has [`Role::Other`].
 
 /// What a function does with one argument.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,7 +35,7 @@ const READERS: &[(&str, &str)] = &[
     ("fwrite", "nlls"), ("fgetc getc feof ferror clearerr ftell fseek rewind readdir", "s-"),
     ("fflush perror fopen opendir inet_addr getenv", "o"), ("open", "o-"), ("fdopen", "-o"),
     ("write send sendto bind connect", "do"), ("setsockopt", "d--o-"), ("listen lseek", "d-"),
-    ("getchar putchar rand srand clock sleep usleep strerror htons htonl ntohs ntohl", "-"),
+    ("getchar putchar rand srand clock difftime getpid sleep usleep strerror htons htonl ntohs ntohl", "-"),
     ("abs labs fabs sqrt pow exp log log2 log10 floor ceil round fmod sin cos tan", "-"),
     ("tolower toupper isalpha isalnum isdigit isxdigit isspace ispunct isupper islower isprint", "-"),
 ];
@@ -46,9 +45,15 @@ const WRITERS: &[(&str, &str)] = &[
     ("strcpy strcat", "Pp"), ("strncpy memcpy memmove", "Nnl"), ("strncat", "Pnl"),
     ("memset", "N-l"), ("bzero", "nl"), ("sprintf", "ppo"), ("snprintf", "nlpo"),
     ("scanf sscanf", "p"), ("fscanf", "sp"), ("gets", "P"), ("fgets", "P-s"), ("fread", "nlls"),
-    ("read recv recvfrom fstat", "do"), ("stat time", "o"),
+    ("read recv recvfrom fstat", "do"), ("stat time gettimeofday strftime", "o"),
+    ("getline", "--s"), ("strtok strtok_r strsep localtime", "-"),
 ];
 
+/// The [`WRITERS`] that store only text and numbers.
+pub(in crate::fix) const TEXT_WRITERS: [&str; 10] = [
+    "strcpy", "strcat", "strncpy", "strncat", "sprintf", "snprintf", "scanf", "sscanf", "fscanf",
+    "fgets",
+];
 /// These end the process.
 pub(in crate::fix) const EXITS: [&str; 4] = ["exit", "_exit", "_Exit", "abort"];
 pub(in crate::fix) const PRINTERS: [&str; 7] =

@@ -3,6 +3,7 @@
 //! Every answer holds in all of the file's configurations. Where that is in doubt, there is none.
 
 pub(super) mod acquisitions;
+pub(super) mod bounds;
 pub(super) mod conditions;
 pub(super) mod library;
 pub(super) mod numbers;

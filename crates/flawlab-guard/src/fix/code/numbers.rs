@@ -1,4 +1,4 @@
-//! The values of constant expressions, and lower bounds for sizes.
+//! The values of constant expressions.
 
 use flawlab_code::tokens;
 use tree_sitter::Node;
@@ -6,11 +6,11 @@ use tree_sitter::Node;
 use super::Unit;
 use super::types::Type;
 use super::unit::only;
-use super::variables::{Variable, Write};
-use crate::syntax::{operator, parts, unbracketed};
+use super::variables::Variable;
+use crate::syntax::parts;
 
 /// How many names may stand for each other.
-const MOST_STEPS: u32 = 5;
+pub(super) const MOST_STEPS: u32 = 5;
 /// The most tokens that a constant may have, once its macros are expanded.
 const MOST_TOKENS: usize = 100;
 /// Integer types in which every constant here fits. One that is only added to does not wrap to 0
@@ -98,10 +98,7 @@ impl<'t> Parser<'_, 't> {
 
     fn named(&self, name: &str) -> Option<i32> {
         let unit = self.unit;
-        let global = || {
-            let declarator = only(&unit.globals, name)?;
-            Variable::at(unit, crate::syntax::declarators(declarator).last()?)
-        };
+        let global = || Variable::global(unit, name);
         if let Some(variable) = Variable::local(unit, name, self.place).or_else(global) {
             let value = variable.only_value(unit).filter(|_| is_wide(unit, variable))?;
             return evaluate(unit, value, self.steps).filter(|&value| value >= 0);
@@ -132,66 +129,7 @@ fn integer(word: &str) -> Option<i32> {
     }
 }
 
-fn is_wide<'t>(unit: &Unit<'t>, variable: Variable<'t>) -> bool {
+pub(super) fn is_wide<'t>(unit: &Unit<'t>, variable: Variable<'t>) -> bool {
     Type::of_variable(unit, variable)
         .is_some_and(|found| found.layers.is_empty() && WIDE_TYPES.contains(&unit.text(found.base)))
-}
-
-/// A number, 0 or more, that the expression is never below. Nothing is known of a parameter: even
-/// `n + 1` is 0 for some `n`.
-pub(in crate::fix) fn least<'t>(unit: &Unit<'t>, expression: Node<'t>) -> Option<i32> {
-    lower_bound(unit, expression, MOST_STEPS)
-}
-
-pub(in crate::fix) fn is_positive<'t>(unit: &Unit<'t>, expression: Node<'t>) -> bool {
-    least(unit, expression).is_some_and(|least| least > 0)
-}
-
-fn lower_bound<'t>(unit: &Unit<'t>, expression: Node<'t>, steps: u32) -> Option<i32> {
-    let node = unbracketed(expression);
-    let side = |name| lower_bound(unit, node.child_by_field_name(name)?, steps);
-    // A macro without brackets could bind to its neighbours otherwise than the tree shows.
-    let is_one_operand = || {
-        unit.definitions
-            .fixed(unit.text(node))
-            .is_none_or(|body| !body.iter().any(|word| word == "-"))
-    };
-    match (node.kind(), operator(node)) {
-        ("sizeof_expression", _) => Some(1),
-        ("call_expression", _) => unit.call_to(&["strlen"], node).map(|_| 0),
-        ("binary_expression", "+") => side("left")?.checked_add(side("right")?),
-        ("binary_expression", "*") => side("left")?.checked_mul(side("right")?),
-        ("cast_expression", _) if unit.syntax.field(node, "type") == Some("size_t") => {
-            side("value")
-        }
-        _ => match constant(unit, node).filter(|_| is_one_operand()) {
-            Some(value) => (value >= 0).then_some(value),
-            None => least_of_variable(unit, Variable::at(unit, node)?, steps.checked_sub(1)?),
-        },
-    }
-}
-
-/// The least value that it is ever given, if nothing else lowers it.
-fn least_of_variable<'t>(unit: &Unit<'t>, variable: Variable<'t>, steps: u32) -> Option<i32> {
-    if variable.is_parameter() || !variable.is_private(unit) || !is_wide(unit, variable) {
-        return None;
-    }
-    let mut values = Vec::new();
-    for write in variable.writes(unit) {
-        match write {
-            Write::Assigned(value) => values.push(lower_bound(unit, value, steps)?),
-            Write::Updated(update) => {
-                let amount = || lower_bound(unit, update.child_by_field_name("right")?, steps);
-                let grows = match operator(update) {
-                    "++" => true,
-                    "+=" => amount().is_some(),
-                    "*=" => amount().is_some_and(|factor| factor > 0),
-                    _ => false,
-                };
-                grows.then_some(())?;
-            }
-            Write::ByCall | Write::AddressTaken => return None,
-        }
-    }
-    values.into_iter().min()
 }

@@ -76,7 +76,10 @@ impl Definitions {
     /// Returns the headers that `text` includes, other than the C library's.
     fn read(&mut self, text: &str) -> Vec<String> {
         let text = logical_lines(text);
-        self.names.extend(tokens(&text).map(str::to_owned));
+        let is_include = |line: &str| directive(line).is_some_and(|(name, _)| name == "include");
+        self.names.extend(
+            text.lines().filter(|line| !is_include(line)).flat_map(tokens).map(str::to_owned),
+        );
         let directives = Vec::from_iter(text.lines().filter_map(directive));
         let has_guard = matches!(
             directives[..],

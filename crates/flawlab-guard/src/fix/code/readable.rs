@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use flawlab_code::tokens;
 use tree_sitter::Node;
 
 use super::Unit;
@@ -31,6 +32,7 @@ const UNDERSTOOD: &str = "comment compound_statement expression_statement if_sta
     comma_expression parenthesized_expression sizeof_expression offsetof_expression \
     compound_literal_expression initializer_list initializer_pair field_designator \
     subscript_designator";
+const ATTRIBUTES: [&str; 3] = ["__attribute__", "__attribute", "__declspec"];
 /// These return twice.
 const RETURNING_TWICE: [&str; 5] = ["setjmp", "_setjmp", "sigsetjmp", "getcontext", "vfork"];
 /// A macro with one of these can jump, declare, change a variable or make a new name.
@@ -63,6 +65,10 @@ pub(super) fn check<'t>(unit: &Unit<'t>, function: Node<'t>) -> Result<(), Refus
     }
     if parts(function).iter().any(|part| part.kind() == "declaration") {
         return refuse("parameters in the old style");
+    }
+    // The parser takes an attribute in some places for a call or a parameter list.
+    if tokens(unit.text(body)).any(|word| ATTRIBUTES.contains(&word)) {
+        return refuse("an attribute");
     }
     if declarator.has_error() || body.has_error() {
         return refuse("a macro or an extension");
@@ -107,7 +113,9 @@ fn obstacle(unit: &Unit<'_>, node: Node<'_>, locals: &HashSet<&str>) -> Option<S
         {
             "a statement inside an expression"
         }
-        "declaration" if !matches!(parent(), "compound_statement" | "for_statement") => {
+        "declaration"
+            if !matches!(parent(), "compound_statement" | "for_statement" | "case_statement") =>
+        {
             "a declaration in a label or a condition"
         }
         "type_identifier" if parent() == "sized_type_specifier" => "a macro or an extension",

@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::Unit;
 use super::unit::{is_conditional, only};
 use super::variables::Variable;
-use crate::syntax::{declarators, operator, parts, unbracketed};
+use crate::syntax::{declarators, operator, parts, unbracketed, within};
 
 /// Typedefs that name each other could otherwise be followed for ever.
 const MOST_TYPEDEFS: usize = 8;
@@ -114,6 +114,28 @@ impl<'t> Type<'t> {
             )
     }
 
+    /// Of a pointer: whether what it points to has a pointer in it, or is of a type that is not known.
+    pub(in crate::fix) fn may_point_to_pointers(&self, unit: &Unit<'t>) -> bool {
+        let is_plain = |field: Node<'t>| {
+            let has_pointer = within(field).any(|node| node.kind() == "pointer_declarator");
+            !has_pointer && Self::declared(unit, field, None).is_some_and(|found| found.is_number())
+        };
+        let is_number = Self { layers: Vec::new(), base: self.base }.is_number();
+        self.layers.iter().skip(1).any(|&layer| layer == Layer::Pointer)
+            || !is_number
+                && !self.body(unit).is_some_and(|body| parts(body).into_iter().all(is_plain))
+    }
+
+    /// The list of members, if its base is a struct or a union.
+    fn body(&self, unit: &Unit<'t>) -> Option<Node<'t>> {
+        let by_tag =
+            || only(&unit.tags, unit.syntax.field(self.base, "name")?)?.child_by_field_name("body");
+        self.base
+            .child_by_field_name("body")
+            .or_else(by_tag)
+            .filter(|&body| !body.has_error() && !is_conditional(body))
+    }
+
     /// Whether using it copies it. An array gives its address, and a header's typedef may be one.
     pub(in crate::fix) fn is_copied(&self) -> bool {
         let is_record = matches!(self.base.kind(), "struct_specifier" | "union_specifier");
@@ -127,12 +149,7 @@ pub(in crate::fix) fn member<'t>(unit: &Unit<'t>, access: Node<'t>) -> Option<No
     if operator(access) == "->" {
         record = record.element()?;
     }
-    let body = record.base.child_by_field_name("body").or_else(|| {
-        let tag = unit.syntax.field(record.base, "name")?;
-        only(&unit.tags, tag)?.child_by_field_name("body")
-    });
-    let body = body
-        .filter(|&body| record.layers.is_empty() && !body.has_error() && !is_conditional(body))?;
+    let body = record.body(unit).filter(|_| record.layers.is_empty())?;
     let name = unit.syntax.field(access, "field");
     parts(body).into_iter().filter(|field| field.kind() == "field_declaration").find_map(|field| {
         let mut cursor = field.walk();

@@ -108,11 +108,15 @@ impl<'t> Unit<'t> {
         names.iter().any(|name| self.definitions.names.contains(*name))
     }
 
+    pub(in crate::fix) fn is_in_headers(&self, name: &str) -> bool {
+        self.definitions.header_names.contains(name)
+    }
+
     /// Whether a new local variable of this name could hide or clash with a name at file level.
     pub(in crate::fix) fn is_taken_globally(&self, name: &str) -> bool {
         let indexes = [&self.functions, &self.globals, &self.typedefs, &self.enumerators];
         self.is_macro(name)
-            || self.definitions.header_names.contains(name)
+            || self.is_in_headers(name)
             || indexes.iter().any(|index| index.contains_key(name))
     }
 

@@ -64,7 +64,13 @@ impl<'t> Variable<'t> {
         scopes[..=depth].iter().find_map(|&scope| {
             let members = match scope.kind() {
                 "function_definition" => parameters(scope),
-                "compound_statement" | "for_statement" => parts(scope),
+                // What one `case` declares is still in scope in the next.
+                "compound_statement" | "for_statement" => parts(scope)
+                    .into_iter()
+                    .flat_map(|part| {
+                        if part.kind() == "case_statement" { parts(part) } else { vec![part] }
+                    })
+                    .collect(),
                 _ => return None,
             };
             let mut declared = members
@@ -81,10 +87,13 @@ impl<'t> Variable<'t> {
     pub(in crate::fix) fn at(unit: &Unit<'t>, expression: Node<'t>) -> Option<Self> {
         let node = Some(unbracketed(expression)).filter(|node| node.kind() == "identifier")?;
         let name = Some(unit.text(node)).filter(|name| !unit.is_macro(name))?;
-        Self::local(unit, name, node).or_else(|| {
-            let declarator = only(&unit.globals, name)?;
-            Some(Self { name, declarator, declaration: declarator.parent()?, function: None })
-        })
+        Self::local(unit, name, node).or_else(|| Self::global(unit, name))
+    }
+
+    pub(in crate::fix) fn global(unit: &Unit<'t>, name: &str) -> Option<Self> {
+        let declarator = only(&unit.globals, name)?;
+        let name = unit.syntax.declared_name(declarator)?;
+        Some(Self { name, declarator, declaration: declarator.parent()?, function: None })
     }
 
     pub(in crate::fix) fn is_parameter(&self) -> bool {

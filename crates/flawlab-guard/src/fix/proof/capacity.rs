@@ -2,11 +2,13 @@
 
 use tree_sitter::Node;
 
+use super::stable::Stable;
+use crate::fix::code::Unit;
+use crate::fix::code::conditions::is_null;
 use crate::fix::code::numbers::constant;
 use crate::fix::code::types::{Layer, Type, member};
-use crate::fix::code::variables::Variable;
-use crate::fix::code::{Unit, is_conditional};
-use crate::syntax::{above, bare, operator, parts, unbracketed, within};
+use crate::fix::code::variables::{Variable, Write};
+use crate::syntax::{above, bare, contains, is_loop, operator, parts, unbracketed, within};
 
 const CHARACTERS: [&str; 4] = ["char", "unsigned char", "signed char", "uint8_t"];
 /// A last member no longer than this is taken to stand for one of any length.
@@ -31,18 +33,13 @@ pub(in crate::fix) fn capacity<'t>(unit: &Unit<'t>, argument: Node<'t>) -> Optio
         Type::of(unit, buffer).filter(|found| CHARACTERS.contains(&unit.text(found.base)))?;
     let bytes = match found.layers[..] {
         [Layer::Array(Some(length))] => {
-            let bytes =
-                constant(unit, length).filter(|_| !is_conditional(length) || is_local(length));
+            let bytes = constant(unit, length);
             (!may_run_on(unit, buffer, bytes)).then_some(bytes)?
         }
-        [Layer::Pointer] if !is_address => Some(allocated(unit, Variable::at(unit, buffer)?)?),
+        [Layer::Pointer] if !is_address => Some(allocated(unit, buffer)?),
         _ => return None,
     };
     Some(Capacity { buffer: unit.text(buffer), bytes, is_array: found.is_array() })
-}
-
-fn is_local(node: Node<'_>) -> bool {
-    above(node).any(|outer| outer.kind() == "function_definition")
 }
 
 /// Whether a member may by design be written past its end: in a union, or at the end of a struct
@@ -78,11 +75,44 @@ fn may_run_on<'t>(unit: &Unit<'t>, buffer: Node<'t>, bytes: Option<i32>) -> bool
                 || within(unit.syntax.root()).any(adds_to_a_size))
 }
 
-/// The size of the one block that `pointer` ever points to.
-fn allocated<'t>(unit: &Unit<'t>, pointer: Variable<'t>) -> Option<i32> {
-    let value = pointer.only_value(unit).filter(|_| pointer.function.is_some())?;
+/// The size of the block that `pointer` points to the start of.
+fn allocated<'t>(unit: &Unit<'t>, pointer: Node<'t>) -> Option<i32> {
+    let value = only_block(unit, pointer).or_else(|| last_block(unit, pointer))?;
     let call = unit.call_to(&["malloc", "calloc"], bare(value))?;
     call.arguments
         .iter()
         .try_fold(1_i32, |bytes, &factor| bytes.checked_mul(constant(unit, factor)?))
+}
+
+/// The one value other than NULL that a local variable is ever given.
+fn only_block<'t>(unit: &Unit<'t>, pointer: Node<'t>) -> Option<Node<'t>> {
+    let variable = Variable::at(unit, pointer)
+        .filter(|found| found.is_automatic(unit) && !found.is_parameter())?;
+    let mut writes = variable.writes(unit);
+    writes.retain(|write| !matches!(write, Write::Assigned(value) if is_null(unit, *value)));
+    match writes[..] {
+        [Write::Assigned(value)] => Some(value),
+        _ => None,
+    }
+}
+
+/// What an earlier statement of the same block stored in it, if nothing can have changed it since.
+fn last_block<'t>(unit: &Unit<'t>, pointer: Node<'t>) -> Option<Node<'t>> {
+    let statement = above(pointer)
+        .find(|outer| outer.kind().ends_with("_statement") || outer.kind() == "declaration")?;
+    let block = statement
+        .parent()
+        .filter(|block| block.kind() == "compound_statement" && !is_loop(statement))?;
+    let value = Stable::new(unit, pointer);
+    let is_kept = |code| within(code).all(|node| contains(node, pointer) || value.is_kept_by(node));
+    let mut earlier = parts(block).into_iter().rev().skip_while(|&later| later != statement);
+    let stored = *parts(
+        earlier
+            .find(|&code| !is_kept(code))
+            .filter(|code| code.kind() == "expression_statement")?,
+    )
+    .first()?;
+    let is_it = operator(stored) == "="
+        && unit.syntax.is_same(stored.child_by_field_name("left")?, pointer);
+    stored.child_by_field_name("right").filter(|_| is_it && !contains(stored, pointer))
 }

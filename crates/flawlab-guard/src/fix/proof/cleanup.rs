@@ -10,7 +10,7 @@ use crate::fix::code::readable::has_no_jumps;
 use crate::fix::code::types::Type;
 use crate::fix::code::variables::Variable;
 use crate::fix::refusal::Refusal;
-use crate::syntax::{above, bare, is_loop, operator, parts, within};
+use crate::syntax::{bare, operator, parts, reached_before, within};
 
 /// What to release, the newest first, if `failed` makes its function return before `statement`.
 /// It fails if the function may have begun anything else by then, such as taking a lock.
@@ -21,9 +21,8 @@ pub(in crate::fix) fn held_before<'t>(
     failed: &Assignment<'t>,
 ) -> Result<Vec<Ownership<'t>>, Refusal> {
     has_no_jumps(function)?;
-    // In a loop, code further down can have run already.
-    let outermost_loop = above(statement).filter(|&outer| is_loop(outer)).last();
-    let reached = outermost_loop.map_or(statement.start_byte(), |outer| outer.end_byte());
+    let reached = reached_before(statement, statement.start_byte());
+    let is_in_loop = reached > statement.start_byte();
 
     let (mut acquired, mut held) = (Vec::new(), Vec::new());
     for stored in Assignment::all_in(unit, function) {
@@ -37,7 +36,7 @@ pub(in crate::fix) fn held_before<'t>(
         }
         acquired.extend(variable);
         if stored.call.node.start_byte() >= reached
-            || is_failed && (variable.is_some() || outermost_loop.is_none())
+            || is_failed && (variable.is_some() || !is_in_loop)
         {
             continue;
         }

@@ -4,10 +4,11 @@
 use tree_sitter::Node;
 
 use super::ownership::Ownership;
+use crate::Language;
 use crate::fix::code::Unit;
 use crate::fix::code::acquisitions::Resource;
 use crate::fix::refusal::Refusal;
-use crate::syntax::{above, is_loop, user_of};
+use crate::syntax::{reached_before, user_of};
 
 /// With these in a program, a descriptor can matter just by being open.
 #[rustfmt::skip]
@@ -30,8 +31,7 @@ pub(in crate::fix) fn is_unnoticed<'t>(
         Resource::Stream { is_read_only } | Resource::Descriptor { is_read_only } => is_read_only,
         Resource::SharedStream => return Err(Refusal::ClosingHasEffects),
     };
-    // In a loop, code further down can have run already.
-    let reached = above(exit).filter(|&outer| is_loop(outer)).last().unwrap_or(exit).end_byte();
+    let reached = reached_before(exit, exit.end_byte());
     let calls = Vec::from_iter(
         held.variable
             .uses(unit)
@@ -67,7 +67,7 @@ fn ends_process<'t>(unit: &Unit<'t>, held: &Ownership<'t>, exit: Node<'t>) -> bo
         && (exit.kind() == "return_statement" || exit.parent() == function)
         && !unit.has_exit_handlers()
         && !unit.mentions_any(&THREADS)
-        && unit.language == crate::Language::C
+        && unit.language == Language::C
 }
 
 fn shares_descriptors(unit: &Unit<'_>) -> bool {

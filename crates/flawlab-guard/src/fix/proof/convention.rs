@@ -8,7 +8,7 @@ use tree_sitter::Node;
 use super::handlers::{Ending, Handler, alternatives, reports_error};
 use super::ownership::acquired;
 use crate::fix::code::Unit;
-use crate::fix::code::acquisitions::Resource;
+use crate::fix::code::acquisitions::{Assignment, Resource};
 use crate::fix::code::conditions::{FailureTest, is_null};
 use crate::fix::code::library::PRINTERS;
 use crate::fix::code::numbers::constant;
@@ -78,12 +78,14 @@ impl<'u, 't> Function<'u, 't> {
         within(self.node).filter(|node| node.kind() == "return_statement").flat_map(parts)
     }
 
+    fn returns_pointer(&self) -> bool {
+        Type::declared(self.unit, self.node, self.node.child_by_field_name("declarator"))
+            .is_some_and(|found| found.layers.get(1) == Some(&Layer::Pointer))
+    }
+
     fn value(&self, returned: Node<'t>) -> Value<'t> {
         let (unit, node) = (self.unit, unbracketed(returned));
-        let returns_pointer =
-            Type::declared(unit, self.node, self.node.child_by_field_name("declarator"))
-                .is_some_and(|found| found.layers.get(1) == Some(&Layer::Pointer));
-        if is_null(unit, node) && (returns_pointer || unit.text(bare(node)) != "0") {
+        if is_null(unit, node) && (self.returns_pointer() || unit.text(bare(node)) != "0") {
             return Value::Null;
         }
         if within(node).any(|part| Variable::at(unit, part).is_some()) {
@@ -102,18 +104,42 @@ impl<'u, 't> Function<'u, 't> {
     /// `None` unless the file is a program, and the function has no better way.
     fn exit_status(&self) -> Option<&'t str> {
         let unit = self.unit;
-        let main = unit.main().filter(|_| !unit.has_exit_handlers())?;
+        // What a header declares may also be built into a library.
+        let is_public =
+            unit.syntax.declared_name(self.node).is_none_or(|name| unit.is_in_headers(name));
+        let main = unit
+            .main()
+            .filter(|&main| !unit.has_exit_handlers() && (self.node == main || !is_public))?;
         if let Some(status) = self.status_of_handlers() {
             return Some(status);
         }
         // A constant among several returns may be its way to fail, or a verdict.
         let may_report_failure = self.returns().count() > 1
             && self.returns().any(|returned| self.value(returned) != Value::Computed);
-        if self.node != main && may_report_failure {
+        if self.node != main && (may_report_failure || self.is_tested_for_null()) {
             return None;
         }
         let main = Self::new(unit, main);
         main.status_of_handlers().or_else(|| main.fails_with_nonzero().then_some("EXIT_FAILURE"))
+    }
+
+    /// Whether a caller expects it to return NULL when it fails.
+    fn is_tested_for_null(&self) -> bool {
+        let (unit, name) = (self.unit, self.unit.syntax.declared_name(self.node));
+        let is_tested = |caller: Node<'t>| {
+            let mut stored = Assignment::all_in(unit, caller);
+            stored.retain(|stored| Some(stored.call.name) == name);
+            let branches = within(caller).filter(|node| node.kind() == "if_statement");
+            let terms = branches
+                .filter_map(|node| node.child_by_field_name("condition"))
+                .flat_map(alternatives);
+            terms.filter_map(|term| FailureTest::of_pointer(unit, term)).any(|test| {
+                unit.syntax.call(test.subject).is_some_and(|call| Some(call.name) == name)
+                    || stored.iter().any(|stored| unit.syntax.is_same(stored.target, test.subject))
+            })
+        };
+        self.returns_pointer()
+            && unit.functions().filter(|&caller| caller != self.node).any(is_tested)
     }
 
     /// The status that its first handler ends the program with, other than 0.
@@ -169,8 +195,9 @@ impl<'u, 't> Function<'u, 't> {
         let (spelt, value) = (unit.text(unbracketed(*values.first()?)), self.value(values[0]));
         let reports = models.iter().any(|handler| reports_error(unit, handler.branch));
         // A missing file is often no failure at all, unless it is reported as one.
-        let is_failure =
-            value.is_negative() || reports || models.iter().any(|handler| handler.is_for_memory);
+        let is_failure = value.is_negative()
+            || reports && value == Value::Null
+            || models.iter().any(|handler| handler.is_for_memory);
         // A name such as `ERROR_MEMORY` fits only its own kind of failure.
         let is_general =
             value == Value::Null || !spelt.contains(char::is_alphabetic) || spelt == "false";

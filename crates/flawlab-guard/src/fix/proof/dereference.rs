@@ -4,16 +4,17 @@
 use tree_sitter::Node;
 
 use super::DEEPEST_CALL;
+use super::stable::Stable;
 use crate::fix::code::Unit;
 use crate::fix::code::acquisitions::Resource;
+use crate::fix::code::bounds::Bounds;
 use crate::fix::code::conditions::is_endless;
 use crate::fix::code::library::Role;
-use crate::fix::code::numbers::{constant, is_positive, least};
+use crate::fix::code::numbers::constant;
 use crate::fix::code::types::Type;
-use crate::fix::code::variables::{Variable, Write, parameters};
+use crate::fix::code::variables::{Variable, parameters};
 use crate::syntax::{
-    Call, above, bare, contains, declarators, is_field, is_loop, operator, parts, unbracketed,
-    user_of, within,
+    Call, above, contains, declarators, is_field, is_loop, operator, parts, user_of, within,
 };
 
 pub(in crate::fix) enum Certainty {
@@ -22,13 +23,11 @@ pub(in crate::fix) enum Certainty {
     If(String),
 }
 
-/// An expression whose value must stay the same from the check to the dereference.
+/// A pointer that is followed from a check to its dereference, or the limit of a loop on the way.
 #[derive(Clone, Copy)]
 pub(in crate::fix) struct Watched<'u, 't> {
     unit: &'u Unit<'t>,
-    expression: Node<'t>,
-    /// It is a variable that only code which names it can change.
-    is_private: bool,
+    value: Stable<'u, 't>,
     /// Its allocation may be of 0 bytes, for which NULL is no failure.
     may_be_empty: bool,
     depth: u32,
@@ -54,14 +53,14 @@ impl<'u, 't> Watched<'u, 't> {
             "realloc" | "aligned_alloc" => source.arguments.get(1..),
             _ => None,
         };
-        let may_be_empty =
-            !sizes.is_some_and(|sizes| sizes.iter().all(|&size| is_positive(unit, size)));
+        let may_be_empty = !sizes.is_some_and(|sizes| {
+            sizes.iter().all(|&size| Bounds::in_program(unit).is_positive(size))
+        });
         Self { may_be_empty, ..Self::new(unit, pointer, 0) }
     }
 
     fn new(unit: &'u Unit<'t>, expression: Node<'t>, depth: u32) -> Self {
-        let is_private = Variable::at(unit, expression).is_some_and(|found| found.is_private(unit));
-        Self { unit, expression, is_private, may_be_empty: true, depth }
+        Self { unit, value: Stable::new(unit, expression), may_be_empty: true, depth }
     }
 
     /// How sure it is that these statements, run from the first, dereference the pointer.
@@ -111,7 +110,8 @@ impl<'u, 't> Watched<'u, 't> {
                 let is_entered = || {
                     is_endless(self.unit, statement)
                         || self.counting(statement).is_some_and(|counting| {
-                            least(self.unit, counting.limit)
+                            Bounds::in_program(self.unit)
+                                .least(counting.limit)
                                 .is_some_and(|least| least > counting.threshold)
                         })
                 };
@@ -169,7 +169,8 @@ impl<'u, 't> Watched<'u, 't> {
             ("call_expression", _) if !self.is_function(node) => return None,
             _ => parts(node),
         };
-        if node.kind() == self.expression.kind() && self.unit.syntax.is_same(node, self.expression)
+        if node.kind() == self.value.expression.kind()
+            && self.unit.syntax.is_same(node, self.value.expression)
         {
             return self.needs_valid(node).then_some(node);
         }
@@ -226,7 +227,7 @@ impl<'u, 't> Watched<'u, 't> {
         let has_length = || {
             let mut arguments = call.arguments.iter().enumerate();
             arguments.all(|(at, &length)| {
-                signature.role(at) != Role::Length || is_positive(unit, length)
+                signature.role(at) != Role::Length || Bounds::in_program(unit).is_positive(length)
             })
         };
         match signature.role(place) {
@@ -258,43 +259,19 @@ impl<'u, 't> Watched<'u, 't> {
                 .find(|&outer| is_target(outer))
                 .is_some_and(|target| contains(statement, target))
         };
-        let is_in_expression =
-            |name: &str| flawlab_code::tokens(unit.text(self.expression)).any(|word| word == name);
-        match node.kind() {
-            "return_statement" | "goto_statement" | "labeled_statement" => false,
+        let goes_on = match node.kind() {
+            "return_statement" | "goto_statement" => false,
             "break_statement" => {
                 stays_inside(&|outer| is_loop(outer) || outer.kind() == "switch_statement")
             }
             "continue_statement" => stays_inside(&is_loop),
-            _ if is_loop(node) => !is_endless(unit, node),
-            "identifier" if is_in_expression(unit.text(node)) => {
-                let is_declared = Variable::at(unit, node)
-                    .is_some_and(|found| declarators(found.declarator).last() == Some(node));
-                !is_declared && Write::at(unit, node).is_none()
-            }
-            "call_expression" => {
-                unit.syntax.call(node).is_some_and(|call| match unit.signature(&call) {
-                    Some(signature) => self.is_private || !signature.writes_memory,
-                    None => self.is_private && is_sure_to_return(unit, &call, self.depth),
-                })
-            }
-            "assignment_expression" | "update_expression" if !self.is_private => {
-                let Some(changed) = parts(node).first().map(|&first| bare(first)) else {
-                    return false;
-                };
-                match unit.syntax.field(changed, "field") {
-                    Some(member) => {
-                        !is_in_expression(member)
-                            && !unit.mentions_any(&["union"])
-                            && Type::of(unit, changed)
-                                .is_some_and(|found| found.is_number() || found.is_pointer())
-                    }
-                    None => Variable::at(unit, unbracketed(changed))
-                        .is_some_and(|found| found.is_private(unit)),
-                }
-            }
-            _ => true,
-        }
+            "call_expression" => unit
+                .syntax
+                .call(node)
+                .is_some_and(|call| is_sure_to_return(unit, &call, self.depth)),
+            _ => !(is_loop(node) && is_endless(unit, node)),
+        };
+        goes_on && self.value.is_kept_by(node)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::fix::code::conditions::is_null;
 use crate::fix::code::library::Role;
 use crate::fix::code::types::Type;
 use crate::fix::code::variables::{Variable, Write, parameters};
-use crate::syntax::{Call, is_field, operator, user_of};
+use crate::syntax::{Call, contains, is_field, operator, user_of};
 
 pub(super) struct Escapes<'t> {
     /// The other local variables that may point into the resource.
@@ -187,7 +187,7 @@ impl<'t> Search<'_, 't> {
                 let inner = Escapes::of(self.unit, entry, Resource::Memory, self.depth);
                 let scope = self.holders[0].declaration.parent();
                 inner.is_some_and(|inner| inner.places.is_empty() && inner.aliases.is_empty())
-                    && scope.is_some_and(|scope| crate::syntax::contains(scope, entry.declaration))
+                    && scope.is_some_and(|scope| contains(scope, entry.declaration))
             });
         if is_harmless { Step::Ends } else { Step::Escapes }
     }

@@ -3,11 +3,13 @@
 pub(super) mod capacity;
 pub(super) mod cleanup;
 pub(super) mod closing;
+pub(super) mod contents;
 pub(super) mod convention;
 pub(super) mod dereference;
 mod escapes;
 mod handlers;
 pub(super) mod ownership;
+mod stable;
 
 /// How many calls deep a proof follows the file's other functions.
 const DEEPEST_CALL: u32 = 3;

@@ -110,6 +110,10 @@ impl<'t> Ownership<'t> {
         let function = variable.function.filter(|_| has_fit_type && !variable.is_parameter());
         let function = function.ok_or(Refusal::NotOwned)?;
         has_no_jumps(function)?;
+        // A `case` can be entered past the declaration.
+        if variable.declaration.parent().is_some_and(|scope| scope.kind() == "case_statement") {
+            return Err(Refusal::UnknownShape);
+        }
         let escapes = Escapes::of(unit, variable, resource, depth).ok_or(Refusal::NotOwned)?;
         let aliases = escapes.aliases.clone();
         let found =

@@ -65,6 +65,12 @@ impl<'u, 't> Site<'u, 't> {
         around.max_by_key(Node::start_byte).filter(|_| finding.file.is_none())
     }
 
+    pub(super) fn around(unit: &'u Unit<'t>, finding: &Finding) -> Result<Self, Refusal> {
+        // The parser finds no function where it cannot follow the code at all.
+        let unparsed = || Refusal::Unreadable("a macro or an extension".to_owned());
+        Self::of(unit, Self::function_of(unit, finding).ok_or_else(unparsed)?)
+    }
+
     pub(super) fn of(unit: &'u Unit<'t>, function: Node<'t>) -> Result<Self, Refusal> {
         unit.readable(function)?;
         Ok(Self { unit, function, style: Style::of(unit, function) })

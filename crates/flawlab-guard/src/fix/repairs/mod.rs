@@ -49,8 +49,7 @@ impl Repair {
         unit: &Unit<'t>,
         finding: &Finding,
     ) -> Result<Vec<Edit>, Refusal> {
-        let site =
-            || Site::of(unit, Site::function_of(unit, finding).ok_or(Refusal::UnknownShape)?);
+        let site = || Site::around(unit, finding);
         match self {
             Self::NullCheck => null_checks::edits(unit, finding),
             Self::ScanfWidth => input::bounded_scanf(&site()?, finding).map(|edit| vec![edit]),

@@ -114,7 +114,8 @@ fn places<'t>(
         for (at, &statement) in statements.iter().enumerate() {
             let is_candidate = statement.start_byte() >= start.end_byte()
                 && (is_elsewhere || first_line(statement) <= finding.line)
-                && is_same_pointer(statement);
+                && is_same_pointer(statement)
+                && unfinished_check(unit, statement, stored.target).is_none();
             let Some(certainty) =
                 is_candidate.then(|| watched.certainty(&statements[at..])).flatten()
             else {

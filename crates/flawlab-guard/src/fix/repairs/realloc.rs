@@ -6,8 +6,8 @@ use super::edit::{Draft, Edit, Site};
 use crate::analyzers::subject;
 use crate::fix::code::Unit;
 use crate::fix::code::acquisitions::{Assignment, Resource};
+use crate::fix::code::bounds::Bounds;
 use crate::fix::code::conditions::FailureTest;
-use crate::fix::code::numbers::is_positive;
 use crate::fix::code::variables::Variable;
 use crate::fix::proof::ownership::Ownership;
 use crate::fix::refusal::Refusal;
@@ -52,9 +52,6 @@ pub(super) fn edit(site: &Site<'_, '_>, finding: &Finding) -> Result<Edit, Refus
     if !held.before(statement).is_owned() || !held.aliases.is_empty() {
         return Err(Refusal::NotOwned);
     }
-    if !is_positive(unit, stored.call.arguments[1]) {
-        return Err(Refusal::SizeMayBeZero);
-    }
 
     let (name, resized) = (variable.name, unit.fresh_name("resized", Some(*function)));
     let (text, call) = (unit.syntax.text, stored.call.node);
@@ -62,11 +59,21 @@ pub(super) fn edit(site: &Site<'_, '_>, finding: &Finding) -> Result<Edit, Refus
         &text[statement.start_byte()..call.start_byte()],
         &text[call.end_byte()..statement.end_byte()],
     );
-    let code = format!(
-        "void *{resized} = {};\nif ({}) {{\n\tfree({name});\n}}\n{before}{resized}{after}",
-        unit.text(call),
-        style.is_null(&resized)
-    );
+    let (size, has_failed) = (stored.call.arguments[1], style.is_null(&resized));
+    // With a size of 0, `realloc` may free the block itself and also return NULL.
+    let (resizing, has_failed) = if Bounds::strict(unit).is_positive(size) {
+        (format!("void *{resized} = {};", unit.text(call)), has_failed)
+    } else {
+        let (bytes, start) = (
+            unit.fresh_name("new_size", Some(*function)),
+            &text[call.start_byte()..size.start_byte()],
+        );
+        let resizing =
+            format!("size_t {bytes} = {};\nvoid *{resized} = {start}{bytes});", unit.text(size));
+        (resizing, format!("{has_failed} && {bytes} != 0"))
+    };
+    let code =
+        format!("{resizing}\nif ({has_failed}) {{\n\tfree({name});\n}}\n{before}{resized}{after}");
     site.finish(Draft {
         title: format!("Do not lose `{name}` if realloc fails"),
         changes: vec![style.replace_with_block(unit.syntax, statement, &code)],

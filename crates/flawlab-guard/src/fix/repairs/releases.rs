@@ -13,6 +13,7 @@ use crate::fix::code::numbers::constant;
 use crate::fix::code::types::{Layer, Type};
 use crate::fix::code::variables::Variable;
 use crate::fix::proof::closing::is_unnoticed;
+use crate::fix::proof::contents::holds_no_blocks;
 use crate::fix::proof::ownership::{Ownership, State, acquired};
 use crate::fix::refusal::Refusal;
 use crate::syntax::{contains, first_line, last_line, parts, spans_line, within};
@@ -89,6 +90,7 @@ fn release_at<'t>(
         return Err(Refusal::NotOwned);
     }
     is_unnoticed(unit, held, exit)?;
+    holds_no_blocks(unit, held, exit)?;
     if unit.syntax.mentions(*function, "errno") && Some(*function) != unit.main() {
         return Err(Refusal::ChangesErrno);
     }
@@ -129,7 +131,11 @@ fn is_independent<'t>(unit: &Unit<'t>, held: &Ownership<'t>, value: Node<'t>) ->
     is_null(unit, value)
         || within(value).all(|node| match node.kind() {
             "identifier" => is_other_value(node),
-            "call_expression" | "assignment_expression" => false,
+            "call_expression"
+            | "assignment_expression"
+            | "field_expression"
+            | "pointer_expression"
+            | "subscript_expression" => false,
             _ => true,
         })
 }
