@@ -7,6 +7,8 @@ pub(super) enum Refusal {
     UnknownShape,
     #[error("the function uses {0}, whose effect is not known here")]
     Unreadable(String),
+    #[error("the function is too long, or nested too deeply")]
+    TooLarge,
     #[error("`{0}` may not be the C library's here")]
     Redefined(&'static str),
     #[error("no `#include` shows where a header can be added")]

@@ -170,6 +170,8 @@ fn memory_that_anything_else_can_reach_is_not_freed() {
         "char *p;\nvoid f(void) {\n p = malloc(4);\n@}",
         "void f(char *p) {\n p = malloc(4);\n@}",
         "void f(void) {\n const char *p = strdup(\"a\");\n@}",
+"typedef char text;\nvoid f(void) {\n const text *p = strdup(\"a\");\n@}",
+"void f(void) {\n char *p;\n assert((p = malloc(4)) != NULL);\n@}",
         "struct s { char name[8]; }; char *kept;\nvoid f(void) {\n struct s *p = malloc(8);\n kept = p->name;\n@}",
         "int f(void) {\n char *q;\n { char *p = calloc(4, 1);\n q = p;\n @}\n return *q;\n}",
         "int f(char *s) {\n char *p = s;\n p = realloc(p, 9);\n if (p) *p = 0;\n @return 0;\n}",
@@ -406,6 +408,7 @@ fn a_check_fires_only_where_null_would_have_been_dereferenced() {
         [
             "@memset(p, 0, n);",
             "@snprintf(p, n, \"a\");",
+            "@fgets(p, n, stdin);",
             "@printf(\"%s\", p);",
             "@n = read(0, p, 4);",
             "@n = sizeof *p;",
@@ -569,4 +572,10 @@ fn a_width_needs_a_size_that_every_build_has() {
 fn the_reader_that_replaces_gets_hides_no_name_and_draws_no_warning() {
     let code = "int line, size;\nint f(void) {\n    char p[8];\n    @return gets(p) != NULL;\n}";
     edited(OVERRUN, code, "read_bounded_line(char *line2, size_t size2)");
+}
+
+#[test]
+fn a_function_past_the_limits_is_refused() {
+    let deep = format!("{}n++;{}", "{".repeat(5000), "}".repeat(5000));
+    refused(LEAK, "too long", [leaking(&deep), leaking(&"n++;".repeat(5000))]);
 }

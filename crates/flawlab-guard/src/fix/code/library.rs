@@ -44,7 +44,7 @@ const READERS: &[(&str, &str)] = &[
 const WRITERS: &[(&str, &str)] = &[
     ("strcpy strcat", "Pp"), ("strncpy memcpy memmove", "Nnl"), ("strncat", "Pnl"),
     ("memset", "N-l"), ("bzero", "nl"), ("sprintf", "ppo"), ("snprintf", "nlpo"),
-    ("scanf sscanf", "p"), ("fscanf", "sp"), ("gets", "P"), ("fgets", "P-s"), ("fread", "nlls"),
+    ("scanf sscanf", "p"), ("fscanf", "sp"), ("gets", "P"), ("fgets", "Nls"), ("fread", "nlls"),
     ("read recv recvfrom fstat", "do"), ("stat time gettimeofday strftime", "o"),
     ("getline", "--s"), ("strtok strtok_r strsep localtime", "-"),
 ];

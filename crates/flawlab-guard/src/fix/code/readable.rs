@@ -13,6 +13,8 @@ use crate::syntax::{above, declarators, parts, within};
 
 /// The proofs recurse over the tree, so a deeper one is refused.
 const DEEPEST_TREE: usize = 120;
+/// About a thousand lines. Some proofs take time that grows with the square of this.
+const MOST_NODES: usize = 20_000;
 /// The kinds of node that the proofs understand. Attributes, `asm`, directives, references,
 /// lambdas, templates and exceptions are not among them.
 const UNDERSTOOD: &str = "comment compound_statement expression_statement if_statement \
@@ -73,8 +75,8 @@ pub(super) fn check<'t>(unit: &Unit<'t>, function: Node<'t>) -> Result<(), Refus
     if declarator.has_error() || body.has_error() {
         return refuse("a macro or an extension");
     }
-    if is_deeper(body, DEEPEST_TREE) {
-        return refuse("very deep nesting");
+    if body.descendant_count() > MOST_NODES || is_deeper(body, DEEPEST_TREE) {
+        return Err(Refusal::TooLarge);
     }
     let locals =
         HashSet::from_iter(Variable::all_in(unit, function).iter().map(|local| local.name));

@@ -1,6 +1,6 @@
 //! One file, with an index of what it defines.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
 use tree_sitter::Node;
@@ -27,6 +27,7 @@ pub(in crate::fix) struct Unit<'t> {
     pub(super) enumerators: HashMap<&'t str, Vec<Node<'t>>>,
     /// What [`Self::readable`] has said so far, by the id of the function's node.
     readable: RefCell<HashMap<usize, Result<(), Refusal>>>,
+    main: OnceCell<Option<Node<'t>>>,
 }
 
 /// Whether it stands inside an `#if`.
@@ -82,6 +83,7 @@ impl<'t> Unit<'t> {
             tags,
             enumerators,
             readable: RefCell::default(),
+            main: OnceCell::new(),
         }
     }
 
@@ -161,9 +163,21 @@ impl<'t> Unit<'t> {
         only(&self.functions, call.name).filter(|&found| is_plain && self.readable(found).is_ok())
     }
 
+    /// Whether `node` is a call to what is known to be a function. Anything else may be a macro, which
+    /// need not evaluate its arguments and can change them, or may take references.
+    pub(in crate::fix) fn calls_function(&self, node: Node<'t>) -> bool {
+        self.syntax
+            .call(node)
+            .is_some_and(|call| self.signature(&call).is_some() || self.callee(&call).is_some())
+    }
+
     /// The file's `main`, if every build has it and nothing else calls it. Only such a file is known
     /// to be a program, and not part of a library.
     pub(in crate::fix) fn main(&self) -> Option<Node<'t>> {
+        *self.main.get_or_init(|| self.find_main())
+    }
+
+    fn find_main(&self) -> Option<Node<'t>> {
         let main = only(&self.functions, "main")?;
         let is_alone = !self.is_macro("main")
             && !self.mentions_any(&["weak", "__weak__"])

@@ -171,13 +171,8 @@ impl<'t> Write<'t> {
             ("pointer_expression", "&") => {
                 Some(if is_only_lent(unit, user) { Self::ByCall } else { Self::AddressTaken })
             }
-            ("argument_list", _) => {
-                let call = user.parent().and_then(|node| unit.syntax.call(node));
-                let takes_values = call.is_some_and(|call| {
-                    unit.signature(&call).is_some() || unit.callee(&call).is_some()
-                });
-                (!takes_values).then_some(Self::ByCall)
-            }
+            ("argument_list", _) => (!user.parent().is_some_and(|call| unit.calls_function(call)))
+                .then_some(Self::ByCall),
             _ => None,
         }
     }

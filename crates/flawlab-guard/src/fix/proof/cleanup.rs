@@ -61,8 +61,9 @@ pub(in crate::fix) fn held_before<'t>(
         match unit.call_to(&RELEASERS, node) {
             // A function that releases what it was given has to do so on every path.
             Some(release) => release.arguments.iter().all(|&argument| {
-                is_local_place(unit, argument, &acquired) && !is_parameter(unit, argument)
-                    || is_acquired(argument)
+                is_acquired(argument)
+                    || bare(argument).kind() != "identifier"
+                        && is_local_place(unit, argument, &acquired)
             }),
             None if !is_reached => true,
             None => match node.kind() {
@@ -77,10 +78,6 @@ pub(in crate::fix) fn held_before<'t>(
         }
     };
     within(function).all(leaves_no_duty).then_some(held).ok_or(Refusal::SkipsCleanup)
-}
-
-fn is_parameter<'t>(unit: &Unit<'t>, expression: Node<'t>) -> bool {
-    Variable::at(unit, bare(expression)).is_some_and(|found| found.is_parameter())
 }
 
 /// Whether it is a local variable, a part of one, or a part of a block that one of `acquired` holds.

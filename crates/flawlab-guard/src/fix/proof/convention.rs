@@ -119,6 +119,7 @@ impl<'u, 't> Function<'u, 't> {
         if self.node != main && (may_report_failure || self.is_tested_for_null()) {
             return None;
         }
+        unit.readable(main).ok()?;
         let main = Self::new(unit, main);
         main.status_of_handlers().or_else(|| main.fails_with_nonzero().then_some("EXIT_FAILURE"))
     }

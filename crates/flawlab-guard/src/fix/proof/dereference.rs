@@ -166,7 +166,7 @@ impl<'u, 't> Watched<'u, 't> {
                 parts(node).into_iter().take(1).collect()
             }
             // An unknown callee may be a macro that does not evaluate its arguments.
-            ("call_expression", _) if !self.is_function(node) => return None,
+            ("call_expression", _) if !self.unit.calls_function(node) => return None,
             _ => parts(node),
         };
         if node.kind() == self.value.expression.kind()
@@ -175,12 +175,6 @@ impl<'u, 't> Watched<'u, 't> {
             return self.needs_valid(node).then_some(node);
         }
         evaluated.into_iter().find_map(|part| self.dereference_in(part))
-    }
-
-    fn is_function(&self, call: Node<'t>) -> bool {
-        self.unit.syntax.call(call).is_some_and(|call| {
-            self.unit.signature(&call).is_some() || self.unit.callee(&call).is_some()
-        })
     }
 
     /// `pointer` is the watched one, or a small offset from it.
@@ -231,7 +225,8 @@ impl<'u, 't> Watched<'u, 't> {
             })
         };
         match signature.role(place) {
-            Role::Memory | Role::Stream => true,
+            Role::Memory => true,
+            Role::Stream => has_length() || call.name == "fgets",
             // `snprintf(NULL, 0, …)` is valid, and `memcpy` of 0 bytes works wherever `malloc(0)` is NULL.
             Role::SizedMemory => has_length() || !self.may_be_empty && call.name != "snprintf",
             _ => call.name == "fclose",

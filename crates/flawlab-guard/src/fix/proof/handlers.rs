@@ -65,11 +65,14 @@ impl<'t> Handler<'t> {
 
 /// The terms of `a || b || c`.
 pub(super) fn alternatives(condition: Node<'_>) -> Vec<Node<'_>> {
-    let condition = unbracketed(condition);
-    match operator(condition) {
-        "||" => parts(condition).into_iter().flat_map(alternatives).collect(),
-        _ => vec![condition],
+    let (mut waiting, mut terms) = (vec![condition], Vec::new());
+    while let Some(term) = waiting.pop().map(unbracketed) {
+        match operator(term) {
+            "||" => waiting.extend(parts(term)),
+            _ => terms.push(term),
+        }
     }
+    terms
 }
 
 /// Whether a branch writes to the standard error.

@@ -101,9 +101,9 @@ impl<'t> Ownership<'t> {
     ) -> Result<Self, Refusal> {
         // Releasing through a pointer to `const` would draw a warning.
         let has_fit_type = Type::of_variable(unit, variable).is_some_and(|found| {
-            let is_qualified = found.base.parent().is_some_and(|holder| {
-                parts(holder).iter().any(|part| part.kind() == "type_qualifier")
-            });
+            let is_const = |part: &Node<'_>| part.kind() == "type_qualifier";
+            let is_qualified = variable.is_declared_with(unit, "const")
+                || found.base.parent().is_some_and(|typedef| parts(typedef).iter().any(is_const));
             let is_int = found.is_number() && unit.text(found.base) == "int";
             !is_qualified && if resource.is_descriptor() { is_int } else { found.is_pointer() }
         });
@@ -319,7 +319,7 @@ impl<'t> Walk<'_, 't> {
         }
         match (node.kind(), operator(node)) {
             ("sizeof_expression", _) => state,
-            ("identifier", _) if self.is_variable(node) && self.is_changed_at(node) => {
+            ("identifier", _) if self.is_variable(node) && Write::at(unit, node).is_some() => {
                 State::UNKNOWN
             }
             ("identifier", _) => self.after_use(node, state),
@@ -343,12 +343,17 @@ impl<'t> Walk<'_, 't> {
                 state.replacing(State::OWNED, State::INVALID)
             }
             ("call_expression", _) if unit.call_to(&EXITS, node).is_some() => State::UNREACHED,
-            _ => parts(node).into_iter().fold(state, |state, part| self.expression(part, state)),
+            (kind, _) => {
+                let after =
+                    parts(node).into_iter().fold(state, |state, part| self.expression(part, state));
+                // A macro such as `assert` may leave its arguments out.
+                if kind == "call_expression" && !unit.calls_function(node) {
+                    after | state
+                } else {
+                    after
+                }
+            }
         }
-    }
-
-    fn is_changed_at(&self, name: Node<'t>) -> bool {
-        Write::at(self.unit, name).is_some()
     }
 
     fn after_use(&self, name: Node<'t>, state: State) -> State {

@@ -21,6 +21,9 @@ use crate::fix::proof::ownership::acquired;
 use crate::fix::refusal::Refusal;
 use crate::syntax::{first_line, parts, spans_line, within};
 
+/// How many statements are tried as the place of one check.
+const MOST_PLACES: usize = 100;
+
 /// The call that a finding's pointer came from.
 struct Source<'t> {
     function: Node<'t>,
@@ -108,14 +111,17 @@ fn places<'t>(
                 && node.start_byte() >= start.end_byte()
                 && spans_line(node, finding.line)
     });
+    let mut tried = 0;
     for block in blocks {
         let mut statements = parts(block);
         statements.retain(|&part| Some(part) != block.child_by_field_name("value"));
         for (at, &statement) in statements.iter().enumerate() {
-            let is_candidate = statement.start_byte() >= start.end_byte()
+            let is_candidate = tried < MOST_PLACES
+                && statement.start_byte() >= start.end_byte()
                 && (is_elsewhere || first_line(statement) <= finding.line)
                 && is_same_pointer(statement)
                 && unfinished_check(unit, statement, stored.target).is_none();
+            tried += usize::from(is_candidate);
             let Some(certainty) =
                 is_candidate.then(|| watched.certainty(&statements[at..])).flatten()
             else {
