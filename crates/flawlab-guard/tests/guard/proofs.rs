@@ -330,6 +330,7 @@ fn a_file_is_closed_only_where_nobody_can_tell() {
             opening(descriptor, "mmap(0, 1, PROT_READ, MAP_SHARED, p, 0);"),
             opening(descriptor, "fdopen(p, \"r\");"),
             opening(descriptor, "dup2(p, 0);"),
+            opening(descriptor, "if (p > 2) return read(p, s, 1);"),
             opening(descriptor, "sprintf(s, \"/dev/fd/%d\", p);"),
             opening(reading, "flock(fileno(p), LOCK_EX);"),
             opening(reading, "stdin = p;"),
@@ -341,6 +342,7 @@ fn a_file_is_closed_only_where_nobody_can_tell() {
         [
             opening("open(\"/dev/null\", O_RDWR)", ""),
             opening(descriptor, ""),
+"void f(int holds) {\n int p = open(\"fifo\", O_WRONLY);\n @if (holds) return;\n close(p);\n}".to_owned(),
             opening(descriptor, "read(p, s, 1); system(\"cat <&3\");"),
             opening("socket(1, 1, 0)", "bind(p, (void *) s, 8);"),
             opening("fopen(s, \"w\")", "fputs(s, p);"),
@@ -368,6 +370,11 @@ fn a_failed_realloc_frees_only_a_block_of_its_own_that_still_exists() {
         &resizing("malloc(1)", "strlen(*s) + 1"),
         "{ void *resized = realloc(p, strlen(*s) + 1); if (!resized) { free(p); } p = resized; }",
     );
+    edited(
+        LEAK,
+        "char *f(size_t n) {\n    size_t room = 1;\n    char *p = malloc(1);\n    while (room < n) room *= 2;\n    @p = realloc(p, room * 8);\n    return p;\n}",
+        "&& new_size != 0",
+    );
     for size in ["n", "n + 1", "strlen(*s)"] {
         edited(LEAK, &resizing("malloc(1)", size), "if (!resized && new_size != 0) { free(p); }");
     }
@@ -392,7 +399,7 @@ fn a_check_fires_only_where_null_would_have_been_dereferenced() {
         &using("@p[i] = 0;"),
         "malloc(n); if (p == NULL) { perror(\"malloc\"); exit(EXIT_FAILURE); } p[i]",
     );
-    edited(NULL, &using("for (i = 0; i < n; i++)\n        @p[i] = 0;"), "if (p == NULL && n > 0)");
+    edited(NULL, &using("for (i = 0; i < n; i++)\n        @p[i] = 0;"), "if (n > 0 && p == NULL)");
     edited(NULL, &using("if (n == i) return 0;\n    @*p = 0;"), "return 0; if (p == NULL)");
     edited(NULL, &using("if (n > i) {\n        @*p = 0;\n    }"), "if (n > i) { if (p == NULL)");
     edited(
@@ -487,7 +494,11 @@ fn a_value_that_can_mean_yes_is_never_returned_for_a_failure() {
         handling("int", "goto out;", "", "out: return 0;"),
         handling("int", "{ unlock(); return -1; }", "", "return 0;"),
         handling("int", "die();", "", "return 0;"),
-        missing_list.to_owned(),
+        handling("int", "return 0;", "", "return 1;").replace("(!q)", "(!q || !n)"),
+"int f(void) {\n char *p = getenv(\"A\");\n if (!p) return 0;\n p = strdup(p);\n @*p = 0;\n return 1;\n}".to_owned(),
+format!("static char *load(void) {{ if (access(\"a\", 0)) return NULL; return malloc(4); }}\n{}",
+ handling("int", "return 0;", "", "return 1;").replacen("malloc(4)", "load()", 1)),
+missing_list.to_owned(),
         reason.to_owned(),
     ];
     refused(

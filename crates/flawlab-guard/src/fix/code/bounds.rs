@@ -12,20 +12,21 @@ use crate::syntax::{Call, above, operator, parts, unbracketed};
 #[derive(Clone, Copy)]
 pub(in crate::fix) struct Bounds<'u, 't> {
     unit: &'u Unit<'t>,
-    /// Whether the functions of a program are taken to have no callers in other files.
-    trusts_program: bool,
+    is_strict: bool,
     steps: u32,
 }
 
 impl<'u, 't> Bounds<'u, 't> {
     /// Nothing is known of a parameter, unless its function is `static`: even `n + 1` can be 0.
+    /// Nor of a size that is doubled, which can wrap to 0.
     pub(in crate::fix) fn strict(unit: &'u Unit<'t>) -> Self {
-        Self { unit, trusts_program: false, steps: MOST_STEPS }
+        Self { unit, is_strict: true, steps: MOST_STEPS }
     }
 
-    /// A parameter of a function that no header declares is also bounded by its program's calls.
+    /// For where a wrong bound would do little harm. A parameter of a function that no header
+    /// declares is also bounded by its program's calls, and doubling is taken not to wrap.
     pub(in crate::fix) fn in_program(unit: &'u Unit<'t>) -> Self {
-        Self { trusts_program: true, ..Self::strict(unit) }
+        Self { is_strict: false, ..Self::strict(unit) }
     }
 
     pub(in crate::fix) fn is_positive(self, expression: Node<'t>) -> bool {
@@ -86,7 +87,9 @@ impl<'u, 't> Bounds<'u, 't> {
         match (operator(change), &parts(change)[..]) {
             ("++", &[operand]) => is_variable(operand),
             ("+" | "+=", &[left, right]) => is_variable(left) && self.least(right).is_some(),
-            ("*" | "*=", &[left, right]) => is_variable(left) && self.is_positive(right),
+            ("*" | "*=", &[left, right]) => {
+                !self.is_strict && is_variable(left) && self.is_positive(right)
+            }
             _ => false,
         }
     }
@@ -96,7 +99,7 @@ impl<'u, 't> Bounds<'u, 't> {
         let (unit, function) = (self.unit, parameter.function?);
         let name = unit.syntax.declared_name(function)?;
         let is_static = parts(function).iter().any(|&part| unit.text(part) == "static");
-        let is_internal = is_static || self.trusts_program && unit.main().is_some();
+        let is_internal = is_static || !self.is_strict && unit.main().is_some();
         let place =
             parameters(function).iter().position(|&other| other == parameter.declaration)?;
         let calls =

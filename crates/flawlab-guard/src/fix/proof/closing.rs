@@ -3,6 +3,7 @@
 
 use tree_sitter::Node;
 
+use super::handlers::Handler;
 use super::ownership::Ownership;
 use crate::Language;
 use crate::fix::code::Unit;
@@ -53,8 +54,17 @@ pub(in crate::fix) fn is_unnoticed<'t>(
             || !is_used
             || opened.filter(|&other| is_writer(other)).count() == 1
     } else {
-        // A file that is neither used nor closed later on is open for the sake of being open.
-        let is_temporary = if is_used { is_read_only } else { is_closed_later };
+        // A file that is not used may be open for the sake of being open, unless a failure came between.
+        let has_failed = || {
+            let mut handlers = held
+                .variable
+                .function
+                .into_iter()
+                .flat_map(|function| Handler::all_in(unit, function));
+            handlers.any(|handler| handler.handles(exit))
+        };
+        let is_temporary =
+            if is_used { is_read_only } else { is_closed_later && (is_read_only || has_failed()) };
         is_temporary && !shares_descriptors(unit)
     };
     is_unnoticed.then_some(()).ok_or(Refusal::ClosingHasEffects)

@@ -15,9 +15,7 @@ use crate::fix::code::numbers::constant;
 use crate::fix::code::types::{Layer, Type};
 use crate::fix::code::variables::{Variable, Write};
 use crate::fix::refusal::Refusal;
-use crate::syntax::{
-    above, bare, contains, is_field, operator, parts, unbracketed, user_of, within,
-};
+use crate::syntax::{above, bare, is_field, operator, parts, unbracketed, user_of, within};
 
 pub(in crate::fix) enum Convention<'t> {
     /// End the program with this status. The null pointer would have ended it too.
@@ -218,7 +216,7 @@ impl<'u, 't> Function<'u, 't> {
             Value::Computed if failure == Value::Null => self.is_new_block(returned),
             Value::Computed => failure.is_negative() && !self.may_be_set_to(returned, failure),
             value if value != failure => true,
-            _ if self.handlers.iter().any(|handler| contains(handler.branch, returned)) => true,
+            _ if self.handlers.iter().any(|handler| handler.handles(returned)) => true,
             _ => guard(returned).is_some_and(|(condition, branch)| {
                 let lacks_argument = |term| {
                     FailureTest::of_pointer(unit, term).is_some_and(|test| {

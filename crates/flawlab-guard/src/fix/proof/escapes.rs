@@ -8,7 +8,7 @@ use super::DEEPEST_CALL;
 use crate::Language;
 use crate::fix::code::Unit;
 use crate::fix::code::acquisitions::Resource;
-use crate::fix::code::conditions::is_null;
+use crate::fix::code::conditions::{FailureTest, is_null};
 use crate::fix::code::library::Role;
 use crate::fix::code::types::Type;
 use crate::fix::code::variables::{Variable, Write, parameters};
@@ -82,6 +82,10 @@ impl<'t> Search<'_, 't> {
             (self.resource == Resource::Memory, |field| is_field(value, user, field));
         let is_pointer = |node| Type::of(unit, node).is_some_and(|found| found.is_pointer());
         Some(match (user.kind(), operator(user)) {
+            // In `fd <= 2`, the descriptor's number matters, and it may be meant to stay taken.
+            ("binary_expression", _) if self.resource.is_descriptor() => {
+                FailureTest::of_descriptor(unit, user).map(|_| Step::Ends)?
+            }
             (
                 "expression_statement"
                 | "if_statement"

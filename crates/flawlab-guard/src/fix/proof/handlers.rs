@@ -8,7 +8,7 @@ use crate::fix::code::acquisitions::{Assignment, Resource};
 use crate::fix::code::conditions::FailureTest;
 use crate::fix::code::library::{EXITS, PRINTERS, RELEASERS};
 use crate::fix::code::variables::Variable;
-use crate::syntax::{operator, parts, unbracketed, within};
+use crate::syntax::{contains, operator, parts, unbracketed, within};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Ending<'t> {
@@ -22,45 +22,75 @@ pub(super) enum Ending<'t> {
 pub(super) struct Handler<'t> {
     pub branch: Node<'t>,
     pub is_for_memory: bool,
+    /// False for a condition such as `p == NULL || is_disabled`.
+    pub is_only_for_failures: bool,
     /// `None` if it does more than print, release and leave.
     pub ending: Option<Ending<'t>>,
 }
 
 impl<'t> Handler<'t> {
+    /// Whether `code` runs only after a failure.
+    pub(super) fn handles(&self, code: Node<'_>) -> bool {
+        self.is_only_for_failures && contains(self.branch, code)
+    }
+
     pub(super) fn all_in(unit: &Unit<'t>, function: Node<'t>) -> Vec<Self> {
-        let assignments = Assignment::all_in(unit, function).into_iter();
-        let acquisitions = Vec::from_iter(
-            assignments.filter_map(|stored| Some((stored.target, acquired(unit, &stored.call)?))),
-        );
-        // What a test is about, and whether it is true on failure.
-        let tested = |condition: Node<'t>| {
-            acquisitions.iter().find_map(|&(target, resource)| {
-                let test = match resource.is_descriptor() {
-                    true => FailureTest::of_descriptor(unit, condition)?,
-                    false => FailureTest::of_pointer(unit, condition)?,
-                };
-                unit.syntax
-                    .is_same(test.subject, target)
-                    .then_some((resource, test.is_true_on_failure))
-            })
-        };
+        let mut acquisitions = Assignment::all_in(unit, function);
+        acquisitions.retain(|stored| acquired(unit, &stored.call).is_some());
         let handler = |statement: Node<'t>| {
             let terms = alternatives(statement.child_by_field_name("condition")?);
-            let tests = Vec::from_iter(terms.iter().filter_map(|&term| tested(term)));
-            let branch = match tests[..] {
-                [(_, false)] if terms.len() == 1 => {
-                    *parts(statement.child_by_field_name("alternative")?).first()?
-                }
-                _ if tests.iter().any(|&(_, fails)| fails) => {
-                    statement.child_by_field_name("consequence")?
-                }
-                _ => return None,
+            let tested = |&term: &Node<'t>| {
+                acquisitions.iter().find_map(|stored| {
+                    let test = match stored.resource(unit).is_some_and(Resource::is_descriptor) {
+                        true => FailureTest::of_descriptor(unit, term)?,
+                        false => FailureTest::of_pointer(unit, term)?,
+                    };
+                    (unit.syntax.is_same(test.subject, stored.target)
+                        && is_result_at(unit, stored, statement))
+                    .then_some((stored, test.is_true_on_failure))
+                })
             };
-            let is_for_memory = tests.iter().any(|&(resource, _)| resource == Resource::Memory);
-            Some(Self { branch, is_for_memory, ending: ending(unit, branch) })
+            let tests = Vec::from_iter(terms.iter().filter_map(tested));
+            let failures = tests.iter().filter(|(_, fails)| *fails).count();
+            let branch = match (failures, tests.len(), terms.len()) {
+                (0, 1, 1) => *parts(statement.child_by_field_name("alternative")?).first()?,
+                (0, ..) => return None,
+                _ => statement.child_by_field_name("consequence")?,
+            };
+            // A function of the file's may also give NULL for something that it did not find.
+            let is_for_memory =
+                tests.iter().any(|(stored, _)| stored.resource(unit) == Some(Resource::Memory));
+            let is_only_for_failures = terms.len() == failures.max(1);
+            Some(Self { branch, is_for_memory, is_only_for_failures, ending: ending(unit, branch) })
         };
         within(function).filter(|node| node.kind() == "if_statement").filter_map(handler).collect()
     }
+}
+
+/// Whether the target still holds the call's result when the `if` tests it.
+fn is_result_at<'t>(unit: &Unit<'t>, stored: &Assignment<'t>, test: Node<'t>) -> bool {
+    if test
+        .child_by_field_name("condition")
+        .is_some_and(|condition| contains(condition, stored.call.node))
+    {
+        return true;
+    }
+    let Some(block) = test
+        .parent()
+        .filter(|&block| stored.statement.and_then(|node| node.parent()) == Some(block))
+    else {
+        return false;
+    };
+    let end = test.child_by_field_name("condition").map_or(0, |condition| condition.end_byte());
+    let between = stored.call.node.end_byte()..end;
+    let overwrites = |node: Node<'t>| {
+        between.contains(&node.start_byte())
+            && node.kind() == "assignment_expression"
+            && node
+                .child_by_field_name("left")
+                .is_some_and(|left| unit.syntax.is_same(left, stored.target))
+    };
+    !between.is_empty() && !within(block).any(overwrites)
 }
 
 /// The terms of `a || b || c`.

@@ -203,7 +203,7 @@ fn edit<'t>(
 
     let test = match &place.certainty {
         Certainty::Always => style.is_null(target),
-        Certainty::If(condition) => format!("{} && {condition}", style.is_null(target)),
+        Certainty::If(condition) => format!("{condition} && {}", style.is_null(target)),
     };
     let check = format!("if ({test}) {{\n\t{}\n}}", lines.join("\n\t"));
     let change = match (open_check, place.previous) {
