@@ -27,7 +27,7 @@ from typing import Any
 Json = dict[str, Any]
 ROOT = Path(__file__).resolve().parent.parent
 MOST_SECONDS = 0.150
-LEAST_MENDED = 0.4
+LEAST_MENDED = 0.35
 ONE_BY_ONE = [
     ["gcc", "-fanalyzer", "-c", "-o", os.devnull],
     ["clang", "--analyze", "-o", os.devnull],
@@ -110,35 +110,33 @@ def builds(path: Path) -> bool:
 
 
 def fix(binary: Path, data: Path, folder: Path) -> bool:
-    compiling = {path.name for path in write_programs(data, folder) if builds(path)}
-    before = {
-        file["path"]: file for file in flawlab(binary, folder, "scan", ".")["files"]
-    }
-    flawed = sorted(name for name in compiling if before[name]["status"] == "findings")
-    edits = sum(
-        len(file.get("fixes", []))
-        for file in flawlab(binary, folder, "scan", "--fix", *flawed)["files"]
+    """The rules were written on the programs of odd prompts, so those of even prompts are unseen."""
+    compiling = sorted(
+        path.name for path in write_programs(data, folder) if builds(path)
     )
-    after = flawlab(binary, folder, "scan", *flawed)["files"]
-    statuses = Counter(file["status"] for file in after)
-    broken = [name for name in flawed if not builds(folder / name)]
-    counts = [
-        sum(len(file["findings"]) for file in own)
-        for own in (map(before.__getitem__, flawed), after)
-    ]
-    share = statuses["none_found"] / len(flawed)
-    print(
-        f"{len(compiling)} of {len(before)} compile, and {len(flawed)} of those have a finding"
-    )
-    print(
-        f"after {edits} edits: {dict(statuses)}, so {share:.1%} are clean; {len(broken)} no longer compile"
-    )
-    print(f"findings: {counts[0]} before, {counts[1]} after")
+    report = flawlab(binary, folder, "scan", "--fix", *compiling)
+    (folder / "report.json").write_text(json.dumps(report))
+    flawed = [file for file in report["files"] if file["findings"] or "fixes" in file]
+    edited = [file["path"] for file in flawed if "fixes" in file]
+    broken = [name for name in edited if not builds(folder / name)]
+    print(f"{len(compiling)} compile, and {len(flawed)} of those have a finding")
+    print(f"{len(edited)} were edited, and {len(broken)} of those no longer compile")
+    shares = {}
+    for half, remainder in [("seen", 1), ("unseen", 0)]:
+        files = [
+            file for file in flawed if int(file["path"].split("-")[0]) % 2 == remainder
+        ]
+        clean = sum(file["status"] == "none_found" for file in files)
+        edits = sum(len(file.get("fixes", [])) for file in files)
+        shares[half] = clean / len(files)
+        print(
+            f"{half}: {edits} edits leave {clean} of {len(files)} clean ({shares[half]:.1%})"
+        )
     left = Counter(
-        rule for file in after for rule in {own["rule"] for own in file["findings"]}
+        rule for file in flawed for rule in {one["rule"] for one in file["findings"]}
     )
     print("programs by what is left:", left.most_common(12))
-    return share >= LEAST_MENDED and not broken
+    return shares["unseen"] >= LEAST_MENDED and not broken
 
 
 def serve(records: dict[str, Json]) -> ThreadingHTTPServer:

@@ -130,9 +130,9 @@ pub(crate) fn bare(mut node: Node<'_>) -> Node<'_> {
 
 /// A declarator and those inside it, down to its name.
 pub(crate) fn declarators(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    std::iter::successors(Some(node), |own| match own.kind() {
-        "parenthesized_declarator" | "reference_declarator" => own.named_child(0),
-        _ => own.child_by_field_name("declarator"),
+    std::iter::successors(Some(node), |inner| match inner.kind() {
+        "parenthesized_declarator" | "reference_declarator" => inner.named_child(0),
+        _ => inner.child_by_field_name("declarator"),
     })
 }
 
@@ -186,6 +186,6 @@ impl<'a> Syntax<'a> {
     }
 
     pub(crate) fn mentions(&self, node: Node<'_>, name: &str) -> bool {
-        within(node).any(|own| own.kind() == "identifier" && self.of(own) == name)
+        within(node).any(|inner| inner.kind() == "identifier" && self.of(inner) == name)
     }
 }

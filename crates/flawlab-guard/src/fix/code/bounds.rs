@@ -78,7 +78,9 @@ impl<'u, 't> Bounds<'u, 't> {
                 _ => return None,
             }
         }
-        values.into_iter().map(|value| self.least(value)).min()?
+        let bounds =
+            values.into_iter().map(|value| self.least(value)).collect::<Option<Vec<_>>>()?;
+        bounds.into_iter().min()
     }
 
     /// Whether it is of a form such as `n++`, `n *= 2` or `n + 8`.

@@ -107,17 +107,15 @@ impl<'t> Parser<'_, 't> {
         let enumerator = only(&unit.enumerators, name)?;
         let list = parts(enumerator.parent()?);
         let earlier = list.iter().rev().skip_while(|&&other| other != enumerator);
-        let mut distance = 0;
-        for other in earlier {
+        for (other, distance) in earlier.zip(0..) {
             if other.kind() != "enumerator" || unit.is_macro(unit.text(*other)) {
                 return None;
             }
             if let Some(value) = other.child_by_field_name("value") {
                 return evaluate(unit, value, self.steps)?.checked_add(distance);
             }
-            distance += 1;
         }
-        Some(distance - 1)
+        i32::try_from(list.iter().position(|&other| other == enumerator)?).ok()
     }
 }
 

@@ -10,6 +10,7 @@ mod escapes;
 mod handlers;
 pub(super) mod ownership;
 mod stable;
+pub(super) mod state;
 
 /// How many calls deep a proof follows the file's other functions.
 const DEEPEST_CALL: u32 = 3;

@@ -1,12 +1,12 @@
 //! What a local variable holds at each statement, over all the paths that lead there.
 
 use std::collections::HashMap;
-use std::ops::{BitOr, BitOrAssign};
 
 use tree_sitter::Node;
 
 use super::DEEPEST_CALL;
 use super::escapes::Escapes;
+use super::state::State;
 use crate::fix::code::Unit;
 use crate::fix::code::acquisitions::Resource;
 use crate::fix::code::conditions::{FailureTest, is_endless, is_null};
@@ -17,61 +17,6 @@ use crate::fix::code::types::Type;
 use crate::fix::code::variables::{Variable, Write};
 use crate::fix::refusal::Refusal;
 use crate::syntax::{Call, bare, operator, parts, unbracketed, within};
-
-/// The set of things that the variable may hold. It is empty where no path leads.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(in crate::fix) struct State(u8);
-
-impl State {
-    const UNREACHED: Self = Self(0);
-    /// NULL, or -1 for a descriptor.
-    const NULL: Self = Self(1);
-    /// A resource that nothing outside of this call can reach.
-    const OWNED: Self = Self(2);
-    /// No value yet, or one that has been released.
-    const INVALID: Self = Self(4);
-    const UNKNOWN: Self = Self(8);
-
-    fn has(self, other: Self) -> bool {
-        self.0 & other.0 != 0
-    }
-
-    fn without(self, other: Self) -> Self {
-        Self(self.0 & !other.0)
-    }
-
-    fn replacing(self, old: Self, new: Self) -> Self {
-        if self.has(old) { self.without(old) | new } else { self }
-    }
-
-    /// Whether it holds its own resource on some path, and nothing but that or NULL on any.
-    pub(in crate::fix) fn is_owned(self) -> bool {
-        self.without(Self::NULL) == Self::OWNED
-    }
-
-    /// Whether there is nothing to release on any path.
-    pub(in crate::fix) fn is_empty(self) -> bool {
-        !self.has(Self::OWNED | Self::UNKNOWN)
-    }
-
-    pub(in crate::fix) fn may_be_null(self) -> bool {
-        self.has(Self::NULL)
-    }
-}
-
-impl BitOr for State {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-}
-
-impl BitOrAssign for State {
-    fn bitor_assign(&mut self, other: Self) {
-        self.0 |= other.0;
-    }
-}
 
 pub(in crate::fix) struct Ownership<'t> {
     pub variable: Variable<'t>,

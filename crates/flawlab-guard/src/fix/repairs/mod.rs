@@ -44,11 +44,7 @@ impl Repair {
     }
 
     /// The safe edits, of which there is at least one. The neatest is first.
-    pub(super) fn edits<'t>(
-        self,
-        unit: &Unit<'t>,
-        finding: &Finding,
-    ) -> Result<Vec<Edit>, Refusal> {
+    pub(super) fn edits(self, unit: &Unit<'_>, finding: &Finding) -> Result<Vec<Edit>, Refusal> {
         let site = || Site::around(unit, finding);
         match self {
             Self::NullCheck => null_checks::edits(unit, finding),

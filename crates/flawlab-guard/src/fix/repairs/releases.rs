@@ -14,7 +14,8 @@ use crate::fix::code::types::{Layer, Type};
 use crate::fix::code::variables::Variable;
 use crate::fix::proof::closing::is_unnoticed;
 use crate::fix::proof::contents::holds_no_blocks;
-use crate::fix::proof::ownership::{Ownership, State, acquired};
+use crate::fix::proof::ownership::{Ownership, acquired};
+use crate::fix::proof::state::State;
 use crate::fix::refusal::Refusal;
 use crate::syntax::{contains, first_line, last_line, parts, spans_line, within};
 
