@@ -51,7 +51,7 @@ impl Definitions {
         for (flag, value) in &context.flags {
             match *flag {
                 "-D" => all.define(&value.replacen('=', " ", 1), true),
-                "-include" => waiting.extend(find(value, None)),
+                "-include" | "-imacros" => waiting.extend(find(value, None)),
                 _ => {}
             }
         }
@@ -139,6 +139,7 @@ impl Definitions {
 /// The text with no comments, and with continued lines joined.
 fn logical_lines(text: &str) -> String {
     let text = text.trim_start_matches('\u{feff}').replace("\\\r\n", "").replace("\\\n", "");
+    let text = text.replace("\\\r", "").replace('\r', "\n");
     let (mut kept, mut from) = (String::new(), 0);
     for comment in comments(&text) {
         let start = comment.as_ptr().addr() - text.as_ptr().addr();
