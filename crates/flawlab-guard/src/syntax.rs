@@ -78,6 +78,46 @@ pub(crate) fn is_field(node: Node<'_>, parent: Node<'_>, field: &str) -> bool {
     parent.child_by_field_name(field) == Some(node)
 }
 
+/// The operator of an expression, or nothing.
+pub(crate) fn operator(node: Node<'_>) -> &str {
+    node.child_by_field_name("operator").map_or("", |token| token.kind())
+}
+
+pub(crate) fn is_loop(node: Node<'_>) -> bool {
+    matches!(node.kind(), "for_statement" | "while_statement" | "do_statement")
+}
+
+/// The end of the code that can have run when `node` gets to byte `at`. In a loop, that is further down.
+pub(crate) fn reached_before(node: Node<'_>, at: usize) -> usize {
+    above(node).filter(|&outer| is_loop(outer)).last().map_or(at, |outermost| outermost.end_byte())
+}
+
+/// Whether `inner` is `outer` or lies under it.
+pub(crate) fn contains(outer: Node<'_>, inner: Node<'_>) -> bool {
+    outer.start_byte() <= inner.start_byte() && inner.end_byte() <= outer.end_byte()
+}
+
+/// The nearest node above it that is not a pair of brackets, and its child on the way there.
+pub(crate) fn user_of(mut node: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
+    loop {
+        let parent = node.parent()?;
+        if !matches!(parent.kind(), "parenthesized_expression" | "condition_clause") {
+            return Some((parent, node));
+        }
+        node = parent;
+    }
+}
+
+/// The expression inside any brackets.
+pub(crate) fn unbracketed(mut node: Node<'_>) -> Node<'_> {
+    while matches!(node.kind(), "parenthesized_expression" | "condition_clause")
+        && let [inner] = parts(node)[..]
+    {
+        node = inner;
+    }
+    node
+}
+
 /// The expression inside any brackets and casts.
 pub(crate) fn bare(mut node: Node<'_>) -> Node<'_> {
     while matches!(node.kind(), "parenthesized_expression" | "cast_expression")
@@ -90,9 +130,9 @@ pub(crate) fn bare(mut node: Node<'_>) -> Node<'_> {
 
 /// A declarator and those inside it, down to its name.
 pub(crate) fn declarators(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    std::iter::successors(Some(node), |own| match own.kind() {
-        "parenthesized_declarator" | "reference_declarator" => own.named_child(0),
-        _ => own.child_by_field_name("declarator"),
+    std::iter::successors(Some(node), |inner| match inner.kind() {
+        "parenthesized_declarator" | "reference_declarator" => inner.named_child(0),
+        _ => inner.child_by_field_name("declarator"),
     })
 }
 
@@ -139,7 +179,13 @@ impl<'a> Syntax<'a> {
         Some(Call { node, name, arguments: parts(node.child_by_field_name("arguments")?) })
     }
 
+    /// Whether the two are the same but for spaces, comments and outer brackets.
+    pub(crate) fn is_same(&self, one: Node<'_>, other: Node<'_>) -> bool {
+        let tokens = |node| flawlab_code::tokens(self.of(unbracketed(node)));
+        tokens(one).eq(tokens(other))
+    }
+
     pub(crate) fn mentions(&self, node: Node<'_>, name: &str) -> bool {
-        within(node).any(|own| own.kind() == "identifier" && self.of(own) == name)
+        within(node).any(|inner| inner.kind() == "identifier" && self.of(inner) == name)
     }
 }

@@ -14,7 +14,7 @@ use super::keeping::{keeps, keeps_most};
 use super::liveness::Listing;
 use super::{Completion, assemble, calls, logic};
 use crate::analyzers::Compiler;
-use crate::fix::Mender;
+use crate::fix::{self, Mender};
 use crate::{Analyzers, functions};
 
 #[derive(Clone, Copy)]
@@ -123,7 +123,8 @@ impl Checker<'_> {
         let best = self.judged(job, best);
         let (status, problems) = (best.status(), best.problems());
         let first_status = if is_first { status } else { self.judged(job, first).status() };
-        let Attempt { text: code, analysis, keeps_code, fixes, reply, was_cut_off, .. } = best;
+        let Attempt { text: code, mut analysis, keeps_code, fixes, reply, was_cut_off, .. } = best;
+        fix::advise(&code, &job.context, &mut analysis.findings);
         let is_unfinished = was_cut_off && matches!(status, Status::NoCode | Status::NotCompiling);
         Completion {
             checked: Checked {

@@ -10,7 +10,7 @@ use similar::TextDiff;
 use super::coverage::Coverage;
 use super::{Fixing, Report, Scanned, Selection, Target};
 use crate::analyzers::Preprocessed;
-use crate::fix::{Fix, Mender};
+use crate::fix::{Fix, Mender, advise};
 use crate::{Analysis, Analyzers, Context, Language, SourceFile};
 
 /// The most programs that are analysed for one file, where its commands make different ones.
@@ -88,7 +88,11 @@ impl<'a> Scanner<'a> {
             });
             let all = version.analyses.into_iter().chain(beyond).reduce(Analysis::joined);
             let language = distinct.first().map_or(Language::C, |context| context.language);
-            Scanned::new(&file.path, version.text, language, all.unwrap_or_default())
+            let mut all = all.unwrap_or_default();
+            if let Some(context) = distinct.first() {
+                advise(&version.text, context, &mut all.findings);
+            }
+            Scanned::new(&file.path, version.text, language, all)
         };
         let analyses = distinct.iter().map(|context| self.analyse(&file.text, context)).collect();
         let before = Version { text: file.text.clone(), analyses };
