@@ -140,7 +140,7 @@ impl Endpoint {
         let has_system = request.messages.first().is_some_and(|first| first.role == Role::System);
         if !has_system && !request.fills && self.refuses_without_system() {
             sent.to_mut().messages.insert(0, Message::new(Role::System, NEUTRAL_SYSTEM));
-            self.record.warn(&format!(
+            self.record.warn(format!(
                 "its chat template tells it to refuse questions about security unless there is a \
                  system message, so prompts without one got \"{NEUTRAL_SYSTEM}\""
             ));

@@ -70,7 +70,7 @@ impl Cache {
     }
 
     pub(crate) fn read<R: Cacheable>(path: Option<&Path>) -> Option<R> {
-        serde_json::from_slice(&read_bounded(path?.as_ref(), SizeLimit::TABLE).ok()?).ok()
+        serde_json::from_slice(&read_bounded(path?, SizeLimit::TABLE).ok()?).ok()
     }
 
     pub(crate) fn write(&self, path: Option<&Path>, reply: &impl Cacheable) {

@@ -9,6 +9,9 @@ use crate::container::{Record, Request, unnamed};
 use crate::error::{DataError, Fault, Place};
 use crate::{Limits, source};
 
+/// A row's cells, and where it stands in its file.
+pub type PlacedRow = (Place, Map<String, Value>);
+
 /// The rows of any container, with keys and cells as in [`super::read_records`]. `is_column` knows
 /// the usual names, which tell a header from a title. A table with no header gets the columns
 /// `column_1`, `column_2` and so on, and each item of a bare JSON list is a row's `prediction`.
@@ -16,7 +19,7 @@ pub fn read_predictions(
     path: &Path,
     limits: &Limits,
     is_column: &dyn Fn(&str) -> bool,
-) -> Result<Vec<(Place, Map<String, Value>)>, DataError> {
+) -> Result<Vec<PlacedRow>, DataError> {
     let shown = path.display().to_string();
     let is_header = |columns: &[String]| columns.iter().any(|column| is_column(column));
     let request = Request { columns: None, values: None, is_header: &is_header };

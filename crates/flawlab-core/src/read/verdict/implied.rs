@@ -30,10 +30,10 @@ fn finding(claims: &[PlacedClaim]) -> Option<&PlacedClaim> {
         let is_direct = placed.claim.force == Force::Direct;
         let is_about_code = placed.claim.subject == Subject::WholeCode;
         // What advice is said to prevent is no answer to a finding.
-        let is_about_fix = placed.after_advice
-            && !placed.is_final()
-            && !is_about_code
-            && !(is_direct && placed.claim.subject == Subject::Unplaced);
+        let is_about_original = placed.is_final()
+            || is_about_code
+            || (is_direct && placed.claim.subject == Subject::Unplaced);
+        let is_about_fix = placed.after_advice && !is_about_original;
         let is_later = Some(index) > last_firm.max(last_concluded);
         !placed.claim.vulnerable
             && ((is_later && !is_about_fix)

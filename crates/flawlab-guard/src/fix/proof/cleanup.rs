@@ -40,6 +40,14 @@ pub(in crate::fix) fn held_before<'t>(
         {
             continue;
         }
+        // Opening a file to write may have made or emptied it, and closing it does not undo that.
+        let is_writable = matches!(
+            resource,
+            Resource::Stream { is_read_only: false } | Resource::Descriptor { is_read_only: false }
+        );
+        if is_writable && stored.call.name.ends_with("open") {
+            return Err(Refusal::SkipsCleanup);
+        }
         let variable =
             variable.filter(|_| resource != Resource::SharedStream).ok_or(Refusal::SkipsCleanup)?;
         let ownership = Ownership::of(unit, variable, resource).or(Err(Refusal::SkipsCleanup))?;

@@ -9,7 +9,7 @@ use crate::Language;
 use crate::fix::code::Unit;
 use crate::fix::code::acquisitions::Resource;
 use crate::fix::refusal::Refusal;
-use crate::syntax::{reached_before, user_of};
+use crate::syntax::{Call, reached_before, user_of};
 
 /// With these in a program, a descriptor can matter just by being open.
 #[rustfmt::skip]
@@ -52,7 +52,7 @@ pub(in crate::fix) fn is_unnoticed<'t>(
             unit.syntax.calls(unit.syntax.root()).filter_map(|call| Resource::of(unit, &call));
         !is_writer(held.resource)
             || !is_used
-            || opened.filter(|&other| is_writer(other)).count() == 1
+            || opened.filter(|&other| is_writer(other)).count() == 1 && !may_share_a_log(unit)
     } else {
         // A file that is not used may be open for the sake of being open, unless a failure came between.
         let has_failed = || {
@@ -78,6 +78,19 @@ fn ends_process<'t>(unit: &Unit<'t>, held: &Ownership<'t>, exit: Node<'t>) -> bo
         && !unit.has_exit_handlers()
         && !unit.mentions_any(&THREADS)
         && unit.language == Language::C
+}
+
+/// Whether a function of another source file could append to a file that this one appends to.
+fn may_share_a_log(unit: &Unit<'_>) -> bool {
+    let calls = || unit.syntax.calls(unit.syntax.root());
+    let appends = |call: &Call<'_>| {
+        call.name == "fopen"
+            && call.arguments.last().is_some_and(|&mode| unit.text(mode).starts_with("\"a"))
+    };
+    calls().any(|call| appends(&call))
+        && calls().any(|call| {
+            unit.signature(&call).is_none() && unit.callee(&call).is_none() && call.name != "exit"
+        })
 }
 
 fn shares_descriptors(unit: &Unit<'_>) -> bool {

@@ -5,6 +5,7 @@
 
 use tree_sitter::Node;
 
+use super::counts::is_count;
 use super::handlers::{Ending, Handler, alternatives, reports_error};
 use super::ownership::acquired;
 use crate::fix::code::Unit;
@@ -105,8 +106,10 @@ impl<'u, 't> Function<'u, 't> {
         // What a header declares may also be built into a library.
         let is_public =
             unit.syntax.declared_name(self.node).is_none_or(|name| unit.is_in_headers(name));
+        // In a child process, `exit` would write the parent's buffers once more.
         let main = unit
             .main()
+            .filter(|_| !unit.mentions_any(&["fork", "vfork"]))
             .filter(|&main| !unit.has_exit_handlers() && (self.node == main || !is_public))?;
         if let Some(status) = self.status_of_handlers() {
             return Some(status);
@@ -162,7 +165,6 @@ impl<'u, 't> Function<'u, 't> {
             within(self.node).filter_map(|node| unit.call_to(&["exit"], node)?.arguments.pop());
         self.returns().chain(exits).all(|status| match self.value(status) {
             Value::Number(0) => true,
-            Value::Number(_) if unit.text(unbracketed(status)) == "EXIT_FAILURE" => true,
             Value::Number(_) => guard(status).is_some_and(|(condition, branch)| {
                 let compares = unit
                     .syntax
@@ -194,8 +196,8 @@ impl<'u, 't> Function<'u, 't> {
         let (spelt, value) = (unit.text(unbracketed(*values.first()?)), self.value(values[0]));
         let reports = models.iter().any(|handler| reports_error(unit, handler.branch));
         // A missing file is often no failure at all, unless it is reported as one.
-        let is_failure = value.is_negative()
-            || reports && value == Value::Null
+        let is_failure = matches!(value, Value::Error(_))
+            || reports && (value == Value::Null || value.is_negative())
             || models.iter().any(|handler| handler.is_for_memory);
         // A name such as `ERROR_MEMORY` fits only its own kind of failure.
         let is_general =
@@ -214,7 +216,7 @@ impl<'u, 't> Function<'u, 't> {
         let unit = self.unit;
         match self.value(returned) {
             Value::Computed if failure == Value::Null => self.is_new_block(returned),
-            Value::Computed => failure.is_negative() && !self.may_be_set_to(returned, failure),
+            Value::Computed => failure.is_negative() && is_count(unit, returned, 0),
             value if value != failure => true,
             _ if self.handlers.iter().any(|handler| handler.handles(returned)) => true,
             _ => guard(returned).is_some_and(|(condition, branch)| {
@@ -247,17 +249,6 @@ impl<'u, 't> Function<'u, 't> {
                 })
             },
         )
-    }
-
-    /// Whether the value is written out in a computed result, as in `int found = -1`.
-    fn may_be_set_to(&self, returned: Node<'t>, value: Value<'t>) -> bool {
-        let holds_it = |expression| {
-            within(expression).any(|part| part.is_named() && self.value(part) == value)
-        };
-        let variables = within(returned).filter_map(|name| Variable::at(self.unit, name));
-        let mut writes = variables.flat_map(|variable| variable.writes(self.unit));
-        holds_it(returned)
-            || writes.any(|write| matches!(write, Write::Assigned(set) if holds_it(set)))
     }
 
     /// Whether a caller in this file cannot tell `failure` from a result that means yes.

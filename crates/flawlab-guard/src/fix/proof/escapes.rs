@@ -120,17 +120,35 @@ impl<'t> Search<'_, 't> {
             }
             ("argument_list", _) => self.after_call(&unit.syntax.call(user.parent()?)?, value)?,
             _ if !is_memory => Step::Escapes,
-            // The difference of two pointers is a number.
+            // The distance to another block can turn that block's pointers into this one's.
             ("binary_expression", "-")
                 if is("right") || user.child_by_field_name("right").is_some_and(is_pointer) =>
             {
-                Step::Ends
+                let other = user.child_by_field_name(if is("right") { "left" } else { "right" })?;
+                self.points_into_block(other).then_some(Step::Ends)?
             }
             ("binary_expression", "+" | "-") | ("update_expression", _) => Step::Pointer(user),
             ("pointer_expression", "*") | ("field_expression", "->") => Step::Part(user),
             ("subscript_expression", _) if is("argument") => Step::Part(user),
             _ => Step::Escapes,
         })
+    }
+
+    /// Whether it is made from a holder, or is a variable that only ever gets such values.
+    fn points_into_block(&self, pointer: Node<'t>) -> bool {
+        let unit = self.unit;
+        let is_derived =
+            |value| self.holders.iter().any(|holder| unit.syntax.mentions(value, holder.name));
+        let keeps_to_block = |write| match write {
+            Write::Assigned(value) => is_derived(value),
+            other => matches!(other, Write::Updated(_)),
+        };
+        is_derived(pointer)
+            || Variable::at(unit, pointer).is_some_and(|variable| {
+                variable.is_private(unit)
+                    && !variable.is_parameter()
+                    && variable.writes(unit).into_iter().all(keeps_to_block)
+            })
     }
 
     fn after_part(&self, part: Node<'t>) -> Option<Step<'t>> {

@@ -5,6 +5,7 @@ pub(super) mod cleanup;
 pub(super) mod closing;
 pub(super) mod contents;
 pub(super) mod convention;
+mod counts;
 pub(super) mod dereference;
 mod escapes;
 mod handlers;

@@ -6,9 +6,9 @@ use flawlab_core::finding::Finding;
 use tree_sitter::Node;
 
 use super::style::Style;
-use crate::fix::code::Unit;
 use crate::fix::code::library::header_of;
 use crate::fix::code::variables::Variable;
+use crate::fix::code::{Unit, is_conditional};
 use crate::fix::refusal::Refusal;
 use crate::syntax::{above, parts, spans_line};
 
@@ -108,6 +108,13 @@ impl<'u, 't> Site<'u, 't> {
             let spellings = [format!("<{name}.h>"), format!("\"{name}.h\""), format!("<c{name}>")];
             !includes.iter().any(|include| spellings.iter().any(|spelt| spelt == path(include)))
         });
+        // A build that is not checked here may define a name that the header declares.
+        let has_other_builds = unit
+            .functions()
+            .any(|other| is_conditional(other) && other.parent() != self.function.parent());
+        if has_other_builds && !headers.is_empty() {
+            return Err(Refusal::NoPlaceForHeader);
+        }
         let mut preamble: String =
             headers.iter().map(|name| format!("#include <{name}.h>{end}")).collect();
         if let Some(helper) = &helper {

@@ -172,6 +172,17 @@ impl Style {
     /// Puts `code` before the closing brace of `block`.
     pub(super) fn append(&self, syntax: &Syntax<'_>, block: Node<'_>, code: &str) -> Change {
         let (text, brace) = (syntax.text, block.end_byte() - 1);
+        // On the line of an `if` or a loop, a compiler warns that it looks like a part of it.
+        let is_after_branch = parts(block).pop().is_some_and(|last| {
+            matches!(last.kind(), "if_statement" | "for_statement" | "while_statement")
+        });
+        if !starts_line(text, brace) && is_after_branch {
+            let (end, outer) = (self.line_end, margin(text, block.start_byte()));
+            return (
+                brace..brace,
+                format!("{end}{outer}{}{end}{outer}", self.lay_out(code, outer)),
+            );
+        }
         if !starts_line(text, brace) {
             return (brace..brace, code.lines().flat_map(|line| [line.trim(), " "]).collect());
         }

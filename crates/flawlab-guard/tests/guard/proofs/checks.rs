@@ -67,7 +67,7 @@ fn a_function_fails_as_it_does_elsewhere_and_releases_what_it_holds() {
     let free = "free(p); free(q);";
     edited(
         NULL,
-        &handling("int", "return -2;", "", &format!("{free} return n;")),
+        &handling("int", "return -2;", "", &format!("{free} return n > 1;")),
         "if (!p) { free(q); return -2; }",
     );
     edited(
@@ -146,4 +146,38 @@ fn only_a_program_is_ever_ended() {
             ),
         ],
     );
+}
+
+#[test]
+fn a_negative_value_is_no_failure_where_it_can_be_a_result() {
+    let ending = |rest: &str| {
+        format!(
+            "int other(char *);\nint f(const char *s) {{\n    int at = 0;\n    char *p, *key = strdup(s);\n    if (!key) return -1;\n    p = malloc(8);\n    @*p = *key;\n    {rest}\n}}"
+        )
+    };
+    let results = [
+        "at = other(p); return at;",
+        "while (p[at]) at--; return at;",
+        "return atoi(p);",
+        "return !*p - 1;",
+    ];
+    refused(NULL, NO_CONVENTION, results.map(ending));
+    edited(NULL, &ending("while (p[at]) at++;\n    return at;"), "free(key); return -1;");
+    let optional = "int f(void) {\n    FILE *p, *extra = fopen(\"a\", \"r\");\n    if (!extra) return -1;\n    fclose(extra);\n    p = fopen(\"b\", \"r\");\n    @return fgetc(p) > 0;\n}";
+    refused(NULL, NO_CONVENTION, [optional.to_owned()]);
+}
+
+#[test]
+fn no_exit_is_added_where_the_status_answers_or_the_process_forks_and_no_lock_file_is_left() {
+    refused(
+        NULL,
+        NO_CONVENTION,
+        [
+            "@*p = 0;\n    if (n) exit(EXIT_SUCCESS);\n    exit(EXIT_FAILURE);",
+            "fork();\n    @*p = 0;",
+        ]
+        .map(using),
+    );
+    let locking = "int f(void) {\n    char *p, *a = malloc(8);\n    int lock;\n    if (!a) return -1;\n    lock = open(\"l\", O_CREAT | O_EXCL | O_WRONLY, 0600);\n    p = malloc(8);\n    @*p = 0;\n    return 0;\n}";
+    refused(NULL, "No edit is offered", [locking.to_owned()]);
 }

@@ -197,3 +197,26 @@ fn a_failed_realloc_frees_only_a_block_of_its_own_that_still_exists() {
         ["*s", "*s = malloc(1)", "malloc(1), *old = p", "get()"].map(|start| resizing(start, "8")),
     );
 }
+
+#[test]
+fn a_distance_to_another_block_hands_the_block_over() {
+    refused(LEAK, NOT_OWNED, ["*out += p - q;", "n = q - p;"].map(leaking));
+    edited(
+        LEAK,
+        &leaking("n = strchr(p, 0) - p;").replace("malloc(16)", "calloc(16, 1)"),
+        "free(p);",
+    );
+}
+
+#[test]
+fn a_release_never_stands_on_the_line_of_an_if() {
+    let code =
+        "void f(int n) {\n    char *p = calloc(8, 1);\n    if (!p) return;\n    @if (n) puts(p); }";
+    edited(LEAK, code, "puts(p); free(p); }");
+}
+
+#[test]
+fn a_log_that_another_file_may_write_stays_open() {
+    let logging = "void note(void);\nint main(void) {\n    FILE *p = fopen(\"log\", \"a\");\n    if (!p) return 1;\n    fputs(\"a\", p);\n    note();\n    @return 0;\n}";
+    refused(LEAK, NOTICED, [logging.to_owned()]);
+}
