@@ -195,6 +195,18 @@ int flawlab_object(const volatile void *start, int may_be_new, const char *text)
     return is_new;
 }
 
+int flawlab_was_released(const volatile void *object, int is_released_now) {
+    static const volatile void *released[MOST_BUFFERS];
+    static unsigned count;
+    int was_released = 0;
+    lock(&blocks_lock);
+    for (unsigned at = 0; object && at < MOST_BUFFERS; at++)
+        if (released[at] == object) released[at] = NULL, was_released = 1;
+    if (is_released_now) released[count++ % MOST_BUFFERS] = object;
+    unlock(&blocks_lock);
+    return was_released;
+}
+
 static int has_size(const void *start) {
     for (unsigned at = 0; at < MOST_BUFFERS; at++)
         if (buffers[at].start == start && !buffers[at].text) return 1;

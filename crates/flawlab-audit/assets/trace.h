@@ -19,6 +19,8 @@ void flawlab_unsized(const volatile void *start, int is_indexed, const char *tex
 /* Notes it if the project did not make this object, or if the harness has changed it since.
    Gives whether the project sees it for the first time. */
 int flawlab_object(const volatile void *start, int may_be_new, const char *text);
+/* Whether the last entry that got this object was one that releases it. */
+int flawlab_was_released(const volatile void *object, int is_released_now);
 
 #ifdef __cplusplus
 }

@@ -8,7 +8,8 @@ use flawlab_code::tokens;
 
 use super::body::split_list;
 use super::conditions::{Condition, Documented, Reader, Subject, SubjectKind};
-use super::objects::{Making, initialised};
+use super::objects::{Making, ends_object, initialised};
+use super::prerequisites::binds_others;
 use super::{Interface, Parameter, Role, Signature, comments};
 use crate::source::outline::Kind;
 use crate::source::project::Function;
@@ -117,6 +118,8 @@ impl<'a> Interface<'a> {
             usual: room_checks(parameters, "", entry.name),
             signature: self.signature(entry)?,
         };
+        contract.earlier_calls.extend(self.prerequisites(entry));
+        contract.unchecked.retain(|sentence| !binds_others(entry.name, sentence));
         let asserted = signature.assertions.iter();
         contract.stated.extend(
             asserted.map(|test| Condition { test: test.clone(), text: format!("assert({test})") }),
@@ -125,6 +128,17 @@ impl<'a> Interface<'a> {
         for (at, parameter) in parameters.iter().enumerate().filter(|(_, it)| !it.name.is_empty()) {
             contract.stated.extend(self.enumeration(parameter, entry));
             contract.usual.extend(pointer_checks(parameter, &documented, entry.name));
+            if parameter.role == (Role::Object { is_pointer: true }) {
+                let is_ended =
+                    u8::from(ends_object(entry.name, &signature, &contract.documentation));
+                let was_released = format!("flawlab_was_released({}, {is_ended})", parameter.name);
+                let text =
+                    format!("{} got a `{}` that was already released", entry.name, parameter.name);
+                contract.usual.push(match set_up == Some(at) {
+                    true => format!("{was_released};"),
+                    false => unless(&format!("!{was_released}"), "broken", &text),
+                });
+            }
             if let Role::Object { is_pointer } = parameter.role {
                 self.add_object(&mut contract, entry, parameter, is_pointer, set_up == Some(at));
             } else if parameter.role == Role::Out && parameter.depth == 1 {

@@ -12,6 +12,11 @@ use crate::source::outline::Kind;
 use crate::source::project::File;
 
 static DEFINED: Pattern = pattern!(r"(?m)(?:^\s*#\s*define\s+|\s-D\s*)(\w+)");
+/// A macro that gets a value unless the build has given it one.
+static DEFAULT: Pattern =
+    pattern!(r"(?m)^\s*#\s*if(?:ndef\s|\s*!\s*defined).*\s*#\s*define\s+(\w+)[ \t]+[^\s/]");
+/// What a plan defines in place of the project's `configure`.
+static CONFIGURED: Pattern = pattern!(r"^(_|HAVE_|SIZEOF_|PACKAGE|VERSION|STDC_)");
 const BEFORE_EXPRESSIONS: [&str; 5] = ["return", "else", "case", "sizeof", "do"];
 
 pub(super) struct HarnessText<'a> {
@@ -32,6 +37,15 @@ impl<'a> HarnessText<'a> {
     pub fn called(&self) -> Vec<&'a str> {
         let calls = self.words.windows(2).filter(|two| is_name(two[0]) && two[1] == "(");
         Vec::from_iter(std::collections::BTreeSet::from_iter(calls.map(|two| two[0])))
+    }
+
+    /// Whether it defines a function of this name that returns something.
+    pub fn defines_with_result(&self, name: &str) -> bool {
+        self.words.windows(3).any(|three| {
+            let is_type =
+                three[0] == "*" || is_name(three[0]) && !BEFORE_EXPRESSIONS.contains(&three[0]);
+            three[1..] == [name, "("] && is_type && three[0] != "void"
+        })
     }
 
     /// Whether it gives the member any value but zero.
@@ -92,7 +106,16 @@ impl<'a> HarnessText<'a> {
             let name = &found[1];
             let is_function =
                 || name != "main" && interface.project.functions_named(name).next().is_some();
-            if ["static", "private", "protected", "class"].contains(&name) || is_function() {
+            // With another size or limit, it is not the program that the project ships.
+            let has_default = || {
+                let mut files = interface.project.code_with(name);
+                !CONFIGURED.is_match(name)
+                    && files.any(|file| DEFAULT.captures_iter(&file.text).any(|it| &it[1] == name))
+            };
+            if ["static", "private", "protected", "class"].contains(&name)
+                || is_function()
+                || has_default()
+            {
                 return Some(format!("the plan redefines `{name}`"));
             }
         }

@@ -10,6 +10,7 @@ mod contract;
 mod harness;
 mod headers;
 mod objects;
+mod prerequisites;
 pub(crate) mod reach;
 mod signature;
 

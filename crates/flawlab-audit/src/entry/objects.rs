@@ -19,6 +19,20 @@ pub(super) fn is_releaser(name: &str) -> bool {
     RELEASER.is_match(name)
 }
 
+static DESTRUCTOR: Pattern = pattern!(
+    r"(?i)(free|destroy|delete|close|release|dispose|deinit|clean_?up|fini(sh|ali[sz]e)?)$"
+);
+static REUSABLE: Pattern = pattern!(
+    r"(?i)\b(safe|harmless|fine|ok|okay|may|can)\b[^.]*\b(twice|again|more than once|repeated|reuse)|idempotent"
+);
+
+/// Whether an object is not to be used again once it has been given to this entry.
+pub(super) fn ends_object(name: &str, signature: &Signature, documentation: &str) -> bool {
+    let is_reusable =
+        REUSABLE.find(documentation).is_some_and(|found| !found.as_str().contains(" not"));
+    signature.parameters.len() == 1 && DESTRUCTOR.is_match(name) && !is_reusable
+}
+
 /// How an entry brings an object into being.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Making {

@@ -344,7 +344,18 @@ impl<'a> Examiner<'a> {
                 format!("flawlab cannot check the condition of {}: \"{sentence}\"", entry.name)
             }),
         });
-        unchecked.or_else(|| {
+        let callback = || {
+            let callee = trace.calls.iter().find_map(|(caller, callee)| {
+                self.file_of(trace.functions.get(caller)?).filter(|_| !self.is_extracted)?;
+                let callee = trace.functions.get(callee).filter(|it| self.file_of(it).is_none())?;
+                self.harness.defines_with_result(&callee.name).then_some(callee)
+            })?;
+            Some(format!(
+                "the project trusts what the harness's {} returns, which flawlab cannot check",
+                callee.name
+            ))
+        };
+        unchecked.or_else(callback).or_else(|| {
             let (_, text) = trace.notes.iter().find(|(kind, _)| kind == "unsized")?;
             Some(format!("{text}, and the fault may be an overrun of it"))
         })

@@ -181,3 +181,54 @@ fn a_sound_helper_is_not_confirmed_for_its_callers_defect() {
         ["needs_explanation", "redundant_fix"]
     );
 }
+
+#[test]
+fn a_skipped_start_a_second_release_a_lying_callback_and_another_limit_confirm_nothing() {
+    let Some(lab) = auditing() else { return };
+    let header = "#ifndef ROOM\n#define ROOM 8\n#endif\ntypedef struct { char *text; } note;\n
+        int desk_start(void);\nvoid note_init(note *n);\nvoid note_free(note *n);\nint desk_size(void);
+        int desk_last(void);\nint desk_pick(int (*choose)(void));\n";
+    let functions = [
+        "int desk_size(void) { «|if (!size) return 0;» return *size; }",
+        "void note_free(note *n) { free(n->text); «|n->text = 0;» }",
+        "int desk_pick(int (*choose)(void)) { char all[4] = {0}; return all[choose()«| & 3»]; }",
+        "int desk_last(void) { char all[ROOM] = {0}; volatile int at = «7|ROOM - 1»; return all[at]; }",
+    ];
+    let source = format!(
+        "#include <stdlib.h>\n#include \"desk.h\"\nstatic int one, *size;\nint desk_start(void) {{ size = &one; return 0; }}
+        void note_init(note *n) {{ n->text = malloc(4); }}\n{}\n",
+        functions.join("\n")
+    );
+    let manual = "Call desk_start() before any other function.\n";
+    let commit =
+        lab.repository("repo", &[("desk.h", header), ("desk.c", &source), ("README", manual)]);
+    let cases = [
+        ("", "desk_size();", "before any other function"),
+        (
+            "",
+            "desk_start(); note n; note_init(&n); note_free(&n); note_free(&n);",
+            "already released",
+        ),
+        (
+            "static int fifth(void) { return 4; }",
+            "desk_start(); desk_pick(fifth);",
+            "fifth returns",
+        ),
+        ("#define ROOM 7", "desk_start(); desk_last();", "redefines `ROOM`"),
+    ];
+    lab.write_lines(
+        "data.jsonl",
+        (0..4).map(|at| row(&format!("case{at}"), functions[at], &commit)),
+    );
+    let plans = cases.iter().enumerate().map(|(at, (first, statements, _))| {
+        let mut plan = plan("desk.c", statements, &[]);
+        let harness = format!("{first}\n{}", plan["files"]["harness.c"].as_str().unwrap());
+        plan["files"]["harness.c"] = harness.into();
+        (format!("case{at}"), plan)
+    });
+    lab.write("plans.json", Value::from_iter(plans).to_string());
+    let found = lab.open_audit("--plans plans.json");
+    for (case, (.., words)) in found["cases"].as_array().unwrap().iter().zip(cases) {
+        assert_ends(case, "undecided", words);
+    }
+}

@@ -1,0 +1,55 @@
+//! Functions that a project wants called before all its others, such as `lib_init`.
+
+use flawlab_code::comments;
+
+use super::Interface;
+use super::comments::beside;
+use super::conditions::sentences;
+use crate::pattern::{Pattern, pattern};
+use crate::source::project::{Function, has_word};
+
+static COMES_FIRST: Pattern = pattern!(
+    r"(?i)\b(before|prior to)\b.*\b(any(thing)?|all|every(thing)?|others?|rest|(the|this) (library|module|api)|first use)\b|\bcall\w*\b.*\b(first|at start-?up)\b|\bfirst,? call"
+);
+static SETS_UP: Pattern = pattern!(r"(?i)init|set_?up|start|begin|open|load|prepare|configure");
+static CALLED: Pattern = pattern!(r"\b(\w+)\s*\(");
+
+/// Whether a sentence about `entry` only says that it comes first, which binds the other entries.
+pub(super) fn binds_others(entry: &str, sentence: &str) -> bool {
+    SETS_UP.is_match(entry) && COMES_FIRST.is_match(sentence)
+}
+
+impl Interface<'_> {
+    /// Each such function other than `entry`, with the sentence that says so.
+    pub(super) fn prerequisites(&self, entry: Function<'_>) -> Vec<(Vec<String>, String)> {
+        let manuals = self.project.files.iter().filter(|file| file.is_manual());
+        let mut found = Vec::new();
+        for header in &self.public_headers {
+            for declared in CALLED.captures_iter(&header.text).filter_map(|call| call.get(1)) {
+                let name = declared.as_str();
+                let is_candidate = name != entry.name && SETS_UP.is_match(name);
+                if !is_candidate || self.project.functions_named(name).next().is_none() {
+                    continue;
+                }
+                let paragraphs = manuals.clone().flat_map(|manual| manual.text.split("\n\n"));
+                let general =
+                    paragraphs.chain(comments(&header.text)).filter(|text| has_word(text, name));
+                let naming =
+                    general.flat_map(sentences).filter(|sentence| has_word(sentence, name));
+                // What is said beside a function that takes an object is about that object alone.
+                let takes_object = header.text[declared.end()..]
+                    .split(')')
+                    .next()
+                    .is_some_and(|list| list.contains('*'));
+                let own = beside(&header.text, declared.start());
+                let own = own.iter().filter(|_| !takes_object).flat_map(|text| sentences(text));
+                let rule = naming.chain(own).find(|sentence| COMES_FIRST.is_match(sentence));
+                found.extend(rule.map(|sentence| (vec![name.to_owned()], sentence)));
+            }
+        }
+        // An entry that sets something up may be another way to begin.
+        let is_a_beginning = !found.is_empty() && SETS_UP.is_match(entry.name);
+        found.retain(|_| !is_a_beginning);
+        found
+    }
+}
