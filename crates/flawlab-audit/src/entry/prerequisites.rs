@@ -6,13 +6,13 @@ use super::Interface;
 use super::comments::beside;
 use super::conditions::sentences;
 use crate::pattern::{Pattern, pattern};
+use crate::source::function::placed_tokens;
 use crate::source::project::{Function, has_word};
 
 static COMES_FIRST: Pattern = pattern!(
     r"(?i)\b(before|prior to)\b.*\b(any(thing)?|all|every(thing)?|others?|rest|(the|this) (library|module|api)|first use)\b|\bcall\w*\b.*\b(first|at start-?up)\b|\bfirst,? call"
 );
 static SETS_UP: Pattern = pattern!(r"(?i)init|set_?up|start|begin|open|load|prepare|configure");
-static CALLED: Pattern = pattern!(r"\b(\w+)\s*\(");
 
 /// Whether a sentence about `entry` only says that it comes first, which binds the other entries.
 pub(super) fn binds_others(entry: &str, sentence: &str) -> bool {
@@ -25,8 +25,9 @@ impl Interface<'_> {
         let manuals = self.project.files.iter().filter(|file| file.is_manual());
         let mut found = Vec::new();
         for header in &self.public_headers {
-            for declared in CALLED.captures_iter(&header.text).filter_map(|call| call.get(1)) {
-                let name = declared.as_str();
+            let tokens = Vec::from_iter(placed_tokens(&header.text));
+            for declared in tokens.windows(2).filter(|two| two[1].text == "(").map(|two| &two[0]) {
+                let name = declared.text;
                 let is_candidate = name != entry.name && SETS_UP.is_match(name);
                 if !is_candidate || self.project.functions_named(name).next().is_none() {
                     continue;
@@ -37,11 +38,11 @@ impl Interface<'_> {
                 let naming =
                     general.flat_map(sentences).filter(|sentence| has_word(sentence, name));
                 // What is said beside a function that takes an object is about that object alone.
-                let takes_object = header.text[declared.end()..]
+                let takes_object = header.text[declared.at..]
                     .split(')')
                     .next()
                     .is_some_and(|list| list.contains('*'));
-                let own = beside(&header.text, declared.start());
+                let own = beside(&header.text, declared.at);
                 let own = own.iter().filter(|_| !takes_object).flat_map(|text| sentences(text));
                 let rule = naming.chain(own).find(|sentence| COMES_FIRST.is_match(sentence));
                 found.extend(rule.map(|sentence| (vec![name.to_owned()], sentence)));

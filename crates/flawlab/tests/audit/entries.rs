@@ -186,7 +186,7 @@ fn a_sound_helper_is_not_confirmed_for_its_callers_defect() {
 fn a_skipped_start_a_second_release_a_lying_callback_and_another_limit_confirm_nothing() {
     let Some(lab) = auditing() else { return };
     let header = "#ifndef ROOM\n#define ROOM 8\n#endif\ntypedef struct { char *text; } note;\n
-        int desk_start(void);\nvoid note_init(note *n);\nvoid note_free(note *n);\nint desk_size(void);
+        int desk_start(void);\nvoid note_init(note *n);\n/* Once for each note_init(). */\nvoid note_free(note *n);\nint desk_size(void);
         int desk_last(void);\nint desk_pick(int (*choose)(void));\n";
     let functions = [
         "int desk_size(void) { «|if (!size) return 0;» return *size; }",
