@@ -20,13 +20,13 @@ static SUBJECT: Pattern =
     pattern!(r"^(?:[@\\]param(?:\[[\w, ]*\])?\s+(\w+)|@?(\w+)\s*(?::|--?)\s)");
 static SENTENCE_END: Pattern = pattern!(r"([^.])[.;](\s|$)");
 static STRONG: Pattern = pattern!(
-    r"(?i)\b(must|shall|ha(s|ve) to|pre-?conditions?|undefined|unchecked|not (range.|bounds.)?checked|no (\w+ )?check\w*|does not (check|validate)|caller('?s)? (\w+ )?(ensures?|guarantees?|checks?|responsib\w+|promises?|keeps?|makes sure)|(do not|dont|never) (pass|call)|(is|are) assumed|only (valid|call|after|defined|meaningful|works|accepts|safe|makes sense)|(valid|defined|meaningful|safe) only|(caller|programm\w+|usage)s? (error|bug)|an error to|forbid\w*|not (allowed|permitted|validated)|already (been )?(checked|validated)|up to the caller)\b|[@\\]pre\b|^\s*(requires?|assumes?|expects?|call\b.*\b(first|before|after))\b"
+    r"(?i)\b(must|shall|ha(s|ve) to|pre-?conditions?|undefined|unchecked|not (range.|bounds.)?checked|no (\w+ )?check\w*|does not (check|validate)|caller('?s)? (\w+ )?(ensures?|guarantees?|checks?|responsib\w+|promises?|keeps?|makes sure)|(do not|dont|never) (pass|call)|(is|are) assumed|only (valid|call|after|defined|meaningful|works|accepts|safe|makes sense)|(valid|defined|meaningful|safe) only|(caller|programm\w+|usage)s? (error|bug)|an error to|forbid\w*|not (allowed|permitted|validated)|already (been )?(checked|validated)|up to (the caller|you)|your responsibility)\b|[@\\]pre\b|^\s*((\w+_\w+(\(\))? )?(requires|assumes|expects)|requires?|assumes?|expects?|call\b.*\b(first|before|after))\b"
 );
 static WEAK: Pattern = pattern!(
     r"(?i)\b(should|expect\w*|needs?|require[sd]?|assum\w+|may not|cannot|never|always)\b"
 );
 static DISCLAIMER: Pattern = pattern!(
-    r"(?i)undefined|unchecked|not (\w+.)?checked|no (\w+ )?check|not (check|validate)|responsib|(caller|programm\w+|usage)s? (error|bug)|not validated|up to the caller|ensures? (this|it)|guarantees? (this|it)"
+    r"(?i)undefined|unchecked|not (\w+.)?checked|no (\w+ )?check|not (check|validate)|responsib|(caller|programm\w+|usage)s? (error|bug)|not validated|up to (the caller|you)|ensures? (this|it)|guarantees? (this|it)"
 );
 static PROMISE: Pattern = pattern!(
     r"(?i)\b(if|when|unless|otherwise|reject\w*|refus\w*|truncat\w*|clamp\w*|ignor\w*|fails?|error|cut|any)\b"
@@ -326,6 +326,8 @@ mod tests {
             "name must be non-NULL and well formed.",
             "The table must not be full.",
             "No checks are made.",
+            "t_read expects a whole record.",
+            "Checking the size is up to you.",
             "Only meaningful for what t_open gave.",
             "Takes an index that t_open returned.",
             "The stack must not be empty.",
