@@ -162,7 +162,7 @@ fn a_negative_value_is_no_failure_where_it_can_be_a_result() {
         "return !*p - 1;",
     ];
     refused(NULL, NO_CONVENTION, results.map(ending));
-    edited(NULL, &ending("while (p[at]) at++;\n    return at;"), "free(key); return -1;");
+    edited(NULL, &ending("while (key[at]) at++;\n    return at;"), "free(key); return -1;");
     let optional = "int f(void) {\n    FILE *p, *extra = fopen(\"a\", \"r\");\n    if (!extra) return -1;\n    fclose(extra);\n    p = fopen(\"b\", \"r\");\n    @return fgetc(p) > 0;\n}";
     refused(NULL, NO_CONVENTION, [optional.to_owned()]);
 }
