@@ -59,7 +59,7 @@ fn one_model_on_one_task_leaves_the_rest_out() {
     let text = readable("one", &[Study::new("alpha", 60, &[Task::Detect]).model("solo", 0.0).run]);
     assert_eq!(sections(&text), "verdict detect breakdowns protocol samples runs terms");
     assert!(text.contains("solo</b> cannot be told apart from a detector that ignores the patch"));
-    assert!(!text.contains("Before you trust"));
+    assert!(text.contains("Before you trust") && text.contains("detect questions unanswered"));
 }
 
 #[test]

@@ -79,8 +79,9 @@ fn sorts(chromium: &Chromium) {
     chromium.click(".ranked th:nth-child(5) button");
     assert_eq!(chromium.texts(".ranked [aria-sort=descending]"), ["F1"]);
     assert_eq!(ranking(), "1 eager 2 null:all 3 careful");
-    // Each control has moved with its model: flagging 95% at random gives F1 0.95 / 1.45.
-    assert_eq!(chromium.texts(".ranked .control > :nth-child(5)"), ["0.655", "0.233"]);
+    // Each control has moved with its model: flagging 95% at random gives F1 0.95 / 1.45, and
+    // 15% gives 0.15 / 0.65.
+    assert_eq!(chromium.texts(".ranked .control > :nth-child(5)"), ["0.655", "0.231"]);
     chromium.press(".ranked th:nth-child(5) button", ENTER);
     assert_eq!(ranking(), "3 careful 2 null:all 1 eager");
 }
