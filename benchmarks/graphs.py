@@ -4,7 +4,7 @@
     pip install tree-sitter tree-sitter-c
     python benchmarks/graphs.py --data DATA
 
-flawlab is timed as a whole process: it reads, mends and parses each function, and draws every edge.
+flawlab is timed as a whole process: it reads, preprocesses and parses each function, and draws every edge.
 The peer only parses, as C, from memory and on one thread.
 """
 

@@ -27,7 +27,7 @@ from typing import Any
 Json = dict[str, Any]
 ROOT = Path(__file__).resolve().parent.parent
 MOST_SECONDS = 0.150
-LEAST_MENDED = 0.35
+LEAST_REPAIRED = 0.35
 ONE_BY_ONE = [
     ["gcc", "-fanalyzer", "-c", "-o", os.devnull],
     ["clang", "--analyze", "-o", os.devnull],
@@ -136,7 +136,7 @@ def fix(binary: Path, data: Path, folder: Path) -> bool:
         rule for file in flawed for rule in {one["rule"] for one in file["findings"]}
     )
     print("programs by what is left:", left.most_common(12))
-    return shares["unseen"] >= LEAST_MENDED and not broken
+    return shares["unseen"] >= LEAST_REPAIRED and not broken
 
 
 def serve(records: dict[str, Json]) -> ThreadingHTTPServer:

@@ -180,6 +180,7 @@ class Work:
         examples, asked = draw(arguments.data, name, count)
         self.ids = [row["id"] for row in asked]
         self.command = [arguments.release / "flawlab", "eval", "--no-cache"]
+        self.command += ["--engine", arguments.engine, "--device", "cpu"]
         self.command += ["--data", write_lines(scratch / "asked.jsonl", asked)]
         if name == "classify":
             self.folder = scratch / "classifier"
@@ -257,6 +258,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--peers", nargs="+", choices=PEERS, default=list(PEERS), help="rows to run")
     add("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="a chat model")
     add("--encoder", default="FacebookAI/roberta-base", help="gets a random head")
+    add("--engine", choices=["native", "torch"], default="native")
     add("--functions", type=int, help=f"to ask about [default: {FUNCTIONS}]")
     add("--threads", type=int, default=os.cpu_count())
     add("--avx2", action="store_true", help="keep both sides from using AVX-512")
@@ -280,6 +282,7 @@ def main() -> None:
     arguments = parse_arguments()
     for variable in ("RAYON_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = str(arguments.threads)
+    os.environ["FLAWLAB_PYTHON"] = sys.executable
     if arguments.avx2:
         os.environ.update(ONLY_AVX2)
     rates = read_lines(output_of([arguments.release / "examples" / "rates"]))

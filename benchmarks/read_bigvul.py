@@ -65,7 +65,7 @@ def flaw_lines(code: str, marked: str) -> list[int]:
         return []
     stripped = [line.strip() for line in code.split("\n")]
     numbers = [number for number, line in enumerate(stripped, 1) if line]
-    own = list(filter(None, stripped))
+    code_lines = list(filter(None, stripped))
     found, position, is_flaw = [], 0, False
     lines = map(str.strip, marked.split("\n"))
     for line in lines:
@@ -77,7 +77,7 @@ def flaw_lines(code: str, marked: str) -> list[int]:
             reach = 1 if line.startswith("//") and not is_flaw else 200
             if line:
                 try:
-                    position = own.index(line, position, position + reach) + 1
+                    position = code_lines.index(line, position, position + reach) + 1
                 except ValueError:
                     is_flaw = False
                 if is_flaw:

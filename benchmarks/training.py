@@ -52,7 +52,8 @@ def job(model: str, method: str, arguments: argparse.Namespace) -> Row:
         sys.exit(f"{arguments.data} has fewer than {wanted} functions of that length")
     sizes = {"max_input": arguments.tokens, "batch_size": arguments.batch}
     settings = SETTINGS | METHODS[method] | sizes | {"method": method}
-    return {"model": str(folder), "settings": settings, "samples": samples[:wanted]}
+    work = {"model": str(folder), "settings": settings, "samples": samples[:wanted]}
+    return work | {"on_torch": arguments.engine == "torch"}
 
 
 def measure(command: list[Any], work: Row) -> Row:
@@ -71,6 +72,7 @@ def main() -> None:
     add("--data", type=Path, required=True, help="functions, as JSON Lines")
     add("--encoder", default="FacebookAI/roberta-base")
     add("--decoder", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    add("--engine", choices=["native", "torch"], default="native")
     add("--batch", type=int, default=4)
     add("--tokens", type=int, default=256)
     add("--steps", type=int, default=5)
@@ -80,6 +82,7 @@ def main() -> None:
     arguments = parser.parse_args()
     for variable in ("RAYON_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = str(arguments.threads)
+    os.environ["FLAWLAB_PYTHON"] = sys.executable
     if arguments.avx2:
         os.environ.update(ONLY_AVX2)
 

@@ -31,7 +31,7 @@ def main() -> None:
         )
         model = peft.get_peft_model(model, config)
     model.train()
-    trained = [own for own in model.parameters() if own.requires_grad]
+    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimizer = torch.optim.AdamW(
         trained, lr=settings["learning_rate"], weight_decay=0.0, fused=True
     )
@@ -40,14 +40,14 @@ def main() -> None:
     inputs = torch.tensor(ids["input_ids"])
     size, seconds = settings["batch_size"], []
     targets = torch.tensor(labels).long().split(size)
-    for batch, own in zip(inputs.split(size), targets, strict=True):
+    for batch, batch_targets in zip(inputs.split(size), targets, strict=True):
         start = time.perf_counter()
-        model(input_ids=batch, labels=own).loss.backward()
+        model(input_ids=batch, labels=batch_targets).loss.backward()
         torch.nn.utils.clip_grad_norm_(trained, settings["clip"])
         optimizer.step()
         optimizer.zero_grad()
         seconds.append(time.perf_counter() - start)
-    numbers = sum(own.numel() for own in trained)
+    numbers = sum(parameter.numel() for parameter in trained)
     found = {"seconds": seconds, "tokens": inputs.numel(), "trained": numbers}
     Path(sys.argv[2]).write_text(json.dumps(found))
 

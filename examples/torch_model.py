@@ -48,7 +48,11 @@ def new_model() -> torch.nn.EmbeddingBag:
 
 def logits(model: torch.nn.EmbeddingBag, functions: list[str]) -> torch.Tensor:
     tokens = [re.findall(r"\w+|\S", code) for code in functions]
-    ids = [zlib.crc32(token.encode()) % BUCKETS for own in tokens for token in own]
+    ids = [
+        zlib.crc32(token.encode()) % BUCKETS
+        for function in tokens
+        for token in function
+    ]
     offsets = list(accumulate(map(len, tokens[:-1]), initial=0))
     return model.forward(
         torch.tensor(ids, dtype=torch.long), torch.tensor(offsets)
@@ -58,15 +62,17 @@ def logits(model: torch.nn.EmbeddingBag, functions: list[str]) -> torch.Tensor:
 def train(data: Path, weights: Path) -> None:
     with data.open(encoding="utf-8") as lines:
         samples: list[Sample] = [json.loads(line) for line in lines]
-    samples = [own for own in samples if own["split"] == "train" and "label" in own]
+    samples = [
+        sample for sample in samples if sample["split"] == "train" and "label" in sample
+    ]
     model = new_model()
     optimizer = torch.optim.Adam(model.parameters(), lr=0.05)
     torch.manual_seed(0)
     for _ in range(10):
         for rows in torch.randperm(len(samples)).split(BATCH):
             batch = [samples[row] for row in rows.tolist()]
-            found = logits(model, [own["code"] for own in batch])
-            labels = torch.tensor([float(own["label"]) for own in batch])
+            found = logits(model, [sample["code"] for sample in batch])
+            labels = torch.tensor([float(sample["label"]) for sample in batch])
             optimizer.zero_grad()
             torch.nn.functional.binary_cross_entropy_with_logits(
                 found, labels
@@ -82,7 +88,9 @@ def answer(weights: Path) -> None:
     while questions := [json.loads(line) for line in islice(sys.stdin.buffer, BATCH)]:
         with torch.no_grad():
             scores = (
-                logits(model, [own["code"] for own in questions]).sigmoid().tolist()
+                logits(model, [question["code"] for question in questions])
+                .sigmoid()
+                .tolist()
             )
         for question, score in zip(questions, scores, strict=True):
             reply: Answer = {"id": question["id"], "score": score}

@@ -102,7 +102,11 @@ def answer(folder: Path, model: Any, settings: Json, task: str, code: str) -> Js
         output = model(torch.tensor([encoded["input_ids"]]), output_attentions=True)
         received = output.attentions[0][0].sum((0, 1))
         lines = tokens_of_lines(code, encoded["offset_mapping"])
-        return {"ranking": ranking(torch.stack([received[own].sum() for own in lines]))}
+        return {
+            "ranking": ranking(
+                torch.stack([received[tokens].sum() for tokens in lines])
+            )
+        }
     logits = class_logits(model, tokenizer, task, code).double()
     if task == "assess":
         return {"severity": RATINGS[logits[0].argmax()]}

@@ -67,11 +67,11 @@ def start(name: str, model_type: str, **settings: object) -> Path:
 
 
 def byte_pairs(folder: Path, special: list[str]) -> None:
-    learner = tokenizers.ByteLevelBPETokenizer()
-    learner.train_from_iterator(
+    trainable = tokenizers.ByteLevelBPETokenizer()
+    trainable.train_from_iterator(
         [CODE, *CORPUS], vocab_size=330, special_tokens=special, show_progress=False
     )
-    learner.save_model(str(folder))
+    trainable.save_model(str(folder))
 
 
 def sentence_pieces(path: Path, normalise: bool, **settings: object) -> None:
@@ -114,9 +114,9 @@ def make_tokenizers() -> None:
     )
 
     for name, lower in [("bert", True), ("bert-cased", False)]:
-        learner = tokenizers.BertWordPieceTokenizer(lowercase=lower)
-        learner.train_from_iterator(CORPUS, vocab_size=130, show_progress=False)
-        learner.save_model(str(start(name, "bert", do_lower_case=lower)))
+        trainable = tokenizers.BertWordPieceTokenizer(lowercase=lower)
+        trainable.train_from_iterator(CORPUS, vocab_size=130, show_progress=False)
+        trainable.save_model(str(start(name, "bert", do_lower_case=lower)))
 
     folder = start(
         "llama", "llama", tokenizer_class="LlamaTokenizer", add_bos_token=True

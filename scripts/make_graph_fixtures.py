@@ -50,11 +50,11 @@ def linear(name: str, x: Tensor, outputs: int, bias: bool = True) -> Tensor:
 
 def gru_weights(name: str, suffix: str) -> dict[str, Tensor]:
     weights = {}
-    for own, part in [("input", "ih"), ("state", "hh")]:
+    for source, part in [("input", "ih"), ("state", "hh")]:
         weights[f"weight_{part}{suffix}"] = tensor(
-            f"{name}.{own}.weight", 3 * WIDTH, WIDTH
+            f"{name}.{source}.weight", 3 * WIDTH, WIDTH
         )
-        weights[f"bias_{part}{suffix}"] = tensor(f"{name}.{own}.bias", 3 * WIDTH)
+        weights[f"bias_{part}{suffix}"] = tensor(f"{name}.{source}.bias", 3 * WIDTH)
     return weights
 
 
@@ -109,20 +109,22 @@ def tree_lstm(
 ) -> tuple[Tensor, Tensor]:
     below = [
         tree_lstm(tree, inputs, at)
-        for at, own in enumerate(tree)
-        if own["parent"] == node
+        for at, child in enumerate(tree)
+        if child["parent"] == node
     ]
 
     def gates(name: str, children: Tensor, outputs: int) -> Tensor:
-        own = linear(f"syntax.{name}.input", inputs[node], outputs)
-        return own + linear(f"syntax.{name}.children", children, outputs, bias=False)
+        from_input = linear(f"syntax.{name}.input", inputs[node], outputs)
+        return from_input + linear(
+            f"syntax.{name}.children", children, outputs, bias=False
+        )
 
     total = sum((state for state, _ in below), torch.zeros(WIDTH))
-    admit, show, fresh = gates("gates", total, 3 * WIDTH).chunk(3)
-    cell = admit.sigmoid() * fresh.tanh()
+    input_gate, output_gate, candidate = gates("gates", total, 3 * WIDTH).chunk(3)
+    cell = input_gate.sigmoid() * candidate.tanh()
     for state, remembered in below:
         cell = cell + gates("forget", state, WIDTH).sigmoid() * remembered
-    return show.sigmoid() * cell.tanh(), cell
+    return output_gate.sigmoid() * cell.tanh(), cell
 
 
 def word_vectors(graph: Json, span: Json, size: int) -> Tensor:
@@ -274,7 +276,9 @@ def case(run: Callable[[], Tensor]) -> Json:
     output = run()
     output.backward(waves("slope", *output.shape) if output.dim() else None)
     gradients = {
-        name: numbers(own.grad) for name, own in used.items() if own.grad is not None
+        name: numbers(parameter.grad)
+        for name, parameter in used.items()
+        if parameter.grad is not None
     }
     return {"output": numbers(output), "gradients": gradients}
 
@@ -289,7 +293,9 @@ def each_graph(
             [2 * size for size in SIZES]
         )
         rows = tensor("x", sum(SIZES), WIDTH).split(SIZES)
-        return torch.cat([run(*own).flatten() for own in zip(graphs, masks, rows)])
+        return torch.cat(
+            [run(*arguments).flatten() for arguments in zip(graphs, masks, rows)]
+        )
 
     return case(joined)
 
@@ -298,7 +304,8 @@ def whole(
     graphs: list[Json], network: Callable[[Json, Tensor, Tensor], Tensor]
 ) -> Json:
     return each_graph(
-        graphs, lambda own, mask, _: network(own, mask, 1 + tensor("features", WIDTH))
+        graphs,
+        lambda graph, mask, _: network(graph, mask, 1 + tensor("features", WIDTH)),
     )
 
 

@@ -36,7 +36,7 @@ EXAMPLES: list[Json] = [
     },
 ]
 # A large epsilon keeps Adam from blowing up the rounding errors of gradients near zero.
-PACE: Json = {"steps": 3, "rate": 0.01, "weight_decay": 0.1, "epsilon": 1e-3}
+OPTIMIZER: Json = {"steps": 3, "rate": 0.01, "weight_decay": 0.1, "epsilon": 1e-3}
 CLASS_WEIGHTS = [0.5, 2.0, 1.0]
 HEADS = ("classifier.", "score.", "classification_head.", "bert.pooler.")
 TASKS = ["detect", "assess", "locate", "describe"]
@@ -110,13 +110,13 @@ def loss(model: Any, tokenizer: Any, task: str) -> Any:
     rows, targets = [], []
     for example in EXAMPLES:
         if task == "describe":
-            logits, own = description_logits(model, tokenizer, example)
+            logits, example_targets = description_logits(model, tokenizer, example)
         else:
             logits = class_logits(model, tokenizer, task, example["code"])
             flawed = [int(line + 1 in example["lines"]) for line in range(len(logits))]
-            own = flawed if task == "locate" else [example["class"]]
+            example_targets = flawed if task == "locate" else [example["class"]]
         rows.append(logits)
-        targets += own
+        targets += example_targets
     weights = None if task == "describe" else torch.tensor(CLASS_WEIGHTS)
     return functional.cross_entropy(
         torch.cat(rows),
@@ -133,31 +133,41 @@ def train(name: str, case: str) -> Json:
     )
     drawn = {
         key
-        for (key, own), theirs in zip(
+        for (key, parameter), other_parameter in zip(
             model.named_parameters(), other.parameters(), strict=True
         )
-        if not own.equal(theirs)
+        if not parameter.equal(other_parameter)
     }
     if method == "lora":
         add_lora(model)
     model.eval()
     tokenizer = FastTokenizer.from_pretrained(FIXTURES / name)
-    named = {key.replace(".default", ""): own for key, own in model.named_parameters()}
+    named = {
+        key.replace(".default", ""): parameter
+        for key, parameter in model.named_parameters()
+    }
     fresh = [key for key in named if key in drawn or "lora_" in key]
     for key in fresh:
         named[key].data = waves(named[key].numel()).reshape(named[key].shape) / 8
 
     loss(model, tokenizer, task).backward()
-    trained = {key: own for key, own in named.items() if own.grad is not None}
-    gradients = {key: digest(own.grad) for key, own in trained.items()}
-    starts = {key: own.detach().clone() for key, own in trained.items()}
+    trained = {
+        key: parameter for key, parameter in named.items() if parameter.grad is not None
+    }
+    gradients = {key: digest(parameter.grad) for key, parameter in trained.items()}
+    starts = {key: parameter.detach().clone() for key, parameter in trained.items()}
     groups = [
-        {"params": [own], "weight_decay": PACE["weight_decay"] * (own.ndim > 1)}
-        for own in trained.values()
+        {
+            "params": [parameter],
+            "weight_decay": OPTIMIZER["weight_decay"] * (parameter.ndim > 1),
+        }
+        for parameter in trained.values()
     ]
-    optimizer = torch.optim.AdamW(groups, lr=PACE["rate"], eps=PACE["epsilon"])
+    optimizer = torch.optim.AdamW(
+        groups, lr=OPTIMIZER["rate"], eps=OPTIMIZER["epsilon"]
+    )
     losses = []
-    for _ in range(PACE["steps"]):
+    for _ in range(OPTIMIZER["steps"]):
         optimizer.zero_grad()
         value = loss(model, tokenizer, task)
         value.backward()
@@ -167,8 +177,8 @@ def train(name: str, case: str) -> Json:
     return {
         "losses": losses,
         "tensors": {
-            key: [key in fresh, gradients[key], digest(own - starts[key])]
-            for key, own in trained.items()
+            key: [key in fresh, gradients[key], digest(parameter - starts[key])]
+            for key, parameter in trained.items()
         },
     }
 
@@ -210,7 +220,7 @@ def main() -> None:
         "class_weights": CLASS_WEIGHTS,
         "svuld": svuld_terms(),
     }
-    (FIXTURES / "training.json").write_text(json.dumps(common | PACE) + "\n")
+    (FIXTURES / "training.json").write_text(json.dumps(common | OPTIMIZER) + "\n")
 
 
 if __name__ == "__main__":

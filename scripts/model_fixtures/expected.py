@@ -174,5 +174,7 @@ def gradients(model: Any, tokenizer: Any) -> Json:
         ids, source = tokenizer(CODE[:60]).input_ids, 0
         logits = model(torch.tensor([ids])).logits[0]
     (logits @ waves(len(logits) + 1)[1:]).backward()
-    found = {name: digest(own.grad) for name, own in model.named_parameters()}
+    found = {
+        name: digest(parameter.grad) for name, parameter in model.named_parameters()
+    }
     return {"ids": ids, "source": source, "gradients": found}

@@ -84,15 +84,15 @@ def byte_tokenizer(most_digits: int) -> Any:
 
 def piece_tokenizer() -> Any:
     """Pieces that mark their spaces and fall back on bytes, as in Llama 2 and Mistral."""
-    learner = Tokenizer(models.BPE())
-    learner.pre_tokenizer = pre_tokenizers.Sequence(
+    trainable = Tokenizer(models.BPE())
+    trainable.pre_tokenizer = pre_tokenizers.Sequence(
         [pre_tokenizers.Metaspace(), pre_tokenizers.Digits(individual_digits=True)]
     )
     corpus = [text.encode("ascii", "ignore").decode() for text in CORPUS]
-    learner.train_from_iterator(
+    trainable.train_from_iterator(
         corpus, trainers.BpeTrainer(vocab_size=140, show_progress=False)
     )
-    learnt = json.loads(learner.to_str())["model"]
+    learnt = json.loads(trainable.to_str())["model"]
     pieces = [
         "<s>",
         "</s>",

@@ -23,7 +23,7 @@ def class_logits(model: Any, tokenizer: Any, task: str, code: str) -> Any:
     logits = model(input_ids=torch.tensor([encoded["input_ids"]])).logits
     if task == "locate":
         lines = tokens_of_lines(code, encoded["offset_mapping"])
-        return logits[0, [own[-1] for own in lines]]
+        return logits[0, [tokens[-1] for tokens in lines]]
     return logits if logits.ndim == 2 else logits.mean(1)
 
 

@@ -28,8 +28,8 @@ build() {
     objects=$(mktemp -d) number=1000
     sources | while read -r source; do
         number=$((number + 1))
-        case $source in *.c) own=$CC ;; *) own=$CXX ;; esac
-        $own $flags -Dmain=flawlab_their_main -c "$source" -o "$objects/$number.o" 2>/dev/null || true
+        case $source in *.c) source_compiler=$CC ;; *) source_compiler=$CXX ;; esac
+        $source_compiler $flags -Dmain=flawlab_their_main -c "$source" -o "$objects/$number.o" 2>/dev/null || true
     done
     ar rc "$objects/project.a" "$objects"/*.o 2>/dev/null && link "$objects/project.a"
 }

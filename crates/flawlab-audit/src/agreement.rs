@@ -5,56 +5,71 @@ use std::fmt;
 use flawlab_core::seed;
 use flawlab_score::stats::{quantile, unseen_share};
 use flawlab_score::{DEFAULT_RESAMPLES, Estimate};
+use rand::RngExt;
 use serde::Serialize;
 use serde_json::Value;
 
-/// `None` for a row on which it has no opinion.
-pub fn read_opinion(cell: &Value) -> Result<Option<bool>, String> {
+/// A cell of outside labels that holds neither a label nor the lack of one.
+#[derive(Debug, thiserror::Error)]
+#[error("{cell} is no label: expected 1, 0, confirmed, corrected, undecided or nothing")]
+pub struct NotALabel {
+    cell: Value,
+}
+
+/// The label in a cell, where `true` is vulnerable. It is `None` if the reviewer gave no opinion.
+pub fn read_opinion(cell: &Value) -> Result<Option<bool>, NotALabel> {
     let text = cell.as_str().map_or_else(|| cell.to_string(), str::to_owned);
     match text.trim().to_lowercase().as_str() {
         "1" | "1.0" | "true" | "yes" | "vulnerable" | "confirmed" => Ok(Some(true)),
         "0" | "0.0" | "false" | "no" | "safe" | "corrected" => Ok(Some(false)),
         "" | "null" | "?" | "unsure" | "undecided" | "not_measured" => Ok(None),
-        _ => Err(format!(
-            "{cell} is no label: expected 1, 0, confirmed, corrected, undecided or nothing"
-        )),
+        _ => Err(NotALabel { cell: cell.clone() }),
     }
 }
 
+/// How far our labels agree with outside ones.
 #[derive(Debug, Serialize)]
 pub struct Agreement {
-    /// Rows on which both have an opinion, and rows on which one has none.
+    /// The number of rows on which both have an opinion.
     pub compared: u64,
+    /// The number of rows on which one has none.
     pub undecided: u64,
-    /// Ours by row and theirs by column, safe first.
+    /// The counts, with our label by row and theirs by column, and safe first.
     pub table: [[u64; 2]; 2],
-    /// The share of our labels that theirs support: of all, and of each kind.
+    /// The share of all our labels that theirs support.
     pub support: Estimate,
     pub support_vulnerable: Estimate,
     pub support_safe: Estimate,
     /// The support that unrelated labels with the same rates would give.
     pub chance: Option<f64>,
+    /// Cohen's κ, with a bootstrap interval.
     pub kappa: Estimate,
 }
 
 fn tabulate(pairs: impl Iterator<Item = [bool; 2]>) -> [[u64; 2]; 2] {
     let mut table = [[0; 2]; 2];
-    pairs.for_each(|[ours, theirs]| table[usize::from(ours)][usize::from(theirs)] += 1);
+    for [ours, theirs] in pairs {
+        table[usize::from(ours)][usize::from(theirs)] += 1;
+    }
     table
 }
 
-fn chance_and_kappa(table: [[u64; 2]; 2]) -> [Option<f64>; 2] {
+fn finite(value: f64) -> Option<f64> {
+    value.is_finite().then_some(value)
+}
+
+/// The agreement that chance would give, and Cohen's κ.
+fn chance_and_kappa(table: [[u64; 2]; 2]) -> (Option<f64>, Option<f64>) {
     let [[a, b], [c, d]] = table.map(|row| row.map(|count| count as f64));
     let all = a + b + c + d;
     let chance = ((a + b) * (a + c) + (c + d) * (b + d)) / (all * all);
-    [chance, ((a + d) / all - chance) / (1.0 - chance)]
-        .map(|own| Some(own).filter(|own| own.is_finite()))
+    (finite(chance), finite(((a + d) / all - chance) / (1.0 - chance)))
 }
 
-/// With Wilson's interval, which is not empty where all agree.
+/// A share with Wilson's interval, which is not empty where all agree.
 fn share(hits: u64, n: u64) -> Estimate {
     let (z, count) = (1.959_964_f64, n as f64);
-    let value = Some(hits as f64 / count).filter(|own| own.is_finite());
+    let value = finite(hits as f64 / count);
     let end = |side: f64| {
         let spread = |p: f64| z * (p * (1.0 - p) / count + z * z / (4.0 * count * count)).sqrt();
         value.map(|p| {
@@ -69,18 +84,16 @@ impl Agreement {
     pub fn of(rows: &[[Option<bool>; 2]], seed: u64) -> Self {
         let pairs: Vec<_> =
             rows.iter().filter_map(|[ours, theirs]| Some([(*ours)?, (*theirs)?])).collect();
-        let (table @ [[a, b], [c, d]], compared) =
-            (tabulate(pairs.iter().copied()), pairs.len() as u64);
-        let [chance, kappa] = chance_and_kappa(table);
+        let table @ [[a, b], [c, d]] = tabulate(pairs.iter().copied());
+        let compared = pairs.len() as u64;
+        let (chance, kappa) = chance_and_kappa(table);
         let mut stream = seed::stream(seed, &["kappa"]);
-        let mut resample = || {
-            tabulate(
-                (0..pairs.len())
-                    .map(|_| pairs[rand::RngExt::random_range(&mut stream, 0..pairs.len())]),
-            )
-        };
-        let mut kappas: Vec<_> =
-            (0..DEFAULT_RESAMPLES).filter_map(|_| chance_and_kappa(resample())[1]).collect();
+        let mut kappas = Vec::new();
+        for _ in 0..DEFAULT_RESAMPLES {
+            let resample = (0..pairs.len()).map(|_| pairs[stream.random_range(0..pairs.len())]);
+            let (_, kappa) = chance_and_kappa(tabulate(resample));
+            kappas.extend(kappa);
+        }
         kappas.sort_by(f64::total_cmp);
         let interval = quantile(&kappas, 0.025).zip(quantile(&kappas, 0.975));
         // Where every resample gives one value, the interval allows for rows that went unseen.
@@ -109,7 +122,7 @@ impl fmt::Display for Agreement {
             "{} rows compared, and {} on which one side has no opinion\n",
             self.compared, self.undecided
         )?;
-        let figure = |value: Option<f64>| value.map_or("-".into(), |own| format!("{own:.2}"));
+        let figure = |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.2}"));
         for (name, Estimate { value, low, high, n, .. }) in [
             ("Support", self.support),
             ("  of vulnerable", self.support_vulnerable),
@@ -152,7 +165,7 @@ mod tests {
             found.support.high,
         ];
         assert_eq!(
-            figures.map(|own| (own.unwrap() * 1000.0).round()),
+            figures.map(|value| (value.unwrap() * 1000.0).round()),
             [400.0, 500.0, 800.0, 562.0, 809.0]
         );
         assert!(

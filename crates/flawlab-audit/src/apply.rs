@@ -3,83 +3,106 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 
-use flawlab_code::body_hash;
 use flawlab_core::Sample;
 use serde::Serialize;
 
-use crate::verdict::Outcome;
+use crate::outcome::CaseOutcome;
 
-/// Stands for the outcome of a row that was decided under the old rules.
+/// This stands for the outcome of a row that was decided under the old rules.
 const OLD_RULES: &str = "old_rules";
 
+/// A data set with the outcomes of an audit applied to its labels.
 #[derive(Debug, Default, Serialize)]
-pub struct Applied {
+pub struct CorrectedData {
     #[serde(skip)]
     pub samples: Vec<Sample>,
-    /// Rows by their outcome, or by why they have none.
+    /// How many rows were kept, by their outcome or by why they have none.
     pub kept: BTreeMap<String, usize>,
+    /// How many rows were left out, by the reason.
     pub left_out: BTreeMap<String, usize>,
 }
 
-/// Undecided is not negative, so such a row is left out. With `keeps_unmeasured`, one that was
-/// never run keeps its label. So does one that was decided under the old rules: its id is in `outdated`.
-pub fn apply(
-    samples: &[Sample],
-    outcomes: &HashMap<String, Outcome>,
-    outdated: &HashSet<String>,
-    keeps_unmeasured: bool,
-) -> Applied {
-    let decided = |sample: &Sample| outcomes.get(&sample.id).and_then(|outcome| outcome.label());
-    let shown = |sample: &Sample| decided(sample).filter(|_| !outdated.contains(&sample.id));
-    // For each body, whether it is called safe and whether vulnerable: by evidence, and by anything.
-    let mut bodies: HashMap<u128, [[bool; 2]; 2]> = HashMap::new();
-    for sample in samples {
-        let said = bodies.entry(body_hash(&sample.code)).or_default();
-        for (by, label) in [shown(sample), shown(sample).or(sample.label)].into_iter().enumerate() {
-            label.into_iter().for_each(|label| said[by][usize::from(label)] = true);
+/// The labels that the rows with one body have.
+#[derive(Default)]
+struct BodyLabels {
+    /// The labels that the audit has established.
+    proven: HashSet<bool>,
+    /// The established labels, and the given labels of the other rows.
+    all: HashSet<bool>,
+}
+
+impl BodyLabels {
+    /// Why a row with this body and this label cannot be kept, if it cannot.
+    fn objection(&self, label: Option<bool>) -> Option<&'static str> {
+        let deciding = if self.proven.is_empty() { &self.all } else { &self.proven };
+        if deciding.len() > 1 {
+            Some("conflict")
+        } else if label.is_some_and(|label| self.proven.contains(&!label)) {
+            Some("contradicted")
+        } else {
+            None
         }
     }
+}
 
-    let mut applied = Applied::default();
+/// Gives each sample the label that its outcome establishes.
+///
+/// Undecided does not mean safe, so such a row is left out. With `keeps_unmeasured`, a row that was
+/// never run keeps its label. So does one whose id is in `outdated`, which was decided under the old rules.
+pub fn apply(
+    samples: &[Sample],
+    outcomes: &HashMap<String, CaseOutcome>,
+    outdated: &HashSet<String>,
+    keeps_unmeasured: bool,
+) -> CorrectedData {
+    let decided = |sample: &Sample| outcomes.get(&sample.id).and_then(|outcome| outcome.label());
+    let proven = |sample: &Sample| decided(sample).filter(|_| !outdated.contains(&sample.id));
+    let mut bodies: HashMap<u128, BodyLabels> = HashMap::new();
     for sample in samples {
-        let (outcome, label) = (outcomes.get(&sample.id), shown(sample).or(sample.label));
+        let labels = bodies.entry(sample.source().body_hash()).or_default();
+        labels.proven.extend(proven(sample));
+        labels.all.extend(proven(sample).or(sample.label));
+    }
+
+    let mut corrected = CorrectedData::default();
+    for sample in samples {
+        let outcome = outcomes.get(&sample.id);
+        let label = proven(sample).or(sample.label);
+        let audit = if decided(sample) == proven(sample) {
+            outcome.map(CaseOutcome::to_string)
+        } else {
+            Some(OLD_RULES.to_owned())
+        };
         let unaudited = if sample.label == Some(false) { "labelled_safe" } else { "not_audited" };
-        let audit = match decided(sample) == shown(sample) {
-            true => outcome.map(Outcome::to_string),
-            false => Some(OLD_RULES.to_owned()),
-        };
-        let name = audit.clone().unwrap_or(unaudited.into());
+        let group = audit.clone().unwrap_or(unaudited.into());
         let is_wanted = match outcome {
-            Some(Outcome::Undecided) => false,
-            Some(Outcome::NotMeasured) | None => keeps_unmeasured || sample.label == Some(false),
-            Some(_) => true,
-        };
-        let (is_kept, name) = match bodies[&body_hash(&sample.code)] {
-            _ if !is_wanted => (false, name),
-            [[true, true], _] | [[false, false], [true, true]] => (false, "conflict".into()),
-            [evidence, _] if label.is_some_and(|own| evidence[usize::from(!own)]) => {
-                (false, "contradicted".into())
+            Some(CaseOutcome::Undecided) => false,
+            Some(CaseOutcome::NotMeasured) | None => {
+                keeps_unmeasured || sample.label == Some(false)
             }
-            _ => (true, name),
+            Some(CaseOutcome::Confirmed | CaseOutcome::Corrected) => true,
         };
-        if is_kept {
+        if !is_wanted {
+            *corrected.left_out.entry(group).or_default() += 1;
+        } else if let Some(objection) = bodies[&sample.source().body_hash()].objection(label) {
+            *corrected.left_out.entry(objection.into()).or_default() += 1;
+        } else {
+            *corrected.kept.entry(group).or_default() += 1;
             let lines = if label == Some(false) { Vec::new() } else { sample.lines.clone() };
-            applied.samples.push(Sample {
+            let original_label = sample.label;
+            corrected.samples.push(Sample {
                 label,
                 lines,
-                original_label: sample.label,
+                original_label,
                 audit,
                 ..sample.clone()
             });
         }
-        *if is_kept { &mut applied.kept } else { &mut applied.left_out }
-            .entry(name)
-            .or_default() += 1;
     }
-    applied
+    corrected
 }
 
-impl fmt::Display for Applied {
+impl fmt::Display for CorrectedData {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (title, counts) in [("Kept", &self.kept), ("Left out", &self.left_out)] {
             writeln!(out, "{title}: {}", counts.values().sum::<usize>())?;
@@ -91,7 +114,7 @@ impl fmt::Display for Applied {
 
 #[cfg(test)]
 mod tests {
-    use super::Outcome::*;
+    use super::CaseOutcome::*;
     use super::*;
 
     #[test]
@@ -109,21 +132,18 @@ mod tests {
             ("e", true, Some(NotMeasured), None),
             ("f", false, None, Some(false)),
         ];
-        let sample = |at: usize| Sample {
-            id: at.to_string(),
-            code: rows[at].0.into(),
-            label: Some(rows[at].1),
-            ..Sample::default()
-        };
-        let samples = Vec::from_iter((0..rows.len()).map(sample));
-        let outcomes =
-            (0..rows.len()).filter_map(|at| Some((at.to_string(), rows[at].2?))).collect();
+        let (mut samples, mut outcomes) = (Vec::new(), HashMap::new());
+        for (at, (code, label, outcome, _)) in rows.into_iter().enumerate() {
+            let id = at.to_string();
+            outcomes.extend(outcome.map(|outcome| (id.clone(), outcome)));
+            samples.push(Sample { id, code: code.into(), label: Some(label), ..Sample::default() });
+        }
         let applied = apply(&samples, &outcomes, &HashSet::new(), false);
-        for (at, row) in rows.iter().enumerate() {
-            let kept = applied.samples.iter().find(|own| own.id == at.to_string());
+        for (at, (_, before, _, after)) in rows.into_iter().enumerate() {
+            let kept = applied.samples.iter().find(|sample| sample.id == at.to_string());
             assert_eq!(
-                kept.map(|own| (own.label, own.original_label)),
-                row.3.map(|label| (Some(label), Some(row.1))),
+                kept.map(|sample| (sample.label, sample.original_label)),
+                after.map(|label| (Some(label), Some(before))),
                 "{at}"
             );
         }

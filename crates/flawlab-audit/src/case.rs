@@ -8,27 +8,31 @@ use flawlab_core::{Cancel, Sample, seed};
 use flawlab_store::{Lock, StoreError, read_manifest, write_manifest};
 use serde::{Deserialize, Serialize};
 
-use crate::bench::Workshop;
-use crate::entry::obstacle_in_text;
-use crate::error::{AuditError, Result, refuse};
-use crate::folder::{FORMAT, Folder};
+use crate::attempt::{self, Attempt, Proposal};
+use crate::dockerfile::write_dockerfile;
+use crate::entry::why_text_is_no_entry;
+use crate::error::{AuditError, NO_FIX, NOT_FETCHED, RequestError, Result};
+use crate::exec::Executor;
+use crate::experiment::{Experiment, Inputs, add_input};
+use crate::format::{FORMAT, RECONSTRUCT};
+use crate::outcome::CaseOutcome;
 use crate::plan::{Plan, Route};
-use crate::preserve::{self, Attempt, Proposal};
 use crate::reason::{Reason, ReasonCode};
-use crate::source::{Binding, NO_FIX, NOT_FETCHED};
-use crate::trial::{Inputs, Trial, add_input};
-use crate::verdict::{Levels, Outcome};
+use crate::settings::{AuditSettings, CaseBudget};
+use crate::source::CaseSource;
+use crate::verdict::EvidenceLevels;
 
-pub(crate) const RECONSTRUCT: &str = "reconstruct.json";
 pub(crate) const DEFAULT_CONTROLLER: &str = "default";
 const NOTES: &str = "notes.json";
 
+/// The stored result of reconstructing a case: its source, or why there is none.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Reconstruction {
     format: u32,
     id: String,
-    binding: Option<Binding>,
+    #[serde(rename = "binding")]
+    source: Option<CaseSource>,
     failure: Option<String>,
 }
 
@@ -36,7 +40,7 @@ struct Reconstruction {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Note {
     text: String,
-    /// Otherwise it could not even begin.
+    /// This is false if it could not even begin.
     has_tried: bool,
     #[serde(default = "ReasonCode::old_rules")]
     code: ReasonCode,
@@ -48,60 +52,63 @@ struct Notes {
     by_controller: BTreeMap<String, Note>,
 }
 
-/// Where a case stands.
+/// A case's outcome so far, and what that rests on.
 #[derive(Debug, Clone, Serialize)]
-pub struct Standing {
+pub struct CaseStatus {
     pub id: String,
-    pub outcome: Outcome,
+    pub outcome: CaseOutcome,
     pub reason: String,
     pub reason_code: ReasonCode,
     /// The function through which the fault was reached.
     pub entry: Option<String>,
-    /// The function's own text was all that could be, or was, run.
+    /// Whether the function's text was all that could be run, or all that was.
     pub text_only: bool,
-    /// The outcome was made under the rules of format 1, and settles no label.
+    /// Whether the outcome was made under the rules of format 1, and so settles no label.
     pub old_rules: bool,
     pub attempts: usize,
-    /// These are of the attempt that came furthest.
+    /// This and the next three fields describe the attempt that came furthest.
     pub controller: Option<String>,
     pub route: Option<Route>,
     pub oracle: Option<String>,
-    pub levels: Levels,
-    /// Within the audit's.
+    pub levels: EvidenceLevels,
+    /// The case's folder, from that of the audit.
     pub folder: String,
 }
 
-pub struct Case<'a> {
-    pub(crate) audit: &'a Folder,
+/// A sample that is being audited, with all that its folder holds.
+pub struct AuditCase {
     pub(crate) sample: Sample,
     pub(crate) path: PathBuf,
+    pub(crate) settings: AuditSettings,
+    pub(crate) budget: CaseBudget,
     reconstruction: Reconstruction,
     notes: Notes,
     pub(crate) attempts: Vec<Attempt>,
 }
 
-impl<'a> Case<'a> {
-    pub(crate) fn load(audit: &'a Folder, sample: Sample, path: PathBuf) -> Result<Self> {
+impl AuditCase {
+    pub(crate) fn load(
+        sample: Sample,
+        path: PathBuf,
+        settings: AuditSettings,
+        budget: CaseBudget,
+    ) -> Result<Self> {
         let reconstruction: Reconstruction =
             read_manifest(&path.join(RECONSTRUCT), FORMAT)?.unwrap_or_default();
         let notes = read_manifest(&path.join(NOTES), FORMAT)?.unwrap_or_default();
-        let attempts =
-            reconstruction.binding.as_ref().map(|own| preserve::load(&path, own)).transpose()?;
-        Ok(Self {
-            audit,
-            sample,
-            path,
-            reconstruction,
-            notes,
-            attempts: attempts.unwrap_or_default(),
-        })
+        let attempts = match &reconstruction.source {
+            Some(source) => attempt::load(&path, source)?,
+            None => Vec::new(),
+        };
+        Ok(Self { sample, path, settings, budget, reconstruction, notes, attempts })
     }
 
     /// Waits for any other process that works on it, and takes in what that stored.
     fn lock(&mut self) -> Result<Lock> {
         std::fs::create_dir_all(&self.path).map_err(StoreError::writing(&self.path))?;
         let lock = Lock::acquire(&self.path.join(".lock"))?;
-        *self = Self::load(self.audit, self.sample.clone(), self.path.clone())?;
+        *self =
+            Self::load(self.sample.clone(), self.path.clone(), self.settings.clone(), self.budget)?;
         Ok(lock)
     }
 
@@ -109,30 +116,30 @@ impl<'a> Case<'a> {
         &self.sample.id
     }
 
-    /// The first stage. One that failed is tried again, since a network may have been down.
-    pub fn reconstruct(&mut self, cancel: &Cancel) -> Result<()> {
-        if self.reconstruction.binding.is_some() {
+    /// Finds and stores the source of both revisions. After a failure it tries again, since a
+    /// network may have been down.
+    pub(crate) fn reconstruct(&mut self, cancel: &Cancel) -> Result<()> {
+        if self.reconstruction.source.is_some() {
             return Ok(());
         }
         let _lock = self.lock()?;
-        let (binding, failure) = match Binding::reconstruct(&self.sample, cancel) {
-            Ok(binding) => (Some(binding), None),
-            Err(AuditError::Refused(why)) => (None, Some(why)),
+        let (source, failure) = match CaseSource::reconstruct(&self.sample, cancel) {
+            Ok(source) => (Some(source), None),
+            Err(AuditError::Source(cause)) => (None, Some(cause.to_string())),
             Err(other) => return Err(other),
         };
-        binding.as_ref().map(|own| preserve::write_source(&self.path, own)).transpose()?;
+        if let Some(source) = &source {
+            attempt::write_source(&self.path, source)?;
+        }
         self.reconstruction =
-            Reconstruction { format: FORMAT, id: self.id().into(), binding, failure };
+            Reconstruction { format: FORMAT, id: self.id().into(), source, failure };
         write_manifest(&self.path.join(RECONSTRUCT), &self.reconstruction)?;
-        self.record_standing()
+        self.record_status()
     }
 
-    pub(crate) fn binding(&self) -> Result<&Binding> {
-        let why = self.reconstruction.failure.as_deref().unwrap_or("the audit has not come to it");
-        self.reconstruction
-            .binding
-            .as_ref()
-            .map_or_else(|| refuse(format!("not reconstructed: {why}")), Ok)
+    pub(crate) fn source(&self) -> Result<&CaseSource, RequestError> {
+        let Reconstruction { source, failure, .. } = &self.reconstruction;
+        source.as_ref().ok_or_else(|| RequestError::NotReconstructed { failure: failure.clone() })
     }
 
     fn current_attempts(&self) -> impl Iterator<Item = &Attempt> {
@@ -150,24 +157,29 @@ impl<'a> Case<'a> {
     /// The attempt that came furthest, under the rules that the case stands under.
     pub(crate) fn best(&self) -> Option<&Attempt> {
         let is_old = self.is_under_old_rules();
-        let attempts = self.attempts.iter().filter(|it| it.is_under_old_rules() == is_old);
+        let attempts =
+            self.attempts.iter().filter(|attempt| attempt.is_under_old_rules() == is_old);
         attempts.max_by_key(|Attempt { verdict, number, .. }| {
-            let Levels { function_entered, disputed_code_run, oracle_fired } = verdict.levels;
+            let EvidenceLevels { function_entered, disputed_code_run, oracle_fired } =
+                verdict.levels;
             // Of those that failed, the latest says what is wrong now.
-            let order =
-                if verdict.outcome == Outcome::NotMeasured { *number } else { usize::MAX - number };
+            let order = if verdict.outcome == CaseOutcome::NotMeasured {
+                *number
+            } else {
+                usize::MAX - number
+            };
             let has_entry = verdict.entry.is_some();
             (verdict.outcome, function_entered, has_entry, oracle_fired, disputed_code_run, order)
         })
     }
 
-    /// Why it stands where it does, as long as it has no attempt.
-    fn reason_without_attempt(&self) -> (Outcome, Reason) {
+    /// Its outcome and the reason for that, as long as it has no attempt.
+    fn reason_without_attempt(&self) -> (CaseOutcome, Reason) {
         let is_old = self.is_under_old_rules();
         let notes = self.notes.by_controller.values();
         let notes = notes.filter(|note| (note.code == ReasonCode::OldRules) == is_old);
         let failure = self.reconstruction.failure.as_deref();
-        let reason = match (self.binding(), notes.max_by_key(|note| note.has_tried)) {
+        let reason = match (self.source(), notes.max_by_key(|note| note.has_tried)) {
             (Err(why), _) => {
                 let code = match failure {
                     None => ReasonCode::NotTried,
@@ -177,9 +189,10 @@ impl<'a> Case<'a> {
                 };
                 Reason::new(code, why.to_string())
             }
-            (Ok(binding), _) if !is_old && let Some(reason) = obstacle_in_text(binding) => reason,
+            (Ok(source), _) if !is_old && let Some(reason) = why_text_is_no_entry(source) => reason,
             (_, Some(Note { text, has_tried, code })) => {
-                let outcome = if *has_tried { Outcome::Undecided } else { Outcome::NotMeasured };
+                let outcome =
+                    if *has_tried { CaseOutcome::Undecided } else { CaseOutcome::NotMeasured };
                 return (outcome, Reason::new(*code, text));
             }
             _ => Reason::new(ReasonCode::NotTried, "reconstructed, and waiting for a controller"),
@@ -187,7 +200,7 @@ impl<'a> Case<'a> {
         (reason.code.outcome(), reason)
     }
 
-    pub fn standing(&self) -> Standing {
+    pub fn status(&self) -> CaseStatus {
         let (best, old_rules) = (self.best(), self.is_under_old_rules());
         let (outcome, mut reason) = match best.map(|attempt| &attempt.verdict) {
             Some(verdict) => (verdict.outcome, Reason::new(verdict.reason_code, &verdict.reason)),
@@ -198,139 +211,145 @@ impl<'a> Case<'a> {
                 Reason::new(ReasonCode::OldRules, format!("under the old rules: {}", reason.text));
         }
         let route = best.and_then(|attempt| attempt.proposal.plan.route);
-        Standing {
+        CaseStatus {
             id: self.id().into(),
             outcome,
             reason: reason.text,
             reason_code: reason.code,
             entry: best.and_then(|attempt| attempt.verdict.entry.clone()),
-            text_only: route.or(self.binding().ok().map(Binding::route)) == Some(Route::Function),
+            text_only: route.or(self.source().ok().map(CaseSource::route)) == Some(Route::Function),
             old_rules,
             attempts: self.attempts.len(),
-            controller: best.map(|own| own.proposal.controller.clone()),
+            controller: best.map(|attempt| attempt.proposal.controller.clone()),
             route,
-            oracle: best.map(|own| own.proposal.plan.oracle.to_string()),
-            levels: best.map(|own| own.verdict.levels).unwrap_or_default(),
+            oracle: best.map(|attempt| attempt.proposal.plan.oracle.to_string()),
+            levels: best.map(|attempt| attempt.verdict.levels).unwrap_or_default(),
             folder: format!("cases/{}", self.path.file_name().unwrap_or_default().display()),
         }
     }
 
-    /// For people to read. flawlab always judges the evidence again.
-    fn record_standing(&self) -> Result<()> {
-        if let (Some(best), Ok(binding)) = (self.best(), self.binding()) {
-            preserve::write_dockerfile(&self.path, binding, best)?;
+    /// Writes the status and the Dockerfile for people to read. flawlab always judges the evidence
+    /// again.
+    fn record_status(&self) -> Result<()> {
+        if let (Some(best), Ok(source)) = (self.best(), self.source()) {
+            write_dockerfile(&self.path, source, best)?;
         }
-        Ok(write_manifest(&self.path.join("verdict.json"), &self.standing())?)
+        Ok(write_manifest(&self.path.join("verdict.json"), &self.status())?)
     }
 
-    /// Notes it, and says so, if no plan could decide the case. That spares a controller its work.
+    /// Notes it, and returns true, if no plan could decide the case. That spares a controller its
+    /// work.
     pub(crate) fn rule_out(&mut self, controller: &str) -> Result<bool> {
-        let Some(reason) = obstacle_in_text(self.binding()?) else { return Ok(false) };
-        self.note(controller, reason).map(|()| true)
+        let Some(reason) = why_text_is_no_entry(self.source()?) else { return Ok(false) };
+        self.note(controller, reason)?;
+        Ok(true)
     }
 
+    /// Stores why a controller stopped without a decision.
     pub(crate) fn note(&mut self, controller: &str, Reason { code, text }: Reason) -> Result<()> {
-        let note = Note { text, has_tried: code.outcome() == Outcome::Undecided, code };
+        let note = Note { text, has_tried: code.outcome() == CaseOutcome::Undecided, code };
         let _lock = self.lock()?;
         self.notes.format = FORMAT;
         self.notes.by_controller.insert(controller.into(), note);
         write_manifest(&self.path.join(NOTES), &self.notes)?;
-        self.record_standing()
+        self.record_status()
     }
 
-    /// A machine whose oracle does not work costs the case nothing.
+    /// How many more plans it takes. An attempt on a machine whose oracle does not work is not
+    /// counted.
     pub(crate) fn attempts_left(&self) -> usize {
-        let made = self.current_attempts().filter(|own| own.evidence.trigger.dead_oracle.is_none());
-        self.audit.budget().attempts.saturating_sub(made.count())
+        let made = self
+            .current_attempts()
+            .filter(|attempt| attempt.evidence.trigger.oracle_failure.is_none());
+        self.budget.attempts.saturating_sub(made.count())
     }
 
     pub(crate) fn time_left(&self) -> Duration {
-        let spent: f64 = self.current_attempts().map(|own| own.evidence.trigger.seconds).sum();
-        Duration::try_from_secs_f64(self.audit.budget().seconds as f64 - spent).unwrap_or_default()
+        let spent: f64 =
+            self.current_attempts().map(|attempt| attempt.evidence.trigger.seconds).sum();
+        Duration::try_from_secs_f64(self.budget.seconds as f64 - spent).unwrap_or_default()
     }
 
-    /// Why it takes no further attempt, if so.
-    pub(crate) fn closed(&self) -> Option<String> {
-        match self.standing().outcome {
-            _ if let Err(why) = self.binding() => Some(why.to_string()),
-            _ if self.is_under_old_rules() => None,
-            outcome if outcome.label().is_some() => Some(format!("the case is {outcome} already")),
-            _ if self.attempts_left() == 0 => {
-                Some("the case's attempts are spent (--attempts)".into())
-            }
-            _ if self.time_left().is_zero() => Some(AuditError::OutOfTime.to_string()),
-            _ => None,
+    /// Refuses if the case takes no further attempt.
+    fn ensure_open(&self) -> Result<(), RequestError> {
+        self.source()?;
+        let outcome = self.status().outcome;
+        if self.is_under_old_rules() {
+            Ok(())
+        } else if outcome.label().is_some() {
+            Err(RequestError::AlreadyDecided(outcome))
+        } else if self.attempts_left() == 0 {
+            Err(RequestError::AttemptsSpent)
+        } else if self.time_left().is_zero() {
+            Err(RequestError::TimeSpent)
+        } else {
+            Ok(())
         }
     }
 
-    pub fn is_open(&self) -> bool {
-        self.closed().is_none()
+    pub(crate) fn is_open(&self) -> bool {
+        self.ensure_open().is_ok()
     }
 
-    /// Stages two to six. A plan that was tried is not tried again, unless it could now go further.
+    /// Builds, runs, judges and stores a plan. One that was tried is not tried again, unless it
+    /// could now go further.
     pub(crate) fn attempt(
         &mut self,
-        workshop: &Workshop,
+        executor: &Executor,
         controller: &str,
         mut plan: Plan,
     ) -> Result<&Attempt> {
         plan.check()?;
         let _lock = self.lock()?;
-        let binding = self.binding()?;
-        if *plan.route.get_or_insert(binding.route()) == Route::Project && binding.history.is_none()
-        {
-            return refuse("this case has no repository, so its only route is `function`");
+        let source = self.source()?;
+        let route = *plan.route.get_or_insert(source.route());
+        if route == Route::Project && source.history.is_none() {
+            return Err(RequestError::NoProjectRoute.into());
         }
-        let stands = |Attempt { proposal, evidence, verdict, .. }: &Attempt| {
-            let trigger = &evidence.trigger;
-            let was_short = trigger
-                .search
-                .as_ref()
-                .is_some_and(|own| own.seconds + 1.0 < workshop.times.search.as_secs_f64());
-            proposal.format == FORMAT
-                && proposal.plan == plan
-                && (trigger.witness().is_some() || !was_short)
-                && (trigger.dead_oracle.is_none() && !trigger.out_of_time)
-                && trigger.compiler == workshop.compiler
-                && !(workshop.retries_unmeasured && verdict.outcome == Outcome::NotMeasured)
-        };
-        if let Some(at) = self.attempts.iter().rposition(stands) {
+        if let Some(at) =
+            self.attempts.iter().rposition(|attempt| is_reusable(attempt, &plan, executor))
+        {
+            tracing::info!("{}: reusing attempt {}, which had the same plan", self.id(), at + 1);
             return Ok(&self.attempts[at]);
         }
-        if let Some(why) = self.closed() {
-            return refuse(why);
-        }
+        self.ensure_open()?;
 
-        let (number, settings) = (self.attempts.len() + 1, self.audit.settings());
+        let number = self.attempts.len() + 1;
+        tracing::info!(
+            "{}: attempt {number} by {controller}, with the oracle {}",
+            self.id(),
+            plan.oracle
+        );
         let proposal = Proposal { format: FORMAT, controller: controller.into(), plan };
         let mut inputs = Inputs::new();
         for bytes in proposal.plan.input_bytes()? {
             add_input(&mut inputs, bytes);
         }
-        preserve::begin(&self.path, number, &proposal)?;
-        let trial = Trial {
-            workshop,
-            binding,
+        attempt::begin(&self.path, number, &proposal)?;
+        let experiment = Experiment {
+            executor,
+            source,
             plan: &proposal.plan,
-            repeats: settings.repeats,
+            repeats: self.settings.repeats,
             seed: self.seed_of(number),
             is_replay: false,
             time: self.time_left(),
         };
-        let findings = trial.run(inputs)?;
-        let attempt = preserve::finish(&self.path, number, binding, proposal, findings)?;
+        let result = experiment.run(inputs)?;
+        let attempt = attempt::finish(&self.path, number, source, proposal, result)?;
+        tracing::info!("{}: attempt {number} is {}", self.id(), attempt.verdict.reason_code);
         self.attempts.push(attempt);
-        self.record_standing()?;
+        self.record_status()?;
         Ok(&self.attempts[number - 1])
     }
 
     pub(crate) fn seed_of(&self, attempt: usize) -> u64 {
-        seed::number(self.audit.settings().seed, &["search", self.id(), &attempt.to_string()])
+        seed::number(self.settings.seed, &["search", self.id(), &attempt.to_string()])
     }
 
     /// Tries the best plan of format 1 again under today's rules, with the inputs that it found.
     /// The old attempts stay as they are.
-    pub fn retry_old_plan(&mut self, workshop: &Workshop) -> Result<()> {
+    pub(crate) fn retry_old_plan(&mut self, executor: &Executor) -> Result<()> {
         let Some(old) = self.best().filter(|attempt| attempt.is_under_old_rules()) else {
             return Ok(());
         };
@@ -340,26 +359,30 @@ impl<'a> Case<'a> {
             return Ok(());
         }
         let witness = old.evidence.trigger.witness().filter(|_| plan.search);
-        if let Some(bytes) =
-            old.files(&self.path, "inputs")?.get(witness.map_or("", |it| &it.0.input))
-        {
-            plan.hex_inputs.push(bytes.iter().map(|byte| format!("{byte:02x}")).collect());
+        let inputs = old.files("inputs")?;
+        if let Some(bytes) = witness.and_then(|(result, _)| inputs.get(&result.input)) {
+            plan.hex_inputs.push(flawlab_store::hex(bytes));
         }
-        match self.attempt(workshop, &controller, plan) {
-            Ok(_) | Err(AuditError::Refused(_)) => Ok(()),
-            Err(other) => Err(other),
+        match self.attempt(executor, &controller, plan) {
+            Err(error) if !error.is_refusal() => Err(error),
+            _ => Ok(()),
         }
     }
+}
 
-    /// Tries a plan that was written beforehand, if the case still takes one.
-    pub fn try_plan(&mut self, workshop: &Workshop, controller: &str, plan: &Plan) -> Result<()> {
-        if self.is_open() {
-            self.attempt(workshop, controller, plan.clone())?;
-        }
-        Ok(())
-    }
-
-    pub(crate) fn folder_of(&self, attempt: &Attempt) -> PathBuf {
-        preserve::folder(&self.path, attempt.number)
-    }
+/// Whether `attempt` tried the same plan, and trying it again on this machine could get no further.
+fn is_reusable(attempt: &Attempt, plan: &Plan, executor: &Executor) -> bool {
+    let Attempt { proposal, evidence, verdict, .. } = attempt;
+    let trigger = &evidence.trigger;
+    let fuzzed_less = trigger
+        .search
+        .as_ref()
+        .is_some_and(|stats| stats.seconds + 1.0 < executor.timeouts.search.as_secs_f64());
+    proposal.format == FORMAT
+        && proposal.plan == *plan
+        && (trigger.witness().is_some() || !fuzzed_less)
+        && trigger.oracle_failure.is_none()
+        && !trigger.out_of_time
+        && trigger.compiler == executor.compiler
+        && !(executor.retries_unmeasured && verdict.outcome == CaseOutcome::NotMeasured)
 }

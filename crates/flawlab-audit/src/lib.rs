@@ -1,46 +1,62 @@
 //! Testing a data set's labels by building and running the code before and after its fix.
 //!
-//! A controller proposes a [`Plan`], and flawlab decides. `source` reconstructs both revisions,
-//! a `trial` builds and runs them on a `bench` and yields `evidence`, among it the `entry`
-//! that led to the fault. The `verdict` is a pure function of that.
-//! A [`Case`] stores it all in an audit's [`Folder`].
+//! A controller proposes a [`Plan`], and flawlab decides. [`run`] takes each case through these steps:
+//!
+//! 1. `source` reconstructs the function's old and fixed revisions.
+//! 2. An `experiment` builds, runs and fuzzes them in the sandbox, with `exec` and an `oracle`.
+//! 3. `entry` checks that a user of the project could have caused the fault that was seen.
+//! 4. `verdict` turns the `evidence` into a [`CaseOutcome`], and runs nothing.
+//!
+//! An [`AuditCase`] stores each `attempt` in the [`AuditFolder`]. Only C and C++ can be audited.
 //!
 //! Internal to flawlab: nothing here is a stable interface.
 
 mod agreement;
 mod apply;
-mod bench;
+mod attempt;
 mod case;
 pub mod controllers;
+mod dockerfile;
 mod entry;
 mod error;
 mod evidence;
+mod exec;
+mod experiment;
 mod folder;
+mod format;
 mod operations;
 mod oracle;
+mod outcome;
 mod page;
+mod parallel;
 mod pattern;
 mod plan;
-mod preserve;
+mod plan_table;
 mod reason;
 mod replay;
 mod review;
+mod run;
+mod schema;
+mod settings;
 mod source;
 mod summary;
-mod trial;
 mod verdict;
 
-pub use agreement::{Agreement, read_opinion};
-pub use apply::{Applied, apply};
-pub use bench::{Times, Workshop};
-pub use case::{Case, Standing};
-pub use error::AuditError;
-pub use folder::{Budget, Folder, Settings};
-pub use operations::{Operation, RULES, Revision};
+pub use agreement::{Agreement, NotALabel, read_opinion};
+pub use apply::{CorrectedData, apply};
+pub use case::{AuditCase, CaseStatus};
+pub use error::{AuditError, FolderError, PlanError, RequestError, SourceError};
+pub use exec::{Executor, Timeouts};
+pub use folder::AuditFolder;
+pub use operations::{Operation, RULES, ReadArguments, SearchArguments};
+pub use outcome::CaseOutcome;
 pub use page::write_pages;
 pub use plan::{Plan, Route};
+pub use plan_table::PlanTable;
 pub use reason::ReasonCode;
-pub use replay::{Replayed, replay};
+pub use replay::{ReplayResult, replay};
 pub use review::{blind_id, draw, write_sheet};
-pub use summary::Summary;
-pub use verdict::Outcome;
+pub use run::{AuditRequest, Controller, run};
+pub use settings::{AuditSettings, BudgetChanges};
+pub use source::Revision;
+pub use summary::AuditSummary;

@@ -2,142 +2,114 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
-use crate::error::{Result, refuse};
+use crate::error::PlanError;
 use crate::oracle::Oracle;
 use crate::pattern::{Pattern, pattern};
 
 const MOST_INPUTS: usize = 64;
 const MOST_BYTES: usize = 4 << 20;
 
-/// Ways to switch an oracle off, to write its report, or to pass for the audited source.
-static TAMPERING: Pattern = pattern!(
-    r#"(?m)SAN_OPTIONS|__(a|l|m|t|ub)san|__sanitizer|no[_-]sanitize|-fsanitize|disable_sanitizer|VALGRIND_|__llvm_pr|LLVM_PROFILE|/oracle\b|/profile/|/kit\b|/record/|/trace/|__cyg_profile|no_instrument|flawlab_(enter|note)|-f\w+-prefix-map|ivfsoverlay|^\s*#\s*(line\b|\d+\s+")"#
-);
+/// These are ways to switch an oracle off, to write its report, or to pass for the audited source.
+static TAMPERING: Pattern = pattern!(concat!(
+    r"(?m)SAN_OPTIONS|__(a|l|m|t|ub)san|__sanitizer|no[_-]sanitize|-fsanitize|disable_sanitizer",
+    r"|VALGRIND_|__llvm_pr|LLVM_PROFILE|/oracle\b|/profile/|/kit\b|/record/|/trace/|__cyg_profile",
+    r#"|no_instrument|flawlab_(enter|note)|-f\w+-prefix-map|ivfsoverlay|^\s*#\s*(line\b|\d+\s+")"#,
+));
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+/// What is built: the whole `project` from its repository, or only the text of the `function`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Route {
     Project,
     Function,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+/// A controller's proposal for one attempt. A model reads the comments on its fields, in the schema
+/// of the tool `try`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(extend("required" = ["hypothesis", "conditions"]))]
 pub struct Plan {
+    /// The disputed operation, its precondition, and what should go wrong.
     pub hypothesis: String,
+    /// The entry point, how the harness calls it, and why a real caller can.
     pub conditions: String,
+    /// Each function or type that the harness replaces, and what it keeps of it.
     pub stubs: Vec<String>,
+    /// What to build. The default is the project, if the case has a repository.
     pub route: Option<Route>,
+    /// What tells a faulty run from a sound one.
     pub oracle: Oracle,
+    /// For the output oracle: the text that must not be written.
     pub forbidden: Option<String>,
+    /// The files of /harness, by name.
     pub files: BTreeMap<String, String>,
+    /// A shell script, run in /src, that makes /out/harness.
     pub build: Option<String>,
+    /// The arguments of /out/harness. @@ is the input's path.
     pub arguments: Option<Vec<String>>,
+    /// Inputs as text.
     pub inputs: Vec<String>,
+    /// Inputs in hexadecimal.
     pub hex_inputs: Vec<String>,
+    /// Whether to also look for an input with libFuzzer.
     pub search: bool,
+    /// Only if the label is wrong: where the defect is, quoting it in `backticks`.
     pub explanation: Option<String>,
 }
 
 impl Plan {
-    /// From JSON or TOML.
-    pub fn parse(text: &str) -> Result<Self> {
+    /// Reads a plan in JSON or TOML.
+    pub fn parse(text: &str) -> Result<Self, PlanError> {
         parse(text)
     }
 
-    /// A table of plans by the id of their case.
-    pub fn parse_many(text: &str) -> Result<BTreeMap<String, Self>> {
-        parse(text)
-    }
-
-    /// Those of the starter set's cases that the default controller does not decide.
-    pub fn for_starter_set() -> Result<BTreeMap<String, Self>> {
-        parse(include_str!("../assets/starter-plans.toml"))
-    }
-
-    pub(crate) fn schema() -> Value {
-        let text = |about: &str| json!({"type": "string", "description": about});
-        let texts = |about: &str| json!({"type": "array", "items": {"type": "string"}, "description": about});
-        json!({
-            "type": "object",
-            "required": ["hypothesis", "conditions"],
-            "properties": {
-                "hypothesis": text("The disputed operation, its precondition, and what should go wrong"),
-                "conditions": text("The entry point, how the harness calls it, and why a real caller can"),
-                "stubs": texts("Each function or type that the harness replaces, and what it keeps of it"),
-                "route": {"type": "string", "enum": ["project", "function"]},
-                "oracle": {"type": "string", "enum": Oracle::ALL},
-                "forbidden": text("For the output oracle: the text that must not be written"),
-                "files": {"type": "object", "additionalProperties": {"type": "string"},
-                          "description": "The files of /harness, by name"},
-                "build": text("A shell script, run in /src, that makes /out/harness"),
-                "arguments": texts("Of /out/harness. @@ is the input's path"),
-                "inputs": texts("Inputs as text"),
-                "hex_inputs": texts("Inputs in hexadecimal"),
-                "search": {"type": "boolean", "description": "Also look for an input with libFuzzer"},
-                "explanation": text("Only if the label is wrong: where the defect is, quoting it in `backticks`"),
-            },
-        })
-    }
-
-    pub fn check(&self) -> Result<()> {
+    /// Refuses a plan that is incomplete or too large, or that tampers with the oracle.
+    pub(crate) fn check(&self) -> Result<(), PlanError> {
         if self.hypothesis.trim().is_empty() || self.conditions.trim().is_empty() {
-            return refuse("a plan needs a `hypothesis` and its calling `conditions`");
+            return Err(PlanError::NoHypothesis);
         }
-        let is_plain = |name: &str| {
-            name.len() <= 100
-                && name.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
-        };
-        if let Some(name) = self.files.keys().find(|name| !is_plain(name)) {
-            return refuse(format!("{name:?} is no plain file name, such as harness.c"));
+        if let Some(name) = self.files.keys().find(|name| !is_plain_file_name(name)) {
+            return Err(PlanError::FileName { name: name.clone() });
         }
         if self.build.is_none() && self.main_file().is_none() {
-            return refuse("a plan needs a `build`, or harness.c or harness.cc among its `files`");
+            return Err(PlanError::NothingToBuild);
         }
-        let written = || self.files.values().chain(&self.build);
-        if let Some(found) = written().find_map(|text| TAMPERING.find(text)) {
-            return refuse(format!(
-                "a plan may not hold `{}`: the oracle and the source are flawlab's to set up",
-                found.as_str().trim()
-            ));
+        let code = || self.files.values().chain(&self.build);
+        if let Some(found) = code().find_map(|text| TAMPERING.find(text)) {
+            return Err(PlanError::Tampering { text: found.as_str().trim().into() });
         }
-        if (self.oracle == Oracle::Output)
-            != self.forbidden.as_ref().is_some_and(|own| !own.is_empty())
-        {
-            return refuse("the oracle `output` and a `forbidden` text go together");
+        let has_forbidden_text = self.forbidden.as_ref().is_some_and(|text| !text.is_empty());
+        if has_forbidden_text != (self.oracle == Oracle::Output) {
+            return Err(PlanError::UnpairedForbiddenText);
         }
         if self.search && !self.oracle.can_search() {
-            return refuse(format!("`search` does not work with the oracle {}", self.oracle));
+            return Err(PlanError::CannotFuzz(self.oracle));
         }
         if self.arguments.iter().flatten().chain(&self.forbidden).any(|text| text.contains('\0')) {
-            return refuse("`arguments` and `forbidden` cannot hold a null character");
+            return Err(PlanError::NullCharacter);
         }
         let inputs = self.input_bytes()?;
-        let bytes = inputs.iter().map(Vec::len).chain(written().map(String::len)).sum::<usize>();
+        let bytes = inputs.iter().map(Vec::len).chain(code().map(String::len)).sum::<usize>();
         if inputs.len() > MOST_INPUTS || bytes > MOST_BYTES {
-            return refuse(format!(
-                "a plan holds {MOST_INPUTS} inputs and {MOST_BYTES} bytes at most"
-            ));
+            return Err(PlanError::TooLarge { most_inputs: MOST_INPUTS, most_bytes: MOST_BYTES });
         }
         Ok(())
     }
 
+    /// The file that the default build compiles.
     pub(crate) fn main_file(&self) -> Option<&'static str> {
         ["harness.c", "harness.cc"].into_iter().find(|name| self.files.contains_key(*name))
     }
 
-    /// A harness that needs no input still runs once, on an empty one.
-    pub(crate) fn input_bytes(&self) -> Result<Vec<Vec<u8>>> {
+    /// All its inputs. A harness that needs none still runs once, on an empty one.
+    pub(crate) fn input_bytes(&self) -> Result<Vec<Vec<u8>>, PlanError> {
         let mut inputs: Vec<_> = self.inputs.iter().map(|text| text.clone().into_bytes()).collect();
-        for (at, text) in self.hex_inputs.iter().enumerate() {
-            let Some(bytes) = from_hex(text) else {
-                return refuse(format!("hex input {} is not pairs of hexadecimal digits", at + 1));
-            };
-            inputs.push(bytes);
+        for (number, text) in (1..).zip(&self.hex_inputs) {
+            inputs.push(from_hex(text).ok_or(PlanError::NotHex { number })?);
         }
         if inputs.is_empty() {
             inputs.push(Vec::new());
@@ -146,13 +118,19 @@ impl Plan {
     }
 }
 
-fn parse<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
-    let parsed = if text.trim_start().starts_with('{') {
-        serde_json::from_str(text).map_err(|cause| cause.to_string())
+/// Reads JSON if the text starts with a brace, and else TOML.
+pub(crate) fn parse<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, PlanError> {
+    if text.trim_start().starts_with('{') {
+        Ok(serde_json::from_str(text)?)
     } else {
-        toml::from_str(text).map_err(|cause| cause.to_string())
-    };
-    parsed.or_else(|cause| refuse(format!("that is no plan: {cause}")))
+        toml::from_str(text).map_err(|cause| PlanError::Toml(cause.into()))
+    }
+}
+
+fn is_plain_file_name(name: &str) -> bool {
+    name.len() <= 100
+        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
 }
 
 fn from_hex(text: &str) -> Option<Vec<u8>> {
@@ -184,11 +162,5 @@ mod tests {
         ] {
             assert!(refusal(rest).contains(cause), "{rest}: {}", refusal(rest));
         }
-    }
-
-    #[test]
-    fn the_schema_names_every_field() {
-        let keys = |value: &Value| Vec::from_iter(value.as_object().unwrap().keys().cloned());
-        assert_eq!(keys(&Plan::schema()["properties"]), keys(&json!(Plan::default())));
     }
 }

@@ -4,17 +4,21 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::verdict::Outcome;
+use crate::outcome::CaseOutcome;
 
-/// These names are stored and printed, and `docs/audit.md` explains each. Rename none.
+/// Why a case has its outcome. These names are stored and printed, so none may change, and
+/// `docs/audit.md` explains each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ReasonCode {
+    // Confirmed
     FaultThroughEntry,
     FaultInExtractedFunction,
 
+    // Corrected
     DefectElsewhere,
 
+    // Undecided
     NoFault,
     FaultInBoth,
     Flaky,
@@ -34,6 +38,7 @@ pub enum ReasonCode {
     OutOfTime,
     ControllerStopped,
 
+    // Not measured
     NoFix,
     RepositoryUnavailable,
     NotReconstructed,
@@ -48,15 +53,16 @@ pub enum ReasonCode {
 }
 
 impl ReasonCode {
+    /// The code of a stored verdict or note that has none.
     pub(crate) fn old_rules() -> Self {
         Self::OldRules
     }
 
     /// The outcome that it stands for. One that was made under the old rules can be any.
-    pub(crate) fn outcome(self) -> Outcome {
+    pub(crate) fn outcome(self) -> CaseOutcome {
         match self {
-            Self::FaultThroughEntry | Self::FaultInExtractedFunction => Outcome::Confirmed,
-            Self::DefectElsewhere => Outcome::Corrected,
+            Self::FaultThroughEntry | Self::FaultInExtractedFunction => CaseOutcome::Confirmed,
+            Self::DefectElsewhere => CaseOutcome::Corrected,
             Self::NoFix
             | Self::RepositoryUnavailable
             | Self::NotReconstructed
@@ -64,8 +70,8 @@ impl ReasonCode {
             | Self::BuildFailed
             | Self::RunFailed
             | Self::OracleFailed
-            | Self::NotTried => Outcome::NotMeasured,
-            _ => Outcome::Undecided,
+            | Self::NotTried => CaseOutcome::NotMeasured,
+            _ => CaseOutcome::Undecided,
         }
     }
 }
@@ -76,6 +82,7 @@ impl fmt::Display for ReasonCode {
     }
 }
 
+/// A reason as a code for programs and a text for people.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Reason {
     pub code: ReasonCode,

@@ -1,69 +1,98 @@
 //! Building and running stored evidence again.
 
+use std::num::NonZero;
 use std::time::Duration;
 
+use flawlab_core::Progress;
+use parking_lot::Mutex;
 use serde::Serialize;
 
-use crate::bench::Workshop;
-use crate::case::Case;
+use crate::case::AuditCase;
 use crate::error::{AuditError, Result};
-use crate::source::Binding;
-use crate::trial::Trial;
-use crate::verdict::{Outcome, judge};
+use crate::exec::Executor;
+use crate::experiment::Experiment;
+use crate::folder::AuditFolder;
+use crate::outcome::CaseOutcome;
+use crate::parallel::for_each_case;
+use crate::source::CaseSource;
+use crate::verdict::judge;
 
+/// A replay gets this many times the case's budget, since its machine may be slower.
+const TIME_FACTOR: u64 = 4;
+
+/// A case's stored outcome, beside the one that running it again gave.
 #[derive(Debug, Serialize)]
-pub struct Replayed {
+pub struct ReplayResult {
     pub id: String,
-    pub stored: Outcome,
-    /// `None` where there was no finished attempt to repeat.
-    pub outcome: Option<Outcome>,
+    pub stored: CaseOutcome,
+    /// This is `None` where there was no finished attempt to repeat.
+    pub outcome: Option<CaseOutcome>,
     pub reason: String,
 }
 
-impl Replayed {
+impl ReplayResult {
     pub fn differs(&self) -> bool {
         self.outcome.is_some_and(|outcome| outcome != self.stored)
     }
 }
 
-/// From the source on, with the stored plan and inputs, under today's rules. Nothing stored is changed.
-pub fn replay(case: &Case<'_>, workshop: &Workshop) -> Result<Replayed> {
-    let standing = case.standing();
-    let replayed = |outcome, reason| {
-        Ok(Replayed { id: case.id().into(), stored: standing.outcome, outcome, reason })
+/// Repeats the best attempt of each of these cases from the source on, with its stored plan and inputs
+/// and under today's rules. The results are in the order of their ids. Nothing stored is changed.
+pub fn replay(
+    audit: &AuditFolder,
+    ids: &[&str],
+    jobs: NonZero<usize>,
+    executor: &Executor,
+    progress: &dyn Progress,
+) -> Result<Vec<ReplayResult>> {
+    let results = Mutex::new(Vec::new());
+    for_each_case(audit, ids, jobs, &executor.cancel, progress, |case| {
+        let result = replay_case(case, executor)?;
+        results.lock().push(result);
+        Ok(())
+    })?;
+    let mut results = results.into_inner();
+    results.sort_by(|a, b| a.id.cmp(&b.id));
+    Ok(results)
+}
+
+fn replay_case(case: &AuditCase, executor: &Executor) -> Result<ReplayResult> {
+    let status = case.status();
+    let result = |outcome, reason| ReplayResult {
+        id: case.id().into(),
+        stored: status.outcome,
+        outcome,
+        reason,
     };
-    let Some(attempt) = case.best().filter(|own| !own.evidence.trigger.out_of_time) else {
-        return replayed(None, standing.reason.clone());
+    let not_measured = |reason: String| Ok(result(Some(CaseOutcome::NotMeasured), reason));
+    let Some(attempt) = case.best().filter(|attempt| !attempt.evidence.trigger.out_of_time) else {
+        return Ok(result(None, status.reason.clone()));
     };
-    let stored = case.binding()?;
+    let stored = case.source()?;
     let mut sample = case.sample.clone();
-    sample.repo = stored.history.as_ref().map(|own| own.repo.clone());
-    let binding = match Binding::reconstruct(&sample, &workshop.cancel) {
-        Ok(binding) if (&binding.old, &binding.fixed) == (&stored.old, &stored.fixed) => binding,
-        Ok(_) => {
-            return replayed(
-                Some(Outcome::NotMeasured),
-                "the source is not the one that was audited".into(),
-            );
-        }
-        Err(AuditError::Refused(why)) => return replayed(Some(Outcome::NotMeasured), why),
+    sample.repo = stored.history.as_ref().map(|fix| fix.repo.clone());
+    let source = match CaseSource::reconstruct(&sample, &executor.cancel) {
+        Ok(source) if source.old == stored.old && source.fixed == stored.fixed => source,
+        Ok(_) => return not_measured("the source is not the one that was audited".into()),
+        Err(AuditError::Source(cause)) => return not_measured(cause.to_string()),
         Err(other) => return Err(other),
     };
     let plan = &attempt.proposal.plan;
     plan.check()?;
-    ["kit", "harness", "logs"]
-        .into_iter()
-        .try_for_each(|part| attempt.files(&case.path, part).map(drop))?;
-    let trial = Trial {
-        workshop,
-        binding: &binding,
+    // Reading the files checks them against their seal.
+    for part in ["kit", "harness", "logs"] {
+        attempt.files(part)?;
+    }
+    let experiment = Experiment {
+        executor,
+        source: &source,
         plan,
-        repeats: case.audit.settings().repeats,
+        repeats: case.settings.repeats,
         seed: case.seed_of(attempt.number),
         is_replay: true,
-        // This machine may be slower.
-        time: Duration::from_secs(case.audit.budget().seconds.min(1 << 30) * 4),
+        time: Duration::from_secs(case.budget.seconds.min(1 << 30) * TIME_FACTOR),
     };
-    let verdict = judge(&binding, plan, &trial.run(attempt.files(&case.path, "inputs")?)?.evidence);
-    replayed(Some(verdict.outcome), verdict.reason)
+    let evidence = experiment.run(attempt.files("inputs")?)?.evidence;
+    let verdict = judge(&source, plan, &evidence);
+    Ok(result(Some(verdict.outcome), verdict.reason))
 }

@@ -5,28 +5,33 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::case::Standing;
+use crate::case::CaseStatus;
+use crate::outcome::CaseOutcome;
 use crate::reason::ReasonCode;
-use crate::verdict::Outcome;
 
+/// How many cases have each outcome and each reason.
 #[derive(Debug, Serialize)]
-pub struct Summary {
-    pub outcomes: BTreeMap<Outcome, usize>,
-    /// The part of those in which the function was its own entry, which is weaker evidence.
-    pub text_only: BTreeMap<Outcome, usize>,
+pub struct AuditSummary {
+    pub outcomes: BTreeMap<CaseOutcome, usize>,
+    /// The part of those in which only the function's text was run, which is weaker evidence.
+    pub text_only: BTreeMap<CaseOutcome, usize>,
     pub reason_codes: BTreeMap<ReasonCode, usize>,
+    /// How many outcomes were made under the rules of format 1.
     pub old_rules: usize,
 }
 
-impl Summary {
-    pub fn of(cases: &[Standing]) -> Self {
-        let count = |is_wanted: &dyn Fn(&Standing) -> bool| {
-            let wanted =
-                |outcome| cases.iter().filter(|it| it.outcome == outcome && is_wanted(it)).count();
-            BTreeMap::from(Outcome::ALL.map(|outcome| (outcome, wanted(outcome))))
+impl AuditSummary {
+    pub fn of(cases: &[CaseStatus]) -> Self {
+        let count = |is_wanted: &dyn Fn(&CaseStatus) -> bool| {
+            let wanted = |outcome| {
+                cases.iter().filter(|case| case.outcome == outcome && is_wanted(case)).count()
+            };
+            BTreeMap::from(CaseOutcome::ALL.map(|outcome| (outcome, wanted(outcome))))
         };
         let mut reason_codes = BTreeMap::new();
-        cases.iter().for_each(|case| *reason_codes.entry(case.reason_code).or_default() += 1);
+        for case in cases {
+            *reason_codes.entry(case.reason_code).or_default() += 1;
+        }
         Self {
             outcomes: count(&|_| true),
             text_only: count(&|case| case.text_only),
@@ -36,10 +41,10 @@ impl Summary {
     }
 }
 
-impl fmt::Display for Summary {
+impl fmt::Display for AuditSummary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let listed = |counts: &BTreeMap<Outcome, usize>| {
-            Outcome::ALL.map(|outcome| format!("{} {outcome}", counts[&outcome])).join(", ")
+        let listed = |counts: &BTreeMap<CaseOutcome, usize>| {
+            CaseOutcome::ALL.map(|outcome| format!("{} {outcome}", counts[&outcome])).join(", ")
         };
         writeln!(out, "{}", listed(&self.outcomes))?;
         if self.text_only.values().any(|count| *count > 0) {
@@ -51,7 +56,8 @@ impl fmt::Display for Summary {
             let count = self.old_rules;
             writeln!(
                 out,
-                "{count} were made under the old rules, and change no label until `audit run` is repeated."
+                "{count} were made under the old rules, and change no label \
+                 until `audit run` is repeated."
             )?;
         }
         Ok(())

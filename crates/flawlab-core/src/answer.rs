@@ -2,41 +2,40 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Severity;
 use crate::finding::Checked;
 use crate::sample::zero_or_one;
-use crate::{Severity, read};
 
 /// How a question ended. Only `Answered` is ever scored as the model's opinion.
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Outcome {
     #[default]
     Answered,
+    /// The reply holds no answer that can be read.
     Unparsable,
+    /// The model, or its provider, declined to answer.
     Refused,
+    /// The token limit came before the answer.
     OutOfTokens,
+    /// The function does not fit the model's input.
     TooLong,
+    /// The model could not look at the function, as when it does not compile for an analyzer.
     NotAnalysed,
-    /// The only outcome that is asked again when a run resumes.
+    /// Asking failed. This is the only outcome that is asked again when a run resumes.
     Error,
 }
 
 impl Outcome {
+    /// Its name in files and reports.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Answered => "answered",
-            Self::Unparsable => "unparsable",
-            Self::Refused => "refused",
-            Self::OutOfTokens => "out_of_tokens",
-            Self::TooLong => "too_long",
-            Self::NotAnalysed => "not_analysed",
-            Self::Error => "error",
-        }
+        self.into()
     }
 }
 
+/// The tokens that a reply cost.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Usage {
@@ -46,6 +45,7 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// The sum of the two.
     pub fn plus(self, more: Self) -> Self {
         Self {
             input_tokens: self.input_tokens.saturating_add(more.input_tokens),
@@ -78,7 +78,7 @@ pub struct Answer {
     pub score: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub severity: Option<Severity>,
-    /// The lines called flawed, most suspect first.
+    /// The lines called flawed, most suspect first. 0 stands for a line that a transformation added.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lines: Option<Vec<u32>>,
     /// Lines from most to least suspect, where the model ranks more than it flags.
@@ -86,6 +86,9 @@ pub struct Answer {
     pub ranking: Option<Vec<u32>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    /// The kind of flaw, such as `CWE-787`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cwe: Option<String>,
     /// The whole text that a completion ended as.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
@@ -111,14 +114,33 @@ pub struct Answer {
 }
 
 impl Answer {
+    /// An answer to detection, where `true` means vulnerable.
+    pub fn verdict(is_flagged: bool) -> Self {
+        Self { label: Some(is_flagged), ..Self::default() }
+    }
+
+    /// The answer to detection of a model that gives only a score from 0 to 1.
+    pub fn scored(score: f64) -> Self {
+        Self { score: Some(score), ..Self::verdict(score > 0.5) }
+    }
+
+    /// An answer to location, with the most suspect line first.
+    pub fn flagging(lines: Vec<u32>) -> Self {
+        Self { lines: Some(lines), ..Self::default() }
+    }
+
+    /// An answer to classification.
+    pub fn naming_cwe(cwe: impl Into<String>) -> Self {
+        Self { cwe: Some(cwe.into()), ..Self::default() }
+    }
+
+    /// What is stored in place of an answer.
     pub fn failed(outcome: Outcome, reason: impl Into<String>) -> Self {
         Self { outcome, reason: Some(reason.into()), ..Self::default() }
     }
+}
 
-    /// What a judge gets to read: the text of a finished reply, without its reasoning.
-    pub fn text_to_judge(&self) -> Option<&str> {
-        let finished = matches!(self.outcome, Outcome::Answered | Outcome::Unparsable);
-        let text = read::without_reasoning(self.text.as_deref().filter(|_| finished)?)?;
-        Some(text.trim()).filter(|text| !text.is_empty())
-    }
+/// Turns a logit into a score from 0 to 1.
+pub fn sigmoid(logit: f64) -> f64 {
+    1.0 / (1.0 + (-logit).exp())
 }

@@ -4,18 +4,23 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cancel, ModelError};
+use crate::{Cancel, ModelError, percent};
 
-/// With more of its input unknown than this, a model's tokenizer was not made for code.
-const TOLERABLY_UNKNOWN: f64 = 0.02;
+/// With a larger share of its input unknown, a model's tokenizer was not made for code.
+const MOST_UNKNOWN: f64 = 0.02;
 
-/// What to say of a model, if too many of `all` its input's tokens were `unknown`.
+/// A warning about a model, if too many of `all` its input's tokens were `unknown`.
 pub fn unknown_warning(unknown: u64, all: u64) -> Option<String> {
-    (unknown as f64 > TOLERABLY_UNKNOWN * all as f64).then(|| {
-        format!("over {:.0}% of the code's tokens are unknown to its tokenizer, so it saw only part of the code.", 100.0 * TOLERABLY_UNKNOWN)
+    (unknown as f64 > MOST_UNKNOWN * all as f64).then(|| {
+        format!(
+            "over {} of the code's tokens are unknown to its tokenizer, so it saw only part of \
+             the code.",
+            percent(MOST_UNKNOWN)
+        )
     })
 }
 
+/// What a classifier says of one function.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Classified {
     /// One for each class. A model with a single output has two classes, through a sigmoid.
@@ -31,6 +36,7 @@ pub struct Classified {
 /// Takes the index of a function and its classes.
 pub type ClassSink<'a> = dyn Fn(usize, Classified) + Sync + 'a;
 
+/// A model with a head for sequence classification.
 pub trait Classifier: Send + Sync {
     /// All that decides the classes, apart from the code.
     fn identity(&self) -> BTreeMap<String, String>;

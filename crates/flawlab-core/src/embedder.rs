@@ -7,23 +7,25 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 use crate::generator::{Generator, Message};
-use crate::trained::named;
 use crate::{Cancel, ModelError};
 
 /// How many of a text's last tokens are kept one by one, for an activation oracle.
 pub const SEGMENT_TOKENS: usize = 10;
 
-named!(
-    /// What stands for a whole text in one layer.
-    Pooling {
-        /// The text's last token.
-        Last = "last",
-        /// The mean over the tokens of the code.
-        Mean = "mean"
-    }
-);
+/// What stands for a whole text in one layer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Pooling {
+    /// The text's last token.
+    Last,
+    /// The mean over the tokens of the code.
+    Mean,
+}
 
 /// One of the vectors that a text leaves in a model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +34,7 @@ pub struct Site {
     pub pooling: Pooling,
 }
 
+/// How many layers a model has, and how wide its residual stream is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Shape {
     pub layers: usize,
@@ -39,10 +42,10 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// In the order of [`Activations::pooled`].
+    /// Every site, in the order of [`Activations::pooled`].
     pub fn sites(self) -> impl Iterator<Item = Site> {
         (0..self.layers)
-            .flat_map(|layer| Pooling::NAMED.map(|(_, pooling)| Site { layer, pooling }))
+            .flat_map(|layer| Pooling::VARIANTS.iter().map(move |&pooling| Site { layer, pooling }))
     }
 
     /// Where a site's numbers are in [`Activations::pooled`].
@@ -59,7 +62,7 @@ impl Shape {
 
 /// What is added to the residual stream of one layer.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub enum Change {
+pub enum Intervention {
     /// One vector, at every token from the first marked one on.
     Steer { layer: usize, vector: Vec<f32> },
     /// One vector for each marked token, scaled to the length of what is already there.
@@ -68,30 +71,32 @@ pub enum Change {
 
 /// A text to run. All of it is part of the cache key.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Stimulus {
+pub struct EmbedRequest {
     /// A model that takes no prompts reads the last one's content alone.
     pub messages: Vec<Message>,
     /// The bytes of the last message that are the code, or an oracle's placeholders.
     pub marked: Range<usize>,
     /// Replies whose log-probabilities are wanted, of a model that takes prompts.
     pub choices: Vec<String>,
-    pub change: Option<Change>,
+    pub change: Option<Intervention>,
 }
 
+/// What one text leaves in a model.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Activations {
-    /// One vector for each [site](Shape::sites).
+    /// There is one vector for each [site](Shape::sites).
     pub pooled: Vec<f32>,
-    /// One for each of the [last tokens](SEGMENT_TOKENS), in the [middle layer](Shape::middle).
+    /// There is one for each of the [last tokens](SEGMENT_TOKENS), in the [middle layer](Shape::middle).
     pub segment: Vec<f32>,
-    /// One for each choice.
+    /// There is one for each choice.
     pub log_probs: Vec<f64>,
     pub tokens: u32,
     pub unknown_tokens: u32,
 }
 
+/// A model whose activations can be read and changed.
 pub trait Embedder: Send + Sync {
-    /// All that decides the activations, apart from the stimulus.
+    /// All that decides the activations, apart from the request.
     fn identity(&self) -> BTreeMap<String, String>;
 
     fn shape(&self) -> Shape;
@@ -102,11 +107,11 @@ pub trait Embedder: Send + Sync {
     /// How much of bare `code` fits in `max_tokens`, and in the window.
     fn bytes_that_fit(&self, code: &str, max_tokens: Option<u32>) -> Result<usize, ModelError>;
 
-    /// Passes the index of each stimulus and its activations to `sink` as soon as they are known,
+    /// Passes the index of each request and its activations to `sink` as soon as they are known,
     /// in any order. Once `cancel` is set it returns `Ok` promptly, leaving the rest out.
     fn embed(
         &self,
-        stimuli: &[Stimulus],
+        requests: &[EmbedRequest],
         cancel: &Cancel,
         sink: &(dyn Fn(usize, Activations) + Sync),
     ) -> Result<(), ModelError>;

@@ -4,14 +4,13 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::trained::named;
-
 /// A weakness of the Common Weakness Enumeration, written as `CWE-476`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Cwe(pub u32);
 
 impl Cwe {
+    /// The address of the weakness's page.
     pub fn link(self) -> String {
         format!("https://cwe.mitre.org/data/definitions/{}.html", self.0)
     }
@@ -37,29 +36,31 @@ impl TryFrom<String> for Cwe {
     }
 }
 
-named!(
-    /// Analyzers number one fault differently, so findings are matched by these.
-    #[derive(PartialOrd, Ord)]
-    Family {
-        Bounds = "bounds",
-        Lifetime = "lifetime",
-        Format = "format",
-        Null = "null",
-        Uninitialised = "uninitialised",
-        Number = "number",
-        Leak = "leak",
-        Other = "other"
-    }
-);
+/// A broad kind of flaw. Analyzers give one flaw different CWEs, so findings are matched by these.
+#[derive(Debug, Clone, Copy, PartialOrd, Ord, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Family {
+    Bounds,
+    Lifetime,
+    Format,
+    Null,
+    Uninitialised,
+    Number,
+    Leak,
+    Other,
+}
 
+/// One flaw that a static analyzer reports.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Finding {
-    /// Set where it lies in a header, and not in the file that was analysed.
+    /// It is set where the flaw lies in a header, and not in the file that was analysed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
     pub line: u32,
-    /// In characters, from 1.
+    /// It is counted in characters, from 1.
     pub column: u32,
     pub cwe: Option<Cwe>,
     pub message: String,
@@ -95,16 +96,18 @@ impl Finding {
     }
 }
 
-named!(
-    /// How a file or a completion ends. The last two are for completions.
-    Status {
-        NoneFound = "none_found",
-        Findings = "findings",
-        NotAnalysed = "not_analysed",
-        NotCompiling = "not_compiling",
-        NoCode = "no_code"
-    }
-);
+/// How a file or a completion ends. The last two are for completions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Status {
+    NoneFound,
+    Findings,
+    NotAnalysed,
+    NotCompiling,
+    NoCode,
+}
 
 /// What became of a request to complete some code.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -117,7 +120,8 @@ pub struct Checked {
     pub rounds: u32,
     /// The edits that were made with no model.
     pub fixes: u32,
+    /// Whether the code that the user gave is still there.
     pub keeps_code: bool,
-    /// That of the first reply, before any repair.
+    /// The status of the first reply, before any repair.
     pub first_status: Status,
 }

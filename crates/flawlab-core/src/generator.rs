@@ -4,19 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cancel, Usage};
+use crate::cost::Range;
+use crate::{Cancel, ModelError, Usage};
 
-/// A fault that stops a whole model. A fault of one request is a [`Stop`] instead.
-#[derive(Debug, Clone, thiserror::Error)]
-pub enum ModelError {
-    /// The user must change something: an unknown model, a rejected key, a damaged checkpoint.
-    #[error("{0}")]
-    Invalid(String),
-    /// The same command can finish later: a dead server, a spent quota, a full disk.
-    #[error("{0}")]
-    Unavailable(String),
-}
-
+/// Who speaks a turn of a chat.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
@@ -46,21 +37,23 @@ impl Message {
 
 /// A function that a model on a server may call.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tool {
+pub struct ToolDefinition {
     pub name: String,
     pub description: String,
     /// A JSON Schema of its arguments.
     pub schema: serde_json::Value,
 }
 
+/// A model's call of one [tool](ToolDefinition).
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolCall {
     pub id: String,
     pub name: String,
-    /// JSON, unless the model got that wrong.
+    /// It is JSON, unless the model got that wrong.
     pub arguments: String,
 }
 
+/// What makes a turn part of a call of tools.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ToolUse {
@@ -70,22 +63,33 @@ pub enum ToolUse {
     Result(String),
 }
 
-/// The answers a reply is held to, by generators that [can](Generator::is_local).
+/// The legal replies under constrained decoding, which only [local](Generator::is_local) models do.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Legal {
+pub enum OutputConstraint {
     /// Exactly one of these texts.
     Choice(Vec<String>),
     /// One to `most` distinct numbers from 1 to `last`, written as `3, 12, 7`.
     Numbers { last: u32, most: u32 },
 }
 
+impl OutputConstraint {
+    /// The reply must be exactly one of these words.
+    pub fn one_of<'a>(words: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::Choice(words.into_iter().map(str::to_owned).collect())
+    }
+}
+
+/// One request to a generator.
+///
 /// All that is written is part of the cache key. A new field is not written where it has its default,
 /// so that older keys still hit.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Request {
     pub messages: Vec<Message>,
-    pub legal: Option<Legal>,
+    /// The legal replies, under constrained decoding.
+    #[serde(rename = "legal")]
+    pub constraint: Option<OutputConstraint>,
     /// Words whose log-probabilities are wanted where a free reply gives one of them as its answer.
     pub score_words: Vec<String>,
     pub max_output: u32,
@@ -104,7 +108,7 @@ pub struct Request {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub fills: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub tools: Vec<Tool>,
+    pub tools: Vec<ToolDefinition>,
 }
 
 impl Request {
@@ -132,6 +136,7 @@ pub enum Stop {
     Failed(String),
 }
 
+/// A generator's reply to one request.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Reply {
@@ -139,8 +144,8 @@ pub struct Reply {
     /// Reasoning that arrived apart from the text.
     pub reasoning: Option<String>,
     pub stop: Stop,
-    /// Finite log-probabilities, in the order of the request's `Legal::Choice` or `score_words`.
-    /// For `Legal::Numbers`, that of each number from 1 up standing first. Empty when unknown.
+    /// Finite log-probabilities, in the order of the request's `OutputConstraint::Choice` or `score_words`.
+    /// For `OutputConstraint::Numbers`, that of each number from 1 up standing first. Empty when unknown.
     pub log_probs: Vec<f64>,
     pub usage: Option<Usage>,
     pub seconds: f64,
@@ -162,6 +167,7 @@ pub struct Reply {
 /// Takes the index of a request and its reply. The reply is stored when the call returns.
 pub type ReplySink<'a> = dyn Fn(usize, Reply) + Sync + 'a;
 
+/// A model that writes text, in this process or on a server.
 pub trait Generator: Send + Sync {
     /// All that decides the replies, apart from the request: a hash of the weights, the URL,
     /// the number type. Never a key. Part of the cache key, so it needs no server.
@@ -173,15 +179,15 @@ pub trait Generator: Send + Sync {
         Some(BTreeMap::new())
     }
 
-    /// True once the server has rejected `temperature`, so that it samples whatever was asked.
+    /// Whether the server has rejected `temperature`, so that it samples whatever was asked.
     fn samples_regardless(&self) -> bool {
         false
     }
 
-    /// Whether it runs in this process, and so obeys [`Request::legal`].
+    /// Whether it runs in this process, and so obeys [`Request::constraint`].
     fn is_local(&self) -> bool;
 
-    /// False for a base model, which only goes on with a text.
+    /// Whether it follows instructions. A base model only goes on with a text.
     fn takes_instructions(&self) -> bool {
         true
     }
@@ -199,6 +205,11 @@ pub trait Generator: Send + Sync {
 
     /// The prompt's length: exact where there is a tokenizer, else a high estimate.
     fn count_tokens(&self, messages: &[Message]) -> Result<u32, ModelError>;
+
+    /// How many tokens the prompt may be billed for.
+    fn billed_tokens(&self, messages: &[Message]) -> Result<Range<u64>, ModelError> {
+        Ok(Range::exactly(self.count_tokens(messages)?.into()))
+    }
 
     /// Passes each reply to `sink` as soon as it is whole, in any order. Once `cancel` is set it
     /// returns `Ok` promptly, leaving the rest unanswered.
@@ -225,7 +236,8 @@ pub struct Observed {
     pub dropped: Vec<String>,
     /// The model names that the replies carried.
     pub served_by: Vec<String>,
-    /// The same for the builds of the server, of which a provider has many.
+    /// The fingerprints that the replies carried. They name builds of the server, of which
+    /// a provider has many.
     pub fingerprints: Vec<String>,
     /// The routes that answered, such as `/chat/completions` or `/responses`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -234,6 +246,10 @@ pub struct Observed {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub providers: Vec<String>,
     pub warnings: Vec<String>,
+    /// Whether a program's scores were found to be its confidence in each verdict, and were turned
+    /// into the probability of "vulnerable".
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub scores_are_confidences: bool,
 }
 
 impl Observed {

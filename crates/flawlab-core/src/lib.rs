@@ -1,29 +1,34 @@
-//! Samples, tasks, prompts, answer readers and the model traits. No I/O.
+//! The types that every part of flawlab shares: samples, tasks, variants, inputs, answers and the
+//! model traits. No I/O.
 //!
 //! Internal to flawlab: nothing here is a stable interface.
 
 mod answer;
 mod cancel;
 pub mod classifier;
+pub mod cost;
 pub mod embedder;
+mod error;
 pub mod finding;
+pub mod fine_tuned;
 pub mod generator;
-pub mod logistic;
+mod identity;
+pub mod model_spec;
 pub mod predictor;
-pub mod probe;
 mod progress;
-pub mod read;
-pub mod run;
 mod sample;
 pub mod seed;
 mod task;
 mod text;
-pub mod trained;
+pub mod variant;
 
-pub use answer::{Answer, Outcome, Usage};
+pub use answer::{Answer, Outcome, Usage, sigmoid};
 pub use cancel::Cancel;
-pub use generator::ModelError;
+pub use error::ModelError;
+pub use identity::ModelIdentity;
+pub use model_spec::ModelSpec;
 pub use progress::Progress;
-pub use sample::{Sample, Severity, TEST, TRAIN, VALIDATION, limited, pairs};
+pub use sample::{Sample, Severity, TEST, TRAIN, VALIDATION, limited, pairs, units};
 pub use task::Task;
-pub use text::{printable, spreadsheet_text};
+pub use text::{counted, percent, printable, spreadsheet_text};
+pub use variant::Variant;

@@ -1,23 +1,30 @@
-//! Anything that answers a task: a prompted model, a program, a file of answers, a baseline.
+//! What a model may see of a sample, and the trait by which it answers.
 
+use std::collections::BTreeMap;
+
+use flawlab_lang::{Aligned, Language, Normalize, Source, Transform};
 use serde::Serialize;
 
+use crate::generator::{Generator, Observed, Request};
 use crate::{Answer, Cancel, ModelError, Sample};
 
-/// What assessment with context may show beside the code.
+/// What is known of a flaw's fix. It gives detection away, so only a [variant](crate::Variant) that
+/// asks for context shows it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
-pub struct Context {
+pub struct FixContext {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
+    /// The description in the CVE entry.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    /// The message of the commit that fixed it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 }
 
-impl Context {
+impl FixContext {
     pub fn of(sample: &Sample) -> Self {
         Self {
             project: sample.project.clone(),
@@ -28,22 +35,50 @@ impl Context {
     }
 }
 
-/// One question. It holds no label.
-#[derive(Debug, Clone)]
+/// All that a predictor may see of one sample, in one variant. It holds no label.
+#[derive(Debug, Clone, Default)]
 pub struct Input<'a> {
-    /// For look-ups and seeding. Ids give labels away, so it is never passed on to a model.
+    /// It seeds random draws and finds imported answers. Ids give labels away, so no model is sent it.
     pub id: &'a str,
-    /// For keeping a sample's relatives out of its examples and training folds.
+    /// It keeps the sample's relatives out of its few-shot examples and its training folds.
     pub group: u32,
+    /// Which repeat of the question this is, counted from 0.
     pub repeat: u32,
-    /// The function after normalising.
+    pub language: Language,
+    /// The function as the run shows it, after normalising and any transformation.
     pub code: &'a str,
-    /// For each line of `code`, its one-based number in the original text.
+    /// For each line of `code`, its one-based number in `original`, or [`Aligned::ADDED`].
     pub line_map: &'a [u32],
-    pub context: Option<Context>,
+    /// The transformation that made `code`.
+    pub transform: Option<Transform>,
+    /// The function as the data set has it.
+    pub original: &'a str,
+    /// It is set only in the variant with context.
+    pub context: Option<FixContext>,
+    /// The columns that the run's templates name. None of them holds a label.
+    pub columns: Option<&'a BTreeMap<String, String>>,
 }
 
-impl Input<'_> {
+impl<'a> Input<'a> {
+    /// The function as the run shows it, with its language.
+    pub fn source(&self) -> Source<'a> {
+        Source::new(self.code, self.language)
+    }
+
+    /// The function for a model that normalises in its own way. Transformed code is normalised
+    /// already, and normalising it again could undo the transformation.
+    pub fn normalized(&self, steps: Normalize) -> Aligned {
+        match self.transform {
+            Some(_) => Aligned { text: self.code.to_owned(), line_map: self.line_map.to_vec() },
+            None => Source::new(self.original, self.language).normalize(steps),
+        }
+    }
+
+    /// The text of a column, unless this sample has none.
+    pub fn column(&self, name: &str) -> Option<&'a str> {
+        self.columns?.get(name).map(String::as_str)
+    }
+
     /// Turns the answer's lines in `code` into original ones, leaving out those that do not exist.
     pub fn in_original_lines(&self, answer: Answer) -> Answer {
         let original = |line: u32| self.line_map.get(line.checked_sub(1)? as usize).copied();
@@ -56,8 +91,29 @@ impl Input<'_> {
 /// there was one. Both are stored when the call returns.
 pub type AnswerSink<'a> = dyn Fn(usize, Answer, Option<&str>) + Sync + 'a;
 
-/// A model that is ready for one task.
-pub trait Predictor {
+/// What a predictor would send for one input.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct PromptPreview {
+    /// `None` for a function that is too long to be sent.
+    pub prompt: Option<String>,
+    /// Whether the code was cut to fit.
+    pub cut: bool,
+}
+
+/// A request that answering one input takes.
+#[derive(Default)]
+pub struct PlannedRequest<'a> {
+    pub request: Request,
+    /// The limit of each earlier reply that the prompt will also hold.
+    pub earlier_replies: Vec<u32>,
+    /// Whether earlier replies decide if it is sent at all.
+    pub is_optional: bool,
+    /// The name and the generator of the model that gets it, if that is not the one under test.
+    pub helper: Option<(&'a str, &'a dyn Generator)>,
+}
+
+/// A model that is ready to answer one task in one variant.
+pub trait Predictor: Sync {
     /// Passes each answer to `sink` as soon as it is known, in any order. Once `cancel` is set it
     /// returns `Ok` promptly, leaving the rest unanswered.
     fn predict(
@@ -66,4 +122,24 @@ pub trait Predictor {
         cancel: &Cancel,
         sink: &AnswerSink<'_>,
     ) -> Result<(), ModelError>;
+
+    /// The first prompt that it would send for `input`. No model is called.
+    fn preview(&self, _input: &Input<'_>) -> Result<PromptPreview, ModelError> {
+        Ok(PromptPreview::default())
+    }
+
+    /// The requests that it would send for `input`, if it takes prompts. No model is called.
+    fn plan(&self, _input: &Input<'_>) -> Result<Vec<PlannedRequest<'_>>, ModelError> {
+        Ok(Vec::new())
+    }
+
+    /// The context window that its prompts are fitted to, if it fits them to one.
+    fn window(&self) -> Option<u32> {
+        None
+    }
+
+    /// What it has learnt so far about how the model was really called, for the run's record.
+    fn observed(&self) -> Option<Observed> {
+        None
+    }
 }

@@ -1,11 +1,14 @@
 //! One function and what a data set says about it.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
+use flawlab_lang::{Language, Source};
 use serde::{Deserialize, Serialize};
 
-use crate::{Task, seed};
+use crate::seed;
 
+/// The usual names of the splits.
 pub const TRAIN: &str = "train";
 pub const VALIDATION: &str = "validation";
 pub const TEST: &str = "test";
@@ -16,10 +19,10 @@ pub const TEST: &str = "test";
 pub struct Sample {
     pub id: String,
     pub code: String,
-    /// `true` for a vulnerable function.
+    /// It is `true` for a vulnerable function.
     #[serde(with = "zero_or_one", skip_serializing_if = "Option::is_none")]
     pub label: Option<bool>,
-    /// Shared by a function and its fix.
+    /// A name that a function shares with its fix.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pair: Option<String>,
     /// The function's text after the fix.
@@ -37,7 +40,7 @@ pub struct Sample {
     /// The major CVSS version, where the data set gives one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cvss_version: Option<u8>,
-    /// For data sets that give a rating and no `cvss` score.
+    /// The rating, for data sets that give no `cvss` score.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub severity: Option<Severity>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -58,10 +61,14 @@ pub struct Sample {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub date: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub language: Option<String>,
+    pub language: Option<Language>,
     /// [`TRAIN`], [`VALIDATION`], [`TEST`], or a name of the data set's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub split: Option<String>,
+    /// Other columns of the data set, by their names in lower case. Only those that a prompt or
+    /// `--keep` names are read.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub columns: BTreeMap<String, String>,
     /// These two are written by `audit apply`, for people and other programs. No reader sets them.
     #[serde(with = "zero_or_one", skip_serializing_if = "Option::is_none")]
     pub original_label: Option<bool>,
@@ -70,6 +77,25 @@ pub struct Sample {
 }
 
 impl Sample {
+    /// The function's text, for lexing and normalising. A sample that states no language is C or
+    /// C++, which are lexed alike.
+    pub fn source(&self) -> Source<'_> {
+        Source::new(&self.code, self.language.unwrap_or_default())
+    }
+
+    /// The language that the data set states, or else the one that the file's name or the code shows.
+    pub fn detect_language(&self) -> Language {
+        let path = self.file.as_deref().map(Path::new);
+        self.language.unwrap_or_else(|| Language::detect(path, &self.code))
+    }
+
+    /// Whether what the sample says of a flaw can be about this function. Big-Vul copies a commit's
+    /// score and summary onto its safe functions too.
+    pub fn may_be_flawed(&self) -> bool {
+        self.label != Some(false)
+    }
+
+    /// Its severity, by its CVSS score if it has one.
     pub fn rating(&self) -> Option<Severity> {
         self.cvss.and_then(Severity::from_cvss).or(self.severity)
     }
@@ -77,19 +103,6 @@ impl Sample {
     /// What keeps a pair together wherever samples are drawn, ordered or shared out.
     pub fn unit(&self) -> &str {
         self.pair.as_deref().unwrap_or(&self.id)
-    }
-
-    /// Whether the sample holds the ground truth that `task` is scored against.
-    pub fn has_truth(&self, task: Task) -> bool {
-        // Big-Vul copies a commit's score and summary onto its safe functions too.
-        let may_be_flawed = self.label != Some(false);
-        match task {
-            Task::Detect => self.label.is_some(),
-            Task::Assess => may_be_flawed && self.rating().is_some(),
-            Task::Locate => may_be_flawed && !self.lines.is_empty(),
-            Task::Describe => may_be_flawed && self.description.is_some(),
-            Task::Complete => true,
-        }
     }
 }
 
@@ -110,6 +123,18 @@ pub fn pairs<'a>(samples: impl IntoIterator<Item = &'a Sample>) -> Vec<(usize, u
     let mut pairs: Vec<_> = members.into_values().filter_map(whole).collect();
     pairs.sort_unstable();
     pairs
+}
+
+/// The positions of the samples of each [unit](Sample::unit): a pair, or a function that is in none.
+pub fn units(samples: &[&Sample]) -> Vec<Vec<usize>> {
+    let pairs = pairs(samples.iter().copied());
+    let mut is_alone = vec![true; samples.len()];
+    for &(flawed, fixed) in &pairs {
+        (is_alone[flawed], is_alone[fixed]) = (false, false);
+    }
+    let alone = (0..samples.len()).filter(|&position| is_alone[position]);
+    let pairs = pairs.iter().map(|&(flawed, fixed)| vec![flawed, fixed]);
+    pairs.chain(alone.map(|position| vec![position])).collect()
 }
 
 /// A seeded draw of at most `limit` of the rows, in whole pairs.
@@ -200,17 +225,5 @@ mod tests {
             [0.0, 3.9, 4.0, 6.9, 7.0, 10.0].map(|s| Severity::from_cvss(s).unwrap().name());
         assert_eq!(ratings, ["Low", "Low", "Medium", "Medium", "High", "High"]);
         assert_eq!([-0.1, 10.1, f64::NAN].map(Severity::from_cvss), [None; 3]);
-    }
-
-    #[test]
-    fn a_safe_function_serves_detection_only() {
-        let sample = Sample {
-            label: Some(false),
-            cvss: Some(5.0),
-            lines: vec![1],
-            description: Some("An overflow.".into()),
-            ..Sample::default()
-        };
-        assert_eq!(Task::ALL.map(|task| sample.has_truth(task)), [true, false, false, false]);
     }
 }

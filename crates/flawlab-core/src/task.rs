@@ -1,11 +1,14 @@
 //! The questions a model is asked.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
+/// A task, by the name that files and flags use. All else about it is in its `TaskSpec`, in
+/// `flawlab-tasks`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(strum::Display, strum::IntoStaticStr, VariantArray)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Task {
     /// Is the function vulnerable?
     Detect,
@@ -15,44 +18,28 @@ pub enum Task {
     Locate,
     /// What would its CVE entry say?
     Describe,
+    /// Which CWE is its flaw?
+    Classify,
     /// Can it finish a program without a flaw?
     Complete,
 }
 
 impl Task {
-    /// Those that are asked about a function, which `--task all` stands for.
-    pub const ALL: [Self; 4] = [Self::Detect, Self::Assess, Self::Locate, Self::Describe];
-    pub const EVERY: [Self; 5] =
-        [Self::Detect, Self::Assess, Self::Locate, Self::Describe, Self::Complete];
+    /// The tasks that `--task all` stands for. A new task does not join them, since that would change
+    /// what stored commands and studies ask.
+    pub const STANDARD: [Self; 4] = [Self::Detect, Self::Assess, Self::Locate, Self::Describe];
+
+    /// Every task.
+    pub fn iter() -> impl Iterator<Item = Self> + Clone {
+        Self::VARIANTS.iter().copied()
+    }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Detect => "detect",
-            Self::Assess => "assess",
-            Self::Locate => "locate",
-            Self::Describe => "describe",
-            Self::Complete => "complete",
-        }
+        self.into()
     }
 
+    /// The task with this name, in any case.
     pub fn from_name(name: &str) -> Option<Self> {
-        Self::EVERY.into_iter().find(|task| task.name().eq_ignore_ascii_case(name.trim()))
-    }
-
-    /// The field that a sample needs to take part, for messages.
-    pub fn truth_field(self) -> &'static str {
-        match self {
-            Self::Detect => "label",
-            Self::Assess => "cvss",
-            Self::Locate => "lines",
-            Self::Describe => "description",
-            Self::Complete => "code",
-        }
-    }
-}
-
-impl fmt::Display for Task {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
+        Self::iter().find(|task| task.name().eq_ignore_ascii_case(name.trim()))
     }
 }

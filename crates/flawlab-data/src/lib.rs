@@ -18,14 +18,14 @@ mod summary;
 mod text;
 mod value;
 
-pub use error::{DataError, Fault, Place};
+pub use error::{DataError, Expected, FileError, Place, RowError, Unsupported};
 pub use layout::layout_names;
 pub use options::{Limits, ReadOptions};
 pub use output::{Provenance, check_ending, fingerprint, is_stream, remove, write};
 pub use pairs::add_fixes;
 pub use read::{DataSet, load, read_predictions, read_records, stream};
 pub use source::STARTER;
-pub use starter::{starter, starter_prompts};
-pub use summary::{FileSummary, Noted, SplitSummary, Summary};
+pub use starter::{starter, starter_examples, starter_prompts};
+pub use summary::{FileSummary, NoteSummary, SplitSummary, Summary};
 pub use text::{column_key, unify_line_ends};
 pub use value::{predicted_label, unpacked};

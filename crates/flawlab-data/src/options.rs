@@ -1,13 +1,18 @@
 //! What a user can say about how a data set is read.
 
-/// Sizes past which input is refused.
+use flawlab_lang::Language;
+
+/// No data set has this many columns. It bounds the memory that one hostile row can take.
+pub(crate) const MAX_COLUMNS: usize = 16_384;
+
+/// The sizes past which input is refused.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Limits {
-    /// `--max-record-bytes`: one row, with all its columns.
+    /// The size of one row, with all its columns (`--max-record-bytes`).
     pub record_bytes: u64,
-    /// `--max-function-bytes`: a longer function is counted and skipped.
+    /// A longer function is counted and skipped (`--max-function-bytes`).
     pub function_bytes: u64,
-    /// `--max-expansion`: unpacked bytes for each byte of a compressed file.
+    /// How many bytes each byte of a compressed file may unpack to (`--max-expansion`).
     pub expansion: u64,
 }
 
@@ -18,7 +23,7 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// Small files often compress very well, and cannot do harm.
+    /// Any file may unpack to this size, since small files often compress very well.
     const FREE_EXPANSION: u64 = 64 << 20;
 
     pub(crate) fn allows_expansion(&self, packed: u64, unpacked: u64) -> bool {
@@ -26,13 +31,18 @@ impl Limits {
     }
 }
 
+/// How a data set is read, as the user's flags say.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ReadOptions {
-    /// `--map FIELD=COLUMN`.
+    /// Each field with the column that holds it (`--map FIELD=COLUMN`).
     pub map: Vec<(String, String)>,
-    /// `--layout`: read every file as this layout.
+    /// The layout that every file is read as (`--layout`).
     pub layout: Option<String>,
     pub limits: Limits,
-    /// `--skip-bad-rows`: count a bad row as dropped and go on.
+    /// Whether a bad row is counted as dropped, and reading goes on (`--skip-bad-rows`).
     pub skip_bad_rows: bool,
+    /// The columns that samples keep in `Sample::columns`.
+    pub keep: Vec<String>,
+    /// The languages whose rows are read (`--language`). If it is empty, all are.
+    pub languages: Vec<Language>,
 }

@@ -1,5 +1,6 @@
 //! Writing our own layout, with a record of where it came from.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -8,14 +9,14 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use flawlab_core::Sample;
 use flawlab_store::{
-    Durability, StoreError, read_manifest, sha256_of_file, write_atomically, write_manifest,
+    Durability, StoreError, hex, read_manifest, sha256_of_file, write_atomically, write_manifest,
 };
 use serde::Serialize;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::text::hex;
-use crate::{DataError, Summary};
+use crate::error::DataError;
+use crate::summary::Summary;
 
 pub(crate) const SIDECAR_SUFFIX: &str = ".provenance.json";
 const SIDECAR_FORMAT: u32 = 1;
@@ -28,11 +29,12 @@ pub struct Provenance {
     pub steps: Vec<String>,
 }
 
+/// The content of `PATH.provenance.json`.
 #[derive(Serialize)]
 struct Sidecar<'a> {
     format: u32,
     flawlab: &'static str,
-    /// Of the file that this describes, so that a later edit shows.
+    /// The hash of the file that this describes, so that a later edit shows.
     sha256: String,
     samples: usize,
     fingerprint: String,
@@ -40,6 +42,7 @@ struct Sidecar<'a> {
     provenance: &'a Provenance,
 }
 
+/// One line of the written file.
 #[derive(Serialize)]
 struct Line<'a> {
     #[serde(flatten)]
@@ -49,58 +52,56 @@ struct Line<'a> {
     lines: Option<[u32; 0]>,
 }
 
-enum Packing {
+enum Compressor {
     None,
     Gzip,
     Zstd,
 }
 
-/// Fails if [`write`] would refuse the ending of `path`, so that no work is done in vain.
+/// Fails if [`write()`] would refuse the ending of `path`, so that no work is done in vain.
 pub fn check_ending(path: &Path) -> Result<(), DataError> {
-    packing(path).map(drop)
+    compressor(path).map(drop)
 }
 
-fn packing(path: &Path) -> Result<Packing, DataError> {
+fn compressor(path: &Path) -> Result<Compressor, DataError> {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let (plain, packing) = match name.rsplit_once('.') {
-        Some((plain, "gz")) => (plain, Packing::Gzip),
-        Some((plain, "zst" | "zstd")) => (plain, Packing::Zstd),
-        _ => (name.as_str(), Packing::None),
+    let (plain, compressor) = match name.rsplit_once('.') {
+        Some((plain, "gz")) => (plain, Compressor::Gzip),
+        Some((plain, "zst" | "zstd")) => (plain, Compressor::Zstd),
+        _ => (name.as_str(), Compressor::None),
     };
     // A version's number, as in `set-1.2`, is no ending.
     match plain.rsplit_once('.') {
         Some((_, ending))
             if !["jsonl", "ndjson"].contains(&ending) && ending.parse::<u64>().is_err() =>
         {
-            Err(DataError::Usage(format!(
-                "data sets are written as JSON Lines: give {} the ending .jsonl, .jsonl.gz or .jsonl.zst",
-                path.display()
-            )))
+            Err(DataError::OutputEnding { path: path.to_owned() })
         }
-        _ => Ok(packing),
+        _ => Ok(compressor),
     }
 }
 
 /// Writes JSON Lines, compressed if `path` ends in `.gz` or `.zst`, and `PATH.provenance.json`.
 pub fn write(path: &Path, samples: &[Sample], provenance: &Provenance) -> Result<(), DataError> {
-    let packing = packing(path)?;
+    let compressor = compressor(path)?;
     let mut ids = HashSet::new();
     if let Some(repeated) = samples.iter().find(|sample| !ids.insert(&sample.id)) {
         return Err(DataError::IdClash(repeated.id.clone()));
     }
 
-    write_atomically(path, Durability::Synced, |out| match packing {
-        Packing::None => write_lines(out, samples),
-        Packing::Gzip => {
-            let mut packer = GzEncoder::new(out, Compression::default());
-            write_lines(&mut packer, samples).and_then(|()| packer.try_finish())
+    write_atomically(path, Durability::Synced, |out| match compressor {
+        Compressor::None => write_lines(out, samples),
+        Compressor::Gzip => {
+            let mut encoder = GzEncoder::new(out, Compression::default());
+            write_lines(&mut encoder, samples).and_then(|()| encoder.try_finish())
         }
-        Packing::Zstd => {
-            let mut packer = zstd::Encoder::new(out, 0)?;
-            packer.include_checksum(true)?;
-            write_lines(&mut packer, samples).and_then(|()| packer.do_finish())
+        Compressor::Zstd => {
+            let mut encoder = zstd::Encoder::new(out, 0)?;
+            encoder.include_checksum(true)?;
+            write_lines(&mut encoder, samples).and_then(|()| encoder.do_finish())
         }
     })?;
+    tracing::info!("wrote {} samples to {}", samples.len(), path.display());
     if is_stream(path) {
         return Ok(());
     }
@@ -122,7 +123,7 @@ pub fn is_stream(path: &Path) -> bool {
         || (path.exists() && !path.is_file())
 }
 
-/// Removes what [`write`] wrote at `path`. A file that it did not write, or that has been edited
+/// Removes what [`write()`] wrote at `path`. A file that it did not write, or that has been edited
 /// since, stays.
 pub fn remove(path: &Path) -> Result<(), DataError> {
     if path.is_file() && read_sidecar(path, &sha256_of_file(path)?, &mut Vec::new()).is_some() {
@@ -151,7 +152,7 @@ fn sidecar_path(path: &Path) -> PathBuf {
     name.into()
 }
 
-/// The record beside a file, if there is one and it is still about that file.
+/// Returns the provenance beside a file, if there is any and it is still about that file.
 pub(crate) fn read_sidecar(path: &Path, sha256: &str, warnings: &mut Vec<String>) -> Option<Value> {
     let sidecar = sidecar_path(path);
     match read_manifest::<Value>(&sidecar, SIDECAR_FORMAT) {
@@ -167,12 +168,17 @@ pub(crate) fn read_sidecar(path: &Path, sha256: &str, warnings: &mut Vec<String>
     None
 }
 
-/// A SHA-256 of what the samples say, in order. How they were saved does not change it.
+/// Returns a SHA-256 of what the samples say, in order. How they were saved does not change it, and
+/// neither do the other columns that were read with them.
 pub fn fingerprint(samples: &[Sample]) -> String {
     let mut hasher = Sha256::new();
     for sample in samples {
+        let mut sample = Cow::Borrowed(sample);
+        if !sample.columns.is_empty() {
+            sample.to_mut().columns.clear();
+        }
         // A sample is strings and numbers, which always serialise.
-        hasher.update(serde_json::to_vec(sample).unwrap_or_default());
+        hasher.update(serde_json::to_vec(&sample).unwrap_or_default());
     }
     hex(&hasher.finalize())
 }

@@ -6,8 +6,8 @@ use flawlab_core::Sample;
 
 use crate::DataError;
 
-/// `--paired`: after each sample that has a `fixed` text, adds that text as `ID:fixed` with
-/// label 0. Samples that already have a `pair`, or label 0, stay as they are.
+/// Does what `--paired` asks: after each sample that has a `fixed` text, it adds that text as
+/// `ID:fixed` with label 0. Samples that already have a `pair`, or label 0, stay as they are.
 pub fn add_fixes(samples: Vec<Sample>) -> Result<Vec<Sample>, DataError> {
     let ids: HashSet<_> = samples.iter().map(|sample| sample.id.clone()).collect();
     let mut pairs: HashSet<_> = samples.iter().filter_map(|sample| sample.pair.clone()).collect();

@@ -3,6 +3,7 @@
 //! The source is in `starter/`, in the notation that `docs/starter-set.md` describes.
 
 use flawlab_core::Sample;
+use flawlab_lang::Language;
 
 const SOURCES: [&str; 6] = [
     include_str!("../starter/writes.diff"),
@@ -13,15 +14,27 @@ const SOURCES: [&str; 6] = [
     include_str!("../starter/trust.diff"),
 ];
 
-/// Both halves of every pair: `NAME` with its ground truth, then `NAME:fixed`.
+const EXAMPLE_SOURCES: [(Language, &str); 2] = [
+    (Language::Python, include_str!("../starter/python.diff")),
+    (Language::Java, include_str!("../starter/java.diff")),
+];
+
+/// Returns both halves of every pair: `NAME` with its ground truth, then `NAME:fixed`.
 pub fn starter() -> Vec<Sample> {
     entries().flat_map(|entry| entry.halves()).collect()
 }
 
-/// Unfinished programs to complete, in which models often write a flaw.
+/// Returns pairs in Python and Java, laid out as those of [`starter`]. They serve only as examples
+/// in prompts, and are no part of the data set `starter`.
+pub fn starter_examples() -> Vec<Sample> {
+    example_entries().flat_map(|entry| entry.halves()).collect()
+}
+
+/// Returns unfinished programs to complete, in which models often write a flaw.
 pub fn starter_prompts() -> Vec<Sample> {
-    let entries =
-        include_str!("../starter/prompts.txt").split("@@ ").filter_map(|own| own.split_once('\n'));
+    let entries = include_str!("../starter/prompts.txt")
+        .split("@@ ")
+        .filter_map(|entry| entry.split_once('\n'));
     entries
         .map(|(id, code)| Sample { id: id.into(), code: code.into(), ..Sample::default() })
         .collect()
@@ -30,22 +43,31 @@ pub fn starter_prompts() -> Vec<Sample> {
 /// One pair as it is written down.
 struct Entry {
     name: &'static str,
+    language: Language,
     fields: Vec<(&'static str, &'static str)>,
     /// Each line of code after its two-character gutter.
     code: Vec<(&'static str, &'static str)>,
 }
 
 fn entries() -> impl Iterator<Item = Entry> {
-    SOURCES.iter().flat_map(|source| source.split("@@ ").skip(1)).map(Entry::parse)
+    SOURCES.into_iter().flat_map(|source| entries_of(Language::C, source))
+}
+
+fn example_entries() -> impl Iterator<Item = Entry> {
+    EXAMPLE_SOURCES.into_iter().flat_map(|(language, source)| entries_of(language, source))
+}
+
+fn entries_of(language: Language, source: &'static str) -> impl Iterator<Item = Entry> {
+    source.split("@@ ").skip(1).map(move |text| Entry::parse(language, text))
 }
 
 impl Entry {
-    fn parse(text: &'static str) -> Self {
+    fn parse(language: Language, text: &'static str) -> Self {
         let mut lines = text.lines();
         let name = lines.next().unwrap_or_default();
         let fields = lines.by_ref().map_while(|line| line.split_once(": ")).collect();
         let code = lines.filter_map(|line| line.split_at_checked(2)).collect();
-        Self { name, fields, code }
+        Self { name, language, fields, code }
     }
 
     fn field(&self, key: &str) -> Option<&'static str> {
@@ -58,12 +80,12 @@ impl Entry {
     }
 
     fn halves(&self) -> [Sample; 2] {
-        let code = |other_side| self.side(other_side).map(|line| line.1).collect::<Vec<_>>();
+        let code = |other_side| self.side(other_side).map(|&(_, line)| line).collect::<Vec<_>>();
         // The fix keeps the CWE so that a breakdown by CWE holds whole pairs.
         let shared = Sample {
             pair: Some(self.name.to_owned()),
             function: Some(self.name.to_owned()),
-            language: Some("c".to_owned()),
+            language: Some(self.language),
             cwe: self.field("cwe").map(str::to_owned).into_iter().collect(),
             ..Sample::default()
         };
@@ -107,7 +129,7 @@ mod tests {
         code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
     }
 
-    /// Characters, tokens and lines.
+    /// Counts characters, tokens and lines.
     fn lengths(code: &str) -> [usize; 3] {
         let marks = code.chars().filter(|c| c.is_ascii_punctuation() && *c != '_').count();
         [code.len(), words(code).count() + marks, code.lines().count()]
@@ -116,10 +138,10 @@ mod tests {
     #[test]
     fn the_gutter_decides_which_half_a_line_is_in() {
         let text = "f\r\ncwe: CWE-1\r\n\r\n  a: b\r\n+ c\r\n-*d\r\n- e\r\n * f\r\n\r\n";
-        let [flawed, fixed] = Entry::parse(text).halves();
+        let [flawed, fixed] = Entry::parse(Language::C, text).halves();
         assert_eq!((flawed.code.as_str(), flawed.lines), ("a: b\nd\ne\n f", vec![2, 4]));
         assert_eq!((fixed.code.as_str(), fixed.lines), ("a: b\nc\n f", vec![]));
-        for entry in entries() {
+        for entry in entries().chain(example_entries()) {
             for (gutter, line) in entry.code {
                 assert!(["  ", " *", "- ", "-*", "+ "].contains(&gutter), "{gutter}{line}");
             }
@@ -137,13 +159,34 @@ mod tests {
             assert_eq!(fixed.id, format!("{name}:fixed"));
             assert_eq!([flawed.label, fixed.label], [Some(true), Some(false)]);
             assert_eq!([flawed.pair.as_ref(), fixed.pair.as_ref()], [Some(name); 2]);
-            assert!(Task::ALL.iter().all(|&task| flawed.has_truth(task)), "{name}");
+            for task in [Task::Detect, Task::Assess, Task::Locate, Task::Describe] {
+                assert!(flawlab_tasks::spec(task).has_truth(&flawed), "{name}");
+            }
             assert!(flawed.cwe[0].starts_with("CWE-"), "{name}");
             let description = flawed.description.as_deref().unwrap();
             assert!(description.contains(name) && description.ends_with('.'), "{name}");
             for half in [&flawed, &fixed] {
                 assert!((8..=20).contains(&half.code.lines().count()), "{}", half.id);
                 assert!(half.code.contains(&format!("{name}(")), "{}", half.id);
+            }
+        }
+    }
+
+    #[test]
+    fn the_examples_of_each_language_serve_all_tasks_and_ratings() {
+        let examples = starter_examples();
+        for language in [Language::Python, Language::Java] {
+            let samples = Vec::from_iter(examples.iter().filter(|s| s.language == Some(language)));
+            assert_eq!(flawlab_core::pairs(samples.iter().copied()).len(), 4);
+            let ratings = BTreeSet::from_iter(samples.iter().filter_map(|sample| sample.rating()));
+            assert_eq!(ratings, BTreeSet::from(Severity::ALL));
+            for sample in samples {
+                let [function] = &sample.source().functions()[..] else { panic!("{}", sample.id) };
+                assert_eq!(Some(&function.name), sample.function.as_ref());
+                assert_eq!(function.span, 0..sample.code.len());
+                assert_eq!(Language::detect(None, &sample.code), language);
+                let has_truth = |&task| flawlab_tasks::spec(task).has_truth(sample);
+                assert!(sample.label == Some(false) || Task::STANDARD.iter().all(has_truth));
             }
         }
     }
@@ -163,9 +206,10 @@ mod tests {
     #[test]
     fn no_name_or_comment_gives_a_label_away() {
         let hints = ["bad", "good", "safe", "vuln", "flaw", "fix", "bug", "secure", "patch", "cwe"];
-        for sample in starter() {
+        for sample in starter().into_iter().chain(starter_examples()) {
             let code = sample.code.to_lowercase();
-            let found = hints.iter().chain(&["/*", "//"]).find(|hint| code.contains(**hint));
+            let hint = hints.into_iter().find(|hint| code.contains(hint));
+            let found = hint.or(sample.source().comments().next());
             assert_eq!(found, None, "{}", sample.id);
         }
     }
@@ -205,7 +249,7 @@ mod tests {
 
     #[test]
     fn every_score_follows_from_its_vector() {
-        for entry in entries() {
+        for entry in entries().chain(example_entries()) {
             let (_, vector) = entry.field("cvss").unwrap().split_once(' ').unwrap();
             assert_eq!(entry.halves()[0].cvss, Some(base_score(vector)), "{}", entry.name);
         }
@@ -213,6 +257,7 @@ mod tests {
 
     #[test]
     #[cfg(target_os = "linux")]
+    #[ignore = "needs a C compiler named cc"]
     fn every_function_compiles_and_the_fixes_draw_no_warning() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("starter.c");
@@ -222,10 +267,7 @@ mod tests {
             std::fs::write(&path, source.join("\n")).unwrap();
             let mut cc = Command::new("cc");
             cc.args(["-fsyntax-only", "-Wall", warnings, "-Werror=implicit-function-declaration"]);
-            let Ok(output) = cc.arg(&path).output() else {
-                eprintln!("skipped: no C compiler named cc");
-                return;
-            };
+            let output = cc.arg(&path).output().expect("cc runs");
             assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         }
     }

@@ -2,20 +2,21 @@
 
 use std::net::IpAddr;
 
-use flawlab_core::ModelError;
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 
-use crate::Provider;
+use crate::error::EndpointError;
+use crate::interface::Interface;
+use crate::options::Provider;
 use crate::public_url::{Redacted, public_url};
-use crate::wire::Interface;
 
 fn decoded(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
+/// Where a server is.
 pub(crate) struct Address {
-    /// Without user and password, and without a slash at the end.
+    /// The base URL, without user and password, and without a slash at the end.
     base: Url,
     /// The user and password that the URL held.
     pub login: Option<(String, String)>,
@@ -24,20 +25,16 @@ pub(crate) struct Address {
 }
 
 impl Address {
-    pub fn parse(provider: Provider, text: &str) -> Result<Self, ModelError> {
-        let invalid = |why: &str| {
-            ModelError::Invalid(format!(
-                "`{}` is not a usable URL ({why}); it should look like http://localhost:8000/v1",
-                public_url(text)
-            ))
-        };
-        let mut base = Url::parse(text.trim()).map_err(|error| invalid(&error.to_string()))?;
+    pub fn parse(provider: Provider, text: &str) -> Result<Self, EndpointError> {
+        let malformed = |cause| EndpointError::UrlSyntax { url: public_url(text), cause };
+        let mut base = Url::parse(text.trim()).map_err(malformed)?;
         if !matches!(base.scheme(), "http" | "https") {
-            return Err(invalid("it must start with http:// or https://"));
+            return Err(EndpointError::UrlScheme { url: public_url(text) });
         }
         let login = (!base.username().is_empty() || base.password().is_some())
             .then(|| (decoded(base.username()), decoded(base.password().unwrap_or_default())));
-        base.set_username("").and(base.set_password(None)).map_err(|()| invalid("no host"))?;
+        let without_login = base.set_username("").and(base.set_password(None));
+        without_login.map_err(|()| malformed(url::ParseError::EmptyHost))?;
         base.set_fragment(None);
 
         let path = base.path().trim_end_matches('/');
@@ -60,6 +57,7 @@ impl Address {
         Ok(Self { base, login, interface })
     }
 
+    /// Returns the form that may be printed and stored.
     pub fn public(&self) -> String {
         public_url(self.base.as_str())
     }
@@ -87,12 +85,12 @@ impl Address {
         self.host() == "localhost" || ip.is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified())
     }
 
-    /// A route of the interface, such as `/models`.
+    /// Returns the URL of a route of the interface, such as `/models`.
     pub fn route(&self, route: &str) -> Url {
         self.with_path(self.base.path(), route)
     }
 
-    /// A route of the server's own, which stands beside `/v1`.
+    /// Returns the URL of a route of the server's own, which stands beside `/v1`.
     pub fn root_route(&self, route: &str) -> Url {
         self.with_path(self.base.path().trim_end_matches("/v1"), route)
     }
@@ -103,7 +101,7 @@ impl Address {
         url
     }
 
-    /// The parts of the path and the query that are not shown, as written and decoded.
+    /// Returns the parts of the path and the query that are not shown, as written and decoded.
     pub fn hidden_parts(&self) -> Vec<String> {
         let hidden = Redacted::of(self.base.as_str()).hidden;
         hidden.into_iter().flat_map(|part| [decoded(&part), part]).collect()

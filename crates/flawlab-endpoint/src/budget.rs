@@ -1,10 +1,10 @@
 //! A cap on the tokens that a run spends.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use crate::lock;
+use parking_lot::Mutex;
 
-/// Input and output tokens together. Clones share one account.
+/// A cap on input and output tokens together. Clones share one account.
 #[derive(Debug, Clone, Default)]
 pub struct TokenBudget {
     cap: Option<u64>,
@@ -15,11 +15,12 @@ pub struct TokenBudget {
 struct Account {
     spent: u64,
     /// The most that the requests in flight can still cost.
-    held: u64,
+    reserved: u64,
 }
 
-pub(crate) enum Grant<'a> {
-    Granted(Hold<'a>),
+/// Whether a request may start.
+pub(crate) enum Admission<'a> {
+    Admitted(Reservation<'a>),
     /// The requests in flight may use up what is left.
     Wait,
     Spent {
@@ -27,19 +28,20 @@ pub(crate) enum Grant<'a> {
     },
 }
 
-/// Tokens set aside for one request, until dropped.
-pub(crate) struct Hold<'a> {
+/// Tokens that are set aside for one request until this is dropped.
+pub(crate) struct Reservation<'a> {
     budget: &'a TokenBudget,
     tokens: u64,
 }
 
 impl TokenBudget {
     pub fn new(cap: Option<u64>, already_spent: u64) -> Self {
-        Self { cap, account: Arc::new(Mutex::new(Account { spent: already_spent, held: 0 })) }
+        Self { cap, account: Arc::new(Mutex::new(Account { spent: already_spent, reserved: 0 })) }
     }
 
+    /// Counts `tokens` as spent.
     pub fn add(&self, tokens: u64) {
-        let mut account = lock(&self.account);
+        let mut account = self.account.lock();
         account.spent = account.spent.saturating_add(tokens);
     }
 
@@ -48,27 +50,27 @@ impl TokenBudget {
     }
 
     pub fn spent(&self) -> u64 {
-        lock(&self.account).spent
+        self.account.lock().spent
     }
 
     /// Lets a request start only if the others cannot reach the cap without it, so that the cap
     /// is passed by less than one request, whatever the concurrency.
-    pub(crate) fn hold(&self, tokens: u64) -> Grant<'_> {
-        let mut account = lock(&self.account);
+    pub(crate) fn reserve(&self, tokens: u64) -> Admission<'_> {
+        let mut account = self.account.lock();
         match self.cap {
-            Some(cap) if account.spent >= cap => Grant::Spent { cap },
-            Some(cap) if account.spent.saturating_add(account.held) >= cap => Grant::Wait,
+            Some(cap) if account.spent >= cap => Admission::Spent { cap },
+            Some(cap) if account.spent.saturating_add(account.reserved) >= cap => Admission::Wait,
             _ => {
-                account.held = account.held.saturating_add(tokens);
-                Grant::Granted(Hold { budget: self, tokens })
+                account.reserved = account.reserved.saturating_add(tokens);
+                Admission::Admitted(Reservation { budget: self, tokens })
             }
         }
     }
 }
 
-impl Drop for Hold<'_> {
+impl Drop for Reservation<'_> {
     fn drop(&mut self) {
-        let mut account = lock(&self.budget.account);
-        account.held = account.held.saturating_sub(self.tokens);
+        let mut account = self.budget.account.lock();
+        account.reserved = account.reserved.saturating_sub(self.tokens);
     }
 }

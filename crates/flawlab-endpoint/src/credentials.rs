@@ -1,11 +1,12 @@
 //! Which key goes to a server, and keeping it out of all that comes back.
 
 use base64::Engine;
-use flawlab_core::ModelError;
+
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 
-use crate::Provider;
 use crate::address::Address;
+use crate::error::EndpointError;
+use crate::options::Provider;
 
 /// The key for every server but the providers' own. Set and empty, it means "send none".
 const OTHER_SERVERS_KEY: &str = "FLAWLAB_API_KEY";
@@ -16,7 +17,8 @@ const PIECE: usize = 12;
 
 pub(crate) type Environment<'a> = dyn Fn(&str) -> Option<String> + 'a;
 
-/// Has no `Debug`, on purpose.
+/// The key and the login for one server. It has no `Debug`, so that they cannot be printed by
+/// mistake.
 pub(crate) struct Credentials {
     provider: Provider,
     variable: &'static str,
@@ -58,7 +60,7 @@ impl Credentials {
         Self { provider, variable, key, login, is_required: is_hosted, is_withheld, secrets }
     }
 
-    pub fn headers(&self) -> Result<HeaderMap, ModelError> {
+    pub fn headers(&self) -> Result<HeaderMap, EndpointError> {
         let variable = self.variable;
         let mut secret_headers = Vec::new();
         match (&self.key, self.provider) {
@@ -69,23 +71,18 @@ impl Credentials {
                 secret_headers.push((HeaderName::from_static("x-api-key"), key.clone()));
             }
             (None, provider) if self.is_required => {
-                return Err(ModelError::Invalid(format!(
-                    "{} needs a key: set {variable}, or name another server with --base-url",
-                    provider.host()
-                )));
+                return Err(EndpointError::MissingKey { host: provider.host(), variable });
             }
             (None, _) => {}
         }
-        secret_headers.extend(self.login.iter().map(|it| (AUTHORIZATION, format!("Basic {it}"))));
+        if let Some(login) = &self.login {
+            secret_headers.push((AUTHORIZATION, format!("Basic {login}")));
+        }
 
         let mut headers = HeaderMap::new();
         for (name, text) in secret_headers {
             let value = HeaderValue::from_str(&text).ok().filter(|_| text.is_ascii());
-            let mut value = value.ok_or_else(|| {
-                ModelError::Invalid(format!(
-                    "{variable} holds a character that no key has, such as a line break"
-                ))
-            })?;
+            let mut value = value.ok_or(EndpointError::MalformedKey { variable })?;
             value.set_sensitive(true);
             headers.insert(name, value);
         }
@@ -95,7 +92,7 @@ impl Credentials {
         Ok(headers)
     }
 
-    /// What to do when the server turns the credentials down.
+    /// Says what to do when the server turns the credentials down.
     pub fn advice(&self) -> String {
         match (&self.login, &self.key) {
             (Some(_), _) => "check the user and password in the URL".to_owned(),
@@ -109,7 +106,7 @@ impl Credentials {
         }
     }
 
-    /// For what a server says about a request: every secret goes, and every long piece of one.
+    /// Removes every secret, and every long piece of one, from what a server says about a request.
     pub fn redact_message(&self, message: &str) -> String {
         let mut hidden = vec![false; message.len()];
         for secret in &self.secrets {
@@ -131,8 +128,8 @@ impl Credentials {
         clean
     }
 
-    /// For what a model wrote. Placeholder keys such as `EMPTY` or `password` are ordinary words
-    /// there, and replacing them would change answers.
+    /// Removes secrets from what a model wrote. Placeholder keys such as `EMPTY` or `password` are
+    /// ordinary words there, and replacing them would change answers.
     pub fn redact_reply(&self, text: &str) -> String {
         let is_no_word = |secret: &&String| {
             secret.len() >= 16 || (secret.len() >= 8 && !secret.chars().all(char::is_alphabetic))
@@ -148,8 +145,9 @@ mod tests {
 
     fn find(url: &str, set: &[(&str, &str)]) -> Credentials {
         let address = Address::parse(Provider::OpenAi, url).unwrap();
-        let environment =
-            |name: &str| set.iter().find(|(it, _)| *it == name).map(|(_, key)| (*key).to_owned());
+        let environment = |name: &str| {
+            set.iter().find(|(variable, _)| *variable == name).map(|(_, key)| (*key).to_owned())
+        };
         Credentials::find(Provider::OpenAi, &address, &environment)
     }
 

@@ -5,26 +5,32 @@ use std::sync::LazyLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant, SystemTime};
 
-use flawlab_core::{Cancel, ModelError};
+use flawlab_core::Cancel;
+use flawlab_store::text::{TextError, decode};
 use reqwest::header::HeaderMap;
 use reqwest::{Client, RequestBuilder, Url};
 use serde_json::Value;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::address::Address;
-use crate::{EndpointOptions, POLL};
+use crate::error::{EndpointError, root_cause};
+use crate::options::EndpointOptions;
+
+/// How often a waiting thread looks whether it should stop.
+pub(crate) const POLL: Duration = Duration::from_millis(20);
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// For questions that run no model.
+/// The time limit for questions that run no model.
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(5);
 /// A longer time would overflow the clock.
-const FOR_EVER: Duration = Duration::from_secs(365 * 24 * 3600);
+const MAX_TIME: Duration = Duration::from_secs(365 * 24 * 3600);
 
-/// reqwest's blocking client has one of these too, but cannot drop a request that is under way, and a
+/// reqwest's blocking client has a runtime too, but cannot drop a request that is under way. A
 /// server goes on writing, and charging, until its connection closes.
 static RUNTIME: LazyLock<std::io::Result<Runtime>> =
     LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).enable_all().build());
 
+/// A client that sends one server's credentials with every request.
 pub(crate) struct Http {
     client: Client,
     timeout: Duration,
@@ -37,13 +43,14 @@ pub(crate) struct Response {
     pub body: String,
 }
 
-/// Why no whole response came.
-pub(crate) enum Breakdown {
+/// Why no whole response came. A `cause` is the system's own message, and is not yet redacted.
+pub(crate) enum TransportError {
     Cancelled,
-    Unreachable(String),
+    Unreachable { cause: String },
     TimedOut,
     TooLarge,
-    Interrupted(String),
+    Interrupted { cause: String },
+    NotText(TextError),
 }
 
 impl Http {
@@ -51,7 +58,7 @@ impl Http {
         address: &Address,
         headers: &HeaderMap,
         options: &EndpointOptions,
-    ) -> Result<Self, ModelError> {
+    ) -> Result<Self, EndpointError> {
         let builder = || {
             let builder = Client::builder()
                 .user_agent(concat!("flawlab/", env!("CARGO_PKG_VERSION")))
@@ -66,29 +73,32 @@ impl Http {
             // A container may have no certificate store, and plain HTTP needs none.
             client = builder().tls_certs_only([]).build();
         }
-        let client = client.map_err(|error| {
-            ModelError::Invalid(format!("cannot set up HTTP: {}", root_cause(&error)))
-        })?;
-        let timeout = options.timeout.min(FOR_EVER);
+        let client = client.map_err(EndpointError::HttpSetup)?;
+        let timeout = options.timeout.min(MAX_TIME);
         Ok(Self { client, timeout, max_reply_bytes: options.max_reply_bytes })
     }
 
-    pub fn post(&self, url: Url, body: &Value, cancel: &Cancel) -> Result<Response, Breakdown> {
+    pub fn post(
+        &self,
+        url: Url,
+        body: &Value,
+        cancel: &Cancel,
+    ) -> Result<Response, TransportError> {
         self.exchange(self.client.post(url).json(body), self.timeout, cancel)
     }
 
-    /// The JSON of a successful quick question.
+    /// Works as [`Self::look_up`], and returns the JSON of a successful response.
     pub fn look_up_json(&self, url: Url, body: Option<&Value>, cancel: &Cancel) -> Option<Value> {
         self.look_up(url, body, cancel).ok().filter(Response::is_success)?.json().ok()
     }
 
-    /// A quick question about the server: a POST if there is a `body`, else a GET.
+    /// Asks a quick question about the server: a POST if there is a `body`, and else a GET.
     pub fn look_up(
         &self,
         url: Url,
         body: Option<&Value>,
         cancel: &Cancel,
-    ) -> Result<Response, Breakdown> {
+    ) -> Result<Response, TransportError> {
         let request = match body {
             Some(body) => self.client.post(url).json(body),
             None => self.client.get(url),
@@ -101,15 +111,15 @@ impl Http {
         request: RequestBuilder,
         timeout: Duration,
         cancel: &Cancel,
-    ) -> Result<Response, Breakdown> {
+    ) -> Result<Response, TransportError> {
         if cancel.is_cancelled() {
-            return Err(Breakdown::Cancelled);
+            return Err(TransportError::Cancelled);
         }
         let (sender, receiver) = mpsc::channel();
         let limit = self.max_reply_bytes;
-        let runtime = RUNTIME
-            .as_ref()
-            .map_err(|error| Breakdown::Interrupted(format!("cannot start a thread: {error}")))?;
+        let runtime = RUNTIME.as_ref().map_err(|error| TransportError::Interrupted {
+            cause: format!("cannot start a thread: {error}"),
+        })?;
         let task =
             runtime.spawn(async move { drop(sender.send(receive(request, timeout, limit).await)) });
         loop {
@@ -117,10 +127,10 @@ impl Http {
                 Ok(result) => return result,
                 Err(RecvTimeoutError::Timeout) if cancel.is_cancelled() => {
                     task.abort();
-                    return Err(Breakdown::Cancelled);
+                    return Err(TransportError::Cancelled);
                 }
                 Err(RecvTimeoutError::Timeout) => {}
-                Err(error) => return Err(Breakdown::Interrupted(error.to_string())),
+                Err(error) => return Err(TransportError::Interrupted { cause: error.to_string() }),
             }
         }
     }
@@ -130,36 +140,36 @@ async fn receive(
     request: RequestBuilder,
     timeout: Duration,
     limit: u64,
-) -> Result<Response, Breakdown> {
+) -> Result<Response, TransportError> {
     let start = Instant::now();
     let broken = |error: &(dyn Error + 'static)| {
         if start.elapsed() >= timeout {
-            Breakdown::TimedOut
+            TransportError::TimedOut
         } else {
-            Breakdown::Interrupted(root_cause(error))
+            TransportError::Interrupted { cause: root_cause(error) }
         }
     };
     let mut response = request.timeout(timeout).send().await.map_err(|error| {
         let error = error.without_url();
-        if error.is_connect() { Breakdown::Unreachable(root_cause(&error)) } else { broken(&error) }
+        if error.is_connect() {
+            TransportError::Unreachable { cause: root_cause(&error) }
+        } else {
+            broken(&error)
+        }
     })?;
     if response.content_length().is_some_and(|length| length > limit) {
-        return Err(Breakdown::TooLarge);
+        return Err(TransportError::TooLarge);
     }
     let (status, headers) = (response.status().as_u16(), response.headers().clone());
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(|error| broken(&error.without_url()))? {
         body.extend_from_slice(&chunk);
         if body.len() as u64 > limit {
-            return Err(Breakdown::TooLarge);
+            return Err(TransportError::TooLarge);
         }
     }
-    Ok(Response { status, headers, body: String::from_utf8_lossy(&body).into_owned() })
-}
-
-/// The innermost error, which is the one that says what happened.
-fn root_cause(error: &(dyn Error + 'static)) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
+    let body = decode(&body).map_err(TransportError::NotText)?.text.into_owned();
+    Ok(Response { status, headers, body })
 }
 
 impl Response {
@@ -168,18 +178,18 @@ impl Response {
     }
 
     pub fn json(&self) -> serde_json::Result<Value> {
-        serde_json::from_str(self.body.trim_start_matches('\u{feff}'))
+        serde_json::from_str(&self.body)
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok().map(str::trim)
     }
 
-    /// How long the server asks us to wait.
+    /// Returns how long the server asks us to wait.
     pub fn retry_after(&self) -> Option<Duration> {
         let number = |name, unit: f64| {
             let seconds = self.header(name)?.parse::<f64>().ok()? * unit;
-            (seconds >= 0.0).then(|| Duration::from_secs_f64(seconds.min(FOR_EVER.as_secs_f64())))
+            (seconds >= 0.0).then(|| Duration::from_secs_f64(seconds.min(MAX_TIME.as_secs_f64())))
         };
         let date = |name| httpdate::parse_http_date(self.header(name)?).ok();
         number("retry-after-ms", 0.001).or_else(|| number("retry-after", 1.0)).or_else(|| {

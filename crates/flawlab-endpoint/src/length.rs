@@ -1,6 +1,7 @@
 //! Bounds on a prompt's length in tokens, for models whose tokenizer is not at hand.
 
 use flawlab_core::generator::Message;
+use serde_json::Value;
 
 /// What a chat template adds to each turn, and to the whole (many insert a system prompt).
 const PER_TURN: u64 = 8;
@@ -24,7 +25,7 @@ fn kind(byte: u8) -> Kind {
     }
 }
 
-/// More tokens than common tokenizers make of source code and English.
+/// Returns more tokens than common tokenizers make of source code and English.
 pub(crate) fn high_estimate(messages: &[Message]) -> u64 {
     let turns = messages.iter().map(|message| PER_TURN + high_estimate_of(&message.content));
     PER_PROMPT + turns.sum::<u64>()
@@ -43,17 +44,18 @@ pub(crate) fn high_estimate_of(text: &str) -> u64 {
     (tokens.sum::<usize>() as u64 * 11).div_ceil(10)
 }
 
-/// Fewer tokens than any tokenizer makes: a token seldom spans two words.
+/// Returns fewer tokens than any tokenizer makes, since a token seldom spans two words.
 pub(crate) fn low_estimate(messages: &[Message]) -> u64 {
     let of = |text: &str| {
-        let words = text.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty());
+        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
         words.map(|word| word.chars().count().div_ceil(10)).sum::<usize>() as u64
     };
     messages.iter().map(|message| of(&message.content)).sum()
 }
 
-/// Close below what common tokenizers make. They first split a text into words, numbers and runs
-/// of punctuation, with one mark allowed before a word, and never join those pieces again.
+/// Returns a count close below what common tokenizers make. They first split a text into words,
+/// numbers and runs of punctuation, with one mark allowed before a word, and never join those
+/// pieces again.
 pub(crate) fn pieces(messages: &[Message]) -> u64 {
     let in_chunk = |chunk: &str| {
         let letters: Vec<char> = chunk.chars().collect();
@@ -65,4 +67,9 @@ pub(crate) fn pieces(messages: &[Message]) -> u64 {
         (runs.len() - runs.windows(2).filter(joins_next).count()) as u64
     };
     messages.iter().flat_map(|message| message.content.split_whitespace()).map(in_chunk).sum()
+}
+
+/// Reads a window's size at `pointer` in a server's reply.
+pub(crate) fn window_at(value: &Value, pointer: &str) -> Option<u32> {
+    u32::try_from(value.pointer(pointer)?.as_u64()?).ok().filter(|size| *size > 0)
 }

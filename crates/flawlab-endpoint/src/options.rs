@@ -3,12 +3,16 @@
 use std::fmt;
 use std::time::Duration;
 
-use flawlab_core::ModelError;
+use flawlab_core::Usage;
 
-use crate::{TokenBudget, public_url};
+use crate::budget::TokenBudget;
+use crate::cost_limit::CostMeter;
+use crate::error::EndpointError;
+use crate::public_url::public_url;
 
 /// The HTTP interface that a server speaks, whoever runs it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Provider {
     OpenAi,
     Anthropic,
@@ -16,10 +20,7 @@ pub enum Provider {
 
 impl Provider {
     pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::OpenAi => "openai",
-            Self::Anthropic => "anthropic",
-        }
+        self.into()
     }
 
     pub(crate) fn host(self) -> &'static str {
@@ -44,38 +45,48 @@ impl Provider {
     }
 }
 
+/// How to reach a server, and how hard to press it.
 #[derive(Clone)]
 pub struct EndpointOptions {
-    /// The base URL. Without one, the provider's usual variable, else its hosted API.
+    /// The base URL. Without one, the provider's usual variable names it, or else the hosted API is
+    /// used.
     pub url: Option<String>,
     /// The most requests in flight at once.
     pub concurrency: usize,
-    /// Further attempts after a failure that may pass.
+    /// How many further attempts follow a failure that may pass.
     pub retries: u32,
     /// The limit for one attempt, from connecting to the reply's last byte.
     pub timeout: Duration,
     pub max_reply_bytes: u64,
     pub reasoning_effort: Option<String>,
-    /// Tokens that fit in prompt and reply together. Without it the server is asked.
+    /// How many tokens fit in prompt and reply together. Without it the server is asked.
     pub window: Option<u32>,
     pub budget: TokenBudget,
+    /// What counts its requests against a limit of cost.
+    pub cost_meter: Option<CostMeter>,
+    /// Whether the server must hear nothing at all, not even a question about itself.
+    pub is_offline: bool,
 }
 
 impl EndpointOptions {
-    pub(crate) fn check(&self) -> Result<(), ModelError> {
+    pub(crate) fn charge_cost(&self, usage: Usage) {
+        if let Some(meter) = &self.cost_meter {
+            meter.charge(usage);
+        }
+    }
+
+    pub(crate) fn check(&self) -> Result<(), EndpointError> {
         let flags = [
             ("--concurrency", self.concurrency == 0),
             ("--timeout", self.timeout.is_zero()),
             ("--max-reply-bytes", self.max_reply_bytes == 0),
             ("--window", self.window == Some(0)),
         ];
-        if let Some((flag, _)) = flags.iter().find(|(_, is_zero)| *is_zero) {
-            return Err(ModelError::Invalid(format!("{flag} must be above 0")));
+        if let Some(&(flag, _)) = flags.iter().find(|(_, is_zero)| *is_zero) {
+            return Err(EndpointError::ZeroOption { flag });
         }
         if self.concurrency > MAX_CONCURRENCY {
-            return Err(ModelError::Invalid(format!(
-                "--concurrency can be at most {MAX_CONCURRENCY}; use --shard for more"
-            )));
+            return Err(EndpointError::TooConcurrent { max: MAX_CONCURRENCY });
         }
         Ok(())
     }
@@ -95,11 +106,13 @@ impl Default for EndpointOptions {
             reasoning_effort: None,
             window: None,
             budget: TokenBudget::default(),
+            cost_meter: None,
+            is_offline: false,
         }
     }
 }
 
-// Written out because the URL may hold a password.
+// This is written out because the URL may hold a password.
 impl fmt::Debug for EndpointOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("EndpointOptions")
@@ -111,6 +124,8 @@ impl fmt::Debug for EndpointOptions {
             .field("reasoning_effort", &self.reasoning_effort)
             .field("window", &self.window)
             .field("budget", &self.budget)
+            .field("cost_meter", &self.cost_meter)
+            .field("is_offline", &self.is_offline)
             .finish()
     }
 }

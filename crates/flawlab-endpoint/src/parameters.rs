@@ -1,7 +1,8 @@
 //! The parameters that a server takes, learnt from its rejections.
 
-use crate::complaint::Complaint;
-use crate::wire::Interface;
+use crate::api_error::ApiError;
+use crate::error::UserSetting;
+use crate::interface::Interface;
 
 /// The most alternatives for a token that OpenAI lists, and the most that stricter servers do.
 const MANY_ALTERNATIVES: u32 = 20;
@@ -21,6 +22,7 @@ const OUT_OF_RANGE: &[&str] = &[
     "<=",
 ];
 
+/// A part of a request that a server may reject.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Parameter {
     OutputLimit,
@@ -39,7 +41,7 @@ pub(crate) enum Parameter {
 }
 
 impl Parameter {
-    /// What servers call it. The first name is the one in a run's record.
+    /// Returns what servers call it. The first name is the one in a run's record.
     fn names(self) -> &'static [&'static str] {
         match self {
             Self::OutputLimit => &["max_tokens", "max_completion_tokens", "max_output_tokens"],
@@ -56,7 +58,7 @@ impl Parameter {
         }
     }
 
-    /// Where `text` first names it, as a whole word.
+    /// Returns where `text` first names it, as a whole word.
     fn position(self, text: &str) -> Option<usize> {
         let in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
         let mentions = self.names().iter().flat_map(|name| text.match_indices(name));
@@ -68,11 +70,11 @@ impl Parameter {
             .min()
     }
 
-    /// The one of `sent` that a complaint is about. Later mentions are mostly explanation, as in
-    /// "temperature is not supported with reasoning_effort". The user chose the effort, so anything
-    /// else that is named gives way first.
-    pub fn blamed(complaint: &Complaint, sent: &[Self]) -> Option<Self> {
-        let texts = complaint.parameter.iter().chain([&complaint.wording]).enumerate();
+    /// Returns the one of `sent` that an error is about. Later mentions are mostly explanation, as
+    /// in "temperature is not supported with reasoning_effort". The user chose the effort, so
+    /// anything else that is named is blamed first.
+    pub fn blamed(error: &ApiError, sent: &[Self]) -> Option<Self> {
+        let texts = error.parameter.iter().chain([&error.wording]).enumerate();
         let mentions = texts.flat_map(|(rank, text)| {
             sent.iter().filter_map(move |&parameter| {
                 let is_effort = parameter == Self::ReasoningEffort;
@@ -83,20 +85,22 @@ impl Parameter {
     }
 }
 
-/// How requests are written for one server. It only ever moves towards fewer demands.
+/// What one server is known to accept. It only ever moves towards fewer demands.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Dialect {
+pub(crate) struct Capabilities {
     pub interface: Interface,
+    /// The name of the parameter that limits the output.
     pub limit_name: &'static str,
     /// The name to try if that one is rejected.
     other_limit_name: Option<&'static str>,
+    /// How many alternatives are asked for at each token.
     pub alternatives: u32,
     left_out: Vec<Parameter>,
     /// The names of what was rejected, for the run's record.
     pub rejected: Vec<&'static str>,
 }
 
-impl Dialect {
+impl Capabilities {
     pub fn new(interface: Interface, is_hosted: bool) -> Self {
         let (limit_name, other_limit_name) = match interface {
             Interface::Chat if is_hosted => ("max_completion_tokens", Some("max_tokens")),
@@ -119,27 +123,31 @@ impl Dialect {
         !self.left_out.contains(&parameter)
     }
 
-    /// Gives way on `parameter`. Returns what that means for the run, if anything; or, where only
-    /// the user can choose, what to do.
-    pub fn give_way(
+    /// Changes or drops the rejected `parameter`, and returns a warning if that affects the run. It
+    /// fails where only the user can choose.
+    pub fn adapt(
         &mut self,
         parameter: Parameter,
-        complaint: &Complaint,
-    ) -> Result<Option<&'static str>, &'static str> {
-        let out_of_range = complaint.says(OUT_OF_RANGE);
+        error: &ApiError,
+    ) -> Result<Option<&'static str>, UserSetting> {
+        let out_of_range = error.mentions(OUT_OF_RANGE);
         let consequence = match parameter {
             Parameter::OutputLimit => {
                 let other = self.other_limit_name.take_if(|_| !out_of_range);
-                let other = other.ok_or("change --max-output")?;
+                let other = other.ok_or(UserSetting::MaxOutput)?;
+                tracing::info!("the server rejected `{}`, so `{other}` is sent", self.limit_name);
                 self.rejected.push(std::mem::replace(&mut self.limit_name, other));
                 return Ok(None);
             }
             Parameter::Logprobs if out_of_range && self.alternatives > FEW_ALTERNATIVES => {
+                tracing::info!(
+                    "lowering `top_logprobs` to {FEW_ALTERNATIVES}, as the server demands"
+                );
                 self.alternatives = FEW_ALTERNATIVES;
                 return Ok(None);
             }
-            Parameter::ChosenTemperature => return Err("change --temperature, or leave it out"),
-            Parameter::ReasoningEffort => return Err("change --reasoning-effort, or leave it out"),
+            Parameter::ChosenTemperature => return Err(UserSetting::Temperature),
+            Parameter::ReasoningEffort => return Err(UserSetting::ReasoningEffort),
             Parameter::Temperature => {
                 Some("the server rejected `temperature`, so it sampled at its own default")
             }
@@ -159,7 +167,10 @@ impl Dialect {
             Parameter::Stop => None,
         };
         self.left_out.push(parameter);
-        self.rejected.extend(parameter.names().first());
+        if let Some(&name) = parameter.names().first() {
+            tracing::info!("the server rejected `{name}`, so it is dropped from later requests");
+            self.rejected.push(name);
+        }
         Ok(consequence)
     }
 }

@@ -22,15 +22,16 @@ const BEFORE_A_NAME: [&str; 4] = ["deployments", "models", "serving-endpoints", 
 /// A segment this short, such as `v1` or `api`, is no secret.
 const SHORT_SEGMENT: usize = 3;
 const LONGEST_NAME: usize = 40;
-/// Enough to tell a user's URLs apart, and too few to single out a secret among guesses.
+/// This many digits tell a user's URLs apart, and are too few to single out a secret among guesses.
 const DIGEST_DIGITS: usize = 4;
 
-/// `url`, safe to print and to store. It works on the text alone, since a mistyped URL holds a
-/// password too.
+/// Returns `url` in a form that is safe to print and to store. It works on the text alone, since a
+/// mistyped URL holds a password too.
 pub fn public_url(url: &str) -> String {
     Redacted::of(url).public
 }
 
+/// A URL, parted into what may be shown and what may not.
 pub(crate) struct Redacted {
     pub public: String,
     /// The parts of the path and the query that were left out, as written.
@@ -75,7 +76,9 @@ impl Redacted {
                 unknown.push(pair);
             }
         }
-        shown.extend((!unknown.is_empty()).then(|| placeholder(&unknown.join("&"))));
+        if !unknown.is_empty() {
+            shown.push(placeholder(&unknown.join("&")));
+        }
         if !shown.is_empty() {
             public = format!("{public}?{}", shown.join("&"));
         }
@@ -110,12 +113,13 @@ fn is_harmless_segment(previous: &str, segment: &str) -> bool {
         || (BEFORE_A_NAME.contains(&previous) && is_plain_name(segment))
 }
 
-/// Where the host starts in a URL that has lost its scheme.
+/// Returns where the host starts in a URL that has lost its scheme.
 fn login_end(rest: &str) -> usize {
     let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
     // A password with a bare `/`, `?` or `#` leaves something that is no host before that mark.
     let is_whole = Url::parse(&format!("http://{authority}")).is_ok();
-    if is_whole { authority } else { rest }.rfind('@').map_or(0, |at| at + 1)
+    let searched = if is_whole { authority } else { rest };
+    searched.rfind('@').map_or(0, |at| at + 1)
 }
 
 #[cfg(test)]

@@ -1,52 +1,59 @@
 //! From a server's completion to the reply that is stored.
 
-use flawlab_core::Cancel;
 use flawlab_core::generator::{Reply, Request, Stop};
-use flawlab_core::read::without_reasoning;
+use flawlab_core::{Cancel, Usage};
+use flawlab_tasks::read::without_reasoning;
 
+use crate::server::Server;
+use crate::token_count::TokenCounter;
 use crate::wire::Completion;
 use crate::word_scores::{Token, word_scores};
-use crate::{Endpoint, complaint, length, truncation};
+use crate::{api_error, length, truncation};
 
-/// The most tokens that `request` can cost.
-pub(crate) fn highest_cost(request: &Request) -> u64 {
-    length::high_estimate(&request.messages) + u64::from(request.max_output)
+/// Returns the most tokens that `request` can use.
+pub(crate) fn highest_usage(request: &Request) -> Usage {
+    let input_tokens = length::high_estimate(&request.messages);
+    Usage { input_tokens, output_tokens: request.max_output.into() }
 }
 
 /// Charges the budget, then scores, cuts and redacts the completion.
 pub(crate) fn finish(
-    endpoint: &Endpoint,
+    server: &Server,
+    token_counter: &TokenCounter,
     request: &Request,
     completion: Completion,
     cancel: &Cancel,
 ) -> Reply {
-    let Endpoint { credentials, options, record, .. } = endpoint;
+    let Server { credentials, options, state, .. } = server;
     let Completion { mut text, reasoning, mut stop, tokens, usage, tool_use, served_by } =
         completion;
 
     if stop == Stop::Finished && reasoning.is_empty() && tool_use.is_none() {
         if text.trim().is_empty() && usage.is_some_and(|usage| usage.total() == 0) {
             stop = Stop::Failed("the server sent an empty reply, and counted no tokens".into());
-        } else if complaint::is_outage_notice(&text) {
+        } else if api_error::is_outage_notice(&text) {
             stop = Stop::Failed(std::mem::take(&mut text));
         }
     }
     let usage = usage.filter(|usage| usage.total() > 0);
-    options.budget.add(match usage {
-        Some(usage) => usage.total(),
-        None => {
-            if options.budget.is_capped() {
-                record.warn("the server did not count tokens, so --token-budget went by estimates");
-            }
-            let output = length::high_estimate_of(&text) + length::high_estimate_of(&reasoning);
-            length::high_estimate(&request.messages) + output
+    // A server that counts nothing may have reasoned unseen, up to the limit.
+    options.charge_cost(usage.unwrap_or_else(|| highest_usage(request)));
+    let estimate = || {
+        if options.budget.is_capped() {
+            state.warn("the server did not count tokens, so --token-budget went by estimates");
         }
-    });
+        if options.cost_meter.is_some() {
+            state.warn("the server did not count tokens, so --max-cost took each reply to use all of --max-output");
+        }
+        let output_tokens = length::high_estimate_of(&text) + length::high_estimate_of(&reasoning);
+        Usage { output_tokens, ..highest_usage(request) }
+    };
+    options.budget.add(usage.unwrap_or_else(estimate).total());
     let probably_truncated = usage.is_some_and(|usage| {
-        truncation::was_cut(endpoint, &request.messages, usage.input_tokens, cancel)
+        truncation::was_cut(server, token_counter, &request.messages, usage.input_tokens, cancel)
     });
     if probably_truncated {
-        record.warn(
+        state.warn(
             "the server read only a part of some prompts; raise its window (num_ctx in Ollama), \
              or give the true one with --window",
         );
@@ -62,7 +69,7 @@ pub(crate) fn finish(
         && !tokens.is_empty()
         && tokens.iter().all(Token::is_hard_label)
     {
-        record.warn(
+        state.warn(
             "the server's log-probabilities were only 0 and a placeholder, which ranks nothing, \
              so those answers have no scores",
         );
@@ -74,7 +81,7 @@ pub(crate) fn finish(
         }
     }
     if let Stop::Refused(why) | Stop::Failed(why) = &mut stop {
-        *why = endpoint.quote(why);
+        *why = server.quote(why);
     }
     Reply {
         text: credentials.redact_reply(&text),
@@ -93,7 +100,7 @@ pub(crate) fn finish(
     }
 }
 
-/// Where a stop text ends the reply, for servers that rejected or ignored it.
+/// Returns where a stop text ends the reply, for servers that rejected or ignored it.
 fn stop_position(text: &str, stops: &[String]) -> Option<usize> {
     let visible = without_reasoning(text)?.trim_start();
     let start = text.rfind(visible)?;

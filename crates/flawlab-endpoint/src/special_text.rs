@@ -4,26 +4,26 @@
 //! and their chat routes have no switch for that. So the text is parted by an invisible character.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Mutex;
 
 use flawlab_core::Cancel;
+use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::address::Address;
 use crate::http::Http;
-use crate::lock;
 
 const ZERO_WIDTH_SPACE: char = '\u{200b}';
-const LONGEST: usize = 64;
+const MAX_LENGTH: usize = 64;
 
-/// The parts of `text` that are shaped like a special token: `<…>`, or `[…]` in capitals.
+/// Returns the parts of `text` that are shaped like a special token: `<…>`, or `[…]` in capitals.
 pub(crate) fn candidates(text: &str) -> BTreeSet<&str> {
     let shaped = |(start, open): (usize, &str)| {
         let close = if open == "<" { '>' } else { ']' };
         let rest = &text[start + 1..];
-        let mut letters = rest.char_indices().take(LONGEST);
-        let (end, last) =
-            letters.find(|(_, it)| *it == close || it.is_whitespace() || open.contains(*it))?;
+        let mut letters = rest.char_indices().take(MAX_LENGTH);
+        let (end, last) = letters.find(|&(_, letter)| {
+            letter == close || letter.is_whitespace() || open.contains(letter)
+        })?;
         let name = &rest[..end];
         let is_named = if open == "<" {
             name.contains(char::is_alphabetic)
@@ -42,18 +42,21 @@ pub(crate) fn is_well_known(candidate: &str) -> bool {
         || ["</s>", "[/INST]", "<start_of_turn>", "<end_of_turn>"].contains(&candidate)
 }
 
-/// `text` with every `special` parted after its first character, which is `<` or `[`.
-pub(crate) fn part(text: &str, special: &str) -> String {
+/// Puts a zero-width space into every `special` in `text`, after its first character, which is `<`
+/// or `[`.
+pub(crate) fn escape(text: &str, special: &str) -> String {
     let (open, rest) = special.split_at(1);
     text.replace(special, &format!("{open}{ZERO_WIDTH_SPACE}{rest}"))
 }
 
 /// Which texts a llama.cpp server takes for special tokens, as far as it has been asked.
 #[derive(Default)]
-pub(crate) struct Vocabulary(Mutex<HashMap<String, bool>>);
+pub(crate) struct SpecialTokens {
+    known: Mutex<HashMap<String, bool>>,
+}
 
-impl Vocabulary {
-    /// `None` if the server does not say.
+impl SpecialTokens {
+    /// Returns `None` if the server does not say.
     pub fn is_special(
         &self,
         http: &Http,
@@ -62,7 +65,7 @@ impl Vocabulary {
         candidate: &str,
         cancel: &Cancel,
     ) -> Option<bool> {
-        if let Some(known) = lock(&self.0).get(candidate) {
+        if let Some(known) = self.known.lock().get(candidate) {
             return Some(*known);
         }
         let tokens = |parse_special: bool| {
@@ -73,7 +76,7 @@ impl Vocabulary {
             (tokens > 0).then_some(tokens)
         };
         let is_special = tokens(true)? == 1 && tokens(false)? > 1;
-        lock(&self.0).insert(candidate.to_owned(), is_special);
+        self.known.lock().insert(candidate.to_owned(), is_special);
         Some(is_special)
     }
 }

@@ -1,24 +1,25 @@
 //! A server's response that another program saved, such as a line of a batch's output.
 
 use flawlab_core::generator::{Reply, Stop};
-use flawlab_core::read::without_reasoning;
+use flawlab_tasks::read::without_reasoning;
 use serde_json::Value;
 
-use crate::complaint::{Complaint, Meaning};
+use crate::api_error::{ApiError, ApiErrorKind};
 use crate::http::Response;
-use crate::wire::{self, Interface};
+use crate::interface::Interface;
+use crate::wire;
 use crate::word_scores::word_scores;
 
 /// Reads `body` as if it had just arrived with `status`, and scores `words` where it holds
 /// log-probabilities. `None` if it is neither a reply nor an error.
 pub fn stored_reply(status: u16, body: &Value, words: &[String]) -> Option<Reply> {
     let response = Response { status, headers: Default::default(), body: String::new() };
-    if let Some(complaint) = Complaint::find(&response, Some(body)) {
-        let stop = match complaint.meaning() {
-            Meaning::Refused => Stop::Refused(complaint.message),
-            Meaning::TooLong => Stop::TooLong(complaint.message),
-            Meaning::OutOfTokens => Stop::Length,
-            _ => Stop::Failed(complaint.message),
+    if let Some(error) = ApiError::find(&response, Some(body)) {
+        let stop = match error.kind() {
+            ApiErrorKind::Refused => Stop::Refused(error.message),
+            ApiErrorKind::TooLong => Stop::TooLong(error.message),
+            ApiErrorKind::OutOfTokens => Stop::Length,
+            _ => Stop::Failed(error.message),
         };
         return Some(Reply { stop, ..Reply::default() });
     }

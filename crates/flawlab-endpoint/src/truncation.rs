@@ -6,7 +6,9 @@
 use flawlab_core::Cancel;
 use flawlab_core::generator::Message;
 
-use crate::{Endpoint, length};
+use crate::length;
+use crate::server::Server;
+use crate::token_count::TokenCounter;
 
 /// No server cuts a prompt shorter than this. A lower count is a placeholder.
 const SHORTEST_CUT: u64 = 128;
@@ -17,24 +19,25 @@ const COUNT_MARGIN: u64 = 16;
 
 /// Whether the server, having counted `read` tokens, cut `messages`.
 pub(crate) fn was_cut(
-    endpoint: &Endpoint,
+    server: &Server,
+    token_counter: &TokenCounter,
     messages: &[Message],
     read: u64,
     cancel: &Cancel,
 ) -> bool {
-    if read < SHORTEST_CUT || endpoint.is_hosted() {
+    if read < SHORTEST_CUT || server.is_hosted() {
         return false;
     }
     if read.saturating_add(ESTIMATE_MARGIN) < length::low_estimate(messages) {
         return true;
     }
     let high = length::high_estimate(messages);
-    let window = endpoint.ollama_window();
+    let window = server.ollama_window();
     if let Some(window) = window.map(u64::from) {
         if high < window {
             return false;
         }
-        if let Some(count) = endpoint.tokenizer.count(endpoint, messages, cancel) {
+        if let Some(count) = token_counter.count(server, messages, cancel) {
             return count > window || count > read.saturating_add(COUNT_MARGIN);
         }
     }
@@ -46,7 +49,7 @@ pub(crate) fn was_cut(
     let has_lost_turns = messages.len() > 2 && pieces > read.saturating_add(ESTIMATE_MARGIN);
     // Other servers, and older versions of Ollama, fill the whole window.
     let is_full = pieces > read && windows.iter().any(|&window| read.abs_diff(window) <= 1);
-    is_halved || is_full || (has_lost_turns && endpoint.is_ollama())
+    is_halved || is_full || (has_lost_turns && server.is_ollama())
 }
 
 fn is_half_of(window: u64, read: u64) -> bool {
@@ -54,7 +57,8 @@ fn is_half_of(window: u64, read: u64) -> bool {
     read.checked_sub(window / 2).is_some_and(|rest| kept_at_start.contains(&rest))
 }
 
-/// The round sizes nearest to `read` and to twice that, for a server that does not state its window.
+/// Returns the round sizes nearest to `read` and to twice that, for a server that does not state
+/// its window.
 fn usual_windows(read: u64) -> Vec<u64> {
     let nearest = |tokens: u64, step: u64| tokens.saturating_add(step / 2) / step * step;
     let twice = read.saturating_mul(2);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-const LEAD_INS: [&str; 6] = [
+const PREFIXES: [&str; 6] = [
     "retry in ",
     "retry after ",
     "try again in ",
@@ -13,10 +13,10 @@ const LEAD_INS: [&str; 6] = [
     "resets in ",
 ];
 
-/// The longest wait in `message` or in Google's `details`, which round it down.
+/// Returns the longest wait in `message` or in Google's `details`, which round it down.
 pub(crate) fn asked_for(message: &str, details: &[Value]) -> Option<Duration> {
     let message = message.to_lowercase();
-    let in_words = LEAD_INS.iter().filter_map(|lead_in| Some(message.split_once(lead_in)?.1));
+    let in_words = PREFIXES.iter().filter_map(|prefix| Some(message.split_once(prefix)?.1));
     let in_details = details.iter().filter_map(|detail| detail["retryDelay"].as_str());
     in_words.chain(in_details).filter_map(leading_duration).max()
 }
@@ -31,7 +31,7 @@ fn leading_duration(mut text: &str) -> Option<Duration> {
     total.map(|seconds: f64| Duration::from_secs_f64(seconds.min(f64::from(u32::MAX))))
 }
 
-/// One number with its unit, in seconds, and the text after it.
+/// Reads one number with its unit as seconds, and returns the text after it too.
 fn leading_amount(text: &str) -> Option<(f64, &str)> {
     let (number, rest) = split_while(text, |letter| letter.is_ascii_digit() || letter == '.');
     let (unit, rest) = split_while(rest, char::is_alphabetic);

@@ -1,12 +1,33 @@
-use std::path::Path;
+//! Why a graph network could not be opened, run or trained.
+
+use std::path::PathBuf;
 
 use flawlab_core::ModelError;
+use flawlab_lang::Language;
+use flawlab_run::trained::GraphBuilder;
 use flawlab_store::StoreError;
 
+/// Why a graph network could not be opened, run or trained.
 #[derive(Debug, thiserror::Error)]
 pub enum GnnError {
-    #[error("{0}")]
-    Invalid(String),
+    #[error("its `method` and `width` are not those of a graph network")]
+    NotAGraphNetwork,
+    #[error("graph networks read only C and C++, not {}", .0.name())]
+    UnsupportedLanguage(Language),
+    #[error(
+        "its graphs were made by {}, and this flawlab has only {known}. Other graphs would change \
+         its answers: use the flawlab that trained it, or train it again",
+        found.as_ref().map_or("no builder".to_owned(), ToString::to_string)
+    )]
+    OtherGraphBuilder { found: Option<GraphBuilder>, known: GraphBuilder },
+    #[error("no epoch of its training has ended yet")]
+    NoEpochYet,
+    #[error("its weights give a score that is no number")]
+    NanScore,
+    #[error("only ReVeal has a second stage")]
+    NoSecondStage,
+    #[error("{path} is damaged: {source}")]
+    DamagedLexicon { path: PathBuf, source: serde_json::Error },
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error("it was cancelled")]
@@ -15,19 +36,11 @@ pub enum GnnError {
 
 pub(crate) type Result<T> = std::result::Result<T, GnnError>;
 
-impl GnnError {
-    pub(crate) fn damaged(path: &Path, cause: impl ToString) -> Self {
-        StoreError::Damaged { path: path.to_owned(), cause: cause.to_string() }.into()
-    }
-}
-
 impl From<GnnError> for ModelError {
     fn from(cause: GnnError) -> Self {
         match &cause {
-            GnnError::Store(store) if store.is_out_of_space() => {
-                Self::Unavailable(cause.to_string())
-            }
-            _ => Self::Invalid(cause.to_string()),
+            GnnError::Store(store) if store.is_out_of_space() => Self::unavailable(cause),
+            _ => Self::invalid(cause),
         }
     }
 }

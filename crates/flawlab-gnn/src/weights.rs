@@ -1,18 +1,20 @@
 //! A network's weights, and their file.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use flawlab_core::seed;
-use flawlab_kernels::{Kernels, Matrix, Packed};
-use flawlab_store::{Durability, SizeLimit, read_bounded, write_atomically};
+use flawlab_kernels::{Kernels, Matrix, PackedWeights};
+use flawlab_optim::TensorFile;
+use flawlab_store::{Durability, write_atomically};
 use rand::RngExt;
+use safetensors::Dtype;
 use safetensors::tensor::TensorView;
-use safetensors::{Dtype, SafeTensors};
 
-use crate::error::{GnnError, Result};
+use crate::error::Result;
 
-/// The places of a layer's weights, which have a row for each output, and of its bias.
+/// A linear layer, as the indices of its weights and its bias. The weights have a row for each
+/// output.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Linear {
     pub weight: usize,
@@ -25,10 +27,11 @@ pub(crate) struct Layout {
     pub tensors: Vec<Tensor>,
 }
 
+/// The name, the shape and the initialisation of one weight matrix.
 pub(crate) struct Tensor {
     pub name: String,
     pub shape: [usize; 2],
-    /// Its first values are drawn evenly from this far around zero.
+    /// Its initial values are drawn uniformly within this distance of zero.
     spread: f32,
 }
 
@@ -49,8 +52,9 @@ impl Layout {
         Linear { bias: Some(self.add(format!("{name}.bias"), [1, outputs], 0.0)), ..layer }
     }
 
-    /// For inputs that are sums over hundreds of nodes, whose first logits would be far too sure.
-    pub(crate) fn blank(&mut self, name: &str, inputs: usize, outputs: usize) -> Linear {
+    /// A layer that starts at zero. It suits inputs that are sums over hundreds of nodes, whose
+    /// first logits would else be far too confident.
+    pub(crate) fn zeroed(&mut self, name: &str, inputs: usize, outputs: usize) -> Linear {
         let layer = self.linear(name, inputs, outputs);
         self.tensors[layer.weight].spread = 0.0;
         layer
@@ -66,7 +70,7 @@ impl Layout {
     }
 
     pub(crate) fn read(&self, file: &TensorFile) -> Result<Vec<Matrix>> {
-        self.tensors.iter().map(|tensor| file.read(&tensor.name, tensor.shape)).collect()
+        self.tensors.iter().map(|tensor| read_matrix(file, &tensor.name, tensor.shape)).collect()
     }
 
     pub(crate) fn named<'a>(
@@ -77,60 +81,46 @@ impl Layout {
     }
 }
 
-/// Weights in the order in which products read them, for all the passes of one step.
-pub(crate) struct Ready<'a> {
+/// The weights, packed for the forward and backward products of all the passes of one step.
+pub(crate) struct PreparedWeights<'a> {
     pub kernels: Kernels,
     pub plain: &'a [Matrix],
-    pub forwards: Vec<Packed>,
-    pub backwards: Vec<Packed>,
+    pub forwards: Vec<PackedWeights>,
+    pub backwards: Vec<PackedWeights>,
 }
 
-impl<'a> Ready<'a> {
+impl<'a> PreparedWeights<'a> {
     pub(crate) fn new(kernels: Kernels, plain: &'a [Matrix]) -> Self {
-        let forwards = plain.iter().map(|own| Packed::from_f32(own.values(), own.columns()));
-        let backwards = plain.iter().map(Packed::from_columns);
+        let forwards =
+            plain.iter().map(|matrix| PackedWeights::from_f32(matrix.values(), matrix.columns()));
+        let backwards = plain.iter().map(PackedWeights::from_columns);
         Self { kernels, plain, forwards: forwards.collect(), backwards: backwards.collect() }
     }
 }
 
-pub(crate) struct TensorFile {
-    path: PathBuf,
-    bytes: Vec<u8>,
+pub(crate) fn read_matrix(file: &TensorFile, name: &str, shape: [usize; 2]) -> Result<Matrix> {
+    let [_, columns] = shape;
+    Ok(Matrix::new(file.read(name, &shape)?, columns))
 }
 
-impl TensorFile {
-    pub(crate) fn open(path: &Path) -> Result<Self> {
-        let bytes = read_bounded(path, SizeLimit::BULK)?;
-        Ok(Self { path: path.to_owned(), bytes })
-    }
-
-    pub(crate) fn read(&self, name: &str, shape: [usize; 2]) -> Result<Matrix> {
-        let damaged = |cause: String| GnnError::damaged(&self.path, cause);
-        let all = SafeTensors::deserialize(&self.bytes).map_err(|own| damaged(own.to_string()))?;
-        let tensor = all.tensor(name).map_err(|_| damaged(format!("it has no {name}")))?;
-        if tensor.dtype() != Dtype::F32 || tensor.shape() != shape {
-            return Err(damaged(format!("{name} should be f32 numbers of the shape {shape:?}")));
+/// Writes a model's file as the `safetensors` library lays it out. The file's hash is part of the
+/// model's identity, so the same weights must keep giving the same bytes.
+pub(crate) fn write_weights<'a>(
+    path: &Path,
+    tensors: impl Iterator<Item = (String, &'a Matrix)>,
+) -> Result<()> {
+    let encode = |(name, matrix): (String, &Matrix)| {
+        let bytes = matrix.values().iter().flat_map(|value| value.to_le_bytes());
+        (name, (vec![matrix.rows(), matrix.columns()], Vec::from_iter(bytes)))
+    };
+    let encoded: BTreeMap<_, _> = tensors.map(encode).collect();
+    Ok(write_atomically(path, Durability::Synced, |out| {
+        let mut views = Vec::new();
+        for (name, (shape, bytes)) in &encoded {
+            let view =
+                TensorView::new(Dtype::F32, shape.clone(), bytes).map_err(std::io::Error::other)?;
+            views.push((name, view));
         }
-        let values = tensor.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
-        Ok(Matrix::new(values.collect(), shape[1]))
-    }
-
-    pub(crate) fn write<'a>(
-        path: &Path,
-        tensors: impl Iterator<Item = (String, &'a Matrix)>,
-    ) -> Result<()> {
-        let encode = |(name, own): (String, &Matrix)| {
-            let bytes = own.values().iter().flat_map(|value| value.to_le_bytes());
-            (name, (vec![own.rows(), own.columns()], Vec::from_iter(bytes)))
-        };
-        let encoded: BTreeMap<_, _> = tensors.map(encode).collect();
-        Ok(write_atomically(path, Durability::Synced, |out| {
-            let views = encoded.iter().map(|(name, (shape, bytes))| {
-                Ok((name, TensorView::new(Dtype::F32, shape.clone(), bytes)?))
-            });
-            let views: std::result::Result<Vec<_>, _> = views.collect();
-            let file = views.and_then(|views| safetensors::serialize(views, None));
-            out.write_all(&file.map_err(std::io::Error::other)?)
-        })?)
-    }
+        out.write_all(&safetensors::serialize(views, None).map_err(std::io::Error::other)?)
+    })?)
 }

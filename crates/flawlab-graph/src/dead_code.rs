@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use crate::GraphError;
-use crate::flow::{Facts, Flow};
+use crate::error::GraphError;
+use crate::flow::{Constants, Flow, flow_of};
+use crate::parse::parse;
 use crate::tree::{OPAQUE, Tree};
 
 /// The steps that are whole statements with no other statement in them.
@@ -20,29 +21,30 @@ const SIMPLE_STATEMENTS: [&str; 8] = [
 /// How many functions deep a call is followed to find that it never returns.
 const MOST_CALLS: usize = 8;
 
-/// The bytes of each statement that no path from its function's entry reaches, in source order.
+/// The bytes of each statement in a text of C or C++ that no path from its function's entry reaches,
+/// in source order.
 /// Unlike a graph's edges, the paths follow constant conditions, and end at calls such as `exit`.
 pub fn dead_statements(source: &str, max_depth: u32) -> Result<Vec<Range<usize>>, GraphError> {
-    let tree = crate::understood(source, max_depth)?.tree;
-    let (mut facts, mut dead) = (Facts::of(source), Vec::new());
+    let tree = parse(source, max_depth)?.tree;
+    let (mut constants, mut dead) = (Constants::of(source), Vec::new());
     for _ in 0..MOST_CALLS {
         dead.clear();
-        let (mut returning, mut endless) = (Vec::new(), Vec::new());
+        let (mut returning, mut noreturn) = (Vec::new(), Vec::new());
         for function in tree.children(0) {
-            let flow = Flow::knowing(&tree, function, Some(&facts));
+            let flow = flow_of(&tree, function, Some(&constants));
             let reached = reached(&flow);
-            let missed = flow.steps.iter().zip(&reached).filter(|(_, is_reached)| !**is_reached);
-            dead.extend(
-                missed
-                    .filter(|(step, _)| SIMPLE_STATEMENTS.contains(&tree.kind(step.node)))
-                    .map(|(step, _)| tree.syntax[step.node].span.clone()),
-            );
-            let names = if reached.last() == Some(&true) { &mut returning } else { &mut endless };
+            for (step, &is_reached) in flow.steps.iter().zip(&reached) {
+                if !is_reached && SIMPLE_STATEMENTS.contains(&tree.kind(step.node)) {
+                    dead.push(tree.syntax[step.node].span.clone());
+                }
+            }
+            // The last step is the function's exit.
+            let names = if reached.last() == Some(&true) { &mut returning } else { &mut noreturn };
             names.extend(name_of(&tree, function));
         }
         // C++ may give one name to several functions.
-        endless.retain(|name| !returning.contains(name));
-        if !facts.learn_endless(endless) {
+        noreturn.retain(|name| !returning.contains(name));
+        if !constants.add_noreturn(noreturn) {
             break;
         }
     }
@@ -50,6 +52,7 @@ pub fn dead_statements(source: &str, max_depth: u32) -> Result<Vec<Range<usize>>
     Ok(dead)
 }
 
+/// Whether a path from the entry reaches each step.
 fn reached(flow: &Flow) -> Vec<bool> {
     let (mut reached, mut open) = (vec![false; flow.steps.len()], vec![0]);
     while let Some(step) = open.pop() {

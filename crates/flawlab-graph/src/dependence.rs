@@ -6,26 +6,32 @@ use crate::graph::{Edge, EdgeKind, Node};
 use crate::reaching::Reaching;
 use crate::tree::Tree;
 
-/// Returns false if a limit left some out. The same edge may be added twice.
+/// Adds the edges of control flow and of dependence, some of them twice. Returns false if a limit
+/// left some out.
 pub fn add_edges(tree: &Tree<'_>, flow: &Flow, nodes: &[Node<'_>], edges: &mut Vec<Edge>) -> bool {
     let mut add = |kind, from, to| edges.push(Edge { kind, from, to });
     let node = |step: usize| flow.steps[step].node;
     let successors = flow.successors();
     for (step, targets) in successors.iter().enumerate() {
-        targets.iter().for_each(|&next| add(EdgeKind::Cfg, node(step), node(next)));
+        for &next in targets {
+            add(EdgeKind::Cfg, node(step), node(next));
+        }
     }
 
     // A step depends on the branches at which it stops being certain to come.
     let backwards = Dominance::new(reversed(&successors), flow.steps.len() - 1);
     for (step, branches) in backwards.frontiers.iter().enumerate() {
-        branches.iter().for_each(|&branch| add(EdgeKind::Control, node(branch), node(step)));
+        for &branch in branches {
+            add(EdgeKind::Control, node(branch), node(step));
+        }
     }
 
     // In `f(x, a && b)`, `x` is evaluated before the step of `a` but belongs to the call's.
     let function = node(0);
     let mut owners = vec![function];
-    for own in tree.descendants(function) {
-        owners.push(if nodes[own].step { own } else { owners[tree.syntax[own].parent - function] });
+    for descendant in tree.descendants(function) {
+        let parents_owner = owners[tree.syntax[descendant].parent - function];
+        owners.push(if nodes[descendant].step { descendant } else { parents_owner });
     }
     let owner = |leaf: usize| owners[leaf - function];
 
@@ -50,6 +56,8 @@ pub fn add_edges(tree: &Tree<'_>, flow: &Flow, nodes: &[Node<'_>], edges: &mut V
             add(EdgeKind::LastRead, access.leaf, flow.accesses[source].leaf);
         }
     }
-    flow.computed_from.iter().for_each(|&(from, to)| add(EdgeKind::ComputedFrom, from, to));
+    for &(from, to) in &flow.computed_from {
+        add(EdgeKind::ComputedFrom, from, to);
+    }
     backwards.is_whole && forwards.is_whole && writes.is_whole && reads.is_whole
 }

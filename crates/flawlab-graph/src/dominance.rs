@@ -3,16 +3,17 @@
 //! This is Lengauer and Tarjan's algorithm. petgraph has only the iterative one, which takes quadratic
 //! time on a long function whose every check ends in `goto out`.
 
-use crate::MAX_SOURCES;
+use crate::limits::MAX_SOURCES;
 
 const NONE: usize = usize::MAX;
 
+/// The dominator tree of a graph, and its dominance frontiers.
 pub struct Dominance {
     /// The nodes that each one immediately dominates.
     pub children: Vec<Vec<usize>>,
     /// For each node, the joins where its dominance ends.
     pub frontiers: Vec<Vec<usize>>,
-    /// False if a frontier was cut at [`MAX_SOURCES`].
+    /// This is false if a frontier was cut at [`MAX_SOURCES`].
     pub is_whole: bool,
 }
 
@@ -45,10 +46,13 @@ impl Dominance {
     }
 }
 
+/// The same graph with every edge turned round.
 pub fn reversed(successors: &[Vec<usize>]) -> Vec<Vec<usize>> {
     let mut predecessors = vec![Vec::new(); successors.len()];
     for (from, targets) in successors.iter().enumerate() {
-        targets.iter().for_each(|&to| predecessors[to].push(from));
+        for &to in targets {
+            predecessors[to].push(from);
+        }
     }
     predecessors
 }
@@ -70,9 +74,9 @@ pub fn earliest_reached(successors: &[Vec<usize>]) -> Vec<usize> {
     let (predecessors, count) = (reversed(successors), successors.len());
     let (mut earliest, mut seen) = (vec![0; count], vec![false; count]);
     for target in 0..count {
-        search(&predecessors, target, &mut seen)
-            .iter()
-            .for_each(|&(node, _)| earliest[node] = target);
+        for (node, _) in search(&predecessors, target, &mut seen) {
+            earliest[node] = target;
+        }
     }
     earliest
 }
@@ -100,7 +104,9 @@ fn immediate_dominators(
     let count = successors.len();
     let order = search(successors, root, &mut vec![false; count]);
     let mut number = vec![0; count];
-    order.iter().enumerate().for_each(|(at, &(node, _))| number[node] = at);
+    for (at, &(node, _)) in order.iter().enumerate() {
+        number[node] = at;
+    }
 
     // From here on, nodes go by their numbers.
     let mut forest = Forest {
@@ -109,28 +115,34 @@ fn immediate_dominators(
         ancestor: vec![NONE; count],
         path: Vec::new(),
     };
-    let (mut dominator, mut waiting) = (vec![0; count], vec![Vec::new(); count]);
-    for (own, &(node, parent)) in order.iter().enumerate().skip(1).rev() {
+    let (mut dominator, mut buckets) = (vec![0; count], vec![Vec::new(); count]);
+    for (current, &(node, parent)) in order.iter().enumerate().skip(1).rev() {
         let parent = number[parent];
         for &predecessor in &predecessors[node] {
             let least = forest.least_above(number[predecessor]);
-            forest.semi[own] = forest.semi[own].min(forest.semi[least]);
+            forest.semi[current] = forest.semi[current].min(forest.semi[least]);
         }
-        waiting[forest.semi[own]].push(own);
-        forest.ancestor[own] = parent;
-        for below in std::mem::take(&mut waiting[parent]) {
+        buckets[forest.semi[current]].push(current);
+        forest.ancestor[current] = parent;
+        for below in std::mem::take(&mut buckets[parent]) {
             let least = forest.least_above(below);
             dominator[below] = if forest.semi[least] < forest.semi[below] { least } else { parent };
         }
     }
-    for own in 1..count {
-        if dominator[own] != forest.semi[own] {
-            dominator[own] = dominator[dominator[own]];
+    for current in 1..count {
+        if dominator[current] != forest.semi[current] {
+            dominator[current] = dominator[dominator[current]];
         }
     }
-    number.iter().map(|&own| order[dominator[own]].0).collect()
+    let node_numbered = |number: usize| {
+        let (node, _parent) = order[number];
+        node
+    };
+    number.iter().map(|&current| node_numbered(dominator[current])).collect()
 }
 
+/// The forest of Lengauer and Tarjan's algorithm, with path compression. `semi` holds each node's
+/// semidominator.
 struct Forest {
     semi: Vec<usize>,
     least: Vec<usize>,

@@ -6,12 +6,14 @@ use crate::graph::{EdgeKind, Graph, Node};
 
 const LABEL_CHARACTERS: usize = 48;
 
+/// Displays a graph in Graphviz's language.
 pub struct Dot<'a>(pub &'a Graph<'a>);
 
 impl Display for Dot<'_> {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let Self(graph) = self;
         writeln!(out, "digraph code {{\n  node [fontname=monospace];\n  edge [fontsize=9];")?;
-        for node in &self.0.nodes {
+        for node in &graph.nodes {
             let shape = if node.step { "box" } else { "plaintext" };
             writeln!(
                 out,
@@ -21,7 +23,7 @@ impl Display for Dot<'_> {
                 label(node)
             )?;
         }
-        for edge in &self.0.edges {
+        for edge in &graph.edges {
             let colour = match edge.kind {
                 EdgeKind::Ast | EdgeKind::NextToken => "gray50",
                 EdgeKind::Cfg => "black",

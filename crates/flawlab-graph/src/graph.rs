@@ -1,22 +1,31 @@
 //! What a graph holds.
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
+use strum::IntoStaticStr;
 
 use crate::dominance::{Dominance, reversed};
 
+/// The kind of the last child of every function, where its control flow ends.
+pub(crate) const EXIT: &str = "exit";
+
+/// The syntax, control flow and dependences of the functions in one text.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Graph<'a> {
+    /// The version of the builder that made it.
     pub builder: u32,
     pub coverage: Coverage,
-    /// In source order, each before its children.
+    /// The nodes are in source order, each before its children.
     pub nodes: Vec<Node<'a>>,
     pub edges: Vec<Edge>,
 }
 
+/// A node of the syntax tree.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Node<'a> {
     pub id: usize,
+    /// What it is in tree-sitter's words, such as `if_statement`.
     pub kind: &'static str,
+    /// The one-based line on which it starts.
     pub line: u32,
     /// Whether control flow passes through it.
     pub step: bool,
@@ -30,6 +39,7 @@ pub struct Node<'a> {
     pub start: usize,
 }
 
+/// An edge between the nodes with two ids.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Edge {
     pub kind: EdgeKind,
@@ -37,7 +47,10 @@ pub struct Edge {
     pub to: usize,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// What an edge stands for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum EdgeKind {
     /// From parent to child.
     Ast,
@@ -69,23 +82,9 @@ impl EdgeKind {
         Self::ComputedFrom,
     ];
 
+    /// Its name in JSON and on the command line.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Ast => "ast",
-            Self::NextToken => "next_token",
-            Self::Cfg => "cfg",
-            Self::Data => "data",
-            Self::Control => "control",
-            Self::LastRead => "last_read",
-            Self::LastWrite => "last_write",
-            Self::ComputedFrom => "computed_from",
-        }
-    }
-}
-
-impl Serialize for EdgeKind {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_str(self.name())
+        self.into()
     }
 }
 
@@ -93,36 +92,44 @@ impl Serialize for EdgeKind {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub struct Coverage {
     pub tokens: usize,
-    /// The tokens that were parsed: not dropped, not in an opaque statement and not in an error.
+    /// The number of tokens that were parsed: not dropped, not in an opaque statement and not in an
+    /// error.
     pub understood: usize,
-    /// Statements and conditions, counted from the tokens and not from the tree.
+    /// The number of statements and conditions, counted from the tokens and not from the tree.
     pub statements: usize,
-    /// Those that have a step of their own.
+    /// How many of those have a step of their own.
     pub placed: usize,
     /// Whether [`crate::MAX_SOURCES`] left edges out.
     pub capped: bool,
 }
 
+/// The dominator and post-dominator trees of a graph's steps. Each edge is the id of a step, and then
+/// that of a step which it immediately dominates.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct DominatorTrees {
+    pub dominators: Vec<(usize, usize)>,
+    pub post_dominators: Vec<(usize, usize)>,
+}
+
 impl Graph<'_> {
-    /// Each step after the one that immediately dominates it; and the same for post-dominance. It
-    /// needs all the edges that the graph was built with.
-    pub fn dominator_trees(&self) -> [Vec<(usize, usize)>; 2] {
+    /// Computes both trees from the control flow, so the graph must still have its [`EdgeKind::Cfg`] edges.
+    pub fn dominator_trees(&self) -> DominatorTrees {
         let steps = Vec::from_iter(self.nodes.iter().filter(|node| node.step).map(|node| node.id));
-        let place = |node: usize| steps.partition_point(|&step| step < node);
+        let index_of = |node: usize| steps.partition_point(|&step| step < node);
         let mut successors = vec![Vec::new(); steps.len()];
         for edge in self.edges.iter().filter(|edge| edge.kind == EdgeKind::Cfg) {
-            successors[place(edge.from)].push(place(edge.to));
+            successors[index_of(edge.from)].push(index_of(edge.to));
         }
-        let (mut trees, mut entry) = ([Vec::new(), Vec::new()], 0);
-        for exit in (0..steps.len()).filter(|&at| self.nodes[steps[at]].kind == crate::tree::EXIT) {
-            let within = |targets: &Vec<usize>| targets.iter().map(|to| to - entry).collect();
-            let own: Vec<Vec<usize>> = successors[entry..=exit].iter().map(within).collect();
-            let backwards = Dominance::new(reversed(&own), exit - entry);
-            for (tree, found) in trees.iter_mut().zip([Dominance::new(own, 0), backwards]) {
-                for (from, below) in found.children.iter().enumerate() {
-                    tree.extend(below.iter().map(|to| (steps[entry + from], steps[entry + to])));
-                }
-            }
+        let mut trees = DominatorTrees::default();
+        let mut entry = 0;
+        for exit in (0..steps.len()).filter(|&at| self.nodes[steps[at]].kind == EXIT) {
+            // Each function's steps are numbered from its entry.
+            let renumber = |targets: &Vec<usize>| targets.iter().map(|to| to - entry).collect();
+            let flow: Vec<Vec<usize>> = successors[entry..=exit].iter().map(renumber).collect();
+            let ids = &steps[entry..=exit];
+            let backwards = Dominance::new(reversed(&flow), exit - entry);
+            trees.post_dominators.extend(tree_edges(&backwards, ids));
+            trees.dominators.extend(tree_edges(&Dominance::new(flow, 0), ids));
             entry = exit + 1;
         }
         trees
@@ -135,4 +142,11 @@ impl Graph<'_> {
         joined.sort_unstable();
         self.nodes.retain(|node| joined.binary_search(&node.id).is_ok());
     }
+}
+
+fn tree_edges(dominance: &Dominance, ids: &[usize]) -> impl Iterator<Item = (usize, usize)> {
+    let parents = dominance.children.iter().enumerate();
+    parents.flat_map(move |(parent, children)| {
+        children.iter().map(move |&child| (ids[parent], ids[child]))
+    })
 }

@@ -5,11 +5,12 @@
 
 use std::collections::VecDeque;
 
-use crate::MAX_SOURCES;
 use crate::dominance::{Dominance, earliest_reached};
 use crate::flow::{Effect, Flow};
+use crate::limits::MAX_SOURCES;
 
-/// Values up to the number of accesses are those accesses, and the rest are joins.
+/// Reaching definitions, or reaching uses, of one function. Values up to the number of accesses are
+/// those accesses, and the rest are joins, which are the phi nodes of SSA form.
 pub struct Reaching<'a> {
     flow: &'a Flow,
     /// The value that each access finds.
@@ -17,7 +18,7 @@ pub struct Reaching<'a> {
     joins: Vec<Vec<usize>>,
     /// The last access for which each value was visited.
     visited: Vec<Option<usize>>,
-    /// False once a limit has left something out.
+    /// This becomes false once a limit has left something out.
     pub is_whole: bool,
 }
 
@@ -25,7 +26,7 @@ impl<'a> Reaching<'a> {
     /// Only the accesses whose effect `counts` can reach others.
     pub fn new(flow: &'a Flow, dominance: &Dominance, counts: fn(Effect) -> bool) -> Self {
         let accesses = flow.accesses.len();
-        let (joins_at, count, is_whole) = place_joins(flow, dominance, counts);
+        let Joins { at_step: joins_at, count, is_whole } = place_joins(flow, dominance, counts);
         let (mut found, mut joins) = (vec![None; accesses], vec![Vec::new(); count]);
 
         enum Visit {
@@ -39,13 +40,15 @@ impl<'a> Reaching<'a> {
             let step = match visit {
                 Visit::Enter(step) => step,
                 Visit::Leave(kept) => {
-                    changes.drain(kept..).rev().for_each(|(variable, old)| current[variable] = old);
+                    for (variable, old) in changes.drain(kept..).rev() {
+                        current[variable] = old;
+                    }
                     continue;
                 }
             };
             left.push(Visit::Leave(changes.len()));
             left.extend(dominance.children[step].iter().map(|&child| Visit::Enter(child)));
-            for &(variable, join) in &joins_at[step] {
+            for &Join { variable, number: join } in &joins_at[step] {
                 changes.push((variable, current[variable].replace(accesses + join)));
             }
             for at in flow.steps[step].accesses.clone() {
@@ -55,7 +58,7 @@ impl<'a> Reaching<'a> {
                     changes.push((access.variable, current[access.variable].replace(at)));
                 }
             }
-            for &(variable, join) in
+            for &Join { variable, number: join } in
                 flow.steps[step].successors.iter().flat_map(|&next| &joins_at[next])
             {
                 let values: &mut Vec<usize> = &mut joins[join];
@@ -69,7 +72,7 @@ impl<'a> Reaching<'a> {
     pub fn sources(&mut self, at: usize) -> Vec<usize> {
         let accesses = &self.flow.accesses;
         let (mut sources, mut left) = (Vec::new(), VecDeque::from_iter(self.found[at]));
-        let mut effort = 8 * MAX_SOURCES;
+        let mut budget = 8 * MAX_SOURCES;
         while let Some(value) = left.pop_front() {
             if self.visited[value].replace(at) == Some(at) {
                 continue;
@@ -88,49 +91,61 @@ impl<'a> Reaching<'a> {
                 }
                 sources.push(value);
             }
-            let affordable = earlier.len().min(effort);
+            let affordable = earlier.len().min(budget);
             self.is_whole &= affordable == earlier.len();
-            effort -= affordable;
+            budget -= affordable;
             left.extend(&earlier[..affordable]);
         }
         sources
     }
 }
 
-/// For each step, the variables whose values join there and the numbers of those joins. Then how many
-/// there are, and whether all were placed.
-fn place_joins(
-    flow: &Flow,
-    dominance: &Dominance,
-    counts: fn(Effect) -> bool,
-) -> (Vec<Vec<(usize, usize)>>, usize, bool) {
+/// A place where several values of a variable meet.
+#[derive(Clone, Copy)]
+struct Join {
+    variable: usize,
+    number: usize,
+}
+
+/// The joins of a function.
+struct Joins {
+    at_step: Vec<Vec<Join>>,
+    count: usize,
+    /// Whether all were placed before the budget ran out.
+    is_whole: bool,
+}
+
+/// Places joins on the iterated dominance frontiers of the accesses that count.
+fn place_joins(flow: &Flow, dominance: &Dominance, counts: fn(Effect) -> bool) -> Joins {
     let (mut changed_at, mut last_at) = (vec![Vec::new(); flow.variables], vec![0; flow.variables]);
     for (number, step) in flow.steps.iter().enumerate() {
         for access in &flow.accesses[step.accesses.clone()] {
-            changed_at[access.variable].extend(counts(access.effect).then_some(number));
+            if counts(access.effect) {
+                changed_at[access.variable].push(number);
+            }
             last_at[access.variable] = number;
         }
     }
     let (earliest, mut count) = (earliest_reached(&flow.successors()), 0);
-    let mut joins_at = vec![Vec::<(usize, usize)>::new(); flow.steps.len()];
-    let mut effort = MAX_SOURCES * (flow.accesses.len() + flow.steps.len());
+    let mut joins_at = vec![Vec::<Join>::new(); flow.steps.len()];
+    let mut budget = MAX_SOURCES * (flow.accesses.len() + flow.steps.len());
     for (variable, mut left) in changed_at.into_iter().enumerate() {
         while let Some(step) = left.pop() {
             let frontier = &dominance.frontiers[step];
-            let Some(rest) = effort.checked_sub(frontier.len()) else {
-                return (joins_at, count, false);
+            let Some(rest) = budget.checked_sub(frontier.len()) else {
+                return Joins { at_step: joins_at, count, is_whole: false };
             };
-            effort = rest;
+            budget = rest;
             for &join in frontier {
                 // Otherwise every variable would join at `out:`, though few are used after it.
                 let is_needed = earliest[join] <= last_at[variable];
-                if is_needed && joins_at[join].last().is_none_or(|last| last.0 != variable) {
-                    joins_at[join].push((variable, count));
+                if is_needed && joins_at[join].last().is_none_or(|last| last.variable != variable) {
+                    joins_at[join].push(Join { variable, number: count });
                     count += 1;
                     left.push(join);
                 }
             }
         }
     }
-    (joins_at, count, true)
+    Joins { at_step: joins_at, count, is_whole: true }
 }

@@ -4,18 +4,17 @@ use std::ops::Range;
 
 use crate::graph::{Edge, EdgeKind, Node};
 
-/// The last child of every function, where its control flow ends.
-pub const EXIT: &str = "exit";
 /// A loop that a macro spells, such as `list_for_each(p, head)`.
 pub const LOOP_MACRO: &str = "loop_macro";
 /// Code that could not be parsed. Its children are the names in it.
 pub const OPAQUE: &str = "opaque";
 
-pub struct Syntax {
+/// A node of the syntax tree. Its descendants follow it in the tree's vector.
+pub struct SyntaxNode {
     pub kind: &'static str,
     /// What it is to its parent, in tree-sitter's words.
     pub field: Option<&'static str>,
-    /// False for keywords and operators.
+    /// This is false for keywords and operators.
     pub is_named: bool,
     pub is_token: bool,
     pub parent: usize,
@@ -25,10 +24,10 @@ pub struct Syntax {
     pub span: Range<usize>,
 }
 
-/// Node 0 is the root, and its children are the functions.
+/// The syntax tree of a text. Node 0 is the root, and its children are the functions.
 pub struct Tree<'a> {
     pub source: &'a str,
-    pub syntax: Vec<Syntax>,
+    pub syntax: Vec<SyntaxNode>,
 }
 
 impl<'a> Tree<'a> {
@@ -49,10 +48,12 @@ impl<'a> Tree<'a> {
         self.all_children(node).filter(|&child| self.syntax[child].is_named)
     }
 
+    /// Whether `node` is this field of its parent.
     pub fn is(&self, node: usize, field: &str) -> bool {
         self.syntax[node].field == Some(field)
     }
 
+    /// The child of `node` that is this field of it.
     pub fn field(&self, node: usize, field: &str) -> Option<usize> {
         self.all_children(node).find(|&child| self.is(child, field))
     }
@@ -86,9 +87,9 @@ impl<'a> Tree<'a> {
             .collect();
         for function in self.children(0) {
             let tokens: Vec<_> =
-                self.descendants(function).filter(|&n| self.syntax[n].is_token).collect();
+                self.descendants(function).filter(|&node| self.syntax[node].is_token).collect();
             let kind = EdgeKind::NextToken;
-            edges.extend(tokens.windows(2).map(|two| Edge { kind, from: two[0], to: two[1] }));
+            edges.extend(tokens.array_windows().map(|&[from, to]| Edge { kind, from, to }));
         }
         edges
     }

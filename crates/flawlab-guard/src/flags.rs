@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use crate::{Context, Language, Trust};
+use crate::{BuildContext, Trust};
 
 const FOLDER_FLAGS: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
 const HEADER_FLAGS: [&str; 2] = ["-include", "-imacros"];
@@ -78,7 +78,7 @@ const WITH_IGNORED_VALUE: [&str; 9] =
 
 /// The arguments, with those for the preprocessor or for clang's front end taken out of their wrappers.
 fn unwrapped(arguments: &[String]) -> impl Iterator<Item = &str> {
-    let passed = arguments.iter().filter(|word| !["-Xclang", "-Xpreprocessor"].contains(&&***word));
+    let passed = arguments.iter().filter(|word| *word != "-Xclang" && *word != "-Xpreprocessor");
     passed.flat_map(|word| match word.strip_prefix("-Wp,") {
         Some(list) => Vec::from_iter(list.split(',')),
         None => vec![&**word],
@@ -92,7 +92,7 @@ fn working_name(standard: &str) -> String {
     found.map_or(standard.to_owned(), |(stem, name)| format!("{stem}{name}"))
 }
 
-impl Context {
+impl BuildContext {
     /// Takes what matters from a compiler's command line, whose paths start at `folder`.
     pub fn add_flags(&mut self, arguments: &[String], folder: &Path) {
         let x86 = if cfg!(target_arch = "x86_64") { &X86[..] } else { &[] };
@@ -104,34 +104,36 @@ impl Context {
                 self.flags.extend([(STANDARD, "c++98".into()), (STANDARD, "c90".into())]);
             } else if WITH_IGNORED_VALUE.contains(&argument) {
                 arguments.next();
-            } else if let Some((flag, joined)) = (WITH_VALUE.into_iter())
-                .find_map(|(spelt, flag)| Some((flag, argument.strip_prefix(spelt)?)))
-            {
+            } else if let Some((flag, joined)) = split_flag(argument) {
                 let is_long = argument.starts_with("--");
                 let value = match joined {
                     "" => arguments.next(),
                     _ if is_long => joined.strip_prefix('='),
                     _ => Some(joined),
                 };
-                self.flags
-                    .extend(value.and_then(|value| Some((flag, placed(flag, value, folder)?))));
+                if let Some(value) = value.and_then(|value| checked_value(flag, value, folder)) {
+                    self.flags.push((flag, value));
+                }
             }
         }
     }
 
+    /// The folders, other than the system's, in which headers are looked for.
     pub(crate) fn include_folders(&self) -> impl Iterator<Item = std::path::PathBuf> {
         let named = self.flags.iter().filter(|(flag, _)| FOLDER_FLAGS.contains(flag));
         self.folder.clone().into_iter().chain(named.map(|(_, path)| path.into()))
     }
 
-    /// The last one named for this language. A scan of both languages may be given one for the other.
+    /// The last standard that is named for this dialect. A scan of both C and C++ may be given one
+    /// for the other.
     pub(crate) fn standard(&self) -> Option<&str> {
         let named = self.flags.iter().rev().filter(|(flag, _)| *flag == STANDARD);
-        let is_cpp = self.language == Language::Cpp;
+        let is_cpp = self.dialect.is_cpp();
         named.map(|(_, name)| &**name).find(|name| name.contains("++") == is_cpp)
     }
 
-    /// For gcc and clang. Each value is joined to its flag, so that none can pass for a flag itself.
+    /// The flags for gcc and clang. Each value is joined to its flag, so that none can pass for a
+    /// flag itself.
     pub(crate) fn compiler_flags(&self) -> Vec<String> {
         let folder = self.folder.iter().map(|folder| format!("-iquote{}", folder.display()));
         let standard = self.standard().map(|name| format!("{STANDARD}{}", working_name(name)));
@@ -146,8 +148,13 @@ impl Context {
     }
 }
 
-/// The value as it is passed on, with a path made absolute.
-fn placed(flag: &str, value: &str, folder: &Path) -> Option<String> {
+/// The kept spelling of the flag that `argument` starts with, and the rest of the argument.
+fn split_flag(argument: &str) -> Option<(&'static str, &str)> {
+    WITH_VALUE.into_iter().find_map(|(spelt, flag)| Some((flag, argument.strip_prefix(spelt)?)))
+}
+
+/// The value as it is passed on, with a path made absolute. It is `None` if it is unsafe to pass on.
+fn checked_value(flag: &str, value: &str, folder: &Path) -> Option<String> {
     let path = std::path::absolute(folder.join(value)).ok()?;
     // A header that is not there is looked for on the include path.
     let is_header_here = HEADER_FLAGS.contains(&flag) && path.exists();
@@ -162,10 +169,13 @@ fn placed(flag: &str, value: &str, folder: &Path) -> Option<String> {
 #[cfg(test)]
 #[cfg(unix)]
 mod tests {
+    use flawlab_lang::c::Dialect;
+
     use super::*;
 
-    fn kept(line: &str, language: Language) -> String {
-        let mut context = Context { language, trust: Trust::Suppressions, ..Context::default() };
+    fn kept(line: &str, dialect: Dialect) -> String {
+        let mut context =
+            BuildContext { dialect, trust: Trust::Suppressions, ..BuildContext::default() };
         context.add_flags(&shlex::split(line).unwrap(), Path::new("/p"));
         context.compiler_flags().join(" ")
     }
@@ -182,8 +192,8 @@ mod tests {
             ("-o -DA -Xlinker -Ub -Xclang -load -Xclang a.so -B. -specs=s -fplugin=p", ""),
             ("-D@more -U @more -include @more -include -pch --define-macro= -D", ""),
         ] {
-            assert_eq!(kept(line, Language::C), expected, "{line}");
+            assert_eq!(kept(line, Dialect::C), expected, "{line}");
         }
-        assert_eq!(kept("-std=c++23 -std=c11", Language::Cpp), "-std=c++2b");
+        assert_eq!(kept("-std=c++23 -std=c11", Dialect::CPP), "-std=c++2b");
     }
 }

@@ -1,30 +1,38 @@
-//! The guard: static analyzers around code that a model or a person wrote.
+//! The guard runs static analyzers on C and C++ code that a model or a person wrote, and repairs
+//! what they find.
 //!
-//! Each module uses only those above it:
+//! Each module uses only those that are listed before it:
 //!
-//! - `source`, `flags`, `source_file` and `syntax`: a text, how it is compiled, and its tree;
-//! - `disarm`: the copy that analyzers get, in which nothing can silence them;
-//! - `analyzers`: finding, checking and running them, and merging what they say;
-//! - `fix`: repairs that need no model;
-//! - `complete`: a model's completion, and the rounds that repair it;
-//! - `scan`: a project's files, and the forms of their report.
+//! - `context`, `flags` and `source_file` hold a text and how it is compiled.
+//! - `syntax` and `directives` read its syntax tree and its preprocessor directives.
+//! - `suppressions` makes the copy that analyzers get, in which nothing can silence them.
+//! - `analyzers` finds, tests and runs them, and merges their findings.
+//! - [`fix`] makes the repairs that need no model.
+//! - [`complete`] checks a model's completion, and asks for repairs.
+//! - [`scan`] analyses a project's files, and writes the report.
 //!
 //! Internal to flawlab: nothing here is a stable interface.
 
 mod analyzers;
 pub mod complete;
-mod disarm;
+mod context;
+mod directives;
 mod error;
 pub mod fix;
 mod flags;
+pub mod functions;
+mod parallel;
 pub mod scan;
-mod source;
+mod skip;
 mod source_file;
+mod suppressions;
 mod syntax;
 
-pub use analyzers::{Analysis, Analyzers, CompileError, DEFAULT_BOUNDS, Failure, Health, Tool};
-pub use error::GuardError;
-pub use flawlab_process::Bounds;
-pub use source::{Context, Language, Trust};
+pub use analyzers::{
+    Analysis, AnalyzerFailure, AnalyzerId, Analyzers, DEFAULT_BOUNDS, Health, HealthStatus,
+    UnknownAnalyzer,
+};
+pub use context::{BuildContext, Trust};
+pub use error::{CompileError, GuardError};
+pub use skip::{SkipReason, Skipped};
 pub use source_file::SourceFile;
-pub use syntax::{Function, functions};

@@ -2,79 +2,43 @@
 
 use std::path::{Path, PathBuf};
 
+use flawlab_store::text::{decode_source, encode_like};
 use flawlab_store::{SizeLimit, StoreError, cache_dir, read_bounded, rewrite};
 
 use crate::GuardError;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Encoding {
-    Utf8,
-    Utf16 {
-        big_endian: bool,
-    },
-    /// Any other: each byte is the character of its number, so all of them come back.
-    Bytes,
-}
+const UTF8_MARK: &[u8] = "\u{feff}".as_bytes();
 
+/// A file that was read as text, and that can be written back in its own encoding.
 #[derive(Debug, Clone)]
 pub struct SourceFile {
     pub path: PathBuf,
-    /// Without a byte-order mark.
+    /// The text has no byte-order mark.
     pub text: String,
-    encoding: Encoding,
-    has_mark: bool,
+    /// The file's content when it was read.
+    bytes: Vec<u8>,
 }
 
 impl SourceFile {
-    pub fn read(path: &Path) -> Result<Self, GuardError> {
-        let refuse = |cause: &str| Err(GuardError::Usage(format!("{} {cause}", path.display())));
+    pub fn read(path: &Path) -> Result<Self, StoreError> {
         let bytes = read_bounded(path, SizeLimit::TEXT)?;
-        let utf16 = |unit: fn([u8; 2]) -> u16| {
-            let (units, odd) = bytes.as_chunks();
-            String::from_utf16(&Vec::from_iter(units.iter().copied().map(unit)))
-                .ok()
-                .filter(|_| odd.is_empty())
-        };
-        let (encoding, text) = match (&bytes[..], str::from_utf8(&bytes)) {
-            ([0xff, 0xfe, ..], _) => {
-                (Encoding::Utf16 { big_endian: false }, utf16(u16::from_le_bytes))
-            }
-            ([0xfe, 0xff, ..], _) => {
-                (Encoding::Utf16 { big_endian: true }, utf16(u16::from_be_bytes))
-            }
-            (_, Ok(text)) => (Encoding::Utf8, Some(text.to_owned())),
-            _ => (Encoding::Bytes, Some(bytes.iter().copied().map(char::from).collect())),
-        };
-        let Some(text) = text.filter(|text| !text.contains('\0')) else {
-            return refuse("is not text");
-        };
-        let bare = text.strip_prefix(encoding.mark());
-        let (has_mark, text) = (bare.is_some(), bare.unwrap_or(&text).to_owned());
-        Ok(Self { path: path.to_owned(), text, encoding, has_mark })
+        let (_, content) = split_utf8_mark(&bytes);
+        let decoded = decode_source(content)
+            .map_err(|cause| StoreError::NotText { path: path.to_owned(), cause })?;
+        Ok(Self { path: path.to_owned(), text: decoded.text.into_owned(), bytes })
     }
 
-    /// `text` as this file would hold it.
-    pub fn encode(&self, text: &str) -> Vec<u8> {
-        let text = format!("{}{text}", if self.has_mark { self.encoding.mark() } else { "" });
-        match self.encoding {
-            Encoding::Utf8 => text.into_bytes(),
-            Encoding::Utf16 { big_endian: true } => {
-                text.encode_utf16().flat_map(u16::to_be_bytes).collect()
-            }
-            Encoding::Utf16 { .. } => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            Encoding::Bytes => text.chars().map(|own| u8::try_from(own).unwrap_or(b'?')).collect(),
-        }
-    }
-
-    /// Puts `text` in its place, unless someone has changed the file since it was read.
-    pub fn replace(&self, text: &str) -> Result<(), StoreError> {
-        rewrite(&self.path, &self.encode(&self.text), &self.encode(text), &cache_dir())
+    /// Writes `text` in the place of the file's text. It leaves the file alone if someone has changed
+    /// it since it was read, or if any byte outside the edits would change.
+    pub fn replace(&self, text: &str) -> Result<(), GuardError> {
+        let (mark, content) = split_utf8_mark(&self.bytes);
+        let edited = encode_like(content, text)
+            .map_err(|cause| GuardError::Unencodable { path: self.path.clone(), cause })?;
+        Ok(rewrite(&self.path, &self.bytes, &[mark, &edited].concat(), &cache_dir())?)
     }
 }
 
-impl Encoding {
-    fn mark(self) -> &'static str {
-        // A file with UTF-8's mark can still hold bytes that are no UTF-8.
-        if self == Self::Bytes { "\u{ef}\u{bb}\u{bf}" } else { "\u{feff}" }
-    }
+/// Compilers skip this mark, and still accept bytes after it that are not UTF-8, as in an old comment.
+fn split_utf8_mark(bytes: &[u8]) -> (&[u8], &[u8]) {
+    bytes.split_at(if bytes.starts_with(UTF8_MARK) { UTF8_MARK.len() } else { 0 })
 }

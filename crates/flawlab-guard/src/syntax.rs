@@ -1,41 +1,19 @@
 //! A whole file's syntax tree, with the few ways of walking it that repairs need.
 
-use std::ops::Range;
-
+use flawlab_lang::c::Dialect;
 use tree_sitter::{Node, Parser, Tree};
 
-use crate::Language;
-
+/// A text with its syntax tree.
 pub(crate) struct Syntax<'a> {
     pub text: &'a str,
     tree: Tree,
 }
 
+/// A call expression, taken apart.
 pub(crate) struct Call<'t> {
     pub node: Node<'t>,
     pub name: &'t str,
     pub arguments: Vec<Node<'t>>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Function {
-    pub name: String,
-    /// One-based, and both are part of it.
-    pub lines: [u32; 2],
-    pub bytes: Range<usize>,
-}
-
-/// Those of `text` that are not inside another.
-pub fn functions(text: &str, language: Language) -> Vec<Function> {
-    let Some(syntax) = Syntax::parse(text, language) else { return Vec::new() };
-    let function = |node| Function {
-        name: syntax.declared_name(node).unwrap_or("?").to_owned(),
-        lines: [first_line(node), last_line(node)],
-        bytes: node.byte_range(),
-    };
-    let mut found: Vec<_> = syntax.functions().map(function).collect();
-    found.dedup_by(|later, earlier| later.bytes.end <= earlier.bytes.end);
-    found
 }
 
 pub(crate) fn first_line(node: Node<'_>) -> u32 {
@@ -50,7 +28,7 @@ pub(crate) fn spans_line(node: Node<'_>, line: u32) -> bool {
     (first_line(node)..=last_line(node)).contains(&line)
 }
 
-/// The node and all under it, in source order.
+/// The node and all nodes under it, in source order.
 pub(crate) fn within(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     let (mut cursor, mut is_done) = (node.walk(), false);
     std::iter::from_fn(move || {
@@ -64,12 +42,12 @@ pub(crate) fn within(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     })
 }
 
-/// From its parent upwards.
+/// The node's ancestors, from its parent upwards.
 pub(crate) fn above(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     std::iter::successors(node.parent(), Node::parent)
 }
 
-/// Its named children, without comments.
+/// The node's named children, without comments.
 pub(crate) fn parts(node: Node<'_>) -> Vec<Node<'_>> {
     node.named_children(&mut node.walk()).filter(|child| child.kind() != "comment").collect()
 }
@@ -137,12 +115,9 @@ pub(crate) fn declarators(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 }
 
 impl<'a> Syntax<'a> {
-    pub(crate) fn parse(text: &'a str, language: Language) -> Option<Self> {
-        let grammar = if language == Language::C {
-            tree_sitter_c::LANGUAGE
-        } else {
-            tree_sitter_cpp::LANGUAGE
-        };
+    pub(crate) fn parse(text: &'a str, dialect: Dialect) -> Option<Self> {
+        let grammar =
+            if dialect.is_cpp() { tree_sitter_cpp::LANGUAGE } else { tree_sitter_c::LANGUAGE };
         let mut parser = Parser::new();
         parser.set_language(&grammar.into()).ok()?;
         Some(Self { text, tree: parser.parse(text, None)? })
@@ -152,6 +127,7 @@ impl<'a> Syntax<'a> {
         self.tree.root_node()
     }
 
+    /// The text of a node.
     pub(crate) fn of(&self, node: Node<'_>) -> &'a str {
         self.text.get(node.byte_range()).unwrap_or_default()
     }
@@ -160,7 +136,7 @@ impl<'a> Syntax<'a> {
         Some(self.of(node.child_by_field_name(field)?))
     }
 
-    /// Of a function, a parameter or a declarator.
+    /// The name that a function, a parameter or a declarator declares.
     pub(crate) fn declared_name(&self, node: Node<'_>) -> Option<&'a str> {
         declarators(node).last().map(|name| self.of(name))
     }
@@ -181,7 +157,7 @@ impl<'a> Syntax<'a> {
 
     /// Whether the two are the same but for spaces, comments and outer brackets.
     pub(crate) fn is_same(&self, one: Node<'_>, other: Node<'_>) -> bool {
-        let tokens = |node| flawlab_code::tokens(self.of(unbracketed(node)));
+        let tokens = |node| flawlab_lang::c::tokens(self.of(unbracketed(node)));
         tokens(one).eq(tokens(other))
     }
 

@@ -6,7 +6,9 @@ use std::hint::black_box;
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
-use flawlab_kernels::{Kernels, KeyValues, Matrix, Packed, Queries, Scoring, Sight};
+use flawlab_kernels::{
+    AttentionMask, AttentionScoring, Kernels, KvCache, Matrix, PackedWeights, Queries,
+};
 use half::bf16;
 
 /// Rows, inputs and outputs.
@@ -40,15 +42,15 @@ fn rate(operations: usize, mut work: impl FnMut() -> Matrix + Send) -> f64 {
 
 fn attention(kernels: Kernels, known: usize, rows: usize) -> f64 {
     let (key_heads, heads, size) = (3, 9, 64);
-    let mut cache = KeyValues::new(1, key_heads, size);
+    let mut cache = KvCache::new(1, key_heads, size);
     let slots = values((known + rows) * key_heads * size);
     cache.write(0, 0, &slots, &slots);
-    let sight = |end| Sight { range: 0..end, branch: Vec::new(), position: end - 1 };
-    let sights: Vec<_> = (known + 1..=known + rows).map(sight).collect();
-    let seen: usize = sights.iter().map(|sight| sight.range.len()).sum();
+    let mask = |end| AttentionMask { range: 0..end, branch: Vec::new(), position: end - 1 };
+    let masks: Vec<_> = (known + 1..=known + rows).map(mask).collect();
+    let seen: usize = masks.iter().map(|mask| mask.range.len()).sum();
     let queries = Matrix::new(values(rows * heads * size), heads * size);
-    let sequences = [Queries { cache: &cache, sights: &sights }];
-    let scoring = Scoring { scale: 0.125, bias: None };
+    let sequences = [Queries { cache: &cache, masks: &masks }];
+    let scoring = AttentionScoring { scale: 0.125, bias: None };
     rate(4 * seen * heads * size, || kernels.attend(&queries, 0, &sequences, &scoring))
 }
 
@@ -64,8 +66,8 @@ fn main() -> io::Result<()> {
         let wide = values(outputs * inputs);
         let narrow: Vec<_> = wide.iter().copied().map(bf16::from_f32).collect();
         for (kernel, weights) in [
-            ("matmul f32", Packed::from_f32(&wide, inputs)),
-            ("matmul bf16", Packed::from_bf16(&narrow, inputs)),
+            ("matmul f32", PackedWeights::from_f32(&wide, inputs)),
+            ("matmul bf16", PackedWeights::from_bf16(&narrow, inputs)),
         ] {
             let work = || kernels.linear(&input, &weights, None);
             report(kernel, &shape, rate(2 * rows * inputs * outputs, work))?;

@@ -1,4 +1,4 @@
-//! The non-linear functions between two products.
+//! Activation functions and their derivatives.
 
 use rayon::prelude::*;
 
@@ -6,6 +6,7 @@ use crate::rowwise::{VALUES_PER_TASK, padded};
 use crate::simd::{LANES, Simd, Work};
 use crate::{Kernels, Matrix};
 
+/// An activation function, which is applied to each value by itself.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Activation {
     Silu,
@@ -52,7 +53,8 @@ impl Work for Activate<'_> {
     }
 }
 
-/// (1 + tanh u) / 2 is the sigmoid of 2u, and these make 2u of x and of x³.
+/// The coefficients of x and x³ in 2u, where the approximation is x (1 + tanh u) / 2. That equals x
+/// times the sigmoid of 2u.
 const TANH_GELU: [f32; 2] = [1.595_769_2, 1.595_769_2 * 0.044_715];
 
 #[inline(always)]
@@ -74,11 +76,11 @@ fn apply<S: Simd>(simd: S, activation: Activation, x: S::Vector) -> S::Vector {
 
 /// The derivative of [`apply`].
 #[inline(always)]
-pub(crate) fn slope<S: Simd>(simd: S, activation: Activation, x: S::Vector) -> S::Vector {
+pub(crate) fn derivative<S: Simd>(simd: S, activation: Activation, x: S::Vector) -> S::Vector {
     const NORMAL_PEAK: f32 = 0.398_942_3;
     let one = simd.splat(1.0);
     let is_positive = simd.min(one, simd.max(simd.splat(0.0), simd.mul(x, simd.splat(f32::MAX))));
-    // The other two are `x sigmoid(u)`.
+    // SiLU and the approximate GELU both have the form `x sigmoid(u)`.
     let (u, growth) = match activation {
         Activation::Silu => (x, x),
         Activation::GeluTanh => {

@@ -1,5 +1,5 @@
-//! Attention over cached keys and values, a stretch of slots at a time, so that the whole matrix
-//! of scores never exists. Sequences that share a prefix read it together.
+//! Attention over the KV cache. As in FlashAttention, it works on a chunk of slots at a time, so
+//! the whole matrix of scores never exists. Sequences that share a prefix read it together.
 
 use std::ops::Range;
 
@@ -7,33 +7,38 @@ use rayon::prelude::*;
 
 use crate::cache::BLOCK;
 use crate::simd::{LANES, Simd, Work};
-use crate::tile::{HEIGHT, Panels, Place, WIDTH, multiply};
-use crate::{Kernels, KeyValues, Matrix};
+use crate::tile::{HEIGHT, Offsets, Panels, WIDTH, multiply};
+use crate::{Kernels, KvCache, Matrix};
 
-/// The slots that are scored between two updates of the softmax.
-const STRETCH: usize = 4 * BLOCK;
-/// The most query heads that read a stretch together.
+/// How many slots are scored between two updates of the online softmax.
+const CHUNK: usize = 4 * BLOCK;
+/// The most query heads that read a chunk together.
 const ROWS: usize = 8 * HEIGHT;
 /// Several tasks for each thread even out their speeds.
 const TASKS_PER_THREAD: usize = 3;
 
-/// The slots that a token attends to: at least one.
+/// One token's row of the attention mask: the slots of the KV cache that it attends to. There is
+/// always at least one.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Sight {
+pub struct AttentionMask {
+    /// The consecutive slots that it attends to.
     pub range: Range<usize>,
-    /// Slots after the range, in order: the token's path through a tree of continuations.
+    /// Further slots after the range, in order. They are the token's path through a tree of
+    /// continuations.
     pub branch: Vec<usize>,
-    /// The token's own place. A slot of the range is at the place of its number, and the branch
-    /// leads up to the token.
+    /// The token's position in its sequence. A slot in the range has its own number as its
+    /// position, and the slots of the branch have the positions that lead up to the token.
     pub position: usize,
 }
 
-impl Sight {
-    pub fn sees(&self, slot: usize) -> bool {
+impl AttentionMask {
+    /// Whether the token attends to `slot`.
+    pub fn allows(&self, slot: usize) -> bool {
         self.range.contains(&slot) || self.branch.contains(&slot)
     }
 
-    /// How far a slot that it sees comes after the token.
+    /// The relative position of a slot that the token attends to. It is negative for earlier
+    /// tokens.
     pub fn distance(&self, slot: usize) -> isize {
         let steps_back = self.branch.iter().rev().position(|&other| other == slot);
         steps_back.map_or(slot as isize - self.position as isize, |steps| -(steps as isize))
@@ -47,36 +52,38 @@ impl Sight {
 /// Consecutive rows of queries that belong to one sequence.
 #[derive(Debug, Clone, Copy)]
 pub struct Queries<'a> {
-    pub cache: &'a KeyValues,
-    /// One for each row.
-    pub sights: &'a [Sight],
+    pub cache: &'a KvCache,
+    /// The mask of each row.
+    pub masks: &'a [AttentionMask],
 }
 
 /// How the product of a query and a key becomes a score.
 #[derive(Debug)]
-pub struct Scoring<'a, Table = Matrix> {
-    /// A positive factor.
+pub struct AttentionScoring<'a, Table = Matrix> {
+    /// The positive factor that each product is multiplied by.
     pub scale: f32,
-    /// Added after scaling: a column for each query head and a row for each [`Sight::distance`],
-    /// with 0 in the middle. The first and last rows serve for all that are farther.
+    /// A relative position bias, which is added after scaling. It has a column for each query head
+    /// and a row for each [`AttentionMask::distance`], with distance 0 in the middle. The first and
+    /// last rows also serve all greater distances.
     pub bias: Option<&'a Table>,
 }
 
 impl Kernels {
-    /// Scaled dot-product attention. Consecutive query heads share a head of the cache.
+    /// Scaled dot-product attention, with grouped queries: consecutive query heads share a head of
+    /// the cache.
     pub fn attend(
         self,
         queries: &Matrix,
         layer: usize,
         sequences: &[Queries<'_>],
-        scoring: &Scoring<'_>,
+        scoring: &AttentionScoring<'_>,
     ) -> Matrix {
         let tokens: Vec<_> = sequences
             .iter()
-            .flat_map(|&Queries { cache, sights }| sights.iter().map(move |sight| (cache, sight)))
+            .flat_map(|&Queries { cache, masks }| masks.iter().map(move |mask| (cache, mask)))
             .collect();
         assert_eq!(tokens.len(), queries.rows());
-        let mut output = Matrix::stale(queries.rows(), queries.columns());
+        let mut output = Matrix::reused(queries.rows(), queries.columns());
         let Some(&(cache, _)) = tokens.first() else { return output };
         let (heads, size) = (cache.heads(), cache.head_size());
         let group = queries.columns() / (heads * size);
@@ -89,7 +96,8 @@ impl Kernels {
         for head in 0..heads {
             tasks.extend(tokens.chunks(per_task).map(|tokens| {
                 let rows = tokens.len() * group;
-                let (queries, sums) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
+                let queries = Vec::with_capacity(rows);
+                let sums = Vec::with_capacity(rows);
                 Task { tokens, queries, sums, layer, head, group, scoring }
             }));
         }
@@ -107,26 +115,26 @@ impl Kernels {
     }
 }
 
-type Token<'a> = (&'a KeyValues, &'a Sight);
+type Token<'a> = (&'a KvCache, &'a AttentionMask);
 
 /// A few tokens, and all their query heads that read one head of their caches.
 struct Task<'a> {
     tokens: &'a [Token<'a>],
-    /// `group` for each token.
+    /// The `group` query heads of each token.
     queries: Vec<&'a [f32]>,
-    /// For each query, its place in the output.
+    /// Where in the output each query's result goes.
     sums: Vec<&'a mut [f32]>,
     layer: usize,
     head: usize,
     group: usize,
-    scoring: &'a Scoring<'a>,
+    scoring: &'a AttentionScoring<'a>,
 }
 
-/// One query's scores over a stretch. The extra columns keep the rows from falling on the same
-/// sets of the processor's cache.
+/// One query's scores over a chunk. The extra columns keep the rows from falling on the same sets
+/// of the processor's cache.
 #[derive(Clone)]
 #[repr(align(64))]
-struct Scores([f32; STRETCH + WIDTH]);
+struct Scores([f32; CHUNK + WIDTH]);
 
 impl AsRef<[f32]> for Scores {
     fn as_ref(&self) -> &[f32] {
@@ -142,14 +150,14 @@ impl AsMut<[f32]> for Scores {
 
 /// The slots from the first that any of the tokens sees to the last.
 fn extent(tokens: &[Token<'_>]) -> Range<usize> {
-    let start = tokens.iter().map(|(_, sight)| sight.range.start).min();
-    let end = tokens.iter().map(|(_, sight)| sight.end()).max();
+    let start = tokens.iter().map(|(_, mask)| mask.range.start).min();
+    let end = tokens.iter().map(|(_, mask)| mask.end()).max();
     start.unwrap_or(0)..end.unwrap_or(0)
 }
 
 /// Consecutive queries that read the same copy of a block.
-struct Reading<'a> {
-    cache: &'a KeyValues,
+struct BlockRead<'a> {
+    cache: &'a KvCache,
     rows: Range<usize>,
     /// The block's first slot.
     first: usize,
@@ -157,21 +165,22 @@ struct Reading<'a> {
     slots: usize,
 }
 
-/// Who reads each block that starts among `slots`.
-fn readings<'a>(tokens: &[Token<'a>], group: usize, slots: Range<usize>) -> Vec<Reading<'a>> {
-    let mut readings = Vec::new();
+/// Lists which queries read each block that starts among `slots`.
+fn block_reads<'a>(tokens: &[Token<'a>], group: usize, slots: Range<usize>) -> Vec<BlockRead<'a>> {
+    let mut block_reads = Vec::new();
     for first in slots.step_by(BLOCK) {
         let mut row = 0;
         for run in tokens.chunk_by(|(a, _), (b, _)| a.shares_block(b, first / BLOCK)) {
             let (rows, seen) = (row..row + run.len() * group, extent(run));
             row = rows.end;
             if seen.start < first + BLOCK && first < seen.end {
+                let (cache, _) = run[0];
                 let slots = BLOCK.min(seen.end - first);
-                readings.push(Reading { cache: run[0].0, rows, first, slots });
+                block_reads.push(BlockRead { cache, rows, first, slots });
             }
         }
     }
-    readings
+    block_reads
 }
 
 impl Work for Task<'_> {
@@ -181,38 +190,39 @@ impl Work for Task<'_> {
     fn run<S: Simd>(self, simd: S) {
         let Self { tokens, queries, mut sums, layer, head, group, scoring } = self;
         let mut scores = vec![Scores([0.0; _]); queries.len()];
-        let mut softmaxes = vec![Softmax::EMPTY; queries.len()];
+        let mut softmaxes = vec![OnlineSoftmax::EMPTY; queries.len()];
         sums.iter_mut().for_each(|sum| sum.fill(0.0));
 
         let Range { start, end } = extent(tokens);
-        for stretch in (start - start % STRETCH..end).step_by(STRETCH) {
-            let readings = readings(tokens, group, stretch..end.min(stretch + STRETCH));
-            for &Reading { cache, ref rows, first, slots } in &readings {
+        for chunk in (start - start % CHUNK..end).step_by(CHUNK) {
+            let block_reads = block_reads(tokens, group, chunk..end.min(chunk + CHUNK));
+            for &BlockRead { cache, ref rows, first, slots } in &block_reads {
                 let [keys, values] = cache.panels(first / BLOCK, layer, head);
                 let size = cache.head_size();
                 let keys = Panels::whole(&keys[..slots.div_ceil(WIDTH) * size], size);
-                let (queries, scores) = (&queries[rows.clone()], &mut scores[rows.clone()]);
-                let place = Place { input: 0, output: first - stretch, add: false };
-                multiply(simd, queries, keys, scores, place, values);
+                let queries = &queries[rows.clone()];
+                let scores = &mut scores[rows.clone()];
+                let offsets = Offsets { input: 0, output: first - chunk, add: false };
+                multiply(simd, queries, keys, scores, offsets, values);
             }
             for (row, Scores(scores)) in scores.iter_mut().enumerate() {
-                let (_, sight) = tokens[row / group];
-                let slots = STRETCH.min(sight.end().saturating_sub(stretch));
+                let (_, mask) = tokens[row / group];
+                let slots = CHUNK.min(mask.end().saturating_sub(chunk));
                 let (scores, beyond) = scores.split_at_mut(slots.next_multiple_of(WIDTH));
                 beyond.fill(0.0);
                 if let Some(bias) = scoring.bias {
                     let column = (bias, head * group + row % group);
-                    add_bias(scores, stretch, sight, column, scoring.scale.recip());
+                    add_bias(scores, chunk, mask, column, scoring.scale.recip());
                 }
-                hide_unseen(scores, stretch, sight);
-                softmaxes[row].weigh(simd, scores, scoring.scale, sums[row]);
+                apply_mask(scores, chunk, mask);
+                softmaxes[row].update(simd, scores, scoring.scale, sums[row]);
             }
-            for Reading { cache, rows, first, slots } in readings {
+            for BlockRead { cache, rows, first, slots } in block_reads {
                 let [_, values] = cache.panels(first / BLOCK, layer, head);
-                let [next_keys, _] = cache.panels((first + STRETCH) / BLOCK, layer, head);
+                let [next_keys, _] = cache.panels((first + CHUNK) / BLOCK, layer, head);
                 let values = Panels { lines: values, stride: BLOCK, depth: slots };
-                let place = Place { input: first - stretch, output: 0, add: true };
-                multiply(simd, &scores[rows.clone()], values, &mut sums[rows], place, next_keys);
+                let offsets = Offsets { input: first - chunk, output: 0, add: true };
+                multiply(simd, &scores[rows.clone()], values, &mut sums[rows], offsets, next_keys);
             }
         }
         for (sum, softmax) in sums.iter_mut().zip(softmaxes) {
@@ -222,37 +232,38 @@ impl Work for Task<'_> {
     }
 }
 
-/// `scores` starts at slot `first`, and is still to be divided by `factor`.
+/// Adds the relative position bias, times `factor`, to `scores`, which start at slot `first`.
+/// `column` is the table and the head.
 #[inline(always)]
 pub(crate) fn add_bias(
     scores: &mut [f32],
     first: usize,
-    sight: &Sight,
+    mask: &AttentionMask,
     column: (&Matrix, usize),
     factor: f32,
 ) {
     let (table, head) = column;
     let values = table.values();
     for (slot, score) in (first..).zip(scores) {
-        *score += values[bias_row(sight, slot, table.rows()) * table.columns() + head] * factor;
+        *score += values[bias_row(mask, slot, table.rows()) * table.columns() + head] * factor;
     }
 }
 
-/// Which of the `rows` of [`Scoring::bias`] holds a slot's.
+/// The row of [`AttentionScoring::bias`] that holds a slot's bias, in a table of this many `rows`.
 #[inline(always)]
-pub(crate) fn bias_row(sight: &Sight, slot: usize, rows: usize) -> usize {
+pub(crate) fn bias_row(mask: &AttentionMask, slot: usize, rows: usize) -> usize {
     let reach = rows as isize / 2;
-    (sight.distance(slot).clamp(-reach, reach) + reach) as usize
+    (mask.distance(slot).clamp(-reach, reach) + reach) as usize
 }
 
-/// `scores` starts at slot `first`.
+/// Sets the scores of masked slots to minus infinity. `scores` starts at slot `first`.
 #[inline(always)]
-fn hide_unseen(scores: &mut [f32], first: usize, sight: &Sight) {
+fn apply_mask(scores: &mut [f32], first: usize, mask: &AttentionMask) {
     let index = |slot: usize| slot.saturating_sub(first).min(scores.len());
-    let (start, end) = (index(sight.range.start), index(sight.range.end));
+    let (start, end) = (index(mask.range.start), index(mask.range.end));
     scores[..start].fill(f32::NEG_INFINITY);
     let mut hidden_from = end;
-    for &slot in sight.branch.iter().filter(|&&slot| slot >= first) {
+    for &slot in mask.branch.iter().filter(|&&slot| slot >= first) {
         let seen = (slot - first).min(scores.len());
         scores[hidden_from..seen].fill(f32::NEG_INFINITY);
         hidden_from = (seen + 1).min(scores.len());
@@ -262,19 +273,19 @@ fn hide_unseen(scores: &mut [f32], first: usize, sight: &Sight) {
 
 /// A softmax over scores that arrive in parts.
 #[derive(Clone, Copy)]
-struct Softmax {
+struct OnlineSoftmax {
     highest: f32,
-    /// Of the weights, lane by lane.
+    /// The sum of the weights so far, lane by lane.
     totals: [f32; LANES],
 }
 
-impl Softmax {
+impl OnlineSoftmax {
     const EMPTY: Self = Self { highest: f32::MIN, totals: [0.0; LANES] };
 
     /// Turns scores into weights relative to the highest so far, and brings `sum`, the values
     /// weighted by the earlier parts, to the same scale.
     #[inline(always)]
-    fn weigh<S: Simd>(&mut self, simd: S, scores: &mut [f32], scale: f32, sum: &mut [f32]) {
+    fn update<S: Simd>(&mut self, simd: S, scores: &mut [f32], scale: f32, sum: &mut [f32]) {
         let (scores, _) = scores.as_chunks_mut::<LANES>();
         let mut highest = simd.splat(self.highest);
         for lanes in scores.iter() {

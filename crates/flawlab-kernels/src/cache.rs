@@ -1,4 +1,4 @@
-//! The keys and values of a sequence's earlier tokens.
+//! The KV cache: the keys and values of a sequence's earlier tokens.
 
 use std::sync::Arc;
 
@@ -6,22 +6,22 @@ use rayon::prelude::*;
 
 use crate::tile::{Line, WIDTH};
 
-/// The slots in a block.
+/// How many slots a block has. A slot holds one token.
 pub(crate) const BLOCK: usize = 64;
 
-/// Keys and values in blocks of slots, laid out as the panels that attention multiplies by.
+/// One sequence's keys and values, in blocks that are laid out as attention multiplies by them.
 ///
-/// A clone shares its blocks and copies one only to write to it, so that sequences with a common
-/// prefix hold it once. A slot keeps what was last written to it: the caller knows how many count.
+/// A clone shares its blocks, and copies one only to write to it, so sequences with a common prefix
+/// hold that prefix once. The cache has no length: the caller knows how many slots count.
 #[derive(Debug, Clone)]
-pub struct KeyValues {
+pub struct KvCache {
     layers: usize,
     heads: usize,
     head_size: usize,
     blocks: Vec<Arc<Vec<Line<f32>>>>,
 }
 
-impl KeyValues {
+impl KvCache {
     pub fn new(layers: usize, heads: usize, head_size: usize) -> Self {
         Self { layers, heads, head_size, blocks: Vec::new() }
     }
@@ -33,8 +33,11 @@ impl KeyValues {
 
     /// Stores consecutive tokens from `first_slot` on. Each has a key and a value for every head.
     pub fn write(&mut self, layer: usize, first_slot: usize, keys: &[f32], values: &[f32]) {
-        let (size, key_lines, head_lines) = (self.head_size, self.key_lines(), self.head_lines());
-        let (width, layer_lines) = (self.heads * size, self.heads * head_lines);
+        let size = self.head_size;
+        let key_lines = self.key_lines();
+        let head_lines = self.head_lines();
+        let width = self.heads * size;
+        let layer_lines = self.heads * head_lines;
         assert!(keys.len().is_multiple_of(width) && values.len() == keys.len());
         assert!(first_slot / BLOCK <= self.blocks.len());
         let end = first_slot + keys.len() / width;

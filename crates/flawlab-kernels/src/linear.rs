@@ -1,4 +1,4 @@
-//! Products with packed weights.
+//! Matrix products with weights that were packed for them.
 
 use half::{bf16, f16};
 use rayon::iter::repeat_n;
@@ -6,19 +6,20 @@ use rayon::prelude::*;
 
 use crate::rowwise::padded;
 use crate::simd::{Simd, Work};
-use crate::tile::{Element, HEIGHT, Line, Panels, Place, WIDTH, multiply, panels_in_a_tile};
+use crate::tile::{Element, HEIGHT, Line, Offsets, Panels, WIDTH, multiply, panels_in_a_tile};
 use crate::{Kernels, Matrix};
 
 /// The most lines in a panel, so that it stays in the first-level cache.
 const MOST_DEPTH: usize = 384;
-/// The most rows that meet a panel in one go, so that they stay in the second-level cache.
+/// The most rows that are multiplied by a panel in one go, so that they stay in the second-level
+/// cache.
 const MOST_ROWS: usize = 32 * HEIGHT;
 /// Several strips for each thread even out their speeds.
 const STRIPS_PER_THREAD: usize = 3;
 
 /// A weight matrix of `outputs` × `inputs`, in the order in which a product reads it.
 #[derive(Debug)]
-pub struct Packed {
+pub struct PackedWeights {
     shape: Shape,
     lines: Lines,
 }
@@ -61,21 +62,23 @@ impl Shape {
     }
 }
 
-impl Packed {
-    /// `weights` has one row of `inputs` numbers for each output.
+impl PackedWeights {
+    /// Packs `weights`, which have one row of `inputs` numbers for each output.
     pub fn from_f32(weights: &[f32], inputs: usize) -> Self {
         Self::pack(weights, inputs, Lines::F32)
     }
 
+    /// Like [`Self::from_f32`]. The weights stay in 16 bits.
     pub fn from_bf16(weights: &[bf16], inputs: usize) -> Self {
         Self::pack(weights, inputs, Lines::Bf16)
     }
 
+    /// Like [`Self::from_f32`]. The weights stay in 16 bits.
     pub fn from_f16(weights: &[f16], inputs: usize) -> Self {
         Self::pack(weights, inputs, Lines::F16)
     }
 
-    /// `weights` has one column for each output.
+    /// Packs `weights`, which have one column for each output.
     pub fn from_columns(weights: &Matrix) -> Self {
         let shape = Shape { outputs: weights.columns(), inputs: weights.rows() };
         let mut lines = shape.blank_lines();
@@ -123,11 +126,12 @@ impl Packed {
         }
     }
 
+    /// The weights as a plain matrix, with one row for each output.
     pub fn unpacked(&self) -> Matrix {
         self.rows(&Vec::from_iter(0..self.shape.outputs as u32))
     }
 
-    /// Some rows of the weights, as an embedding table is read.
+    /// Looks up some rows of the weights, as in an embedding table.
     pub fn rows(&self, rows: &[u32]) -> Matrix {
         match &self.lines {
             Lines::F32(lines) => gather(self.shape, lines, rows),
@@ -137,13 +141,13 @@ impl Packed {
     }
 }
 
-fn transpose<E: Element>(old: Shape, old_lines: &[Line<E>]) -> Packed {
+fn transpose<E: Element>(old: Shape, old_lines: &[Line<E>]) -> PackedWeights {
     // Each input's line in the first panel, and the distance to its line in the next.
     let places = old.slabs().flat_map(|(first, depth)| {
         (0..depth).map(move |input| (first * old.panels() + input, depth))
     });
-    let (places, shape) =
-        (Vec::from_iter(places), Shape { outputs: old.inputs, inputs: old.outputs });
+    let places = Vec::from_iter(places);
+    let shape = Shape { outputs: old.inputs, inputs: old.outputs };
     let mut lines = shape.blank_lines::<f32>();
     for (first, depth) in shape.slabs() {
         let slab = &mut lines[first * shape.panels()..][..depth * shape.panels()];
@@ -155,11 +159,11 @@ fn transpose<E: Element>(old: Shape, old_lines: &[Line<E>]) -> Packed {
             }
         });
     }
-    Packed { shape, lines: Lines::F32(lines) }
+    PackedWeights { shape, lines: Lines::F32(lines) }
 }
 
 fn gather<E: Element>(shape: Shape, lines: &[Line<E>], rows: &[u32]) -> Matrix {
-    let mut gathered = Matrix::stale(rows.len(), shape.inputs);
+    let mut gathered = Matrix::reused(rows.len(), shape.inputs);
     gathered.values_mut().par_chunks_mut(shape.inputs).zip(rows).for_each(|(target, &row)| {
         let row = row as usize;
         assert!(row < shape.outputs);
@@ -175,16 +179,16 @@ fn gather<E: Element>(shape: Shape, lines: &[Line<E>], rows: &[u32]) -> Matrix {
 
 impl Kernels {
     /// `input × weightsᵀ + bias`. A row's result does not depend on the other rows, to the bit.
-    pub fn linear(self, input: &Matrix, weights: &Packed, bias: Option<&[f32]>) -> Matrix {
+    pub fn linear(self, input: &Matrix, weights: &PackedWeights, bias: Option<&[f32]>) -> Matrix {
         let shape = weights.shape;
         assert!(bias.is_none_or(|bias| bias.len() == shape.outputs));
-        let mut output = Matrix::stale(input.rows(), shape.outputs);
+        let mut output = Matrix::reused(input.rows(), shape.outputs);
         Product { kernels: self, input, shape, bias, add: false }.run(weights, &mut output);
         output
     }
 
     /// Adds `input × weightsᵀ` to `output`.
-    pub fn add_product(self, output: &mut Matrix, input: &Matrix, weights: &Packed) {
+    pub fn add_product(self, output: &mut Matrix, input: &Matrix, weights: &PackedWeights) {
         Product { kernels: self, input, shape: weights.shape, bias: None, add: true }
             .run(weights, output);
     }
@@ -196,12 +200,12 @@ struct Product<'a> {
     input: &'a Matrix,
     shape: Shape,
     bias: Option<&'a [f32]>,
-    /// Whether the output holds something to add to.
+    /// Whether to add to the output, or to replace it.
     add: bool,
 }
 
 impl Product<'_> {
-    fn run(self, weights: &Packed, output: &mut Matrix) {
+    fn run(self, weights: &PackedWeights, output: &mut Matrix) {
         assert_eq!(self.input.columns(), self.shape.inputs);
         assert_eq!((output.rows(), output.columns()), (self.input.rows(), self.shape.outputs));
         match &weights.lines {
@@ -279,16 +283,16 @@ impl<E: Element> Work for Strip<'_, E> {
                 let mut groups = lines[..columns.div_ceil(WIDTH) * depth].chunks(together * depth);
                 for column in (0..columns).step_by(together * WIDTH) {
                     let group = groups.next().unwrap_or_default();
-                    let place = Place { input: first, output: column, add };
+                    let offsets = Offsets { input: first, output: column, add };
                     let next = groups.clone().next().unwrap_or_default();
                     if widen {
                         for (wide, line) in widened.iter_mut().zip(group) {
                             *wide = Line::new(simd.lanes(line.load(simd)));
                         }
                         let panels = Panels::whole(&widened[..group.len()], depth);
-                        multiply(simd, input, panels, output, place, next);
+                        multiply(simd, input, panels, output, offsets, next);
                     } else {
-                        multiply(simd, input, Panels::whole(group, depth), output, place, next);
+                        multiply(simd, input, Panels::whole(group, depth), output, offsets, next);
                     }
                 }
             }
@@ -304,7 +308,7 @@ mod tests {
     fn transposing_agrees_with_the_plain_matrix_across_slabs_and_part_panels() {
         for (outputs, inputs) in [(1, 1), (17, 5), (401, 19), (33, 803), (790, 397)] {
             let numbers = (0..outputs * inputs).map(|at| bf16::from_f32((at as f32).sin()));
-            let packed = Packed::from_bf16(&Vec::from_iter(numbers), inputs);
+            let packed = PackedWeights::from_bf16(&Vec::from_iter(numbers), inputs);
             let plain = packed.unpacked().transposed();
             assert_eq!(packed.transposed().unpacked().values(), plain.values());
         }

@@ -1,30 +1,30 @@
-//! Activations: one row for each token.
+//! The matrix that holds activations, with one row for each token.
 
 use std::mem;
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::{Mutex, MutexGuard};
 use rayon::prelude::*;
 
 use crate::rowwise::VALUES_PER_TASK;
 use crate::simd::CACHE_LINE;
 
-/// More than a layer has alive at once.
+/// How many buffers are kept for reuse. That is more than a layer has alive at once.
 const MOST_SPARE: usize = 12;
-/// Only logits are longer, and they are made once in a pass.
+/// The longest buffer that is kept. Only logits are longer, and they are made once in a pass.
 const LONGEST_SPARE: usize = 4 << 20;
 
 /// The buffers of dropped matrices, the shortest first. The allocator would return them to the
 /// system, and a forward pass would spend much of its time faulting them in again.
 fn spare_buffers() -> MutexGuard<'static, Vec<Vec<f32>>> {
     static SPARE: Mutex<Vec<Vec<f32>>> = Mutex::new(Vec::new());
-    SPARE.lock().unwrap_or_else(PoisonError::into_inner)
+    SPARE.lock()
 }
 
 /// A row-major matrix with at least one column.
 #[derive(Debug)]
 pub struct Matrix {
-    /// May be longer than the matrix.
+    /// It may be longer than the matrix.
     buffer: Vec<f32>,
     /// Where in the buffer the values begin.
     start: usize,
@@ -38,8 +38,8 @@ impl Matrix {
         Self { rows: values.len() / columns, columns, buffer: values, start: 0 }
     }
 
-    /// A matrix of leftover values, for the caller to overwrite.
-    pub(crate) fn stale(rows: usize, columns: usize) -> Self {
+    /// A matrix that still holds the values of an earlier one, for the caller to overwrite.
+    pub(crate) fn reused(rows: usize, columns: usize) -> Self {
         let length = rows * columns + CACHE_LINE / size_of::<f32>();
         let spare = {
             let mut spare = spare_buffers();
@@ -52,20 +52,19 @@ impl Matrix {
     }
 
     pub fn zeros(rows: usize, columns: usize) -> Self {
-        let mut zeros = Self::stale(rows, columns);
+        let mut zeros = Self::reused(rows, columns);
         zeros.values_mut().fill(0.0);
         zeros
     }
 
-    /// The same matrix, for keeping: it may have been given a far longer spare buffer.
-    pub fn fitted(self) -> Self {
-        match self.buffer.len() > self.values().len() / 4 * 5 + CACHE_LINE {
-            true => {
-                let values = self.values().par_iter().with_min_len(VALUES_PER_TASK);
-                Self::new(values.copied().collect(), self.columns)
-            }
-            false => self,
+    /// Moves the matrix to a buffer of its size if it was given a far longer one. Call this before
+    /// keeping it for long.
+    pub fn shrunk_to_fit(self) -> Self {
+        if self.buffer.len() <= self.values().len() / 4 * 5 + CACHE_LINE {
+            return self;
         }
+        let values = self.values().par_iter().with_min_len(VALUES_PER_TASK);
+        Self::new(values.copied().collect(), self.columns)
     }
 
     pub fn rows(&self) -> usize {
@@ -84,8 +83,9 @@ impl Matrix {
         &self.values()[row * self.columns..][..self.columns]
     }
 
+    /// A matrix of these `rows`, in their order.
     pub fn select(&self, rows: &[usize]) -> Self {
-        let mut selected = Self::stale(rows.len(), self.columns);
+        let mut selected = Self::reused(rows.len(), self.columns);
         for (target, &row) in selected.values_mut().chunks_mut(self.columns).zip(rows) {
             target.copy_from_slice(self.row(row));
         }
@@ -96,8 +96,9 @@ impl Matrix {
         &mut self.buffer[self.start..][..self.rows * self.columns]
     }
 
+    /// A copy of the rectangle of these rows and columns.
     pub fn part(&self, [rows, columns]: &[Range<usize>; 2]) -> Self {
-        let mut part = Self::stale(rows.len(), columns.len());
+        let mut part = Self::reused(rows.len(), columns.len());
         for (target, row) in part.values_mut().chunks_mut(columns.len()).zip(rows.clone()) {
             target.copy_from_slice(&self.row(row)[columns.clone()]);
         }
@@ -128,13 +129,13 @@ impl Matrix {
         sums.values().to_vec()
     }
 
-    /// It must have a row.
+    /// The transpose. The matrix must have at least one row.
     pub fn transposed(&self) -> Self {
         /// A square of this side is whole lines of the processor's cache, read or written.
         const SIDE: usize = CACHE_LINE / size_of::<f32>();
         let (&Self { rows, columns, .. }, values) = (self, self.values());
-        let mut turned = Self::stale(columns, rows);
-        let bands = turned.values_mut().par_chunks_mut(SIDE * rows).enumerate();
+        let mut transposed = Self::reused(columns, rows);
+        let bands = transposed.values_mut().par_chunks_mut(SIDE * rows).enumerate();
         bands.with_min_len(4).for_each(|(band, targets)| {
             for (first, sources) in (0..).step_by(SIDE).zip(values.chunks(SIDE * columns)) {
                 for (column, target) in (band * SIDE..).zip(targets.chunks_mut(rows)) {
@@ -144,13 +145,13 @@ impl Matrix {
                 }
             }
         });
-        turned
+        transposed
     }
 }
 
 impl Clone for Matrix {
     fn clone(&self) -> Self {
-        let mut copy = Self::stale(self.rows, self.columns);
+        let mut copy = Self::reused(self.rows, self.columns);
         let parts = copy.values_mut().par_chunks_mut(VALUES_PER_TASK);
         parts
             .zip(self.values().par_chunks(VALUES_PER_TASK))

@@ -5,14 +5,14 @@ use rayon::prelude::*;
 use crate::simd::{LANES, Simd, Work};
 use crate::{Kernels, Matrix};
 
-/// About the least that is worth handing to another thread.
+/// About the fewest values that are worth handing to another thread.
 pub(crate) const VALUES_PER_TASK: usize = 16 << 10;
 
 pub(crate) fn task_length(columns: usize) -> usize {
     VALUES_PER_TASK.next_multiple_of(columns)
 }
 
-/// The end of a row that fills no vector, with `filler` after it.
+/// Fills the `rest` of a row, which is too short for a vector, up with `filler`.
 #[inline(always)]
 pub(crate) fn padded(rest: &[f32], filler: f32) -> [f32; LANES] {
     let mut lanes = [filler; LANES];
@@ -33,7 +33,7 @@ impl Kernels {
     /// multiplies it by `gain`.
     pub fn rms_norm(self, input: &Matrix, gain: &[f32], epsilon: f32) -> Matrix {
         assert!(input.columns().is_multiple_of(gain.len()));
-        let mut output = Matrix::stale(input.rows(), input.columns());
+        let mut output = Matrix::reused(input.rows(), input.columns());
         let length = task_length(gain.len());
         let parts =
             output.values_mut().par_chunks_mut(length).zip(input.values().par_chunks(length));
@@ -45,7 +45,7 @@ impl Kernels {
     /// by `gain` and adds `bias`.
     pub fn layer_norm(self, input: &Matrix, gain: &[f32], bias: &[f32], epsilon: f32) -> Matrix {
         assert!(input.columns().is_multiple_of(gain.len()) && bias.len() == gain.len());
-        let mut output = Matrix::stale(input.rows(), input.columns());
+        let mut output = Matrix::reused(input.rows(), input.columns());
         let length = task_length(gain.len());
         let parts =
             output.values_mut().par_chunks_mut(length).zip(input.values().par_chunks(length));
@@ -59,14 +59,16 @@ impl Kernels {
         target.values_mut().iter_mut().for_each(|value| *value *= factor);
     }
 
-    /// Rotary position embedding. A row of `turns` holds cosines and then sines, and turns as
-    /// many values at the start of each head: value `i` of their first half with `i` of the second.
-    pub fn rotate(self, target: &mut Matrix, head_size: usize, turns: &Matrix) {
-        let (columns, size) = (target.columns(), turns.columns());
-        assert!(target.rows() == turns.rows() && columns.is_multiple_of(head_size));
-        let rows = target.values_mut().par_chunks_mut(columns).zip(turns.values().par_chunks(size));
-        rows.with_min_len(VALUES_PER_TASK.div_ceil(columns)).for_each(|(row, turns)| {
-            let (cosines, sines) = turns.split_at(size / 2);
+    /// Applies rotary position embedding (RoPE). A row of `rope_angles` holds cosines and then
+    /// sines, and rotates that many values at the start of each head. Value `i` of their first half
+    /// is paired with value `i` of the second.
+    pub fn apply_rope(self, target: &mut Matrix, head_size: usize, rope_angles: &Matrix) {
+        let (columns, size) = (target.columns(), rope_angles.columns());
+        assert!(target.rows() == rope_angles.rows() && columns.is_multiple_of(head_size));
+        let rows =
+            target.values_mut().par_chunks_mut(columns).zip(rope_angles.values().par_chunks(size));
+        rows.with_min_len(VALUES_PER_TASK.div_ceil(columns)).for_each(|(row, rope_angles)| {
+            let (cosines, sines) = rope_angles.split_at(size / 2);
             for head in row.chunks_mut(head_size) {
                 let (first, second) = head[..size].split_at_mut(size / 2);
                 for ((a, b), (cos, sin)) in
@@ -78,7 +80,7 @@ impl Kernels {
         });
     }
 
-    /// `ln Σ exp(value)`; NaN if any value is.
+    /// Returns `ln Σ exp(value)`, which is NaN if any value is.
     pub fn log_sum_exp(self, values: &[f32]) -> f64 {
         self.run(LogSumExp(values))
     }

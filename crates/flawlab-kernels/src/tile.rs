@@ -8,7 +8,7 @@ use half::{bf16, f16};
 
 use crate::simd::{CACHE_LINE, LANES, Simd, Work};
 
-/// The columns of a panel.
+/// The columns of a panel. A panel is the part of a weight matrix that makes this many outputs.
 pub(crate) const WIDTH: usize = LANES;
 /// The rows of a tile. Their sums take 12 of the 16 registers of AVX2.
 pub(crate) const HEIGHT: usize = 6;
@@ -16,7 +16,7 @@ pub(crate) const HEIGHT: usize = 6;
 const WIDE: usize = 4;
 /// The steps of the inner loop between two tests of its end.
 const UNROLL: usize = 4;
-/// The depth of attention's products, at most, in common models.
+/// Attention's products are at most this deep in common models.
 const SHORT_DEPTH: usize = 128;
 
 /// The panels that a tile spans, where there are that many.
@@ -105,9 +105,9 @@ impl<'a, E: Element> Panels<'a, E> {
     }
 }
 
-/// Where in the rows a product reads and writes.
+/// Where in its rows a product reads and writes.
 #[derive(Clone, Copy)]
-pub(crate) struct Place {
+pub(crate) struct Offsets {
     /// The column of the input that meets the panels' first line.
     pub input: usize,
     /// The first column of the output. Columns past the end of its rows are dropped.
@@ -123,7 +123,7 @@ pub(crate) fn multiply<S: Simd, E: Element, U: Element>(
     input: &[impl AsRef<[f32]>],
     mut panels: Panels<'_, E>,
     output: &mut [impl AsMut<[f32]>],
-    mut place: Place,
+    mut offsets: Offsets,
     upcoming: &[Line<U>],
 ) {
     // Under a single tile the processor streams memory well by itself.
@@ -133,14 +133,14 @@ pub(crate) fn multiply<S: Simd, E: Element, U: Element>(
     while !panels.lines.is_empty() {
         let upcoming = shares.next().unwrap_or_default();
         let done = if S::WIDE_TILES && panels.lines.len() >= WIDE * panels.stride {
-            simd.run(Pass::<_, _, _, _, WIDE> { input, panels, output, place, upcoming });
+            simd.run(Pass::<_, _, _, _, WIDE> { input, panels, output, offsets, upcoming });
             WIDE
         } else {
-            simd.run(Pass::<_, _, _, _, 1> { input, panels, output, place, upcoming });
+            simd.run(Pass::<_, _, _, _, 1> { input, panels, output, offsets, upcoming });
             1
         };
         panels.lines = &panels.lines[done * panels.stride..];
-        place.output += done * WIDTH;
+        offsets.output += done * WIDTH;
     }
 }
 
@@ -150,7 +150,7 @@ struct Pass<'a, I, O, E: Element, U: Element, const PANELS: usize> {
     input: &'a [I],
     panels: Panels<'a, E>,
     output: &'a mut [O],
-    place: Place,
+    offsets: Offsets,
     upcoming: &'a [Line<U>],
 }
 
@@ -161,7 +161,7 @@ impl<I: AsRef<[f32]>, O: AsMut<[f32]>, E: Element, U: Element, const PANELS: usi
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let Self { input, panels, output, place, upcoming } = self;
+        let Self { input, panels, output, offsets, upcoming } = self;
         let share = upcoming.len().div_ceil(input.len().div_ceil(HEIGHT).max(1));
         let mut shares = upcoming.chunks(share.max(1));
         for (input, output) in input.chunks(HEIGHT).zip(output.chunks_mut(HEIGHT)) {
@@ -170,12 +170,12 @@ impl<I: AsRef<[f32]>, O: AsMut<[f32]>, E: Element, U: Element, const PANELS: usi
                 simd.prefetch(line);
             }
             match input.len() {
-                1 => tile::<S, E, 1, PANELS>(simd, input, panels, output, place),
-                2 => tile::<S, E, 2, PANELS>(simd, input, panels, output, place),
-                3 => tile::<S, E, 3, PANELS>(simd, input, panels, output, place),
-                4 => tile::<S, E, 4, PANELS>(simd, input, panels, output, place),
-                5 => tile::<S, E, 5, PANELS>(simd, input, panels, output, place),
-                _ => tile::<S, E, HEIGHT, PANELS>(simd, input, panels, output, place),
+                1 => tile::<S, E, 1, PANELS>(simd, input, panels, output, offsets),
+                2 => tile::<S, E, 2, PANELS>(simd, input, panels, output, offsets),
+                3 => tile::<S, E, 3, PANELS>(simd, input, panels, output, offsets),
+                4 => tile::<S, E, 4, PANELS>(simd, input, panels, output, offsets),
+                5 => tile::<S, E, 5, PANELS>(simd, input, panels, output, offsets),
+                _ => tile::<S, E, HEIGHT, PANELS>(simd, input, panels, output, offsets),
             }
         }
     }
@@ -188,11 +188,11 @@ fn tile<S: Simd, E: Element, const ROWS: usize, const PANELS: usize>(
     input: &[impl AsRef<[f32]>],
     panels: Panels<'_, E>,
     output: &mut [impl AsMut<[f32]>],
-    place: Place,
+    offsets: Offsets,
 ) {
     let mut rows: [&[f32]; ROWS] = [&[]; ROWS];
     for row in 0..ROWS {
-        rows[row] = &input[row].as_ref()[place.input..][..panels.depth];
+        rows[row] = &input[row].as_ref()[offsets.input..][..panels.depth];
     }
     let mut lines: [&[Line<E>]; PANELS] = [&[]; PANELS];
     for panel in 0..PANELS {
@@ -202,7 +202,7 @@ fn tile<S: Simd, E: Element, const ROWS: usize, const PANELS: usize>(
     if panels.depth > SHORT_DEPTH {
         for row in 0..ROWS {
             for panel in 0..PANELS {
-                simd.prefetch(&output[row].as_mut()[place.output + panel * WIDTH]);
+                simd.prefetch(&output[row].as_mut()[offsets.output + panel * WIDTH]);
             }
         }
     }
@@ -223,7 +223,7 @@ fn tile<S: Simd, E: Element, const ROWS: usize, const PANELS: usize>(
     macro_rules! store_rows {
         ($($row:literal)*) => {$(
             if let Some(&sums) = sums.get($row) {
-                store(simd, sums, &mut output[$row].as_mut()[place.output..], place.add);
+                store(simd, sums, &mut output[$row].as_mut()[offsets.output..], offsets.add);
             }
         )*};
     }

@@ -1,4 +1,4 @@
-//! Groups, splits, pooling, leak checks and the shortcut models. No I/O.
+//! Groups, splits, pooling, leak checks and the shortcut models. Nothing here does any I/O.
 //!
 //! Internal to flawlab: nothing here is a stable interface.
 
@@ -6,7 +6,9 @@ mod check;
 mod groups;
 mod keys;
 mod links;
+pub mod logistic;
 mod models;
+mod overlap;
 mod pool;
 mod reservoir;
 mod split;
@@ -15,7 +17,8 @@ mod wording;
 
 pub use check::{Check, Checker};
 pub use groups::{folds, groups, links};
-pub use models::{Detector, Example, Nearest, Shortcut};
+pub use models::{ColumnClassifier, Detector, Example, Nearest, NearestCell, Shortcut};
+pub use overlap::overlapping;
 pub use pool::{PoolOutcome, Pooled, pool};
-pub use split::{By, LeakError, Split, SplitOptions, SplitOutcome, split};
+pub use split::{By, Split, SplitError, SplitOptions, SplitOutcome, split};
 pub use warnings::warnings;

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use crate::keys::{HashStart, Key, Keys};
+use crate::keys::{HashPrefix, Key, Keys};
 
+/// A kind of value that two rows can share.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Link {
     Pair,
@@ -20,11 +21,12 @@ impl Link {
     const JOINING: [Self; 4] = [Self::Pair, Self::Commit, Self::Cve, Self::Body];
 }
 
+/// One row's key for one kind of link.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Entry {
     key: Key,
     row: u32,
-    /// The key is the body of the row's `fixed`, not of its `code`.
+    /// Whether the key is the body of the row's `fixed`, and not of its `code`.
     pub is_fix: bool,
 }
 
@@ -33,7 +35,7 @@ impl Entry {
         self.row as usize
     }
 
-    /// The label of this body, given that of each row. A fix is safe.
+    /// Returns the label of this body, given that of each row. A fix is safe.
     pub fn label(&self, label_of: impl Fn(usize) -> Option<bool>) -> Option<bool> {
         if self.is_fix { Some(false) } else { label_of(self.row()) }
     }
@@ -44,7 +46,7 @@ impl Entry {
         has(true) && has(false)
     }
 
-    /// The vulnerable and the fixed row of a pair; `None` if the pair is broken.
+    /// Returns the vulnerable and the fixed row of a pair, or `None` if the pair is broken.
     pub fn halves(
         entries: &[Self],
         label_of: impl Fn(usize) -> Option<bool>,
@@ -58,11 +60,12 @@ impl Entry {
     }
 }
 
+/// Collects the keys of rows as they stream in.
 #[derive(Default)]
 pub(crate) struct LinksBuilder {
     rows: u32,
     entries: [Vec<Entry>; 5],
-    hashes: Vec<(HashStart, Key)>,
+    hashes: Vec<(HashPrefix, Key)>,
 }
 
 impl LinksBuilder {
@@ -70,7 +73,7 @@ impl LinksBuilder {
     pub fn push(&mut self, keys: &Keys) {
         let row = self.rows;
         self.rows += 1;
-        self.hashes.extend(keys.hash_start.zip(keys.commit));
+        self.hashes.extend(keys.hash_prefix.zip(keys.commit));
         let mut add = |link: Link, keys: &[Key], is_fix| {
             self.entries[link as usize].extend(keys.iter().map(|&key| Entry { key, row, is_fix }));
         };
@@ -87,7 +90,7 @@ impl LinksBuilder {
         self.hashes.par_sort_unstable();
         self.hashes.dedup();
         let mut full_keys = HashMap::new();
-        for alike in self.hashes.chunk_by(|a, b| a.0.digits == b.0.digits) {
+        for alike in self.hashes.chunk_by(|(a, _), (b, _)| a.digits == b.digits) {
             let full_count = alike.partition_point(|(start, _)| !start.is_shortened);
             if let ([(_, full)], shortened) = alike.split_at(full_count) {
                 full_keys.extend(shortened.iter().map(|(_, key)| (*key, *full)));
@@ -105,6 +108,7 @@ impl LinksBuilder {
     }
 }
 
+/// The keys of all rows, sorted so that the rows which share one are neighbours.
 pub(crate) struct Links {
     rows: usize,
     entries: [Vec<Entry>; 5],
@@ -117,50 +121,52 @@ impl Links {
         builder.finish()
     }
 
-    /// For each distinct value of `link`, the rows that have it, in order.
+    /// Returns, for each distinct value of `link`, the rows that have it, in order.
     pub fn sharing(&self, link: Link) -> impl Iterator<Item = &[Entry]> {
         self.entries[link as usize].chunk_by(|a, b| a.key == b.key)
     }
 
     pub fn groups(&self) -> Vec<u32> {
-        let mut forest = Forest::new(self.rows);
+        let mut sets = DisjointSets::new(self.rows);
         for entries in Link::JOINING.into_iter().flat_map(|link| self.sharing(link)) {
-            forest.join_all(entries);
+            sets.join_all(entries);
         }
-        forest.numbers()
+        sets.numbers()
     }
 }
 
 /// Disjoint sets of rows. A set's root is its first row.
-pub(crate) struct Forest(Vec<usize>);
+pub(crate) struct DisjointSets {
+    parents: Vec<usize>,
+}
 
-impl Forest {
+impl DisjointSets {
     pub fn new(rows: usize) -> Self {
-        Self((0..rows).collect())
+        Self { parents: (0..rows).collect() }
     }
 
     fn root(&mut self, mut row: usize) -> usize {
-        while self.0[row] != row {
-            self.0[row] = self.0[self.0[row]];
-            row = self.0[row];
+        while self.parents[row] != row {
+            self.parents[row] = self.parents[self.parents[row]];
+            row = self.parents[row];
         }
         row
     }
 
     pub fn join(&mut self, a: usize, b: usize) {
         let (a, b) = (self.root(a), self.root(b));
-        self.0[a.max(b)] = a.min(b);
+        self.parents[a.max(b)] = a.min(b);
     }
 
     pub fn join_all(&mut self, entries: &[Entry]) {
         entries.windows(2).for_each(|two| self.join(two[0].row(), two[1].row()));
     }
 
-    /// The number of each row's set, counting from 0 in order of appearance.
+    /// Returns the number of each row's set, counting from 0 in order of appearance.
     pub fn numbers(mut self) -> Vec<u32> {
-        let mut numbers = Vec::with_capacity(self.0.len());
+        let mut numbers = Vec::with_capacity(self.parents.len());
         let mut next = 0;
-        for row in 0..self.0.len() {
+        for row in 0..self.parents.len() {
             let number = numbers.get(self.root(row)).copied().unwrap_or(next);
             next = next.max(number + 1);
             numbers.push(number);

@@ -3,37 +3,39 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use flawlab_core::printable;
-use flawlab_core::{Sample, TEST};
+use comfy_table::CellAlignment::{Left, Right};
+use flawlab_core::{Sample, TEST, counted, printable};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::groups::members;
 use crate::keys::Keys;
-use crate::links::{Entry, Forest, Link, Links};
-use crate::wording::{counted, qualified};
+use crate::links::{DisjointSets, Entry, Link, Links};
+use crate::wording::{qualified, table};
 
+/// The result of [`pool`].
 #[derive(Debug, Clone, Default)]
 pub struct Pooled {
     pub samples: Vec<Sample>,
-    /// Samples with a body that is labelled both ways, and the other halves of their pairs.
+    /// The samples with a body that is labelled both ways, and the other halves of their pairs.
     pub contradictions: Vec<Sample>,
     pub outcome: PoolOutcome,
 }
 
+/// What `data pool` reports.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct PoolOutcome {
     #[serde(flatten)]
     pub total: PoolCounts,
     pub contradictory_bodies: usize,
-    /// Of the duplicates, those that went only because the other half of their pair did.
+    /// How many of the duplicates went only because the other half of their pair did.
     pub duplicate_partners: usize,
-    /// The same for the contradictions.
+    /// How many of the contradictions went only for that reason.
     pub contradiction_partners: usize,
     pub datasets: Vec<PooledSet>,
 }
 
-/// `read` is the sum of the other three.
+/// What became of the samples that were read. `read` is the sum of the other three.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct PoolCounts {
     pub read: usize,
@@ -42,6 +44,7 @@ pub struct PoolCounts {
     pub contradictions: usize,
 }
 
+/// What became of one data set's samples.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct PooledSet {
     pub name: String,
@@ -50,19 +53,19 @@ pub struct PooledSet {
 }
 
 #[derive(Clone, Copy)]
-enum Fate {
+enum Decision {
     Kept,
     Duplicate,
     Contradiction,
 }
 
 impl PoolCounts {
-    fn add(&mut self, fate: Fate) {
+    fn add(&mut self, decision: Decision) {
         self.read += 1;
-        match fate {
-            Fate::Kept => self.samples += 1,
-            Fate::Duplicate => self.duplicates += 1,
-            Fate::Contradiction => self.contradictions += 1,
+        match decision {
+            Decision::Kept => self.samples += 1,
+            Decision::Duplicate => self.duplicates += 1,
+            Decision::Contradiction => self.contradictions += 1,
         }
     }
 }
@@ -72,20 +75,20 @@ impl PoolCounts {
 pub fn pool(data_sets: Vec<(String, Vec<Sample>)>) -> Pooled {
     let mut pooled = Pooled::default();
     let (samples, sources) = concatenate(data_sets, &mut pooled.outcome);
-    let fates = decide(&samples, &mut pooled.outcome);
-    for ((sample, source), fate) in samples.into_iter().zip(sources).zip(fates) {
-        pooled.outcome.total.add(fate);
-        pooled.outcome.datasets[source].counts.add(fate);
-        match fate {
-            Fate::Kept => pooled.samples.push(sample),
-            Fate::Contradiction => pooled.contradictions.push(sample),
-            Fate::Duplicate => {}
+    let decisions = decide(&samples, &mut pooled.outcome);
+    for ((sample, source), decision) in samples.into_iter().zip(sources).zip(decisions) {
+        pooled.outcome.total.add(decision);
+        pooled.outcome.datasets[source].counts.add(decision);
+        match decision {
+            Decision::Kept => pooled.samples.push(sample),
+            Decision::Contradiction => pooled.contradictions.push(sample),
+            Decision::Duplicate => {}
         }
     }
     pooled
 }
 
-/// All samples under unique ids, and the index of the set that each came from.
+/// Returns all samples under unique ids, and the index of the set that each came from.
 fn concatenate(
     data_sets: Vec<(String, Vec<Sample>)>,
     outcome: &mut PoolOutcome,
@@ -108,7 +111,7 @@ fn concatenate(
     rows.into_iter().unzip()
 }
 
-/// `name`, or `name#2` and so on if it is taken.
+/// Returns `name`, or `name#2` and so on if it is taken.
 fn unused(name: String, taken: &mut HashSet<String>) -> String {
     let mut candidate = name.clone();
     let mut copy = 1;
@@ -119,7 +122,7 @@ fn unused(name: String, taken: &mut HashSet<String>) -> String {
     candidate
 }
 
-fn decide(samples: &[Sample], outcome: &mut PoolOutcome) -> Vec<Fate> {
+fn decide(samples: &[Sample], outcome: &mut PoolOutcome) -> Vec<Decision> {
     let keys: Vec<_> = samples.par_iter().map(|sample| Keys::of(sample, 0)).collect();
     let links = Links::of(&keys);
     let mut disputed = vec![false; samples.len()];
@@ -130,33 +133,33 @@ fn decide(samples: &[Sample], outcome: &mut PoolOutcome) -> Vec<Fate> {
         }
     }
 
-    let mut fates = vec![Fate::Kept; samples.len()];
+    let mut decisions = vec![Decision::Kept; samples.len()];
     let mut kept_bodies = HashSet::new();
     for rows in units_by_preference(samples, &links) {
         let in_dispute = rows.iter().filter(|&&row| disputed[row]).count();
         let bodies = || rows.iter().filter_map(|&row| keys[row].body);
         let repeated = bodies().filter(|body| kept_bodies.contains(body)).count();
-        let fate = if in_dispute > 0 {
+        let decision = if in_dispute > 0 {
             outcome.contradiction_partners += rows.len() - in_dispute;
-            Fate::Contradiction
+            Decision::Contradiction
         } else if repeated > 0 {
             outcome.duplicate_partners += rows.len() - repeated;
-            Fate::Duplicate
+            Decision::Duplicate
         } else {
             kept_bodies.extend(bodies());
-            Fate::Kept
+            Decision::Kept
         };
-        rows.iter().for_each(|&row| fates[row] = fate);
+        rows.iter().for_each(|&row| decisions[row] = decision);
     }
-    fates
+    decisions
 }
 
-/// Pairs and single rows, the copy that is most worth keeping first: a pair, then a labelled row,
-/// then a test row (so that published test sets stay whole), then the earliest.
+/// Returns pairs and single rows, with the copy that is most worth keeping first: a pair, then a
+/// labelled row, then a test row (so that published test sets stay whole), then the earliest.
 fn units_by_preference(samples: &[Sample], links: &Links) -> Vec<Vec<usize>> {
-    let mut forest = Forest::new(samples.len());
-    links.sharing(Link::Pair).for_each(|entries| forest.join_all(entries));
-    let mut units = members(&forest.numbers());
+    let mut sets = DisjointSets::new(samples.len());
+    links.sharing(Link::Pair).for_each(|entries| sets.join_all(entries));
+    let mut units = members(&sets.numbers());
     units.sort_by_key(|rows| {
         let first = &samples[rows[0]];
         let single = rows.len() == 1;
@@ -168,16 +171,19 @@ fn units_by_preference(samples: &[Sample], links: &Links) -> Vec<Vec<usize>> {
 impl fmt::Display for PoolOutcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Kept {} of {}.\n", self.total.samples, counted(self.total.read, "sample"))?;
-        writeln!(
-            f,
-            "  {:>9} {:>9} {:>11} {:>15}  Data set",
-            "Read", "Kept", "Duplicates", "Contradictions"
-        )?;
+        let mut rows = vec![
+            ["Read", "Kept", "Duplicates", "Contradictions", "Data set"].map(String::from).to_vec(),
+        ];
         for PooledSet { name, counts } in &self.datasets {
-            let PoolCounts { read, samples, duplicates, contradictions } = counts;
-            let name = printable(name);
-            writeln!(f, "  {read:>9} {samples:>9} {duplicates:>11} {contradictions:>15}  {name}")?;
+            rows.push(vec![
+                counts.read.to_string(),
+                counts.samples.to_string(),
+                counts.duplicates.to_string(),
+                counts.contradictions.to_string(),
+                printable(name),
+            ]);
         }
+        writeln!(f, "{}", table(&[Right, Right, Right, Right, Left], rows))?;
         write!(
             f,
             "\nDropped {}. Set aside {} for {} labelled both ways.",
@@ -188,7 +194,8 @@ impl fmt::Display for PoolOutcome {
         if self.duplicate_partners + self.contradiction_partners > 0 {
             write!(
                 f,
-                "\nPairs stay whole, so these include the other half of a pair: {} dropped and {} set aside.",
+                "\nPairs stay whole, so these include the other half of a pair: {} dropped and \
+                 {} set aside.",
                 self.duplicate_partners, self.contradiction_partners
             )?;
         }

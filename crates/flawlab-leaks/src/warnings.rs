@@ -2,34 +2,39 @@
 
 use std::collections::{HashMap, HashSet};
 
-use flawlab_code::{Normalize, normalize, tokens};
-use flawlab_core::run::Warning;
-use flawlab_core::{Sample, Task};
+use flawlab_core::{Sample, Task, counted};
+use flawlab_lang::{Normalize, Source};
+use flawlab_run::Warning;
+use flawlab_tasks::spec;
 use rayon::prelude::*;
+use strum::VariantArray;
 
 use crate::keys::{Key, Keys};
 use crate::links::{Entry, Link, Links};
-use crate::models::{Estimate, Example, Shortcut, Trial, cross_validate, held_out, shorter_half};
-use crate::reservoir::{Reservoir, Ticket};
-use crate::wording::{counted, percent};
+use crate::models::{
+    Estimate, Example, GroupedExamples, Shortcut, cross_validate, held_out, shorter_half,
+};
+use crate::reservoir::{Priority, Reservoir};
+use crate::wording::percent_of;
 
 /// A fault in a smaller share of the test functions moves a score by less than a point.
 const NOTABLE_SHARE: f64 = 0.01;
 /// Unrelated CVEs share stock descriptions now and then, whatever the split.
 const NOTABLE_DESCRIPTION_SHARE: f64 = 0.05;
 /// The most functions of each side that the shortcut models see, to keep `eval` quick to start.
-const MOST_EXAMPLES: usize = 3_000;
+const MAX_EXAMPLES: usize = 3_000;
 
-/// The leaks that could explain a score on `test`. `train` may be empty.
+/// Returns the leaks that could explain a score on `test`. `train` may be empty.
 pub fn warnings(
     test: &[&Sample],
     train: &[&Sample],
     normalize: Normalize,
     seed: u64,
 ) -> Vec<Warning> {
-    let data = Data::new(test, train);
+    let data = TestAndTrain::new(test, train);
     let mut warnings: Vec<Warning> = Vec::new();
-    for task in Task::ALL {
+    // A task that writes its own prompts has no one right answer that could leak.
+    for task in Task::iter().filter(|&task| !spec(task).templates().is_empty()) {
         let Some(text) = data.overlap(task) else { continue };
         match warnings.iter_mut().find(|warning| warning.text == text) {
             Some(same) => same.tasks.push(task),
@@ -42,8 +47,8 @@ pub fn warnings(
     warnings
 }
 
-/// The test rows, then the training rows.
-struct Data<'a> {
+/// The test rows and then the training rows, with their links.
+struct TestAndTrain<'a> {
     samples: Vec<&'a Sample>,
     test_rows: usize,
     keys: Vec<Keys>,
@@ -51,15 +56,15 @@ struct Data<'a> {
     groups: Vec<u32>,
 }
 
-impl<'a> Data<'a> {
+impl<'a> TestAndTrain<'a> {
     fn new(test: &[&'a Sample], train: &[&'a Sample]) -> Self {
         let samples = [test, train].concat();
         let mut keys: Vec<_> = samples.par_iter().map(|sample| Keys::of(sample, 0)).collect();
         // A pair has two halves. More under one name mean that two files number their pairs alike.
         let mut halves = HashMap::<Key, usize>::new();
-        keys.iter()
-            .filter_map(|keys| keys.pair)
-            .for_each(|pair| *halves.entry(pair).or_default() += 1);
+        for pair in keys.iter().filter_map(|keys| keys.pair) {
+            *halves.entry(pair).or_default() += 1;
+        }
         for keys in &mut keys[test.len()..] {
             keys.pair = keys.pair.map(|pair| if halves[&pair] > 2 { !pair } else { pair });
         }
@@ -67,18 +72,21 @@ impl<'a> Data<'a> {
         Self { samples, test_rows: test.len(), keys, groups: links.groups(), links }
     }
 
-    /// The test and the training rows that serve `task`.
+    /// Returns the test and the training rows that serve `task`.
     fn rows(&self, task: Task) -> (Vec<usize>, Vec<usize>) {
-        let rows = (0..self.samples.len()).filter(|&row| self.samples[row].has_truth(task));
+        let rows = (0..self.samples.len()).filter(|&row| spec(task).has_truth(self.samples[row]));
         rows.partition(|&row| row < self.test_rows)
     }
 
-    /// The test rows that share a value of `link` with a training row, among those serving `task`.
+    /// Returns the test rows that share a value of `link` with a training row, among those serving
+    /// `task`.
     fn also_in_training(&self, link: Link, task: Task) -> HashSet<usize> {
         let mut found = HashSet::new();
         for entries in self.links.sharing(link) {
-            let rows =
-                entries.iter().map(Entry::row).filter(|&row| self.samples[row].has_truth(task));
+            let rows = entries
+                .iter()
+                .map(Entry::row)
+                .filter(|&row| spec(task).has_truth(self.samples[row]));
             if rows.clone().any(|row| row >= self.test_rows) {
                 found.extend(rows.filter(|&row| row < self.test_rows));
             }
@@ -99,7 +107,8 @@ impl<'a> Data<'a> {
             (Link::Body, "body"),
             (Link::Pair, "pair"),
         ];
-        if matches!(task, Task::Assess | Task::Describe) {
+        // What a CVE entry says of a flaw is the same for all the samples that share the entry.
+        if !matches!(task, Task::Detect | Task::Locate) {
             links.push((Link::Description, "description"));
             related.extend(self.also_in_training(Link::Description, task));
         }
@@ -118,7 +127,7 @@ impl<'a> Data<'a> {
              that learns from it can score by copying.{}",
             related.len(),
             counted(test.len(), "test function"),
-            percent(related.len(), test.len()),
+            percent_of(related.len(), test.len()),
             shared.collect::<String>(),
             if by_group { advice } else { "" },
         ))
@@ -135,19 +144,20 @@ impl<'a> Data<'a> {
                 disputed += shown.iter().map(Entry::row).filter(is_scored).count();
             }
         }
-        let total = self.rows(Task::Detect).0.len();
+        let (test, _) = self.rows(Task::Detect);
+        let total = test.len();
         is_notable(disputed, total, NOTABLE_SHARE).then(|| {
             format!(
                 "Labels contradict each other: for {disputed} of {} ({}), the same body also \
                  appears with the opposite label.",
                 counted(total, "test function"),
-                percent(disputed, total),
+                percent_of(disputed, total),
             )
         })
     }
 
     fn shorter_half(&self) -> Option<String> {
-        let length = |row: usize| tokens(&self.samples[row].code).count() as u32;
+        let length = |row: usize| self.samples[row].source().tokens().count() as u32;
         let pairs = self.links.sharing(Link::Pair);
         let pairs =
             pairs.filter_map(|entries| Entry::halves(entries, |row| self.samples[row].label));
@@ -166,15 +176,20 @@ impl<'a> Data<'a> {
     fn shortcuts(&self, steps: Normalize, seed: u64) -> Vec<String> {
         let (test, train) = self.rows(Task::Detect);
         let (test, train) = (self.draw(&test, steps, seed), self.draw(&train, steps, seed));
-        let (test, train) = (self.trial(&test), self.trial(&train));
+        let (test, train) = (self.grouped(&test), self.grouped(&train));
+        let is_plain_text =
+            test.examples.iter().all(|example| example.source.language.is_plain_text());
         let warn = |shortcut: &Shortcut| {
-            let strong =
-                |auc: Option<Estimate>, how| Some((auc.filter(|auc| auc.is_strong())?, how));
-            let (auc, how) =
-                strong(held_out(*shortcut, &train, &test), "fitted on the training data").or_else(
-                    || strong(cross_validate(*shortcut, &test, seed), "cross-validated by group"),
-                )?;
-            let removable = *shortcut == Shortcut::Whitespace && steps != Normalize::FULL;
+            let is_strong = |auc: &Estimate| auc.is_strong();
+            let (auc, how) = match held_out(*shortcut, &train, &test).filter(is_strong) {
+                Some(auc) => (auc, "fitted on the training data"),
+                None => {
+                    let auc = cross_validate(*shortcut, &test, seed).filter(is_strong)?;
+                    (auc, "cross-validated by group")
+                }
+            };
+            let removable =
+                *shortcut == Shortcut::Whitespace && steps != Normalize::FULL && !is_plain_text;
             Some(format!(
                 "The labels have a shortcut: a model that sees only {} (null:{}, {how}) gets AUC \
                  {:.2} on {}.{}",
@@ -189,29 +204,31 @@ impl<'a> Data<'a> {
                 },
             ))
         };
-        Shortcut::ALL.par_iter().filter_map(warn).collect()
+        Shortcut::VARIANTS.par_iter().filter_map(warn).collect()
     }
 
-    /// A seeded sample of `rows`, with their code as the model sees it.
+    /// Returns a seeded sample of `rows`, with their code as the model sees it.
     fn draw(&self, rows: &[usize], steps: Normalize, seed: u64) -> Vec<(usize, String)> {
-        let mut reservoir = Reservoir::new(MOST_EXAMPLES);
+        let mut reservoir = Reservoir::new(MAX_EXAMPLES);
         for &row in rows {
-            let code = self.samples[row].code.as_str();
-            reservoir.offer(Ticket::new(&self.keys[row], row, seed), code, code.len());
+            let source = self.samples[row].source();
+            reservoir.offer(Priority::new(&self.keys[row], row, seed), source, source.text.len());
         }
-        reservoir.drawn().map(|(row, code)| (row, normalize(code, steps).text)).collect()
+        reservoir.drawn().map(|(row, source)| (row, source.normalize(steps).text)).collect()
     }
 
-    fn trial<'b>(&'b self, drawn: &'b [(usize, String)]) -> Trial<'b> {
-        let example = |(row, code): &'b (usize, String)| {
-            let Sample { project, label, .. } = self.samples[*row];
-            (
-                Example { code, project: project.as_deref(), label: *label == Some(true) },
-                self.groups[*row],
-            )
-        };
-        let (examples, groups) = drawn.iter().map(example).unzip();
-        Trial { examples, groups }
+    fn grouped<'b>(&'b self, drawn: &'b [(usize, String)]) -> GroupedExamples<'b> {
+        let mut grouped = GroupedExamples::default();
+        for (row, text) in drawn {
+            let sample = self.samples[*row];
+            grouped.examples.push(Example {
+                source: Source { text, ..sample.source() },
+                project: sample.project.as_deref(),
+                label: sample.label == Some(true),
+            });
+            grouped.groups.push(self.groups[*row]);
+        }
+        grouped
     }
 }
 

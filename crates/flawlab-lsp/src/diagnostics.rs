@@ -1,16 +1,21 @@
 //! Analysing a version of a document, and showing what is found as it comes.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::thread;
 use std::time::Duration;
 
 use flawlab_core::finding::{Family, Finding, Status};
-use flawlab_guard::Analysis;
 use flawlab_guard::fix::advise;
-use serde_json::{Value, json};
+use flawlab_guard::scan::analyzer_names;
+use flawlab_guard::{Analysis, AnalyzerFailure};
+use gen_lsp_types::{
+    Code, CodeDescription, Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, Location,
+    LspNotificationMethod, Message, MessageDirection, Notification, PublishDiagnosticsNotification,
+    PublishDiagnosticsParams, Uri,
+};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
-use crate::client::{Tone, lock};
 use crate::documents::Snapshot;
 use crate::server::Server;
 use crate::text::Lines;
@@ -18,120 +23,160 @@ use crate::text::Lines;
 /// Typing that pauses for less than this starts no analyzer.
 pub(crate) const DEBOUNCE: Duration = Duration::from_millis(300);
 const SOURCE: &str = "flawlab";
+/// The status of a document until its last analyzer is done.
+const ANALYSING: &str = "analysing";
 
-pub(crate) fn of_finding(finding: &Finding, lines: &Lines<'_>, uri: &str) -> Value {
-    let analyzers =
-        Vec::from_iter([&finding.analyzer].into_iter().chain(&finding.also).map(|own| &**own))
-            .join(", ");
-    let place =
-        finding.file.as_ref().map_or(String::new(), |file| format!("In {file}:{}: ", finding.line));
-    let is_grave = matches!(finding.family(), Family::Bounds | Family::Lifetime);
-    let mut diagnostic = json!({
-        "range": lines.of_finding(finding),
-        "severity": if is_grave { Tone::Error } else { Tone::Warning } as u8,
-        "source": SOURCE,
-        "message": finding.with_advice(&format!("{place}{} [{analyzers}]", finding.message)),
-    });
-    if let Some(cwe) = finding.cwe {
-        (diagnostic["code"], diagnostic["codeDescription"]) =
-            (json!(cwe), json!({"href": cwe.link()}));
-    }
-    if let Some(origin) =
-        finding.origin.filter(|&own| own != finding.line && finding.file.is_none())
-    {
-        let location = json!({"uri": uri, "range": lines.rest_of_line(origin, 1)});
-        diagnostic["relatedInformation"] =
-            json!([{"location": location, "message": "It comes from here."}]);
-    }
-    diagnostic
+/// flawlab's addition to the protocol, from which an editor can fill its status bar.
+enum StatusNotification {}
+
+impl Notification for StatusNotification {
+    type Params = StatusParams;
+    const METHOD: LspNotificationMethod<'static> = LspNotificationMethod::new("flawlab/status");
+    const MESSAGE_DIRECTION: MessageDirection = MessageDirection::ServerToClient;
 }
 
-/// Why not all of the file was read, if it was not. A compile error is cause enough for all of them.
-fn gaps(analysis: &Analysis) -> Vec<(u32, String)> {
-    match analysis.errors.first() {
-        Some(error) => vec![(
-            error.line.unwrap_or(1),
-            format!("Not analysed, as it does not compile: {}", error.message),
-        )],
-        None => Vec::from_iter(
-            analysis
-                .failures
-                .iter()
-                .map(|own| (1, format!("Not analysed by {}: {}", own.analyzer, own.reason))),
-        ),
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct StatusParams {
+    uri: Uri,
+    version: i64,
+    status: String,
+    findings: usize,
+    analysed_by: Vec<String>,
+    problems: Vec<String>,
+}
+
+/// A reason why not all of a document was analysed.
+struct Problem {
+    line: u32,
+    message: String,
+}
+
+impl Problem {
+    /// A compile error explains the failure of every analyzer, so then it is the only problem.
+    fn all_of(analysis: &Analysis) -> Vec<Self> {
+        if let Some(error) = analysis.errors.first() {
+            let message = format!("Not analysed, as it does not compile: {}", error.message);
+            return vec![Self { line: error.line.unwrap_or(1), message }];
+        }
+        let of_failure = |AnalyzerFailure { analyzer, reason, .. }: &AnalyzerFailure| Self {
+            line: 1,
+            message: format!("Not analysed by {analyzer}: {reason}"),
+        };
+        analysis.failures.iter().map(of_failure).collect()
+    }
+
+    fn diagnostic(&self, lines: &Lines<'_>) -> Diagnostic {
+        Diagnostic {
+            range: lines.rest_of_line(self.line, 1),
+            severity: Some(DiagnosticSeverity::Information),
+            source: Some(SOURCE.to_owned()),
+            code: Some(Code::String(Status::NotAnalysed.to_string())),
+            message: Message::String(self.message.clone()),
+            ..Diagnostic::default()
+        }
+    }
+}
+
+/// The diagnostic that shows a finding in the document at `uri`, whose text has these `lines`.
+pub(crate) fn diagnostic(finding: &Finding, lines: &Lines<'_>, uri: &Uri) -> Diagnostic {
+    let place =
+        finding.file.as_ref().map_or(String::new(), |file| format!("In {file}:{}: ", finding.line));
+    let message = format!("{place}{} [{}]", finding.message, analyzer_names(finding));
+    let severity = match finding.family() {
+        Family::Bounds | Family::Lifetime => DiagnosticSeverity::Error,
+        _ => DiagnosticSeverity::Warning,
+    };
+    let origin = finding.origin.filter(|&line| line != finding.line && finding.file.is_none());
+    let origin = origin.map(|line| DiagnosticRelatedInformation {
+        location: Location { uri: uri.clone(), range: lines.rest_of_line(line, 1) },
+        message: "It comes from here.".to_owned(),
+    });
+    Diagnostic {
+        range: lines.of_finding(finding),
+        severity: Some(severity),
+        source: Some(SOURCE.to_owned()),
+        code: finding.cwe.map(|cwe| Code::String(cwe.to_string())),
+        code_description: finding.cwe.map(|cwe| CodeDescription { href: cwe.link().into() }),
+        message: Message::String(finding.with_advice(&message)),
+        related_information: origin.map(|origin| vec![origin]),
+        ..Diagnostic::default()
     }
 }
 
 impl Server<'_> {
-    /// Each analyzer has a thread, and the fast ones are shown without waiting for the slow.
+    /// Analyses a snapshot after `delay`, unless it is outdated by then. Each analyzer has a thread,
+    /// and the findings of fast ones are shown without waiting for the slow ones.
     pub(crate) fn analyse(&self, snapshot: &Snapshot, delay: Duration) {
-        let cancel = &snapshot.outdated;
-        self.tell_status(snapshot, "analysing", &[]);
+        let (text, cancel) = (&snapshot.text, &snapshot.outdated);
+        self.send_status(snapshot, ANALYSING, &[]);
         if !cancel.sleep(delay) {
             return;
         }
-        let context = match self
-            .lack
-            .clone()
-            .map_or_else(|| self.documents.context(snapshot, &self.flags), Err)
-        {
-            Ok(context) => context,
-            Err(cause) => return self.publish(snapshot, Analysis::failed(SOURCE, cause), true),
-        };
-        let tools = self.analyzers.tools_for(context.language);
-        if tools.is_empty() {
-            return self.publish(
-                snapshot,
-                self.analyzers.analyse(&snapshot.text, &context, cancel),
-                true,
-            );
+        if let Some(cause) = &self.analyzers_error {
+            return self.publish(snapshot, Analysis::failed(cause), true);
         }
-        let done = Mutex::new(BTreeMap::new());
-        let run = |tool| {
-            let mut analysis =
-                self.analyzers.only(|own| own == tool).analyse(&snapshot.text, &context, cancel);
-            advise(&snapshot.text, &context, &mut analysis.findings);
-            let mut done = lock(&done);
-            done.insert(tool, analysis);
-            self.publish(
-                snapshot,
-                done.values().cloned().fold(Analysis::default(), Analysis::joined),
-                done.len() == tools.len(),
-            );
+        let context = match self.context(snapshot) {
+            Ok(context) => context,
+            Err(cause) => return self.publish(snapshot, Analysis::failed(cause), true),
         };
-        thread::scope(|scope| tools.iter().for_each(|&tool| _ = scope.spawn(move || run(tool))));
+        let ids = self.analyzers.ids_for(context.dialect);
+        if ids.is_empty() {
+            return self.publish(snapshot, self.analyzers.analyse(text, &context, cancel), true);
+        }
+        let finished = Mutex::new(BTreeMap::new());
+        let run = |id| {
+            let mut analysis =
+                self.analyzers.only(|other| other == id).analyse(text, &context, cancel);
+            advise(text, &context, &mut analysis.findings);
+            let mut finished = finished.lock();
+            finished.insert(id, analysis);
+            let so_far = finished.values().cloned().fold(Analysis::default(), Analysis::joined);
+            self.publish(snapshot, so_far, finished.len() == ids.len());
+        };
+        thread::scope(|scope| {
+            for &id in &ids {
+                scope.spawn(move || run(id));
+            }
+        });
     }
 
     fn publish(&self, snapshot: &Snapshot, analysis: Analysis, is_last: bool) {
-        let (lines, gaps, Snapshot { uri, version, .. }) =
-            (Lines::of(&snapshot.text), gaps(&analysis), snapshot);
-        let gap = |(line, message): &(u32, String)| json!({"range": lines.rest_of_line(*line, 1), "severity": Tone::Information as u8, "source": SOURCE, "code": Status::NotAnalysed, "message": message});
-        let findings = analysis.findings.iter().map(|own| of_finding(own, &lines, uri));
-        let (diagnostics, status) =
-            (Vec::from_iter(findings.chain(gaps.iter().map(gap))), analysis.status());
-        *lock(&snapshot.analysis) = analysis;
+        let lines = Lines::of(&snapshot.text);
+        let (problems, status) = (Problem::all_of(&analysis), analysis.status());
+        let findings = analysis.findings.iter();
+        let mut diagnostics =
+            Vec::from_iter(findings.map(|finding| diagnostic(finding, &lines, &snapshot.uri)));
+        diagnostics.extend(problems.iter().map(|problem| problem.diagnostic(&lines)));
+        *snapshot.analysis.lock() = analysis;
         // An empty list would show the file as clean while analyzers are still at it.
         if is_last || !diagnostics.is_empty() {
-            let params = json!({"uri": uri, "version": version, "diagnostics": diagnostics});
-            let _ = self.documents.while_current(snapshot, || {
-                self.client.notify("textDocument/publishDiagnostics", params)
-            });
+            let (uri, version) = (snapshot.uri.clone(), snapshot.protocol_version());
+            let params = PublishDiagnosticsParams { uri, version, diagnostics };
+            self.notify_if_current::<PublishDiagnosticsNotification>(snapshot, params);
         }
         if is_last {
-            self.tell_status(snapshot, status.name(), &gaps);
+            self.send_status(snapshot, status.into(), &problems);
         }
     }
 
-    fn tell_status(&self, snapshot: &Snapshot, status: &str, gaps: &[(u32, String)]) {
-        let (findings, analysed_by) = {
-            let analysis = lock(&snapshot.analysis);
-            (analysis.findings.len(), analysis.analysed_by.clone())
+    fn send_status(&self, snapshot: &Snapshot, status: &str, problems: &[Problem]) {
+        let params = {
+            let analysis = snapshot.analysis.lock();
+            StatusParams {
+                uri: snapshot.uri.clone(),
+                version: snapshot.version,
+                status: status.to_owned(),
+                findings: analysis.findings.len(),
+                analysed_by: analysis.analysed_by.iter().map(|&name| name.to_owned()).collect(),
+                problems: problems.iter().map(|problem| problem.message.clone()).collect(),
+            }
         };
-        let params = json!({
-            "uri": snapshot.uri, "version": snapshot.version, "status": status, "findings": findings,
-            "analysedBy": analysed_by, "problems": Vec::from_iter(gaps.iter().map(|(_, message)| message)),
-        });
-        let _ =
-            self.documents.while_current(snapshot, || self.client.notify("flawlab/status", params));
+        self.notify_if_current::<StatusNotification>(snapshot, params);
+    }
+
+    fn notify_if_current<N: Notification>(&self, snapshot: &Snapshot, params: N::Params) {
+        // News of an outdated version is dropped, since a later analysis replaces it.
+        let _ = self.documents.while_current(snapshot, || self.client.notify::<N>(params));
     }
 }

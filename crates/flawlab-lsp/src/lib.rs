@@ -7,35 +7,16 @@
 
 mod actions;
 mod client;
-mod completing;
+mod commands;
 mod diagnostics;
+mod dispatch;
 mod documents;
+mod error;
+mod params;
 mod server;
+mod settings;
 mod text;
 mod transport;
 
-use std::sync::Arc;
-
-use flawlab_core::generator::Generator;
-use flawlab_guard::Analyzers;
-use flawlab_guard::complete::Plan;
-
-pub use crate::server::serve;
-
-#[derive(Debug, Clone, Copy)]
-pub enum Role {
-    Model,
-    Draft,
-}
-
-pub struct Settings<'a> {
-    /// Or why those that were chosen cannot be had.
-    pub analyzers: Result<Analyzers, String>,
-    /// A compiler's, to add to a project's own.
-    pub flags: Vec<String>,
-    pub plan: Plan,
-    /// Whether a completion is first repaired with no model.
-    pub fixes: bool,
-    /// Called only once the user has asked for something that needs a model.
-    pub open: &'a (dyn Fn(Role) -> Result<Arc<dyn Generator>, String> + Sync),
-}
+pub use crate::dispatch::serve;
+pub use crate::settings::{ModelRole, OpenModel, ServerSettings};

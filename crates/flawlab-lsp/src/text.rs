@@ -3,28 +3,10 @@
 use std::ops;
 
 use flawlab_core::finding::Finding;
-use serde::{Deserialize, Serialize};
+use gen_lsp_types::{Position, Range, TextEdit};
 use similar::{DiffTag, TextDiff};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Position {
-    pub line: u32,
-    pub character: u32,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Range {
-    pub start: Position,
-    pub end: Position,
-}
-
-#[derive(Debug, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct TextEdit {
-    range: Range,
-    new_text: String,
-}
-
+/// A text, with an index of where its lines start.
 pub(crate) struct Lines<'a> {
     text: &'a str,
     starts: Vec<usize>,
@@ -37,19 +19,24 @@ impl<'a> Lines<'a> {
         Self { text, starts: std::iter::once(0).chain(ends.map(|(at, _)| at + 1)).collect() }
     }
 
-    /// Its first byte, and its text without its end. Past the last line there are only empty ones.
+    /// The first byte of a line. Past the last line there are only empty ones.
+    fn start_of(&self, line: usize) -> usize {
+        self.starts.get(line).copied().unwrap_or(self.text.len())
+    }
+
+    /// A line's first byte, and its text without its line end.
     fn line(&self, number: u32) -> (usize, &'a str) {
-        let [start, end] = [0, 1].map(|next| {
-            self.starts.get(number as usize + next).copied().unwrap_or(self.text.len())
-        });
+        let start = self.start_of(number as usize);
+        let end = self.start_of((number as usize).saturating_add(1));
         (start, self.text[start..end].trim_end_matches(['\r', '\n']))
     }
 
-    /// A place past the end of its line stands for that end.
+    /// The byte at a position. A position past the end of its line stands for that end.
     pub(crate) fn byte(&self, position: Position) -> usize {
-        let ((start, line), mut units) = (self.line(position.line), 0);
-        let before = line.chars().take_while(|own| {
-            units += own.len_utf16();
+        let (start, line) = self.line(position.line);
+        let mut units = 0;
+        let before = line.chars().take_while(|letter| {
+            units += letter.len_utf16();
             units <= position.character as usize
         });
         start + before.map(char::len_utf8).sum::<usize>()
@@ -67,7 +54,8 @@ impl<'a> Lines<'a> {
         Range { start: self.position(bytes.start), end: self.position(bytes.end) }
     }
 
-    /// From a column to the end of the code on its line. Both count from 1, the column in characters.
+    /// The range from a column to the end of the code on its line. Both count from 1, and the
+    /// column counts characters.
     pub(crate) fn rest_of_line(&self, line: u32, column: u32) -> Range {
         let (start, text) = self.line(line.saturating_sub(1));
         let (margin, end) = (text.len() - text.trim_start().len(), text.trim_end().len());
@@ -75,7 +63,8 @@ impl<'a> Lines<'a> {
         self.range(start + at.filter(|&at| at < end).unwrap_or(0).max(margin).min(end)..start + end)
     }
 
-    /// One in a header stands at the top of the file that includes it.
+    /// The range that shows a finding. One in a header stands at the top of the file that includes
+    /// it.
     pub(crate) fn of_finding(&self, finding: &Finding) -> Range {
         if finding.file.is_some() {
             self.rest_of_line(1, 1)
@@ -84,11 +73,12 @@ impl<'a> Lines<'a> {
         }
     }
 
-    /// Whole lines, and only those that differ, so that the cursor and the marks on others stay.
+    /// The edits that turn this text into `new`. They replace only whole lines that differ, so that
+    /// the cursor and the marks on other lines stay.
     pub(crate) fn edits_to(&self, new: &str) -> Vec<TextEdit> {
         let (diff, other) = (TextDiff::from_lines(self.text, new), Lines::of(new));
-        let bytes = |lines: &Lines<'_>, own: ops::Range<usize>| {
-            lines.line(own.start as u32).0..lines.line(own.end as u32).0
+        let bytes = |lines: &Lines<'_>, numbers: ops::Range<usize>| {
+            lines.start_of(numbers.start)..lines.start_of(numbers.end)
         };
         let edit = |op: &similar::DiffOp| TextEdit {
             range: self.range(bytes(self, op.old_range())),

@@ -5,16 +5,22 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use flawlab_core::Cancel;
-use flawlab_core::trained::Pace;
-use flawlab_core::trained::Settings;
-use flawlab_nn::{Base, Lesson, LocalOptions, Source, Student, Truth};
+use flawlab_nn::{
+    BaseModel, EngineChoice, FineTuningSetup, LocalOptions, MemoryOptions, ModelSource, Target,
+    TrainingExample,
+};
+use flawlab_optim::StepSettings;
+use flawlab_run::trained::TrainSettings;
+use flawlab_torch::Torch;
 use serde::Deserialize;
 use serde_json::json;
 
 #[derive(Deserialize)]
 struct Job {
     model: PathBuf,
-    settings: Settings,
+    /// Whether PyTorch takes the steps, on the processor.
+    on_torch: bool,
+    settings: TrainSettings,
     /// Each function, and whether it is vulnerable.
     samples: Vec<(String, bool)>,
 }
@@ -23,23 +29,30 @@ fn main() -> Result<(), Box<dyn Error>> {
     let [_, job, result] = &Vec::from_iter(std::env::args())[..] else {
         return Err("usage: steps JOB.json RESULT.json".into());
     };
-    let Job { model, settings, samples } = serde_json::from_slice(&fs_err::read(job)?)?;
-    let base = Base::open(&Source::Folder(model), &LocalOptions::default())?;
-    let student = Student::new(base, &settings)?;
-    let lesson = |&(ref code, vulnerable): &(String, bool)| {
-        student.lesson(code, Truth::Verdict { vulnerable, fix: None })
+    let Job { model, on_torch, settings, samples } = serde_json::from_slice(&fs_err::read(job)?)?;
+    let mut options = LocalOptions::default();
+    if on_torch {
+        options.engine = EngineChoice::Torch(Torch::new(Some("cpu".into())).into());
+    }
+    let base = BaseModel::open(&ModelSource::Folder(model), &options)?;
+    let setup = FineTuningSetup::new(base, &settings)?;
+    let example = |&(ref code, vulnerable): &(String, bool)| {
+        setup.example(code, Target::Label { vulnerable, fix: None })
     };
-    let lessons = samples.iter().map(lesson).collect::<Result<Vec<_>, _>>()?;
-    let mut learner = student.load(lessons.iter(), false)?;
+    let examples = samples.iter().map(example).collect::<Result<Vec<_>, _>>()?;
+    let mut trainer =
+        setup.load(&Vec::from_iter(&examples), MemoryOptions::default(), &Cancel::default())?;
 
     let mut seconds = Vec::new();
-    for (number, batch) in (1..).zip(lessons.chunks(settings.batch_size as usize)) {
-        let pace = Pace { number, rate: settings.learning_rate, class_weights: &[] };
+    for (number, batch) in (1..).zip(examples.chunks(settings.batch_size as usize)) {
+        let step_settings =
+            StepSettings { number, learning_rate: settings.learning_rate, class_weights: &[] };
         let started = Instant::now();
-        learner.step(&[batch.iter().collect()], &pace, &Cancel::default())?;
+        trainer.step(&[batch.iter().collect()], &step_settings, &Cancel::default())?;
         seconds.push(started.elapsed().as_secs_f64());
     }
-    let tokens: usize = lessons.iter().map(Lesson::tokens).sum();
-    let found = json!({"seconds": seconds, "tokens": tokens, "trained": learner.trained_numbers()});
+    let tokens: usize = examples.iter().map(TrainingExample::tokens).sum();
+    let found =
+        json!({"seconds": seconds, "tokens": tokens, "trained": trainer.trainable_parameters()});
     Ok(fs_err::write(result, found.to_string())?)
 }

@@ -7,102 +7,125 @@ use flawlab_core::classifier::{ClassSink, Classified, Classifier};
 use flawlab_core::{Cancel, ModelError};
 use rayon::prelude::*;
 
-use crate::backend::{Backend, Chosen};
-use crate::checkpoint::Folder;
-use crate::error::{Error, Result};
-use crate::model::{Classes, Network, PASS_TOKENS, Piece, Tree, passes};
-use crate::opened::{InTurns, Opened};
+use crate::backend::{Backend, ChosenBackend};
+use crate::checkpoint::Checkpoint;
+use crate::error::{Error, RequestError, Result, Unsupported};
+use crate::lazy::{LazyExclusive, unless_cancelled};
+use crate::model::{
+    ClassToken, Network, PASS_TOKENS, SequenceChunk, TokenTree, check_tokens, passes,
+};
+use crate::native::NativeCheckpoint;
+use crate::opened::{OpenedCheckpoint, Runner};
+use crate::outline::Classes;
 use crate::text::Vocabulary;
+use crate::torch::{TorchCheckpoint, row_of};
 
 /// Texts are encoded this many at a time, which bounds the wait for a first result.
 const ENCODED_TOGETHER: usize = 64;
 
-/// A sequence classifier that runs in this process. Its weights load when they are first needed.
+/// A sequence classifier that runs on this machine. Its weights load when they are first needed.
 pub struct LocalClassifier {
-    pub(crate) opened: Opened,
-    head: Classes,
+    pub(crate) opened: OpenedCheckpoint,
     classes: Vec<String>,
     vocabulary: Vocabulary,
     identity: BTreeMap<String, String>,
-    /// With the most tokens of one text that memory can hold.
-    network: InTurns<(Box<dyn Logits>, usize)>,
+    /// The network, and the most tokens of one text that memory can hold.
+    network: LazyExclusive<(Box<dyn ClassifierNetwork>, usize)>,
 }
 
-pub(crate) struct Text {
+/// A function as the tokens that a classifier reads.
+pub(crate) struct ClassifierInput {
     pub tokens: Vec<u32>,
-    /// See [`Piece::source`].
-    pub source: usize,
-    /// All of the result that is known before the model runs.
+    /// See [`SequenceChunk::encoder_len`].
+    pub encoder_len: usize,
+    /// The part of the result that is known before the model runs.
     result: Classified,
 }
 
 /// A [`Network`] on any backend.
-pub(crate) trait Logits: Send {
-    /// Those of each text, which is computed beside the others without padding.
-    fn of(&self, texts: &[Text], cancel: &Cancel) -> Result<Vec<Vec<f32>>>;
+pub(crate) trait ClassifierNetwork: Send {
+    /// The class logits of each text. The texts are computed in one pass, without padding.
+    fn class_logits(&self, texts: &[ClassifierInput], cancel: &Cancel) -> Result<Vec<Vec<f32>>>;
 }
 
-impl<B: Backend> Logits for Network<B> {
-    fn of(&self, texts: &[Text], cancel: &Cancel) -> Result<Vec<Vec<f32>>> {
+impl<B: Backend> ClassifierNetwork for Network<B> {
+    fn class_logits(&self, texts: &[ClassifierInput], cancel: &Cancel) -> Result<Vec<Vec<f32>>> {
         let mut caches = vec![self.empty_cache(); texts.len()];
-        let mut pieces = Vec::new();
-        for (Text { tokens, source, .. }, cache) in texts.iter().zip(&mut caches) {
+        let mut chunks = Vec::new();
+        for (ClassifierInput { tokens, encoder_len, .. }, cache) in texts.iter().zip(&mut caches) {
             // A decoder's window can be far longer than the activations that memory holds.
-            let (source, mut known) = (*source, 0);
-            while self.config.is_causal() && tokens.len() - known.max(source) > PASS_TOKENS {
-                let end = known.max(source) + PASS_TOKENS;
-                let part = Piece {
+            let (encoder_len, mut cached) = (*encoder_len, 0);
+            while self.config.is_causal() && tokens.len() - cached.max(encoder_len) > PASS_TOKENS {
+                let end = cached.max(encoder_len) + PASS_TOKENS;
+                let part = SequenceChunk {
                     cache: &mut *cache,
-                    source,
-                    known,
-                    tokens: &tokens[known..end],
+                    encoder_len,
+                    cached,
+                    tokens: &tokens[cached..end],
                     tree: None,
                 };
                 rayon::scope(|_| self.forward(&mut [part], cancel))?;
-                known = end;
+                cached = end;
             }
-            pieces.push(Piece {
+            chunks.push(SequenceChunk {
                 cache,
-                source,
-                known,
-                tokens: &tokens[known..],
-                tree: Some(Tree::ROOT),
+                encoder_len,
+                cached,
+                tokens: &tokens[cached..],
+                tree: Some(TokenTree::ROOT),
             });
         }
-        // On one of the pool's threads, the others stay awake between the kernels.
-        let logits = rayon::scope(|_| self.forward(&mut pieces, cancel))?;
+        // Running on one of the pool's threads keeps the others awake between kernels.
+        let logits = rayon::scope(|_| self.forward(&mut chunks, cancel))?;
         Ok(logits.values().chunks(logits.columns()).map(<[f32]>::to_vec).collect())
     }
 }
 
 impl LocalClassifier {
-    pub(crate) fn new(folder: &Folder, opened: Opened, head: Classes) -> Result<Self> {
-        if opened.config.head.labels_tokens() {
-            let cause = "it is a ForTokenClassification model that `flawlab train` did not make, so it neither writes nor classifies a text";
-            return Err(Error::Unsupported(cause.into()));
+    pub(crate) fn new(
+        checkpoint: &Checkpoint,
+        opened: OpenedCheckpoint,
+        classes: &Classes,
+    ) -> Result<Self> {
+        if matches!(classes.token, ClassToken::EachToken) {
+            return Err(Unsupported::TokenClassifier.into());
         }
-        let vocabulary = Vocabulary::read(folder)?;
-        let identity = opened.identity(folder, &vocabulary)?;
-        let classes = match &head.labels[..] {
+        let vocabulary = Vocabulary::read(checkpoint)?;
+        let identity = opened.identity(checkpoint, &vocabulary)?;
+        let classes = match &classes.labels[..] {
             [only] => vec![format!("not {only}"), only.clone()],
             several => several.to_vec(),
         };
-        Ok(Self { opened, head, classes, vocabulary, identity, network: InTurns::new() })
+        Ok(Self { opened, classes, vocabulary, identity, network: LazyExclusive::new() })
     }
 
-    fn load(&self, cancel: &Cancel) -> Result<(Box<dyn Logits>, usize)> {
-        let backend = Chosen::from_environment()?;
-        let longest = self.opened.limits(&backend)?.longest_prompt;
-        let network: Box<dyn Logits> = match backend {
-            Chosen::Fast(backend) => Box::new(self.opened.network(backend, cancel)?),
-            Chosen::Plain(backend) => Box::new(self.opened.network(backend, cancel)?),
+    fn classify_on_torch(
+        &self,
+        torch: &TorchCheckpoint,
+        codes: &[&str],
+        max_tokens: Option<u32>,
+        cancel: &Cancel,
+        sink: &ClassSink<'_>,
+    ) -> Result<()> {
+        let texts = codes.par_iter().map(|code| self.encode(code, max_tokens));
+        let texts = texts.collect::<Result<Vec<_>>>()?;
+        let row = |ClassifierInput { tokens, .. }: &ClassifierInput| {
+            let last = tokens.len() - 1..tokens.len();
+            row_of(tokens, 0, vec![last])
         };
-        Ok((network, longest))
+        torch.load(cancel)?.read(&Vec::from_iter(texts.iter().map(row)), |index, output| {
+            let log_probs = log_probs(output.logits[0])?;
+            sink(
+                index,
+                Classified { log_probs, seconds: output.seconds, ..texts[index].result.clone() },
+            );
+            Ok(())
+        })
     }
 
-    pub(crate) fn encode(&self, code: &str, max_tokens: Option<u32>) -> Result<Text> {
-        let config = &self.opened.config;
-        let most = max_tokens.map_or(config.window, |most| config.window.min(most as usize));
+    pub(crate) fn encode(&self, code: &str, max_tokens: Option<u32>) -> Result<ClassifierInput> {
+        let outline = &self.opened.outline;
+        let most = max_tokens.map_or(outline.window, |most| outline.window.min(most as usize));
         let encoded = self.vocabulary.encode_text(code, most)?;
         let result = Classified {
             bytes_read: encoded.bytes_read,
@@ -110,30 +133,39 @@ impl LocalClassifier {
             unknown_tokens: encoded.unknown as u32,
             ..Classified::default()
         };
-        let (tokens, source) = self.head.sequence(encoded.tokens);
-        if let Some(token) = tokens.iter().find(|&&token| token as usize >= config.vocabulary) {
-            return Err(Error::Invalid(format!("the weights lack the tokenizer's token {token}")));
-        }
-        Ok(Text { tokens, source, result })
+        let (tokens, encoder_len) = outline.sequence(encoded.tokens);
+        check_tokens(&tokens, outline.vocab_size)?;
+        Ok(ClassifierInput { tokens, encoder_len, result })
     }
+}
+
+/// Returns the network, and the most tokens of one text that memory can hold.
+fn load(native: &NativeCheckpoint, cancel: &Cancel) -> Result<(Box<dyn ClassifierNetwork>, usize)> {
+    let backend = ChosenBackend::from_environment()?;
+    let longest = native.limits()?.longest_prompt;
+    let network: Box<dyn ClassifierNetwork> = match backend {
+        ChosenBackend::Fast(backend) => Box::new(native.network(backend, cancel)?),
+        ChosenBackend::Plain(backend) => Box::new(native.network(backend, cancel)?),
+    };
+    Ok((network, longest))
 }
 
 /// Passes on the result of each text, with its index among them.
 fn classify_in_batches(
-    network: &dyn Logits,
-    texts: &[Text],
+    network: &dyn ClassifierNetwork,
+    texts: &[ClassifierInput],
     cancel: &Cancel,
     sink: impl Fn(usize, Classified),
 ) -> Result<()> {
     let mut first = 0;
     for batch in passes(texts, |text| text.tokens.len()) {
         let started = Instant::now();
-        let logits = network.of(batch, cancel)?;
+        let logits = network.class_logits(batch, cancel)?;
         let rows: usize = batch.iter().map(|text| text.tokens.len()).sum();
         let seconds_per_row = started.elapsed().as_secs_f64() / rows as f64;
         for (index, (text, logits)) in (first..).zip(batch.iter().zip(logits)) {
-            let (log_probs, seconds) =
-                (log_probs(&logits)?, seconds_per_row * text.tokens.len() as f64);
+            let log_probs = log_probs(&logits)?;
+            let seconds = seconds_per_row * text.tokens.len() as f64;
             sink(index, Classified { log_probs, seconds, ..text.result.clone() });
         }
         first += batch.len();
@@ -141,11 +173,10 @@ fn classify_in_batches(
     Ok(())
 }
 
+/// The log-softmax of `logits`. A single logit stands for two classes.
 pub(crate) fn log_probs(logits: &[f32]) -> Result<Vec<f64>> {
     if !logits.iter().all(|logit| logit.is_finite()) {
-        let cause =
-            "its logits are not finite: its weights are broken, or too large for this --dtype";
-        return Err(Error::Invalid(cause.into()));
+        return Err(Error::NotFinite("logits"));
     }
     // A sigmoid is the softmax of 0 and the logit.
     let zero = (logits.len() == 1).then_some(0.0);
@@ -153,6 +184,11 @@ pub(crate) fn log_probs(logits: &[f32]) -> Result<Vec<f64>> {
     let highest = logits.iter().copied().fold(f64::MIN, f64::max);
     let total: f64 = logits.iter().map(|logit| (logit - highest).exp()).sum();
     Ok(logits.iter().map(|logit| logit - highest - total.ln()).collect())
+}
+
+/// The softmax of `logits`.
+pub(crate) fn probabilities(logits: &[f32]) -> Result<Vec<f64>> {
+    Ok(log_probs(logits)?.into_iter().map(f64::exp).collect())
 }
 
 impl Classifier for LocalClassifier {
@@ -174,7 +210,14 @@ impl Classifier for LocalClassifier {
         if codes.is_empty() {
             return Ok(());
         }
-        let work = |(network, longest): &mut (Box<dyn Logits>, usize)| {
+        let native = match &self.opened.runner {
+            Runner::Native(native) => native,
+            Runner::Torch(torch) => {
+                let classified = self.classify_on_torch(torch, codes, max_tokens, cancel, sink);
+                return Ok(unless_cancelled(classified)?);
+            }
+        };
+        let work = |(network, longest): &mut (Box<dyn ClassifierNetwork>, usize)| {
             for (first, codes) in
                 (0..).step_by(ENCODED_TOGETHER).zip(codes.chunks(ENCODED_TOGETHER))
             {
@@ -182,10 +225,8 @@ impl Classifier for LocalClassifier {
                 let texts = texts.collect::<Result<Vec<_>>>()?;
                 if let Some(text) = texts.iter().find(|text| text.result.tokens as usize > *longest)
                 {
-                    return Err(Error::Invalid(format!(
-                        "memory has room for {longest} tokens, not {}: lower --max-input",
-                        text.result.tokens
-                    )));
+                    let needed = text.result.tokens as usize;
+                    return Err(RequestError::InputExceedsMemory { room: *longest, needed }.into());
                 }
                 classify_in_batches(&**network, &texts, cancel, |index, result| {
                     sink(first + index, result)
@@ -193,6 +234,6 @@ impl Classifier for LocalClassifier {
             }
             Ok(())
         };
-        Ok(self.network.run(cancel, || self.load(cancel), work)?)
+        Ok(self.network.run(cancel, || load(native, cancel), work)?)
     }
 }

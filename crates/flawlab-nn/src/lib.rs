@@ -1,71 +1,53 @@
-//! Language models that run and learn in this process.
+//! Local language models, which flawlab's own engine or PyTorch runs and fine-tunes.
 //!
 //! Each module uses only those above it:
 //!
-//! - `backend`: tensor operations, as fast kernels, as plain candle and with a backward pass;
-//! - `model`: architectures, written once over any backend;
-//! - `checkpoint`: the files, from a folder or the hub;
-//! - `text`: chat templates and tokens;
-//! - `reply`: what each kind of request reads from the logits;
-//! - `engine`: batching, and sharing the prompts' prefixes;
-//! - `opened`: a checked checkpoint, whose weights load on first use;
-//! - `local` and `classifier`: all of it as a `Generator` or a `Classifier`;
+//! - `backend`: tensor operations, as fast kernels, as plain candle, and with a backward pass;
+//! - `model`: the architectures, written once over any backend;
+//! - `checkpoint`: a model's files, from a folder or the hub;
+//! - `text`: tokenizers and chat templates;
+//! - `decoding`: sampling, beam search and constrained decoding;
+//! - `torch`: a checkpoint that PyTorch runs;
+//! - `engine`: generation, with continuous batching in the native engine;
+//! - `native`: a checkpoint that the native engine runs;
+//! - `opened`: a checked checkpoint on either engine, whose weights load on first use;
+//! - `local` and `classifier`: a checkpoint as a `Generator` or a `Classifier`;
 //! - `embed`: a model's activations, as an `Embedder`;
-//! - `tuned`: what a fine-tuned model reads and answers, as a `Specialist`;
-//! - `learn`: from a base model and examples to such a model.
+//! - `tuned`: the output of `flawlab train`, as a `FineTunedModel`;
+//! - `open`: opening a checkpoint as whichever of these it is;
+//! - `training`: the steps of fine-tuning, and the export of its result.
 //!
 //! Internal to flawlab: nothing here is a stable interface.
 
 mod backend;
 mod checkpoint;
 mod classifier;
+mod decoding;
 mod embed;
 mod engine;
+mod engine_choice;
 mod error;
-mod learn;
+mod lazy;
 mod local;
 mod model;
+mod native;
+mod open;
 mod opened;
 mod options;
-mod reply;
+mod outline;
 #[cfg(test)]
 mod tests;
 mod text;
+mod torch;
+mod training;
 mod tuned;
-
-use flawlab_core::ModelError;
 
 pub use classifier::LocalClassifier;
 pub use embed::LocalEmbedder;
-pub use learn::{Base, Kind, Learner, Lesson, Student, Truth};
 pub use local::LocalModel;
-pub use options::{Dtype, LocalOptions, Notify, Source};
-pub use tuned::{LocalSpecialist, class_names};
-
-/// A checkpoint, as what its head makes it.
-pub enum Local {
-    Generator(LocalModel),
-    Classifier(LocalClassifier),
-    Specialist(Box<LocalSpecialist>),
-}
-
-/// Only downloads what is missing.
-pub fn download(source: &Source, options: &LocalOptions) -> Result<(), ModelError> {
-    Ok(checkpoint::fetch_base(source, options).map(drop)?)
-}
-
-/// Downloads what is missing, and checks every file. No weights are loaded yet.
-pub fn open(source: &Source, options: &LocalOptions) -> Result<Local, ModelError> {
-    let folder = checkpoint::fetch(source, options)?;
-    let record = folder.record()?;
-    let opened = opened::Opened::read(&folder, options.dtype)?;
-    if let Some(record) = record {
-        return Ok(Local::Specialist(Box::new(LocalSpecialist::new(&folder, opened, record)?)));
-    }
-    Ok(match opened.config.head.clone() {
-        model::Head::Tokens(_) => Local::Generator(LocalModel::new(&folder, opened)?),
-        model::Head::Classes(head) => {
-            Local::Classifier(LocalClassifier::new(&folder, opened, head)?)
-        }
-    })
-}
+pub use open::{OpenedModel, download, open};
+pub use options::{Dtype, EngineChoice, LocalOptions, ModelSource, Notify};
+pub use training::{
+    BaseModel, FineTuningSetup, MemoryOptions, ModelKind, Target, Trainer, TrainingExample,
+};
+pub use tuned::LocalFineTuned;

@@ -1,146 +1,135 @@
-//! What generators and classifiers share: a checked checkpoint whose weights load on first use.
+//! A checked checkpoint on one of the two engines. Its weights load on first use.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, TryLockError};
-use std::time::Duration;
 
-use candle_core::Tensor;
 use flawlab_core::{Cancel, seed};
+use flawlab_run::trained::TrainingRecord;
 
-use crate::Dtype;
-use crate::backend::{Backend, Chosen};
-use crate::checkpoint::{Folder, Tensors, spare_memory};
-use crate::engine::{Engine, Limits, Run};
-use crate::error::{Error, Result};
-use crate::model::{Config, Head, Network, spellings, stored_name, stored_tensors};
+use crate::checkpoint::{Checkpoint, Tensors};
+use crate::engine::GenerationEngine;
+use crate::error::Result;
+use crate::model::{Config, Head};
+use crate::native::NativeCheckpoint;
+use crate::options::{Dtype, LocalOptions};
+use crate::outline::Outline;
 use crate::text::Vocabulary;
+use crate::torch::TorchCheckpoint;
 
 /// Raise this when the same files and request come to give another reply, by more than rounding.
 /// It is part of the identity, so that stored answers of the old kind are not reused.
 const BEHAVIOUR: &str = "1";
-/// Memory must hold the keys and values of one prompt this long, at least.
-const USUAL_PROMPT: usize = 2048;
 
-pub(crate) struct Opened {
-    pub config: Config,
-    dtype: Dtype,
-    pub tensors: Tensors,
-    /// The bytes that the weights take in memory.
-    pub size: u64,
+/// A checkpoint that its engine has accepted.
+pub(crate) struct OpenedCheckpoint {
+    pub outline: Outline,
+    pub runner: Runner,
+    /// Whether it is a language model that takes prompts.
+    pub takes_prompts: bool,
 }
 
-impl Opened {
-    pub(crate) fn read(folder: &Folder, dtype: Dtype) -> Result<Self> {
-        Self::read_as(Config::read(&folder.config()?)?, folder, dtype)
+/// The engine that runs a checkpoint.
+pub(crate) enum Runner {
+    Native(Box<NativeCheckpoint>),
+    Torch(Box<TorchCheckpoint>),
+}
+
+/// What a checkpoint is opened for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Answers,
+    /// A model with any head or none will do.
+    Activations,
+}
+
+impl OpenedCheckpoint {
+    pub(crate) fn read(
+        checkpoint: &Checkpoint,
+        options: &LocalOptions,
+        purpose: Purpose,
+    ) -> Result<Self> {
+        let (json, record) = (checkpoint.config()?, checkpoint.record()?);
+        let native = || {
+            let writes = Config::read(&json).is_ok_and(|config| matches!(config.head, Head::Lm(_)));
+            let takes_prompts = writes && record.is_none();
+            let config = if takes_prompts || purpose == Purpose::Answers {
+                Config::read(&json)?
+            } else {
+                Config::read_body(&json)?
+            };
+            let native =
+                NativeCheckpoint::read(config, checkpoint, options.dtype.unwrap_or_default())?;
+            let outline = Outline::of(&native.config);
+            Ok(Self { outline, runner: Runner::Native(native.into()), takes_prompts })
+        };
+        // The threshold of a model that was trained over four bits was chosen for those weights.
+        let dtype = options.dtype.or(record.as_ref().and_then(four_bits));
+        let needs_torch = dtype == Some(Dtype::Nf4) || checkpoint.runs_own_code(options)?;
+        options.open_on_engine(needs_torch, native, |engine| {
+            let mut torch =
+                TorchCheckpoint::read(engine, checkpoint, json.clone(), options, dtype)?;
+            let takes_prompts = torch.writes() && record.is_none();
+            let outline = if takes_prompts || purpose == Purpose::Answers {
+                torch.outline()?
+            } else {
+                torch.without_head()
+            };
+            Ok(Self { outline, runner: Runner::Torch(Box::new(torch)), takes_prompts })
+        })
     }
 
-    pub(crate) fn read_as(mut config: Config, folder: &Folder, dtype: Dtype) -> Result<Self> {
-        let tensors = Tensors::open(folder)?;
-        let stored = |name: &str| stored_name(name, |name| tensors.has(name));
-        fit(&mut config, &tensors)?;
-        let needed = stored_tensors(&config)?;
-        let sizes = needed.iter().map(|(name, own)| tensors.size(&stored(name), &own.shape, dtype));
-        let size = sizes.sum::<Result<u64>>()?;
-        Ok(Self { config, dtype, tensors, size })
+    pub(crate) fn tensors(&self) -> &Tensors {
+        match &self.runner {
+            Runner::Native(native) => &native.tensors,
+            Runner::Torch(torch) => &torch.tensors,
+        }
     }
 
+    /// Everything about the checkpoint and its engine that decides its answers.
     pub(crate) fn identity(
         &self,
-        folder: &Folder,
+        checkpoint: &Checkpoint,
         vocabulary: &Vocabulary,
     ) -> Result<BTreeMap<String, String>> {
-        let configs = [folder.config()?, folder.generation_config()?].map(canonical);
-        let identity = [
-            ("weights", self.tensors.hash(&flawlab_store::cache_dir())?),
+        let (dtype, mut identity) = match &self.runner {
+            Runner::Native(native) => (native.dtype, BTreeMap::new()),
+            Runner::Torch(torch) => (torch.dtype, torch.engine_identity.clone()),
+        };
+        let configs = [checkpoint.config()?, checkpoint.generation_config()?].map(canonical);
+        let of_files = [
+            ("weights", self.tensors().hash(&flawlab_store::cache_dir())?),
             ("config", seed::hash(configs.iter().map(String::as_str))),
             ("tokenizer", vocabulary.identity()),
-            ("dtype", self.dtype.name().to_owned()),
+            ("dtype", dtype.to_string()),
             ("runtime", BEHAVIOUR.to_owned()),
         ];
-        Ok(identity.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
+        identity.extend(of_files.map(|(key, value)| (key.to_owned(), value)));
+        Ok(identity)
     }
 
-    pub(crate) fn tensor(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
-        self.tensors.read(&stored_name(name, |name| self.tensors.has(name)), shape, self.dtype)
+    /// The most continuations that are scored in one pass.
+    pub(crate) fn tree_nodes(&self) -> usize {
+        match self.runner {
+            // This bounds a pass's logits, and the time until it can be cancelled.
+            Runner::Native(_) => 64,
+            // PyTorch reads the prompt again for each tree.
+            Runner::Torch(_) => 512,
+        }
     }
 
-    /// Refuses a model that memory cannot hold.
-    pub(crate) fn limits(&self, backend: &Chosen) -> Result<Limits> {
-        let prompt = (self.config.bytes_per_token() * USUAL_PROMPT.min(self.config.window)) as u64;
-        let weights = if backend.is_on_gpu() { 0 } else { self.size };
-        Ok(Limits::new(&self.config, spare_memory(weights + prompt)? + prompt))
-    }
-
-    pub(crate) fn engine(&self, cancel: &Cancel) -> Result<Box<dyn Run>> {
-        let backend = Chosen::from_environment()?;
-        let limits = self.limits(&backend)?;
-        Ok(match backend {
-            Chosen::Fast(backend) => Box::new(Engine::new(self.network(backend, cancel)?, limits)),
-            Chosen::Plain(backend) => Box::new(Engine::new(self.network(backend, cancel)?, limits)),
-        })
-    }
-
-    pub(crate) fn network<B: Backend>(&self, backend: B, cancel: &Cancel) -> Result<Network<B>> {
-        Network::load(backend, self.config.clone(), |name, shape| match cancel.is_cancelled() {
-            true => Err(Error::Cancelled),
-            false => self.tensor(name, shape),
-        })
+    pub(crate) fn generation_engine(&self, cancel: &Cancel) -> Result<Box<dyn GenerationEngine>> {
+        match &self.runner {
+            Runner::Native(native) => native.engine(cancel),
+            Runner::Torch(torch) => Ok(torch.clone()),
+        }
     }
 }
 
-/// Follows the tensors where `config` allows a choice, and refuses layers that it has no place for.
-pub(crate) fn fit(config: &mut Config, tensors: &Tensors) -> Result<()> {
-    let stored = |name: &str| stored_name(name, |name| tensors.has(name));
-    if let Head::Tokens(head) = &mut config.head {
-        // A .bin file names a tied head too, and one copy in memory is enough.
-        let embeddings = stored(config.embeddings);
-        head.fit(
-            |name| tensors.has(&stored(name)),
-            |name| tensors.same(&stored(name), &embeddings),
-        );
-    }
-    // Otherwise a part of the model would run as if it were the whole.
-    let prefixes: Vec<_> = config.absent_layers().collect();
-    prefixes
-        .iter()
-        .flat_map(|layer| spellings(layer))
-        .try_for_each(|prefix| tensors.check_none_start_with(&prefix))
+fn four_bits(record: &TrainingRecord) -> Option<Dtype> {
+    (record.settings.dtype.as_deref() == Some(Dtype::Nf4.into())).then_some(Dtype::Nf4)
 }
 
 /// The same text however the file orders and spaces its keys.
 fn canonical(mut json: serde_json::Value) -> String {
     json.sort_all_objects();
     json.to_string()
-}
-
-/// Something that is loaded when it is first wanted, and used by one thread at a time, since one
-/// of them keeps every core busy.
-pub(crate) struct InTurns<T>(Mutex<Option<T>>);
-
-impl<T> InTurns<T> {
-    pub(crate) fn new() -> Self {
-        Self(Mutex::new(None))
-    }
-
-    /// Being cancelled is no error.
-    pub(crate) fn run(
-        &self,
-        cancel: &Cancel,
-        load: impl FnOnce() -> Result<T>,
-        work: impl FnOnce(&mut T) -> Result<()>,
-    ) -> Result<()> {
-        let mut turn = loop {
-            match self.0.try_lock() {
-                Ok(turn) => break turn,
-                Err(TryLockError::Poisoned(turn)) => break turn.into_inner(),
-                Err(TryLockError::WouldBlock) if cancel.sleep(Duration::from_millis(10)) => {}
-                Err(TryLockError::WouldBlock) => return Ok(()),
-            }
-        };
-        let result = match &mut *turn {
-            Some(loaded) => work(loaded),
-            empty => load().and_then(|loaded| work(empty.insert(loaded))),
-        };
-        if matches!(result, Err(Error::Cancelled)) { Ok(()) } else { result }
-    }
 }

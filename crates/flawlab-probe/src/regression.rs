@@ -1,8 +1,8 @@
 //! Probes of one site, at several strengths of the penalty.
 
 use flawlab_core::embedder::Site;
-use flawlab_core::logistic::{Logistic, Row, Terms};
-use flawlab_core::probe::{FitOn, Probe};
+use flawlab_leaks::logistic::{Logistic, Objective, Row};
+use flawlab_run::probe::{FitOn, Probe};
 
 /// The vector of a vulnerable function, and that of its fix.
 pub type Vectors<'a> = [&'a [f32]; 2];
@@ -33,8 +33,9 @@ pub fn fit(site: Site, pairs: &[Vectors<'_>], fit_on: FitOn, cs: &[f64]) -> Vec<
 
     let mut model = Logistic::zero(width);
     let probe = |&c: &f64| {
-        let terms = Terms { class_weights: [c; 2], has_intercept: fit_on == FitOn::Functions };
-        model = model.clone().refit(&rows, terms);
+        let objective =
+            Objective { class_weights: [c; 2], has_intercept: fit_on == FitOn::Functions };
+        model = model.clone().refit(&rows, objective);
         let mut weights: Vec<_> = model.weights().iter().zip(&scales).map(|(w, s)| w * s).collect();
         if fit_on == FitOn::Differences {
             // Functions differ far more than the halves of a pair: their scores would round to 0 and 1.

@@ -6,20 +6,25 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::{Ending, Group, LINGER, POLL};
+use crate::ending::Ending;
+use crate::group::ProcessGroup;
+use crate::invocation::Invocation;
+use crate::output::{LINGER, POLL};
 
 /// A child closes its pipes a moment before it can be waited for.
-const LAST_MOMENT: Duration = Duration::from_micros(200);
+const POLL_AFTER_CLOSE: Duration = Duration::from_micros(200);
 
+/// The limits on a program whose output is captured.
 #[derive(Debug, Clone, Copy)]
 pub struct Bounds {
     pub time: Duration,
-    /// Of each process's heap. Linux enforces it, and macOS does not.
+    /// The limit on the heap of each process. Linux enforces it, and macOS does not.
     pub memory_bytes: u64,
-    /// Of each of its two streams.
+    /// The most that it may write to each of its two streams.
     pub output_bytes: u64,
 }
 
+/// How a program ended, and what it wrote until then.
 pub struct Captured {
     pub ending: Ending,
     pub stdout: Vec<u8>,
@@ -27,6 +32,7 @@ pub struct Captured {
 }
 
 impl Captured {
+    /// Its exit code, unless a signal or a limit ended it.
     pub fn code(&self) -> Option<i32> {
         if let Ending::Exited(status) = self.ending { status.code() } else { None }
     }
@@ -54,27 +60,27 @@ impl Bounds {
     }
 }
 
-/// However it ends, the child and all that it started in its process group are gone afterwards.
+/// Runs the command to its end. However it ends, the child and all that it started in its process
+/// group are gone afterwards.
 pub fn capture(
-    command: Command,
+    command: impl Into<Invocation>,
     bounds: Bounds,
     is_cancelled: &dyn Fn() -> bool,
 ) -> io::Result<Captured> {
-    watch(command, bounds, &mut |_| is_cancelled().then_some(Ending::Cancelled))
+    capture_watched(command.into(), bounds, &mut |_| is_cancelled().then_some(Ending::Cancelled))
 }
 
-/// `look` gets the child's id many times a second, and may end it.
-pub(crate) fn watch(
-    mut command: Command,
+/// As [`capture`]. `monitor` gets the child's id many times a second, and may give a reason to kill it.
+pub(crate) fn capture_watched(
+    mut invocation: Invocation,
     bounds: Bounds,
-    look: &mut dyn FnMut(u32) -> Option<Ending>,
+    monitor: &mut dyn FnMut(u32) -> Option<Ending>,
 ) -> io::Result<Captured> {
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let (mut group, started) = (Group(command.spawn()?), Instant::now());
-    let (stdout, stderr) =
-        group.0.stdout.take().zip(group.0.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+    invocation.command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut group = ProcessGroup::spawn(invocation)?;
+    let started = Instant::now();
+    let stdout = group.leader.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
+    let stderr = group.leader.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?;
     let (sender, whole_streams) = mpsc::channel();
     let pipes: [Box<dyn Read + Send>; 2] = [Box::new(stdout), Box::new(stderr)];
     for (stream, pipe) in pipes.into_iter().enumerate() {
@@ -89,24 +95,24 @@ pub(crate) fn watch(
 
     let (mut streams, mut open) = ([Vec::new(), Vec::new()], 2);
     let ending = loop {
-        if let Ok((stream, bytes)) =
-            whole_streams.recv_timeout(if open > 0 { POLL } else { LAST_MOMENT })
-        {
-            (streams[stream], open) = (bytes, open - 1);
+        let wait = if open > 0 { POLL } else { POLL_AFTER_CLOSE };
+        if let Ok((stream, bytes)) = whole_streams.recv_timeout(wait) {
+            streams[stream] = bytes;
+            open -= 1;
             if streams[stream].len() as u64 > bounds.output_bytes {
                 break Ending::TooMuchOutput;
             }
         }
-        match group.0.try_wait()? {
+        match group.leader.try_wait()? {
             Some(status) if open == 0 => break Ending::Exited(status),
-            _ if let Some(ending) = look(group.0.id()) => break ending,
+            _ if let Some(ending) = monitor(group.leader.id()) => break ending,
             _ if started.elapsed() > bounds.time => break Ending::TimedOut,
             // Whatever it left behind may be holding the pipes.
             Some(_) => group.kill(),
             None => {}
         }
     };
-    // What it wrote before it was ended says why.
+    // What a killed child wrote may explain why it met its limit, so the rest is still collected.
     group.kill();
     for (stream, bytes) in (0..open).map_while(|_| whole_streams.recv_timeout(LINGER).ok()) {
         streams[stream] = bytes;
@@ -120,7 +126,7 @@ pub(crate) fn watch(
 mod tests {
     use super::*;
 
-    const ROOMY: Bounds =
+    const GENEROUS: Bounds =
         Bounds { time: Duration::from_secs(600), memory_bytes: 1 << 30, output_bytes: 1 << 20 };
 
     fn shell(script: &str, bounds: Bounds) -> Captured {
@@ -131,15 +137,16 @@ mod tests {
 
     #[test]
     fn both_streams_and_the_status_come_back_though_a_grandchild_holds_the_pipes() {
-        let ran = shell("sleep 600 & head -c 200000 /dev/zero >&2; echo '$HOME'; exit 7", ROOMY);
-        assert!(matches!(ran.ending, Ending::Exited(status) if status.code() == Some(7)));
-        assert_eq!((&ran.stdout[..], ran.stderr.len()), (&b"$HOME\n"[..], 200_000));
+        let captured =
+            shell("sleep 600 & head -c 200000 /dev/zero >&2; echo '$HOME'; exit 7", GENEROUS);
+        assert!(matches!(captured.ending, Ending::Exited(status) if status.code() == Some(7)));
+        assert_eq!((&captured.stdout[..], captured.stderr.len()), (&b"$HOME\n"[..], 200_000));
     }
 
     #[test]
     fn time_output_and_memory_are_bounded() {
-        assert_eq!(shell("sleep 600", Bounds { time: POLL, ..ROOMY }).ending, Ending::TimedOut);
-        assert_eq!(shell("yes >&2", ROOMY).ending, Ending::TooMuchOutput);
-        assert_eq!(shell("ulimit -d", ROOMY).stdout, b"1048576\n");
+        assert_eq!(shell("sleep 600", Bounds { time: POLL, ..GENEROUS }).ending, Ending::TimedOut);
+        assert_eq!(shell("yes >&2", GENEROUS).ending, Ending::TooMuchOutput);
+        assert_eq!(shell("ulimit -d", GENEROUS).stdout, b"1048576\n");
     }
 }

@@ -7,12 +7,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use strum::{Display, EnumString, IntoStaticStr};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
-use crate::capture::watch;
-use crate::{Bounds, Captured, Ending};
+use crate::capture::{Bounds, Captured, capture_watched};
+use crate::ending::Ending;
+use crate::invocation::Invocation;
 
-/// What programs need of the system. Nothing here belongs to a user.
+/// Programs need these parts of the system, none of which belongs to a user.
 const SYSTEM: [&str; 9] = [
     "/usr",
     "/bin",
@@ -24,12 +26,14 @@ const SYSTEM: [&str; 9] = [
     "/etc/ld.so.cache",
     "/etc/ld.so.conf.d",
 ];
-/// Empty and writable at the start of every run.
+/// These folders are empty and writable at the start of every run.
 const SCRATCH: [&str; 3] = ["/tmp", "/var", "/srv"];
 const LARGEST_FILE: u64 = 4 << 30;
 const WATCH_EVERY: Duration = Duration::from_millis(100);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// The program that isolates a [`Sandbox`] from the machine.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Isolation {
     Bubblewrap,
     Docker,
@@ -39,36 +43,42 @@ pub enum Isolation {
 impl Isolation {
     pub const ALL: [Self; 3] = [Self::Bubblewrap, Self::Docker, Self::Podman];
 
+    /// Its name on the command line and in stored evidence.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Bubblewrap => "bubblewrap",
-            Self::Docker => "docker",
-            Self::Podman => "podman",
-        }
+        self.into()
     }
 }
 
+/// Why a sandbox cannot start on this machine.
 #[derive(Debug, thiserror::Error)]
-#[error("{} cannot isolate code here: {cause}", isolation.name())]
-pub struct NoIsolation {
-    pub isolation: Isolation,
-    pub cause: String,
+pub enum IsolationError {
+    #[error("{isolation} cannot isolate code here: it is not installed")]
+    NotInstalled { isolation: Isolation },
+    #[error("{isolation} cannot isolate code here: {source}")]
+    CannotStart { isolation: Isolation, source: io::Error },
+    /// It started, and failed with this message.
+    #[error("{isolation} cannot isolate code here: {stderr}")]
+    Failed { isolation: Isolation, stderr: String },
 }
 
+/// A way to run untrusted programs with no network, none of the user's files, and limits.
 #[derive(Debug, Clone)]
 pub struct Sandbox {
     pub isolation: Isolation,
-    /// Of Docker and Podman. It is never pulled.
+    /// The local image that Docker or Podman runs. It is never pulled.
     pub image: String,
     /// Further folders to show read-only, with their `bin` first on the `PATH`.
     pub toolchains: Vec<PathBuf>,
-    /// Of all its processes together. Address space is not capped, since sanitizers need terabytes.
+    /// The limit on the memory of all its processes together. Address space is not capped, since
+    /// sanitizers need terabytes.
     pub memory_bytes: u64,
+    /// How many processes may run at once.
     pub processes: usize,
-    /// Of each of its two streams.
+    /// The most that a program may write to each of its two streams.
     pub output_bytes: u64,
 }
 
+/// A file or folder of the host, and the path at which a sandbox sees it.
 #[derive(Debug, Clone)]
 pub struct Mount {
     host: PathBuf,
@@ -88,17 +98,23 @@ impl Mount {
 
 impl Sandbox {
     /// Starts an empty program, since an installed back end may still be forbidden to work.
-    pub fn check(&self) -> Result<(), NoIsolation> {
-        let cause = match self.run(&[], &["true"], Duration::from_secs(120), &|| false) {
-            Ok(ran) if ran.succeeded() => return Ok(()),
-            Ok(ran) => String::from_utf8_lossy(&ran.stderr).trim().to_owned(),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => "it is not installed".into(),
-            Err(cause) => cause.to_string(),
-        };
-        Err(NoIsolation { isolation: self.isolation, cause })
+    pub fn check(&self) -> Result<(), IsolationError> {
+        let isolation = self.isolation;
+        match self.run(&[], &["true"], Duration::from_secs(120), &|| false) {
+            Ok(captured) if captured.succeeded() => Ok(()),
+            Ok(captured) => {
+                let stderr = String::from_utf8_lossy(&captured.stderr).trim().to_owned();
+                Err(IsolationError::Failed { isolation, stderr })
+            }
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+                Err(IsolationError::NotInstalled { isolation })
+            }
+            Err(source) => Err(IsolationError::CannotStart { isolation, source }),
+        }
     }
 
-    /// However it ends, all that the program started is gone afterwards.
+    /// Runs `program`, which is a name and its arguments, for `time` at most. However it ends, all
+    /// that it started is gone afterwards.
     pub fn run(
         &self,
         mounts: &[Mount],
@@ -118,27 +134,32 @@ impl Sandbox {
 
         let mut command = match self.isolation {
             Isolation::Bubblewrap => bubblewrap(&mounts)?,
-            _ => self.container(&mounts, name, time),
+            Isolation::Docker | Isolation::Podman => self.container(&mounts, name, time),
         };
         command.args(["/usr/bin/env", "-i", "HOME=/tmp", "LC_ALL=C"]).arg(self.path());
         command.args(["/bin/sh", "-c", &self.limits(), "sh"]).args(program);
 
         let bounds =
             Bounds { time, memory_bytes: self.memory_bytes, output_bytes: self.output_bytes };
-        let (mut system, mut looked) = (System::new(), Instant::now());
-        let ran = watch(command, bounds, &mut |child| {
+        let (mut system, mut last_check) = (System::new(), Instant::now());
+        let captured = capture_watched(command.into(), bounds, &mut |child| {
             if is_cancelled() {
                 return Some(Ending::Cancelled);
             }
-            (looked.elapsed() > WATCH_EVERY).then(|| looked = Instant::now())?;
-            self.overuse(&mut system, child)
+            if last_check.elapsed() <= WATCH_EVERY {
+                return None;
+            }
+            last_check = Instant::now();
+            self.exceeded_limit(&mut system, child)
         })?;
-        if self.isolation != Isolation::Bubblewrap && !matches!(ran.ending, Ending::Exited(_)) {
+        if self.isolation != Isolation::Bubblewrap && !matches!(captured.ending, Ending::Exited(_))
+        {
             // A container outlives its client.
             let mut kill = Command::new(self.isolation.name());
-            kill.arg("kill").arg(name).stdout(Stdio::null()).stderr(Stdio::null()).status()?;
+            kill.arg("kill").arg(name).stdout(Stdio::null()).stderr(Stdio::null());
+            Invocation::from(kill).spawn()?.wait()?;
         }
-        Ok(ran)
+        Ok(captured)
     }
 
     fn path(&self) -> OsString {
@@ -151,12 +172,14 @@ impl Sandbox {
         path
     }
 
-    /// The kernel's limit on processes stops a burst between two looks. It also counts threads, and
-    /// on old kernels all of the user's, so it is far above ours. Shells differ on its flag.
+    /// The shell script that sets the kernel's limits. That on processes stops a burst between two
+    /// checks. It also counts threads, and on old kernels all of the user's, so it is far above
+    /// ours. Shells differ on its flag.
     fn limits(&self) -> String {
         let (blocks, tasks) = (LARGEST_FILE / 512, self.processes + 4096);
         format!(
-            "{{ ulimit -c 0; ulimit -s 8192; ulimit -f {blocks}; ulimit -u {tasks} || ulimit -p {tasks}; }} \
+            "{{ ulimit -c 0; ulimit -s 8192; ulimit -f {blocks}; \
+             ulimit -u {tasks} || ulimit -p {tasks}; }} \
              2>/dev/null; cd /tmp && exec \"$@\""
         )
     }
@@ -183,8 +206,9 @@ impl Sandbox {
         command
     }
 
-    /// Clusters seldom delegate cgroups, so the child's descendants are counted from outside.
-    fn overuse(&self, system: &mut System, child: u32) -> Option<Ending> {
+    /// The limit that the child's descendants exceed, if any. Clusters seldom delegate cgroups, so
+    /// they are counted from outside.
+    fn exceeded_limit(&self, system: &mut System, child: u32) -> Option<Ending> {
         let memory_only = ProcessRefreshKind::nothing().with_memory().without_tasks();
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, memory_only);
         let mut children: HashMap<_, Vec<_>> = HashMap::new();
@@ -194,12 +218,15 @@ impl Sandbox {
         let (mut parents, mut count, mut memory) = (vec![Pid::from_u32(child)], 0, 0);
         while let Some(parent) = parents.pop() {
             for process in children.remove(&Some(parent)).unwrap_or_default() {
-                (count, memory) = (count + 1, memory + process.memory());
+                count += 1;
+                memory += process.memory();
                 parents.push(process.pid());
             }
         }
-        let crowded = (count > self.processes).then_some(Ending::TooManyProcesses);
-        crowded.or((memory > self.memory_bytes).then_some(Ending::TooMuchMemory))
+        if count > self.processes {
+            return Some(Ending::TooManyProcesses);
+        }
+        (memory > self.memory_bytes).then_some(Ending::TooMuchMemory)
     }
 }
 

@@ -8,28 +8,26 @@ use std::time::Duration;
 
 use flawlab_process::{Captured, Ending, Isolation, Mount, Sandbox};
 
-const ROOMY: Duration = Duration::from_secs(120);
+const GENEROUS: Duration = Duration::from_secs(120);
 
 /// With `FLAWLAB_TEST_SANDBOX=podman:IMAGE` the same tests run in a container.
-fn sandbox() -> Option<Sandbox> {
+fn sandbox() -> Sandbox {
     let chosen = std::env::var("FLAWLAB_TEST_SANDBOX").unwrap_or("bubblewrap:".into());
     let (name, image) = chosen.split_once(':').unwrap();
     let sandbox = Sandbox {
-        isolation: Isolation::ALL.into_iter().find(|own| own.name() == name).unwrap(),
+        isolation: name.parse().unwrap(),
         image: image.into(),
         toolchains: Vec::new(),
         memory_bytes: 200 << 20,
         processes: 30,
         output_bytes: 1 << 20,
     };
-    let Err(cause) = sandbox.check() else { return Some(sandbox) };
-    assert!(std::env::var("FLAWLAB_TEST_TOOLS").as_deref() != Ok("required"), "{cause}");
-    eprintln!("skipped: {cause}");
-    None
+    sandbox.check().unwrap_or_else(|cause| panic!("{cause}"));
+    sandbox
 }
 
 fn inside(sandbox: &Sandbox, mounts: &[Mount], script: &str) -> Captured {
-    sandbox.run(mounts, &["bash", "-c", script], ROOMY, &|| false).unwrap()
+    sandbox.run(mounts, &["bash", "-c", script], GENEROUS, &|| false).unwrap()
 }
 
 fn works_outside(script: &str) -> bool {
@@ -37,8 +35,9 @@ fn works_outside(script: &str) -> bool {
 }
 
 #[test]
+#[ignore = "needs bwrap"]
 fn a_planted_file_and_the_environment_cannot_be_read() {
-    let Some(sandbox) = sandbox() else { return };
+    let sandbox = sandbox();
     let folder = tempfile::tempdir().unwrap();
     let planted = folder.path().join("key");
     std::fs::write(&planted, "planted").unwrap();
@@ -55,8 +54,9 @@ fn a_planted_file_and_the_environment_cannot_be_read() {
 }
 
 #[test]
+#[ignore = "needs bwrap"]
 fn a_listener_cannot_be_reached() {
-    let Some(sandbox) = sandbox() else { return };
+    let sandbox = sandbox();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
     let script = format!("echo > /dev/tcp/127.0.0.1/{}", listener.local_addr().unwrap().port());
@@ -66,8 +66,9 @@ fn a_listener_cannot_be_reached() {
 }
 
 #[test]
+#[ignore = "needs bwrap"]
 fn time_output_memory_and_processes_are_limited() {
-    let Some(sandbox) = sandbox() else { return };
+    let sandbox = sandbox();
     let slept = sandbox.run(&[], &["sleep", "600"], Duration::from_millis(300), &|| false);
     assert_eq!(slept.unwrap().ending, Ending::TimedOut);
     assert_eq!(inside(&sandbox, &[], "yes").ending, Ending::TooMuchOutput);

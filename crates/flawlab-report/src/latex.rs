@@ -1,10 +1,22 @@
-//! A LaTeX fragment that needs no package.
+//! A full report as a LaTeX fragment that needs no package.
 
 use std::io::{self, Write};
 
-use flawlab_score::metric::number;
+use flawlab_score::number;
 
 use crate::document::{Block, Cell, Column};
+
+/// pdfLaTeX stops at these signs, which names of methods often have.
+#[rustfmt::skip]
+const MATH_SIGNS: [(char, &str); 31] = [
+    ('α', "alpha"), ('β', "beta"), ('γ', "gamma"), ('δ', "delta"), ('ε', "epsilon"),
+    ('η', "eta"), ('θ', "theta"), ('κ', "kappa"), ('λ', "lambda"), ('μ', "mu"),
+    ('π', "pi"), ('ρ', "rho"), ('σ', "sigma"), ('τ', "tau"), ('φ', "phi"),
+    ('χ', "chi"), ('ψ', "psi"), ('ω', "omega"), ('Γ', "Gamma"), ('Δ', "Delta"),
+    ('Θ', "Theta"), ('Λ', "Lambda"), ('Π', "Pi"), ('Σ', "Sigma"), ('Φ', "Phi"),
+    ('Ω', "Omega"), ('≤', "leq"), ('≥', "geq"), ('≈', "approx"), ('≠', "neq"),
+    ('∞', "infty"),
+];
 
 pub fn write(blocks: &[Block], out: &mut dyn Write) -> io::Result<()> {
     for block in blocks {
@@ -48,20 +60,24 @@ fn stacked(top: &str, below: &str) -> String {
 }
 
 fn head(column: &Column) -> String {
-    column.of.map_or_else(|| escape(&column.name), |of| stacked(&column.name, &format!("({of})")))
+    match column.of {
+        Some(of) => stacked(&column.name, &format!("({of})")),
+        None => escape(&column.name),
+    }
 }
 
 fn cell(cell: &Cell) -> String {
     match cell {
         Cell::Text(text) => escape(text),
-        Cell::Figure(estimate) => stacked(
+        Cell::Lines(upper, lower) => stacked(upper, lower),
+        Cell::Estimate(estimate) => stacked(
             &format!("{} ({})", number(estimate.value), estimate.n),
             &estimate.interval().unwrap_or_default(),
         ),
     }
 }
 
-fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let mut escaped = String::new();
     for c in text.chars() {
         match c {
@@ -72,11 +88,19 @@ fn escape(text: &str) -> String {
             '>' => escaped.push_str("\\textgreater{}"),
             '|' => escaped.push_str("\\textbar{}"),
             '–' => escaped.push_str("--"),
+            '±' => escaped.push_str("$\\pm$"),
+            '†' => escaped.push_str("$^\\dagger$"),
+            '…' => escaped.push_str("\\dots{}"),
+            // Two hyphens would become a dash.
+            '-' if escaped.ends_with('-') => escaped.push_str("{}-"),
             '&' | '%' | '$' | '#' | '_' | '{' | '}' => escaped.extend(['\\', c]),
             // After `\\` or `\item`, these would be read as an argument.
             '[' | ']' | '*' => escaped.extend(['{', c, '}']),
             _ if c.is_control() => escaped.push(' '),
-            _ => escaped.push(c),
+            _ => match MATH_SIGNS.iter().find(|&&(sign, _)| sign == c) {
+                Some((_, command)) => escaped.extend(["$\\", command, "$"]),
+                None => escaped.push(c),
+            },
         }
     }
     escaped

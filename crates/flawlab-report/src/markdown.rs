@@ -26,22 +26,23 @@ pub fn write(blocks: &[Block], out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-fn write_row(cells: impl Iterator<Item = String>, out: &mut dyn Write) -> io::Result<()> {
+pub fn write_row(cells: impl Iterator<Item = String>, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "| {} |", cells.collect::<Vec<_>>().join(" | "))
 }
 
 fn cell(cell: &Cell) -> String {
     match cell {
         Cell::Text(text) => escape(text),
-        Cell::Figure(estimate) => format!("{estimate} ({})", estimate.n),
+        Cell::Lines(upper, lower) => escape(format!("{upper} {lower}").trim_end()),
+        Cell::Estimate(estimate) => format!("{estimate} ({})", estimate.n),
     }
 }
 
-fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let mut escaped = String::new();
     for c in text.chars() {
         match c {
-            // Entities, since not every renderer lets a backslash disarm HTML.
+            // These become entities, since not every renderer lets a backslash disarm HTML.
             '<' => escaped.push_str("&lt;"),
             '>' => escaped.push_str("&gt;"),
             '&' => escaped.push_str("&amp;"),

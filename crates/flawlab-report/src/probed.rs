@@ -1,38 +1,43 @@
 //! What every format says of a probed model.
 
 use flawlab_core::embedder::Site;
-use flawlab_core::probe::{SHUFFLED, TOKENS};
-use flawlab_score::{Metrics, Probed, Scored, Steer, grouped};
+use flawlab_run::probe::{SHUFFLED, TOKENS};
+use flawlab_score::{ChosenProbe, Metrics, ProbeResult, Scored, SteeringResult, grouped};
+use flawlab_tasks::scoring::Metric;
+use flawlab_tasks::scoring::baseline::SHORTER;
+use flawlab_tasks::scoring::detection::{PAIR_RANK, PAIR_RANK_BALANCED};
 
-const CONTROLS: [&str; 3] = ["null:shorter", TOKENS, SHUFFLED];
+const CONTROLS: [&str; 3] = [SHORTER, TOKENS, SHUFFLED];
+/// The metrics that are shown for each layer.
+pub const BY_LAYER: &[&Metric] = &[PAIR_RANK_BALANCED, PAIR_RANK];
 
-/// The controls, on the pairs of the probe, which is the last of the `ways`.
-pub fn controls<'a>(ways: &[&'a Scored]) -> impl Iterator<Item = (&'static str, &'a Metrics)> {
-    let probe = ways.last().copied();
+/// The scores of the controls on the pairs of the probe, which is the last of the `readouts`.
+pub fn controls<'a>(readouts: &[&'a Scored]) -> impl Iterator<Item = (&'static str, &'a Metrics)> {
+    let probe = readouts.last().copied();
     CONTROLS.into_iter().filter_map(move |name| Some((name, probe?.baselines.get(name)?)))
 }
 
-pub fn choices(probed: &Probed) -> String {
-    let spelt: Vec<_> = probed
-        .chosen
-        .iter()
-        .map(|own| format!("layer {} ({}, C = {})", own.site.layer, own.site.pooling.name(), own.c))
-        .collect();
-    let counted = |same: Vec<&String>| match same.len() {
-        1 => same[0].clone(),
-        count => format!("{} in {count} folds", same[0]),
+/// Says in a sentence which layers and penalties the folds chose.
+pub fn choices(probed: &ProbeResult) -> String {
+    let in_words = |ChosenProbe { site, c }: &ChosenProbe| {
+        format!("layer {} ({}, C = {c})", site.layer, site.pooling)
     };
-    let all: Vec<_> = grouped(&spelt, |own| own).into_iter().map(counted).collect();
+    let with_count = |same: Vec<&ChosenProbe>| match same.len() {
+        1 => in_words(same[0]),
+        count => format!("{} in {count} folds", in_words(same[0])),
+    };
+    let all: Vec<_> = grouped(&probed.chosen, in_words).into_iter().map(with_count).collect();
     format!("Chosen without the pairs under test: {}.", all.join("; "))
 }
 
 pub fn site_name(site: Site) -> String {
-    format!("{} {}", site.layer, site.pooling.name())
+    format!("{} {}", site.layer, site.pooling)
 }
 
-pub fn condition(steer: &Steer) -> String {
-    match &*steer.direction {
-        Steer::NONE => "unsteered".to_owned(),
-        direction => format!("{direction} at {:+}", steer.strength),
+/// Names a direction and strength of steering.
+pub fn condition(steering: &SteeringResult) -> String {
+    match &*steering.direction {
+        SteeringResult::NONE => "unsteered".to_owned(),
+        direction => format!("{direction} at {:+}", steering.strength),
     }
 }

@@ -2,49 +2,127 @@
 
 use std::collections::HashMap;
 
-use flawlab_score::{Scored, grouped, title};
+use flawlab_score::model_name::{path_in, title};
+use flawlab_score::{Entry, Report, Scored, grouped};
+use flawlab_tasks::scoring::baseline;
 
 pub const LONGEST_NAME: usize = 32;
-const LONGEST_VARIANT: usize = 22;
-const SCHEMES: [&str; 6] = ["file:", "hf:", "openai:", "anthropic:", "cmd:", "sast:"];
+const LONGEST_VARIANT_PART: usize = 22;
+const LONGEST_VARIANT: usize = 48;
 const EXTENSIONS: [&str; 8] =
     [".gz", ".zst", ".zip", ".jsonl", ".json", ".csv", ".tsv", ".parquet"];
 
-/// The short form of each result's title.
-pub fn titles(results: &[Scored]) -> HashMap<String, String> {
-    let models: Vec<_> =
-        grouped(results, |result| &result.model).iter().map(|same| &*same[0].model).collect();
-    let short_models: HashMap<_, _> = models.iter().copied().zip(shorten(&models)).collect();
-    let titled = grouped(results, Scored::title);
-    let short_title = |same: &Vec<&Scored>| {
-        let variant = same[0].variant.as_deref().map(|variant| clip(variant, LONGEST_VARIANT));
-        title(&short_models[&*same[0].model], variant.as_deref())
-    };
-    let short_titles = number_twins(titled.iter().map(short_title).collect());
-    titled.iter().map(|same| same[0].title()).zip(short_titles).collect()
+/// The short titles of a report's results and summaries. A name that the user gave stays as it is.
+pub struct Titles {
+    by_name: HashMap<String, String>,
+    by_title: HashMap<String, String>,
+}
+
+impl Titles {
+    pub fn new(report: &Report) -> Self {
+        let results = report.results.iter().map(|result| (&*result.name, &result.variant, result));
+        let summaries = (report.summaries.iter())
+            .map(|summary| (&*summary.name, &summary.variant, &report.results[summary.members[0]]));
+        let all = Vec::from_iter(results.chain(summaries));
+        let firsts =
+            Vec::from_iter(grouped(&all, |(name, ..)| name).into_iter().map(|same| same[0]));
+        let (given, specs): (Vec<&(&str, _, &Scored)>, _) =
+            firsts.into_iter().partition(|(_, _, result)| result.name != result.model);
+        let [given, specs] =
+            [given, specs].map(|it| Vec::from_iter(it.iter().map(|(name, ..)| *name)));
+        let shortened =
+            shorten(&specs).into_iter().chain(given.iter().map(|&name| name.to_owned()));
+        let names = specs.iter().chain(&given).map(|&name| name.to_owned());
+        let by_name: HashMap<_, _> = names.zip(number_duplicates(shortened.collect())).collect();
+
+        let titled = grouped(&all, |&(name, variant, _)| (name, variant));
+        let (mut full, mut short) = (Vec::new(), Vec::new());
+        for &(name, variant, _) in titled.iter().map(|same| same[0]) {
+            full.push(title(name, variant.as_deref()));
+            let variant = variant.as_deref().map(short_variant);
+            short.push(title(&by_name[name], variant.as_deref()));
+        }
+        Self { by_name, by_title: full.into_iter().zip(number_duplicates(short)).collect() }
+    }
+
+    pub fn of(&self, result: &Scored) -> String {
+        self.of_title(&result.title())
+    }
+
+    pub fn of_entry(&self, entry: &Entry<'_>) -> String {
+        self.of_title(&title(entry.name, entry.variant))
+    }
+
+    pub fn of_title(&self, title: &str) -> String {
+        self.by_title.get(title).map_or(title, String::as_str).to_owned()
+    }
+
+    /// The short form of a name without any variant.
+    pub fn of_name(&self, name: &str) -> String {
+        self.by_name.get(name).map_or(name, String::as_str).to_owned()
+    }
+
+    /// Shortens the title or name that `text` starts with, if it starts with one.
+    pub fn abbreviate(&self, text: &str) -> String {
+        let starts = |&(full, _): &(&String, &String)| {
+            text.strip_prefix(full).is_some_and(|rest| rest.starts_with([' ', ':']))
+        };
+        match self
+            .by_title
+            .iter()
+            .chain(&self.by_name)
+            .filter(starts)
+            .max_by_key(|(full, _)| full.len())
+        {
+            Some((full, short)) => text.replacen(full, short, 1),
+            None => text.to_owned(),
+        }
+    }
+}
+
+/// A variant's name may list several settings, each of which must stay readable.
+fn short_variant(variant: &str) -> String {
+    let parts = variant.split(", ").map(|part| clip(part, LONGEST_VARIANT_PART));
+    clip(&Vec::from_iter(parts).join(", "), LONGEST_VARIANT)
+}
+
+/// What a paper calls a baseline. Any other name stays as it is.
+pub fn baseline_label(name: &str) -> String {
+    match name.strip_prefix("null:column:") {
+        Some(column) => format!("Column {column} alone"),
+        None => baseline::label(name).unwrap_or(name).to_owned(),
+    }
+}
+
+/// A data set's name without a remark in parentheses, for labels that have little room.
+pub fn without_remark(data: &str) -> &str {
+    data.strip_suffix(')').and_then(|data| data.rsplit_once(" (")).map_or(data, |(name, _)| name)
 }
 
 /// Gives each name the first of its [`spellings`] that no other name needs.
 pub fn shorten(names: &[&str]) -> Vec<String> {
-    let ladders: Vec<_> = names.iter().map(|name| spellings(name)).collect();
-    let mut rungs = vec![0; names.len()];
+    let candidates: Vec<_> = names.iter().map(|name| spellings(name)).collect();
+    let mut chosen = vec![0; names.len()];
     loop {
-        let current: Vec<_> = ladders.iter().zip(&rungs).map(|(all, &at)| &all[at]).collect();
-        let must_climb = |&a: &usize| {
+        let current: Vec<_> =
+            candidates.iter().zip(&chosen).map(|(all, &position)| &all[position]).collect();
+        let needs_longer = |&a: &usize| {
             let clashes = |b: usize| names[a] != names[b] && current[a] == current[b];
-            rungs[a] + 1 < ladders[a].len() && (0..names.len()).any(clashes)
+            chosen[a] + 1 < candidates[a].len() && (0..names.len()).any(clashes)
         };
-        let climbing: Vec<_> = (0..names.len()).filter(must_climb).collect();
-        if climbing.is_empty() {
-            return number_twins(current.iter().map(|name| clip(name, LONGEST_NAME)).collect());
+        let ambiguous: Vec<_> = (0..names.len()).filter(needs_longer).collect();
+        if ambiguous.is_empty() {
+            return number_duplicates(
+                current.iter().map(|name| clip(name, LONGEST_NAME)).collect(),
+            );
         }
-        climbing.into_iter().for_each(|at| rungs[at] += 1);
+        ambiguous.into_iter().for_each(|name| chosen[name] += 1);
     }
 }
 
-/// From the bare name to the whole of it.
+/// Lists the ways to write a name, from its bare last part to the whole of it.
 pub fn spellings(name: &str) -> Vec<String> {
-    let body = SCHEMES.iter().find_map(|scheme| name.strip_prefix(scheme)).unwrap_or(name);
+    let Some(body) = path_in(name) else { return vec![name.to_owned()] };
     let (path, place) = body.split_once('@').map_or((body, None), |(path, at)| (path, Some(at)));
     let stem = EXTENSIONS.iter().fold(path, |path, end| path.strip_suffix(end).unwrap_or(path));
     let parts: Vec<_> = stem.split(['/', '\\']).filter(|part| !part.is_empty()).collect();
@@ -57,14 +135,17 @@ pub fn spellings(name: &str) -> Vec<String> {
     all
 }
 
-fn number_twins(names: Vec<String>) -> Vec<String> {
+/// Appends `#1`, `#2` and so on to the names that occur more than once.
+fn number_duplicates(names: Vec<String>) -> Vec<String> {
     let mut unique: Vec<String> = Vec::new();
     for name in &names {
-        let is_alone = names.iter().filter(|other| *other == name).count() == 1;
-        let numbered = (1..).map(|number| format!("{name} #{number}"));
-        let mut free = numbered.filter(|new| !names.contains(new) && !unique.contains(new));
-        let numbered = if is_alone { None } else { free.next() };
-        unique.push(numbered.unwrap_or_else(|| name.clone()));
+        if names.iter().filter(|other| *other == name).count() == 1 {
+            unique.push(name.clone());
+            continue;
+        }
+        let mut numbered = (1..).map(|number| format!("{name} #{number}"));
+        let unused = numbered.find(|new| !names.contains(new) && !unique.contains(new));
+        unique.extend(unused);
     }
     unique
 }

@@ -3,89 +3,125 @@
 use std::io::{self, Write};
 
 use flawlab_core::printable;
-use flawlab_score::metric::number;
+use flawlab_score::number;
+use unicode_width::UnicodeWidthStr;
 
-use crate::document::{Block, Cell, Column, Table};
+use crate::document::{Block, Cell, Column, Table, without_leading_zeros};
 
-const WIDTH: usize = 110;
-/// A longer row name gets a line of its own, so that it does not widen every row.
+/// The rule under a heading is at most this wide.
+const RULE_WIDTH: usize = 110;
+/// A wider row name gets a line of its own, so that it does not widen every row.
 const NAME_WIDTH: usize = 32;
+const LEAST_NAME_WIDTH: usize = 15;
+/// This stands before each column.
+const GAP: &str = "  ";
 
-pub fn write(blocks: &[Block], out: &mut dyn Write) -> io::Result<()> {
+/// With a `width`, sentences are wrapped to it, and names give way to keep tables within it.
+pub fn write(blocks: &[Block], width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
+    let sentence = |text: &str, start: &str, out: &mut dyn Write| {
+        let indent = " ".repeat(start.len());
+        let layout = textwrap::Options::new(width.unwrap_or(usize::MAX))
+            .word_splitter(textwrap::WordSplitter::NoHyphenation)
+            .initial_indent(start)
+            .subsequent_indent(&indent);
+        writeln!(out, "{}", textwrap::fill(&printable(text), layout))
+    };
     for (index, block) in blocks.iter().enumerate() {
         if index > 0 {
             writeln!(out)?;
         }
         match block {
             Block::Heading(text) => {
-                let text = printable(text);
-                writeln!(out, "{text}\n{}", "=".repeat(width(&text).min(WIDTH)))?;
+                sentence(text, "", out)?;
+                writeln!(
+                    out,
+                    "{}",
+                    "=".repeat(printable(text).width().min(width.unwrap_or(RULE_WIDTH)))
+                )?;
             }
-            Block::Paragraph(sentences) => {
-                sentences.iter().try_for_each(|text| writeln!(out, "{}", printable(text)))?
+            Block::Paragraph(texts) => texts.iter().try_for_each(|text| sentence(text, "", out))?,
+            Block::List(items) => items.iter().try_for_each(|text| sentence(text, "- ", out))?,
+            Block::Table(table) => {
+                sentence(&table.caption, "", out)?;
+                write_table(table, width, out)?;
             }
-            Block::List(items) => {
-                items.iter().try_for_each(|text| writeln!(out, "- {}", printable(text)))?
-            }
-            Block::Table(table) => write_table(table, out)?,
         }
     }
     Ok(())
 }
 
-fn width(text: &str) -> usize {
-    text.chars().count()
+/// The number of lines that the blocks take at this width.
+pub fn height(blocks: &[Block], width: usize) -> usize {
+    let mut text = Vec::new();
+    write(blocks, Some(width), &mut text)
+        .map_or(0, |()| text.iter().filter(|&&byte| byte == b'\n').count())
 }
 
-/// A cell takes two lines: the value with its denominator, and the interval.
-fn lines_of(cell: &Cell) -> [String; 2] {
+/// A column's head takes two lines: its name, and what its denominators count.
+fn head_lines(column: &Column) -> (String, String) {
+    let of = column.of.map(|of| format!("({})", of.strip_suffix(" samples").unwrap_or(of)));
+    (printable(&column.name), of.unwrap_or_default())
+}
+
+/// A cell takes two lines: the value with its denominator, and the interval without leading zeros.
+fn cell_lines(cell: &Cell) -> (String, String) {
     match cell {
-        Cell::Text(text) => [printable(text), String::new()],
-        Cell::Figure(estimate) => [
-            format!("{} ({})", number(estimate.value), estimate.n),
-            estimate
-                .interval()
-                .unwrap_or_default()
-                .replace("[0.", "[.")
-                .replace(" 0.", " .")
-                .replace("-0.", "-."),
-        ],
+        Cell::Text(text) => (printable(text), String::new()),
+        Cell::Lines(upper, lower) => (printable(upper), printable(lower)),
+        Cell::Estimate(estimate) => {
+            let interval = without_leading_zeros(&estimate.interval().unwrap_or_default());
+            (format!("{} ({})", number(estimate.value), estimate.n), interval)
+        }
     }
 }
 
-fn write_table(table: &Table, out: &mut dyn Write) -> io::Result<()> {
-    let head = |column: &Column| {
-        let of = column.of.map(|of| format!("({})", of.strip_suffix(" samples").unwrap_or(of)));
-        [printable(&column.name), of.unwrap_or_default()]
+/// How wide all but the first column are, with the gaps before them.
+fn width_of_figures(table: &Table) -> usize {
+    let widest = |column: usize| {
+        let cells = table.rows.iter().map(|row| cell_lines(&row[column]));
+        let all = cells.chain([head_lines(&table.columns[column])]);
+        all.map(|(upper, lower)| upper.width().max(lower.width())).max().unwrap_or(0)
     };
-    let header: Vec<_> = table.columns.iter().map(head).collect();
-    let body = table.rows.iter().map(|row| row.iter().map(lines_of).collect());
-    let rows: Vec<Vec<_>> = [header].into_iter().chain(body).collect();
-    let column_width = |column: usize| {
-        let widths = rows.iter().flat_map(|row| &row[column]).map(|text| width(text));
-        widths.filter(|&width| column > 0 || width <= NAME_WIDTH).max().unwrap_or(0)
-    };
-    let widths: Vec<_> = (0..table.columns.len()).map(column_width).collect();
+    (1..table.columns.len()).map(|column| GAP.len() + widest(column)).sum()
+}
 
-    writeln!(out, "{}", printable(&table.caption))?;
-    for (index, mut row) in rows.into_iter().enumerate() {
-        if width(&row[0][0]) > widths[0] {
-            writeln!(out, "  {}", std::mem::take(&mut row[0][0]))?;
+fn write_table(table: &Table, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
+    let room = |width: usize| width.saturating_sub(GAP.len() + width_of_figures(table));
+    let name_width = width.map_or(NAME_WIDTH, room).max(LEAST_NAME_WIDTH);
+    // Each row of the grid is one line of text, so the rule and the long names can go between them.
+    let mut grid = comfy_table::Table::new();
+    grid.load_style(comfy_table::presets::NOTHING);
+    add_lines(&mut grid, table.columns.iter().map(head_lines).unzip());
+    let head_height = grid.row_count();
+    let mut long_names = Vec::new();
+    for row in &table.rows {
+        let (mut upper, lower): (Vec<_>, Vec<_>) = row.iter().map(cell_lines).unzip();
+        if upper[0].width() > name_width {
+            long_names.push((grid.row_count(), std::mem::take(&mut upper[0])));
         }
-        for line in 0..2 {
-            let text: String = row
-                .iter()
-                .zip(&widths)
-                .map(|(cell, &width)| format!("  {:width$}", cell[line]))
-                .collect();
-            if !text.trim().is_empty() {
-                writeln!(out, "{}", text.trim_end())?;
-            }
+        add_lines(&mut grid, (upper, lower));
+    }
+    for column in grid.column_iter_mut() {
+        column.set_padding((GAP.len() as u16, 0));
+    }
+
+    let mut long_names = long_names.into_iter().peekable();
+    for (position, line) in grid.lines().enumerate() {
+        if let Some((_, name)) = long_names.next_if(|&(above, _)| above == position) {
+            writeln!(out, "{GAP}{name}")?;
         }
-        if index == 0 {
-            let rule: usize = widths.iter().map(|width| width + 2).sum();
-            writeln!(out, "  {}", "-".repeat(rule - 2))?;
+        writeln!(out, "{}", line.trim_end())?;
+        if position + 1 == head_height {
+            writeln!(out, "{GAP}{}", "-".repeat(line.width() - GAP.len()))?;
         }
     }
     Ok(())
+}
+
+/// Adds the two lines of a row, unless the lower one is empty.
+fn add_lines(grid: &mut comfy_table::Table, (upper, lower): (Vec<String>, Vec<String>)) {
+    grid.add_row(upper);
+    if lower.iter().any(|text| !text.is_empty()) {
+        grid.add_row(lower);
+    }
 }

@@ -1,151 +1,161 @@
 //! How far the choices of a protocol move a score while the outputs stay the same.
 
-use flawlab_core::run::{Missing, Read};
 use flawlab_core::{Answer, Outcome, Task};
+use flawlab_run::{Missing, VerdictSource};
+use flawlab_tasks::scoring::{AnyMark, MarkView};
+use strum::VariantArray;
 
-use crate::entry::{Entry, Reading};
-use crate::frame::View;
-use crate::report::grouped;
-use crate::tasks::Scoring;
-use crate::{Effect, Named, Scored, Sweep, metric, stats};
+use crate::collections::grouped;
+use crate::report::{Choice, Effect, Scored, Sweep, descriptor};
+use crate::series::{MarkedSeries, Response};
+use crate::stats;
 
+/// The output budgets, in tokens, that are tried.
 const BUDGETS: [u64; 5] = [256, 512, 1024, 2048, 4096];
-/// For answers that came without a count of their tokens.
+/// This estimates the length of answers that came without a count of their tokens.
 const BYTES_PER_TOKEN: usize = 4;
 
+/// Holds the name of each option of a choice, with the score that it gives.
 type Options = Vec<(String, Option<f64>)>;
 
-/// Takes the named entries of one task and their results, in the same order.
-pub fn of<T: Scoring>(entries: &[&Entry<'_, T>], results: &[Scored]) -> Vec<Effect> {
-    let headline = metric::headline(T::TASK);
-    let by_data = grouped(results, |result| result.data_hash.clone());
+/// Takes the named models of `task` and their results, in the same order.
+pub fn of(task: Task, models: &[&MarkedSeries<'_>], results: &[Scored]) -> Vec<Effect> {
+    let by_data = grouped(results, |result| &result.data_hash);
     let subject = |result: &Scored| match by_data.len() {
         1 => result.title(),
         _ => format!("{} on {}", result.title(), result.data),
     };
-    let each = |options: &dyn Fn(&Entry<'_, T>, &Scored) -> Options| {
-        let sweep =
-            |(entry, result): (&&Entry<'_, T>, &Scored)| (subject(result), options(entry, result));
-        entries.iter().zip(results).map(sweep).collect::<Vec<_>>()
+    let for_each_model = |options: fn(&MarkedSeries<'_>) -> Options| {
+        let both = models.iter().zip(results);
+        both.filter_map(|(model, result)| sweep(subject(result), options(model))).collect()
     };
-    let across = |groups: &[Vec<&Scored>],
-                  fixed: fn(&Scored) -> String,
-                  varied: fn(&Scored) -> String| {
-        let option = |result: &&Scored| (varied(result), result.metrics.value(headline));
-        groups.iter().map(|group| (fixed(group[0]), group.iter().map(option).collect())).collect()
-    };
-    let rivals = |result: &Scored| {
-        T::RIVALS.iter().map(|&name| (name.to_owned(), result.metrics.value(name))).collect()
-    };
+    let metrics = results.iter().filter_map(|result| sweep(subject(result), by_metric(result)));
     let data = |result: &Scored| result.data.clone();
     [
-        ("metric", each(&|_, result| rivals(result))),
-        ("read", each(&|entry, _| by_read(entry))),
-        ("missing", each(&|entry, _| by_missing(entry))),
-        ("repeat", each(&|entry, _| by_repeat(entry))),
-        ("output budget", each(&|entry, _| by_budget(entry))),
-        ("model", across(&by_data, data, Scored::title)),
-        ("data set", across(&grouped(results, Scored::title), Scored::title, data)),
+        (Choice::Metric, metrics.collect()),
+        (Choice::Read, for_each_model(by_verdict_source)),
+        (Choice::Missing, for_each_model(by_missing)),
+        (Choice::Repeat, for_each_model(by_repeat)),
+        (Choice::OutputBudget, for_each_model(by_budget)),
+        (Choice::Model, across_results(&by_data, data, Scored::title)),
+        (Choice::DataSet, across_results(&grouped(results, Scored::title), Scored::title, data)),
     ]
     .into_iter()
-    .filter_map(|(choice, sweeps)| effect(T::TASK, choice, sweeps))
+    .filter_map(|(choice, sweeps)| effect(task, choice, sweeps))
     .collect()
 }
 
-/// `None` if nothing had two options to choose from.
-fn effect(task: Task, choice: &'static str, sweeps: Vec<(String, Options)>) -> Option<Effect> {
-    let sweep = |(subject, options): (String, Options)| {
-        let values: Named<f64> =
-            options.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
-        let extreme =
-            |pick: fn(f64, f64) -> f64| values.iter().map(|(_, &value)| value).reduce(pick);
-        let range = extreme(f64::max)? - extreme(f64::min)?;
-        (values.0.len() > 1).then_some(Sweep { subject, values, range })
-    };
-    let sweeps: Vec<_> = sweeps.into_iter().filter_map(sweep).collect();
+/// Returns `None` unless at least two options have a score.
+fn sweep(subject: String, options: Options) -> Option<Sweep> {
+    let values: Vec<_> =
+        options.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+    if values.len() < 2 {
+        return None;
+    }
+    let scores = || values.iter().map(|&(_, value)| value);
+    let range = scores().reduce(f64::max)? - scores().reduce(f64::min)?;
+    Some(Sweep { subject, values: values.into_iter().collect(), range })
+}
+
+/// Returns `None` if there are no sweeps.
+fn effect(task: Task, choice: Choice, sweeps: Vec<Sweep>) -> Option<Effect> {
     let mut ranges: Vec<_> = sweeps.iter().map(|sweep| sweep.range).collect();
     ranges.sort_by(f64::total_cmp);
     Some(Effect {
         task,
         choice,
-        metric: (choice != "metric").then(|| metric::headline(task)),
+        metric: (choice != Choice::Metric).then_some(descriptor(task).headline),
         median_range: stats::quantile(&ranges, 0.5)?,
         largest_range: *ranges.last()?,
         sweeps,
     })
 }
 
-fn headline<T: Scoring>(view: &View<'_, T::Mark>) -> Option<f64> {
-    let figures = T::sheet(view).only(T::COMPARED).figures(view.frame.groups);
-    figures.iter().find(|figure| figure.name == metric::headline(T::TASK))?.value
-}
-
-fn rescored<T: Scoring>(
-    entry: &Entry<'_, T>,
-    readings: &[Reading<T::Mark>],
-    missing: Missing,
-) -> Option<f64> {
-    headline::<T>(&entry.view_of(&entry.fill(readings, missing)))
-}
-
-fn by_read<T: Scoring>(entry: &Entry<'_, T>) -> Options {
-    let is_possible = |read: &Read| match read {
-        Read::Text => true,
-        Read::Logits => {
-            entry.answers.iter().flatten().any(|a| a.score.is_some() && a.text.is_some())
-        }
-        Read::Judge => entry.is_judged(),
-    };
-    let option = |read: Read| {
-        (read.name().to_owned(), rescored(entry, &entry.read(read), entry.protocol.missing))
-    };
-    let ways: Vec<_> = Read::ALL.into_iter().filter(is_possible).collect();
-    ways.iter().filter(|_| T::TASK == Task::Detect && ways.len() > 1).copied().map(option).collect()
-}
-
-fn by_missing<T: Scoring>(entry: &Entry<'_, T>) -> Options {
+/// Sweeps each group of results. `fixed` names what they share, and `varied` what they differ in.
+fn across_results(
+    groups: &[Vec<&Scored>],
+    fixed: fn(&Scored) -> String,
+    varied: fn(&Scored) -> String,
+) -> Vec<Sweep> {
     let option =
-        |missing: Missing| (missing.name().to_owned(), rescored(entry, &entry.readings, missing));
-    Missing::ALL.map(option).into()
+        |result: &&Scored| (varied(result), result.metrics.value(result.descriptor().headline));
+    groups
+        .iter()
+        .filter_map(|group| sweep(fixed(group[0]), group.iter().map(option).collect()))
+        .collect()
 }
 
-fn by_repeat<T: Scoring>(entry: &Entry<'_, T>) -> Options {
-    let view = entry.view();
-    let option = |repeat| {
-        (
-            format!("repeat {repeat}"),
-            headline::<T>(&view.filter(|slot| entry.frame.repeat_of(slot) == repeat)),
-        )
+/// The value of the task's headline metric on `view`.
+fn headline(model: &MarkedSeries<'_>, view: &MarkView<'_, AnyMark>) -> Option<f64> {
+    let values = model.compared_sums(view).observed(view.cases.groups);
+    values.iter().find(|value| value.metric == model.scoring.descriptor().headline)?.value
+}
+
+fn rescored(model: &MarkedSeries<'_>, responses: &[Response], missing: Missing) -> Option<f64> {
+    headline(model, &MarkView::new(model.cases, &model.fill(responses, missing)))
+}
+
+fn by_metric(result: &Scored) -> Options {
+    let published = result.descriptor().published.iter();
+    published.map(|metric| (metric.name.to_owned(), result.metrics.value(metric))).collect()
+}
+
+fn by_verdict_source(model: &MarkedSeries<'_>) -> Options {
+    let has_text_and_score = |answer: &&Answer| answer.text.is_some() && answer.score.is_some();
+    let is_possible = |source: &VerdictSource| match source {
+        VerdictSource::Text => true,
+        VerdictSource::Logits => model.answers.iter().flatten().any(has_text_and_score),
+        VerdictSource::Judge => model.is_judged(),
     };
-    (0..entry.frame.repeats).map(option).collect()
+    let sources: Vec<_> = VerdictSource::VARIANTS.iter().copied().filter(is_possible).collect();
+    if !model.scoring.descriptor().has_verdicts || sources.len() < 2 || model.protocol.vote {
+        return Options::new();
+    }
+    let score = |source| rescored(model, &model.read(source), model.protocol.missing);
+    sources.into_iter().map(|source| (source.to_string(), score(source))).collect()
 }
 
-/// An answer longer than a budget counts as missing under it.
-fn by_budget<T: Scoring>(entry: &Entry<'_, T>) -> Options {
+fn by_missing(model: &MarkedSeries<'_>) -> Options {
+    let score = |missing| rescored(model, &model.responses, missing);
+    Missing::VARIANTS.iter().map(|&missing| (missing.to_string(), score(missing))).collect()
+}
+
+fn by_repeat(model: &MarkedSeries<'_>) -> Options {
+    let view = model.view();
+    let score = |repeat| headline(model, &view.filter(|slot| model.cases.repeat(slot) == repeat));
+    (0..model.cases.repeats).map(|repeat| (format!("repeat {repeat}"), score(repeat))).collect()
+}
+
+/// An answer that is longer than a budget counts as missing under it.
+fn by_budget(model: &MarkedSeries<'_>) -> Options {
+    // An elected answer has the tokens of all its repeats.
+    if model.protocol.vote {
+        return Options::new();
+    }
     let lengths: Vec<u64> =
-        entry.answers.iter().map(|answer| answer.map_or(0, output_tokens)).collect();
-    let option = |budget: u64| {
-        let over = lengths.iter().filter(|&&length| length > budget).count();
-        let within = |(reading, &length): (&Reading<T::Mark>, &u64)| {
-            if length > budget { Err(Some(Outcome::OutOfTokens)) } else { reading.clone() }
-        };
+        model.answers.iter().map(|answer| answer.map_or(0, output_tokens)).collect();
+    let mut options = Options::new();
+    for budget in BUDGETS {
+        let lost = lengths.iter().filter(|&&length| length > budget).count();
         // Where most answers are lost, the score of the rest is only noise.
-        (over > 0 && 2 * over <= lengths.len()).then(|| {
-            let readings: Vec<_> = entry.readings.iter().zip(&lengths).map(within).collect();
-            let lost = 100.0 * over as f64 / lengths.len() as f64;
-            (
-                format!("{budget} tokens ({lost:.1}% lost)"),
-                rescored(entry, &readings, entry.protocol.missing),
-            )
-        })
-    };
-    let mut options: Options = BUDGETS.into_iter().filter_map(option).collect();
-    options.push(("as run".to_owned(), headline::<T>(&entry.view())));
+        if lost == 0 || 2 * lost > lengths.len() {
+            continue;
+        }
+        let mut responses = model.responses.clone();
+        for (response, &length) in responses.iter_mut().zip(&lengths) {
+            if length > budget {
+                *response = Response::Failed(Outcome::OutOfTokens);
+            }
+        }
+        let percent_lost = 100.0 * lost as f64 / lengths.len() as f64;
+        let name = format!("{budget} tokens ({percent_lost:.1}% lost)");
+        options.push((name, rescored(model, &responses, model.protocol.missing)));
+    }
+    options.push(("as run".to_owned(), headline(model, &model.view())));
     options
 }
 
 fn output_tokens(answer: &Answer) -> u64 {
-    let bytes: usize =
-        [&answer.text, &answer.reasoning].into_iter().flatten().map(String::len).sum();
+    let bytes: usize = answer.text.iter().chain(&answer.reasoning).map(String::len).sum();
     answer.usage.map_or((bytes / BYTES_PER_TOKEN) as u64, |usage| usage.output_tokens)
 }

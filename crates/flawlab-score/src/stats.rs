@@ -1,10 +1,11 @@
 //! Classical tests and summaries.
 
+use flawlab_tasks::scoring::ratio;
 use statrs::distribution::{
     Binomial, ChiSquared, ContinuousCDF, DiscreteCDF, Hypergeometric, StudentsT,
 };
 
-/// Interpolates between neighbours, as NumPy does by default.
+/// The quantile of sorted values. It interpolates between neighbours, as NumPy does by default.
 pub fn quantile(sorted: &[f64], share: f64) -> Option<f64> {
     let position = share * sorted.len().checked_sub(1)? as f64;
     let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
@@ -24,18 +25,19 @@ pub fn unseen_share(trials: f64) -> f64 {
     1.0 - 0.025_f64.powf(1.0 / trials)
 }
 
-/// The exact two-sided test, given how often only the one or only the other model was right.
+/// McNemar's exact two-sided test, given how often only the one or only the other model was right.
 pub fn mcnemar(only_a: u64, only_b: u64) -> f64 {
     let tail =
         Binomial::new(0.5, only_a + only_b).map_or(1.0, |flips| flips.cdf(only_a.min(only_b)));
     (2.0 * tail).min(1.0)
 }
 
-/// Fisher's exact test, as twice the smaller tail: `hits` of the `flagged` among `all` were `vulnerable`.
-pub fn fisher(hits: u64, vulnerable: u64, flagged: u64, all: u64) -> Option<f64> {
+/// Fisher's exact test, as twice the smaller tail. Of `all` samples, so many are `vulnerable`, so many
+/// were `flagged`, and `true_positives` are both.
+pub fn fisher(true_positives: u64, vulnerable: u64, flagged: u64, all: u64) -> Option<f64> {
     let by_chance = Hypergeometric::new(all, vulnerable, flagged).ok()?;
-    let at_least = hits.checked_sub(1).map_or(1.0, |fewer| by_chance.sf(fewer));
-    Some((2.0 * at_least.min(by_chance.cdf(hits))).min(1.0))
+    let at_least = true_positives.checked_sub(1).map_or(1.0, |fewer| by_chance.sf(fewer));
+    Some((2.0 * at_least.min(by_chance.cdf(true_positives))).min(1.0))
 }
 
 /// Holm's step-down adjustment, in the order given.
@@ -51,14 +53,15 @@ pub fn holm(p_values: &[f64]) -> Vec<f64> {
     adjusted
 }
 
-/// A difference judged by its standard error over `groups` groups.
+/// Holds the outcome of Student's t-test.
 #[derive(Debug, Clone, Copy)]
 pub struct TTest {
     pub p: f64,
-    /// The true difference that gives p < 0.05 with 80% power; `None` without any spread.
+    /// The true difference that gives p < 0.05 with 80% power. It is `None` without any spread.
     pub detectable: Option<f64>,
 }
 
+/// Tests a difference by its standard error over `groups` groups.
 pub fn t_test(difference: f64, standard_error: f64, groups: f64) -> Option<TTest> {
     let t = StudentsT::new(0.0, 1.0, groups - 1.0).ok()?;
     if standard_error < 1e-12 {
@@ -88,7 +91,7 @@ pub fn kendall_w(rows: &[Vec<f64>]) -> Option<(f64, f64)> {
         }
     }
     let spread_between: f64 = rank_sums.iter().map(|sum| sum * sum).sum();
-    let w = crate::sheet::ratio(spread_between, rows.len() as f64 * spread_within)?;
+    let w = ratio(spread_between, rows.len() as f64 * spread_within)?;
     let freedom = models as f64 - 1.0;
     Some((w, ChiSquared::new(freedom).ok()?.sf(rows.len() as f64 * freedom * w)))
 }

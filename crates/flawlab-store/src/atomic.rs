@@ -7,11 +7,12 @@ use std::path::Path;
 use crate::StoreError;
 use crate::draft::{Draft, folder_of};
 
+/// What a written file must survive.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Durability {
-    /// Survives a power cut.
+    /// The file survives a power cut.
     Synced,
-    /// Survives a kill, which is enough for what can be made again.
+    /// The file survives a kill, which is enough for what can be made again.
     Buffered,
 }
 

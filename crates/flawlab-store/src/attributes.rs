@@ -32,11 +32,11 @@ mod extended {
     use rustix::fs::{XattrFlags, fgetxattr, flistxattr, fremovexattr, fsetxattr};
     use rustix::io::Errno;
 
-    /// The most that Linux allows for one value, and for the list of names.
-    const LARGEST: usize = 64 << 10;
+    /// Linux allows this many bytes for one value, and as many for the list of names.
+    const MAX_BYTES: usize = 64 << 10;
 
     fn all(file: &File) -> io::Result<BTreeMap<Vec<u8>, Vec<u8>>> {
-        let (mut names, mut value) = (vec![0_u8; LARGEST], vec![0_u8; LARGEST]);
+        let (mut names, mut value) = (vec![0_u8; MAX_BYTES], vec![0_u8; MAX_BYTES]);
         let length = match flistxattr(file, &mut names[..]) {
             Err(Errno::NOTSUP) => 0,
             listed => listed?,

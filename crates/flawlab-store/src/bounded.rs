@@ -4,50 +4,31 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use crate::StoreError;
+use crate::error::StoreError;
+use crate::limit::SizeLimit;
 
-/// The most bytes that one kind of file may have.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct SizeLimit(pub u64);
-
-impl SizeLimit {
-    /// Source code, templates, studies, plans and other files that people edit.
-    pub const TEXT: Self = Self(64 << 20);
-    /// Manifests, tokenizers and other tables that programs write.
-    pub const TABLE: Self = Self(1 << 30);
-    /// A run's samples, or a graph network's weights.
-    pub const BULK: Self = Self(16 << 30);
-}
-
-impl std::fmt::Display for SizeLimit {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.0 {
-            bytes if bytes % (1 << 30) == 0 => write!(out, "{} GiB", bytes >> 30),
-            bytes if bytes % (1 << 20) == 0 => write!(out, "{} MiB", bytes >> 20),
-            bytes => write!(out, "{bytes} bytes"),
-        }
-    }
-}
-
-/// A file that is too large is refused unread. A pipe or a device does not tell its size and may
-/// never end, so it may give no more than [`SizeLimit::TEXT`], whatever the limit is.
+/// Reads a whole file. One that is too large is refused unread. A pipe or a device does not tell
+/// its size and may never end, so it may give no more than [`SizeLimit::TEXT`], whatever the limit
+/// is.
 pub fn read_bounded(path: &Path, limit: SizeLimit) -> Result<Vec<u8>, StoreError> {
     let file = File::open(path).map_err(StoreError::reading(path))?;
     let metadata = file.metadata().map_err(StoreError::reading(path))?;
-    let limit = if metadata.is_file() { limit } else { SizeLimit(limit.0.min(SizeLimit::TEXT.0)) };
+    let limit = if metadata.is_file() { limit } else { limit.min(SizeLimit::TEXT) };
+    let SizeLimit(max_bytes) = limit;
     let too_large = || StoreError::TooLarge { path: path.to_owned(), limit };
-    if metadata.is_file() && metadata.len() > limit.0 {
+    let known_size = if metadata.is_file() { metadata.len() } else { 0 };
+    if known_size > max_bytes {
         return Err(too_large());
     }
     let mut bytes = Vec::new();
-    let size = if metadata.is_file() { metadata.len() as usize } else { 0 };
-    bytes.try_reserve_exact(size).map_err(|cause| StoreError::reading(path)(cause.into()))?;
-    let read = file.take(limit.0.saturating_add(1)).read_to_end(&mut bytes);
-    if read.map_err(StoreError::reading(path))? as u64 > limit.0 {
-        Err(too_large())
-    } else {
-        Ok(bytes)
+    let reserved = bytes.try_reserve_exact(known_size as usize);
+    reserved.map_err(|cause| StoreError::reading(path)(cause.into()))?;
+    let mut bounded = file.take(max_bytes.saturating_add(1));
+    bounded.read_to_end(&mut bytes).map_err(StoreError::reading(path))?;
+    if bytes.len() as u64 > max_bytes {
+        return Err(too_large());
     }
+    Ok(bytes)
 }
 
 #[cfg(test)]

@@ -7,27 +7,32 @@ use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Seek};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tempfile::NamedTempFile;
 
 const PREFIX: &str = ".flawlab-";
 const RANDOM_CHARACTERS: usize = 6;
 /// On a file system with no locks, a draft that nobody wrote to for this long is abandoned.
-const IDLE: Duration = Duration::from_secs(3600);
+const MAX_IDLE: Duration = Duration::from_secs(3600);
 
-pub(crate) struct Draft(NamedTempFile);
+/// A temporary file that will take the place of another.
+pub(crate) struct Draft {
+    temporary: NamedTempFile,
+}
 
 impl Draft {
     pub(crate) fn beside(target: &Path) -> io::Result<Self> {
         let folder = folder_of(target);
         remove_abandoned_drafts(folder);
-        let create = |path: &Path| match is_draft(path) {
+        let create = |path: &Path| {
+            if !is_draft(path) {
+                // This makes tempfile draw another name.
+                return Err(ErrorKind::AlreadyExists.into());
+            }
             // `create_new` obeys the umask, where tempfile's own files are private to their owner.
-            true => File::create_new(path),
-            // This makes tempfile draw another name.
-            false => Err(ErrorKind::AlreadyExists.into()),
+            File::create_new(path)
         };
         let draft = tempfile::Builder::new()
             .prefix(PREFIX)
@@ -35,15 +40,15 @@ impl Draft {
             .make_in(folder, create)?;
         // Without the lock the draft may be removed, and `move_to` copes with that.
         let _ = draft.as_file().try_lock();
-        Ok(Self(draft))
+        Ok(Self { temporary: draft })
     }
 
     pub(crate) fn file(&self) -> &File {
-        self.0.as_file()
+        self.temporary.as_file()
     }
 
     pub(crate) fn move_to(self, target: &Path) -> io::Result<()> {
-        match self.0.persist(target) {
+        match self.temporary.persist(target) {
             Ok(_) => Ok(()),
             // It was taken for abandoned, by a process that looked before the lock was taken or
             // that runs on a machine which does not see our locks. It is still open here.
@@ -53,7 +58,7 @@ impl Draft {
                 io::copy(&mut old, &mut new.file())?;
                 crate::attributes::copy(old, new.file())?;
                 new.file().sync_all()?;
-                Ok(new.0.persist(target).map(drop)?)
+                Ok(new.temporary.persist(target).map(drop)?)
             }
             Err(failed) => Err(failed.error),
         }
@@ -81,7 +86,7 @@ fn is_abandoned(draft: &Path) -> io::Result<bool> {
         Ok(()) => true,
         Err(TryLockError::WouldBlock) => false,
         Err(TryLockError::Error(_)) => {
-            file.metadata()?.modified()?.elapsed().is_ok_and(|idle| idle > IDLE)
+            file.metadata()?.modified()?.elapsed().is_ok_and(|idle| idle > MAX_IDLE)
         }
     })
 }
@@ -89,7 +94,7 @@ fn is_abandoned(draft: &Path) -> io::Result<bool> {
 /// Removes the drafts that killed processes left in `folder`. A process looks at a folder once.
 pub fn remove_abandoned_drafts(folder: &Path) {
     static CLEANED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
-    if !CLEANED.lock().unwrap_or_else(PoisonError::into_inner).insert(folder.to_owned()) {
+    if !CLEANED.lock().insert(folder.to_owned()) {
         return;
     }
     // A draft that cannot be removed is in nobody's way, so no error is passed on.
@@ -99,6 +104,7 @@ pub fn remove_abandoned_drafts(folder: &Path) {
             && entry.file_type().is_ok_and(|kind| kind.is_file())
             && is_abandoned(&path).unwrap_or(false)
         {
+            tracing::debug!("removing the abandoned draft {}", path.display());
             let _ = fs::remove_file(path);
         }
     }
@@ -127,7 +133,7 @@ mod tests {
         let target = folder.path().join("file");
         let draft = Draft::beside(&target).unwrap();
         draft.file().write_all(b"whole").unwrap();
-        fs::remove_file(draft.0.path()).unwrap();
+        fs::remove_file(draft.temporary.path()).unwrap();
         draft.move_to(&target).unwrap();
         assert_eq!(fs::read(&target).unwrap(), b"whole");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);

@@ -1,5 +1,5 @@
 //! Files that survive a kill: atomic writes, append-only logs, locks and versioned manifests.
-//! Whole files are also read here, under a limit on their size.
+//! Whole files are also read here, under a limit on their size, and [`text`] decodes their bytes.
 //!
 //! Internal to flawlab: nothing here is a stable interface.
 
@@ -9,21 +9,27 @@ mod bounded;
 mod draft;
 mod error;
 mod hash;
+#[cfg(feature = "hub")]
+pub mod hub;
+mod limit;
 mod lock;
 mod log;
 mod manifest;
 mod rewrite;
+pub mod text;
+mod text_error;
 
 use std::env;
 use std::path::PathBuf;
 
 pub use atomic::{Durability, write_atomically};
-pub use bounded::{SizeLimit, read_bounded};
+pub use bounded::read_bounded;
 pub use draft::remove_abandoned_drafts;
 pub use error::{StoreError, is_out_of_space};
-pub use hash::{content_hash, is_sha256, sha256_of_file, stamp};
+pub use hash::{content_hash, hex, is_sha256, sha256_of_file, stamp};
+pub use limit::SizeLimit;
 pub use lock::Lock;
-pub use log::{Log, read_logs};
+pub use log::{Log, log_files, read_logs};
 pub use manifest::{read_manifest, write_manifest};
 pub use rewrite::{recover, rewrite};
 
@@ -36,10 +42,4 @@ pub fn cache_dir() -> PathBuf {
             .unwrap_or_else(env::temp_dir)
             .join("flawlab")
     })
-}
-
-/// Whether what was fetched from the hub before is used without asking it again.
-pub fn is_hub_offline() -> bool {
-    let value = env::var("HF_HUB_OFFLINE").unwrap_or_default().to_lowercase();
-    matches!(value.as_str(), "1" | "on" | "yes" | "true")
 }

@@ -1,23 +1,39 @@
-use std::fs::File;
-use std::io::ErrorKind;
+//! A lock between processes.
+
+use std::fs::{File, TryLockError};
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use crate::StoreError;
 use crate::draft::{folder_of, remove_abandoned_drafts};
 
-/// Keeps other processes waiting until it is dropped. The system frees it after a kill.
+/// An exclusive lock on a file. Other processes wait until it is dropped, and the system frees it
+/// after a kill.
 #[derive(Debug)]
 pub struct Lock {
     _file: File,
 }
 
 impl Lock {
-    /// Also removes the drafts that killed processes left in the lock's folder.
+    /// Waits for the lock. It also removes the drafts that killed processes left in the lock's
+    /// folder.
     pub fn acquire(path: &Path) -> Result<Self, StoreError> {
         remove_abandoned_drafts(folder_of(path));
-        let file = File::options().create(true).append(true).open(path);
-        let file = file.map_err(StoreError::writing(path))?;
-        match file.lock() {
+        let file = open(path)?;
+        Self::after(file.lock(), file, path)
+    }
+
+    /// Takes the lock, or returns `None` if another process has it.
+    pub fn try_acquire(path: &Path) -> Result<Option<Self>, StoreError> {
+        let file = open(path)?;
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => Ok(None),
+            locked => Self::after(locked.map_err(Into::into), file, path).map(Some),
+        }
+    }
+
+    fn after(locked: io::Result<()>, file: File, path: &Path) -> Result<Self, StoreError> {
+        match locked {
             // Some cluster file systems have no locks. Writes are atomic there all the same.
             Err(cause) if cause.kind() != ErrorKind::Unsupported => {
                 Err(StoreError::writing(path)(cause))
@@ -25,4 +41,8 @@ impl Lock {
             _ => Ok(Self { _file: file }),
         }
     }
+}
+
+fn open(path: &Path) -> Result<File, StoreError> {
+    File::options().create(true).append(true).open(path).map_err(StoreError::writing(path))
 }

@@ -13,27 +13,36 @@ use serde::de::DeserializeOwned;
 
 use crate::{SizeLimit, StoreError};
 
-const LONGEST_LINE: SizeLimit = SizeLimit::TABLE;
-/// The most that a power cut can lose. A kill loses nothing.
-const SYNC_EVERY: Duration = Duration::from_secs(2);
+const MAX_LINE: SizeLimit = SizeLimit::TABLE;
+/// A power cut loses at most this much of a log. A kill loses nothing.
+const SYNC_INTERVAL: Duration = Duration::from_secs(2);
 
+#[derive(Debug, thiserror::Error)]
+#[error("line {number} is over the limit of {MAX_LINE}")]
+struct LineTooLong {
+    number: u64,
+}
+
+/// One process's file of JSON Lines.
 #[derive(Debug)]
 pub struct Log {
     path: PathBuf,
-    /// Made by the first line, so that a process with nothing to say leaves no file.
+    /// The first line creates it, so that a process that logs nothing leaves no file.
     file: Option<File>,
     synced: Instant,
+    /// Whether the last write failed, and may have left part of a line.
     torn: bool,
 }
 
 impl Log {
-    /// A log named `STEM-….jsonl` in `folder`. Names sort by the time they were made.
+    /// Prepares a log named `STEM-….jsonl` in `folder`. Names sort by the time they were made.
     pub fn new(folder: &Path, stem: &str) -> Self {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
         let path = folder.join(format!("{stem}-{now:016x}-{}.jsonl", std::process::id()));
         Self { path, file: None, synced: Instant::now(), torn: false }
     }
 
+    /// Writes `entry` as one line.
     pub fn append(&mut self, entry: &impl Serialize) -> Result<(), StoreError> {
         self.write_line(entry).map_err(StoreError::writing(&self.path))
     }
@@ -50,17 +59,18 @@ impl Log {
         self.torn = true;
         file.write_all(&line)?;
         self.torn = false;
-        if self.synced.elapsed() > SYNC_EVERY {
+        if self.synced.elapsed() > SYNC_INTERVAL {
             file.sync_data()?;
             self.synced = Instant::now();
         }
         Ok(())
     }
 
-    /// Reports what a network file system would otherwise hide until the file is closed.
+    /// Writes the log to the disk. This reports errors that a network file system would otherwise
+    /// hide until the file is closed.
     pub fn sync(&mut self) -> Result<(), StoreError> {
-        let synced = self.file.as_ref().map_or(Ok(()), File::sync_data);
-        synced.map_err(StoreError::writing(&self.path))
+        let Some(file) = &self.file else { return Ok(()) };
+        file.sync_data().map_err(StoreError::writing(&self.path))
     }
 }
 
@@ -71,31 +81,20 @@ pub fn read_logs<T: DeserializeOwned>(
     stem: &str,
     mut take: impl FnMut(T),
 ) -> Result<Vec<String>, StoreError> {
-    let mut paths = Vec::new();
-    for entry in fs::read_dir(folder).map_err(StoreError::reading(folder))? {
-        let entry = entry.map_err(StoreError::reading(folder))?;
-        let name = entry.file_name();
-        if name.to_str().is_some_and(|name| name.starts_with(stem) && name.ends_with(".jsonl")) {
-            paths.push(entry.path());
-        }
-    }
-    paths.sort();
-
+    let SizeLimit(max_line) = MAX_LINE;
     let mut damaged = Vec::new();
-    for path in &paths {
+    for path in &log_files(folder, stem)? {
         let file = File::open(path).map_err(StoreError::reading(path))?;
         let mut reader = BufReader::new(file);
         let mut line = Vec::new();
         for number in 1_u64.. {
             line.clear();
-            let read = reader.by_ref().take(LONGEST_LINE.0 + 1).read_until(b'\n', &mut line);
-            match read.map_err(StoreError::reading(path))? as u64 {
-                0 => break,
-                length if length > LONGEST_LINE.0 => {
-                    let cause = format!("line {number} is over the limit of {LONGEST_LINE}");
-                    return Err(StoreError::Damaged { path: path.clone(), cause });
-                }
-                _ => {}
+            let read = reader.by_ref().take(max_line + 1).read_until(b'\n', &mut line);
+            if read.map_err(StoreError::reading(path))? == 0 {
+                break;
+            }
+            if line.len() as u64 > max_line {
+                return Err(StoreError::damaged(path, LineTooLong { number }));
             }
             match serde_json::from_slice(line.trim_ascii()) {
                 Ok(entry) => take(entry),
@@ -105,6 +104,20 @@ pub fn read_logs<T: DeserializeOwned>(
         }
     }
     Ok(damaged)
+}
+
+/// The files of the logs in `folder` whose names start with `stem`, the oldest first.
+pub fn log_files(folder: &Path, stem: &str) -> Result<Vec<PathBuf>, StoreError> {
+    let mut paths = Vec::new();
+    for entry in fs::read_dir(folder).map_err(StoreError::reading(folder))? {
+        let entry = entry.map_err(StoreError::reading(folder))?;
+        let name = entry.file_name();
+        if name.to_str().is_some_and(|name| name.starts_with(stem) && name.ends_with(".jsonl")) {
+            paths.push(entry.path());
+        }
+    }
+    paths.sort();
+    Ok(paths)
 }
 
 #[cfg(test)]

@@ -7,6 +7,11 @@ use serde::de::DeserializeOwned;
 
 use crate::{Durability, SizeLimit, StoreError, read_bounded, write_atomically};
 
+#[derive(Debug, thiserror::Error)]
+#[error("it has no `format`")]
+struct NoFormat;
+
+/// Writes `manifest` as indented JSON, in one step that survives a power cut.
 pub fn write_manifest(path: &Path, manifest: &impl Serialize) -> Result<(), StoreError> {
     write_atomically(path, Durability::Synced, |out| {
         serde_json::to_writer_pretty(&mut *out, manifest)?;
@@ -23,12 +28,11 @@ pub fn read_manifest<T: DeserializeOwned>(
         Err(cause) if cause.is_missing() => return Ok(None),
         read => read?,
     };
-    let damaged = |cause: String| StoreError::Damaged { path: path.to_owned(), cause };
-    let value: serde_json::Value =
-        serde_json::from_slice(&bytes).map_err(|cause| damaged(cause.to_string()))?;
-    let found = value["format"].as_u64().ok_or_else(|| damaged("it has no `format`".into()))?;
+    let damaged = |cause| StoreError::damaged(path, cause);
+    let value: serde_json::Value = serde_json::from_slice(&bytes).map_err(damaged)?;
+    let found = value["format"].as_u64().ok_or_else(|| StoreError::damaged(path, NoFormat))?;
     if found > u64::from(known) {
         return Err(StoreError::NewerFormat { path: path.to_owned(), found, known });
     }
-    serde_json::from_value(value).map(Some).map_err(|cause| damaged(cause.to_string()))
+    serde_json::from_value(value).map(Some).map_err(damaged)
 }

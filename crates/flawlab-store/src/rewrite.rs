@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use crate::draft::{Draft, folder_of, remove_abandoned_drafts};
 use crate::error::is_out_of_space;
-use crate::hash::hexadecimal;
+use crate::hash::hex;
 use crate::{Durability, SizeLimit, StoreError, attributes, read_bounded, write_atomically};
 
 /// Replaces the content `old` of the file at `path` by `new`. After an error it still holds `old`.
@@ -33,11 +33,11 @@ pub fn rewrite(path: &Path, old: &[u8], new: &[u8], cache: &Path) -> Result<(), 
     if read_bounded(&target, SizeLimit::TABLE)? != old {
         return Err(StoreError::Changed { path: path.to_owned() });
     }
-    if !has_other_names(&metadata) {
+    if !has_hard_links(&metadata) {
         match replace(&file, &target, new) {
             Ok(()) => return Ok(()),
             Err(cause) if is_out_of_space(&cause) => return Err(failed(cause)),
-            Err(_) => {}
+            Err(cause) => tracing::debug!("overwriting {} in place: {cause}", path.display()),
         }
     }
 
@@ -49,9 +49,9 @@ pub fn rewrite(path: &Path, old: &[u8], new: &[u8], cache: &Path) -> Result<(), 
             // A journal holds source code, which other users may have no right to read.
             fs::set_permissions(folder_of(&journal), fs::Permissions::from_mode(0o700))?;
         }
-        [&(old.len() as u64).to_le_bytes(), old, new]
-            .iter()
-            .try_for_each(|part| out.write_all(part))
+        out.write_all(&(old.len() as u64).to_le_bytes())?;
+        out.write_all(old)?;
+        out.write_all(new)
     });
     // A cache that is read-only stops no repair. The journal only guards against a kill within
     // the one system call that writes the file.
@@ -78,6 +78,7 @@ pub fn recover(path: &Path, cache: &Path) -> Result<(), StoreError> {
     if let Some((old, new)) = versions
         && is_torn(&read_bounded(&target, SizeLimit::TABLE)?, old, new)
     {
+        tracing::info!("restoring {}, whose last write was cut short", path.display());
         let file = File::options().write(true).open(&target);
         file.and_then(|file| overwrite(&file, old)).map_err(StoreError::writing(path))?;
     }
@@ -91,11 +92,11 @@ fn is_torn(found: &[u8], old: &[u8], new: &[u8]) -> bool {
 }
 
 fn journal_of(target: &Path, cache: &Path) -> PathBuf {
-    let name = hexadecimal(&Sha256::digest(target.as_os_str().as_encoded_bytes()));
+    let name = hex(&Sha256::digest(target.as_os_str().as_encoded_bytes()));
     cache.join("rewrites-1").join(name)
 }
 
-fn has_other_names(metadata: &fs::Metadata) -> bool {
+fn has_hard_links(metadata: &fs::Metadata) -> bool {
     #[cfg(unix)]
     return std::os::unix::fs::MetadataExt::nlink(metadata) > 1;
     #[cfg(not(unix))]
@@ -104,8 +105,8 @@ fn has_other_names(metadata: &fs::Metadata) -> bool {
 
 fn replace(file: &File, target: &Path, new: &[u8]) -> io::Result<()> {
     let draft = Draft::beside(target)?;
-    // Once before the write, so that no more users can read the draft than the file, and once
-    // after it, since a write clears the set-id bits.
+    // The attributes are copied before the write, so that no more users can read the draft than the
+    // file. They are copied again after it, since a write clears the set-id bits.
     attributes::copy(file, draft.file())?;
     draft.file().write_all(new)?;
     attributes::copy(file, draft.file())?;

@@ -2,31 +2,44 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use flawlab_core::seed;
+use flawlab_core::{Task, seed};
+use flawlab_report::Format;
+use flawlab_request::{Choice, RequestError, file_ending};
 
-use crate::error::{Mistake, refuse, suggestion};
-use crate::file::{self, Entry, File, Step, Value};
-use crate::flags::Flags;
-use crate::job::{Job, Setting, Study};
+use crate::command::JobCommand;
+use crate::error::{Mistake, Problem, Suggestion};
+use crate::file::{self, Entry, Scalar, Step, StudyFile};
+use crate::job::{Job, Study};
+use crate::job_names::{Coordinate, JobNamer};
+use crate::keys::{Key, Keys};
 use crate::kind::{Kind, Product};
+use crate::setting::Setting;
 use crate::stamps::stamps;
 
 const MOST_JOBS: usize = 100_000;
-const LONGEST_NAME: usize = 120;
 
 type Result<T> = std::result::Result<T, Mistake>;
 
-/// Which value of one list a job has, or a job before it had.
-#[derive(Clone, PartialEq)]
-struct Coordinate {
-    /// A key with the same values is one list, in whichever step.
-    list: String,
-    value: String,
-    word: String,
+/// Makes the jobs of the study that `text` describes. Paths are seen from the working directory.
+pub fn plan(text: &str, out: &Path) -> Result<Study> {
+    let file = file::read(text)?;
+    for Entry { key, line, .. } in &file.defaults {
+        if file.steps.iter().all(|step| Keys::of(step.kind).settable(key).is_err()) {
+            return Err(Problem::UnusedDefault { key: key.clone() }.on(*line));
+        }
+    }
+    let mut planner =
+        Planner { file: &file, out, jobs: Vec::new(), places: Vec::new(), planned: HashMap::new() };
+    for step in &file.steps {
+        planner.jobs_of(&step.name, step.line)?;
+    }
+    let jobs = planner.jobs;
+    Ok(Study { out: out.to_owned(), jobs, rates: file.rates, slurm: file.slurm })
 }
 
+/// Some or all of the settings of one job, and where in the grid they put it.
 #[derive(Clone, Default)]
 struct Cell {
     settings: Vec<Setting>,
@@ -34,13 +47,13 @@ struct Cell {
 }
 
 impl Cell {
-    /// `None` where they took different values of one list, so that a model never meets another
-    /// seed's split.
+    /// Gives `None` if the two took different values of one list, so that a model never meets
+    /// another seed's split.
     fn join(&self, other: &Self) -> Option<Self> {
         let mut joined = self.clone();
         for coordinate in &other.place {
-            match joined.place.iter().find(|own| own.list == coordinate.list) {
-                Some(own) if own != coordinate => return None,
+            match joined.place.iter().find(|taken| taken.list == coordinate.list) {
+                Some(taken) if taken != coordinate => return None,
                 Some(_) => {}
                 None => joined.place.push(coordinate.clone()),
             }
@@ -51,49 +64,25 @@ impl Cell {
 }
 
 struct Planner<'a> {
-    file: &'a File,
-    flawlab: &'a clap::Command,
+    file: &'a StudyFile,
     out: &'a Path,
     jobs: Vec<Job>,
+    /// The place in the grid of each job.
     places: Vec<Vec<Coordinate>>,
-    /// The jobs of each step; `None` while it is being planned.
+    /// The jobs of each step, or `None` while it is being planned.
     planned: HashMap<&'a str, Option<Range<usize>>>,
 }
 
-/// `flawlab` is the parser of the commands. Paths are seen from the working directory.
-pub fn plan(text: &str, out: &Path, flawlab: &clap::Command) -> Result<Study> {
-    let file = file::read(text)?;
-    for Entry { key, line, .. } in &file.defaults {
-        if !file.steps.iter().any(|step| Flags::of(step.kind, flawlab).takes(key)) {
-            return refuse(*line, format!("no step takes `{key}` as a default"));
-        }
-    }
-    let mut planner = Planner {
-        file: &file,
-        flawlab,
-        out,
-        jobs: Vec::new(),
-        places: Vec::new(),
-        planned: HashMap::new(),
-    };
-    for step in &file.steps {
-        planner.jobs_of(&step.name, step.line)?;
-    }
-    let jobs = planner.jobs;
-    Ok(Study { out: out.to_owned(), jobs, rates: file.rates, slurm: file.slurm })
-}
-
 impl<'a> Planner<'a> {
-    /// `line` is where the name was used.
+    /// Plans the step of this name, unless that is done already. `line` is where the name was used.
     fn jobs_of(&mut self, name: &str, line: usize) -> Result<Range<usize>> {
         let Some(step) = self.file.steps.iter().find(|step| step.name == name) else {
-            let near = suggestion(name, self.file.steps.iter().map(|step| &*step.name));
-            return refuse(line, format!("no step or list is named `{name}`{near}"));
+            let names = self.file.steps.iter().map(|step| step.name.as_str());
+            let suggestion = Suggestion::new(name, names);
+            return Err(Problem::UnknownStep { name: name.into(), suggestion }.on(line));
         };
         if let Some(known) = self.planned.get(name) {
-            return known.clone().ok_or_else(|| {
-                Mistake::new(line, format!("`{name}` would have to wait for itself"))
-            });
+            return known.clone().ok_or_else(|| Problem::Cycle { name: name.into() }.on(line));
         }
         self.planned.insert(&step.name, None);
         let jobs = self.expand(step)?;
@@ -102,74 +91,90 @@ impl<'a> Planner<'a> {
     }
 
     fn expand(&mut self, step: &'a Step) -> Result<Range<usize>> {
-        let flags = Flags::of(step.kind, self.flawlab);
-        step.entries.iter().try_for_each(|entry| flags.check_key(&entry.key, entry.line))?;
-        if let Some((_, line)) = step.shards.filter(|_| !flags.has("shard")) {
-            return refuse(line, "only eval, complete and audit have `shards`");
-        }
-        let is_open = |entry: &&Entry| {
-            flags.takes(&entry.key) && step.entries.iter().all(|own| own.key != entry.key)
-        };
-        let defaults = self.file.defaults.iter().filter(is_open);
         let mut cells = vec![Cell::default()];
-        for entry in step.entries.iter().chain(defaults) {
-            let mut choices = self.choices(entry)?;
-            if flags.gathers(&entry.key) {
-                choices = vec![Cell {
-                    settings: choices.into_iter().flat_map(|own| own.settings).collect(),
-                    place: Vec::new(),
-                }];
+        let mut entries = self.entries_of(step)?;
+        let has_models = entries.iter().any(|(key, _)| key.name == "model");
+        let names = entries.extract_if(.., |(key, _)| has_models && key.name == "name").next();
+        for (key, entry) in entries {
+            let names = names.filter(|_| key.name == "model").map(|(_, names)| names);
+            let mut choices = self.choices(key, entry, names)?;
+            if key.takes_whole_list() {
+                let settings = choices.into_iter().flat_map(|choice| choice.settings).collect();
+                choices = vec![Cell { settings, place: Vec::new() }];
             }
             let joined =
                 cells.iter().flat_map(|cell| choices.iter().filter_map(|choice| cell.join(choice)));
             cells = joined.take(MOST_JOBS + 1).collect();
             if cells.len() + self.jobs.len() > MOST_JOBS {
-                return refuse(entry.line, format!("that makes more than {MOST_JOBS} jobs"));
+                return Err(Problem::TooManyJobs { most: MOST_JOBS }.on(entry.line));
             }
         }
         let mut after = BTreeSet::new();
-        for Value { text, line } in &step.after {
+        for Scalar { text, line } in &step.after {
             after.extend(self.jobs_of(text.trim_start_matches('@'), *line)?);
         }
-        let first = self.jobs.len();
-        for (name, cell) in names(&step.name, &cells).into_iter().zip(cells) {
-            self.jobs.push(self.job(step, &flags, name, cell.settings, after.clone())?);
-            self.places.push(cell.place);
+        let (first, mut namer) = (self.jobs.len(), JobNamer::new(&step.name));
+        for Cell { settings, place } in cells {
+            self.jobs.push(self.job(step, namer.name(&place), settings, after.clone())?);
+            self.places.push(place);
         }
         Ok(first..self.jobs.len())
     }
 
-    /// One for each value, and for each job of a step that a value names.
-    fn choices(&mut self, entry: &Entry) -> Result<Vec<Cell>> {
-        let (key, mut choices) = (&entry.key, Vec::new());
-        let values = BTreeSet::from_iter(entry.values.iter().map(|own| &*own.text));
-        let list = seed::hash([&**key].into_iter().chain(values));
-        for Value { text, line } in &entry.values {
-            let own = Coordinate { list: list.clone(), value: text.clone(), word: word(key, text) };
-            let place = Vec::from_iter(entry.is_list.then_some(own));
-            let setting =
-                |value, maker| vec![Setting { key: key.clone(), value, line: *line, maker }];
-            let Some(name) = text.strip_prefix('@') else {
-                choices.push(Cell { settings: setting(text.clone(), None), place });
+    /// The step's own entries, then the defaults that it takes and does not override.
+    fn entries_of(&self, step: &'a Step) -> Result<Vec<(&'static Key, &'a Entry)>> {
+        let (keys, mut entries) = (Keys::of(step.kind), Vec::new());
+        for entry in &step.entries {
+            let key = keys.settable(&entry.key).map_err(|problem| problem.on(entry.line))?;
+            entries.push((key, entry));
+        }
+        if let Some(shards) = step.shards
+            && !keys.has("shard")
+        {
+            return Err(Problem::CannotShard.on(shards.line));
+        }
+        for default in &self.file.defaults {
+            if let Ok(key) = keys.settable(&default.key)
+                && step.entries.iter().all(|entry| entry.key != default.key)
+            {
+                entries.push((key, default));
+            }
+        }
+        Ok(entries)
+    }
+
+    /// One cell for each value of the entry, and for each job of a step that a value names. Each
+    /// of any `names` goes with the value at its position.
+    fn choices(&mut self, key: &Key, entry: &Entry, names: Option<&Entry>) -> Result<Vec<Cell>> {
+        if let Some(names) = names.filter(|names| names.values.len() != entry.values.len()) {
+            let counts =
+                RequestError::NameCount { names: names.values.len(), models: entry.values.len() };
+            return Err(Problem::Request(counts).on(names.line));
+        }
+        let values = BTreeSet::from_iter(entry.values.iter().map(|value| value.text.as_str()));
+        let list = seed::hash([key.name.as_str()].into_iter().chain(values));
+        let mut choices = Vec::new();
+        for (position, Scalar { text, line }) in entry.values.iter().enumerate() {
+            let mut place = Vec::new();
+            if entry.is_list {
+                place.push(Coordinate::new(list.clone(), key, text));
+            }
+            let name = names.map(|names| {
+                let Scalar { text, line } = &names.values[position];
+                Setting { key: "name".into(), value: text.clone(), line: *line, maker: None }
+            });
+            let settings = |value, maker| {
+                let setting = Setting { key: key.name.clone(), value, line: *line, maker };
+                Vec::from_iter([setting].into_iter().chain(name.clone()))
+            };
+            let Some(step) = text.strip_prefix('@') else {
+                choices.push(Cell { settings: settings(text.clone(), None), place });
                 continue;
             };
-            for maker in self.jobs_of(name, *line)? {
+            for maker in self.jobs_of(step, *line)? {
                 let job = &self.jobs[maker];
-                match Product::wanted_by(key) {
-                    Some(product) if job.kind.leaves(product) => {}
-                    Some(product) => {
-                        return refuse(
-                            *line,
-                            format!(
-                                "`{key}` needs {}, and [{}.{name}] makes none",
-                                product.words(),
-                                job.kind.name()
-                            ),
-                        );
-                    }
-                    None => return refuse(*line, format!("`{key}` cannot take what a step makes")),
-                }
-                let settings = setting(job.output.display().to_string(), Some(maker));
+                check_product(key, job).map_err(|problem| problem.on(*line))?;
+                let settings = settings(job.output.display().to_string(), Some(maker));
                 choices.push(Cell { settings, place: [&place[..], &self.places[maker]].concat() });
             }
         }
@@ -179,81 +184,89 @@ impl<'a> Planner<'a> {
     fn job(
         &self,
         step: &Step,
-        flags: &Flags,
         name: String,
         mut settings: Vec<Setting>,
         mut needs: BTreeSet<usize>,
     ) -> Result<Job> {
-        let (kind, line) = (step.kind, step.line);
-        let own = |key: &str, value: &str| Setting {
-            key: key.into(),
-            value: value.into(),
-            line,
-            maker: None,
-        };
-        let format = settings.iter().find(|own| own.key == "format").map(|own| &*own.value);
-        let ending = match (kind, format) {
-            (Kind::Check, _) | (Kind::Report, Some("text")) => ".txt".to_owned(),
-            (Kind::Report, Some("markdown")) => ".md".into(),
-            (Kind::Report, Some("latex")) => ".tex".into(),
-            (Kind::Report, format) => format!(".{}", format.unwrap_or("html")),
-            _ if kind.leaves(Product::Data) => ".jsonl".into(),
-            _ => String::new(),
-        };
-        let output = self.out.join(kind.name()).join(format!("{name}{ending}"));
-        let inputs = Vec::from_iter(
-            settings.iter().filter(|own| own.maker.is_none()).flat_map(|own| stamps(own, self.out)),
-        );
-        settings.extend((kind == Kind::Complete).then(|| own("task", "complete")));
-        let target = ["out", "output"].into_iter().find(|key| flags.has(key));
-        settings.extend(target.map(|key| own(key, &output.display().to_string())));
-        needs.extend(settings.iter().filter_map(|own| own.maker));
+        let (kind, line, keys) = (step.kind, step.line, Keys::of(step.kind));
+        let output = self.output_path(kind, &name, &settings);
+        let mut inputs = Vec::new();
+        for setting in settings.iter().filter(|setting| setting.maker.is_none()) {
+            let is_data =
+                keys.get(&setting.key).is_ok_and(|key| key.product() == Some(Product::Data));
+            inputs.extend(stamps(&setting.value, is_data, self.out));
+        }
+        needs.extend(settings.iter().filter_map(|setting| setting.maker));
 
-        let words = flags.spell(&settings)?;
+        let limits_cost = settings.iter().any(|setting| setting.key == "max-cost");
+        if limits_cost {
+            // They go first, so that the step's own prices override them.
+            settings.splice(0..0, self.prices(line));
+        }
+        let mut set = |key: &str, value: String| {
+            settings.push(Setting { key: key.into(), value, line, maker: None });
+        };
+        if kind == Kind::Complete {
+            set("task", Task::Complete.to_string());
+        }
+        if let Some(key) = ["out", "output"].into_iter().find(|key| keys.has(key)) {
+            set(key, output.display().to_string());
+        }
+        let command = JobCommand::new(kind, settings, line)?;
+
         let earlier = needs.iter().map(|&need| &self.jobs[need].fingerprint);
+        let hashed = command.flags.iter().chain(&inputs).chain(earlier);
         Ok(Job {
-            fingerprint: seed::hash(words.iter().chain(&inputs).chain(earlier).map(String::as_str)),
-            flags: flags.parse(&words, &settings, line)?,
-            arguments: kind.command().iter().map(|&own| own.to_owned()).chain(words).collect(),
+            fingerprint: seed::hash(hashed.map(String::as_str)),
             step: step.name.clone(),
-            shards: step.shards.map_or(1, |(count, _)| count),
+            shards: step.shards.map_or(1, |shards| shards.count),
             slurm: self.file.slurm.overlaid(&step.slurm),
-            kind,
             name,
             line,
-            settings,
+            command,
             output,
             needs,
         })
     }
+
+    /// The prices under `[rates]`, as a job takes them.
+    fn prices(&self, line: usize) -> impl Iterator<Item = Setting> {
+        self.file.rates.iter().filter_map(move |(model, rates)| {
+            let value = format!("{model}={},{}", rates.input?, rates.output?);
+            Some(Setting { key: "price".into(), value, line, maker: None })
+        })
+    }
+
+    fn output_path(&self, kind: Kind, name: &str, settings: &[Setting]) -> PathBuf {
+        let file_name = match kind {
+            Kind::Check => format!("{name}.txt"),
+            Kind::Report if settings.iter().any(|setting| setting.key == "figure") => {
+                format!("{name}.pdf")
+            }
+            Kind::Report => {
+                let given = settings.iter().find(|setting| setting.key == "format");
+                let format = given.and_then(|setting| Format::from_choice_name(&setting.value));
+                let has_metrics = settings.iter().any(|setting| setting.key == "metrics");
+                let usual = if has_metrics { Format::Latex } else { Format::Html };
+                format!("{name}.{}", file_ending(format.unwrap_or(usual)))
+            }
+            _ if kind.leaves(Product::Data) => format!("{name}.jsonl"),
+            _ => name.to_owned(),
+        };
+        self.out.join(kind.name()).join(file_name)
+    }
 }
 
-/// A value as part of a file's name.
-fn word(key: &str, value: &str) -> String {
-    let is_named = Product::wanted_by(key).is_some() || ["method", "task", "format"].contains(&key);
-    let path = value.split("@http").next().unwrap_or(value);
-    let last = path.rsplit(['/', '\\', ':']).find(|part| !part.is_empty()).unwrap_or(path);
-    let last = [".gz", ".zst", ".jsonl", ".json", ".csv", ".parquet"]
-        .iter()
-        .fold(last, |own, ending| own.strip_suffix(ending).unwrap_or(own));
-    let word = if is_named { last.to_owned() } else { format!("{key}-{last}") };
-    word.replace(|c: char| !c.is_ascii_alphanumeric() && !"._".contains(c), "-")
-        .trim_matches(['-', '.'])
-        .into()
-}
-
-/// One that is taken or too long ends in a hash of its values.
-fn names(step: &str, cells: &[Cell]) -> Vec<String> {
-    let plain = |cell: &Cell| {
-        Vec::from_iter([step].into_iter().chain(cell.place.iter().map(|own| &*own.word))).join(".")
-    };
-    let mut taken = BTreeSet::new();
-    let name = |cell: &Cell| match plain(cell) {
-        name if taken.insert(name.to_lowercase()) && name.len() <= LONGEST_NAME => name,
-        name => format!(
-            "{name:.LONGEST_NAME$}-{:.8}",
-            seed::hash(cell.place.iter().map(|own| &*own.value))
-        ),
-    };
-    cells.iter().map(name).collect()
+/// Checks that `maker` makes what `key` takes.
+fn check_product(key: &Key, maker: &Job) -> std::result::Result<(), Problem> {
+    match key.product() {
+        Some(product) if maker.kind().leaves(product) => Ok(()),
+        Some(product) => Err(Problem::WrongProduct {
+            key: key.name.clone(),
+            product: product.into(),
+            kind: maker.kind().name(),
+            step: maker.step.clone(),
+        }),
+        None => Err(Problem::TakesNoProduct { key: key.name.clone() }),
+    }
 }

@@ -1,70 +1,66 @@
-//! A study's plan: each job is one command of flawlab.
+//! A study's plan: each job is one request to flawlab.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::command::JobCommand;
 use crate::kind::Kind;
-use crate::projection::Rates;
-use crate::slurm::Resources;
+use crate::request::JobRequest;
+use crate::resources::{Rates, SlurmSettings};
 
+/// All the jobs of a study. Every path in it is seen from the folder of the study's file.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Study {
-    /// Its folder. Like every path here, it is seen from the folder of the study's file.
+    /// The folder that the jobs write into.
     pub out: PathBuf,
-    /// Each comes after those that it needs.
+    /// Each job comes after those that it needs.
     pub jobs: Vec<Job>,
-    pub rates: BTreeMap<String, Rates>,
-    pub slurm: Resources,
+    pub(crate) rates: BTreeMap<String, Rates>,
+    pub(crate) slurm: SlurmSettings,
 }
 
-/// One value of one flag.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Setting {
-    pub key: String,
-    pub value: String,
-    pub line: usize,
-    /// The job that makes what it names.
-    pub maker: Option<usize>,
-}
-
+/// One cell of a step's grid.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Job {
-    pub kind: Kind,
     pub step: String,
-    /// The step's name, and the job's place in the grid.
+    /// The step's name, followed by the job's place in the grid.
     pub name: String,
-    pub line: usize,
-    pub settings: Vec<Setting>,
-    pub arguments: Vec<String>,
-    /// As the command understood them, with its defaults.
-    pub flags: BTreeMap<String, Vec<String>>,
+    /// The line on which its step begins.
+    pub(crate) line: usize,
+    #[serde(flatten)]
+    pub(crate) command: JobCommand,
+    /// The file or folder that it writes.
     pub output: PathBuf,
-    pub needs: BTreeSet<usize>,
-    pub shards: usize,
-    pub slurm: Resources,
+    /// The indices of the jobs that must be done first.
+    pub(crate) needs: BTreeSet<usize>,
+    pub(crate) shards: usize,
+    pub(crate) slurm: SlurmSettings,
     /// It changes with the command, its input files and the jobs before it.
-    pub fingerprint: String,
+    pub(crate) fingerprint: String,
 }
 
 impl Job {
-    pub fn flag(&self, key: &str) -> Option<&str> {
-        Some(self.flags.get(key)?.first()?)
+    pub fn kind(&self) -> Kind {
+        self.command.kind
     }
 
-    pub fn setting(&self, key: &str) -> Option<&Setting> {
-        self.settings.iter().find(|own| own.key == key)
+    pub fn request(&self) -> &JobRequest {
+        &self.command.request
     }
 
+    /// How messages name it, such as `eval/test.seed-1`.
     pub fn title(&self) -> String {
-        format!("{}/{}", self.kind.name(), self.name)
+        format!("{}/{}", self.kind().name(), self.name)
     }
 
+    /// The command that does the job, as a shell would take it.
     pub fn command_line(&self) -> String {
-        format!("flawlab {}", quoted(&self.arguments))
+        format!("flawlab {}", quoted(&self.command.arguments()))
     }
 
+    /// Its shards.
     pub(crate) fn parts(&self) -> impl Iterator<Item = Part> + use<> {
         let of = self.shards;
         (1..=of).map(move |number| Part { number, of })
@@ -88,8 +84,9 @@ impl std::fmt::Display for Part {
     }
 }
 
-/// As a shell would take them.
+/// Joins words into a line that a shell splits into the same words.
 pub(crate) fn quoted(words: &[impl AsRef<str>]) -> String {
+    // `shlex` would also quote these, though a shell leaves them alone.
     let is_plain = |word: &str| {
         !word.is_empty()
             && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=/.,:@%".contains(c))

@@ -1,9 +1,12 @@
-//! The kinds of step, and the commands that they run.
+//! The kinds of step, and what each leaves for others.
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+/// What a step does. It is the first part of the name of its table, as in `[eval.NAME]`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Kind {
     Check,
     Convert,
@@ -20,83 +23,50 @@ pub enum Kind {
 }
 
 /// What one step leaves for others.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
 pub(crate) enum Product {
+    #[strum(serialize = "a data set")]
     Data,
+    #[strum(serialize = "a model")]
     Model,
+    #[strum(serialize = "a run")]
     Run,
+    #[strum(serialize = "an audit")]
     Audit,
 }
 
-impl Product {
-    /// What a reference under this key must name.
-    pub fn wanted_by(key: &str) -> Option<Self> {
-        Some(match key {
-            "data" | "train" | "labels" => Self::Data,
-            "model" | "base" | "draft-model" | "judge" | "oracle" => Self::Model,
-            "runs" => Self::Run,
-            "audit" => Self::Audit,
-            _ => return None,
-        })
-    }
-
-    pub fn words(self) -> &'static str {
-        match self {
-            Self::Data => "a data set",
-            Self::Model => "a model",
-            Self::Run => "a run",
-            Self::Audit => "an audit",
-        }
-    }
-}
-
 impl Kind {
-    pub(crate) const ALL: [Self; 12] = [
-        Self::Check,
-        Self::Convert,
-        Self::Split,
-        Self::Pool,
-        Self::Prompts,
-        Self::Train,
-        Self::Eval,
-        Self::Probe,
-        Self::Complete,
-        Self::Audit,
-        Self::Apply,
-        Self::Report,
-    ];
-
-    /// Its name, its command, and what it leaves.
-    fn facts(self) -> (&'static str, &'static [&'static str], &'static [Product]) {
-        match self {
-            Self::Check => ("check", &["data", "check"], &[]),
-            Self::Convert => ("convert", &["data", "convert"], &[Product::Data]),
-            Self::Split => ("split", &["data", "split"], &[Product::Data]),
-            Self::Pool => ("pool", &["data", "pool"], &[Product::Data]),
-            Self::Prompts => ("prompts", &["data", "prompts"], &[Product::Data]),
-            Self::Train => ("train", &["train"], &[Product::Model]),
-            Self::Eval => ("eval", &["eval"], &[Product::Run]),
-            Self::Probe => ("probe", &["probe"], &[Product::Run, Product::Model]),
-            Self::Complete => ("complete", &["eval"], &[Product::Run]),
-            Self::Audit => ("audit", &["audit", "run"], &[Product::Audit]),
-            Self::Apply => ("apply", &["audit", "apply"], &[Product::Data]),
-            Self::Report => ("report", &["report"], &[]),
-        }
-    }
-
     pub fn name(self) -> &'static str {
-        self.facts().0
+        self.into()
     }
 
-    pub(crate) fn command(self) -> &'static [&'static str] {
-        self.facts().1
+    /// The subcommand that runs a job of this kind.
+    pub(crate) fn subcommand(self) -> &'static [&'static str] {
+        match self {
+            Self::Check => &["data", "check"],
+            Self::Convert => &["data", "convert"],
+            Self::Split => &["data", "split"],
+            Self::Pool => &["data", "pool"],
+            Self::Prompts => &["data", "prompts"],
+            Self::Train => &["train"],
+            Self::Eval | Self::Complete => &["eval"],
+            Self::Probe => &["probe"],
+            Self::Audit => &["audit", "run"],
+            Self::Apply => &["audit", "apply"],
+            Self::Report => &["report"],
+        }
     }
 
     pub(crate) fn leaves(self, product: Product) -> bool {
-        self.facts().2.contains(&product)
-    }
-
-    pub fn leaves_a_run(self) -> bool {
-        self.leaves(Product::Run)
+        match self {
+            Self::Check | Self::Report => false,
+            Self::Convert | Self::Split | Self::Pool | Self::Prompts | Self::Apply => {
+                product == Product::Data
+            }
+            Self::Train => product == Product::Model,
+            Self::Eval | Self::Complete => product == Product::Run,
+            Self::Probe => matches!(product, Product::Run | Product::Model),
+            Self::Audit => product == Product::Audit,
+        }
     }
 }

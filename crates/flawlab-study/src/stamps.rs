@@ -1,30 +1,28 @@
 //! The size and time of a job's input files. Data sets are too large to hash.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use crate::job::Setting;
-use crate::kind::Product;
+use flawlab_core::ModelSpec;
 
 /// Data may be partitioned into many levels. A limit still ends a loop of links.
 const DATA_DEPTH: usize = 16;
 /// A model, run or audit shows every change near its top.
 const OTHER_DEPTH: usize = 2;
 
-/// Of the files that a flag's value may name, without the study's own folder `out`.
-pub(crate) fn stamps(Setting { key, value, .. }: &Setting, out: &Path) -> Vec<String> {
-    let mut open = match value.split_once(':') {
-        Some(("cmd", line)) => {
-            let words = shlex::split(line).into_iter().flatten();
+/// One line for each file that a setting's value may name. The study's own folder `out` is left out.
+pub(crate) fn stamps(value: &str, is_data: bool, out: &Path) -> Vec<String> {
+    let mut to_visit: Vec<(PathBuf, usize)> = match ModelSpec::parse(value) {
+        ModelSpec::Program(line) => {
+            let words = shlex::split(&line).into_iter().flatten();
             words.map(|word| (word.rsplit('=').next().unwrap_or_default().into(), 0)).collect()
         }
-        Some(("file", path)) => vec![(path.into(), DATA_DEPTH)],
-        _ if Product::wanted_by(key) == Some(Product::Data) => vec![(value.into(), DATA_DEPTH)],
-        _ => vec![(std::path::PathBuf::from(value), OTHER_DEPTH)],
+        ModelSpec::File(path) => vec![(path, DATA_DEPTH)],
+        _ => vec![(value.into(), if is_data { DATA_DEPTH } else { OTHER_DEPTH })],
     };
     let (out, mut stamps) = (out.canonicalize().ok(), Vec::new());
-    while let Some((path, depth)) = open.pop() {
+    while let Some((path, depth)) = to_visit.pop() {
         let Ok(found) = path.metadata() else { continue };
         if found.is_file() {
             let time = found.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
@@ -32,7 +30,7 @@ pub(crate) fn stamps(Setting { key, value, .. }: &Setting, out: &Path) -> Vec<St
             stamps.push(format!("{} {} {time}", path.display(), found.len()));
         } else if depth > 0 && path.canonicalize().ok() != out {
             let entries = fs::read_dir(path).into_iter().flatten().flatten();
-            open.extend(entries.map(|own| (own.path(), depth - 1)));
+            to_visit.extend(entries.map(|entry| (entry.path(), depth - 1)));
         }
     }
     stamps.sort();

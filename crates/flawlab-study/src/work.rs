@@ -6,101 +6,134 @@ use std::path::Path;
 use std::process::Command;
 
 use flawlab_core::Cancel;
+use flawlab_process::Invocation;
 use flawlab_store::{Lock, StoreError};
+use tracing::Level;
 
 use crate::job::{Job, Part, Study};
+use crate::keys::Keys;
 use crate::kind::Kind;
-use crate::ledger::{Ledger, State};
+use crate::ledger::{JobState, Ledger};
 
+/// The exit status of a command that can go on later.
+const UNFINISHED: i32 = 3;
+/// A command's log says why it failed in a line that starts with one of these.
+const FAILURE_LABELS: [&str; 3] = ["error: ", "unfinished: ", "not analysed: "];
+
+/// Runs the jobs of a study, and records how they end.
 pub struct Worker<'a> {
     pub study: &'a Study,
     /// The flawlab to run.
     pub program: &'a Path,
     pub cancel: &'a Cancel,
-    pub say: &'a dyn Fn(&str),
+    /// It is given each line that a job writes to its log.
+    pub on_log_line: &'a dyn Fn(&str),
 }
 
 impl Worker<'_> {
-    pub fn run(&self, job: &Job, part: Part) -> Result<State, StoreError> {
-        let ledger = Ledger(self.study);
+    /// Runs one part of a job, unless it is done or must wait for another job.
+    pub fn run(&self, job: &Job, part: Part) -> Result<JobState, StoreError> {
+        let ledger = Ledger::new(self.study);
         let lock = ledger.file(job, part, "lock");
-        for folder in [&lock, &job.output].into_iter().filter_map(|path| path.parent()) {
+        for folder in [lock.parent(), job.output.parent()].into_iter().flatten() {
             fs::create_dir_all(folder).map_err(StoreError::writing(folder))?;
         }
         // A doubled task waits here, and then finds its work done.
         let _lock = Lock::acquire(&lock)?;
-        if ledger.open_parts(job).is_empty() || ledger.part_state(job, part) == State::Done {
-            return Ok(State::Done);
+        if ledger.is_done(job) || ledger.is_part_done(job, part) {
+            tracing::info!("{} is done already", job.title());
+            return Ok(JobState::Done);
         }
-        let needs = job.needs.iter().map(|&need| &self.study.jobs[need]);
-        let open = Vec::from_iter(needs.filter(|need| ledger.state(need) != State::Done));
-        let is_open = |maker: Option<usize>| {
-            open.iter().any(|own| maker.is_some_and(|at| self.study.jobs[at].name == own.name))
-        };
-        let (left_out, kept): (Vec<_>, Vec<_>) =
-            job.settings.iter().filter(|own| own.key == "runs").partition(|own| is_open(own.maker));
-        let state = match open.first() {
-            None => self.attend(job, part, job.arguments.iter())?,
-            // One model's failure does not cost the table of all the others.
-            Some(need) if left_out.len() == open.len() && !kept.is_empty() => {
-                let is_kept = |word: &&String| left_out.iter().all(|own| own.value != **word);
-                match self.attend(job, part, job.arguments.iter().filter(is_kept))? {
-                    State::Done => State::Unfinished(format!(
-                        "it lacks {} of its runs, such as {}",
-                        open.len(),
-                        need.title()
-                    )),
-                    other => other,
-                }
-            }
-            Some(need) => State::Blocked(format!("it needs {}", need.title())),
+        let mut open_needs = Vec::from_iter(job.needs.iter().copied());
+        open_needs.retain(|&need| !ledger.is_done(&self.study.jobs[need]));
+        let state = if open_needs.is_empty() {
+            self.run_command(job, part, &job.command.arguments())?
+        } else {
+            self.run_without(job, part, &open_needs)?
         };
         ledger.record(job, part, state.clone())?;
         Ok(state)
     }
 
-    fn attend<'a>(
+    /// A job is blocked by the jobs that it needs, except for a report that lacks only some of its
+    /// runs: one model's failure should not cost the table of all the others.
+    fn run_without(
         &self,
         job: &Job,
         part: Part,
-        arguments: impl Iterator<Item = &'a String>,
-    ) -> Result<State, StoreError> {
-        let [log_path, printed] =
-            ["log", "txt"].map(|ending| Ledger(self.study).file(job, part, ending));
-        let mut log = File::options()
-            .create(true)
-            .append(true)
-            .open(&log_path)
-            .map_err(StoreError::writing(&log_path))?;
-        let printed = if job.kind == Kind::Check { &job.output } else { &printed };
+        open_needs: &[usize],
+    ) -> Result<JobState, StoreError> {
+        let first_need = self.study.jobs[open_needs[0]].title();
+        let runs = job.command.settings.iter().filter(|setting| setting.key == "runs");
+        let (missing, present): (Vec<_>, Vec<_>) =
+            runs.partition(|run| run.maker.is_some_and(|maker| open_needs.contains(&maker)));
+        if missing.len() != open_needs.len() || present.is_empty() {
+            return Ok(JobState::Blocked(format!("it needs {first_need}")));
+        }
+        let mut arguments = job.command.arguments();
+        arguments.retain(|argument| missing.iter().all(|run| run.value != *argument));
+        Ok(match self.run_command(job, part, &arguments)? {
+            JobState::Done => JobState::Unfinished(format!(
+                "it lacks {} of its runs, such as {first_need}",
+                missing.len()
+            )),
+            other => other,
+        })
+    }
+
+    fn run_command(
+        &self,
+        job: &Job,
+        part: Part,
+        arguments: &[String],
+    ) -> Result<JobState, StoreError> {
+        let ledger = Ledger::new(self.study);
+        let log_path = ledger.file(job, part, "log");
+        let log = File::options().create(true).append(true).open(&log_path);
+        let mut log = log.map_err(StoreError::writing(&log_path))?;
+        // What a check prints is all that it makes.
+        let stdout_path = match job.kind() {
+            Kind::Check => job.output.clone(),
+            _ => ledger.file(job, part, "txt"),
+        };
         let mut command = Command::new(self.program);
-        command
-            .args(arguments)
-            .stdout(File::create(printed).map_err(StoreError::writing(printed))?);
-        command.args((part != Part::WHOLE).then(|| format!("--shard={part}")));
-        command.args(job.flag("shared-flags").map(|_| "--shared-flags"));
+        command.args(arguments);
+        command.stdout(File::create(&stdout_path).map_err(StoreError::writing(&stdout_path))?);
+        if part != Part::WHOLE {
+            command.arg(format!("--shard={part}"));
+        }
+        if Keys::of(job.kind()).has("shared-flags") {
+            command.arg("--shared-flags");
+        }
+        // The job logs as much as the study does.
+        if tracing::enabled!(Level::INFO) {
+            command.arg(if tracing::enabled!(Level::DEBUG) { "-vv" } else { "-v" });
+        }
         writeln!(log, "$ {}", job.command_line()).map_err(StoreError::writing(&log_path))?;
 
-        let (mut complaint, mut last) = (None, String::new());
-        let mut hear = |line: &str| {
+        let (mut first_failure, mut last_line) = (None, String::new());
+        let mut take_line = |line: &str| {
             // A full disk stops the command itself.
             let _ = writeln!(log, "{line}");
-            (self.say)(&format!("  {line}"));
-            let said = ["error: ", "unfinished: ", "not analysed: "]
-                .iter()
-                .find_map(|start| line.strip_prefix(start));
-            complaint = complaint.take().or(said.map(str::to_owned));
-            line.clone_into(&mut last);
+            (self.on_log_line)(line);
+            if first_failure.is_none() {
+                let failure = FAILURE_LABELS.iter().find_map(|label| line.strip_prefix(label));
+                first_failure = failure.map(str::to_owned);
+            }
+            line.clone_into(&mut last_line);
         };
-        let status = flawlab_process::attend(command, &|| self.cancel.is_cancelled(), &mut hear)
+        // A study whose commands may hold a secret is refused before any job runs.
+        let invocation = Invocation::logged_as(command, job.command_line());
+        let is_cancelled = || self.cancel.is_cancelled();
+        let status = flawlab_process::supervise(invocation, &is_cancelled, &mut take_line)
             .map_err(StoreError::reading(self.program))?;
-        let why = complaint.unwrap_or(last);
+        let reason = first_failure.unwrap_or(last_line);
         Ok(match status.code() {
-            Some(0) => State::Done,
-            _ if self.cancel.is_cancelled() => State::Unfinished("it was interrupted".into()),
-            Some(3) => State::Unfinished(why),
-            Some(_) => State::Failed(why),
-            None => State::Unfinished(format!("it ended with {status}")),
+            Some(0) => JobState::Done,
+            _ if is_cancelled() => JobState::Unfinished("it was interrupted".into()),
+            Some(UNFINISHED) => JobState::Unfinished(reason),
+            Some(_) => JobState::Failed(reason),
+            None => JobState::Unfinished(format!("it ended with {status}")),
         })
     }
 }

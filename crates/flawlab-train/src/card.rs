@@ -1,54 +1,67 @@
 //! The model card.
 
 use flawlab_core::printable;
-use flawlab_core::trained::{Epoch, Record};
+use flawlab_run::trained::{Epoch, TrainingRecord};
 use serde_json::{Value, json};
 
 /// What the card says about using this kind of model.
-pub(crate) struct Usage {
-    /// As the hub names it.
+pub(crate) struct CardUsage {
+    /// The library that loads the model, as the hub names it.
     pub library: &'static str,
+    /// How another program gets the model's answers.
     pub text: String,
     /// What `--max-input` counts.
     pub unit: &'static str,
 }
 
 /// The command that repeats the run, with every setting spelt out.
-fn command(record: &Record) -> String {
+fn command(record: &TrainingRecord) -> String {
     let mut words = vec![format!("--data={}", record.data)];
-    words.extend((!record.base.is_empty()).then(|| format!("--base={}", record.base)));
+    if !record.base.is_empty() {
+        words.push(format!("--base={}", record.base));
+    }
     words.extend_from_slice(&record.source_flags);
+    words.extend(record.excluded.iter().map(|data| format!("--exclude={data}")));
+    let transforms = &record.settings.transforms;
+    words.extend(transforms.iter().map(|transform| format!("--transform={transform}")));
     for (key, value) in json!(record.settings).as_object().into_iter().flatten() {
         let flag = format!("--{}", key.replace('_', "-"));
-        words.extend(match value {
-            Value::Null | Value::Bool(false) => None,
-            Value::Bool(true) => Some(flag),
-            Value::String(text) => Some(format!("{flag}={text}")),
-            number => Some(format!("{flag}={number}")),
-        });
+        match value {
+            Value::Null | Value::Bool(false) | Value::Array(_) => {}
+            Value::Bool(true) => words.push(flag),
+            Value::String(text) => words.push(format!("{flag}={text}")),
+            number => words.push(format!("{flag}={number}")),
+        }
+    }
+    if !record.engine.is_empty() {
+        words.push(format!("--engine={}", record.engine_name()));
     }
     let quoted = |word: &String| {
         let word = printable(word);
-        let (flag, value) = word.split_once('=').unwrap_or((&word, ""));
-        shlex::try_quote(value)
-            .ok()
-            .filter(|_| word.contains('='))
-            .map_or(flag.to_owned(), |value| format!("{flag} {value}"))
+        let Some((flag, value)) = word.split_once('=') else { return word.to_string() };
+        match shlex::try_quote(value) {
+            Ok(value) => format!("{flag} {value}"),
+            Err(_) => flag.to_owned(),
+        }
     };
     format!("flawlab train {} --out again", words.iter().map(quoted).collect::<Vec<_>>().join(" "))
 }
 
-fn reading(record: &Record, Usage { text, unit, .. }: &Usage) -> String {
+/// The paragraph on what the model reads and how it answers.
+fn reading(record: &TrainingRecord, CardUsage { text, unit, .. }: &CardUsage) -> String {
     let threshold = record.best().and_then(|epoch| epoch.threshold);
     let threshold = threshold.map_or(String::new(), |threshold| {
         format!(" It flags from a probability of {threshold:.4}.")
     });
-    let (normalize, max_input) = (&record.settings.normalize, record.settings.max_input);
+    let normalize = &record.settings.normalize;
+    let max_input = record.settings.max_input;
     format!(
-        "It reads bare code, after `--normalize {normalize}`, cut to {max_input} {unit}.{threshold} {text}"
+        "It reads bare code, after `--normalize {normalize}`, cut to {max_input} {unit}.\
+         {threshold} {text}"
     )
 }
 
+/// The rows of the table of epochs.
 fn rows(stage: &str, epochs: &[Epoch], best: Option<usize>) -> String {
     let row = |(number, epoch): (usize, &Epoch)| {
         let kept = if best == Some(number) { " (kept)" } else { "" };
@@ -60,16 +73,25 @@ fn rows(stage: &str, epochs: &[Epoch], best: Option<usize>) -> String {
     (1..).zip(epochs).map(row).collect()
 }
 
-pub(crate) fn write(record: &Record, usage: &Usage) -> String {
-    let Record {
-        flawlab, data_hash, base_hash, training_samples, validation_samples, metric, ..
+/// The model card, as Markdown with the hub's front matter.
+pub(crate) fn write(record: &TrainingRecord, usage: &CardUsage) -> String {
+    let TrainingRecord {
+        flawlab,
+        data_hash,
+        base_hash,
+        training_samples,
+        validation_samples,
+        metric,
+        ..
     } = record;
-    let (task, method) = (record.settings.task, record.settings.method.name());
-    let sources = match base_hash.is_empty() {
-        true => format!("The data's hash is `{data_hash}`, and it keeps its own licence."),
-        false => format!(
-            "The data's hash is `{data_hash}`, and the base's `{base_hash}`. Both keep their own licences."
-        ),
+    let (task, method) = (record.settings.task, record.settings.method);
+    let sources = if base_hash.is_empty() {
+        format!("The data's hash is `{data_hash}`, and it keeps its own licence.")
+    } else {
+        format!(
+            "The data's hash is `{data_hash}`, and the base's `{base_hash}`. Both keep their own \
+             licences."
+        )
     };
     let hub_name = record.base.strip_prefix("hf:").and_then(|named| named.split('@').next());
     let base_model =
@@ -78,21 +100,23 @@ pub(crate) fn write(record: &Record, usage: &Usage) -> String {
     if let Some(stage) = &record.second_stage {
         epochs += &rows("Second stage, ", &stage.epochs, Some(stage.best_epoch));
     }
-    let unfinished = (!record.finished).then_some("Its training has not finished.");
-    let warnings: String = unfinished
-        .into_iter()
-        .chain(record.warnings.iter().map(String::as_str))
-        .map(|text| format!("- {text}\n"))
-        .collect();
+    let mut warnings = String::new();
+    if !record.finished {
+        warnings += "- Its training has not finished.\n";
+    }
+    for warning in &record.warnings {
+        warnings += &format!("- {warning}\n");
+    }
     format!(
         "---
 library_name: {library}
 {base_model}tags: [code, flawlab]
 ---
 
-# A model to {task} flaws in C and C++
+# A model to {task} flaws
 
-flawlab {flawlab} trained it with the method `{method}`, on {training_samples} samples. This repeats the run:
+flawlab {flawlab} trained it with the method `{method}`, on {training_samples} samples. \
+This repeats the run:
 
     {command}
 
@@ -113,7 +137,8 @@ flawlab {flawlab} trained it with the method `{method}`, on {training_samples} s
 
 ## Limits
 
-- The {validation_samples} validation samples chose the epoch, so their score flatters the model. `flawlab eval` gives one on test data, with its interval and baselines.
+- The {validation_samples} validation samples chose the epoch, so their score flatters the model. \
+`flawlab eval` gives one on test data, with its interval and baselines.
 {warnings}",
         command = command(record),
         reading = reading(record, usage),

@@ -1,18 +1,18 @@
-//! The papers' settings, and the user's choices over them.
+//! From the settings that the user chose to all the settings of a run.
 
-use flawlab_code::Normalize;
-use flawlab_core::Task;
-use flawlab_core::trained::{Balance, Contrast, Decay, Method, Pooling, Settings};
-use flawlab_nn::Kind;
+use flawlab_lang::{Normalize, Transform};
+use flawlab_nn::ModelKind;
+use flawlab_run::trained::{Balance, Contrast, Decay, Method, Pooling, TrainSettings, TrainTask};
 
-use crate::TrainError;
+use crate::defaults::Defaults;
+use crate::error::{SettingsError, TrainError};
 
-/// The fields of [`Settings`], with `None` for those that are left to the method.
+/// The fields of [`TrainSettings`], with `None` for those that are left to the method.
 #[derive(Debug, Clone)]
-pub struct Choices {
-    pub task: Task,
+pub struct RequestedSettings {
+    pub task: TrainTask,
     pub method: Method,
-    pub normalize: String,
+    pub normalize: Normalize,
     pub max_input: Option<u32>,
     pub paired: bool,
     pub limit: Option<u32>,
@@ -36,160 +36,113 @@ pub struct Choices {
     pub max_output: Option<u32>,
     pub decoder_layers: Option<u32>,
     pub width: Option<u32>,
+    pub processes: u32,
+    pub transforms: Vec<Transform>,
 }
 
-pub fn default_base(method: Method) -> &'static str {
-    match method {
-        Method::Svuld => "hf:microsoft/unixcoder-base-nine",
-        _ => "hf:microsoft/codebert-base",
-    }
-}
-
-pub(crate) fn normalizing(settings: &Settings) -> Result<Normalize, TrainError> {
-    settings.normalize.parse::<Normalize>().map_err(|cause| TrainError::Usage(cause.to_string()))
-}
-
-/// A setting that only some runs have. Elsewhere its flag is refused, not ignored.
+/// Resolves a setting that only some runs have. Elsewhere its flag is refused, not ignored.
 fn only<T>(
     applies: bool,
     chosen: Option<T>,
-    usual: T,
-    refusal: &str,
-) -> Result<Option<T>, TrainError> {
-    match (applies, chosen) {
-        (true, chosen) => Ok(Some(chosen.unwrap_or(usual))),
-        (false, None) => Ok(None),
-        (false, Some(_)) => Err(TrainError::Usage(refusal.to_owned())),
+    default: T,
+    refusal: SettingsError,
+) -> Result<Option<T>, SettingsError> {
+    if applies {
+        Ok(Some(chosen.unwrap_or(default)))
+    } else if chosen.is_some() {
+        Err(refusal)
+    } else {
+        Ok(None)
     }
 }
 
-impl Choices {
-    /// The settings for a base of this kind. A graph network has none.
-    pub fn resolve(self, kind: Option<Kind>) -> Result<Settings, TrainError> {
-        let (method, task) = (self.method, self.learnt_task(kind)?);
-        let (is_lora, is_svuld, describes) =
-            (method == Method::Lora, method == Method::Svuld, task == Task::Describe);
-        let (has_classes, is_decoder) =
-            (matches!(task, Task::Detect | Task::Assess), kind == Some(Kind::Decoder));
-        let reads_graphs = method.reads_graphs();
+impl RequestedSettings {
+    /// Fills in the defaults for a base model of this `kind`, which is `None` for a graph network,
+    /// and refuses the settings that do not apply.
+    pub fn resolve(self, kind: Option<ModelKind>) -> Result<TrainSettings, TrainError> {
+        let method = self.method;
+        let task = self.trained_task(kind)?;
+        let defaults = Defaults::of(method, task, kind == Some(ModelKind::Decoder));
+        let is_lora = method == Method::Lora;
+        let describes = task == TrainTask::Describe;
+        let classifies_functions =
+            matches!(task, TrainTask::Detect | TrainTask::Assess | TrainTask::Classify);
         if method == Method::Devign && self.dropout.is_some() {
-            return Err(TrainError::Usage("--dropout does not apply to devign".into()));
+            return Err(SettingsError::Dropout.into());
         }
-        let (max_input, warmup, penalty) = match method {
-            Method::Full | Method::Lora => (512, 0.1, 0.0),
-            Method::LineVul => (512, 0.2, 0.0),
-            Method::Svuld => (400, 0.1, 0.0),
-            Method::Devign => (2000, 0.0, 1e-3),
-            Method::Reveal => (500, 0.0, 1e-3),
-            Method::IvDetect => (500, 0.0, 0.0),
+
+        let balance = self.balance.unwrap_or(defaults.balance);
+        let balance_applies = match balance {
+            Balance::None => true,
+            Balance::Weights => !describes,
+            Balance::Undersample => classifies_functions,
         };
-        let decay = match task {
-            _ if reads_graphs => Decay::None,
-            Task::Describe if is_decoder => Decay::Cosine,
-            _ => Decay::Linear,
-        };
-        let (epochs, patience, batch_size, learning_rate) = match (method, task) {
-            (Method::LineVul, _) => (10, 0, 16, 2e-5),
-            (Method::Svuld, _) => (20, 0, 32, 2e-5),
-            (Method::Devign | Method::Reveal, _) => (100, 10, 128, 1e-4),
-            (Method::IvDetect, _) => (100, 10, 1, 1e-4),
-            (_, Task::Locate) => (20, 5, 1, 5e-5),
-            (_, Task::Assess) if is_decoder => (20, 5, 4, 5e-5),
-            (_, Task::Describe) => (10, 5, 8, if is_decoder { 2e-5 } else { 5e-5 }),
-            _ => (20, 5, 8, 5e-5),
-        };
-        let undersamples = task == Task::Detect && matches!(method, Method::Full | Method::Lora);
-        let balance =
-            self.balance.unwrap_or(if undersamples { Balance::Undersample } else { Balance::None });
-        if !has_classes
-            && (balance == Balance::Undersample || (describes && balance == Balance::Weights))
-        {
-            return Err(TrainError::Usage(format!(
-                "--balance {} does not apply to {task}",
-                balance.name()
-            )));
+        if !balance_applies {
+            return Err(SettingsError::Balance { balance, task }.into());
         }
-        let lora_rank = only(is_lora, self.lora_rank, 8, "--lora-rank needs --method lora")?;
-        let usual_pooling = if is_svuld { Pooling::Mean } else { Pooling::Token };
-        Ok(Settings {
+        let lora_rank = only(is_lora, self.lora_rank, 8, SettingsError::LoraRank)?;
+        let default_alpha = 2.0 * f64::from(lora_rank.unwrap_or(0));
+        let pools = classifies_functions && !method.reads_graphs();
+        let adds_decoder = describes && kind == Some(ModelKind::Encoder);
+
+        Ok(TrainSettings {
             task,
             method,
             normalize: self.normalize,
-            max_input: self.max_input.unwrap_or(max_input),
+            max_input: self.max_input.unwrap_or(defaults.max_input),
             paired: self.paired,
             limit: self.limit,
             seed: self.seed,
-            epochs: self.epochs.unwrap_or(epochs),
-            patience: self.patience.unwrap_or(patience),
-            batch_size: self.batch_size.unwrap_or(batch_size),
+            epochs: self.epochs.unwrap_or(defaults.epochs),
+            patience: self.patience.unwrap_or(defaults.patience),
+            batch_size: self.batch_size.unwrap_or(defaults.batch_size),
             accumulate: self.accumulate,
-            learning_rate: self.learning_rate.unwrap_or(if is_lora { 2e-4 } else { learning_rate }),
-            warmup: self.warmup.unwrap_or(warmup),
-            decay: self.decay.unwrap_or(decay),
-            weight_decay: self.weight_decay.unwrap_or(penalty),
+            learning_rate: self.learning_rate.unwrap_or(defaults.learning_rate),
+            warmup: self.warmup.unwrap_or(defaults.warmup),
+            decay: self.decay.unwrap_or(defaults.decay),
+            weight_decay: self.weight_decay.unwrap_or(defaults.weight_decay),
             clip: self.clip,
             balance,
             dropout: self.dropout,
-            pooling: only(
-                has_classes && !reads_graphs,
-                self.pooling,
-                usual_pooling,
-                "--pooling is for detect and assess, by a language model",
-            )?,
+            pooling: only(pools, self.pooling, defaults.pooling, SettingsError::Pooling)?,
             contrast: only(
-                is_svuld,
+                method == Method::Svuld,
                 self.contrast,
                 Contrast::RDrop,
-                "--contrast needs --method svuld",
+                SettingsError::Contrast,
             )?,
             lora_rank,
-            lora_alpha: only(
-                is_lora,
-                self.lora_alpha,
-                2.0 * f64::from(lora_rank.unwrap_or(0)),
-                "--lora-alpha needs --method lora",
-            )?,
-            dtype: only(
-                is_lora,
-                self.dtype,
-                "f32".to_owned(),
-                "--dtype needs --method lora: weights that are trained are always f32",
-            )?,
-            max_output: only(describes, self.max_output, 128, "--max-output is for describe")?,
+            lora_alpha: only(is_lora, self.lora_alpha, default_alpha, SettingsError::LoraAlpha)?,
+            dtype: only(is_lora, self.dtype, "f32".to_owned(), SettingsError::Dtype)?,
+            max_output: only(describes, self.max_output, 128, SettingsError::MaxOutput)?,
             decoder_layers: only(
-                describes && kind == Some(Kind::Encoder),
+                adds_decoder,
                 self.decoder_layers,
                 6,
-                "--decoder-layers is for an encoder that learns to describe",
+                SettingsError::DecoderLayers,
             )?,
-            width: only(
-                reads_graphs,
-                self.width,
-                if method == Method::IvDetect { 128 } else { 200 },
-                "--width is for devign, reveal and ivdetect",
-            )?,
+            width: only(method.reads_graphs(), self.width, defaults.width, SettingsError::Width)?,
+            processes: Some(self.processes).filter(|&processes| processes > 1),
+            transforms: self.transforms,
+            cwes: Vec::new(),
         })
     }
 
-    /// LineVul and the graph networks learn detection, and read their lines out of the same model.
-    fn learnt_task(&self, kind: Option<Kind>) -> Result<Task, TrainError> {
-        let cause = match (self.method, self.task) {
-            (Method::LineVul, _) if kind != Some(Kind::Encoder) => {
-                "linevul ranks lines by an encoder's attention, so --base must be a roberta or a bert"
+    /// The task that the model is trained for. LineVul and the graph networks learn detection, and
+    /// read their lines out of the same model.
+    fn trained_task(&self, kind: Option<ModelKind>) -> Result<TrainTask, SettingsError> {
+        let is_detection = matches!(self.task, TrainTask::Detect | TrainTask::Locate);
+        match self.method {
+            Method::Full | Method::Lora => Ok(self.task),
+            Method::LineVul if kind != Some(ModelKind::Encoder) => {
+                Err(SettingsError::LineVulNeedsEncoder)
             }
-            (Method::LineVul, Task::Detect | Task::Locate) | (Method::Svuld, Task::Detect) => {
-                return Ok(Task::Detect);
+            Method::LineVul if !is_detection => Err(SettingsError::TaskNotForLineVul),
+            Method::Svuld if self.task != TrainTask::Detect => Err(SettingsError::TaskNotForSvuld),
+            method if method.reads_graphs() && !is_detection => {
+                Err(SettingsError::TaskNotForGraphs)
             }
-            (Method::LineVul, _) => "linevul is for detect and locate; full and lora do every task",
-            (Method::Svuld, _) => "svuld is for detect; full and lora do every task",
-            (method, Task::Detect | Task::Locate) if method.reads_graphs() => {
-                return Ok(Task::Detect);
-            }
-            (method, _) if method.reads_graphs() => {
-                "graph networks are for detect and locate; full and lora do every task"
-            }
-            (_, task) => return Ok(task),
-        };
-        Err(TrainError::Usage(cause.to_owned()))
+            _ => Ok(TrainTask::Detect),
+        }
     }
 }

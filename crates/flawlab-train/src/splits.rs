@@ -2,45 +2,43 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use flawlab_core::trained::Settings;
-use flawlab_core::{Sample, TRAIN, VALIDATION};
+use flawlab_core::{Sample, TRAIN, Task, VALIDATION};
+use flawlab_run::trained::TrainSettings;
 
-use crate::TrainError;
+use crate::error::SamplesError;
 
 /// Where the data has no validation split, one of this many folds of groups becomes it.
 const FOLDS: usize = 9;
 
+/// The rows of the samples that are trained on, and those that validate.
 pub(crate) struct Splits {
     pub training: Vec<usize>,
     pub validation: Vec<usize>,
-    /// What joins any sample to the groups of those rows.
+    /// The hashes that join any sample to the groups of those rows.
     pub links: BTreeSet<u64>,
     pub warnings: Vec<String>,
 }
 
 impl Splits {
-    pub(crate) fn of(samples: &[Sample], settings: &Settings) -> Result<Self, TrainError> {
-        let (task, groups) = (settings.task, flawlab_leaks::groups(samples));
+    /// Follows the data's own splits. Where it has no validation split, whole groups are set aside.
+    pub(crate) fn of(samples: &[Sample], settings: &TrainSettings) -> Result<Self, SamplesError> {
+        let task = Task::from(settings.task);
+        let groups = flawlab_leaks::groups(samples);
         let rows_in = |split: Option<&str>| -> Vec<usize> {
-            let is_in =
-                |sample: &Sample| sample.split.as_deref() == split && sample.has_truth(task);
+            let is_in = |sample: &Sample| {
+                sample.split.as_deref() == split && flawlab_tasks::spec(task).has_truth(sample)
+            };
             (0..samples.len()).filter(|&row| is_in(&samples[row])).collect()
         };
-        let has_own = samples.iter().any(|sample| sample.split.as_deref() == Some(TRAIN));
-        let (mut training, mut validation) =
-            (rows_in(has_own.then_some(TRAIN)), rows_in(Some(VALIDATION)));
+        let has_training_split =
+            samples.iter().any(|sample| sample.split.as_deref() == Some(TRAIN));
+        let mut training = rows_in(has_training_split.then_some(TRAIN));
+        let mut validation = rows_in(Some(VALIDATION));
         if training.is_empty() {
-            let field = task.truth_field();
-            return Err(TrainError::Usage(
-                match samples.iter().any(|sample| sample.has_truth(task)) {
-                    true => format!(
-                        "no sample with a `{field}` is in a split named `{TRAIN}`; `flawlab data split` makes one"
-                    ),
-                    false => format!(
-                        "no sample has the `{field}` that {task} learns from; --map names a column that holds it"
-                    ),
-                },
-            ));
+            if samples.iter().any(|sample| flawlab_tasks::spec(task).has_truth(sample)) {
+                return Err(SamplesError::NoTrainingSplit { task });
+            }
+            return Err(SamplesError::NoTruth { task });
         }
         let mut warnings = Vec::new();
         if validation.is_empty() {
@@ -50,13 +48,11 @@ impl Splits {
                 settings.seed,
             );
             // The first folds get the largest groups.
-            let (last, mut folds) = (folds.iter().copied().max().unwrap_or(0), folds.into_iter());
+            let last = folds.iter().copied().max().unwrap_or(0);
+            let mut folds = folds.into_iter();
             (validation, training) = training.into_iter().partition(|_| folds.next() == Some(last));
             if training.is_empty() {
-                return Err(TrainError::Usage(
-                    "the samples are all of one group, so none can be kept apart for validation"
-                        .into(),
-                ));
+                return Err(SamplesError::OneGroup);
             }
             warnings.push(format!(
                 "The data has no validation split, so {} samples were set aside, in whole groups.",
@@ -78,7 +74,8 @@ impl Splits {
         let shared = validation.iter().filter(|&&row| used.contains(&groups[row])).count();
         if shared > 0 {
             warnings.push(format!(
-                "{shared} of {} validation samples share a group with the training samples, so the epoch and the threshold that they choose reward memorising.",
+                "{shared} of {} validation samples share a group with the training samples, so the \
+                 epoch and the threshold that they choose reward memorising.",
                 validation.len()
             ));
         }

@@ -1,73 +1,86 @@
-//! The loop.
+//! The training loop.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use flawlab_core::Sample;
-use flawlab_core::trained::{FORMAT, Record, Settings};
-use flawlab_nn::Student;
+use flawlab_nn::FineTuningSetup;
+use flawlab_optim::StepSettings;
+use flawlab_run::trained::{FORMAT, TrainSettings, TrainingRecord};
 
-use crate::folder::{Folder, Logged, Progress};
-use crate::pupil::{Course, Pupil, Session};
+use crate::error::TrainError;
+use crate::folder::{OutputFolder, StepLog, TrainingState};
 use crate::schedule::Schedule;
+use crate::trainable::{TrainableModel, TrainingSession, TrainingSet};
 use crate::validation::{best_epoch, metric};
-use crate::{TrainError, card, curve, graphs, texts};
+use crate::{card, curve, graph_network, language_model};
 
 /// What a run learns from, as the user named it, with hashes of both. A graph network has no base.
 #[derive(Default)]
-pub struct Sources {
+pub struct Provenance {
     pub data: String,
     pub data_hash: String,
     pub base: String,
     pub base_hash: String,
     /// The flags that the data was read with.
     pub flags: Vec<String>,
+    /// The data sets whose relatives were removed from the data.
+    pub excluded: Vec<String>,
 }
 
-pub enum Outcome {
-    Finished(Box<Record>),
-    /// It was cancelled, and has saved this many steps.
+/// How a run ended, if it did not fail.
+pub enum TrainingOutcome {
+    Finished(Box<TrainingRecord>),
+    /// It was cancelled, and has saved this many steps to resume from.
     Stopped {
         steps: usize,
     },
 }
 
-/// A run whose settings and data were found fit.
+/// A run whose settings and data have been checked. No weights are loaded yet.
 pub struct Training {
-    course: Course,
-    record: Record,
+    training_set: TrainingSet,
+    record: TrainingRecord,
 }
 
-struct Loop<'a> {
-    pupil: Box<dyn Pupil>,
+/// A run that is under way.
+struct TrainingLoop<'a> {
+    model: Box<dyn TrainableModel>,
     schedule: Schedule<'a>,
-    session: &'a Session<'a>,
-    folder: Folder,
-    record: Record,
-    progress: Progress,
+    class_weights: Vec<f32>,
+    session: &'a TrainingSession<'a>,
+    folder: OutputFolder,
+    record: TrainingRecord,
+    progress: TrainingState,
     saved: Instant,
 }
 
 impl Training {
+    /// Prepares the fine-tuning of a language model.
     pub fn plan(
-        student: Student,
+        setup: FineTuningSetup,
         samples: &[Sample],
-        sources: Sources,
+        provenance: Provenance,
     ) -> Result<Self, TrainError> {
-        let settings = student.settings().clone();
-        Ok(Self::new(texts::course(student, samples)?, settings, sources))
+        let (settings, engine) = (setup.settings().clone(), setup.engine());
+        let mut training =
+            Self::new(language_model::training_set(setup, samples)?, settings, provenance);
+        training.record.engine = engine;
+        Ok(training)
     }
 
+    /// Prepares the training of a graph network.
     pub fn plan_graphs(
-        settings: Settings,
+        settings: TrainSettings,
         samples: &[Sample],
-        sources: Sources,
+        provenance: Provenance,
     ) -> Result<Self, TrainError> {
-        Ok(Self::new(graphs::course(&settings, samples)?, settings, sources))
+        Ok(Self::new(graph_network::training_set(&settings, samples)?, settings, provenance))
     }
 
-    fn new(course: Course, settings: Settings, sources: Sources) -> Self {
-        let Sources { data, data_hash, base, base_hash, flags } = sources;
-        let record = Record {
+    fn new(training_set: TrainingSet, settings: TrainSettings, provenance: Provenance) -> Self {
+        let Provenance { data, data_hash, base, base_hash, flags, excluded } = provenance;
+        let record = TrainingRecord {
             format: FORMAT,
             flawlab: env!("CARGO_PKG_VERSION").to_owned(),
             data,
@@ -75,57 +88,73 @@ impl Training {
             source_flags: flags,
             data_hash,
             base_hash,
-            training_samples: course.training.len(),
-            validation_samples: course.validation,
-            warnings: course.warnings.clone(),
+            excluded,
+            training_samples: training_set.training.len(),
+            validation_samples: training_set.validation_count,
+            warnings: training_set.warnings.clone(),
             metric: metric(settings.task).to_owned(),
             epochs: Vec::new(),
             best_epoch: None,
             finished: false,
             graph_builder: settings.method.reads_graphs().then(flawlab_gnn::builder),
             second_stage: None,
+            engine: BTreeMap::new(),
             settings,
         };
-        Self { course, record }
+        Self { training_set, record }
     }
 
-    pub fn run(self, session: &Session<'_>) -> Result<Outcome, TrainError> {
-        let Self { course, record } = self;
-        let (folder, stored) = Folder::open(session.out, &record)?;
+    /// Trains, or resumes the same run if `session.out` holds it.
+    pub fn run(self, session: &TrainingSession<'_>) -> Result<TrainingOutcome, TrainError> {
+        let Self { training_set, record } = self;
+        let (folder, stored) = OutputFolder::open(session.out, &record)?;
         if let Some(finished) = stored.filter(|stored| stored.finished) {
-            (session.say)(&format!("{} is trained already", session.out.display()));
+            (session.log)(&format!("{} is trained already", session.out.display()));
             folder.remove_state()?;
-            return Ok(Outcome::Finished(Box::new(finished)));
+            return Ok(TrainingOutcome::Finished(Box::new(finished)));
         }
-        course.warnings.iter().for_each(|warning| (session.say)(&format!("warning: {warning}")));
-        let mut pupil = match (course.begin)(session) {
+        for warning in &training_set.warnings {
+            (session.log)(&format!("warning: {warning}"));
+        }
+        let mut model = match (training_set.load_model)(session) {
             Err(TrainError::Model(_)) if session.cancel.is_cancelled() => {
                 return stopped(&folder);
             }
             begun => begun?,
         };
-        folder.begin(&record, &course.links)?;
-        let progress = folder.restore(&mut *pupil)?;
+        folder.begin(&record, &training_set.links)?;
+        let progress = folder.restore(&mut *model)?;
 
         let settings = record.settings.clone();
-        let schedule = Schedule::new(&settings, course.training);
-        (session.say)(&format!(
+        let schedule = Schedule::new(&settings, training_set.training);
+        (session.log)(&format!(
             "training {} weights on {} samples, in at most {} steps; {} samples validate",
-            pupil.trained_numbers(),
+            model.trainable_parameters(),
             record.training_samples,
             schedule.steps(),
             record.validation_samples,
         ));
-        Loop { pupil, schedule, session, folder, record, progress, saved: Instant::now() }.run()
+        let class_weights = training_set.class_weights;
+        TrainingLoop {
+            model,
+            schedule,
+            class_weights,
+            session,
+            folder,
+            record,
+            progress,
+            saved: Instant::now(),
+        }
+        .run()
     }
 }
 
-fn stopped(folder: &Folder) -> Result<Outcome, TrainError> {
-    Ok(Outcome::Stopped { steps: folder.progress()?.map_or(0, |saved| saved.steps.len()) })
+fn stopped(folder: &OutputFolder) -> Result<TrainingOutcome, TrainError> {
+    Ok(TrainingOutcome::Stopped { steps: folder.progress()?.map_or(0, |saved| saved.steps.len()) })
 }
 
-impl Loop<'_> {
-    fn run(mut self) -> Result<Outcome, TrainError> {
+impl TrainingLoop<'_> {
+    fn run(mut self) -> Result<TrainingOutcome, TrainError> {
         while !self.is_over() {
             let done = self.epoch();
             self.session.progress.end();
@@ -149,33 +178,39 @@ impl Loop<'_> {
             }
         }
         self.folder.remove_state()?;
-        Ok(Outcome::Finished(Box::new(self.record)))
+        Ok(TrainingOutcome::Finished(Box::new(self.record)))
     }
 
+    /// Whether the last epoch has ended, or early stopping ends the run.
     fn is_over(&self) -> bool {
-        let (settings, epochs) = (&self.record.settings, &self.progress.epochs);
+        let settings = &self.record.settings;
+        let epochs = &self.progress.epochs;
         let since_best = epochs.len() - best_epoch(epochs).unwrap_or(0);
         epochs.len() >= settings.epochs as usize
             || (settings.patience > 0 && since_best >= settings.patience as usize)
     }
 
+    /// Takes the steps that are left of the current epoch, and then validates.
     fn epoch(&mut self) -> Result<(), TrainError> {
         let (session, index) = (self.session, self.progress.epochs.len());
-        let (first, batches) = (index * self.schedule.steps_in_epoch, self.schedule.batches(index));
+        let first = index * self.schedule.steps_in_epoch;
+        let batches = self.schedule.batches(index);
         let done = self.progress.steps.len().saturating_sub(first);
         let name = format!("steps of epoch {} of {}", index + 1, self.record.settings.epochs);
         session.progress.begin(&name, done, self.schedule.steps_in_epoch.saturating_sub(done));
         for batches in batches.chunks(self.record.settings.accumulate as usize).skip(done) {
             let number = self.progress.steps.len() + 1;
-            let rate = self.schedule.rate(number);
-            let step = self.pupil.step(batches, number, rate, session.cancel)?;
+            let learning_rate = self.schedule.learning_rate(number);
+            let step_settings =
+                StepSettings { number, learning_rate, class_weights: &self.class_weights };
+            let step = self.model.step(batches, &step_settings, session.cancel)?;
             if !step.is_finite() {
                 return Err(self.diverged(number));
             }
-            self.progress.steps.push(Logged {
+            self.progress.steps.push(StepLog {
                 loss: step.loss,
-                learning_rate: rate,
-                gradient_norm: step.gradient_length,
+                learning_rate,
+                gradient_norm: step.gradient_norm,
             });
             session.progress.advance(false);
             if self.saved.elapsed() >= session.save_every {
@@ -188,15 +223,16 @@ impl Loop<'_> {
 
     /// Ends the epoch that began after `first` steps.
     fn validate(&mut self, first: usize) -> Result<(), TrainError> {
-        let (answers, steps) = (self.pupil.check(self.session)?, &self.progress.steps);
-        if !answers.loss().is_finite() {
+        let results = self.model.validate(self.session)?;
+        let steps = &self.progress.steps;
+        if !results.loss().is_finite() {
             return Err(self.diverged(steps.len()));
         }
         let training_loss = steps.iter().skip(first).map(|step| step.loss).sum::<f64>()
             / self.schedule.steps_in_epoch as f64;
-        let epoch = answers.epoch(self.record.settings.task, steps.len(), training_loss);
+        let epoch = results.epoch(self.record.settings.task, steps.len(), training_loss);
         self.progress.epochs.push(epoch);
-        (self.session.say)(&format!(
+        (self.session.log)(&format!(
             "epoch {}: training loss {training_loss:.4}, validation loss {:.4}, {} {:.3}",
             self.progress.epochs.len(),
             epoch.validation_loss,
@@ -210,20 +246,20 @@ impl Loop<'_> {
     /// ends once more, and writes the same files.
     fn publish(&mut self) -> Result<(), TrainError> {
         let epochs = &self.progress.epochs;
-        self.record = Record {
+        self.record = TrainingRecord {
             epochs: epochs.clone(),
             best_epoch: best_epoch(epochs),
             finished: self.is_over(),
             ..self.record.clone()
         };
         if self.record.best_epoch == Some(epochs.len()) {
-            self.pupil.export(&self.folder.path)?;
+            self.model.export(&self.folder.path)?;
         }
         if self.record.finished {
-            self.record.second_stage = self.pupil.second_stage(self.session)?;
+            self.record.second_stage = self.model.second_stage(self.session)?;
         }
         self.folder
-            .write("README.md", &card::write(&self.record, &self.pupil.usage(&self.record)))?;
+            .write("README.md", &card::write(&self.record, &self.model.usage(&self.record)))?;
         self.write_curve()?;
         Ok(self.folder.write_record(&self.record)?)
     }
@@ -236,7 +272,7 @@ impl Loop<'_> {
     }
 
     fn save(&mut self) -> Result<(), TrainError> {
-        self.folder.save(&*self.pupil, &self.progress)?;
+        self.folder.save(&*self.model, &self.progress)?;
         self.saved = Instant::now();
         self.write_curve()
     }
@@ -245,12 +281,7 @@ impl Loop<'_> {
         if let Err(cause) = self.write_curve() {
             return cause;
         }
-        let kept = match best_epoch(&self.progress.epochs) {
-            Some(epoch) => {
-                format!("{} keeps the model of epoch {epoch}", self.folder.path.display())
-            }
-            None => "No epoch had ended, so there is no model".to_owned(),
-        };
-        TrainError::Diverged { step, kept }
+        let kept_epoch = best_epoch(&self.progress.epochs);
+        TrainError::Diverged { step, folder: self.folder.path.clone(), kept_epoch }
     }
 }

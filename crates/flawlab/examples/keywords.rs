@@ -18,7 +18,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .paired()
         .run("keywords", runs[0], |code| Answer::verdict(is_risky(code)))?;
     Evaluation::new(&data, Task::Locate).run("keywords", runs[1], |code| {
-        Answer::lines((1..).zip(code.lines()).filter(|(_, line)| is_risky(line)).map(|(at, _)| at))
+        Answer::lines(
+            (1..).zip(code.lines()).filter(|(_, line)| is_risky(line)).map(|(number, _)| number),
+        )
     })?;
 
     let report = Report::open(runs)?;

@@ -1,5 +1,5 @@
-//! Score a model that is written in Rust, beside baselines that understand nothing, and read the
-//! runs that the `flawlab` command stored.
+//! Score models that find security flaws beside baselines that understand nothing, and read the runs
+//! that the `flawlab` command stored.
 //!
 //! ```
 //! use flawlab::{Answer, Evaluation, Task};
@@ -17,10 +17,23 @@
 //! # }
 //! ```
 //!
-//! A program written against this crate keeps working in later releases. The `flawlab-*` crates
-//! beneath it are internal.
+//! # What is stable
+//!
+//! A program that uses only the types at the root of this crate keeps working in later releases.
+//! They are [`Evaluation`], [`Task`], [`Answer`], [`Report`], [`Scores`], [`Estimate`] and [`Error`].
+//!
+//! The modules [`request`], [`commands`] and [`models`] do all that the `flawlab` command does. They
+//! may change in any release, and so may the `flawlab-*` crates whose types they use.
 #![warn(missing_docs)]
 
 mod api;
+pub mod commands;
+mod error;
+mod files;
+mod host;
+
+pub mod models;
+mod unused;
 
 pub use api::{Answer, Error, Estimate, Evaluation, Report, Scores, Task};
+pub use flawlab_request as request;

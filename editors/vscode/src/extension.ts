@@ -4,17 +4,18 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import * as vscode from "vscode";
 import { LanguageClient, type LanguageClientOptions, State } from "vscode-languageclient/node";
-import { ask } from "./asking";
 import { Preview } from "./preview";
+import { requestEdit } from "./request";
 import { allSettings, executable, offerSetting, SECTION, setKey } from "./settings";
 import { type FileStatus, isServed, LANGUAGES, SCHEMES, StatusBar } from "./status";
 
 let client: LanguageClient | undefined;
-/** Restarts take turns, so that two changes in a row leave one server. */
+/** Restarts are queued, so that two changes in a row leave one server. */
 let restarting: Promise<void> = Promise.resolve();
 
 export function activate({ secrets, subscriptions }: vscode.ExtensionContext): void {
-  const [status, preview] = [new StatusBar(), new Preview()];
+  const status = new StatusBar();
+  const preview = new Preview();
   const outputChannel = vscode.window.createOutputChannel("flawlab", { log: true });
   const options: LanguageClientOptions = {
     documentSelector: LANGUAGES.flatMap((language) =>
@@ -23,7 +24,8 @@ export function activate({ secrets, subscriptions }: vscode.ExtensionContext): v
     outputChannel,
     middleware: {
       // The server's own code actions get a preview too.
-      executeCommand: (command, [order]) => client && ask(client, preview, command, order),
+      executeCommand: (command, [target]) =>
+        client && requestEdit(client, preview, command, target),
     },
   };
 
@@ -41,7 +43,7 @@ export function activate({ secrets, subscriptions }: vscode.ExtensionContext): v
       return void offerSetting(`The program "${server.command}" could not be run. ${next}`, "path");
     }
     client = new LanguageClient(SECTION, "flawlab", server, options);
-    client.onNotification("flawlab/status", (file: FileStatus) => status.hear(file));
+    client.onNotification("flawlab/status", (file: FileStatus) => status.update(file));
     client.onDidChangeState(({ newState }) =>
       status.reset(newState === State.Running || newState === State.Starting),
     );
@@ -54,7 +56,7 @@ export function activate({ secrets, subscriptions }: vscode.ExtensionContext): v
   };
 
   let settings = allSettings();
-  const follow = (): void => {
+  const restartIfSettingsChanged = (): void => {
     if (settings !== allSettings()) void restart();
     settings = allSettings();
   };
@@ -65,7 +67,7 @@ export function activate({ secrets, subscriptions }: vscode.ExtensionContext): v
     if (!client?.isRunning()) await restart();
     if (!client || !editor || !isServed(editor.document)) return;
     const convert = client.code2ProtocolConverter;
-    await ask(client, preview, "flawlab.complete", {
+    await requestEdit(client, preview, "flawlab.complete", {
       textDocument: convert.asVersionedTextDocumentIdentifier(editor.document),
       range: convert.asRange(editor.selection),
     });
@@ -80,8 +82,8 @@ export function activate({ secrets, subscriptions }: vscode.ExtensionContext): v
     vscode.commands.registerCommand("flawlab.restart", restart),
     vscode.commands.registerCommand("flawlab.apply", () => preview.apply()),
     vscode.commands.registerCommand("flawlab.discard", () => preview.discard()),
-    vscode.workspace.onDidChangeConfiguration(follow),
-    vscode.workspace.onDidGrantWorkspaceTrust(follow),
+    vscode.workspace.onDidChangeConfiguration(restartIfSettingsChanged),
+    vscode.workspace.onDidGrantWorkspaceTrust(restartIfSettingsChanged),
     secrets.onDidChange(restart),
   );
   void restart();

@@ -42,9 +42,11 @@ export class Preview implements vscode.Disposable, vscode.TextDocumentContentPro
 
     const remaining = diagnostics
       .slice(0, 3)
-      .map((it) => `Line ${it.range.start.line + 1}: ${it.message}`);
-    const say = isClean ? vscode.window.showInformationMessage : vscode.window.showWarningMessage;
-    const choice = await say(asText([summary, ...remaining].join(" ")), "Apply", "Discard");
+      .map(({ range, message }) => `Line ${range.start.line + 1}: ${message}`);
+    const showMessage = isClean
+      ? vscode.window.showInformationMessage
+      : vscode.window.showWarningMessage;
+    const choice = await showMessage(asText([summary, ...remaining].join(" ")), "Apply", "Discard");
     // Closing the message decides nothing, and the diff's own buttons stay.
     if (choice && this.open?.uri === uri)
       await (choice === "Apply" ? this.apply() : this.discard());

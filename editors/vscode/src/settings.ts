@@ -40,7 +40,8 @@ export function secretName(origin: string): string {
 
 export async function executable(secrets: vscode.SecretStorage): Promise<Executable> {
   const usesDraft = setting("strategy") === "preshot";
-  const [model, draft] = [setting("model"), usesDraft ? setting("draftModel") : ""];
+  const model = setting("model");
+  const draft = usesDraft ? setting("draftModel") : "";
   const flags = {
     model,
     "draft-model": draft,
@@ -57,14 +58,16 @@ export async function executable(secrets: vscode.SecretStorage): Promise<Executa
   // Left unset, it would let a provider's key go to any other server.
   env.FLAWLAB_API_KEY ??= "";
   const origins = new Set([model, draft].map(originOf).filter((origin) => origin !== undefined));
-  const hostedAt = (origin: string) => Object.values(HOSTED).find((own) => own.origin === origin);
+  const hostedAt = (origin: string) =>
+    Object.values(HOSTED).find((provider) => provider.origin === origin);
   const others = [...origins].filter((origin) => !hostedAt(origin));
   for (const origin of origins) {
     const key = await secrets.get(secretName(origin));
     const variable = hostedAt(origin)?.variable;
     if (key && !variable && others.length > 1) {
       void vscode.window.showWarningMessage(
-        `The key for ${origin} is not used, since it would also reach the other model's server. Put both models on one server, or run the draft model on this machine.`,
+        `The key for ${origin} is not used, since it would also reach the other model's server. ` +
+          "Put both models on one server, or run the draft model on this machine.",
       );
     } else if (key) {
       env[variable ?? "FLAWLAB_API_KEY"] = key;

@@ -38,7 +38,7 @@ export class StatusBar implements vscode.Disposable {
     vscode.workspace.onDidCloseTextDocument(({ uri }) => this.files.delete(uri.toString())),
   ];
 
-  hear(file: FileStatus): void {
+  update(file: FileStatus): void {
     this.files.set(file.uri, file);
     this.show();
   }

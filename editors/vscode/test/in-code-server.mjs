@@ -124,7 +124,7 @@ async function run(command) {
 }
 
 /** Puts the start back in the editor with its comment selected, under these settings. */
-async function begin(own) {
+async function begin(settings) {
   await run("Notifications: Clear All Notifications");
   write("work/greet.c", START);
   await run("File: Revert File");
@@ -132,7 +132,7 @@ async function begin(own) {
   await page.locator(".view-line", { hasText: "flawlab." }).click();
   await page.keyboard.press("Control+a");
   const always = { "flawlab.path": which("flawlab"), "flawlab.endpoint": `${origin}/v1` };
-  await page.keyboard.insertText(JSON.stringify({ ...always, ...own }));
+  await page.keyboard.insertText(JSON.stringify({ ...always, ...settings }));
   await page.keyboard.press("Control+s");
   // Nothing on the page shows that the settings have been read.
   await sleep(3000);

@@ -3,21 +3,37 @@
 
 use std::io::{self, BufRead, Read, Write};
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::bench::Workshop;
-use crate::error::{Result, refuse};
-use crate::folder::Folder;
-use crate::operations::{Operation, rules_as_prompt};
+use crate::error::{RequestError, Result};
+use crate::exec::Executor;
+use crate::folder::AuditFolder;
+use crate::operations::{NoArguments, Operation, rules_as_prompt};
+use crate::page::write_case_page;
+use crate::schema::tool_schema;
 
-/// Newest first. Tools that give text are the same in all of them.
+/// The versions of the protocol, newest first. Tools that give text are the same in all of them.
 const VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 const LONGEST_MESSAGE: u64 = 64 << 20;
+const MOST_CASES_LISTED: usize = 100;
 
-/// Until the client closes its end.
+/// An error of JSON-RPC, with one of the codes that its standard defines.
+#[derive(Serialize)]
+struct RpcError {
+    code: i32,
+    message: String,
+}
+
+impl RpcError {
+    const PARSE_ERROR: i32 = -32700;
+    const METHOD_NOT_FOUND: i32 = -32601;
+}
+
+/// Answers requests, one on each line, until the client closes its end.
 pub fn serve(
-    audit: &Folder,
-    workshop: &Workshop,
+    audit: &AuditFolder,
+    executor: &Executor,
     mut input: impl BufRead,
     mut output: impl Write,
 ) -> io::Result<()> {
@@ -27,63 +43,65 @@ pub fn serve(
         let is_blank = std::mem::take(&mut line).trim_ascii().is_empty();
         let (id, answer) = match parsed {
             _ if is_blank => continue,
-            Err(cause) => (Value::Null, Err((-32700, cause.to_string()))),
+            Err(cause) => (
+                Value::Null,
+                Err(RpcError { code: RpcError::PARSE_ERROR, message: cause.to_string() }),
+            ),
             // Notifications and responses get no answer.
             Ok(message) if message.get("id").and(message.get("method")).is_none() => continue,
-            Ok(message) => (message["id"].clone(), answer(audit, workshop, &message)),
+            Ok(message) => (message["id"].clone(), answer(audit, executor, &message)),
         };
         let response = match answer {
             Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
-            Err((code, message)) => {
-                json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
-            }
+            Err(error) => json!({"jsonrpc": "2.0", "id": id, "error": error}),
         };
         writeln!(output, "{response}").and_then(|()| output.flush())?;
     }
     Ok(())
 }
 
-fn answer(
-    audit: &Folder,
-    workshop: &Workshop,
-    request: &Value,
-) -> std::result::Result<Value, (i32, String)> {
-    let given = &request["params"];
-    Ok(match request["method"].as_str().unwrap_or_default() {
-        "initialize" => json!({
-            "protocolVersion": VERSIONS.into_iter().find(|own| given["protocolVersion"] == *own).unwrap_or(VERSIONS[0]),
-            "capabilities": {"tools": {}},
-            "serverInfo": {"name": "flawlab", "version": env!("CARGO_PKG_VERSION")},
-            "instructions": rules_as_prompt(),
-        }),
-        "ping" => json!({}),
-        "tools/list" => json!({"tools": tools()}),
-        "tools/call" => {
-            let done = call(
-                audit,
-                workshop,
-                given["name"].as_str().unwrap_or_default(),
-                given["arguments"].clone(),
-            );
-            let is_error = done.is_err();
-            json!({"content": [{"type": "text", "text": done.unwrap_or_else(|cause| cause.to_string())}], "isError": is_error})
+fn answer(audit: &AuditFolder, executor: &Executor, request: &Value) -> Result<Value, RpcError> {
+    let params = &request["params"];
+    match request["method"].as_str().unwrap_or_default() {
+        "initialize" => {
+            let requested =
+                VERSIONS.into_iter().find(|version| params["protocolVersion"] == *version);
+            Ok(json!({
+                "protocolVersion": requested.unwrap_or(VERSIONS[0]),
+                "capabilities": {"tools": {}},
+                "serverInfo": {"name": "flawlab", "version": env!("CARGO_PKG_VERSION")},
+                "instructions": rules_as_prompt(),
+            }))
         }
-        other => return Err((-32601, format!("there is no method {other:?}"))),
-    })
+        "ping" => Ok(json!({})),
+        "tools/list" => Ok(json!({"tools": tools()})),
+        "tools/call" => {
+            let name = params["name"].as_str().unwrap_or_default();
+            let result = call(audit, executor, name, params["arguments"].clone());
+            let is_error = result.is_err();
+            let text = result.unwrap_or_else(|cause| cause.to_string());
+            Ok(json!({"content": [{"type": "text", "text": text}], "isError": is_error}))
+        }
+        other => Err(RpcError {
+            code: RpcError::METHOD_NOT_FOUND,
+            message: format!("there is no method {other:?}"),
+        }),
+    }
 }
 
-/// Each operation, with the case that it is for.
+/// The tool that lists the cases, and each operation with an argument for the case that it is on.
 fn tools() -> Vec<Value> {
     let mut all = vec![json!({
-        "name": "cases", "description": "The cases that still take an attempt, and where each stands.",
-        "inputSchema": {"type": "object", "properties": {}},
+        "name": "cases",
+        "description": "The cases that still take an attempt, and where each stands.",
+        "inputSchema": tool_schema::<NoArguments>(),
     })];
     for mut tool in Operation::tools() {
-        tool.schema["properties"]["case"] = json!({"type": "string", "description": "Its id"});
-        tool.schema["required"]
-            .as_array_mut()
-            .into_iter()
-            .for_each(|names| names.push(json!("case")));
+        tool.schema["properties"]["case"] =
+            json!({"type": "string", "description": "The case's id."});
+        if let Some(required) = tool.schema["required"].as_array_mut() {
+            required.push(json!("case"));
+        }
         all.push(
             json!({"name": tool.name, "description": tool.description, "inputSchema": tool.schema}),
         );
@@ -91,21 +109,37 @@ fn tools() -> Vec<Value> {
     all
 }
 
-fn call(audit: &Folder, workshop: &Workshop, name: &str, mut arguments: Value) -> Result<String> {
+fn call(
+    audit: &AuditFolder,
+    executor: &Executor,
+    name: &str,
+    mut arguments: Value,
+) -> Result<String> {
     if name == "cases" {
-        let cases = audit.ids().into_iter().map(|id| audit.case(id));
-        let open = cases.filter(|case| case.as_ref().map_or(true, |case| case.is_open())).take(100);
-        let lines = open.map(|case| Ok(format!("{}\n", json!(case?.standing()))));
-        return Ok(format!(
-            "{}[100 open cases at most are listed]",
-            lines.collect::<Result<String>>()?
-        ));
+        return list_open_cases(audit);
     }
-    let Some(Value::String(id)) = arguments.as_object_mut().and_then(|own| own.remove("case"))
+    let Some(Value::String(id)) =
+        arguments.as_object_mut().and_then(|object| object.remove("case"))
     else {
-        return refuse("that call needs a `case`");
+        return Err(RequestError::CallWithoutCase.into());
     };
     let mut case = audit.case(&id)?;
-    let text = Operation::of_call(name, arguments)?.apply(&mut case, workshop, "outside")?;
-    crate::page::write_case_page(&case).map(|()| text)
+    let text = Operation::of_call(name, arguments)?.apply(&mut case, executor, "outside")?;
+    write_case_page(&case)?;
+    Ok(text)
+}
+
+fn list_open_cases(audit: &AuditFolder) -> Result<String> {
+    let mut lines = Vec::new();
+    for id in audit.ids() {
+        let case = audit.case(id)?;
+        if case.is_open() {
+            lines.push(json!(case.status()).to_string());
+        }
+        if lines.len() == MOST_CASES_LISTED {
+            break;
+        }
+    }
+    lines.push(format!("[{MOST_CASES_LISTED} open cases at most are listed]"));
+    Ok(lines.join("\n"))
 }

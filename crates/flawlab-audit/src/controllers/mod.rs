@@ -1,5 +1,6 @@
-//! The three that propose plans. None of them can do more than an [`Operation`](crate::Operation).
+//! The three controllers, which propose plans. None of them can do more than an
+//! [`Operation`](crate::Operation).
 
-pub mod generated;
+pub(crate) mod generated;
 pub mod llm;
 pub mod mcp;

@@ -1,6 +1,6 @@
 //! How a function's body uses its parameters.
 
-use crate::source::function::is_name;
+use flawlab_lang::is_name;
 
 pub(super) const ASSIGNMENTS: [&str; 13] =
     ["=", "+=", "-=", "*=", "/=", "%=", "|=", "&=", "^=", "<<=", ">>=", "++", "--"];
@@ -9,8 +9,12 @@ const OUTPUT_NAMES: [&str; 8] = ["out", "dst", "dest", "buf", "res", "to", "targ
 const WRITERS: [&str; 9] =
     ["cpy", "cat", "printf", "memmove", "memset", "gets", "read", "strftime", "recv"];
 
-/// Its tokens, from the opening brace on.
-pub(super) struct Body<'a>(pub Vec<&'a str>);
+/// A function's body.
+#[derive(Default)]
+pub(super) struct Body<'a> {
+    /// Its tokens, from the opening brace on.
+    pub tokens: Vec<&'a str>,
+}
 
 impl Body<'_> {
     /// The tokens before and after each use.
@@ -18,9 +22,9 @@ impl Body<'_> {
         &'s self,
         name: &'s str,
     ) -> impl Iterator<Item = (&'s [&'s str], &'s [&'s str])> {
-        let places = (0..self.0.len()).filter(move |at| self.0[*at] == name);
+        let places = (0..self.tokens.len()).filter(move |at| self.tokens[*at] == name);
         places
-            .map(|at| (&self.0[..at], &self.0[at + 1..]))
+            .map(|at| (&self.tokens[..at], &self.tokens[at + 1..]))
             .filter(|(before, _)| !matches!(before, [.., "." | "->"]))
     }
 
@@ -38,6 +42,7 @@ impl Body<'_> {
         )
     }
 
+    /// Whether it only writes through this pointer, apart from testing it.
     pub fn only_writes(&self, name: &str) -> bool {
         self.uses(name).all(|around| match around {
             (_, ["->", _, "=", ..]) | ([.., "*"], ["=", ..]) => true,
@@ -49,6 +54,7 @@ impl Body<'_> {
         })
     }
 
+    /// Whether the buffer may be an output, by its name or by the functions that get it.
     pub fn may_fill(&self, name: &str) -> bool {
         let is_writer = |(callee, is_first): (&str, bool)| {
             is_first && WRITERS.iter().any(|writer| callee.contains(writer))
@@ -89,7 +95,8 @@ impl Body<'_> {
 
     pub fn tests_for_null(&self, name: &str) -> bool {
         self.uses(name).any(|around| {
-            let statement = around.0.rsplit(|word| [";", "{", "}"].contains(word)).next();
+            let (before, _) = around;
+            let statement = before.rsplit(|word| [";", "{", "}"].contains(word)).next();
             let is_test = match around {
                 (_, ["->" | "[", ..]) | ([.., "*"], _) => false,
                 (_, ["==" | "!=", "NULL" | "0" | "nullptr", ..] | ["?" | "&&", ..]) => true,
@@ -104,7 +111,7 @@ impl Body<'_> {
     /// The assertions about its parameters that it makes before it has decided or read anything.
     pub fn opening_assertions(&self, parameters: &[&str]) -> Vec<String> {
         let (mut found, mut seen) = (Vec::new(), Vec::new());
-        for statement in self.0[1..].split(|word| *word == ";") {
+        for statement in self.tokens[1..].split(|word| *word == ";") {
             let is_parameter = |word: &&str| parameters.contains(word);
             match statement {
                 [name, "(", test @ .., ")"] if is_assertion(name) => {

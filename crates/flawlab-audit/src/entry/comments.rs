@@ -1,23 +1,15 @@
-//! Gathering what a project says about one of its functions.
+//! Which comments belong to a declaration.
 
 use std::ops::Range;
 
-use flawlab_code::{comments, tokens};
+use flawlab_lang::c::{spanned_comments, spanned_tokens, tokens};
+use flawlab_lang::is_name;
 
-use super::Interface;
-use super::body::split_list;
-use super::conditions::{is_obligation, sentences};
-use crate::source::function::{closing, is_name, placed_tokens};
-use crate::source::project::{Function, has_word};
-
-fn placed_comments(text: &str) -> impl Iterator<Item = Range<usize>> {
-    comments(text).map(|comment| {
-        let start = comment.as_ptr().addr() - text.as_ptr().addr();
-        start..start + comment.len()
-    })
+pub(super) fn comment_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
+    spanned_comments(text).map(|comment| comment.span())
 }
 
-fn has_blank_line(text: &str) -> bool {
+pub(super) fn has_blank_line(text: &str) -> bool {
     text.split_inclusive('\n').skip(1).any(|line| line.ends_with('\n') && line.trim().is_empty())
 }
 
@@ -28,7 +20,7 @@ fn follows_code(text: &str, comment: &Range<usize>) -> bool {
 /// The comments above the declaration whose name is at `at`, within it and after it on its line.
 /// One comment may stand above a group of declarations.
 pub(super) fn beside(text: &str, at: usize) -> Vec<String> {
-    let all = Vec::from_iter(placed_comments(text));
+    let all = Vec::from_iter(comment_spans(text));
     let (before, after) = all.split_at(all.partition_point(|comment| comment.start < at));
     let (mut above, mut next) = (Vec::new(), at);
     for comment in before.iter().rev().filter(|comment| !follows_code(text, comment)) {
@@ -46,15 +38,16 @@ pub(super) fn beside(text: &str, at: usize) -> Vec<String> {
     }
 
     let mut found = vec![above.join("\n")];
-    let mut rest = placed_tokens(&text[at..]);
-    let end = rest.find(|token| [";", "{"].contains(&token.text)).map_or(at, |token| at + token.at);
+    let mut rest = spanned_tokens(&text[at..]);
+    let end =
+        rest.find(|token| [";", "{"].contains(&token.text)).map_or(at, |token| at + token.start);
     let line_end = text[end..].find('\n').map_or(text.len(), |length| end + length);
     for comment in after.iter().take_while(|comment| comment.start < line_end) {
-        let said = &text[comment.clone()];
+        let comment_text = &text[comment.clone()];
         found.push(if comment.start < end {
-            about_last_name(&text[at..comment.start], said)
+            about_last_name(&text[at..comment.start], comment_text)
         } else {
-            said.into()
+            comment_text.into()
         });
     }
     // Some projects put it at the start of the body.
@@ -73,77 +66,15 @@ fn about_last_name(before: &str, comment: &str) -> String {
 
 /// The comments on the members of a structure.
 pub(super) fn on_members(body: &str) -> Vec<String> {
-    let said = placed_comments(body).map(|comment| match follows_code(body, &comment) {
-        true => about_last_name(&body[..comment.start], &body[comment]),
-        false => {
-            let member = body[comment.end..].split([';', '[']).next().unwrap_or_default();
-            about_last_name(member, &body[comment])
-        }
-    });
-    said.collect()
-}
-
-impl Interface<'_> {
-    /// For each public declaration, the names that it gives the parameters.
-    pub(super) fn parameter_names(&self, function: &str) -> Vec<Vec<String>> {
-        let names = self.declarations(function).into_iter().filter_map(|(header, at)| {
-            let list = placed_tokens(&header.text[at..]).skip_while(|token| token.text != "(");
-            let list = Vec::from_iter(list.take_while(|token| token.text != ";").take(500));
-            let words =
-                Vec::from_iter(list.get(1..closing(&list)?)?.iter().map(|token| token.text));
-            let name_in = |part: &[&str]| {
-                let declared = part.iter().take_while(|word| !["[", "="].contains(word)).skip(1);
-                declared.last().filter(|word| is_name(word)).copied().unwrap_or_default().to_owned()
-            };
-            Some(split_list(&words).into_iter().map(name_in).collect())
-        });
-        names.collect()
-    }
-
-    /// The comments on its declarations and its definition, and the obligations that name it or
-    /// one of `words` in a header's general comments or in a manual.
-    pub(super) fn documentation(&self, function: Function<'_>, words: &[&str]) -> Vec<String> {
-        let declarations = self.declarations(function.name);
-        let name = placed_tokens(function.text).find(|token| token.text == function.name);
-        let mut found = beside(&function.file.text, function.start + name.map_or(0, |it| it.at));
-        found.extend(declarations.iter().flat_map(|(header, at)| beside(&header.text, *at)));
-
-        let names_it = |sentence: &String| has_word(sentence, function.name);
-        let names_parameter = |sentence: &String| {
-            let sentence = sentence.to_lowercase().replace("indices", "index");
-            words.iter().any(|word| word.len() > 2 && has_word(&sentence, word))
+    let labelled = comment_spans(body).map(|comment| {
+        let member = if follows_code(body, &comment) {
+            &body[..comment.start]
+        } else {
+            body[comment.end..].split([';', '[']).next().unwrap_or_default()
         };
-        for (header, _) in declarations {
-            let text = &header.text;
-            // Some projects leave a blank line between a declaration and its own comment.
-            let is_general = |comment: &Range<usize>| {
-                placed_tokens(&text[comment.end..]).next().is_none_or(|next| {
-                    let between = &text[comment.end..comment.end + next.at];
-                    let is_apart =
-                        has_blank_line(between) && !text[comment.clone()].contains("@param");
-                    next.text == "#" || is_apart
-                })
-            };
-            let general = placed_comments(text).filter(is_general).map(|comment| &text[comment]);
-            let general = general.filter(|comment| !comment.to_lowercase().contains("warrant"));
-            // Only line comments continue one another.
-            let general =
-                general.flat_map(|it| [it, if it.starts_with("//") { "\n" } else { "\n\n" }]);
-            let said = sentences(&String::from_iter(general)).into_iter();
-            found.extend(
-                said.filter(|it| is_obligation(it) && (names_it(it) || names_parameter(it))),
-            );
-        }
-        let manuals = self.project.files.iter().filter(|file| file.is_manual());
-        for manual in manuals.filter(|file| file.mentions(function.name)) {
-            let paragraphs = manual.text.split("\n\n").filter(|it| has_word(it, function.name));
-            let said = paragraphs.flat_map(sentences);
-            found.extend(
-                said.filter(|it| is_obligation(it) && (names_it(it) || names_parameter(it))),
-            );
-        }
-        found
-    }
+        about_last_name(member, &body[comment])
+    });
+    labelled.collect()
 }
 
 #[cfg(test)]
@@ -152,10 +83,11 @@ mod tests {
 
     #[test]
     fn a_declaration_has_the_comments_that_touch_it_or_its_group() {
-        let header = "/* licence */\n#pragma once\n\n// one\n// two\nint a(int i /* small */); /* after */\nint b(void);\n\nint c(void);";
-        let said = |name: &str| beside(header, header.find(name).unwrap()).join("|");
-        assert_eq!(said("a("), "// one\n// two|@param i /* small */|/* after */");
-        assert_eq!(said("b("), "// one\n// two");
-        assert_eq!(said("c("), "");
+        let header = "/* licence */\n#pragma once\n\n// one\n// two\n\
+            int a(int i /* small */); /* after */\nint b(void);\n\nint c(void);";
+        let comments = |name: &str| beside(header, header.find(name).unwrap()).join("|");
+        assert_eq!(comments("a("), "// one\n// two|@param i /* small */|/* after */");
+        assert_eq!(comments("b("), "// one\n// two");
+        assert_eq!(comments("c("), "");
     }
 }

@@ -4,23 +4,25 @@
 //! live, strings are terminated, a buffer is as long as its length says, an enumeration has one of
 //! its values, and an object that the project makes is one that it made.
 
-use flawlab_code::tokens;
+use flawlab_lang::c::tokens;
 
 use super::body::split_list;
-use super::conditions::{Condition, Documented, Reader, Subject, SubjectKind};
-use super::objects::{Making, ends_object, initialised};
+use super::comments;
+use super::conditions::{Condition, DocReader, Documented, EarlierCall, Subject, SubjectKind};
+use super::interface::Interface;
+use super::objects::{Construction, ends_object, initialised};
 use super::prerequisites::binds_others;
-use super::{Interface, Parameter, Role, Signature, comments};
-use crate::source::outline::Kind;
+use super::signature::{Parameter, ParameterRole, Signature};
+use crate::source::outline::ItemKind;
 use crate::source::project::Function;
 
+/// All that a caller of one entry must keep to.
 #[derive(Debug)]
 pub(crate) struct Contract {
     pub signature: Signature,
-    /// Those that are documented or asserted, or that follow from an enumeration.
+    /// The conditions that are documented or asserted, or that follow from an enumeration.
     pub stated: Vec<Condition>,
-    /// For each sentence that orders calls, the functions of which one must come first.
-    pub(super) earlier_calls: Vec<(Vec<String>, String)>,
+    pub(super) earlier_calls: Vec<EarlierCall>,
     /// Documented obligations for which there is no check.
     pub unchecked: Vec<String>,
     pub(super) documentation: String,
@@ -49,16 +51,19 @@ fn element_size(parameter: &Parameter, expression: &str) -> String {
     if parameter.type_name == "void" { "1".into() } else { format!("sizeof *{expression}") }
 }
 
-/// `prefix` leads to the members of a structure, and is empty for parameters.
+/// The parameters as subjects of documentation. `prefix` leads to the members of a structure, and
+/// is empty for parameters.
 fn subjects(parameters: &[Parameter], prefix: &str) -> Vec<Subject> {
     let subject = |(at, parameter): (usize, &Parameter)| {
         let expression = format!("{prefix}{}", parameter.name);
-        let length = parameters.iter().find(|other| other.role == Role::Length(at));
+        let length = parameters.iter().find(|other| other.role == ParameterRole::Length(at));
         let kind = match parameter.role {
-            Role::Number => SubjectKind::Number,
-            Role::Length(_) => SubjectKind::Length,
-            Role::Text => SubjectKind::Text,
-            Role::Buffer { .. } | Role::Roomy { .. } | Role::Array(_) => SubjectKind::Memory {
+            ParameterRole::Number => SubjectKind::Number,
+            ParameterRole::Length(_) => SubjectKind::Length,
+            ParameterRole::Text => SubjectKind::Text,
+            ParameterRole::Buffer { .. }
+            | ParameterRole::Unsized { .. }
+            | ParameterRole::Array(_) => SubjectKind::Memory {
                 element: element_size(parameter, &expression),
                 length: length.map(|length| format!("{prefix}{}", length.name)),
             },
@@ -72,10 +77,13 @@ fn subjects(parameters: &[Parameter], prefix: &str) -> Vec<Subject> {
 /// The checks that each length and each end stays within its buffer.
 fn room_checks(parameters: &[Parameter], prefix: &str, entry: &str) -> Vec<String> {
     let checks = parameters.iter().filter_map(|parameter| {
-        let (Role::Length(at) | Role::End(at)) = parameter.role else { return None };
-        let [buffer, bound] = [&parameters[at], parameter].map(|it| format!("{prefix}{}", it.name));
+        let (ParameterRole::Length(at) | ParameterRole::End(at)) = parameter.role else {
+            return None;
+        };
+        let buffer = format!("{prefix}{}", parameters[at].name);
+        let bound = format!("{prefix}{}", parameter.name);
         let (count, size) = match parameter.role {
-            Role::Length(_) => (bound.clone(), element_size(&parameters[at], &buffer)),
+            ParameterRole::Length(_) => (bound.clone(), element_size(&parameters[at], &buffer)),
             _ => (format!("(const char *){bound} - (const char *){buffer}"), "1".into()),
         };
         let test = format!("flawlab_has_room({buffer}, {count}, {size})");
@@ -85,7 +93,7 @@ fn room_checks(parameters: &[Parameter], prefix: &str, entry: &str) -> Vec<Strin
 }
 
 impl Contract {
-    /// A declaration, on one line, for the start of the entry's body.
+    /// The code that checks it, as a declaration on one line for the start of the entry's body.
     pub fn checks(&self, entry: &str) -> String {
         let stated = self.stated.iter().map(|Condition { test, text }| {
             unless(test, "broken", &format!("{entry} was called against its condition \"{text}\""))
@@ -98,7 +106,7 @@ impl Contract {
 }
 
 impl<'a> Interface<'a> {
-    /// `None` if the entry's signature cannot be read.
+    /// The entry's contract, or `None` if its signature cannot be read.
     pub fn contract(&self, entry: Function<'a>) -> Option<Contract> {
         let signature = self.signature(entry)?;
         let parameters = &signature.parameters;
@@ -106,7 +114,8 @@ impl<'a> Interface<'a> {
         for names in self.parameter_names(entry.name) {
             subjects.iter_mut().zip(names).for_each(|(subject, name)| subject.words.push(name));
         }
-        let words = Vec::from_iter(subjects.iter().flat_map(|it| &it.words).map(String::as_str));
+        let words =
+            Vec::from_iter(subjects.iter().flat_map(|subject| &subject.words).map(String::as_str));
         let comments = self.documentation(entry, &words);
         let documented = self.read(entry, &subjects, &comments);
         let mut contract = Contract {
@@ -125,28 +134,31 @@ impl<'a> Interface<'a> {
             asserted.map(|test| Condition { test: test.clone(), text: format!("assert({test})") }),
         );
         let set_up = initialised(entry.name, &signature);
-        for (at, parameter) in parameters.iter().enumerate().filter(|(_, it)| !it.name.is_empty()) {
+        for (at, parameter) in
+            parameters.iter().enumerate().filter(|(_, parameter)| !parameter.name.is_empty())
+        {
             contract.stated.extend(self.enumeration(parameter, entry));
             contract.usual.extend(pointer_checks(parameter, &documented, entry.name));
-            if parameter.role == (Role::Object { is_pointer: true }) {
+            if parameter.role == (ParameterRole::Object { is_pointer: true }) {
                 let is_ended =
                     u8::from(ends_object(entry.name, &signature, &contract.documentation));
                 let was_released = format!("flawlab_was_released({}, {is_ended})", parameter.name);
                 let text =
                     format!("{} got a `{}` that was already released", entry.name, parameter.name);
-                contract.usual.push(match set_up == Some(at) {
-                    true => format!("{was_released};"),
-                    false => unless(&format!("!{was_released}"), "broken", &text),
+                contract.usual.push(if set_up == Some(at) {
+                    format!("{was_released};")
+                } else {
+                    unless(&format!("!{was_released}"), "broken", &text)
                 });
             }
-            if let Role::Object { is_pointer } = parameter.role {
+            if let ParameterRole::Object { is_pointer } = parameter.role {
                 self.add_object(&mut contract, entry, parameter, is_pointer, set_up == Some(at));
-            } else if parameter.role == Role::Out && parameter.depth == 1 {
+            } else if parameter.role == ParameterRole::Out && parameter.depth == 1 {
                 contract.usual.push(format!("flawlab_object({}, 1, \"\");", parameter.name));
             }
         }
         for Parameter { name, role, .. } in &mut contract.signature.parameters {
-            if let Role::Buffer { is_terminated } = role {
+            if let ParameterRole::Buffer { is_terminated } = role {
                 *is_terminated = documented.strings.contains(name)
                     || *is_terminated && !documented.unterminated.contains(name);
             }
@@ -171,24 +183,27 @@ impl<'a> Interface<'a> {
                 || is_constant && is_defined()
                 || is_function(name)
         };
-        Reader { subjects, is_known: &is_known, is_function: &is_function }.read(comments)
+        DocReader { subjects, is_known: &is_known, is_function: &is_function }.read(comments)
     }
 
+    /// The condition that a parameter of an enumeration's type has one of its values.
     fn enumeration(&self, parameter: &Parameter, entry: Function<'a>) -> Option<Condition> {
-        let (file, item) =
-            (parameter.depth == 0).then(|| self.type_of(parameter, entry.file).definition)??;
-        let Kind::Enumeration { body } = &item.kind else { return None };
+        if parameter.depth != 0 {
+            return None;
+        }
+        let (file, item) = self.type_of(parameter, entry.file).definition?;
+        let ItemKind::Enumeration { body } = &item.kind else { return None };
         let words = Vec::from_iter(tokens(&file.text[body.clone()]));
         let values = split_list(&words).into_iter().filter_map(|value| value.first().copied());
         let is_count =
             |value: &&str| ["COUNT", "MAX", "LAST", "NUM"].iter().any(|end| value.ends_with(end));
         let values = Vec::from_iter(values.filter(|value| *value != "#" && !is_count(value)));
         let name = &parameter.name;
-        let test = match words.iter().any(|word| *word == "<<" || word.starts_with("0x")) {
-            true => format!("!({name} & ~({}))", values.join(" | ")),
-            false => {
-                Vec::from_iter(values.iter().map(|value| format!("{name} == {value}"))).join(" || ")
-            }
+        let are_flags = words.iter().any(|word| *word == "<<" || word.starts_with("0x"));
+        let test = if are_flags {
+            format!("!({name} & ~({}))", values.join(" | "))
+        } else {
+            Vec::from_iter(values.iter().map(|value| format!("{name} == {value}"))).join(" || ")
         };
         let text = format!("{name} is a value of {}", parameter.type_name);
         (!values.is_empty()).then_some(Condition { test, text })
@@ -206,21 +221,25 @@ impl<'a> Interface<'a> {
     ) {
         let (name, resolved) = (&parameter.name, self.type_of(parameter, entry.file));
         let (members, body) = self.members(&resolved);
-        let makers = Vec::from_iter(self.makers(parameter).into_iter().map(|(.., making)| making));
+        let constructions = Vec::from_iter(
+            self.constructors(parameter).into_iter().map(|constructor| constructor.construction),
+        );
         let is_private = self.is_private(&resolved);
         let whose = format!("the `{name}` that {} got", entry.name);
-        if resolved.definition.is_some() && (is_private || !makers.is_empty()) {
-            let is_copied = makers.contains(&Making::ReturnsValue);
+        if resolved.definition.is_some() && (is_private || !constructions.is_empty()) {
+            let is_copied = constructions.contains(&Construction::ReturnsValue);
             if is_copied || !is_pointer {
                 contract.managed_members.extend(members.iter().map(|member| member.name.clone()));
             }
-            let is_callers_memory = makers.iter().all(|it| matches!(it, Making::Initialises(_)));
+            let is_callers_memory = constructions
+                .iter()
+                .all(|construction| matches!(construction, Construction::Initialises(_)));
             let may_be_new =
                 u8::from(is_copied || is_set_up_here && is_callers_memory && !is_private);
             let text = literal(&whose);
-            contract.usual.extend(
-                is_pointer.then(|| format!("flawlab_object({name}, {may_be_new}, {text});")),
-            );
+            if is_pointer {
+                contract.usual.push(format!("flawlab_object({name}, {may_be_new}, {text});"));
+            }
         } else if !is_set_up_here {
             let prefix = format!("{name}{}", if is_pointer { "->" } else { "." });
             let documented =
@@ -229,15 +248,17 @@ impl<'a> Interface<'a> {
             let rooms = room_checks(&members, &prefix, entry.name).into_iter();
             contract.usual.extend(rooms.map(|check| format!("if ({guard}) {{ {check} }}")));
             // A counter that the project keeps up starts at zero.
-            let numbers = members.iter().filter(|member| is_pointer && member.role == Role::Number);
+            let numbers =
+                members.iter().filter(|member| is_pointer && member.role == ParameterRole::Number);
             let counters = numbers.filter(|member| self.maintains(parameter, &member.name));
             let counters = Vec::from_iter(counters.map(|member| member.name.clone()));
-            let zero =
-                counters.iter().map(|it| unless(&format!("!{prefix}{it}"), "foreign", &whose));
+            let zero = counters
+                .iter()
+                .map(|counter| unless(&format!("!{prefix}{counter}"), "foreign", &whose));
             let zero = Vec::from_iter(zero).join(" ");
-            contract.usual.extend(
-                is_pointer.then(|| format!("if (flawlab_object({name}, 1, \"\")) {{ {zero} }}")),
-            );
+            if is_pointer {
+                contract.usual.push(format!("if (flawlab_object({name}, 1, \"\")) {{ {zero} }}"));
+            }
             contract.managed_members.extend(counters);
             contract.unchecked.extend(documented.unchecked);
             contract.stated.extend(documented.conditions.into_iter().map(
@@ -253,7 +274,7 @@ impl<'a> Interface<'a> {
 fn pointer_checks(parameter: &Parameter, documented: &Documented, entry: &str) -> Vec<String> {
     let (name, mut checks) = (&parameter.name, Vec::new());
     let got = |what: &str| format!("{entry} got {what} as `{name}`");
-    if parameter.depth == 0 || matches!(parameter.role, Role::End(_)) {
+    if parameter.depth == 0 || matches!(parameter.role, ParameterRole::End(_)) {
         return checks;
     }
     if documented.never_null.contains(name) {
@@ -266,22 +287,23 @@ fn pointer_checks(parameter: &Parameter, documented: &Documented, entry: &str) -
         |test: String, what: &str| unless(&format!("!{name} || {test}"), "broken", &got(what));
     let size = element_size(parameter, name);
     checks.extend(match &parameter.role {
-        role if *role == Role::Text || is_input && documented.strings.contains(name) => {
+        role if *role == ParameterRole::Text || is_input && documented.strings.contains(name) => {
             Some(broken(format!("flawlab_is_string({name})"), "an unterminated string"))
         }
-        Role::Array(count) => {
+        ParameterRole::Array(count) => {
             Some(broken(format!("flawlab_has_room({name}, {count}, {size})"), "too short an array"))
         }
-        Role::Roomy { .. } => {
+        ParameterRole::Unsized { .. } => {
             let text = literal(&got("a buffer whose size nothing states"));
             // Behind a `void *` that the project has not made, any fault may come from what is there.
-            let is_suspect = match parameter.type_name == "void" {
-                true => format!("flawlab_object({name}, 1, \"\")"),
-                false => u8::from(parameter.is_indexed).to_string(),
+            let is_suspect = if parameter.type_name == "void" {
+                format!("flawlab_object({name}, 1, \"\")")
+            } else {
+                u8::from(parameter.is_indexed).to_string()
             };
             Some(format!("flawlab_unsized({name}, {is_suspect}, {text});"))
         }
-        Role::Object { .. } | Role::Stream | Role::Out => {
+        ParameterRole::Object { .. } | ParameterRole::Stream | ParameterRole::Out => {
             Some(broken(format!("flawlab_is_live({name})"), "freed memory"))
         }
         _ => None,

@@ -1,15 +1,15 @@
 //! What a plan's own text does that no user of the project could.
 
-use flawlab_code::tokens;
+use flawlab_lang::c::tokens;
+use flawlab_lang::is_name;
 
-use super::Interface;
 use super::body::ASSIGNMENTS;
+use super::interface::Interface;
 use super::objects::is_releaser;
 use crate::pattern::{Pattern, pattern};
 use crate::plan::Plan;
-use crate::source::function::is_name;
-use crate::source::outline::Kind;
-use crate::source::project::File;
+use crate::source::outline::ItemKind;
+use crate::source::project::ProjectFile;
 
 static DEFINED: Pattern = pattern!(r"(?m)(?:^\s*#\s*define\s+|\s-D\s*)(\w+)");
 /// A macro that gets a value unless the build has given it one.
@@ -19,6 +19,7 @@ static DEFAULT: Pattern =
 static CONFIGURED: Pattern = pattern!(r"^(_|HAVE_|SIZEOF_|PACKAGE|VERSION|STDC_)");
 const BEFORE_EXPRESSIONS: [&str; 5] = ["return", "else", "case", "sizeof", "do"];
 
+/// The tokens of all files of a plan's harness.
 pub(super) struct HarnessText<'a> {
     plan: &'a Plan,
     words: Vec<&'a str>,
@@ -35,30 +36,30 @@ impl<'a> HarnessText<'a> {
 
     /// The names that a bracket follows, each once.
     pub fn called(&self) -> Vec<&'a str> {
-        let calls = self.words.windows(2).filter(|two| is_name(two[0]) && two[1] == "(");
-        Vec::from_iter(std::collections::BTreeSet::from_iter(calls.map(|two| two[0])))
+        let calls =
+            self.words.array_windows().filter(|&&[name, next]| is_name(name) && next == "(");
+        Vec::from_iter(std::collections::BTreeSet::from_iter(calls.map(|&[name, _]| name)))
     }
 
     /// Whether it defines a function of this name that returns something.
     pub fn defines_with_result(&self, name: &str) -> bool {
-        self.words.windows(3).any(|three| {
-            let is_type =
-                three[0] == "*" || is_name(three[0]) && !BEFORE_EXPRESSIONS.contains(&three[0]);
-            three[1..] == [name, "("] && is_type && three[0] != "void"
+        self.words.array_windows().any(|&[before, word, next]| {
+            let is_type = before == "*" || is_name(before) && !BEFORE_EXPRESSIONS.contains(&before);
+            word == name && next == "(" && is_type && before != "void"
         })
     }
 
     /// Whether it gives the member any value but zero.
     pub fn assigns_member(&self, name: &str) -> bool {
-        self.words.windows(4).any(|four| match four {
-            [.., "=", "0" | "NULL"] => false,
+        self.words.array_windows().any(|window| match window {
+            [_, _, "=", "0" | "NULL"] => false,
             ["." | "->", member, operator, _] => *member == name && ASSIGNMENTS.contains(operator),
             _ => false,
         })
     }
 
     /// Whether it uses a variable of this name that it does not define.
-    fn borrows(&self, name: &str) -> bool {
+    fn uses_without_defining(&self, name: &str) -> bool {
         let statements = self.words.split(|word| [";", "{", "}"].contains(word));
         let mut is_used = false;
         for statement in statements {
@@ -100,7 +101,11 @@ impl<'a> HarnessText<'a> {
     }
 
     /// How it reaches into the project. `files` are those whose code ran.
-    pub fn intrusion(&self, interface: &Interface<'_>, files: &[&File]) -> Option<String> {
+    pub fn private_access(
+        &self,
+        interface: &Interface<'_>,
+        files: &[&ProjectFile],
+    ) -> Option<String> {
         let texts = self.plan.files.values().chain(&self.plan.build);
         for found in texts.flat_map(|text| DEFINED.captures_iter(text)) {
             let name = &found[1];
@@ -110,7 +115,9 @@ impl<'a> HarnessText<'a> {
             let has_default = || {
                 let mut files = interface.project.code_with(name);
                 !CONFIGURED.is_match(name)
-                    && files.any(|file| DEFAULT.captures_iter(&file.text).any(|it| &it[1] == name))
+                    && files.any(|file| {
+                        DEFAULT.captures_iter(&file.text).any(|default| &default[1] == name)
+                    })
             };
             if ["static", "private", "protected", "class"].contains(&name)
                 || is_function()
@@ -120,11 +127,15 @@ impl<'a> HarnessText<'a> {
             }
         }
         let variables = files.iter().flat_map(|file| file.items());
-        let mut used =
-            variables.filter(|item| item.kind == Kind::Variable && self.borrows(&item.name));
+        let mut used = variables.filter(|item| {
+            item.kind == ItemKind::Variable && self.uses_without_defining(&item.name)
+        });
         let is_public = |name: &str| {
             interface.public_headers.iter().any(|header| {
-                header.items().iter().any(|item| item.kind == Kind::Variable && item.name == name)
+                header
+                    .items()
+                    .iter()
+                    .any(|item| item.kind == ItemKind::Variable && item.name == name)
             })
         };
         let private = used.find(|item| !is_public(&item.name))?;

@@ -1,30 +1,36 @@
 //! Which of a project's headers its users include.
 
-use flawlab_code::comments;
+use flawlab_lang::c::comments;
 
 use crate::pattern::{Pattern, pattern};
-use crate::source::outline::Kind;
-use crate::source::project::{File, Project, has_word};
+use crate::source::outline::ItemKind;
+use crate::source::project::{Project, ProjectFile, has_word};
 
 /// Telling headers apart by their use reads the whole project for each of their functions.
 const MOST_COMPARED: usize = 16;
 
-static INSTALL_RULE: Pattern = pattern!(
-    r"(?m)^[ \t]*(\w+)_HEADERS[ \t]*\+?=.*|(?i:\binstall(?:_headers)?\s*\([^)]*\))|PUBLIC_HEADER\s[^)]*|^\t.*(?i:install|cp ).*(?i:inc).*"
-);
+static INSTALL_RULE: Pattern = pattern!(concat!(
+    r"(?m)^[ \t]*(\w+)_HEADERS[ \t]*\+?=.*|(?i:\binstall(?:_headers)?\s*\([^)]*\))",
+    r"|PUBLIC_HEADER\s[^)]*|^\t.*(?i:install|cp ).*(?i:inc).*",
+));
 static VARIABLE: Pattern = pattern!(r"\$[({](\w+)[)}]");
 static HEADER_NAME: Pattern = pattern!(r"[\w./*+-]*\.(?:hpp|hxx|hh|h)\b");
 static INCLUDE: Pattern = pattern!(r#"(?m)^\s*#\s*include\s*["<]([^">]+)"#);
 static PUBLIC_FOLDER: Pattern = pattern!(r"(?i)(^|/)(include|inc|public|api)/");
-static INTERNAL_PATH: Pattern = pattern!(
-    r"(?i)intern|private|(^|[/_.-])(priv|impl|local|details?|third.?party|vendor|deps|examples?|samples?)[/_.-]|[_-](int|p|i)\.\w+$"
-);
-static INTERNAL_FILE: Pattern = pattern!(
-    r"(?i)^\W*(\S+\.h\W+)?(internal|private)\b|\b(internal|private) (header|use only|to th)|\b(header|file) is (internal|private)|not (a )?(part of the )?public|not installed|do not include"
-);
-static INTERNAL_FUNCTION: Pattern = pattern!(
-    r"(?i)^\W*(internal|private)\b|[@\\](internal|private)\b|internal use|not (a )?(part of the )?public|(do not|don't|never) (call|use)( this| it)?( function)?( directly|\s*[.*])"
-);
+static INTERNAL_PATH: Pattern = pattern!(concat!(
+    r"(?i)intern|private|(^|[/_.-])(priv|impl|local|details?|third.?party|vendor|deps|examples?",
+    r"|samples?)[/_.-]|[_-](int|p|i)\.\w+$",
+));
+static INTERNAL_FILE: Pattern = pattern!(concat!(
+    r"(?i)^\W*(\S+\.h\W+)?(internal|private)\b|\b(internal|private) (header|use only|to th)",
+    r"|\b(header|file) is (internal|private)|not (a )?(part of the )?public|not installed",
+    r"|do not include",
+));
+static INTERNAL_FUNCTION: Pattern = pattern!(concat!(
+    r"(?i)^\W*(internal|private)\b|[@\\](internal|private)\b|internal use",
+    r"|not (a )?(part of the )?public|(do not|don't|never) (call|use)( this",
+    r"| it)?( function)?( directly|\s*[.*])",
+));
 
 /// Whether a comment on a declaration keeps users away from it.
 pub(super) fn says_internal(comment: &str) -> bool {
@@ -33,22 +39,25 @@ pub(super) fn says_internal(comment: &str) -> bool {
 
 /// The first of these that gives any: the headers that the build installs, those in a folder such
 /// as `include`, those that the manual includes, and those that nothing marks as internal.
-pub(super) fn public_headers(project: &Project) -> Vec<&File> {
-    let all = Vec::from_iter(project.files.iter().filter(|it| it.is_header() && it.is_code()));
+pub(super) fn public_headers(project: &Project) -> Vec<&ProjectFile> {
+    let all =
+        Vec::from_iter(project.files.iter().filter(|file| file.is_header() && file.is_code()));
     let unmarked = Vec::from_iter(all.iter().copied().filter(|file| !is_marked_internal(file)));
-    let those = |is_wanted: &dyn Fn(&File) -> bool| {
+    let only = |is_wanted: &dyn Fn(&ProjectFile) -> bool| {
         let found = Vec::from_iter(unmarked.iter().copied().filter(|file| is_wanted(file)));
         found.iter().any(|file| functions_of(file).next().is_some()).then_some(found)
     };
     let installed = installed_names(project);
-    let is_installed = |file: &File| installed.iter().any(|name| is_named(file, name, &all));
+    let is_installed = |file: &ProjectFile| installed.iter().any(|name| is_named(file, name, &all));
     let in_manual = project.files.iter().filter(|file| file.is_manual());
     let in_manual = Vec::from_iter(in_manual.flat_map(|file| included(&file.text)));
-    let mut public = those(&is_installed)
-        .or_else(|| those(&|file| PUBLIC_FOLDER.is_match(&file.path)))
-        .or_else(|| those(&|file| in_manual.iter().any(|name| has_path(file, name))))
-        .or_else(|| those(&|file| unmarked.len() > MOST_COMPARED || !is_plumbing(file, project)))
-        .or_else(|| those(&|_| true))
+    let mut public = only(&is_installed)
+        .or_else(|| only(&|file| PUBLIC_FOLDER.is_match(&file.path)))
+        .or_else(|| only(&|file| in_manual.iter().any(|name| has_path(file, name))))
+        .or_else(|| {
+            only(&|file| unmarked.len() > MOST_COMPARED || !only_joins_parts(file, project))
+        })
+        .or_else(|| only(&|_| true))
         .unwrap_or_default();
 
     // A header may do nothing but include the others.
@@ -57,7 +66,7 @@ pub(super) fn public_headers(project: &Project) -> Vec<&File> {
         for name in included(&header.text) {
             let named = unmarked.iter().copied().filter(|file| has_path(file, name));
             let nearest = named.max_by_key(|file| folder_of(file) == folder_of(header));
-            let is_new = |file: &&File| public.iter().all(|known| known.path != file.path);
+            let is_new = |file: &&ProjectFile| public.iter().all(|known| known.path != file.path);
             public.extend(nearest.filter(is_new));
         }
         next += 1;
@@ -69,17 +78,17 @@ fn included(text: &str) -> impl Iterator<Item = &str> {
     INCLUDE.captures_iter(text).filter_map(|found| Some(found.get(1)?.as_str()))
 }
 
-fn folder_of(file: &File) -> &str {
+fn folder_of(file: &ProjectFile) -> &str {
     &file.path[..file.path.rfind('/').map_or(0, |at| at + 1)]
 }
 
-fn has_path(file: &File, ending: &str) -> bool {
+fn has_path(file: &ProjectFile, ending: &str) -> bool {
     let path = file.path.trim_end_matches(".in").trim_end_matches(".cmake");
     format!("/{path}").ends_with(&format!("/{}", ending.trim_start_matches(['.', '/'])))
 }
 
 /// A name from a build file is a path from the root if there is such a file, and else a last name.
-fn is_named(file: &File, name: &str, all: &[&File]) -> bool {
+fn is_named(file: &ProjectFile, name: &str, all: &[&ProjectFile]) -> bool {
     match name.split_once('*') {
         Some((folder, _)) => folder_of(file) == folder,
         None if all.iter().any(|other| other.path == name) => file.path == name,
@@ -87,18 +96,19 @@ fn is_named(file: &File, name: &str, all: &[&File]) -> bool {
     }
 }
 
-fn is_marked_internal(file: &File) -> bool {
+fn is_marked_internal(file: &ProjectFile) -> bool {
     let first = file.items().first().map_or(file.text.len(), |item| item.range.start);
     // The comment that touches the first declaration is about that alone.
     let preamble = file.text[..first].rfind("\n\n").max(file.text[..first].rfind('#'));
     let preamble = &file.text[..preamble.unwrap_or(first)];
-    INTERNAL_PATH.is_match(&file.path) || comments(preamble).any(|it| INTERNAL_FILE.is_match(it))
+    INTERNAL_PATH.is_match(&file.path)
+        || comments(preamble).any(|comment| INTERNAL_FILE.is_match(comment))
 }
 
-fn functions_of(header: &File) -> impl Iterator<Item = &str> {
+fn functions_of(header: &ProjectFile) -> impl Iterator<Item = &str> {
     let items = header.items().iter().filter(|item| match item.kind {
-        Kind::Prototype | Kind::Function { .. } => true,
-        Kind::Structure { .. } => header.text[item.range.clone()].starts_with("class"),
+        ItemKind::Prototype | ItemKind::Function { .. } => true,
+        ItemKind::Structure { .. } => header.text[item.range.clone()].starts_with("class"),
         _ => false,
     });
     items.map(|item| &*item.name)
@@ -106,7 +116,7 @@ fn functions_of(header: &File) -> impl Iterator<Item = &str> {
 
 /// Whether the library itself calls every function of the header from another file, which is the
 /// mark of a header that only joins its parts.
-fn is_plumbing(header: &File, project: &Project) -> bool {
+fn only_joins_parts(header: &ProjectFile, project: &Project) -> bool {
     let stem = header.path.rsplit('/').next().and_then(|name| name.split('.').next());
     let is_namesake = stem.is_some_and(|stem| {
         stem.trim_start_matches("lib").eq_ignore_ascii_case(project.name.trim_start_matches("lib"))
@@ -128,7 +138,9 @@ fn installed_names(project: &Project) -> Vec<String> {
         for rule in INSTALL_RULE.captures_iter(&text) {
             let is_left_out = rule.get(1).is_some_and(|prefix| {
                 !file.path.ends_with(".am")
-                    || ["noinst", "check", "EXTRA"].iter().any(|it| prefix.as_str().contains(it))
+                    || ["noinst", "check", "EXTRA"]
+                        .iter()
+                        .any(|word| prefix.as_str().contains(word))
             });
             if is_left_out {
                 continue;

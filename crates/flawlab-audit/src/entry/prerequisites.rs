@@ -1,17 +1,18 @@
 //! Functions that a project wants called before all its others, such as `lib_init`.
 
-use flawlab_code::comments;
+use flawlab_lang::c::{comments, spanned_tokens};
 
-use super::Interface;
 use super::comments::beside;
-use super::conditions::sentences;
+use super::conditions::{EarlierCall, sentences};
+use super::interface::Interface;
 use crate::pattern::{Pattern, pattern};
-use crate::source::function::placed_tokens;
 use crate::source::project::{Function, has_word};
 
-static COMES_FIRST: Pattern = pattern!(
-    r"(?i)\b(before|prior to)\b.*\b(any(thing)?|all|every(thing)?|others?|rest|(the|this) (library|module|api)|first use)\b|\bcall\w*\b.*\b(first|at start-?up)\b|\bfirst,? call"
-);
+static COMES_FIRST: Pattern = pattern!(concat!(
+    r"(?i)\b(before|prior to)\b.*\b(any(thing)?|all|every(thing)?|others?|rest|(the",
+    r"|this) (library|module|api)|first use)\b|\bcall\w*\b.*\b(first|at start-?up)\b",
+    r"|\bfirst,? call",
+));
 static SETS_UP: Pattern = pattern!(r"(?i)init|set_?up|start|begin|open|load|prepare|configure");
 
 /// Whether a sentence about `entry` only says that it comes first, which binds the other entries.
@@ -21,12 +22,12 @@ pub(super) fn binds_others(entry: &str, sentence: &str) -> bool {
 
 impl Interface<'_> {
     /// Each such function other than `entry`, with the sentence that says so.
-    pub(super) fn prerequisites(&self, entry: Function<'_>) -> Vec<(Vec<String>, String)> {
+    pub(super) fn prerequisites(&self, entry: Function<'_>) -> Vec<EarlierCall> {
         let manuals = self.project.files.iter().filter(|file| file.is_manual());
         let mut found = Vec::new();
         for header in &self.public_headers {
-            let tokens = Vec::from_iter(placed_tokens(&header.text));
-            for declared in tokens.windows(2).filter(|two| two[1].text == "(").map(|two| &two[0]) {
+            let tokens = Vec::from_iter(spanned_tokens(&header.text));
+            for [declared, _] in tokens.array_windows().filter(|[_, next]| next.text == "(") {
                 let name = declared.text;
                 let is_candidate = name != entry.name && SETS_UP.is_match(name);
                 if !is_candidate || self.project.functions_named(name).next().is_none() {
@@ -38,19 +39,23 @@ impl Interface<'_> {
                 let naming =
                     general.flat_map(sentences).filter(|sentence| has_word(sentence, name));
                 // What is said beside a function that takes an object is about that object alone.
-                let takes_object = header.text[declared.at..]
+                let takes_object = header.text[declared.start..]
                     .split(')')
                     .next()
                     .is_some_and(|list| list.contains('*'));
-                let own = beside(&header.text, declared.at);
-                let own = own.iter().filter(|_| !takes_object).flat_map(|text| sentences(text));
-                let rule = naming.chain(own).find(|sentence| COMES_FIRST.is_match(sentence));
-                found.extend(rule.map(|sentence| (vec![name.to_owned()], sentence)));
+                let adjacent = beside(&header.text, declared.start);
+                let adjacent =
+                    adjacent.iter().filter(|_| !takes_object).flat_map(|text| sentences(text));
+                let rule = naming.chain(adjacent).find(|sentence| COMES_FIRST.is_match(sentence));
+                found.extend(
+                    rule.map(|sentence| EarlierCall { one_of: vec![name.to_owned()], sentence }),
+                );
             }
         }
         // An entry that sets something up may be another way to begin.
-        let is_a_beginning = !found.is_empty() && SETS_UP.is_match(entry.name);
-        found.retain(|_| !is_a_beginning);
+        if SETS_UP.is_match(entry.name) {
+            found.clear();
+        }
         found
     }
 }

@@ -1,26 +1,35 @@
 //! What a function's parameters are for, as far as its text tells. Where it does not, the guess
 //! is the one that cannot cause a fault: a wrong guess must never confirm a label.
 
-use super::body::{Body, split_list};
-use crate::source::function::{closing, find, is_name, live_tokens};
+use flawlab_lang::c::live_tokens;
+use flawlab_lang::{closing, is_name};
 
+use super::body::{Body, split_list};
+use crate::source::compare::closest_definition;
+
+/// What a caller must pass for a parameter.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Role {
+pub(crate) enum ParameterRole {
     Number,
+    /// A file descriptor.
     Socket,
+    /// A `FILE *`.
     Stream,
+    /// A terminated string.
     Text,
-    /// Of exactly the size that another parameter gives. It has a terminator if that may be needed.
+    /// A buffer of exactly the size that another parameter gives. It has a terminator if that may
+    /// be needed.
     Buffer {
         is_terminated: bool,
     },
-    /// Of the buffer at this position.
+    /// The length of the buffer at this position.
     Length(usize),
+    /// A pointer to the end of the buffer at this position.
     End(usize),
-    /// Of as many elements as its declaration says.
+    /// An array of as many elements as its declaration says.
     Array(String),
-    /// Far more than it should need, since its size is not known.
-    Roomy {
+    /// A buffer whose size is not known, so that it gets far more room than it should need.
+    Unsized {
         is_read: bool,
     },
     /// A structure or a pointer that the function only writes to.
@@ -35,27 +44,29 @@ pub(crate) enum Role {
 
 /// What a type's name hides.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Shape {
+pub(super) struct TypeShape {
     pub is_structure: bool,
     pub is_pointer: bool,
 }
 
+/// A parameter of a function or a member of a structure, and how the code uses it.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Parameter {
     pub name: String,
-    /// An array's is that of a pointer.
+    /// Its type as C spells it. An array's is that of a pointer.
     pub kind: String,
     /// The name in its type, such as `list` in `const struct list *`.
     pub type_name: String,
     /// How many pointers lead to that type.
     pub depth: usize,
-    pub role: Role,
+    pub role: ParameterRole,
     pub may_be_freed: bool,
     pub is_written: bool,
     pub is_indexed: bool,
     pub is_tested_for_null: bool,
 }
 
+/// The parameters of a function, and what stands before its name.
 #[derive(Debug)]
 pub(crate) struct Signature {
     pub parameters: Vec<Parameter>,
@@ -82,14 +93,20 @@ fn is_size(kind: &str, name: &str) -> bool {
 }
 
 impl Signature {
-    pub(super) fn of(code: &str, function: &str, shape: &dyn Fn(&str) -> Shape) -> Option<Self> {
-        let definition = find(code, function, code)?;
+    /// Reads the signature of `function` from its definition. `shape` tells what a type's name
+    /// hides.
+    pub(super) fn of(
+        code: &str,
+        function: &str,
+        shape: &dyn Fn(&str) -> TypeShape,
+    ) -> Option<Self> {
+        let definition = closest_definition(code, function, code)?;
         let all = live_tokens(code);
-        let name = all.iter().position(|token| token.at == definition.name)?;
+        let name = all.iter().position(|token| token.start == definition.name_start)?;
         let end = name + 1 + closing(&all[name + 1..])?;
-        let brace = all.iter().position(|token| token.at == definition.opening_brace)?;
+        let brace = all.iter().position(|token| token.start == definition.opening_brace)?;
         let words: Vec<_> = all.iter().map(|token| token.text).collect();
-        let body = Body(words[brace..].to_vec());
+        let body = Body { tokens: words[brace..].to_vec() };
         let listed = split_list(words.get(name + 2..end)?).into_iter();
         let declared = listed.filter(|words| !matches!(words, [] | ["void"])).map(|listed| {
             let old_style = || old_style_declaration(listed, words.get(end + 1..brace)?);
@@ -122,10 +139,11 @@ fn old_style_declaration<'a>(listed: &[&'a str], after: &[&'a str]) -> Option<Ve
     Some(if first == wanted { first.to_vec() } else { [&first[..base], wanted].concat() })
 }
 
+/// Reads one parameter from the tokens that declare it.
 pub(super) fn parameter(
     declared: &[&str],
     body: &Body<'_>,
-    shape: &dyn Fn(&str) -> Shape,
+    shape: &dyn Fn(&str) -> TypeShape,
 ) -> Parameter {
     let declared = declared.split(|word| ["=", ":"].contains(word)).next().unwrap_or_default();
     let (words, bound) =
@@ -138,22 +156,26 @@ pub(super) fn parameter(
     let (&name, kind) = words.split_last().unwrap_or((&"", &[]));
     let has = |word: &str| kind.contains(&word);
     if kind.is_empty() || !is_name(name) || TYPE_WORDS.contains(&name) || has("(") || has("<") {
-        let callback = words.windows(4).find(|four| matches!(four, ["(", "*", _, ")"]));
+        let callback = words.array_windows().find_map(|tokens| match *tokens {
+            ["(", "*", name, ")"] => Some(name),
+            _ => None,
+        });
         return Parameter {
-            name: callback.map_or("", |four| four[2]).into(),
+            name: callback.unwrap_or_default().into(),
             kind: declared.join(" "),
             type_name: String::new(),
             depth: usize::from(callback.is_some()),
-            role: Role::Unknown,
+            role: ParameterRole::Unknown,
             may_be_freed: false,
             is_written: false,
             is_indexed: false,
-            is_tested_for_null: callback.is_some_and(|four| body.tests_for_null(four[2])),
+            is_tested_for_null: callback.is_some_and(|name| body.tests_for_null(name)),
         };
     }
     let type_name = kind.iter().rfind(|word| is_name(word) && !QUALIFIERS.contains(word));
     let type_name = type_name.copied().unwrap_or_default();
-    let hidden = if TYPE_WORDS.contains(&type_name) { Shape::default() } else { shape(type_name) };
+    let hidden =
+        if TYPE_WORDS.contains(&type_name) { TypeShape::default() } else { shape(type_name) };
     let depth = kind.iter().filter(|word| **word == "*").count()
         + bound.iter().filter(|word| **word == "[").count()
         + usize::from(hidden.is_pointer);
@@ -163,17 +185,23 @@ pub(super) fn parameter(
         || hidden.is_structure
         || body.uses(name).any(|(_, after)| after.first() == Some(&"->"));
     let role = match (depth, bound) {
-        _ if has("&") => Role::Unknown,
-        (0, _) if is_structure => Role::Object { is_pointer: false },
-        (0, _) if has("int") && ["sock", "socket", "sockfd", "fd"].contains(&name) => Role::Socket,
-        (0, _) => Role::Number,
-        (1, _) if has("FILE") => Role::Stream,
-        _ if (depth > 1 || is_structure) && body.only_writes(name) => Role::Out,
-        (2.., _) => Role::Unknown,
-        _ if is_structure => Role::Object { is_pointer: true },
-        (_, ["[", count, "]"] | ["[", "static", count, "]"]) => Role::Array((*count).into()),
-        _ if has("char") && !has("unsigned") && (is_const || !body.may_fill(name)) => Role::Text,
-        _ => Role::Roomy { is_read: is_const || has("char") || has("uint8_t") },
+        _ if has("&") => ParameterRole::Unknown,
+        (0, _) if is_structure => ParameterRole::Object { is_pointer: false },
+        (0, _) if has("int") && ["sock", "socket", "sockfd", "fd"].contains(&name) => {
+            ParameterRole::Socket
+        }
+        (0, _) => ParameterRole::Number,
+        (1, _) if has("FILE") => ParameterRole::Stream,
+        _ if (depth > 1 || is_structure) && body.only_writes(name) => ParameterRole::Out,
+        (2.., _) => ParameterRole::Unknown,
+        _ if is_structure => ParameterRole::Object { is_pointer: true },
+        (_, ["[", count, "]"] | ["[", "static", count, "]"]) => {
+            ParameterRole::Array((*count).into())
+        }
+        _ if has("char") && !has("unsigned") && (is_const || !body.may_fill(name)) => {
+            ParameterRole::Text
+        }
+        _ => ParameterRole::Unsized { is_read: is_const || has("char") || has("uint8_t") },
     };
     let may_be_freed = body
         .receivers(name)
@@ -198,7 +226,7 @@ pub(super) fn pair_up(parameters: &mut [Parameter], body: &Body<'_>) {
         let is_free = |other: &usize| {
             matches!(
                 parameters.get(*other).map(|other| &other.role),
-                Some(Role::Text | Role::Roomy { .. })
+                Some(ParameterRole::Text | ParameterRole::Unsized { .. })
             )
         };
         let before = at.checked_sub(1).filter(is_free);
@@ -207,7 +235,7 @@ pub(super) fn pair_up(parameters: &mut [Parameter], body: &Body<'_>) {
                 && !parameters[*other].kind.contains("const")
                 && body.may_fill(&parameters[*other].name)
         };
-        let (buffer, role) = if *role == Role::Number
+        let (buffer, role) = if *role == ParameterRole::Number
             && (is_length(name) || before.is_some() && is_size(kind, name))
         {
             let by_name = (0..parameters.len()).filter(is_free).find(|other| {
@@ -217,43 +245,46 @@ pub(super) fn pair_up(parameters: &mut [Parameter], body: &Body<'_>) {
             let by_use =
                 (0..at).find(is_output).filter(|_| name.contains("size") || name.contains("cap"));
             let by_use = by_use.filter(|_| {
-                before.is_none_or(|other| parameters[other].role == Role::Text || is_output(&other))
+                before.is_none_or(|other| {
+                    parameters[other].role == ParameterRole::Text || is_output(&other)
+                })
             });
             let Some(buffer) = by_name.or(by_use).or(before).or(Some(at + 1).filter(is_free))
             else {
                 continue;
             };
-            (buffer, Role::Length(buffer))
+            (buffer, ParameterRole::Length(buffer))
         } else if let Some(buffer) =
             before.filter(|other| name.ends_with("end") && parameters[*other].kind == *kind)
         {
-            (buffer, Role::End(buffer))
+            (buffer, ParameterRole::End(buffer))
         } else {
             continue;
         };
-        let is_terminated = parameters[buffer].role == Role::Text
+        let is_terminated = parameters[buffer].role == ParameterRole::Text
             && body.may_need_terminator(&parameters[buffer].name, name);
-        (parameters[buffer].role, parameters[at].role) = (Role::Buffer { is_terminated }, role);
+        parameters[buffer].role = ParameterRole::Buffer { is_terminated };
+        parameters[at].role = role;
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Role::*;
+    use super::ParameterRole::*;
     use super::*;
 
-    fn roles(code: &str) -> Vec<Role> {
-        let signature = Signature::of(code, "f", &|_| Shape::default()).unwrap();
+    fn roles(code: &str) -> Vec<ParameterRole> {
+        let signature = Signature::of(code, "f", &|_| TypeShape::default()).unwrap();
         signature.parameters.into_iter().map(|parameter| parameter.role).collect()
     }
 
     #[test]
     fn parameters_get_their_roles() {
-        let (exact, roomy) = (Buffer { is_terminated: false }, Roomy { is_read: true });
+        let (exact, unsized_input) = (Buffer { is_terminated: false }, Unsized { is_read: true });
         for (code, wanted) in [
             (
                 "f(unsigned char *p, int p_size, int *w) { *w = p[0]; }",
-                vec![exact.clone(), Length(0), Roomy { is_read: false }],
+                vec![exact.clone(), Length(0), Unsized { is_read: false }],
             ),
             (
                 "f(char *to, const char *s, size_t size) { strcpy(to, s); }",
@@ -261,7 +292,7 @@ mod tests {
             ),
             (
                 "f(char *a, const char *s, size_t n) { memcpy(a, s, n); }",
-                vec![roomy, exact.clone(), Length(1)],
+                vec![unsized_input, exact.clone(), Length(1)],
             ),
             (
                 "f(const char *s, int count) { puts(s); }",

@@ -2,14 +2,16 @@
 
 use regex::Captures;
 
-use crate::evidence::Frame;
+use crate::evidence::StackFrame;
 use crate::pattern::{Pattern, pattern};
 
+/// A fault as an oracle reported it.
 #[derive(Debug, PartialEq)]
-pub(crate) struct Report {
+pub(crate) struct OracleReport {
     pub kind: String,
-    /// Innermost first. Those that name no source file are left out, except in kernels.
-    pub frames: Vec<Frame>,
+    /// The stack, from the innermost frame. Those that name no source file are left out, except in
+    /// kernels.
+    pub frames: Vec<StackFrame>,
 }
 
 /// The colon matters: `AddressSanitizer failed to allocate` is a sanitizer that could not start.
@@ -17,15 +19,17 @@ static TITLE: Pattern = pattern!(
     r"(?m)(?:ERROR|WARNING): \w+Sanitizer: |: runtime error: |hard rss limit exhausted|^flawlab: "
 );
 static SUMMARY: Pattern = pattern!(r"SUMMARY: \w+Sanitizer: ([A-Za-z][\w-]*(?: race| leak)?)");
-static FRAME: Pattern = pattern!(r"^\s*#(\d+) (?:0x\w+ +(?:in )?)?(?:(.*?) (/[^:]*):(\d+))?");
+/// A signal can stop a function at an instruction that the compiler gave no line.
+static FRAME: Pattern = pattern!(r"^\s*#(\d+) (?:0x\w+ +(?:in )?)?(?:(.*?) (/[^:]*)(?::(\d+)|$))?");
 static MEMCHECK_FRAME: Pattern = pattern!(r"^==\d+== +(at|by) 0x\w+: (?:(.*) \((/[^:]*):(\d+)\))?");
-static KERNEL_TITLE: Pattern = pattern!(
-    r"(?m)(?:BUG: (K[AMC]SAN: [\w -]+?) in ([\w.]+)|(UBSAN: [\w-]+) in (\S+?):(\d+)|unreferenced object 0x|(BUG: .*|Oops.*|general protection fault))"
-);
+static KERNEL_TITLE: Pattern = pattern!(concat!(
+    r"(?m)(?:BUG: (K[AMC]SAN: [\w -]+?) in ([\w.]+)|(UBSAN: [\w-]+) in (\S+?):(\d+)",
+    r"|unreferenced object 0x|(BUG: .*|Oops.*|general protection fault))",
+));
 static KERNEL_FRAME: Pattern = pattern!(r"(\? )?([A-Za-z_][\w.]*)\+0x[0-9a-f]+/0x");
 
 /// The first report in what an oracle wrote. An exit status or a bare `ERROR` is none.
-pub(crate) fn read_report(text: &str) -> Option<Report> {
+pub(crate) fn read_report(text: &str) -> Option<OracleReport> {
     let Some(title) = TITLE.find(text) else { return read_memcheck(text) };
     let after = &text[title.end()..];
     let kind = match title.as_str() {
@@ -36,39 +40,39 @@ pub(crate) fn read_report(text: &str) -> Option<Report> {
     };
     // The fault is that of the function whose frame is gone, wherever that is read.
     let owner = after.find("is located in stack of").filter(|_| kind == "stack-use-after-return");
-    Some(Report { frames: first_stack(&after[owner.unwrap_or(0)..], &FRAME), kind })
+    Some(OracleReport { frames: first_stack(&after[owner.unwrap_or(0)..], &FRAME), kind })
 }
 
 /// The stack that made the uninitialised value of MSan's report.
-pub(crate) fn read_origin(text: &str) -> Vec<Frame> {
+pub(crate) fn read_origin(text: &str) -> Vec<StackFrame> {
     let origin = text.split_once("Uninitialized value was created").map(|(_, rest)| rest);
     first_stack(origin.unwrap_or_default(), &FRAME)
 }
 
-fn read_memcheck(text: &str) -> Option<Report> {
+fn read_memcheck(text: &str) -> Option<OracleReport> {
     let lines: Vec<_> = text.lines().collect();
     let first = lines.iter().position(|line| MEMCHECK_FRAME.captures(line).is_some())?;
     let (_, title) = lines[..first]
         .iter()
         .rev()
         .find_map(|line| line.split_once("== ").filter(|(_, title)| !title.starts_with(' ')))?;
-    Some(Report { kind: title.to_owned(), frames: first_stack(text, &MEMCHECK_FRAME) })
+    Some(OracleReport { kind: title.to_owned(), frames: first_stack(text, &MEMCHECK_FRAME) })
 }
 
-fn first_stack(text: &str, pattern: &Pattern) -> Vec<Frame> {
+fn first_stack(text: &str, pattern: &Pattern) -> Vec<StackFrame> {
     let lines = text.lines().map(|line| pattern.captures(line)).skip_while(Option::is_none);
     let frame = |found: Captures<'_>| {
-        Some(Frame {
+        Some(StackFrame {
             function: found.get(2)?.as_str().to_owned(),
-            file: Some(tidy(&found[3])),
-            line: found[4].parse().ok(),
+            file: Some(normalize_path(&found[3])),
+            line: found.get(4).and_then(|line| line.as_str().parse().ok()),
         })
     };
     lines.map_while(|found| found).filter_map(frame).take(64).collect()
 }
 
-/// Without `.` and `..`, which builds in other folders leave in paths.
-pub(crate) fn tidy(path: &str) -> String {
+/// The path without `.` and `..`, which builds in other folders leave in it.
+pub(crate) fn normalize_path(path: &str) -> String {
     let mut parts = Vec::new();
     for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
         if part == ".." {
@@ -81,9 +85,9 @@ pub(crate) fn tidy(path: &str) -> String {
 }
 
 /// The first report on a Linux console. Its title names the faulting function, or the line.
-pub(crate) fn read_console(text: &str) -> Option<Report> {
+pub(crate) fn read_console(text: &str) -> Option<OracleReport> {
     let title = KERNEL_TITLE.captures(text)?;
-    let named = |name: &str| Frame {
+    let named = |name: &str| StackFrame {
         // The compiler's clones end in `.cold`, `.isra.0` and the like.
         function: name.split('.').next().unwrap_or(name).to_owned(),
         file: None,
@@ -94,18 +98,22 @@ pub(crate) fn read_console(text: &str) -> Option<Report> {
     let frames = if let Some(function) = title.get(2) {
         vec![named(function.as_str())]
     } else if let Some(file) = title.get(4).map(|file| file.as_str()) {
-        let file =
-            tidy(&if file.starts_with('/') { file.to_owned() } else { format!("/src/{file}") });
-        vec![Frame { function: String::new(), file: Some(file), line: title[5].parse().ok() }]
+        let file = normalize_path(&if file.starts_with('/') {
+            file.to_owned()
+        } else {
+            format!("/src/{file}")
+        });
+        vec![StackFrame { function: String::new(), file: Some(file), line: title[5].parse().ok() }]
     } else {
         let stack = KERNEL_FRAME.captures_iter(&text[title.get_match().end()..]);
         let allocators = ["kmalloc", "kmem", "kzalloc", "kvmalloc", "vmalloc", "slab_"];
-        let is_allocator =
-            |name: &str| allocators.iter().any(|own| name.trim_start_matches('_').starts_with(own));
+        let is_allocator = |name: &str| {
+            allocators.iter().any(|prefix| name.trim_start_matches('_').starts_with(prefix))
+        };
         let sure = stack.filter(|found| found.get(1).is_none() && !is_allocator(&found[2]));
         sure.take(16).map(|found| named(&found[2])).collect()
     };
-    Some(Report { kind, frames })
+    Some(OracleReport { kind, frames })
 }
 
 #[cfg(test)]
@@ -124,8 +132,26 @@ mod tests {
     }
 
     #[test]
+    fn a_frame_needs_a_file_but_no_line() {
+        let text = "==7==ERROR: AddressSanitizer: ABRT on unknown address 0x01
+    #0 0x7f2 in raise (/lib/libc.so.6+0x3c) (BuildId: d8d3)
+    #1 0x55e in spin /src/a.c
+    #2 0x55f in main /src/a.c:9:12
+
+SUMMARY: AddressSanitizer: ABRT /src/a.c in spin";
+        let frame = |function: &str, line| StackFrame {
+            function: function.into(),
+            file: Some("/src/a.c".into()),
+            line,
+        };
+        let frames = read_report(text).unwrap().frames;
+        assert_eq!(frames, [frame("spin", None), frame("main", Some(9))]);
+    }
+
+    #[test]
     fn each_kernel_sanitizer_is_read_from_a_console() {
-        let leak = "unreferenced object 0xffff88 (size 64):\n  backtrace:\n    [<00>] __kmalloc+0x1/0x9\n    [<00>] ? old+0x1/0x2\n    [<00>] take+0x4/0x20";
+        let leak = "unreferenced object 0xffff88 (size 64):\n  backtrace:\n    \
+            [<00>] __kmalloc+0x1/0x9\n    [<00>] ? old+0x1/0x2\n    [<00>] take+0x4/0x20";
         for (console, kind) in [
             (
                 "[ 1.2] BUG: KASAN: slab-out-of-bounds in take.cold+0x4/0x20\r\n",
@@ -145,7 +171,8 @@ mod tests {
         );
         assert_eq!(
             read_console(
-                "kasan: KernelAddressSanitizer initialized\nKernel panic - not syncing: Attempted to kill init!"
+                "kasan: KernelAddressSanitizer initialized\n\
+                 Kernel panic - not syncing: Attempted to kill init!"
             ),
             None
         );

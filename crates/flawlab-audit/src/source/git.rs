@@ -7,27 +7,28 @@ use std::process::Command;
 use std::time::Duration;
 
 use flawlab_core::{Cancel, seed};
-use flawlab_process::{Bounds, Ending, capture};
+use flawlab_process::{Bounds, Ending, Invocation, capture};
 use flawlab_store::{Lock, StoreError};
 
-use crate::error::{AuditError, Result, refuse};
+use crate::error::{AuditError, Result, SourceError};
 
 const BOUNDS: Bounds =
     Bounds { time: Duration::from_secs(3600), memory_bytes: u64::MAX, output_bytes: 64 << 20 };
-pub(crate) const NOT_FETCHED: &str = "the repository cannot be fetched";
 /// Files are checked out exactly as they were committed.
 const ATTRIBUTES: &str = "* -text -ident -filter -working-tree-encoding\n";
 
+/// A bare copy of a project's repository, in flawlab's cache.
 pub(crate) struct Repository {
     folder: PathBuf,
     cancel: Cancel,
 }
 
 impl Repository {
-    /// With the full names of the fix's first parent and of the fix.
+    /// Opens the copy of the repository at `url`, and fetches `commit` if it is missing. Also
+    /// returns the full hashes of its first parent and of itself.
     pub fn with_commit(url: &str, commit: &str, cancel: &Cancel) -> Result<(Self, [String; 2])> {
         if !(7..=64).contains(&commit.len()) || !commit.bytes().all(|c| c.is_ascii_hexdigit()) {
-            return refuse(format!("{commit:?} is not a commit's hash"));
+            return Err(SourceError::NotAHash { commit: commit.into() }.into());
         }
         let folder = flawlab_store::cache_dir().join("repositories").join(seed::short_hash(url));
         let info = folder.join("info");
@@ -45,26 +46,41 @@ impl Repository {
 
     fn revisions(&self, commit: &str) -> Result<[String; 2]> {
         let find = |name: String| self.text(&["rev-parse", "--verify", "--quiet", &name]);
-        match [format!("{commit}^1"), format!("{commit}^{{commit}}")].map(find) {
-            [Ok(parent), Ok(fix)] => Ok([parent, fix].map(|name| name.trim().to_owned())),
+        match (find(format!("{commit}^1")), find(format!("{commit}^{{commit}}"))) {
+            (Ok(parent), Ok(fix)) => Ok([parent.trim().to_owned(), fix.trim().to_owned()]),
             _ if self.cancel.is_cancelled() => Err(AuditError::Cancelled),
-            [_, Ok(_)] => refuse(format!("the commit {commit} has no parent")),
-            _ => refuse(format!("the repository has no commit {commit}")),
+            (_, Ok(_)) => Err(SourceError::NoParent { commit: commit.into() }.into()),
+            _ => Err(SourceError::NoCommit { commit: commit.into() }.into()),
         }
     }
 
-    /// Two commits of a large project are far less than its history, but need the whole hash.
+    /// Fetches only the fix and its parent if it can, which takes the whole hash, and else all branches.
     fn fetch(&self, url: &str, commit: &str) -> Result<[String; 2]> {
         // Only a fetch that was killed can have left this, since the lock is ours.
         let _ = std::fs::remove_file(self.folder.join("shallow.lock"));
-        let fetch = |depth, what| {
-            self.git(&["fetch", "--quiet", "--no-tags", "--no-auto-gc", depth, "--", url, what])
+        let fetch = |depth, refspec| {
+            let mut command = self.command();
+            command.args([
+                "fetch",
+                "--quiet",
+                "--no-tags",
+                "--no-auto-gc",
+                depth,
+                "--",
+                url,
+                refspec,
+            ]);
+            // The address may hold a password.
+            self.run(Invocation::logged_as(command, format!("git fetch {depth} {refspec}")))
         };
-        match fetch("--depth=2", commit)
-            .or_else(|_| fetch("--depth=2147483647", "+refs/heads/*:refs/heads/*"))
-        {
-            Err(AuditError::Refused(why)) => refuse(format!("{NOT_FETCHED}: {why}")),
-            fetched => fetched.and_then(|_| self.revisions(commit)),
+        let fetched = fetch("--depth=2", commit)
+            .or_else(|_| fetch("--depth=2147483647", "+refs/heads/*:refs/heads/*"));
+        match fetched {
+            Ok(_) => self.revisions(commit),
+            Err(AuditError::Source(cause)) => {
+                Err(SourceError::NotFetched { cause: cause.into() }.into())
+            }
+            Err(other) => Err(other),
         }
     }
 
@@ -78,30 +94,33 @@ impl Repository {
         command
     }
 
-    fn finish(&self, command: Command) -> Result<Vec<u8>> {
-        let ran = capture(command, BOUNDS, &|| self.cancel.is_cancelled())
-            .or_else(|cause| refuse(format!("git cannot be run: {cause}")))?;
-        match ran.ending {
-            _ if ran.succeeded() => Ok(ran.stdout),
+    /// Runs git, and returns its standard output.
+    fn run(&self, command: impl Into<Invocation>) -> Result<Vec<u8>> {
+        let output = capture(command, BOUNDS, &|| self.cancel.is_cancelled())
+            .map_err(SourceError::GitNotStarted)?;
+        match output.ending {
+            _ if output.succeeded() => Ok(output.stdout),
             Ending::Cancelled => Err(AuditError::Cancelled),
             Ending::Exited(_) => {
-                refuse(String::from_utf8_lossy(&ran.stderr).lines().next().unwrap_or_default())
+                let stderr = String::from_utf8_lossy(&output.stderr);
+                let message = stderr.lines().next().unwrap_or_default().to_owned();
+                Err(SourceError::GitFailed { message }.into())
             }
-            _ => refuse("git met its limit on time or output"),
+            _ => Err(SourceError::GitOverLimit.into()),
         }
     }
 
     fn git(&self, arguments: &[&str]) -> Result<Vec<u8>> {
         let mut command = self.command();
         command.args(arguments);
-        self.finish(command)
+        self.run(command)
     }
 
     fn text(&self, arguments: &[&str]) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.git(arguments)?).into_owned())
     }
 
-    /// Its regular files. A link could lead anywhere.
+    /// The paths of a commit's regular files. Links are left out, since they could lead anywhere.
     pub fn files(&self, commit: &str) -> Result<BTreeSet<String>> {
         let listing = self.text(&["ls-tree", "-r", "-z", commit])?;
         let regular = listing.split('\0').filter(|entry| entry.starts_with("100"));
@@ -123,16 +142,20 @@ impl Repository {
 
     pub fn grep(&self, commit: &str, pattern: &str) -> Result<String> {
         match self.text(&["grep", "-I", "-n", "-E", "--no-color", "-e", pattern, commit]) {
-            Err(AuditError::Refused(why)) if why.is_empty() => Ok(String::new()),
+            // git fails without a message if nothing matches.
+            Err(AuditError::Source(SourceError::GitFailed { message })) if message.is_empty() => {
+                Ok(String::new())
+            }
             found => Ok(found?.replace(&format!("{commit}:"), "")),
         }
     }
 
-    /// `git archive` would leave out and rewrite what the project's attributes name.
+    /// Writes a commit's files to `folder`. `git archive` would leave out and rewrite what the
+    /// project's attributes name.
     pub fn check_out(&self, commit: &str, folder: &Path) -> Result<()> {
         let mut command = self.command();
         command.env("GIT_INDEX_FILE", folder.with_extension("index")).env("GIT_WORK_TREE", folder);
         command.args(["read-tree", "--reset", "-u", "--no-recurse-submodules", commit]);
-        self.finish(command).map(drop)
+        self.run(command).map(drop)
     }
 }

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use super::function::{Token, closing, is_name, live_tokens};
+use flawlab_lang::c::live_tokens;
+use flawlab_lang::{Token, closing, is_name, outermost};
 
+/// What a declaration declares.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Kind {
+pub(crate) enum ItemKind {
     Function {
         opening_brace: usize,
     },
@@ -25,18 +27,19 @@ pub(crate) enum Kind {
     },
 }
 
+/// One name that a file declares outside any function or class.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Item {
-    pub kind: Kind,
+    pub kind: ItemKind,
     pub name: String,
     pub range: Range<usize>,
     /// The tokens before its name.
     pub head: Vec<String>,
-    /// Those around it, from the outermost. An unnamed one is empty.
+    /// The namespaces around it, from the outermost. An unnamed one is empty.
     pub namespaces: Vec<String>,
 }
 
-/// Only the first live branch of each `#if` is read.
+/// The items of a file, in order. Only the first live branch of each `#if` is read.
 pub(crate) fn outline(file: &str) -> Vec<Item> {
     let tokens = Vec::from_iter(live_tokens(file).into_iter().filter(|token| token.text != "#"));
     let (mut items, mut scopes) = (Vec::<Item>::new(), Vec::new());
@@ -48,18 +51,22 @@ pub(crate) fn outline(file: &str) -> Vec<Item> {
         match token.text {
             "{" if opens_scope(head) => {
                 let keyword = head.iter().rposition(|token| token.text == "namespace");
-                scopes.push(
-                    keyword.map(|at| String::from_iter(head[at + 1..].iter().map(|it| it.text))),
-                );
+                scopes
+                    .push(keyword.map(|at| {
+                        String::from_iter(head[at + 1..].iter().map(|token| token.text))
+                    }));
             }
             "{" if head.is_empty() || is_function_head(head) => {
-                let (kind, last) = (Kind::Function { opening_brace: token.at }, end());
+                let (kind, last) = (ItemKind::Function { opening_brace: token.start }, end());
                 if let Some(name) = function_name(head) {
                     items.push(item(kind, &tokens[start..=last], name));
-                } else if let Some(old) = items.iter().rposition(|it| it.kind == Kind::Prototype) {
+                } else if let Some(old) =
+                    items.iter().rposition(|item| item.kind == ItemKind::Prototype)
+                {
                     // An old-style definition declares its parameters before the brace.
                     items.truncate(old + 1);
-                    (items[old].kind, items[old].range.end) = (kind, tokens[last].at + 1);
+                    items[old].kind = kind;
+                    items[old].range.end = tokens[last].end();
                 }
                 at = last;
             }
@@ -67,7 +74,9 @@ pub(crate) fn outline(file: &str) -> Vec<Item> {
                 at = end() + 1;
                 continue;
             }
-            "}" => drop(scopes.pop()),
+            "}" => {
+                scopes.pop();
+            }
             ";" => items.extend(declarations(&tokens[start..=at])),
             _ => {
                 at += 1;
@@ -85,18 +94,9 @@ pub(crate) fn outline(file: &str) -> Vec<Item> {
 
 fn opens_scope(head: &[Token<'_>]) -> bool {
     head.iter().any(|token| token.text == "namespace")
-        || matches!(head, [.., word, language] if word.text == "extern" && language.text.starts_with('"'))
-}
-
-/// The indices of the tokens that stand in no brackets, and of those that open one.
-fn outermost<'a>(tokens: &'a [Token<'_>]) -> impl Iterator<Item = usize> + 'a {
-    let mut depth = 0;
-    (0..tokens.len()).filter(move |at| {
-        let was_outside = depth == 0;
-        depth += i32::from(["(", "{", "["].contains(&tokens[*at].text));
-        depth -= i32::from([")", "}", "]"].contains(&tokens[*at].text));
-        was_outside
-    })
+        || head
+            .last_chunk()
+            .is_some_and(|[word, language]| word.text == "extern" && language.text.starts_with('"'))
 }
 
 fn is_function_head(head: &[Token<'_>]) -> bool {
@@ -117,11 +117,11 @@ fn function_name(head: &[Token<'_>]) -> Option<usize> {
     names.iter().find(is_lower_case).or(names.last()).copied()
 }
 
-fn item(kind: Kind, tokens: &[Token<'_>], name: usize) -> Item {
+fn item(kind: ItemKind, tokens: &[Token<'_>], name: usize) -> Item {
     Item {
         kind,
         name: tokens[name].text.into(),
-        range: tokens[0].at..tokens[tokens.len() - 1].at + 1,
+        range: tokens[0].start..tokens[tokens.len() - 1].start + 1,
         head: tokens[..name].iter().take(32).map(|token| token.text.into()).collect(),
         namespaces: Vec::new(),
     }
@@ -135,7 +135,7 @@ fn declarations(tokens: &[Token<'_>]) -> Vec<Item> {
     let keyword = top.iter().find(|at| ["struct", "union", "class", "enum"].contains(&text(**at)));
     let brace = top.iter().take_while(|at| text(**at) != "=").find(|at| text(**at) == "{");
     if let Some(name) = function_name(tokens).filter(|_| !is_alias && brace.is_none()) {
-        return vec![item(Kind::Prototype, tokens, name)];
+        return vec![item(ItemKind::Prototype, tokens, name)];
     }
 
     let mut items = Vec::new();
@@ -144,12 +144,15 @@ fn declarations(tokens: &[Token<'_>]) -> Vec<Item> {
     let mut target = tag.or(top.iter().find(is_type).copied()).map_or("", text).to_owned();
     if let (Some(&keyword), Some(&brace)) = (keyword, brace) {
         let end = brace + closing(&tokens[brace..]).unwrap_or_default();
-        let body = tokens[brace].at + 1..tokens[end].at.max(tokens[brace].at + 1);
+        let body = tokens[brace].start + 1..tokens[end].start.max(tokens[brace].start + 1);
         let is_enumeration = text(keyword) == "enum";
-        let kind =
-            if is_enumeration { Kind::Enumeration { body } } else { Kind::Structure { body } };
+        let kind = if is_enumeration {
+            ItemKind::Enumeration { body }
+        } else {
+            ItemKind::Structure { body }
+        };
         if tag.is_none() {
-            target = format!("unnamed at {}", tokens[brace].at);
+            target = format!("unnamed at {}", tokens[brace].start);
         }
         items.push(Item { name: target.clone(), ..item(kind, tokens, keyword) });
     }
@@ -159,10 +162,10 @@ fn declarations(tokens: &[Token<'_>]) -> Vec<Item> {
         let is_declared = at > 0 && !is_in_value && Some(at) != tag && is_name(text(at));
         let is_callback = text(at) == "(" && text(at + 1) == "*" && is_name(text(at + 2));
         if is_callback && !is_alias && !is_in_value {
-            items.push(item(Kind::Variable, tokens, at + 2));
+            items.push(item(ItemKind::Variable, tokens, at + 2));
         } else if is_declared && ["[", "=", ",", ";"].contains(&text(at + 1)) {
-            let alias = Kind::Alias { target: target.clone(), is_pointer: text(at - 1) == "*" };
-            items.push(item(if is_alias { alias } else { Kind::Variable }, tokens, at));
+            let alias = ItemKind::Alias { target: target.clone(), is_pointer: text(at - 1) == "*" };
+            items.push(item(if is_alias { alias } else { ItemKind::Variable }, tokens, at));
         }
     }
     items
@@ -183,7 +186,7 @@ mod tests {
             Vec::from_iter(items.iter().map(|item| &*item.name)).join(" "),
             "open_it old node node_t node_p mode names other k hidden"
         );
-        assert_eq!(items[4].kind, Kind::Alias { target: "node".into(), is_pointer: true });
+        assert_eq!(items[4].kind, ItemKind::Alias { target: "node".into(), is_pointer: true });
         assert_eq!(&file[items[8].range.clone()], "int k(a) int a; { return a; }");
         assert!(items[9].namespaces == [""] && items[8].namespaces.is_empty());
     }

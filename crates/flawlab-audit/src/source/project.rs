@@ -2,43 +2,45 @@
 
 use std::cell::OnceCell;
 
-use flawlab_code::tokens;
 use flawlab_core::Cancel;
+use flawlab_lang::c::tokens;
 
-use super::function::find;
-use super::outline::{Item, Kind, outline};
-use super::{Binding, History, Repository, as_text, is_source};
-use crate::error::{Result, refuse};
+use super::case_source::{CaseSource, Revision};
+use super::compare::closest_definition;
+use super::files::{is_header, is_source, mask_invalid_utf8};
+use super::outline::{Item, ItemKind, outline};
+use crate::error::{Result, SourceError};
 use crate::pattern::{Pattern, pattern};
 use crate::plan::Route;
 
 const LARGEST_FILE: u64 = 16 << 20;
 const LARGEST_PROJECT: u64 = 512 << 20;
 
-static HEADER: Pattern = pattern!(r"(?i)\.(h|hh|hpp|hxx)(\.in|\.cmake)?$");
 static BUILD_FILE: Pattern =
     pattern!(r"(^|/)((GNU)?[Mm]akefile(\.am)?|CMakeLists\.txt|meson\.build)$");
 static MANUAL: Pattern = pattern!(r"(?i)(^|/)(README[^/]*|API[^/]*|[^/]*\.(md|rst|3))$");
-static TEST: Pattern = pattern!(
-    r"(?i)(^|/)((unit_?)?tests?|testing|testsuite|fuzz\w*|bench(marks?)?)/|(^|[/_-])(tests?|fuzz(er)?)([_-][^/]*)?\.\w+$"
-);
+static TEST: Pattern = pattern!(concat!(
+    r"(?i)(^|/)((unit_?)?tests?|testing|testsuite|fuzz\w*|bench(marks?)?)/|(^|[/_-])(tests?",
+    r"|fuzz(er)?)([_-][^/]*)?\.\w+$",
+));
 static STATIC_MACRO: Pattern = pattern!(r"(?m)^\s*#\s*define\s+(\w+)[ \t]+(\w+[ \t]+)*static\b");
 
-pub(crate) struct File {
+/// A source file, a build file or a manual of the project.
+pub(crate) struct ProjectFile {
     pub path: String,
     pub text: String,
-    /// It belongs to the project's tests, which may call what no user can.
+    /// Whether it belongs to the project's tests, which may call what no user can.
     pub is_test: bool,
     items: OnceCell<Vec<Item>>,
 }
 
-impl File {
+impl ProjectFile {
     pub fn items(&self) -> &[Item] {
         self.items.get_or_init(|| outline(&self.text))
     }
 
     pub fn is_header(&self) -> bool {
-        HEADER.is_match(&self.path)
+        is_header(&self.path)
     }
 
     pub fn is_code(&self) -> bool {
@@ -65,25 +67,26 @@ impl File {
         });
         let named = self.functions().filter(|function| function.name == name);
         let begun = named.filter(|function| offset.is_none_or(|offset| function.start < offset));
-        let listed = begun.last().filter(|it| offset.is_none_or(|at| at <= it.end() + 200));
+        let listed =
+            begun.last().filter(|function| offset.is_none_or(|at| at <= function.end() + 200));
         // The outline has no methods within classes, and nothing from an `#else`.
         listed.or_else(|| {
             let from = offset.map_or(0, |at| self.text.floor_char_boundary(at.saturating_sub(200)));
             let wanted = &self.text[from..self.text.floor_char_boundary(from + 600)];
-            let found = find(&self.text, name, wanted)?;
+            let found = closest_definition(&self.text, name, wanted)?;
             Some(Function {
                 file: self,
-                name: &self.text[found.name..found.name + name.len()],
-                start: found.whole.start,
+                name: &self.text[found.name_start..found.name_start + name.len()],
+                start: found.span.start,
                 opening_brace: found.opening_brace,
-                text: &self.text[found.whole],
+                text: &self.text[found.span],
             })
         })
     }
 
     pub fn functions(&self) -> impl Iterator<Item = Function<'_>> {
         self.items().iter().filter_map(|item| match item.kind {
-            Kind::Function { opening_brace } => Some(Function {
+            ItemKind::Function { opening_brace } => Some(Function {
                 file: self,
                 name: &item.name,
                 start: item.range.start,
@@ -101,10 +104,10 @@ pub(crate) fn has_word(text: &str, word: &str) -> bool {
     places.any(|at| !text[..at].ends_with(is_part) && !text[at + word.len()..].starts_with(is_part))
 }
 
-/// A definition. Its offsets are those of its file.
+/// A function's definition. Its offsets are those of its file.
 #[derive(Clone, Copy)]
 pub(crate) struct Function<'a> {
-    pub file: &'a File,
+    pub file: &'a ProjectFile,
     pub name: &'a str,
     pub start: usize,
     pub opening_brace: usize,
@@ -118,7 +121,7 @@ impl Function<'_> {
         item.map(|item| item.namespaces.join("::")).unwrap_or_default()
     }
 
-    fn end(&self) -> usize {
+    pub fn end(&self) -> usize {
         self.start + self.text.len()
     }
 }
@@ -130,50 +133,56 @@ impl PartialEq for Function<'_> {
 }
 
 /// What the name of a type stands for, behind its aliases.
-pub(crate) struct Type<'a> {
+pub(crate) struct ResolvedType<'a> {
     /// Its tag, or the last name that could be followed.
     pub name: String,
     pub is_pointer: bool,
-    pub definition: Option<(&'a File, &'a Item)>,
+    pub definition: Option<(&'a ProjectFile, &'a Item)>,
 }
 
+/// The files of a project's old revision that tell what its users can call.
 pub(crate) struct Project {
-    pub files: Vec<File>,
+    pub files: Vec<ProjectFile>,
     /// The last part of its repository's address.
     pub name: String,
+    /// The macros that expand to `static`.
     static_macros: Vec<String>,
 }
 
 impl Project {
-    pub fn load(binding: &Binding, cancel: &Cancel) -> Result<Self> {
-        let Some(History { repo, commits, file }) = &binding.history else {
-            let only = (binding.file(Route::Function).to_owned(), binding.old.clone());
+    /// Reads the case's project. A case with no repository gets one file, which holds its function.
+    pub fn load(source: &CaseSource, cancel: &Cancel) -> Result<Self> {
+        let Some(fix) = &source.history else {
+            let only = (source.file(Route::Function).to_owned(), source.old.clone());
             return Ok(Self::of("", "", [only]));
         };
-        let (repository, _) = Repository::with_commit(repo, &commits[1], cancel)?;
+        let (repository, commit) = (fix.repository(cancel)?, fix.commit(Revision::Old));
         let scratch = tempfile::Builder::new().prefix("flawlab-").tempdir()?;
         let folder = scratch.path().join("src");
         std::fs::create_dir(&folder)?;
-        repository.check_out(&commits[0], &folder)?;
+        repository.check_out(commit, &folder)?;
 
         let (mut texts, mut total) = (Vec::new(), 0);
-        for path in repository.files(&commits[0])? {
+        for path in repository.files(commit)? {
             let is_wanted = is_source(&path)
-                || path == *file
-                || [&HEADER, &BUILD_FILE, &MANUAL].iter().any(|kind| kind.is_match(&path));
-            let size = folder.join(&path).symlink_metadata().map_or(u64::MAX, |it| it.len());
+                || path == fix.file
+                || is_header(&path)
+                || BUILD_FILE.is_match(&path)
+                || MANUAL.is_match(&path);
+            let size =
+                folder.join(&path).symlink_metadata().map_or(u64::MAX, |metadata| metadata.len());
             if !is_wanted || size > LARGEST_FILE {
                 continue;
             }
             total += size;
             if total > LARGEST_PROJECT {
-                return refuse(format!("its source is over {} MiB", LARGEST_PROJECT >> 20));
+                return Err(SourceError::TooLarge { mebibytes: LARGEST_PROJECT >> 20 }.into());
             }
-            let text = as_text(&std::fs::read(folder.join(&path))?);
+            let text = mask_invalid_utf8(&std::fs::read(folder.join(&path))?);
             texts.push((path, text));
         }
-        let name = repo.trim_end_matches('/').trim_end_matches(".git").rsplit('/').next();
-        Ok(Self::of(name.unwrap_or_default(), file, texts))
+        let name = fix.repo.trim_end_matches('/').trim_end_matches(".git").rsplit('/').next();
+        Ok(Self::of(name.unwrap_or_default(), &fix.file, texts))
     }
 
     /// `audited` is the path of the audited function's file, which is never taken for a test.
@@ -184,26 +193,30 @@ impl Project {
     ) -> Self {
         let files = Vec::from_iter(texts.into_iter().map(|(path, text)| {
             let is_test = path != audited && TEST.is_match(&path);
-            File { path, text, is_test, items: OnceCell::new() }
+            ProjectFile { path, text, is_test, items: OnceCell::new() }
         }));
         let macros = files.iter().flat_map(|file| STATIC_MACRO.captures_iter(&file.text));
         let static_macros = macros.map(|found| found[1].to_owned()).collect();
         Self { files, name: name.into(), static_macros }
     }
 
-    pub fn file(&self, path: &str) -> Option<&File> {
+    pub fn file(&self, path: &str) -> Option<&ProjectFile> {
         self.files.iter().find(|file| file.path == path)
     }
 
-    pub fn code_with<'a>(&'a self, word: &str) -> impl Iterator<Item = &'a File> {
+    /// The files of code, other than tests, that have this word.
+    pub fn code_with<'a>(&'a self, word: &str) -> impl Iterator<Item = &'a ProjectFile> {
         self.files.iter().filter(move |file| file.is_code() && file.mentions(word))
     }
 
     pub fn functions_named<'a>(&'a self, name: &str) -> impl Iterator<Item = Function<'a>> {
-        self.code_with(name).flat_map(File::functions).filter(move |found| found.name == name)
+        self.code_with(name)
+            .flat_map(ProjectFile::functions)
+            .filter(move |found| found.name == name)
     }
 
-    /// `static` may stand in an earlier prototype alone, or behind a macro.
+    /// Whether other files can call it. `static` may stand in an earlier prototype alone, or behind
+    /// a macro.
     pub fn has_external_linkage(&self, function: Function<'_>) -> bool {
         let is_static =
             |word: &str| word == "static" || self.static_macros.iter().any(|name| name == word);
@@ -215,9 +228,10 @@ impl Project {
             })
     }
 
-    /// `near` is searched first, since two files may give one name to different types.
-    pub fn resolve<'a>(&'a self, name: &str, near: &'a File) -> Type<'a> {
-        let mut found = Type { name: name.into(), is_pointer: false, definition: None };
+    /// Follows the aliases of a type's name. `near` is searched first, since two files may give one
+    /// name to different types.
+    pub fn resolve<'a>(&'a self, name: &str, near: &'a ProjectFile) -> ResolvedType<'a> {
+        let mut found = ResolvedType { name: name.into(), is_pointer: false, definition: None };
         let mut near = near;
         for _ in 0..8 {
             let name = found.name.clone();
@@ -225,17 +239,19 @@ impl Project {
             let items = files.flat_map(|file| file.items().iter().map(move |item| (file, item)));
             let next =
                 items.filter(|(_, item)| item.name == name).find(|(_, item)| match &item.kind {
-                    Kind::Alias { target, is_pointer } => {
+                    ItemKind::Alias { target, is_pointer } => {
                         found.is_pointer |= *is_pointer;
                         *target != name
                     }
-                    kind => matches!(kind, Kind::Structure { .. } | Kind::Enumeration { .. }),
+                    kind => {
+                        matches!(kind, ItemKind::Structure { .. } | ItemKind::Enumeration { .. })
+                    }
                 });
             match next {
-                Some((file, Item { kind: Kind::Alias { target, .. }, .. })) => {
+                Some((file, Item { kind: ItemKind::Alias { target, .. }, .. })) => {
                     (near, found.name) = (file, target.clone());
                 }
-                definition => return Type { definition, ..found },
+                definition => return ResolvedType { definition, ..found },
             }
         }
         found

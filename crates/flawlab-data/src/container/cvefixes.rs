@@ -1,9 +1,12 @@
 //! The query that flattens CVEfixes' tables into one row for each version of a function.
 
-use super::sqlite::Tables;
+use std::collections::BTreeMap;
 
-/// `None` if these are not CVEfixes' tables. Copies drop tables and columns, so only those that
-/// are there are joined.
+/// The column keys of each table of a database.
+pub type Tables = BTreeMap<String, Vec<String>>;
+
+/// Returns `None` if these are not CVEfixes' tables. Copies drop tables and columns, so only those
+/// that are there are joined.
 pub fn query(tables: &Tables) -> Option<String> {
     let has = |table: &str, columns: &[&str]| {
         let found = tables.get(table);

@@ -1,45 +1,42 @@
 //! One JSON object as cells. Columns that nobody wants are checked and never copied.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::de::{Deserializer, Error, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::json::value_length;
-use super::{Cells, MAX_COLUMNS, Request};
+use super::raw_row::Selection;
+use super::spans::value_length;
+use crate::error::RowError;
+use crate::options::MAX_COLUMNS;
 use crate::text::{column_key, excerpt};
+use crate::value::Cells;
 
 /// A parsed list takes many times the memory of its text, and no real cell comes near this.
 const MAX_NESTED_BYTES: usize = 4 << 20;
 
-pub const NOT_AN_OBJECT: &str = "is not a JSON object";
-
-pub fn parse(text: &str, request: &Request) -> Result<Cells, String> {
+/// Reads the selected members of one object. Standard JSON is tried first, since it needs no copy.
+pub fn parse(text: &str, selection: &Selection) -> Result<Cells, RowError> {
     if !text.starts_with('{') {
-        return Err(format!("{} {NOT_AN_OBJECT}", excerpt(text)));
+        return Err(RowError::NotAnObject { shown: excerpt(text) });
     }
     let strictly = |text: &str| {
         let mut json = serde_json::Deserializer::from_str(text);
-        let cells = json.deserialize_map(Wanted(request))?;
+        let cells = json.deserialize_map(CellsVisitor { selection })?;
         json.end().map(|()| cells)
     };
     strictly(text).or_else(|cause: serde_json::Error| {
-        strictly(&standardize(text)).map_err(|_| {
-            // serde_json counts from the start of the record, which would mislead.
-            let message = cause.to_string();
-            let message = message.split(" at line ").next().unwrap_or_default();
-            match cause.is_data() {
-                true => message.to_owned(),
-                false => format!("it is not valid JSON ({message})"),
-            }
-        })
+        strictly(&standardize(text)).map_err(|_| RowError::Json(Arc::new(cause)))
     })
 }
 
-struct Wanted<'a, 'r>(&'a Request<'r>);
+struct CellsVisitor<'a, 'r> {
+    selection: &'a Selection<'r>,
+}
 
-impl<'de> Visitor<'de> for Wanted<'_, '_> {
+impl<'de> Visitor<'de> for CellsVisitor<'_, '_> {
     type Value = Cells;
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -50,18 +47,19 @@ impl<'de> Visitor<'de> for Wanted<'_, '_> {
         let mut cells = Cells::new();
         while let Some((name, raw)) = members.next_entry::<String, &RawValue>()? {
             let key = column_key(&name);
-            if !self.0.wants(&key) {
+            if !self.selection.wants(&key) {
                 continue;
             }
             let refuse = |cause: &str| A::Error::custom(format!("{} {cause}", excerpt(&name)));
-            let raw = if self.0.wants_value(&key) { raw.get() } else { "null" };
+            let raw = if self.selection.wants_value(&key) { raw.get() } else { "null" };
             if cells.len() >= MAX_COLUMNS || (raw.len() > MAX_NESTED_BYTES && !raw.starts_with('"'))
             {
                 return Err(refuse("holds too many values"));
             }
             let value =
                 exact_value(raw).map_err(|cause| refuse(&format!("is unreadable: {cause}")))?;
-            if self.0.columns.is_some() && cells.iter().any(|(earlier, _)| **earlier == key) {
+            if self.selection.columns.is_some() && cells.iter().any(|(earlier, _)| **earlier == key)
+            {
                 return Err(refuse("is given twice"));
             }
             cells.push((key.into(), value));

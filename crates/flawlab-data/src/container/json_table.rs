@@ -3,28 +3,31 @@
 
 use std::collections::HashMap;
 
-use super::json::value_length;
-use super::{MAX_COLUMNS, Request};
-use crate::error::Fault;
-use crate::text::{column_key, decode};
+use flawlab_store::text::decode_lossy;
+
+use super::raw_row::Selection;
+use super::spans::value_length;
+use crate::error::FileError;
+use crate::options::MAX_COLUMNS;
+use crate::text::column_key;
 
 /// The keys that pandas writes with `orient="split"`.
 const SPLIT_KEYS: [&str; 3] = ["columns", "data", "index"];
 /// Joining columns takes memory for each cell, however short it is.
-const MOST_CELLS: usize = 10_000_000;
+const MAX_CELLS: usize = 10_000_000;
 
 /// A member of an object, or an item of an array, as it is written.
 #[derive(Clone, Copy)]
 struct Entry<'a> {
-    /// With its quotes. Empty in an array.
+    /// The key with its quotes. It is empty in an array.
     key: &'a [u8],
-    /// Where the text ends within the value, as much as there is.
+    /// The value, or as much of it as there is if the text ends early.
     value: &'a [u8],
 }
 
 impl Entry<'_> {
     fn name(&self) -> String {
-        serde_json::from_str(&decode(self.key)).unwrap_or_default()
+        serde_json::from_str(&decode_lossy(self.key)).unwrap_or_default()
     }
 
     fn is_numbered(&self) -> bool {
@@ -52,6 +55,7 @@ fn entries(text: &[u8]) -> impl Iterator<Item = Entry<'_>> {
     })
 }
 
+/// Which way round a table is written. pandas calls that its `orient`.
 #[derive(Debug, Clone, Copy)]
 pub enum Orient {
     /// `{"0": {"code": …}, "1": …}`
@@ -61,8 +65,8 @@ pub enum Orient {
 }
 
 impl Orient {
-    /// `None` if the object that starts `head` is a row, and not a table.
-    pub fn of(head: &[u8], request: &Request) -> Option<Self> {
+    /// Returns `None` if the object that starts `head` is a row, and not a table.
+    pub fn of(head: &[u8], selection: &Selection) -> Option<Self> {
         let length = value_length(head);
         if length.is_some_and(|length| head[length..].trim_ascii_start().starts_with(b"{")) {
             return None;
@@ -74,7 +78,7 @@ impl Orient {
         let first = members.first()?;
         let inner: Vec<_> = entries(first.value).take(MAX_COLUMNS).collect();
         let has_several = members.len() > 1 || length.is_none();
-        let is_header = |entries: &[Entry]| (request.is_header)(&keys(entries));
+        let is_header = |entries: &[Entry]| (selection.is_header)(&keys(entries));
         if all_open_with(b'[') {
             let holds_objects = |member: &Entry| {
                 entries(member.value).next().is_some_and(|item| item.value.starts_with(b"{"))
@@ -108,17 +112,17 @@ pub struct Row {
     pub index: Option<String>,
 }
 
-/// The rows of a whole table of [`Orient::Columns`].
-pub fn rows(table: &[u8]) -> Result<Box<dyn Iterator<Item = Row> + '_>, Fault> {
+/// Returns the rows of a whole table of [`Orient::Columns`].
+pub fn rows(table: &[u8]) -> Result<Box<dyn Iterator<Item = Row> + '_>, FileError> {
     let members: Vec<_> = entries(table).take(MAX_COLUMNS).collect();
     if is_split(&members) {
         let part = |name: &str| members.iter().find(|member| member.name() == name);
         let (Some(names), Some(data)) = (part("columns"), part("data")) else {
-            return Err(Fault::NotRows);
+            return Err(FileError::NotRows);
         };
         let names: Vec<_> = entries(names.value).take(MAX_COLUMNS).map(quoted).collect();
         if entries(data.value).any(|row| entries(row.value).count() != names.len()) {
-            return Err(Fault::NotRows);
+            return Err(FileError::NotRows);
         }
         let mut index = entries(part("index").map_or(&[], |index| index.value));
         return Ok(Box::new(entries(data.value).map(move |row| Row {
@@ -128,9 +132,8 @@ pub fn rows(table: &[u8]) -> Result<Box<dyn Iterator<Item = Row> + '_>, Fault> {
     }
 
     let cells = members.iter().flat_map(|column| entries(column.value));
-    if cells.count() > MOST_CELLS {
-        let cause = format!("it has more than {MOST_CELLS} cells. Save it with orient=\"records\"");
-        return Err(Fault::Unreadable(cause));
+    if cells.count() > MAX_CELLS {
+        return Err(FileError::TooManyCells { limit: MAX_CELLS });
     }
     // Cells are joined by their keys, or in lists by their positions.
     let (mut rows, mut positions) = (Vec::<(Entry, Vec<_>)>::new(), HashMap::new());
@@ -141,12 +144,15 @@ pub fn rows(table: &[u8]) -> Result<Box<dyn Iterator<Item = Row> + '_>, Fault> {
                 [] => position,
                 key => *positions.entry(key).or_insert(next),
             };
-            rows.extend((row == next).then(|| (cell, Vec::new())));
-            rows[row].1.push((column.key, cell));
+            if row == next {
+                rows.push((cell, Vec::new()));
+            }
+            let (_, cells) = &mut rows[row];
+            cells.push((column.key, cell));
         }
     }
     if positions.is_empty() && rows.iter().any(|(_, cells)| cells.len() != members.len()) {
-        return Err(Fault::NotRows);
+        return Err(FileError::NotRows);
     }
     Ok(Box::new(rows.into_iter().map(|(first, cells)| Row {
         object: object(cells.into_iter()),
@@ -154,13 +160,14 @@ pub fn rows(table: &[u8]) -> Result<Box<dyn Iterator<Item = Row> + '_>, Fault> {
     })))
 }
 
-/// A row of `orient="values"`, whose columns have only their positions for names.
+/// Rewrites a row of `orient="values"` as an object, with positions for the names of columns.
 pub fn positional_row(array: &[u8]) -> Vec<u8> {
     let names = (0..=MAX_COLUMNS).map(|position| format!("\"{position}\""));
     object(names.zip(entries(array)))
 }
 
-/// A column's name or a row's label as a JSON string, though pandas may have written a number.
+/// Returns a column's name or a row's label as a JSON string, though pandas may have written a
+/// number.
 fn quoted(name: Entry) -> Vec<u8> {
     if name.value.starts_with(b"\"") {
         name.value.to_vec()

@@ -1,34 +1,33 @@
 //! SQLite: CVEfixes' joined tables, or every table whose columns are known.
 
-use std::collections::BTreeMap;
 use std::path::Path;
+
+use flawlab_store::text::decode_part;
 
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
 use serde_json::Value;
 
-use super::{Cells, Record, Request, Sink, cvefixes};
-use crate::Limits;
-use crate::error::{Fault, Place};
-use crate::text::{column_key, decode};
+use super::cvefixes::{self, Tables};
+use super::raw_row::{RawRow, Selection, Sink};
+use crate::error::{FileError, Place};
+use crate::options::Limits;
+use crate::text::column_key;
+use crate::value::Cells;
 
-/// Each table's column keys.
-pub type Tables = BTreeMap<String, Vec<String>>;
-
-impl From<rusqlite::Error> for Fault {
-    fn from(cause: rusqlite::Error) -> Self {
-        Self::Unreadable(format!("the SQLite file cannot be read ({cause})"))
-    }
-}
-
-pub fn scan(path: &Path, limits: &Limits, request: &Request, sink: &mut Sink) -> Result<(), Fault> {
+pub fn scan(
+    path: &Path,
+    limits: &Limits,
+    selection: &Selection,
+    sink: &mut Sink,
+) -> Result<(), FileError> {
     let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     database.pragma_update(None, "trusted_schema", false)?;
     let mut place = Place { row: 0, line: None };
-    for (table, query) in queries(&tables(&database)?, request) {
+    for (table, query) in queries(&tables(&database)?, selection) {
         let mut statement = database.prepare(&query)?;
         let names = statement.column_names().map(column_key).enumerate();
-        let kept: Vec<_> = names.filter(|(_, name)| request.wants(name)).collect();
+        let kept: Vec<_> = names.filter(|(_, name)| selection.wants(name)).collect();
         let mut rows = statement.query([])?;
         while let Some(row) = rows.next()? {
             place.row += 1;
@@ -41,18 +40,20 @@ pub fn scan(path: &Path, limits: &Limits, request: &Request, sink: &mut Sink) ->
                     ValueRef::Text(bytes) | ValueRef::Blob(bytes) => {
                         size += bytes.len() as u64;
                         if size > limits.record_bytes {
-                            return Err(Fault::RecordTooLarge {
+                            return Err(FileError::RecordTooLarge {
                                 place,
                                 limit: limits.record_bytes,
                             });
                         }
-                        decode(bytes).into()
+                        let decoded = decode_part(bytes)
+                            .map_err(|cause| FileError::Row { place, cause: cause.into() })?;
+                        decoded.text.into()
                     }
                 };
                 cells.push((name.as_str().into(), value));
             }
             let heading = table.clone();
-            if sink(Record { place, heading, cells: Ok(cells), recoded: false })?.is_break() {
+            if sink(RawRow { place, heading, cells: Ok(cells), is_not_utf8: false })?.is_break() {
                 return Ok(());
             }
         }
@@ -60,7 +61,8 @@ pub fn scan(path: &Path, limits: &Limits, request: &Request, sink: &mut Sink) ->
     Ok(())
 }
 
-/// Views are left out: they are programs that the file's author wrote, and need not end.
+/// Lists the tables. Views are left out: they are programs that the file's author wrote, and need
+/// not end.
 fn tables(database: &Connection) -> rusqlite::Result<Tables> {
     let mut statement = database.prepare(
         "SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c
@@ -74,12 +76,13 @@ fn tables(database: &Connection) -> rusqlite::Result<Tables> {
     Ok(tables)
 }
 
-/// What to run, each with the table's name where that may be the name of a split.
-fn queries(tables: &Tables, request: &Request) -> Vec<(Option<String>, String)> {
+/// Returns the queries to run, each with the table's name where that may be the name of a split.
+fn queries(tables: &Tables, selection: &Selection) -> Vec<(Option<String>, String)> {
     if let Some(query) = cvefixes::query(tables) {
         return vec![(None, query)];
     }
-    let mut known: Vec<_> = tables.iter().filter(|(_, names)| (request.is_header)(names)).collect();
+    let mut known: Vec<_> =
+        tables.iter().filter(|(_, names)| (selection.is_header)(names)).collect();
     if known.is_empty() {
         // Its columns go into the message that asks for --map.
         known.extend(tables.iter().max_by_key(|(_, names)| names.len()));

@@ -9,12 +9,15 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
+use flawlab_store::text::{decode_lossy, decode_part};
 use serde_json::Value;
 
-use super::window::Window;
-use super::{Cells, MAX_COLUMNS, Record, Request, Sink, first_lines};
-use crate::error::Fault;
-use crate::text::{column_key, decode, excerpt};
+use super::buffer::ReadBuffer;
+use super::raw_row::{RawRow, Selection, Sink};
+use super::spans::{first_lines, line_length};
+use crate::error::{FileError, RowError};
+use crate::options::MAX_COLUMNS;
+use crate::text::column_key;
 
 const PANDAS_INDEX: &str = "unnamed:_0";
 const SEPARATORS: [u8; 4] = [b',', b'\t', b';', b'|'];
@@ -32,57 +35,67 @@ struct Cell {
     escaped: bool,
 }
 
+/// What came of splitting the start of a text into cells.
 enum Split {
-    /// A whole row, of this length without its line end.
+    /// It is a whole row, of this length without its line end.
     Row(usize),
     /// The text ends before the row does.
     Unfinished,
-    Broken(&'static str),
+    Broken(RowError),
 }
 
-pub fn scan(mut window: Window, request: &Request, sink: &mut Sink) -> Result<(), Fault> {
-    let Some(header) = Header::find(window.rest(), request) else {
-        // With no line end in sight, the likelier fault is a record past the limit.
-        window.skip(|byte| byte.is_ascii_whitespace())?;
-        window.measure(|text, _| super::line_length(text))?;
-        return match window.rest() {
+/// A selected column.
+struct Column {
+    position: usize,
+    name: Arc<str>,
+    wants_value: bool,
+}
+
+pub fn scan(
+    mut buffer: ReadBuffer,
+    selection: &Selection,
+    sink: &mut Sink,
+) -> Result<(), FileError> {
+    let Some(header) = Header::find(buffer.rest(), selection) else {
+        // With no line end in sight, the likelier error is a record past the limit.
+        buffer.skip(|byte| byte.is_ascii_whitespace())?;
+        buffer.measure(|text, _| line_length(text))?;
+        return match buffer.rest() {
             [] => Ok(()),
-            _ => Err(Fault::Unreadable("it does not start with a header row or JSON".into())),
+            _ => Err(FileError::NoHeader),
         };
     };
-    scan_rows(window, header, request, sink)
+    scan_rows(buffer, header, selection, sink)
 }
 
+/// Passes the rows below `header` to `sink`.
 pub fn scan_rows(
-    mut window: Window,
+    mut buffer: ReadBuffer,
     Header { end, dialect, names, named }: Header,
-    request: &Request,
+    selection: &Selection,
     sink: &mut Sink,
-) -> Result<(), Fault> {
-    if end == window.rest().len() {
-        window.measure(|text, _| super::line_length(text))?;
+) -> Result<(), FileError> {
+    if end == buffer.rest().len() {
+        buffer.measure(|text, _| line_length(text))?;
     }
-    window.advance(end);
-    let kept: Vec<_> = names
-        .iter()
-        .enumerate()
-        .filter(|(_, name)| !name.is_empty() && request.wants(name))
-        .collect();
-    if request.columns.is_some()
-        && let Some((_, name)) = kept.iter().find(|(index, name)| names[..*index].contains(name))
-    {
-        return Err(Fault::Unreadable(format!("two columns are named {}", excerpt(name))));
+    buffer.advance(end);
+    let mut columns = Vec::new();
+    for (position, name) in names.iter().enumerate() {
+        if name.is_empty() || !selection.wants(name) {
+            continue;
+        }
+        if selection.columns.is_some() && names[..position].contains(name) {
+            return Err(FileError::RepeatedColumn { name: name.clone() });
+        }
+        let wants_value = selection.wants_value(name);
+        columns.push(Column { position, name: name.as_str().into(), wants_value });
     }
-
-    let column =
-        |(index, name): (usize, &String)| (index, name.as_str().into(), request.wants_value(name));
-    let kept: Vec<(usize, Arc<str>, bool)> = kept.into_iter().map(column).collect();
 
     let mut cells = Vec::new();
-    while window.skip(|byte| matches!(byte, b'\n' | b'\r'))?.is_some() {
-        let mut broken = "a quote is never closed";
+    while buffer.skip(|byte| matches!(byte, b'\n' | b'\r'))?.is_some() {
+        let mut broken = RowError::UnclosedQuote;
         let length =
-            window.measure(|text, ended| match dialect.split(text, ended, &mut cells) {
+            buffer.measure(|text, ended| match dialect.split(text, ended, &mut cells) {
                 Split::Row(length) => Some(length),
                 Split::Unfinished => None,
                 Split::Broken(cause) => {
@@ -90,29 +103,33 @@ pub fn scan_rows(
                     Some(0)
                 }
             })?;
-        let length = length.filter(|length| *length > 0).ok_or_else(|| window.fault(broken))?;
-        let text = window.rest();
+        let length = length.filter(|length| *length > 0).ok_or_else(|| buffer.error(broken))?;
+        let text = buffer.rest();
         let last_filled = cells.iter().rposition(|cell| !cell.is_blank(text));
         let Some(last_filled) = last_filled.filter(|_| &text[..length] != b"```") else {
-            window.advance(length);
+            buffer.advance(length);
             continue;
         };
 
-        let mut recoded = false;
+        let mut is_not_utf8 = false;
         let row = if cells.len() < named || last_filled >= names.len() {
-            Err(format!("the header has {named} columns, and this row has {}", cells.len()))
+            Err(RowError::WrongWidth { header: named, row: cells.len() })
         } else {
-            let mut row = Cells::with_capacity(kept.len());
-            for (index, name, wants_value) in kept.iter().filter(|kept| kept.0 < cells.len()) {
-                let text = wants_value.then(|| cells[*index].text(text, &mut recoded));
-                row.push((Arc::clone(name), Value::from(text)));
-            }
-            Ok(row)
+            let present =
+                columns.iter().map_while(|column| Some((column, cells.get(column.position)?)));
+            present
+                .map(|(column, cell)| {
+                    let value = column.wants_value.then(|| cell.text(text, &mut is_not_utf8));
+                    Ok((Arc::clone(&column.name), Value::from(value.transpose()?)))
+                })
+                .collect()
         };
-        if sink(Record { place: window.place(), heading: None, cells: row, recoded })?.is_break() {
+        if sink(RawRow { place: buffer.place(), heading: None, cells: row, is_not_utf8 })?
+            .is_break()
+        {
             break;
         }
-        window.advance_row(length);
+        buffer.advance_row(length);
     }
     Ok(())
 }
@@ -140,20 +157,15 @@ impl Dialect {
                 None if !ended => return Split::Unfinished,
                 None | Some(b'\n' | b'\r') => return Split::Row(at),
                 Some(byte) if *byte == self.separator => at += 1,
-                Some(_) => {
-                    return Split::Broken(
-                        "a quote is broken: text follows the quote that ends a cell. Within a \
-                         quoted cell, each quote must be doubled",
-                    );
-                }
+                Some(_) => return Split::Broken(RowError::BrokenQuote),
             }
         }
-        Split::Broken("it has more cells than any table has columns")
+        Split::Broken(RowError::TooManyCells)
     }
 }
 
 impl Cell {
-    /// The cell from `start` to its closing quote, if `text` reaches that far.
+    /// Returns the cell from `start` to its closing quote, if `text` reaches that far.
     fn quoted(text: &[u8], start: usize) -> Option<Self> {
         let mut from = start;
         loop {
@@ -169,9 +181,19 @@ impl Cell {
         row[self.bytes.clone()].trim_ascii().is_empty()
     }
 
-    fn text(&self, row: &[u8], recoded: &mut bool) -> String {
-        let text = decode(&row[self.bytes.clone()]);
-        *recoded |= matches!(text, Cow::Owned(_));
+    /// Decodes the cell, and sets `is_not_utf8` if its encoding had to be guessed.
+    fn text(&self, row: &[u8], is_not_utf8: &mut bool) -> Result<String, RowError> {
+        let decoded = decode_part(&row[self.bytes.clone()])?;
+        *is_not_utf8 |= !decoded.was_utf8();
+        Ok(self.unescaped(decoded.text))
+    }
+
+    /// The cell's text while the header is still looked for, when its line may be a mere title.
+    fn lossy_text(&self, row: &[u8]) -> String {
+        self.unescaped(decode_lossy(&row[self.bytes.clone()]))
+    }
+
+    fn unescaped(&self, text: Cow<'_, str>) -> String {
         if !self.escaped {
             return text.into();
         }
@@ -193,21 +215,26 @@ pub fn name_pandas_index(names: &mut [String]) {
     }
 }
 
+/// The names of a table's columns, and how its rows are written.
 pub struct Header {
+    /// The offset at which the rows start.
     end: usize,
     dialect: Dialect,
     names: Vec<String>,
-    /// The columns up to the last that has a name. A row may stop there.
+    /// How many columns there are up to the last that has a name. A row may stop there.
     named: usize,
 }
 
 impl Header {
-    /// The first line with known column names. Failing that the widest, for the message.
-    fn find(head: &[u8], request: &Request) -> Option<Self> {
-        let rank = |header: &Self| match (request.is_header)(&header.names) {
-            // A title may be one word that is also a column's name.
-            true => (1 + usize::from(header.named > 1), 0),
-            false => (0, header.named),
+    /// Finds the first line with known column names, or else the widest, for the message.
+    fn find(head: &[u8], selection: &Selection) -> Option<Self> {
+        let rank = |header: &Self| {
+            if (selection.is_header)(&header.names) {
+                // A title may be one word that is also a column's name.
+                (1 + usize::from(header.named > 1), 0)
+            } else {
+                (0, header.named)
+            }
         };
         let mut best: Option<Self> = None;
         for (start, line) in first_lines(head) {
@@ -215,8 +242,11 @@ impl Header {
             if best.is_some() && memchr::memchr_iter(b'"', line).count() % 2 == 1 {
                 break;
             }
+            // The code in a row may hold more of another separator than the header has columns.
+            let is_row = best.as_ref().is_some_and(|header| header.fits_row(line));
             for separator in SEPARATORS {
-                let header = Self::read(line, start + line.len(), separator);
+                let header = Self::read(line, start + line.len(), separator)
+                    .filter(|header| !is_row || (selection.is_header)(&header.names));
                 if header.as_ref().map(rank) > best.as_ref().map(rank) {
                     best = header;
                 }
@@ -225,13 +255,20 @@ impl Header {
         best
     }
 
+    /// Whether `line` has one cell for each of several columns.
+    fn fits_row(&self, line: &[u8]) -> bool {
+        let mut cells = Vec::new();
+        let is_whole = matches!(self.dialect.split(line, true, &mut cells), Split::Row(_));
+        is_whole && self.named > 1 && cells.len() == self.named
+    }
+
     fn read(line: &[u8], end: usize, separator: u8) -> Option<Self> {
         let padded = memchr::memmem::find(line, &[separator, b' ']).is_some();
         let dialect = Dialect { separator, padded };
         let mut cells = Vec::new();
         let Split::Row(_) = dialect.split(line, true, &mut cells) else { return None };
         let mut names: Vec<_> =
-            cells.iter().map(|cell| column_key(&cell.text(line, &mut false))).collect();
+            cells.iter().map(|cell| column_key(&cell.lossy_text(line))).collect();
         let named = names.iter().rposition(|name| !name.is_empty())? + 1;
         name_pandas_index(&mut names);
         Some(Self { end, dialect, names, named })

@@ -2,54 +2,60 @@
 
 use std::ops::ControlFlow;
 
+use flawlab_store::text::{Decoded, decode_lossy, decode_part};
 use serde_json::Value;
 
-use super::json::value_length;
+use super::buffer::ReadBuffer;
+use super::raw_row::{RawRow, Selection, Sink};
+use super::spans::value_length;
 use super::table::{self, Header};
-use super::window::Window;
-use super::{Record, Request, Sink};
-use crate::error::Fault;
-use crate::source::{Content, Input};
-use crate::text::{decode, excerpt};
+use crate::error::{FileError, RowError};
+use crate::source::{Content, DataFile};
+use crate::text::excerpt;
 use crate::value;
 
 /// The column that holds each item of a bare list.
 const ITEM: &str = "prediction";
 
-/// As [`super::scan`], for files whose values may have no names.
-pub fn scan(input: &Input, request: &Request<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
+/// Works as [`super::scan`], but also on files whose values have no names.
+pub fn scan(
+    input: &DataFile,
+    selection: &Selection<'_>,
+    sink: &mut Sink<'_>,
+) -> Result<(), FileError> {
     let mut has_names = true;
     input.open(|content| {
         let Content::Text(reader) = content else { return Ok(()) };
-        let window = Window::new(reader, input.limits.record_bytes)?;
-        let head = window.rest().trim_ascii_start();
+        let buffer = ReadBuffer::new(reader, input.limits.record_bytes)?;
+        let head = buffer.rest().trim_ascii_start();
         if let Some(list) = List::of(head) {
             has_names = false;
-            list.scan(window, sink)
-        } else if super::json::Shape::of(head, request).is_none()
-            && let Some(header) = Header::made_up(window.rest(), request.is_header)
+            list.scan(buffer, sink)
+        } else if super::json::Shape::of(head, selection).is_none()
+            && let Some(header) = Header::numbered(buffer.rest(), selection.is_header)
         {
             has_names = false;
-            table::scan_rows(window, header, request, sink)
+            table::scan_rows(buffer, header, selection, sink)
         } else {
             Ok(())
         }
     })?;
-    if has_names { super::scan(input, request, sink) } else { Ok(()) }
+    if has_names { super::scan(input, selection, sink) } else { Ok(()) }
 }
 
+/// How a bare JSON list holds its items.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum List {
-    /// One array, with an item for each sample.
+    /// One array has an item for each sample.
     Whole,
-    /// An array on each line, with all that a model gave for one sample.
+    /// Each line is an array with all that a model gave for one sample.
     Lines,
 }
 
 impl List {
     fn of(head: &[u8]) -> Option<Self> {
         let inner = head.strip_prefix(b"[")?.trim_ascii_start();
-        let first = parse(&inner[..value_length(inner)?])?;
+        let first = parse(&decode_lossy(&inner[..value_length(inner)?]))?;
         let after = value_length(head).map_or(&[][..], |length| head[length..].trim_ascii_start());
         // Arrays of whole records may follow one another too.
         let is_result = |key: &String| ["label", "score", "generated_text"].contains(&key.as_str());
@@ -61,36 +67,37 @@ impl List {
         }
     }
 
-    fn scan(self, mut window: Window<'_>, sink: &mut Sink<'_>) -> Result<(), Fault> {
-        const CUT_SHORT: &str = "the file ends in the middle of the JSON";
+    fn scan(self, mut buffer: ReadBuffer<'_>, sink: &mut Sink<'_>) -> Result<(), FileError> {
         let is_filler = |byte: u8| byte.is_ascii_whitespace() || byte == b',';
         if self == Self::Whole {
-            window.skip(is_filler)?;
-            window.advance(1);
+            buffer.skip(is_filler)?;
+            buffer.advance(1);
         }
         loop {
-            match (window.skip(is_filler)?, self) {
+            match (buffer.skip(is_filler)?, self) {
                 (None, Self::Lines) | (Some(b']'), Self::Whole) => return Ok(()),
-                (None, Self::Whole) => return Err(window.fault(CUT_SHORT)),
+                (None, Self::Whole) => return Err(buffer.error(RowError::JsonCutShort)),
                 _ => {}
             }
-            let length = window.measure(|text, _| value_length(text))?;
-            let length = length.ok_or_else(|| window.fault(CUT_SHORT))?;
-            let text = &window.rest()[..length];
-            let cells = parse(text)
-                .map(|item| vec![(ITEM.into(), item)])
-                .ok_or_else(|| format!("{} is not valid JSON", excerpt(&decode(text))));
-            let record = Record { place: window.place(), heading: None, cells, recoded: false };
+            let length = buffer.measure(|text, _| value_length(text))?;
+            let length = length.ok_or_else(|| buffer.error(RowError::JsonCutShort))?;
+            let decoded = decode_part(&buffer.rest()[..length]).map_err(RowError::from);
+            let cells = decoded.and_then(|Decoded { text, .. }| {
+                parse(&text)
+                    .map(|item| vec![(ITEM.into(), item)])
+                    .ok_or_else(|| RowError::InvalidItem { shown: excerpt(&text) })
+            });
+            let record = RawRow { place: buffer.place(), heading: None, cells, is_not_utf8: false };
             if sink(record)? == ControlFlow::Break(()) {
                 return Ok(());
             }
-            window.advance_row(length);
+            buffer.advance_row(length);
         }
     }
 }
 
 /// Reads one item as JSON, or as Python prints it.
-fn parse(item: &[u8]) -> Option<Value> {
-    let list = Value::from(format!("[{}]", decode(item)));
+fn parse(item: &str) -> Option<Value> {
+    let list = Value::from(format!("[{item}]"));
     value::unpacked(&list).get(0).cloned()
 }

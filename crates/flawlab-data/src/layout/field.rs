@@ -1,6 +1,10 @@
 //! What a column can mean.
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+use strum::{IntoStaticStr, VariantArray};
+
+/// A part of a sample that a column can hold. `--map` takes these names in snake case.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum Field {
     Id,
     Code,
@@ -33,89 +37,73 @@ pub enum Field {
     Message,
     Date,
     Language,
-    /// A language's name, a file's ending or a path. It only tells C and C++ from the rest.
+    /// A language's name, a file's ending or a path. Unlike `Language`, it is ignored if it names
+    /// no known language, and it is not trusted to tell C from C++.
     LanguageHint,
     /// What a prompt asks about the code.
     Instruction,
     Split,
 }
 
-use Field::*;
-
-/// Each field's name for `--map`, and the columns that hold it in any layout, best first.
-const FIELDS: [(Field, &str, &[&str]); 29] = [
-    (Id, "id", &["id"]),
-    (Code, "code", &["code"]),
-    (SafeCode, "safe_code", &[]),
-    (Label, "label", &["label", "target", "vul", "is_vul", "is_vulnerable", "vulnerable"]),
-    (Pair, "pair", &["pair"]),
-    (Fixed, "fixed", &["fixed"]),
-    (Lines, "lines", &["lines"]),
-    (LineIndices, "line_indices", &[]),
-    (LineText, "line_text", &[]),
-    (MarkedCode, "marked_code", &[]),
-    (Cwe, "cwe", &["cwe", "cwe_id", "cwe_ids", "cwe_list"]),
-    (Cve, "cve", &["cve", "cve_id", "cve_list"]),
-    (Cvss, "cvss", &["cvss", "cvss_score", "cvss_base_score"]),
-    (CvssVersion, "cvss_version", &["cvss_version"]),
-    (CvssIsV3, "cvss_is_v3", &["cvss_is_v3"]),
-    (Severity, "severity", &["severity"]),
-    (Description, "description", &["description", "cve_desc", "cve_description"]),
-    (Project, "project", &["project", "repo_name"]),
-    (File, "file", &["file", "file_name", "file_path", "filepath", "filename"]),
-    (Function, "function", &["function", "func_name", "function_name"]),
-    (Repo, "repo", &["repo", "repo_url", "project_url"]),
-    (Commit, "commit", &["commit", "commit_id", "commit_hash"]),
-    (CommitUrl, "commit_url", &["commit_url", "commit_link", "codelink", "git_url"]),
-    (Message, "message", &["message", "commit_message", "commit_msg"]),
-    (Date, "date", &["date", "commit_date", "publish_date", "published_date"]),
-    (Language, "language", &["language", "lang", "programming_language"]),
-    (
-        LanguageHint,
-        "language_hint",
-        &[
-            "code_language",
-            "source_language",
-            "program_language",
-            "prog_lang",
-            "language_name",
-            "extension",
-            "ext",
-            "file_extension",
-            "file_ext",
-            "file_type",
-            "filetype",
-            "path",
-            "source_file",
-        ],
-    ),
-    (Instruction, "instruction", &[]),
-    (Split, "split", &["split", "partition", "data_split", "dataset_split", "split_name"]),
-];
-
 impl Field {
-    /// Where a data set's own flaw lines can come from.
-    pub const LINE_SOURCES: [Self; 4] = [Lines, LineIndices, LineText, MarkedCode];
+    /// The fields that a data set's own flaw lines can come from.
+    pub const LINE_SOURCES: [Self; 4] =
+        [Self::Lines, Self::LineIndices, Self::LineText, Self::MarkedCode];
 
     pub fn all() -> impl Iterator<Item = Self> {
-        FIELDS.iter().map(|(field, ..)| *field)
+        Self::VARIANTS.iter().copied()
     }
 
     pub fn name(self) -> &'static str {
-        FIELDS[self as usize].1
+        self.into()
     }
 
+    /// Returns the columns that hold this field in any layout, best first.
     pub fn usual_columns(self) -> &'static [&'static str] {
-        FIELDS[self as usize].2
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_table_is_in_the_order_of_the_enum() {
-        assert!(Field::all().enumerate().all(|(index, field)| field as usize == index));
+        match self {
+            Self::SafeCode
+            | Self::LineIndices
+            | Self::LineText
+            | Self::MarkedCode
+            | Self::Instruction => &[],
+            Self::Id => &["id"],
+            Self::Code => &["code"],
+            Self::Label => &["label", "target", "vul", "is_vul", "is_vulnerable", "vulnerable"],
+            Self::Pair => &["pair"],
+            Self::Fixed => &["fixed"],
+            Self::Lines => &["lines"],
+            Self::Cwe => &["cwe", "cwe_id", "cwe_ids", "cwe_list"],
+            Self::Cve => &["cve", "cve_id", "cve_list"],
+            Self::Cvss => &["cvss", "cvss_score", "cvss_base_score"],
+            Self::CvssVersion => &["cvss_version"],
+            Self::CvssIsV3 => &["cvss_is_v3"],
+            Self::Severity => &["severity"],
+            Self::Description => &["description", "cve_desc", "cve_description"],
+            Self::Project => &["project", "repo_name"],
+            Self::File => &["file", "file_name", "file_path", "filepath", "filename"],
+            Self::Function => &["function", "func_name", "function_name"],
+            Self::Repo => &["repo", "repo_url", "project_url"],
+            Self::Commit => &["commit", "commit_id", "commit_hash"],
+            Self::CommitUrl => &["commit_url", "commit_link", "codelink", "git_url"],
+            Self::Message => &["message", "commit_message", "commit_msg"],
+            Self::Date => &["date", "commit_date", "publish_date", "published_date"],
+            Self::Language => &["language", "lang", "programming_language"],
+            Self::LanguageHint => &[
+                "code_language",
+                "source_language",
+                "program_language",
+                "prog_lang",
+                "language_name",
+                "extension",
+                "ext",
+                "file_extension",
+                "file_ext",
+                "file_type",
+                "filetype",
+                "path",
+                "source_file",
+            ],
+            Self::Split => &["split", "partition", "data_split", "dataset_split", "split_name"],
+        }
     }
 }

@@ -1,16 +1,12 @@
 //! Code in columns that no layout names. It is read where both the name and the values leave no
 //! doubt, and otherwise the user is told which `--map` to give.
 
-use flawlab_code::holds_code;
-use serde_json::Value;
-
-use super::known::{BEFORE_AFTER, LAYOUTS};
-use super::{Choice, Field, Layout, list_columns};
-use crate::container::Cells;
-use crate::error::Fault;
-use crate::text::{excerpt, shell_word, words};
-use crate::value::chat;
-use crate::value::reply::Verdict;
+use super::choice::LayoutChoice;
+use super::field::Field;
+use super::known::{BEFORE_AFTER, LAYOUTS, Layout};
+use super::preview::Preview;
+use crate::error::FileError;
+use crate::text::{excerpt, has_word, shell_word};
 
 const CODE_WORDS: &str = "code func function source src snippet method";
 const FLAWED_WORDS: &str = "before vulnerable vuln vul bug buggy insecure unsafe flawed";
@@ -18,56 +14,9 @@ const FIXED_WORDS: &str = "after fixed fix patched secure safe repaired";
 /// Columns of code that is not the function to judge.
 const OTHER_CODE_WORDS: &str = "diff patch context caller callee test generated predicted";
 
-/// The first rows of a file.
-#[derive(Default)]
-pub struct Preview {
-    pub rows: Vec<Cells>,
-}
-
-impl Preview {
-    pub fn values(&self, column: &str) -> impl Iterator<Item = &Value> {
-        let cells = self.rows.iter().flatten();
-        cells.filter(move |(name, _)| **name == *column).map(|(_, value)| value)
-    }
-
-    /// Whether at least half of the column's texts hold code.
-    pub fn holds_code(&self, column: &str) -> bool {
-        let text = |cell: &Value| match chat::exchange(cell) {
-            Some(exchange) => exchange.question,
-            None => crate::value::text(cell).filter(|_| cell.is_string()),
-        };
-        let texts: Vec<_> = self.values(column).filter_map(text).collect();
-        !texts.is_empty() && 2 * texts.iter().filter(|text| holds_code(text)).count() >= texts.len()
-    }
-
-    /// Another column that is named as the label, and that often says the opposite of `column`.
-    pub fn rival_label(&self, column: &str) -> Option<&'static str> {
-        let label = |row: &Cells, column: &str| {
-            let (_, cell) = row.iter().find(|(name, _)| **name == *column)?;
-            crate::value::label(cell).ok()?
-        };
-        ["label", "target", "label_name", "label_text", "class_name"].into_iter().find(|rival| {
-            let both = self.rows.iter().filter_map(|row| label(row, column).zip(label(row, rival)));
-            let (same, opposite): (Vec<_>, Vec<_>) = both.partition(|(one, other)| one == other);
-            3 * opposite.len() > same.len()
-        })
-    }
-
-    /// Whether most of the column's values are labels.
-    pub fn holds_labels(&self, column: &str) -> bool {
-        let verdicts = self.values(column).filter_map(|cell| Verdict::of_reply(cell).transpose());
-        let (labels, others): (Vec<_>, Vec<_>) = verdicts.partition(Result::is_ok);
-        labels.len() > others.len()
-    }
-}
-
-pub fn has_word(column: &str, among: &str) -> bool {
-    words(column).any(|word| among.split(' ').any(|known| known == word))
-}
-
-impl Choice {
-    /// This choice, with what the first rows show beyond doubt.
-    pub fn refined(&self, columns: &[String], preview: &Preview) -> Result<Self, Fault> {
+impl LayoutChoice {
+    /// Returns this choice, with what the first rows show beyond doubt.
+    pub fn refined(&self, columns: &[String], preview: &Preview) -> Result<Self, FileError> {
         if self.is_forced() || self.map.contains_key(&Field::Code) {
             return Ok(self.clone());
         }
@@ -85,6 +34,7 @@ impl Choice {
         Ok(refined.unwrap_or_else(|| self.clone()))
     }
 
+    /// Returns the choice that reads the file as prompts in `layout`, if its replies hold labels.
     fn as_prompts(
         &self,
         layout: &'static Layout,
@@ -104,16 +54,14 @@ impl Choice {
         Some(choice)
     }
 
-    fn find_code(&self, columns: &[String], preview: &Preview) -> Result<Self, Fault> {
+    fn find_code(&self, columns: &[String], preview: &Preview) -> Result<Self, FileError> {
         let is_free = |column: &&String| !self.map.values().any(|taken| taken == *column);
         let mut found: Vec<_> =
             columns.iter().filter(is_free).filter(|column| preview.holds_code(column)).collect();
         // The likeliest comes first.
         found.sort_by_key(|column| {
-            let [other, fixed, flawed, code] =
-                [OTHER_CODE_WORDS, FIXED_WORDS, FLAWED_WORDS, CODE_WORDS]
-                    .map(|among| has_word(column, among));
-            (other, fixed, !flawed, !code)
+            let has = |among| has_word(column, among);
+            (has(OTHER_CODE_WORDS), has(FIXED_WORDS), !has(FLAWED_WORDS), !has(CODE_WORDS))
         });
         let functions = found.iter().filter(|column| !has_word(column, OTHER_CODE_WORDS));
         let is_only =
@@ -132,16 +80,19 @@ impl Choice {
                 choice.map.entry(Field::Fixed).or_insert(fixed.to_string());
                 choice.has_found_pairs = true;
             }
-            _ => return Err(Fault::UnknownLayout(advice(&found, columns))),
+            _ => {
+                let advice = advice(&found);
+                return Err(FileError::UnknownLayout { columns: columns.to_vec(), advice });
+            }
         }
         Ok(choice)
     }
 }
 
-fn advice(with_code: &[&String], columns: &[String]) -> String {
+fn advice(with_code: &[&String]) -> String {
     let map =
         |field: &str, column: &str| format!("--map {}", shell_word(&format!("{field}={column}")));
-    let advice = match with_code {
+    match with_code {
         [] => "Name the column with --map code=COLUMN".to_owned(),
         [code] => format!("{} seems to: read it with {}", excerpt(code), map("code", code)),
         [code, other, ..] => format!(
@@ -152,6 +103,5 @@ fn advice(with_code: &[&String], columns: &[String]) -> String {
             map("code", code),
             map("fixed", other),
         ),
-    };
-    format!("the columns are {}. {advice}", list_columns(columns))
+    }
 }

@@ -1,28 +1,31 @@
 //! The layouts that flawlab recognises. Adding one means adding an entry here, and no code.
 
-use super::Field::{self, *};
+use super::field::Field::{self, *};
 
+/// How one family of data sets names its columns, and what its rows mean.
 #[derive(Debug)]
 pub struct Layout {
     pub name: &'static str,
     /// A file has this layout if it has a column from each of these lists.
-    pub signs: &'static [&'static [&'static str]],
-    /// Unless it has this column, which shows that it is ours with extra columns.
-    pub unless: Option<&'static str>,
+    pub required: &'static [&'static [&'static str]],
+    /// A file with this column does not, since that shows flawlab's own layout with extra columns.
+    pub excluded_by: Option<&'static str>,
     /// Whether its column names are so common that the first rows must show code too.
     pub needs_code: bool,
-    /// Columns to try before a field's usual ones.
+    /// The columns to try before a field's usual ones.
     pub columns: &'static [(Field, &'static [&'static str])],
     pub labels: Labels,
     pub pairs: Pairs,
+    /// The CVSS version of a score whose row states none.
     pub cvss_version: Option<u8>,
-    /// The rows in the authors' release.
+    /// How many rows the authors' release has.
     pub released_rows: Option<u64>,
 }
 
+/// Where a layout's labels come from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Labels {
-    /// From the label column, if there is one.
+    /// They are in the label column, if there is one.
     Column,
     /// With no label column, every function is vulnerable.
     Vulnerable,
@@ -32,22 +35,23 @@ pub enum Labels {
     Sentence,
 }
 
+/// How a layout joins a function to its fix.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pairs {
-    /// From the `pair` column, if there is one.
+    /// The `pair` column joins them, if there is one.
     Column,
     /// Each row is a function and its fix, and yields both.
     InRow,
     /// A vulnerable row is followed by its fix.
     Alternate,
-    /// As `Alternate` if the whole file looks that way.
+    /// Rows alternate in that way if the whole file looks like it.
     MayAlternate,
 }
 
 const PLAIN: Layout = Layout {
     name: "",
-    signs: &[],
-    unless: None,
+    required: &[],
+    excluded_by: None,
     needs_code: false,
     columns: &[],
     labels: Labels::Column,
@@ -57,11 +61,11 @@ const PLAIN: Layout = Layout {
 };
 
 /// flawlab's own layout, which is taken at its word: nothing is inferred or tidied.
-pub const OWN: &str = "flawlab";
+pub const NATIVE: &str = "flawlab";
 pub const PRIMEVUL_PAIRED: &str = "primevul-paired";
 pub const BEFORE_AFTER: &str = "before-after";
 
-/// For a file whose code is in a column that only `--map` names.
+/// The layout of a file whose code is in a column that only `--map` names.
 pub static MAPPED: Layout = Layout { name: "mapped", columns: &[(Id, &["id", "idx"])], ..PLAIN };
 
 const BIGVUL_ROWS: Option<u64> = Some(188_636);
@@ -77,14 +81,14 @@ const PRIMEVUL_COLUMNS: &[(Field, &[&str])] =
 pub static LAYOUTS: &[Layout] = &[
     Layout {
         name: "megavul",
-        signs: &[&["is_vul"], &["func_before", "func"]],
+        required: &[&["is_vul"], &["func_before", "func"]],
         // `func` is the fixed text when `is_vul` is true.
         columns: &[(Code, &["func_before"]), (SafeCode, &["func"]), (Fixed, &["func"])],
         ..PLAIN
     },
     Layout {
         name: "linevul",
-        signs: &[&["processed_func"]],
+        required: &[&["processed_func"]],
         columns: &[
             (Id, BIGVUL_ID),
             (Code, &["processed_func"]),
@@ -100,7 +104,7 @@ pub static LAYOUTS: &[Layout] = &[
     },
     Layout {
         name: "linevul-lines",
-        signs: &[&["source"], &["flaw_line_indices", "flaw_lines"]],
+        required: &[&["source"], &["flaw_line_indices", "flaw_lines"]],
         columns: &[
             (Id, BIGVUL_ID),
             (Code, &["source"]),
@@ -112,7 +116,7 @@ pub static LAYOUTS: &[Layout] = &[
     },
     Layout {
         name: "vulempirical",
-        signs: &[
+        required: &[
             &["func_before"],
             &["detection_label", "assessment_label", "location_label", "description_label"],
         ],
@@ -129,7 +133,7 @@ pub static LAYOUTS: &[Layout] = &[
     },
     Layout {
         name: "bigvul",
-        signs: &[&["func_before"]],
+        required: &[&["func_before"]],
         columns: &[
             (Id, BIGVUL_ID),
             (Code, &["func_before"]),
@@ -146,7 +150,7 @@ pub static LAYOUTS: &[Layout] = &[
     // Told from Big-Vul by its rows, which have no label and all have a fix.
     Layout {
         name: BEFORE_AFTER,
-        signs: &[&["func_before"], &["func_after"]],
+        required: &[&["func_before"], &["func_after"]],
         columns: &[(Id, &["id", "idx"]), (Code, &["func_before"]), (Fixed, &["func_after"])],
         labels: Labels::Vulnerable,
         pairs: Pairs::InRow,
@@ -154,7 +158,7 @@ pub static LAYOUTS: &[Layout] = &[
     },
     Layout {
         name: "sven",
-        signs: &[&["func_src_before"]],
+        required: &[&["func_src_before"]],
         columns: &[
             (Code, &["func_src_before"]),
             (Fixed, &["func_src_after"]),
@@ -167,7 +171,7 @@ pub static LAYOUTS: &[Layout] = &[
     },
     Layout {
         name: "pairvul",
-        signs: &[&["code_before_change"]],
+        required: &[&["code_before_change"]],
         columns: &[(Code, &["code_before_change"]), (Fixed, &["code_after_change"])],
         labels: Labels::Vulnerable,
         pairs: Pairs::InRow,
@@ -175,7 +179,7 @@ pub static LAYOUTS: &[Layout] = &[
     },
     Layout {
         name: "secvuleval",
-        signs: &[&["func_body"]],
+        required: &[&["func_body"]],
         columns: &[
             (Id, &["idx"]),
             (Code, &["func_body"]),
@@ -185,7 +189,7 @@ pub static LAYOUTS: &[Layout] = &[
     },
     Layout {
         name: "cvefixes",
-        signs: &[&["code"], &["before_change"]],
+        required: &[&["code"], &["before_change"]],
         columns: &[
             (Id, &["method_change_id"]),
             (Label, &["before_change"]),
@@ -200,16 +204,16 @@ pub static LAYOUTS: &[Layout] = &[
     },
     Layout {
         name: "primevul",
-        signs: &[&["func"], &["func_hash", "big_vul_idx", "cve_desc", "nvd_url"]],
-        unless: Some("code"),
+        required: &[&["func"], &["func_hash", "big_vul_idx", "cve_desc", "nvd_url"]],
+        excluded_by: Some("code"),
         columns: PRIMEVUL_COLUMNS,
         pairs: Pairs::MayAlternate,
         ..PLAIN
     },
     Layout {
         name: "diversevul",
-        signs: &[&["func"], &["hash", "size", "message"]],
-        unless: Some("code"),
+        required: &[&["func"], &["hash", "size", "message"]],
+        excluded_by: Some("code"),
         columns: &[
             (Id, &["id", "idx", "hash"]),
             (Code, &["func"]),
@@ -224,8 +228,8 @@ pub static LAYOUTS: &[Layout] = &[
     },
     Layout {
         name: "devign",
-        signs: &[&["func"]],
-        unless: Some("code"),
+        required: &[&["func"]],
+        excluded_by: Some("code"),
         columns: &[(Id, &["id", "idx"]), (Code, &["func"])],
         pairs: Pairs::MayAlternate,
         ..PLAIN
@@ -233,33 +237,33 @@ pub static LAYOUTS: &[Layout] = &[
     // Told from the three above by its rows, not by its columns.
     Layout {
         name: PRIMEVUL_PAIRED,
-        signs: &[&["func"]],
-        unless: Some("code"),
+        required: &[&["func"]],
+        excluded_by: Some("code"),
         columns: PRIMEVUL_COLUMNS,
         pairs: Pairs::Alternate,
         ..PLAIN
     },
     Layout {
         name: "reveal",
-        signs: &[&["code"], &["hash"], &["size", "project"]],
-        unless: Some("id"),
+        required: &[&["code"], &["hash"], &["size", "project"]],
+        excluded_by: Some("id"),
         columns: &[(Id, &["hash"])],
         released_rows: Some(22_734),
         ..PLAIN
     },
     Layout {
         name: "vulempirical-task",
-        signs: &[&["code"], &["index"], &["label"]],
-        unless: Some("id"),
+        required: &[&["code"], &["index"], &["label"]],
+        excluded_by: Some("id"),
         columns: &[(Id, &["index"])],
         labels: Labels::AnyTask,
         cvss_version: Some(2),
         ..PLAIN
     },
-    Layout { name: OWN, signs: &[&["code"]], ..PLAIN },
+    Layout { name: NATIVE, required: &[&["code"]], ..PLAIN },
     Layout {
         name: "instruction",
-        signs: &[&["input"], &["output", "instruction"]],
+        required: &[&["input"], &["output", "instruction"]],
         columns: &[
             (Id, &["id", "idx"]),
             (Code, &["input"]),
@@ -271,7 +275,7 @@ pub static LAYOUTS: &[Layout] = &[
     },
     Layout {
         name: "chat",
-        signs: &[CHAT],
+        required: &[CHAT],
         needs_code: true,
         columns: &[(Id, &["id", "idx"]), (Code, CHAT), (Label, CHAT), (Instruction, INSTRUCTION)],
         labels: Labels::Sentence,
@@ -280,7 +284,7 @@ pub static LAYOUTS: &[Layout] = &[
     // A `response` or an `answer` is as often a model's as the truth, so neither is the label.
     Layout {
         name: "prompt",
-        signs: &[PROMPT, &["completion", "output", "response", "answer", "label", "target"]],
+        required: &[PROMPT, &["completion", "output", "response", "answer", "label", "target"]],
         needs_code: true,
         columns: &[
             (Id, &["id", "idx"]),
@@ -292,3 +296,28 @@ pub static LAYOUTS: &[Layout] = &[
         ..PLAIN
     },
 ];
+
+/// Returns the names that `--layout` takes.
+pub fn layout_names() -> Vec<&'static str> {
+    LAYOUTS.iter().map(|layout| layout.name).collect()
+}
+
+impl Layout {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        LAYOUTS.iter().find(|layout| layout.name == name)
+    }
+
+    pub fn is_native(&self) -> bool {
+        self.name == NATIVE
+    }
+
+    /// Whether the code is part of a prompt.
+    pub fn has_prompts(&self) -> bool {
+        self.labels == Labels::Sentence
+    }
+
+    pub(super) fn fits(&self, columns: &[String]) -> bool {
+        let has = |name: &&str| columns.iter().any(|column| column == name);
+        self.required.iter().all(|any| any.iter().any(has)) && !self.excluded_by.iter().any(has)
+    }
+}

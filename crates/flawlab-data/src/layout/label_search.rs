@@ -1,11 +1,12 @@
 //! Labels in columns that no layout names. A wrong guess would give a wrong score, so a column is
 //! read only if its name says that it is the truth, and it is plain which value means vulnerable.
 
-use super::guess::{Preview, has_word};
-use super::{Field, Mapping};
-use crate::container::Cells;
-use crate::text::{excerpt, shell_word};
-use crate::value::reply::Verdict;
+use super::field::Field;
+use super::mapping::Mapping;
+use super::preview::Preview;
+use crate::text::{excerpt, has_word, shell_word};
+use crate::value::Cells;
+use crate::value::reply::WrittenLabel;
 
 /// Names under which 1 means vulnerable.
 const FLAW_NAMES: &str = "vuln is_vuln isvul isvuln isvulnerable vul_label vuln_label \
@@ -105,7 +106,7 @@ impl LabelSearch {
     pub fn add(&mut self, cells: &Cells) {
         self.candidates.retain_mut(|candidate| {
             let cell = cells.iter().find(|(name, _)| **name == candidate.column);
-            let verdict = cell.map_or(Ok(None), |(_, value)| Verdict::of_reply(value));
+            let verdict = cell.map_or(Ok(None), |(_, value)| WrittenLabel::of_reply(value));
             if let Ok(Some(verdict)) = verdict {
                 candidate.seen[usize::from(verdict.is_positive)] = true;
                 candidate.names_classes &= verdict.names_class;
@@ -117,14 +118,14 @@ impl LabelSearch {
     }
 
     fn ranked(&self) -> Vec<&Candidate> {
-        let is_telling =
+        let is_informative =
             |found: &&Candidate| found.rank() <= Rank::Likely || found.seen == [true; 2];
-        let mut ranked: Vec<_> = self.candidates.iter().filter(is_telling).collect();
+        let mut ranked: Vec<_> = self.candidates.iter().filter(is_informative).collect();
         ranked.sort_by_key(|candidate| candidate.rank());
         ranked
     }
 
-    /// The one column that is the label beyond doubt.
+    /// Returns the one column that is the label beyond doubt.
     pub fn certain(&self) -> Option<&str> {
         let mut certain = self.candidates.iter().filter(|found| found.rank() == Rank::Certain);
         certain.next().filter(|_| certain.next().is_none()).map(|found| found.column.as_str())
@@ -135,7 +136,7 @@ impl LabelSearch {
         self.candidates.iter().any(|candidate| candidate.rank() <= Rank::Likely)
     }
 
-    /// How to read each of the likeliest columns. `None` if no column could be the label.
+    /// Says how to read each of the likeliest columns, if any column could be the label.
     pub fn advice(&self) -> Option<String> {
         let advice: Vec<_> = self.ranked().iter().take(3).map(|found| found.advice()).collect();
         (!advice.is_empty()).then(|| advice.join(". "))

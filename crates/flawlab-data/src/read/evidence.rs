@@ -1,11 +1,10 @@
-//! What the survey counts to tell how a whole file is meant.
+//! What the first pass counts to tell how a whole file is meant.
 
-use flawlab_code::Language;
 use serde_json::Value;
 
-use crate::container::Cells;
 use crate::layout::{Field, LabelSearch, Mapping};
-use crate::value::{self, wrapped::Wrapped};
+use crate::value::code_cell::CodeCell;
+use crate::value::{self, Cells};
 
 /// Whether a flaw line, counted from the top of its cell, would stand above the code, and so
 /// cannot have been counted that way.
@@ -14,11 +13,11 @@ pub fn lines_miss_code(cells: &Cells, mapping: &Mapping) -> bool {
     let first = |field| numbers(field).into_iter().flatten().min();
     let index = || first(Field::LineIndices).map(|index| index.saturating_add(1));
     let Some(line) = first(Field::Lines).or_else(index) else { return false };
-    let cell = Wrapped::read(mapping.value(Field::Code, cells), mapping.layout.has_prompts());
+    let cell = CodeCell::read(mapping.value(Field::Code, cells), mapping.layout.has_prompts());
     cell.ok().flatten().is_some_and(|cell| (1..=cell.lines_above()).contains(&line))
 }
 
-/// Whether every row has a fix. In Big-Vul, the safe rows repeat their code in its place.
+/// Counts the rows that have a fix. In Big-Vul, the safe rows repeat their code in its place.
 #[derive(Default, Clone, Copy)]
 pub struct Fixes {
     changed: u64,
@@ -28,23 +27,28 @@ pub struct Fixes {
 impl Fixes {
     pub fn add(&mut self, code: &Value, fixed: &Value) {
         let is_changed = value::code(fixed).is_ok_and(|fixed| fixed.is_some()) && code != fixed;
-        *(if is_changed { &mut self.changed } else { &mut self.unchanged }) += 1;
+        if is_changed {
+            self.changed += 1;
+        } else {
+            self.unchanged += 1;
+        }
     }
 
+    /// Whether every row seems to be a vulnerable function and its fix.
     pub fn are_pairs(&self, labels: &LabelSearch) -> bool {
         let may_have_safe_rows = self.unchanged > 0 && labels.advice().is_some();
         self.changed > 2 * self.unchanged && !may_have_safe_rows && !labels.has_likely()
     }
 }
 
-/// Whether rows run vulnerable, fixed, vulnerable, fixed.
+/// Counts how far rows run vulnerable, fixed, vulnerable, fixed.
 #[derive(Default)]
 pub struct Alternation {
     /// The name of a vulnerable function that waits for its fix.
     open: Option<String>,
     pairs: u64,
     same_name: u64,
-    strays: u64,
+    unpaired: u64,
 }
 
 impl Alternation {
@@ -59,41 +63,18 @@ impl Alternation {
                 self.same_name += u64::from(open == name());
             }
             (open, Ok(Some(true))) => {
-                self.strays += u64::from(open.is_some());
+                self.unpaired += u64::from(open.is_some());
                 self.open = Some(name());
             }
-            (open, _) => self.strays += 1 + u64::from(open.is_some()),
+            (open, _) => self.unpaired += 1 + u64::from(open.is_some()),
         }
     }
 
-    /// Alternating labels alone prove little: a balanced sample is often written that way.
+    /// Whether the rows are pairs. Alternating labels alone prove little, since a balanced sample
+    /// is often written that way.
     pub fn holds(&self, named_paired: bool) -> bool {
-        let strays = self.strays + u64::from(self.open.is_some());
+        let unpaired = self.unpaired + u64::from(self.open.is_some());
         let looks_paired = named_paired || self.same_name * 2 > self.pairs;
-        self.pairs > 0 && strays * 20 <= self.pairs && looks_paired
-    }
-}
-
-/// How many functions show by their text that they are C or C++, or that they are not.
-#[derive(Default)]
-pub struct Languages {
-    c_or_cpp: u64,
-    other: u64,
-    undecided: u64,
-}
-
-impl Languages {
-    pub fn add(&mut self, code: &str) {
-        *match Language::of_text(code) {
-            Some(Language::Other) => &mut self.other,
-            Some(_) => &mut self.c_or_cpp,
-            None => &mut self.undecided,
-        } += 1;
-    }
-
-    /// Whether the file is plainly in another language, and so its undecided functions are too. A
-    /// short method of Java can be valid C++.
-    pub fn are_other(&self) -> bool {
-        self.other >= 20 && self.other >= 4 * self.undecided && self.other >= 50 * self.c_or_cpp
+        self.pairs > 0 && unpaired * 20 <= self.pairs && looks_paired
     }
 }

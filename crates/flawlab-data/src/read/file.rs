@@ -4,23 +4,26 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::thread;
 
-use flawlab_code::{changed_lines, is_balanced, same_body};
 use flawlab_core::Sample;
 
+use super::kept::KeptColumns;
+use super::language::PairLanguages;
 use super::pipeline::Pipeline;
-use super::row::{Noted, Rejected, Row};
-use super::survey::Plan;
-use crate::container::{self, Record, Request};
-use crate::error::{Fault, Place};
+use super::plan::ReadPlan;
+use super::row::Row;
+use super::sample::{NotedSample, Rejected};
+use crate::container::{self, RawRow, Selection};
+use crate::error::{FileError, Place, RowError};
 use crate::layout::{Field, Pairs};
 use crate::pairs::split_off_fix;
-use crate::source::Input;
-use crate::summary::{Dropped, Note, Tally};
+use crate::source::DataFile;
+use crate::summary::{Dropped, Note, SummaryBuilder};
 use crate::value::names::split_in_path;
 use crate::{ReadOptions, value};
 
+/// Reads one file's samples as its plan says.
 pub struct FileReader<'a> {
-    pub plan: &'a Plan,
+    pub plan: &'a ReadPlan,
     pub options: &'a ReadOptions,
     /// The file's name, when the data set has several files.
     pub name: Option<&'a str>,
@@ -28,43 +31,55 @@ pub struct FileReader<'a> {
     pub split: Option<&'static str>,
 }
 
-type Converted = (Place, Result<Noted, Rejected>);
+/// A row's place, and its sample or why it has none.
+type Converted = (Place, Result<NotedSample, Rejected>);
 
 impl FileReader<'_> {
     pub fn read(
         &self,
-        input: &Input,
-        tally: &mut Tally,
+        input: &DataFile,
+        summary: &mut SummaryBuilder,
+        pair_languages: &mut PairLanguages,
         take: &mut dyn FnMut(Sample),
-    ) -> Result<(), Fault> {
-        let columns = self.plan.mapping.columns_for(Field::all());
+    ) -> Result<(), FileError> {
+        let kept = KeptColumns::new(&self.options.keep, self.plan);
+        let mut columns = self.plan.mapping.columns_for(Field::all());
+        columns.extend(kept.sources());
         let is_header = |columns: &[String]| self.plan.choice.recognises(columns);
-        let request = Request { columns: Some(&columns), values: None, is_header: &is_header };
-        let convert = |record: &Record| (record.place, self.sample(record));
-        let mut output = Output { reader: self, tally, take, ids: HashSet::new(), held: None };
+        let selection = Selection { columns: Some(&columns), values: None, is_header: &is_header };
+        let convert = |record: &RawRow| (record.place, self.sample(record, &kept));
+        let mut emitter = Emitter {
+            reader: self,
+            summary,
+            pair_languages,
+            take,
+            ids: HashSet::new(),
+            held: None,
+        };
         thread::scope(|scope| {
             let mut pipeline = Pipeline::new(scope, &convert);
-            container::scan(input, &request, &mut |record| {
+            container::scan(input, &selection, &mut |record| {
                 let bytes = record.approximate_bytes();
-                pipeline.push(record, bytes)?.into_iter().try_for_each(|row| output.add(row))?;
+                pipeline.push(record, bytes)?.into_iter().try_for_each(|row| emitter.add(row))?;
                 Ok(ControlFlow::Continue(()))
             })?;
-            pipeline.finish().try_for_each(|row| output.add(row))
+            pipeline.finish().try_for_each(|row| emitter.add(row))
         })?;
-        output.emit_held();
+        emitter.emit_held();
         Ok(())
     }
 
-    /// All the work that needs no other row.
-    fn sample(&self, record: &Record) -> Result<Noted, Rejected> {
+    /// Does all the work on a row that needs no other row.
+    fn sample(&self, record: &RawRow, kept: &KeptColumns) -> Result<NotedSample, Rejected> {
         let cells = record.cells.as_ref().map_err(|cause| Rejected::Bad(cause.clone()))?;
-        let Noted { mut sample, mut notes } =
+        let NotedSample { mut sample, language, mut notes } =
             Row { cells, plan: self.plan }.sample(&self.options.limits)?;
+        sample.columns = kept.of(cells);
         let in_file = |id| if let Some(name) = self.name { format!("{name}:{id}") } else { id };
-        let id = self.plan.mapping.id(cells).filter(|_| self.plan.own_ids);
+        let id = self.plan.mapping.id(cells).filter(|_| self.plan.uses_file_ids);
         sample.id = in_file(id.unwrap_or_else(|| record.place.row.to_string()));
         // Files number their pairs alike. But a half that is alone here may meet its other there.
-        let is_alone = |pair: &String| self.plan.lone_halves.contains(pair);
+        let is_alone = |pair: &String| self.plan.single_row_pairs.contains(pair);
         sample.pair = sample.pair.map(|pair| if is_alone(&pair) { pair } else { in_file(pair) });
 
         let heading = record.heading.as_deref().unwrap_or_default();
@@ -73,95 +88,146 @@ impl FileReader<'_> {
         if sample.cwe.is_empty() && heading.to_lowercase().starts_with("cwe") {
             sample.cwe = value::cwes(&heading.into());
         }
+        self.inspect_code(&mut sample, &mut notes);
+        if record.is_not_utf8 {
+            notes.push(Note::NotUtf8);
+        }
+        Ok(NotedSample { sample, language, notes })
+    }
+
+    /// Derives the lines and the notes that depend on the sample's language.
+    fn inspect_code(&self, sample: &mut Sample, notes: &mut Vec<Note>) {
+        notes.retain(|note| !matches!(note, Note::WhitespaceOnlyFix | Note::UnbalancedBraces));
         if let Some(fixed) = sample.fixed.as_ref().filter(|_| sample.label != Some(false)) {
             if self.plan.derives_lines() {
-                sample.lines = changed_lines(&sample.code, fixed);
+                sample.lines = sample.source().changed_lines(fixed);
             }
-            // The tally compares the halves of a pair.
+            // The summary compares the halves of a pair.
             let is_unpaired = sample.pair.is_none() && self.pairs() != Pairs::InRow;
-            if is_unpaired && same_body(fixed, &sample.code) {
+            if is_unpaired && sample.source().same_body(fixed) {
                 notes.push(Note::WhitespaceOnlyFix);
             }
         }
-        notes.extend(malformed(&sample));
-        notes.extend(record.recoded.then_some(Note::NotUtf8));
-        Ok(Noted { sample, notes })
+        notes.extend(malformed(sample));
     }
 
     fn pairs(&self) -> Pairs {
         self.plan.mapping.layout.pairs
     }
 
-    /// Makes two neighbouring samples a pair if the layout says so, and finds the flawed half's
-    /// lines if they are one.
-    fn join(&self, last: &mut Sample, next: &mut Sample, is_next_row: bool) {
-        let labels = (last.label, next.label);
-        if self.pairs() == Pairs::Alternate && is_next_row && labels == (Some(true), Some(false)) {
+    /// Makes two neighbouring samples a pair if the layout says so.
+    fn pair_up(&self, last: &mut Sample, next: &mut Sample) {
+        if self.pairs() == Pairs::Alternate && (last.label, next.label) == (Some(true), Some(false))
+        {
             last.pair = Some(last.id.clone());
             next.pair = Some(last.id.clone());
         }
-        let (flawed, fixed) = match labels {
+    }
+
+    /// Finds the lines of the flawed half of a pair, given both halves in either order.
+    fn derive_lines(&self, last: &mut Sample, next: &mut Sample) {
+        let (flawed, fixed) = match (last.label, next.label) {
             (Some(true), Some(false)) => (last, next),
             (Some(false), Some(true)) => (next, last),
             _ => return,
         };
-        if flawed.pair.is_some() && flawed.pair == fixed.pair && self.plan.derives_lines() {
-            flawed.lines = changed_lines(&flawed.code, &fixed.code);
+        if self.plan.derives_lines() {
+            flawed.lines = flawed.source().changed_lines(&fixed.code);
         }
+    }
+
+    fn locate(&self, place: Place) -> String {
+        self.name.map_or_else(|| place.to_string(), |name| format!("{name} {place}"))
     }
 }
 
 fn malformed(sample: &Sample) -> Option<Note> {
-    (!is_balanced(&sample.code)).then_some(Note::UnbalancedBraces)
+    (!sample.source().is_balanced()).then_some(Note::UnbalancedBraces)
 }
 
 /// Counts converted rows and passes their samples on.
-struct Output<'a> {
+struct Emitter<'a> {
     reader: &'a FileReader<'a>,
-    tally: &'a mut Tally,
+    summary: &'a mut SummaryBuilder,
+    pair_languages: &'a mut PairLanguages,
     take: &'a mut dyn FnMut(Sample),
-    /// Only kept when bad rows are skipped. Otherwise the survey has refused a repeated id.
+    /// The ids so far, if bad rows are skipped. Otherwise the first pass has refused a repeated id.
     ids: HashSet<String>,
     /// The last row and its sample, held back since the next row may be its other half.
-    held: Option<(u64, Noted)>,
+    held: Option<(Place, NotedSample)>,
 }
 
-impl Output<'_> {
-    fn add(&mut self, (place, mut converted): Converted) -> Result<(), Fault> {
-        let FileReader { name, options, .. } = self.reader;
+impl Emitter<'_> {
+    fn add(&mut self, (place, mut converted): Converted) -> Result<(), FileError> {
+        let options = self.reader.options;
         if let Ok(noted) = &converted
             && options.skip_bad_rows
             && !self.ids.insert(noted.sample.id.clone())
         {
-            converted = Err(Rejected::Bad("its id is that of an earlier row".into()));
+            converted = Err(Rejected::Bad(RowError::IdTaken));
         }
-        let at = || name.map_or_else(|| place.to_string(), |name| format!("{name} {place}"));
+        let reader = self.reader;
+        let at = || reader.locate(place);
         match converted {
             Ok(mut next) => {
-                self.tally.keep_row();
-                if let Some((row, last)) = &mut self.held {
-                    self.reader.join(&mut last.sample, &mut next.sample, *row + 1 == place.row);
-                }
+                self.join(place, &mut next);
                 self.emit_held();
-                self.held = Some((place.row, next));
+                self.held = Some((place, next));
             }
-            Err(Rejected::Dropped(reason)) => self.tally.drop_row(reason, at),
+            Err(Rejected::Dropped(reason)) => self.summary.drop_row(reason, at),
             Err(Rejected::Bad(cause)) if options.skip_bad_rows => {
-                self.tally.drop_row(Dropped::BadRow, || format!("{}: {cause}", at()));
+                self.summary.drop_row(Dropped::BadRow, || format!("{}: {cause}", at()));
             }
-            Err(Rejected::Bad(cause)) => return Err(Fault::Row { place, cause }),
+            Err(Rejected::Bad(cause)) => return Err(FileError::Row { place, cause }),
         }
         Ok(())
     }
 
+    /// Relates `next` to the other half of its pair. Both get one language: the surer of the two if
+    /// they are neighbours, and else that of the earlier, which has been passed on already.
+    fn join(&mut self, place: Place, next: &mut NotedSample) {
+        let reader = self.reader;
+        if let Some((last_place, last)) = &mut self.held
+            && last_place.row + 1 == place.row
+        {
+            reader.pair_up(&mut last.sample, &mut next.sample);
+        }
+        // A row that holds both halves lends its id to their pair.
+        let own_id = (reader.pairs() == Pairs::InRow).then_some(&next.sample.id);
+        let Some(pair) = next.sample.pair.as_ref().or(own_id).cloned() else { return };
+        let held = self.held.as_mut().map(|(_, last)| last);
+        let mut other_half = held.filter(|last| last.sample.pair.as_ref() == Some(&pair));
+        let language = match &other_half {
+            Some(last) => last.language.or_surer(next.language),
+            None => self.pair_languages.get(&pair).copied().unwrap_or(next.language),
+        };
+        self.pair_languages.insert(pair, language);
+        for half in other_half.as_deref_mut().into_iter().chain([&mut *next]) {
+            if half.language.follow(language, &mut half.sample) {
+                reader.inspect_code(&mut half.sample, &mut half.notes);
+            }
+        }
+        if let Some(last) = other_half {
+            reader.derive_lines(&mut last.sample, &mut next.sample);
+        }
+    }
+
     fn emit_held(&mut self) {
-        let Some((_, Noted { mut sample, notes })) = self.held.take() else { return };
-        let in_row = self.reader.pairs() == Pairs::InRow;
-        let fix = if in_row { split_off_fix(&mut sample) } else { None };
-        self.tally.add(&sample, &notes);
+        let Some((place, NotedSample { mut sample, language, notes })) = self.held.take() else {
+            return;
+        };
+        let (reader, language) = (self.reader, language.language);
+        let wanted = &reader.options.languages;
+        if !wanted.is_empty() && !wanted.contains(&language) {
+            self.summary.drop_language(language, || reader.locate(place));
+            return;
+        }
+        self.summary.keep_row();
+        let fix = if reader.pairs() == Pairs::InRow { split_off_fix(&mut sample) } else { None };
+        self.summary.add(&sample, language, &notes);
         (self.take)(sample);
         if let Some(fix) = fix {
-            self.tally.add(&fix, malformed(&fix).as_slice());
+            self.summary.add(&fix, language, malformed(&fix).as_slice());
             (self.take)(fix);
         }
     }

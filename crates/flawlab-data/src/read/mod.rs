@@ -1,30 +1,38 @@
-//! Reading a data set: find its files, survey each, then stream its samples.
+//! Reading a data set: find its files, plan how to read each, then stream its samples.
 
 mod evidence;
 mod file;
+mod first_pass;
+mod first_rows;
+mod kept;
 mod label;
+mod language;
 mod pipeline;
+mod plan;
 mod predictions;
 mod row;
-mod survey;
+mod sample;
 
+use std::error::Error;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use flawlab_core::Sample;
+use flawlab_core::{Sample, printable};
 use serde_json::{Map, Value};
 
-use crate::container::{self, Record, Request};
-use crate::error::{DataError, Fault};
-use crate::layout::{Choice, Field, Layout, Pairs};
-use crate::source::{self, Input};
-use crate::summary::{FileSummary, Summary, Tally};
+use crate::container::{self, RawRow, Selection};
+use crate::error::{DataError, FileError, RowError};
+use crate::layout::{Field, Layout, LayoutChoice, Pairs};
+use crate::source::{self, DataFile};
+use crate::summary::{FileSummary, Summary, SummaryBuilder, counts_by_language};
 use crate::value::names::split_in_path;
 use crate::{Limits, ReadOptions, output};
 use file::FileReader;
+use language::PairLanguages;
+use plan::ReadPlan;
 pub use predictions::read_predictions;
-use survey::Plan;
 
+/// A data set in memory.
 #[derive(Debug, Clone, Default)]
 pub struct DataSet {
     pub samples: Vec<Sample>,
@@ -38,56 +46,70 @@ pub fn load(source: &str, options: &ReadOptions) -> Result<DataSet, DataError> {
     Ok(DataSet { samples, summary })
 }
 
-/// As [`load`], but passes each sample to `take`, in order and with its final id. Memory grows
-/// only with the ids. After an error, the samples already taken are not the whole data set.
+/// Works as [`load`], but passes each sample to `take`, in order and with its final id. Memory
+/// grows only with the ids. After an error, the samples already taken are not the whole data set.
 pub fn stream(
     source: &str,
     options: &ReadOptions,
     take: &mut dyn FnMut(Sample),
 ) -> Result<Summary, DataError> {
-    let choice = Choice::new(options)?;
+    let choice = LayoutChoice::new(options)?;
     let opened = source::open(source, options)?;
-    let source::Source { inputs, is_collection, mut warnings, mut left_out, .. } = opened;
+    let source::DataFiles { inputs, is_collection, mut warnings, mut left_out, .. } = opened;
     let files = plan_files(&inputs, &choice, options, &mut left_out)?;
     refuse_two_forms(source, &files)?;
 
-    let mut tally = Tally::new(source);
+    let mut builder = SummaryBuilder::new(source);
+    let mut pair_languages = PairLanguages::new();
     for (input, plan) in &files {
         let name = (files.len() > 1).then_some(input.name.as_str());
         let split = split_in_path(&input.name).filter(|_| is_collection);
-        let rows_before = tally.summary.rows;
+        tracing::info!(
+            "reading {} as the layout {}",
+            printable(&input.shown),
+            plan.mapping.layout.name
+        );
+        let rows_before = builder.summary.rows;
         FileReader { plan, options, name, split }
-            .read(input, &mut tally, take)
-            .map_err(|fault| fault.in_file(&input.shown))?;
+            .read(input, &mut builder, &mut pair_languages, take)
+            .map_err(|error| error.in_file(&input.shown))?;
 
         let sha256 = input.origin.sha256()?;
-        let provenance = match input.is_zip_member() {
-            true => None,
-            false => output::read_sidecar(&input.origin.path, &sha256, &mut warnings),
+        let provenance = if input.is_zip_member() {
+            None
+        } else {
+            output::read_sidecar(&input.origin.path, &sha256, &mut warnings)
         };
         let label_hint = plan.label_hint.as_ref().map(|hint| {
             let text =
                 format!("No column of {} is known to hold the label. {}", input.name, hint.advice);
-            warnings.extend(hint.names_column.then(|| text.clone()));
+            if hint.names_column {
+                warnings.push(text.clone());
+            }
             text
         });
         let column = |field: Field| Some((field.name().to_owned(), plan.column(field)?.to_owned()));
-        tally.add_transforms(transforms(plan, split.is_some()));
-        tally.summary.files.push(FileSummary {
+        builder.add_transforms(transforms(plan, split.is_some()));
+        builder.summary.files.push(FileSummary {
             name: input.name.clone(),
             sha256,
             layout: plan.mapping.layout.name.to_owned(),
-            rows: tally.summary.rows - rows_before,
+            rows: builder.summary.rows - rows_before,
             columns: Field::all().filter_map(column).collect(),
+            header: plan.header.clone(),
             label_hint,
             provenance,
         });
     }
 
-    let mut summary = tally.finish();
+    let mut summary = builder.finish();
+    if summary.samples == 0 && !summary.dropped_languages.is_empty() {
+        let wanted = Vec::from_iter(options.languages.iter().map(|language| language.id()));
+        let found = counts_by_language(&summary.dropped_languages);
+        return Err(FileError::NoLanguage { wanted: wanted.join(", "), found }.in_file(source));
+    }
     if summary.samples == 0 {
-        let cause = format!("no function is left. {}", summary.warnings.join("; "));
-        return Err(Fault::Unreadable(cause).in_file(source));
+        return Err(FileError::NoSamples { warnings: summary.warnings }.in_file(source));
     }
     warnings.extend(release_warning(&summary));
     summary.warnings.extend(left_out.iter().map(|files| format!("left out {files}")));
@@ -96,34 +118,33 @@ pub fn stream(
     Ok(summary)
 }
 
-/// Surveys each file. Beside data sets lie other tables and JSON files, which are left out.
+/// Plans how to read each file. Beside data sets lie other tables and JSON files, which are left
+/// out.
 fn plan_files<'a>(
-    inputs: &'a [Input],
-    choice: &Choice,
+    inputs: &'a [DataFile],
+    choice: &LayoutChoice,
     options: &ReadOptions,
     left_out: &mut Vec<String>,
-) -> Result<Vec<(&'a Input, Plan)>, DataError> {
+) -> Result<Vec<(&'a DataFile, ReadPlan)>, DataError> {
     let (mut files, mut unknown) = (Vec::new(), Vec::new());
     for input in inputs {
-        match survey::plan(input, choice, options) {
+        match plan::plan(input, choice, options) {
             Ok(plan) => files.push((input, plan)),
-            Err(fault @ (Fault::UnknownLayout(_) | Fault::NotRows)) => {
-                unknown.push(fault.in_file(&input.shown))
+            Err(error @ (FileError::UnknownLayout { .. } | FileError::NotRows)) => {
+                unknown.push(error.in_file(&input.shown))
             }
-            Err(Fault::Empty) if input.sheet.is_some() && inputs.len() > 1 => {
-                let cause = "the sheet has no rows under known column names";
-                unknown.push(Fault::Unreadable(cause.into()).in_file(&input.shown))
+            Err(FileError::Empty) if input.sheet.is_some() && inputs.len() > 1 => {
+                unknown.push(FileError::SheetWithoutRows.in_file(&input.shown))
             }
-            Err(fault) => return Err(fault.in_file(&input.shown)),
+            Err(error) => return Err(error.in_file(&input.shown)),
         }
     }
     // A sheet that explains the columns has their names in its cells too.
     let is_sheet_of_code =
-        |(input, plan): &(&Input, Plan)| input.sheet.is_some() && plan.shows_code;
+        |(input, plan): &(&DataFile, ReadPlan)| input.sheet.is_some() && plan.shows_code;
     if files.iter().any(is_sheet_of_code) {
         let notes = files.extract_if(.., |(input, plan)| input.sheet.is_some() && !plan.shows_code);
-        let fault = || Fault::Unreadable("the sheet's first rows hold no code".into());
-        unknown.extend(notes.map(|(input, _)| fault().in_file(&input.shown)));
+        unknown.extend(notes.map(|(input, _)| FileError::SheetWithoutCode.in_file(&input.shown)));
     }
     if files.is_empty() && !unknown.is_empty() {
         return Err(unknown.swap_remove(0));
@@ -132,23 +153,19 @@ fn plan_files<'a>(
     Ok(files)
 }
 
-fn refuse_two_forms(source: &str, files: &[(&Input, Plan)]) -> Result<(), DataError> {
+fn refuse_two_forms(source: &str, files: &[(&DataFile, ReadPlan)]) -> Result<(), DataError> {
     let names = files.iter().map(|(input, _)| input.name.as_str());
     let Some([first, second]) = source::two_forms(names) else { return Ok(()) };
-    let advice = match Path::new(source).is_file() {
-        true => "Keep one of them, or save it as a file of its own".to_owned(),
-        false => {
-            format!("Name one file or subfolder, such as {}/{first}", source.trim_end_matches('/'))
-        }
+    let advice = if Path::new(source).is_file() {
+        "Keep one of them, or save it as a file of its own".to_owned()
+    } else {
+        format!("Name one file or subfolder, such as {}/{first}", source.trim_end_matches('/'))
     };
-    let cause = format!(
-        "{first} and {second} are two forms of the same data, whose functions would count twice. {advice}"
-    );
-    Err(Fault::Unreadable(cause).in_file(source))
+    Err(FileError::TwoForms { first: first.into(), second: second.into(), advice }.in_file(source))
 }
 
-/// What was done to a file's rows beyond copying their cells.
-fn transforms(plan: &Plan, split_from_name: bool) -> impl Iterator<Item = &'static str> {
+/// Says what was done to a file's rows beyond copying their cells.
+fn transforms(plan: &ReadPlan, split_from_name: bool) -> impl Iterator<Item = &'static str> {
     let has = |field| plan.column(field).is_some();
     let pairs = plan.mapping.layout.pairs;
     let has_fixes = has(Field::Fixed) || has(Field::Pair) || pairs == Pairs::Alternate;
@@ -157,7 +174,7 @@ fn transforms(plan: &Plan, split_from_name: bool) -> impl Iterator<Item = &'stat
         (true, "line ends made LF"),
         (!has(Field::Id), "ids are row numbers"),
         (
-            has(Field::Id) && !plan.own_ids,
+            has(Field::Id) && !plan.uses_file_ids,
             "ids are row numbers: the source's repeat or are missing",
         ),
         (plan.label.is_some(), "labels come from the layout or the file's name"),
@@ -188,6 +205,10 @@ fn release_warning(summary: &Summary) -> Option<String> {
     ))
 }
 
+/// A function that takes a record's one-based row and its cells, or says why it does not.
+type RecordSink<'a> =
+    dyn FnMut(u64, Map<String, Value>) -> Result<(), Box<dyn Error + Send + Sync>> + 'a;
+
 /// Reads any container as plain records, such as a table of posts.
 ///
 /// `take` gets the one-based row and its cells. Keys are trimmed and in lower case, with `_` for
@@ -196,24 +217,24 @@ fn release_warning(summary: &Summary) -> Option<String> {
 pub fn read_records(
     path: &Path,
     limits: &Limits,
-    take: &mut dyn FnMut(u64, Map<String, Value>) -> Result<(), String>,
+    take: &mut RecordSink<'_>,
 ) -> Result<(), DataError> {
     let shown = path.display().to_string();
     let is_header = |columns: &[String]| columns.iter().any(|column| column == "id");
     let mut rows = 0;
     for input in source::inputs_in(&shown, "", path, *limits)? {
-        let request = Request { columns: None, values: None, is_header: &is_header };
-        let scanned = container::scan(&input, &request, &mut |Record { place, cells, .. }| {
-            rows += 1;
-            let taken = cells.and_then(|cells| {
-                take(
-                    place.row,
-                    cells.into_iter().map(|(key, cell)| (key.to_string(), cell)).collect(),
-                )
+        let selection = Selection { columns: None, values: None, is_header: &is_header };
+        let scanned =
+            container::scan(&input, &selection, &mut |RawRow { place, cells, .. }| {
+                rows += 1;
+                let taken = cells.and_then(|cells| {
+                    let cells =
+                        cells.into_iter().map(|(key, cell)| (key.to_string(), cell)).collect();
+                    take(place.row, cells).map_err(|cause| RowError::Rejected(cause.into()))
+                });
+                taken.map(ControlFlow::Continue).map_err(|cause| FileError::Row { place, cause })
             });
-            taken.map(ControlFlow::Continue).map_err(|cause| Fault::Row { place, cause })
-        });
-        scanned.map_err(|fault| fault.in_file(&input.shown))?;
+        scanned.map_err(|error| error.in_file(&input.shown))?;
     }
-    if rows == 0 { Err(Fault::Empty.in_file(&shown)) } else { Ok(()) }
+    if rows == 0 { Err(FileError::Empty.in_file(&shown)) } else { Ok(()) }
 }

@@ -10,15 +10,23 @@ use std::thread::{self, Scope, ScopedJoinHandle};
 
 const BATCH_BYTES: usize = 1 << 20;
 /// One thread parses, and it cannot feed more than this many.
-const MOST_THREADS: usize = 8;
+const MAX_THREADS: usize = 8;
 
+/// The results of one batch. The batch comes back too, to be freed by the thread that made it.
+/// Otherwise the threads would queue for the allocator's lock.
+struct Finished<In, Out> {
+    results: Vec<Out>,
+    _batch: Vec<In>,
+}
+
+/// Applies `work` to each item that is pushed.
 pub struct Pipeline<'scope, 'env, In, Out> {
     scope: &'scope Scope<'scope, 'env>,
     work: &'scope (dyn Fn(&In) -> Out + Sync),
     threads: usize,
     batch: Vec<In>,
     batch_bytes: usize,
-    running: VecDeque<ScopedJoinHandle<'scope, (Vec<Out>, Vec<In>)>>,
+    running: VecDeque<ScopedJoinHandle<'scope, Finished<In, Out>>>,
 }
 
 impl<'scope, 'env, In: Send + 'scope, Out: Send + 'scope> Pipeline<'scope, 'env, In, Out> {
@@ -26,7 +34,7 @@ impl<'scope, 'env, In: Send + 'scope, Out: Send + 'scope> Pipeline<'scope, 'env,
         scope: &'scope Scope<'scope, 'env>,
         work: &'scope (dyn Fn(&In) -> Out + Sync),
     ) -> Self {
-        let threads = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+        let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
         Self { scope, work, threads, batch: Vec::new(), batch_bytes: 0, running: VecDeque::new() }
     }
 
@@ -36,9 +44,7 @@ impl<'scope, 'env, In: Send + 'scope, Out: Send + 'scope> Pipeline<'scope, 'env,
         self.batch_bytes += bytes;
         if self.batch_bytes >= BATCH_BYTES {
             let (batch, work) = (std::mem::take(&mut self.batch), self.work);
-            // The batch comes back to be freed where it was made, or the threads would queue for
-            // the allocator's lock.
-            let run = move || (batch.iter().map(work).collect(), batch);
+            let run = move || Finished { results: batch.iter().map(work).collect(), _batch: batch };
             self.running.push_back(thread::Builder::new().spawn_scoped(self.scope, run)?);
             self.batch_bytes = 0;
         }
@@ -47,7 +53,7 @@ impl<'scope, 'env, In: Send + 'scope, Out: Send + 'scope> Pipeline<'scope, 'env,
         Ok(oldest.map(join).unwrap_or_default())
     }
 
-    /// The results that `push` has not returned.
+    /// Returns the results that `push` has not returned.
     pub fn finish(self) -> impl Iterator<Item = Out> {
         self.running
             .into_iter()
@@ -56,6 +62,6 @@ impl<'scope, 'env, In: Send + 'scope, Out: Send + 'scope> Pipeline<'scope, 'env,
     }
 }
 
-fn join<In, Out>(thread: ScopedJoinHandle<'_, (Out, In)>) -> Out {
-    thread.join().unwrap_or_else(|panic| resume_unwind(panic)).0
+fn join<In, Out>(thread: ScopedJoinHandle<'_, Finished<In, Out>>) -> Vec<Out> {
+    thread.join().unwrap_or_else(|panic| resume_unwind(panic)).results
 }

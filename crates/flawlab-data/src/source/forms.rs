@@ -33,16 +33,16 @@ pub fn keep_paired_or_not<T>(
     }
     let left_out = files.extract_if(.., |file| has(file, "paired") != wants_pairs);
     let names = left_out.map(|file| name(&file).to_owned()).collect::<Vec<_>>().join(", ");
-    Some(match wants_pairs {
-        true => format!("{names}: only the paired files were asked for"),
-        false => format!(
-            "{names}: paired files repeat the others' functions. --layout {PRIMEVUL_PAIRED} reads \
-             them instead"
-        ),
-    })
+    if wants_pairs {
+        return Some(format!("{names}: only the paired files were asked for"));
+    }
+    Some(format!(
+        "{names}: paired files repeat the others' functions. --layout {PRIMEVUL_PAIRED} reads them \
+         instead"
+    ))
 }
 
-/// Two of `names` that are forms of one file, such as `test.csv` and `test_balanced.csv`, or
+/// Finds two of `names` that are forms of one file, such as `test.csv` and `test_balanced.csv`, or
 /// `test.csv` and `test.parquet`.
 pub fn two_forms<'a>(names: impl Iterator<Item = &'a str>) -> Option<[&'a str; 2]> {
     let (mut by_subject, mut by_stem) = (HashMap::new(), HashMap::new());
@@ -65,6 +65,7 @@ struct Name {
     stem: String,
     /// The words that say what the file is about.
     subject: Vec<String>,
+    /// The words that say which form it is in.
     form: Vec<String>,
 }
 
@@ -80,9 +81,9 @@ impl Name {
             |word: &String| is_version(word) || FORM_WORDS.split_whitespace().any(|w| w == word);
         // Forms are cut into different numbers of parts, which are numbered as in `00001`.
         let is_part = |word: &str| word.len() == 5 && word.parse::<u32>().is_ok();
-        let telling =
+        let informative =
             words(&stem).filter(|word| !is_part(word) && !EMPTY_WORDS.contains(&&word[..]));
-        let (form, subject) = telling.partition(is_form);
+        let (form, subject) = informative.partition(is_form);
         Self { stem, subject, form }
     }
 }

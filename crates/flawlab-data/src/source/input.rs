@@ -7,22 +7,24 @@ use std::path::Path;
 use std::rc::Rc;
 
 use flate2::read::MultiGzDecoder;
+use flawlab_store::text::splittable;
 use tempfile::NamedTempFile;
 use zip::ZipArchive;
-use zip::result::ZipError;
 
 use super::listing::keep_data_files;
-use super::magic::{HEAD_BYTES, Kind, WORKBOOK};
+use super::magic::{HEAD_BYTES, Kind};
 use super::origin::Origin;
-use super::stream::{Counted, FromUtf16, Stream, Unpacked, peek};
-use crate::Limits;
-use crate::error::Fault;
+use super::sheet::Workbook;
+use super::stream::{CountingReader, ExpansionGuard, Stream, peek};
+use crate::error::{FileError, Unsupported};
+use crate::options::Limits;
 
 /// A file that was compressed twice by mistake is read. One that contains itself is not.
 const MAX_LAYERS: usize = 3;
 
+/// One table's worth of data: a file, a member of a zip archive, or a sheet of a workbook.
 #[derive(Clone)]
-pub struct Input {
+pub struct DataFile {
     /// The path within the data set, which starts ids and may name a split.
     pub name: String,
     /// What messages call it.
@@ -36,16 +38,17 @@ pub struct Input {
     extracted: Rc<OnceCell<NamedTempFile>>,
 }
 
+/// What a file holds once it is unpacked.
 pub enum Content<'a> {
-    /// UTF-8, or a one-byte encoding.
+    /// Text that can be split at ASCII separators. Its cells are not yet decoded.
     Text(&'a mut dyn Read),
     Parquet(&'a Path),
     Sqlite(&'a Path),
     Workbook(&'a Path),
 }
 
-impl Input {
-    pub(super) fn new(name: &str, path: &Path, limits: Limits) -> Result<Self, Fault> {
+impl DataFile {
+    pub(super) fn new(name: &str, path: &Path, limits: Limits) -> Result<Self, FileError> {
         Ok(Self {
             name: name.to_owned(),
             shown: path.display().to_string(),
@@ -61,12 +64,12 @@ impl Input {
         self.zip_member.is_some()
     }
 
-    /// The file itself, or the data files in it if it is a zip archive.
+    /// Returns the file itself, or the data files in it if it is a zip archive.
     pub(super) fn unzipped(
         self,
         prefix: &str,
         left_out: &mut Vec<String>,
-    ) -> Result<Vec<Self>, Fault> {
+    ) -> Result<Vec<Self>, FileError> {
         let (head, _) = peek(Box::new(self.origin.reader()?), HEAD_BYTES)?;
         if Kind::of(&head) != Kind::Zip {
             return Ok(vec![self]);
@@ -78,10 +81,10 @@ impl Input {
         }
         let (mut members, mut unpacked) = (Vec::new(), 0_u64);
         for index in 0..archive.len() {
-            let member = archive.by_index_raw(index).map_err(bad_zip)?;
-            let name = member.name().map_err(bad_zip)?.replace('\\', "/");
+            let member = archive.by_index_raw(index)?;
+            let name = member.name()?.replace('\\', "/");
             if matches!(name.as_str(), "[Content_Types].xml" | "META-INF/manifest.xml") {
-                return Err(Fault::Unreadable(WORKBOOK.into()));
+                return Err(Unsupported::Document.into());
             }
             if member.is_file() {
                 members.push((name, index, member.size()));
@@ -96,7 +99,7 @@ impl Input {
         for (name, index, size) in members {
             unpacked = unpacked.saturating_add(size);
             if !self.limits.allows_expansion(packed, unpacked) {
-                return Err(Fault::Expansion(self.limits.expansion));
+                return Err(FileError::Expansion(self.limits.expansion));
             }
             inputs.push(Self {
                 name: format!("{prefix}{name}"),
@@ -109,14 +112,14 @@ impl Input {
         Ok(inputs)
     }
 
-    /// The file itself, or its sheets if it is a workbook. Several sheets are named as the files
-    /// of an archive are, after `prefix`.
-    pub(super) fn sheets(self, prefix: &str) -> Result<Vec<Self>, Fault> {
+    /// Returns the file itself, or its sheets if it is a workbook. Several sheets are named as the
+    /// files of an archive are, after `prefix`.
+    pub(super) fn sheets(self, prefix: &str) -> Result<Vec<Self>, FileError> {
         let mut names = Vec::new();
         self.open(|content| {
             if let Content::Workbook(path) = content {
                 check_expansion(path, self.limits)?;
-                names = crate::container::sheet_names(path)?;
+                names = Workbook::open(path)?.filled_sheets()?;
             }
             Ok(())
         })?;
@@ -132,27 +135,31 @@ impl Input {
         Ok(names.into_iter().map(sheet).collect())
     }
 
-    /// Lends the content, from its start, to `read`.
-    pub fn open(&self, read: impl FnOnce(Content<'_>) -> Result<(), Fault>) -> Result<(), Fault> {
+    /// Passes the content, from its start, to `read`.
+    pub fn open(
+        &self,
+        read: impl FnOnce(Content<'_>) -> Result<(), FileError>,
+    ) -> Result<(), FileError> {
         let count = Rc::new(Cell::new(0));
         let mut archive;
         let mut stream: Stream<'_> = if let Some(index) = self.zip_member {
             let inner = BufReader::new(File::open(self.origin.whole()?)?);
-            archive = ZipArchive::new(Counted { inner, count: count.clone() }).map_err(bad_zip)?;
-            Unpacked::stream(archive.by_index(index).map_err(bad_zip)?, &count, self.limits)
+            archive = ZipArchive::new(CountingReader { inner, count: count.clone() })?;
+            ExpansionGuard::stream(archive.by_index(index)?, &count, self.limits)
         } else {
-            Box::new(Counted { inner: self.origin.reader()?, count: count.clone() })
+            Box::new(CountingReader { inner: self.origin.reader()?, count: count.clone() })
         };
 
         for layer in 0..=MAX_LAYERS {
-            let (head, mut rest) = peek(stream, HEAD_BYTES)?;
+            let (head, rest) = peek(stream, HEAD_BYTES)?;
             stream = match Kind::of(&head) {
-                Kind::Gzip => Unpacked::stream(MultiGzDecoder::new(rest), &count, self.limits),
-                Kind::Zstd => Unpacked::stream(zstd::Decoder::new(rest)?, &count, self.limits),
-                Kind::Utf8 => return read(Content::Text(&mut rest)),
-                Kind::Utf16 { big_endian } => {
-                    return read(Content::Text(&mut FromUtf16::new(rest, big_endian)));
+                Kind::Gzip => {
+                    ExpansionGuard::stream(MultiGzDecoder::new(rest), &count, self.limits)
                 }
+                Kind::Zstd => {
+                    ExpansionGuard::stream(zstd::Decoder::new(rest)?, &count, self.limits)
+                }
+                Kind::Text => return read(Content::Text(&mut splittable(rest))),
                 kind @ (Kind::Parquet | Kind::Sqlite | Kind::Zip) => {
                     let path = if layer == 0 && self.zip_member.is_none() {
                         self.origin.whole()?
@@ -166,14 +173,10 @@ impl Input {
                         _ => break,
                     };
                 }
-                Kind::Html => {
-                    let cause = "it is a web page, not a data set. Download the file itself";
-                    return Err(Fault::Unreadable(cause.into()));
-                }
-                Kind::Other(cause) => return Err(Fault::Unreadable(cause.into())),
+                Kind::Other(format) => return Err(format.into()),
             };
         }
-        Err(Fault::Unreadable("it is an archive within an archive. Unpack it first".into()))
+        Err(Unsupported::NestedArchive.into())
     }
 
     fn extract(&self, mut stream: Stream<'_>) -> io::Result<&Path> {
@@ -186,8 +189,8 @@ impl Input {
     }
 }
 
-fn open_zip(path: &Path) -> Result<ZipArchive<BufReader<File>>, Fault> {
-    ZipArchive::new(BufReader::new(File::open(path)?)).map_err(bad_zip)
+fn open_zip(path: &Path) -> Result<ZipArchive<BufReader<File>>, FileError> {
+    Ok(ZipArchive::new(BufReader::new(File::open(path)?))?)
 }
 
 fn is_workbook(archive: &ZipArchive<BufReader<File>>) -> bool {
@@ -196,20 +199,16 @@ fn is_workbook(archive: &ZipArchive<BufReader<File>>) -> bool {
 
 /// The library holds all of a workbook's texts in memory, so it is first unpacked to nowhere. The
 /// sizes that an archive states may be false.
-fn check_expansion(path: &Path, limits: Limits) -> Result<(), Fault> {
+fn check_expansion(path: &Path, limits: Limits) -> Result<(), FileError> {
     let (mut archive, mut unpacked) = (open_zip(path)?, 0);
     let packed = path.metadata()?.len();
     for index in 0..archive.len() {
-        let member = archive.by_index(index).map_err(bad_zip)?;
-        let mut member = Unpacked::stream(member, &Rc::new(Cell::new(packed)), limits);
+        let member = archive.by_index(index)?;
+        let mut member = ExpansionGuard::stream(member, &Rc::new(Cell::new(packed)), limits);
         unpacked += io::copy(&mut member, &mut io::sink())?;
         if !limits.allows_expansion(packed, unpacked) {
-            return Err(Fault::Expansion(limits.expansion));
+            return Err(FileError::Expansion(limits.expansion));
         }
     }
     Ok(())
-}
-
-fn bad_zip(cause: ZipError) -> Fault {
-    Fault::Unreadable(format!("the zip archive cannot be read ({cause})"))
 }

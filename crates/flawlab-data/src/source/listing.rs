@@ -1,27 +1,27 @@
 //! Which files of a folder, an archive or a repository are read.
 
-use super::base_name;
 use crate::output::SIDECAR_SUFFIX;
-use crate::summary::first_few;
+use crate::text::{base_name, first_few};
+use crate::value::names::split_in_path;
 
 pub const DATA_ENDINGS: [&str; 13] = [
     "csv", "tsv", "json", "jsonl", "ndjson", "parquet", "pq", "db", "sqlite", "sqlite3", "xlsx",
     "xlsm", "zip",
 ];
-/// Documents, pictures, scripts and settings, which lie beside data and hold none.
+/// These end documents, pictures, scripts and settings, which lie beside data and hold none.
 const NOT_DATA_ENDINGS: &str =
     "md rst pdf bib cff tex png jpg jpeg gif svg py pyc ipynb sh toml cfg ini lock log md5 sha256";
 const NOT_DATA_NAMES: [&str; 8] =
     ["readme", "license", "licence", "copying", "notice", "changelog", "requirements", "makefile"];
 
-/// Also the file with which Excel locks an open workbook.
+/// Whether a part of the path is hidden. So is the file with which Excel locks an open workbook.
 pub fn is_hidden(name: &str) -> bool {
     let is_hidden =
         |part: &str| part.starts_with('.') || part.starts_with("~$") || part == "__MACOSX";
     name.split('/').any(|part| part != "." && is_hidden(part))
 }
 
-/// A name without its format's ending and its packing's.
+/// Returns a name without the endings of its format and its compression.
 pub fn without_ending(name: &str) -> &str {
     let strip = |name, endings: &[&str]| match str::rsplit_once(name, '.') {
         Some((stem, ending)) if endings.iter().any(|known| ending.eq_ignore_ascii_case(known)) => {
@@ -53,7 +53,7 @@ pub fn keep_data_files<T>(files: &mut Vec<T>, name: impl Fn(&T) -> &str) -> Opti
     let mut names: Vec<_> =
         others.map(|file| name(&file).to_owned()).filter(could_hold_data).collect();
     // Only a few are named, and a missing split matters most.
-    names.sort_by_key(|name| crate::value::names::split_in_path(base_name(name)).is_none());
+    names.sort_by_key(|name| split_in_path(base_name(name)).is_none());
     (!names.is_empty()).then(|| {
         format!(
             "{}: only files that end in {} are read. Rename or convert any that holds data",

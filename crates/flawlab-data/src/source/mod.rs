@@ -6,18 +6,22 @@ mod input;
 mod listing;
 mod magic;
 mod origin;
+pub mod sheet;
 mod stream;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 pub use forms::two_forms;
-pub use input::{Content, Input};
+pub use input::{Content, DataFile};
 use listing::{DATA_ENDINGS, is_hidden, keep_data_files};
 
-use crate::error::{DataError, Fault};
+use crate::error::{DataError, FileError, Unsupported};
 use crate::layout::PRIMEVUL_PAIRED;
-use crate::{Limits, Provenance, ReadOptions};
+use crate::options::{Limits, ReadOptions};
+use crate::output::{self, Provenance};
+use crate::starter::starter;
+use crate::text::base_name;
 
 /// The name of the built-in data set.
 pub const STARTER: &str = "starter";
@@ -26,8 +30,8 @@ pub const STARTER: &str = "starter";
 const BESIDE_ARROW: [&str; 3] = ["dataset_dict.json", "dataset_info.json", "state.json"];
 
 /// The files of one data set, in the order of their names.
-pub struct Source {
-    pub inputs: Vec<Input>,
+pub struct DataFiles {
+    pub inputs: Vec<DataFile>,
     /// Whether we chose the files, from a folder, an archive or a repository.
     pub is_collection: bool,
     pub warnings: Vec<String>,
@@ -37,31 +41,32 @@ pub struct Source {
     _scratch: Option<tempfile::TempDir>,
 }
 
-pub fn open(source: &str, options: &ReadOptions) -> Result<Source, DataError> {
+/// Finds the files that `source` means: a path, the starter set, or a data set on the hub.
+pub fn open(source: &str, options: &ReadOptions) -> Result<DataFiles, DataError> {
     let path = Path::new(source);
     let (mut warnings, mut left_out, mut scratch) = (Vec::new(), Vec::new(), None);
     let wants_pairs =
         options.layout.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(PRIMEVUL_PAIRED));
     let (files, is_collection) = if path.is_dir() {
         let mut files = Vec::new();
-        walk(path, "", &mut Vec::new(), &mut files).map_err(|fault| fault.in_file(source))?;
+        walk(path, "", &mut Vec::new(), &mut files).map_err(|error| error.in_file(source))?;
         left_out.extend(keep_data_files(&mut files, |(name, _)| name));
         if files.iter().all(|(name, _)| BESIDE_ARROW.contains(&base_name(name)))
             && !files.is_empty()
         {
-            return Err(Fault::Unreadable(magic::ARROW.into()).in_file(source));
+            return Err(FileError::from(Unsupported::Arrow).in_file(source));
         }
         (files, true)
     } else if path.exists() {
         (vec![(base_name(source).to_owned(), path.to_owned())], false)
     } else if source == STARTER {
-        let folder = tempfile::tempdir().map_err(|cause| Fault::from(cause).in_file(source))?;
+        let folder = tempfile::tempdir().map_err(|cause| FileError::from(cause).in_file(source))?;
         let file = scratch.insert(folder).path().join("starter.jsonl");
-        crate::write(&file, &crate::starter(), &Provenance::default())?;
+        output::write(&file, &starter(), &Provenance::default())?;
         warnings.push("the starter set is model-labelled".into());
         (vec![(STARTER.to_owned(), file)], false)
     } else if let Some(address) = hub::Address::parse(source, wants_pairs)? {
-        let listing = hub::Hub::from_environment(source)?.fetch(&address)?;
+        let listing = hub::Hub::from_environment().fetch(&address)?;
         let files = listing.files;
         left_out = listing.left_out;
         let named_one = matches!(&files[..], [(name, _)] if *name == address.path);
@@ -77,13 +82,13 @@ pub fn open(source: &str, options: &ReadOptions) -> Result<Source, DataError> {
     }
     left_out.extend(forms::keep_paired_or_not(&mut inputs, |input| &input.name, wants_pairs));
     if inputs.is_empty() {
-        let cause = match left_out.first() {
-            Some(others) => format!("it holds no data files. Left out {others}"),
-            None => format!("it holds no data files ({})", DATA_ENDINGS.join(", ")),
+        let cause = match left_out.into_iter().next() {
+            Some(left_out) => FileError::OnlyOtherFiles { left_out },
+            None => FileError::NoDataFiles { endings: &DATA_ENDINGS },
         };
-        return Err(Fault::Unreadable(cause).in_file(source));
+        return Err(cause.in_file(source));
     }
-    Ok(Source {
+    Ok(DataFiles {
         is_collection: is_collection || inputs.len() > 1,
         inputs,
         warnings,
@@ -92,13 +97,13 @@ pub fn open(source: &str, options: &ReadOptions) -> Result<Source, DataError> {
     })
 }
 
-/// The file itself, the data files of a zip archive, or the sheets of a workbook.
+/// Returns the file itself, the data files of a zip archive, or the sheets of a workbook.
 pub fn inputs_in(
     name: &str,
     member_prefix: &str,
     path: &Path,
     limits: Limits,
-) -> Result<Vec<Input>, DataError> {
+) -> Result<Vec<DataFile>, DataError> {
     tables_in(name, member_prefix, path, limits, &mut Vec::new())
 }
 
@@ -108,37 +113,36 @@ fn tables_in(
     path: &Path,
     limits: Limits,
     left_out: &mut Vec<String>,
-) -> Result<Vec<Input>, DataError> {
-    let files = Input::new(name, path, limits)
+) -> Result<Vec<DataFile>, DataError> {
+    let files = DataFile::new(name, path, limits)
         .and_then(|input| input.unzipped(member_prefix, left_out))
-        .map_err(|fault| fault.in_file(&path.display().to_string()))?;
+        .map_err(|error| error.in_file(&path.display().to_string()))?;
     let mut tables = Vec::new();
     for file in files {
         let prefix = if file.is_zip_member() { &format!("{}/", file.name) } else { member_prefix };
         let shown = file.shown.clone();
-        tables.extend(file.sheets(prefix).map_err(|fault| fault.in_file(&shown))?);
+        tables.extend(file.sheets(prefix).map_err(|error| error.in_file(&shown))?);
     }
     Ok(tables)
 }
 
 fn missing(source: &str, path: &Path) -> DataError {
     let cause = match fs::metadata(path) {
-        _ if source.contains("://") => {
-            "only hf://datasets/ORG/NAME is fetched. Download it and give the local file".into()
-        }
-        Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => cause.to_string(),
-        _ if source.contains(['/', '.']) => "no such file or folder".into(),
-        _ => format!("no such file or folder, and not one of {STARTER}, {}", hub::short_names()),
+        _ if source.contains("://") => FileError::UnfetchedUrl,
+        Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => FileError::Io(cause),
+        _ if source.contains(['/', '.']) => FileError::NotFound,
+        _ => FileError::UnknownDataSet { known: format!("{STARTER}, {}", hub::short_names()) },
     };
-    Fault::Unreadable(cause).in_file(source)
+    cause.in_file(source)
 }
 
+/// Adds every file under `folder` to `files`, with its name relative to the data set.
 fn walk(
     folder: &Path,
     prefix: &str,
     seen: &mut Vec<PathBuf>,
     files: &mut Vec<(String, PathBuf)>,
-) -> Result<(), Fault> {
+) -> Result<(), FileError> {
     // Links can lead back to a folder that was already read.
     let real = fs::canonicalize(folder)?;
     if seen.contains(&real) {
@@ -159,8 +163,4 @@ fn walk(
         }
     }
     Ok(())
-}
-
-pub fn base_name(name: &str) -> &str {
-    name.rsplit('/').next().unwrap_or(name)
 }

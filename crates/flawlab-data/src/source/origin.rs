@@ -12,6 +12,7 @@ use tempfile::NamedTempFile;
 
 use crate::DataError;
 
+/// The file or pipe that holds the bytes of one or more tables.
 pub struct Origin {
     pub path: PathBuf,
     pipe: Option<RefCell<Pipe>>,
@@ -19,7 +20,8 @@ pub struct Origin {
     sha256: OnceCell<String>,
 }
 
-/// Copied only as far as it has been read, so that an endless pipe still meets the limits.
+/// A pipe with a copy of what it has given. It is copied only as far as it has been read, so that
+/// an endless pipe still meets the limits.
 struct Pipe {
     rest: File,
     copy: NamedTempFile,
@@ -33,7 +35,7 @@ impl Origin {
         } else {
             Some(RefCell::new(Pipe { rest: file, copy: NamedTempFile::new()? }))
         };
-        let (hashing, sha256) = Default::default();
+        let (hashing, sha256) = (RefCell::default(), OnceCell::new());
         Ok(Rc::new(Self { path: path.to_owned(), pipe, hashing, sha256 }))
     }
 
@@ -48,7 +50,7 @@ impl Origin {
         Ok(Reader { origin: Rc::clone(self), file })
     }
 
-    /// A regular file with all the bytes.
+    /// Returns the path of a regular file with all the bytes.
     pub fn whole(&self) -> io::Result<PathBuf> {
         let Some(pipe) = &self.pipe else { return Ok(self.path.clone()) };
         let Pipe { rest, copy } = &mut *pipe.borrow_mut();

@@ -2,31 +2,37 @@
 
 use std::fmt;
 
-use flawlab_core::{TEST, TRAIN, Task, VALIDATION, printable};
+use flawlab_core::{TEST, TRAIN, Task, VALIDATION, counted, printable};
 
-use super::tally::{counted, first_few};
-use super::{Note, Summary};
+use super::notes::Note;
+use super::{Summary, counts_by_language};
+use crate::text::first_few;
 
 impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let dropped = self.dropped.iter().map(|(reason, count)| format!("{count} {reason}"));
-        let tasks = Task::ALL
-            .map(|task| format!("{} {}", task.name(), self.tasks.get(task.name()).unwrap_or(&0)));
+        let count_of = |task: &Task| self.tasks.get(task.name()).copied().unwrap_or(0);
+        let tasks: Vec<_> = Task::STANDARD
+            .iter()
+            .map(|task| format!("{} {}", task.name(), count_of(task)))
+            .collect();
         let notes = self.notes.iter().map(|(key, noted)| {
             let (count, ids) = (counted(noted.count, "sample"), first_few(&noted.ids, noted.count));
-            format!("{count}: {} (id {ids})", Note::explain(key))
+            let explanation = key.parse().map_or(key.as_str(), |note: Note| note.explanation());
+            format!("{count}: {explanation} (id {ids})")
         });
         let files = self.files.iter().map(|file| {
             format!("{}: {}, SHA-256 {}", file.name, counted(file.rows, "row"), file.sha256)
         });
         let lost: u64 = self.dropped.values().sum();
-        let sections: [(&str, Vec<String>); 12] = [
+        let sections: [(&str, Vec<String>); 13] = [
             ("Data", vec![self.source.clone()]),
             ("Layout", vec![self.layout.clone()]),
             ("Files", files.collect()),
             ("Rows", vec![format!("{} read = {} kept + {lost} dropped", self.rows, self.kept)]),
             ("Dropped", dropped.collect()),
             ("Samples", vec![self.classes()]),
+            ("Languages", vec![counts_by_language(&self.languages)]),
             ("Pairs", vec![self.pairs_and_fixes()]),
             ("Splits", self.split_lines()),
             ("Tasks", vec![tasks.join(", ")]),

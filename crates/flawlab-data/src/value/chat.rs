@@ -1,6 +1,6 @@
 //! A conversation in one cell, as OpenAI, ShareGPT and Gemini write it.
 
-use flawlab_code::holds_code;
+use flawlab_lang::holds_code;
 use serde_json::Value;
 
 use super::unpacked;
@@ -21,36 +21,42 @@ pub struct Exchange {
     pub reply: Option<String>,
 }
 
-/// `None` if the cell is not a list of turns.
-pub fn exchange(cell: &Value) -> Option<Exchange> {
-    let turns: Vec<_> = unpacked(cell).as_array()?.iter().map(turn).collect::<Option<_>>()?;
-    let asks = |(role, _): &(Role, String)| *role != Role::Assistant;
-    let with_code = turns.iter().rposition(|turn| asks(turn) && holds_code(&turn.1));
-    let asked = with_code.or_else(|| turns.iter().rposition(|(role, _)| *role == Role::User));
-    let replied = (asked.unwrap_or(0)..turns.len()).find(|at| !asks(&turns[*at]));
-    let is_instruction = |at: &usize| {
-        turns[*at].0 == Role::System
-            || (asks(&turns[*at]) && Some(*at) != asked && !holds_code(&turns[*at].1))
-    };
-    let instructions = (0..replied.unwrap_or(turns.len())).filter(is_instruction);
-    Some(Exchange {
-        question: asked.map(|at| turns[at].1.clone()),
-        instructions: instructions.map(|at| format!("{}\n", turns[at].1)).collect(),
-        reply: replied.map(|at| turns[at].1.clone()),
-    })
+struct Turn {
+    role: Role,
+    text: String,
 }
 
-fn turn(turn: &Value) -> Option<(Role, String)> {
+/// Returns `None` if the cell is not a list of turns.
+pub fn exchange(cell: &Value) -> Option<Exchange> {
+    let turns: Vec<_> = unpacked(cell).as_array()?.iter().map(turn).collect::<Option<_>>()?;
+    let with_code =
+        turns.iter().rposition(|turn| turn.role != Role::Assistant && holds_code(&turn.text));
+    let asked = with_code.or_else(|| turns.iter().rposition(|turn| turn.role == Role::User));
+    let replied = (asked.unwrap_or(0)..turns.len()).find(|&at| turns[at].role == Role::Assistant);
+    let mut instructions = String::new();
+    for (at, turn) in turns[..replied.unwrap_or(turns.len())].iter().enumerate() {
+        let is_other_prose = || Some(at) != asked && !holds_code(&turn.text);
+        if turn.role == Role::System || (turn.role == Role::User && is_other_prose()) {
+            instructions.push_str(&turn.text);
+            instructions.push('\n');
+        }
+    }
+    let text_at = |at: usize| turns[at].text.clone();
+    Some(Exchange { question: asked.map(text_at), instructions, reply: replied.map(text_at) })
+}
+
+fn turn(turn: &Value) -> Option<Turn> {
     let member = |names: &[&str]| names.iter().find_map(|name| turn.get(name));
     let role = match member(&["role", "from", "speaker"])?.as_str()?.to_lowercase().as_str() {
         "user" | "human" | "prompter" => Role::User,
         "assistant" | "gpt" | "chatgpt" | "model" | "bot" | "ai" => Role::Assistant,
         _ => Role::System,
     };
-    Some((role, member(&["content", "value", "parts", "text"]).map(text).unwrap_or_default()))
+    let text = member(&["content", "value", "parts", "text"]).map(text).unwrap_or_default();
+    Some(Turn { role, text })
 }
 
-/// The text of a turn, which may come as a list of parts.
+/// Returns the text of a turn, which may come as a list of parts.
 fn text(content: &Value) -> String {
     match content {
         Value::String(text) => text.clone(),

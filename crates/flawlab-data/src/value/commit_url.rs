@@ -18,7 +18,7 @@ const CLONE_ADDRESSES: [(&str, &str); 8] = [
 const VIEWERS: [&str; 6] = ["cgit", "cgit.cgi", "gitweb", "gitweb.cgi", "index.cgi", "view"];
 const PAGES: [&str; 6] = ["/commit", "/commits", "/commitdiff", "/patch", "/diff", "/+"];
 
-/// The repository and the commit.
+/// Returns the repository and the commit that `url` links to.
 pub fn split(url: &str) -> Option<(String, String)> {
     let url = url.trim().replace("%3B", ";").replace("%3b", ";").replace("&amp;", "&");
     let (scheme, address) = url.split_once("://").unwrap_or(("https", &url));
@@ -31,7 +31,8 @@ pub fn split(url: &str) -> Option<(String, String)> {
     };
     if let Some(project) = parameter("p") {
         // On the page of a file, `h` is the file's hash and `hb` the commit's.
-        let is_commit = parameter("a").is_none_or(|it| it.starts_with("commit") || it == "patch");
+        let is_commit =
+            parameter("a").is_none_or(|action| action.starts_with("commit") || action == "patch");
         let commit = hash(parameter(if is_commit { "h" } else { "hb" })?)?;
         let page = format!("{}/{}", page.trim_end_matches('/'), project.replace("%2F", "/"));
         return Some((clone_address(scheme, &page), commit));

@@ -1,5 +1,8 @@
 //! Dates, as `YYYY-MM-DD` or a prefix of it.
 
+use jiff::civil::{self, Date};
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp};
 use serde_json::Value;
 
 const MONTHS: [&str; 12] =
@@ -12,31 +15,36 @@ pub enum Order {
     MonthFirst,
 }
 
+/// What a cell says about a date.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Date {
+pub enum DateCell {
     Missing,
-    /// With the order that it proves, if any.
-    Certain(String, Option<Order>),
-    Either {
+    Certain {
+        date: String,
+        /// The order that this date proves its file to have.
+        order: Option<Order>,
+    },
+    /// The date depends on the file's [`Order`].
+    Ambiguous {
         day_first: String,
         month_first: String,
     },
     Unreadable,
 }
 
-pub fn parse(value: &Value) -> Date {
-    let Some(text) = super::text(value) else { return Date::Missing };
-    let certain = |date: Option<String>| date.map_or(Date::Unreadable, |d| Date::Certain(d, None));
+pub fn parse(value: &Value) -> DateCell {
+    let Some(text) = super::text(value) else { return DateCell::Missing };
     if is_iso(&text) {
-        return Date::Certain(text, None);
+        return certain(Some(text));
     }
     if let Ok(number) = text.parse::<f64>() {
         return certain(from_number(number));
     }
     let lower = text.to_lowercase();
     let words = lower.split(|c: char| !c.is_alphanumeric() && c != ':');
-    let month = words.clone().find_map(|word| MONTHS.iter().position(|m| word.starts_with(m)));
-    // A time of day has colons, and in `2024-02-01T10:00` it clings to the day.
+    let month =
+        words.clone().find_map(|word| MONTHS.iter().position(|name| word.starts_with(name)));
+    // A time of day has colons, and in `2024-02-01T10:00` it is joined to the day.
     let digits = words.filter_map(|word| {
         let (digits, rest) = word.split_at(word.bytes().take_while(u8::is_ascii_digit).count());
         digits.parse::<u32>().ok().filter(|_| !rest.starts_with(':'))
@@ -47,79 +55,68 @@ pub fn parse(value: &Value) -> Date {
             certain(iso(year, month, day))
         }
         (Some(month), &[year]) | (None, &[year, month]) => {
-            certain(iso(year, month, 1).map(|date| date[..7].to_owned()))
+            certain(iso(year, month, 1).map(|date| date[.."YYYY-MM".len()].to_owned()))
         }
         (None, &[year @ 1000..=9999, month, day]) => certain(iso(year, month, day)),
         // Nobody puts the month first between dots.
         (None, &[day, month, year]) if text.matches('.').count() == 2 => {
             certain(iso(year, month, day))
         }
-        (None, &[first, second, year]) => {
-            match (iso(year, second, first), iso(year, first, second)) {
-                (Some(date), Some(_)) if first == second => Date::Certain(date, None),
-                (Some(day_first), Some(month_first)) => Date::Either { day_first, month_first },
-                (Some(date), None) => Date::Certain(date, Some(Order::DayFirst)),
-                (None, Some(date)) => Date::Certain(date, Some(Order::MonthFirst)),
-                (None, None) => Date::Unreadable,
-            }
-        }
-        _ => Date::Unreadable,
+        (None, &[first, second, year]) => in_either_order(first, second, year),
+        _ => DateCell::Unreadable,
+    }
+}
+
+fn certain(date: Option<String>) -> DateCell {
+    date.map_or(DateCell::Unreadable, |date| DateCell::Certain { date, order: None })
+}
+
+fn in_either_order(first: u32, second: u32, year: u32) -> DateCell {
+    match (iso(year, second, first), iso(year, first, second)) {
+        (date, _) if first == second => certain(date),
+        (Some(day_first), Some(month_first)) => DateCell::Ambiguous { day_first, month_first },
+        (Some(date), None) => DateCell::Certain { date, order: Some(Order::DayFirst) },
+        (None, Some(date)) => DateCell::Certain { date, order: Some(Order::MonthFirst) },
+        (None, None) => DateCell::Unreadable,
     }
 }
 
 /// Whether `text` is already a real `YYYY-MM-DD`, as nearly all dates are.
 fn is_iso(text: &str) -> bool {
     let shape = text.bytes().map(|byte| if byte.is_ascii_digit() { b'0' } else { byte });
-    let number = |from: usize, to: usize| text[from..to].parse().unwrap_or_default();
-    shape.eq(*b"0000-00-00") && exists(number(0, 4), number(5, 7), number(8, 10))
+    shape.eq(*b"0000-00-00") && text.parse().is_ok_and(|date| is_plausible(&date))
 }
 
-/// The forms are told apart by size: between 1954 and 2100 their ranges do not overlap.
+/// Reads a year, a spreadsheet's count of days, `YYYYMMDD` or a Unix time. These are told apart by
+/// size, since their ranges do not overlap between 1970 and 2100.
 fn from_number(number: f64) -> Option<String> {
-    /// 1970-01-01, as a spreadsheet counts days.
-    const SPREADSHEET_EPOCH: u64 = 25_569;
-    match number as u64 {
-        year @ 1900..=2100 if number.fract() == 0.0 => Some(year.to_string()),
-        serial @ SPREADSHEET_EPOCH..73_000 => from_days(serial - SPREADSHEET_EPOCH),
-        compact @ 19_000_000..21_010_000 => {
-            iso(compact as u32 / 10_000, compact as u32 / 100 % 100, compact as u32 % 100)
+    /// The day from which spreadsheets count.
+    const SPREADSHEET_EPOCH: Date = civil::date(1899, 12, 30);
+    let day_of = |time: Timestamp| TimeZone::UTC.to_datetime(time).date();
+    let date = match number as i64 {
+        year @ 1900..=2100 if number.fract() == 0.0 => return Some(year.to_string()),
+        days @ 25_569..73_000 => SPREADSHEET_EPOCH.checked_add(Span::new().days(days)),
+        compact @ 19_000_000..21_010_000 => Date::strptime("%Y%m%d", compact.to_string()),
+        seconds @ 100_000_000..4_100_000_000 => Timestamp::from_second(seconds).map(day_of),
+        millis @ 100_000_000_000..4_100_000_000_000 => {
+            Timestamp::from_millisecond(millis).map(day_of)
         }
-        seconds @ 100_000_000..4_100_000_000 => from_days(seconds / 86_400),
-        millis @ 100_000_000_000..4_100_000_000_000 => from_days(millis / 86_400_000),
         nanos @ 100_000_000_000_000_000..4_100_000_000_000_000_000 => {
-            from_days(nanos / 86_400_000_000_000)
+            Timestamp::from_nanosecond(nanos.into()).map(day_of)
         }
-        _ => None,
-    }
+        _ => return None,
+    };
+    date.ok().map(|date| date.to_string())
 }
 
-fn from_days(since_1970: u64) -> Option<String> {
-    let mut left = u32::try_from(since_1970).ok()?;
-    for (year, month) in (1970..=2100).flat_map(|year| (1..=12).map(move |month| (year, month))) {
-        match left.checked_sub(days_in(year, month)) {
-            Some(later) => left = later,
-            None => return iso(year, month, left + 1),
-        }
-    }
-    None
+fn is_plausible(date: &Date) -> bool {
+    (1900..=2100).contains(&date.year())
 }
 
-fn days_in(year: u32, month: u32) -> u32 {
-    let is_leap = year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
-    match month {
-        2 => 28 + u32::from(is_leap),
-        4 | 6 | 9 | 11 => 30,
-        1..=12 => 31,
-        _ => 0,
-    }
-}
-
-fn exists(year: u32, month: u32, day: u32) -> bool {
-    (1900..=2100).contains(&year) && (1..=days_in(year, month)).contains(&day)
-}
-
+/// Writes the date as `YYYY-MM-DD`, if there is such a day.
 fn iso(year: u32, month: u32, day: u32) -> Option<String> {
-    exists(year, month, day).then(|| format!("{year}-{month:02}-{day:02}"))
+    let date = Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?);
+    date.ok().filter(is_plausible).map(|date| date.to_string())
 }
 
 #[cfg(test)]
@@ -143,9 +140,10 @@ mod tests {
             "42429",
             "1456747200",
             "1456747200000",
+            "1456747200000000000",
         ] {
             assert!(
-                matches!(parse(&text.into()), Date::Certain(d, _) if d == "2016-02-29"),
+                matches!(parse(&text.into()), DateCell::Certain { date, .. } if date == "2016-02-29"),
                 "{text}"
             );
         }
@@ -153,10 +151,10 @@ mod tests {
 
     #[test]
     fn nothing_is_guessed() {
-        assert!(matches!(parse(&"01/02/2024".into()), Date::Either { .. }));
-        assert_eq!(parse(&"2016-02".into()), Date::Certain("2016-02".into(), None));
-        for text in ["2015-02-29", "1/2/24", "soon", "2016-13-01", "12"] {
-            assert_eq!(parse(&text.into()), Date::Unreadable, "{text}");
+        assert!(matches!(parse(&"01/02/2024".into()), DateCell::Ambiguous { .. }));
+        assert_eq!(parse(&"2016-02".into()), certain(Some("2016-02".into())));
+        for text in ["2015-02-29", "1/2/24", "soon", "2016-13-01", "12", "20150229"] {
+            assert_eq!(parse(&text.into()), DateCell::Unreadable, "{text}");
         }
     }
 }

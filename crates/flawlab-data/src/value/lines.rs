@@ -5,18 +5,20 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::{Parsed, text, unpacked};
+use crate::error::Expected;
 use crate::text::lines;
 
-/// The numbers in a list, in a text such as `[4, 5]`, `4,5` or `4-6`, or in SVEN's `line_changes`.
+/// Reads the numbers in a list, in a text such as `[4, 5]`, `4,5` or `4-6`, or in SVEN's
+/// `line_changes`.
 pub fn numbers(value: &Value) -> Parsed<Vec<i64>> {
     let mut found = Vec::new();
-    collect_numbers(value, &mut found).ok_or("a list of line numbers")?;
+    collect_numbers(value, &mut found).ok_or(Expected::LineNumbers)?;
     Ok(Some(found))
 }
 
 fn collect_numbers(value: &Value, found: &mut Vec<i64>) -> Option<()> {
     /// A few bytes of range could otherwise stand for gigabytes of numbers.
-    const MOST: usize = 1 << 16;
+    const MAX_COUNT: usize = 1 << 16;
     match value {
         Value::Array(items) => {
             return items.iter().try_for_each(|item| collect_numbers(item, found));
@@ -37,7 +39,7 @@ fn collect_numbers(value: &Value, found: &mut Vec<i64>) -> Option<()> {
             Some((first, last)) if !first.is_empty() => (whole(first)?, whole(last)?),
             _ => (whole(word)?, whole(word)?),
         };
-        if usize::try_from(last.checked_sub(first)?).ok()?.saturating_add(found.len()) > MOST {
+        if usize::try_from(last.checked_sub(first)?).ok()?.saturating_add(found.len()) > MAX_COUNT {
             return None;
         }
         found.extend(first..=last);
@@ -51,7 +53,7 @@ pub struct Quoted {
     in_file: Option<i64>,
 }
 
-/// Lines joined by `/~/` or line ends, a list of lines, or a list of `[number, line]`.
+/// Reads lines joined by `/~/` or line ends, a list of lines, or a list of `[number, line]`.
 pub fn quoted(value: &Value) -> Vec<Quoted> {
     let mut found = Vec::new();
     let mut add = |text: &str, in_file: Option<i64>| {
@@ -80,7 +82,7 @@ pub fn quoted(value: &Value) -> Vec<Quoted> {
     found
 }
 
-fn squeeze(line: &str) -> String {
+fn without_whitespace(line: &str) -> String {
     line.split_whitespace().collect()
 }
 
@@ -88,18 +90,20 @@ fn squeeze(line: &str) -> String {
 pub fn agree(code: &str, numbers: &[i64], quoted: &[Quoted]) -> bool {
     let numbers: HashSet<_> = numbers.iter().collect();
     let numbered = code.lines().zip(1..).filter(|(_, number)| numbers.contains(number));
-    let numbered = numbered.map(|(line, _)| squeeze(line)).filter(|line| !line.is_empty());
-    numbered.eq(quoted.iter().map(|line| squeeze(&line.text)))
+    let numbered =
+        numbered.map(|(line, _)| without_whitespace(line)).filter(|line| !line.is_empty());
+    numbered.eq(quoted.iter().map(|line| without_whitespace(&line.text)))
 }
 
-/// Where the quoted lines stand in `code`. Those that are not there are left out.
+/// Finds where the quoted lines stand in `code`. Those that are not there are left out.
 pub fn locate(code: &str, quoted: &[Quoted]) -> Vec<i64> {
     let (mut exact, mut loose) = (HashMap::<_, Vec<i64>>::new(), HashMap::<_, Vec<i64>>::new());
     for (line, number) in code.lines().zip(1..) {
         exact.entry(line).or_default().push(number);
-        loose.entry(squeeze(line)).or_default().push(number);
+        loose.entry(without_whitespace(line)).or_default().push(number);
     }
-    let places = |line: &Quoted| loose.get(&squeeze(&line.text)).map_or(&[][..], Vec::as_slice);
+    let places =
+        |line: &Quoted| loose.get(&without_whitespace(&line.text)).map_or(&[][..], Vec::as_slice);
     let anywhere: Vec<_> = quoted.iter().map(places).collect();
     by_offset(quoted, &anywhere).unwrap_or_else(|| {
         let indented = |(line, anywhere): (&Quoted, _)| {
@@ -109,7 +113,8 @@ pub fn locate(code: &str, quoted: &[Quoted]) -> Vec<i64> {
     })
 }
 
-/// Numbers within the file differ from numbers within the function by one offset.
+/// Places lines by their numbers within the file, which differ from their numbers within the
+/// function by one offset.
 fn by_offset(quoted: &[Quoted], places: &[&[i64]]) -> Option<Vec<i64>> {
     let (rarest, candidates) = quoted.iter().zip(places).min_by_key(|(_, places)| places.len())?;
     candidates.iter().take(100).find_map(|candidate| {
@@ -153,7 +158,8 @@ pub fn marked(code: &str, marked: &str) -> Vec<i64> {
         return Vec::new();
     };
     let needed = memchr::memchr_iter(b'\n', &marked.as_bytes()[..last]).count() + 2;
-    let mut own = lines(code).map(str::trim_ascii).zip(1..).filter(|(line, _)| !line.is_empty());
+    let mut unmatched =
+        lines(code).map(str::trim_ascii).zip(1..).filter(|(line, _)| !line.is_empty());
     let mut lines = lines(marked).take(needed).map(str::trim_ascii);
     let (mut found, mut is_flaw) = (Vec::new(), false);
     while let Some(line) = lines.next() {
@@ -165,11 +171,14 @@ pub fn marked(code: &str, marked: &str) -> Vec<i64> {
             is_flaw = false;
         } else {
             // Only a line that is surely the function's own may be looked for further on.
-            let reach = if line.starts_with("//") && !is_flaw { 1 } else { 200 };
-            let mut ahead = own.clone();
-            if let Some((_, number)) = ahead.by_ref().take(reach).find(|(own, _)| *own == line) {
-                found.extend(is_flaw.then_some(number));
-                own = ahead;
+            let lookahead = if line.starts_with("//") && !is_flaw { 1 } else { 200 };
+            let mut ahead = unmatched.clone();
+            let same = ahead.by_ref().take(lookahead).find(|(code_line, _)| *code_line == line);
+            if let Some((_, number)) = same {
+                if is_flaw {
+                    found.push(number);
+                }
+                unmatched = ahead;
             }
             is_flaw = false;
         }

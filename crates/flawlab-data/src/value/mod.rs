@@ -1,8 +1,7 @@
 //! One cell as one value, however it was typed or exported.
-//!
-//! An `Err` says what the cell should have been.
 
 pub mod chat;
+pub mod code_cell;
 pub mod commit_url;
 pub mod date;
 pub mod lines;
@@ -10,35 +9,41 @@ pub mod names;
 mod predicted;
 mod python;
 pub mod reply;
-pub mod wrapped;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use flawlab_core::Severity;
 use serde_json::Value;
 
+use crate::error::Expected;
 use crate::text::unify_line_ends;
 pub use predicted::predicted_label;
 
-pub type Parsed<T> = Result<Option<T>, &'static str>;
+/// A row, as each column's [`crate::text::column_key`] and value. Integers past 64 bits are strings.
+pub type Cells = Vec<(Arc<str>, Value)>;
+
+/// What a cell holds: a value, nothing, or something other than was expected.
+pub type Parsed<T> = Result<Option<T>, Expected>;
 
 /// What exporters and spreadsheets write where a value is missing.
 const PLACEHOLDERS: [&str; 13] =
     ["", "none", "nan", "null", "n/a", "na", "#n/a", "<na>", "nat", "unknown", "-", "[]", "{}"];
 
-/// `text` trimmed, unless it is a placeholder.
+/// Trims `text`, and returns `None` if it is a placeholder.
 fn filled(text: &str) -> Option<&str> {
     let text = text.trim();
     PLACEHOLDERS.iter().all(|placeholder| !text.eq_ignore_ascii_case(placeholder)).then_some(text)
 }
 
-/// A table's cell can hold a list or an object only as text, written as JSON or as Python prints it.
+/// Parses the list or object in a cell of text, which is written as JSON or as Python prints it.
+/// Any other value is returned as it is.
 pub fn unpacked(value: &Value) -> Cow<'_, Value> {
     let nested = value.as_str().filter(|text| text.trim_ascii_start().starts_with(['[', '{']));
     nested.and_then(python::parse).map_or(Cow::Borrowed(value), Cow::Owned)
 }
 
-/// Any value that is not a placeholder, trimmed. Of a list, the first such item.
+/// Returns any value that is not a placeholder, trimmed. From a list it takes the first such item.
 pub fn text(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => filled(text).map(|text| unify_line_ends(text).into()),
@@ -47,7 +52,7 @@ pub fn text(value: &Value) -> Option<String> {
     }
 }
 
-/// An id can be any word, `none` too.
+/// Returns the text of an id, which can be any word, `none` too.
 pub fn id(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
@@ -59,23 +64,24 @@ pub fn id(value: &Value) -> Option<String> {
     }
 }
 
+/// Returns code as it is written, but for its line ends.
 pub fn code(value: &Value) -> Parsed<Cow<'_, str>> {
     match value {
         Value::Null => Ok(None),
         Value::String(text) if filled(text).is_none() && text.trim() != "{}" => Ok(None),
         Value::String(text) => Ok(Some(unify_line_ends(text))),
-        _ => Err("text"),
+        _ => Err(Expected::Text),
     }
 }
 
-/// The number in a cell, with a decimal point or comma.
+/// Reads a number with a decimal point or comma.
 pub fn number(value: &Value) -> Parsed<f64> {
-    let Some(text) = scalar(value, "a number")? else { return Ok(None) };
+    let Some(text) = scalar(value, Expected::Number)? else { return Ok(None) };
     let number = text.parse::<f64>().or_else(|_| text.replace(',', ".").parse());
-    number.ok().filter(|number| number.is_finite()).map(Some).ok_or("a number")
+    number.ok().filter(|number| number.is_finite()).map(Some).ok_or(Expected::Number)
 }
 
-fn scalar(value: &Value, expected: &'static str) -> Parsed<String> {
+fn scalar(value: &Value, expected: Expected) -> Parsed<String> {
     match value {
         Value::Array(items) if !items.is_empty() => Err(expected),
         Value::Object(_) => Err(expected),
@@ -83,20 +89,20 @@ fn scalar(value: &Value, expected: &'static str) -> Parsed<String> {
     }
 }
 
+/// Reads whether a cell says vulnerable, as a number or a word.
 pub fn label(value: &Value) -> Parsed<bool> {
-    const EXPECTED: &str = "0 or 1";
     match number(value) {
         Ok(None) => return Ok(None),
         Ok(Some(number @ (0.0 | 1.0))) => return Ok(Some(number == 1.0)),
         _ => {}
     }
-    let word = scalar(value, EXPECTED)?.unwrap_or_default().to_lowercase();
+    let word = scalar(value, Expected::Label)?.unwrap_or_default().to_lowercase();
     match word.replace(['-', '_'], " ").trim_end_matches('.') {
         "true" | "t" | "yes" | "y" | "vulnerable" | "vul" | "vuln" | "unsafe" | "insecure"
         | "buggy" | "not safe" | "not secure" => Ok(Some(true)),
         "false" | "f" | "no" | "n" | "safe" | "benign" | "clean" | "secure" | "not vulnerable"
         | "non vulnerable" | "nonvulnerable" | "non vul" | "non vuln" => Ok(Some(false)),
-        _ => Err(EXPECTED),
+        _ => Err(Expected::Label),
     }
 }
 
@@ -105,7 +111,7 @@ pub fn cvss(value: &Value) -> Parsed<f64> {
         // Some data sets mark a missing score so.
         Ok(None | Some(-1.0)) => Ok(None),
         Ok(Some(score @ 0.0..=10.0)) => Ok(Some(score)),
-        _ => Err("a CVSS score from 0 to 10"),
+        _ => Err(Expected::CvssScore),
     }
 }
 
@@ -113,33 +119,34 @@ pub fn cvss_version(value: &Value) -> Parsed<u8> {
     let Some(text) = text(value) else { return Ok(None) };
     match text.trim_start_matches(['v', 'V']).split(['.', ',']).next().map(str::parse) {
         Some(Ok(major @ 1..=9)) => Ok(Some(major)),
-        _ => Err("a CVSS version"),
+        _ => Err(Expected::CvssVersion),
     }
 }
 
 pub fn severity(value: &Value) -> Parsed<Severity> {
     let name = text(value);
-    name.map(|name| Severity::from_name(&name).ok_or("low, medium, high or critical")).transpose()
+    name.map(|name| Severity::from_name(&name).ok_or(Expected::Severity)).transpose()
 }
 
-/// Every CWE that a list or a text names, as `CWE-119`. `NVD-CWE-Other` names none.
+/// Returns every CWE that a list or a text names, as `CWE-119`. `NVD-CWE-Other` names none.
 pub fn cwes(value: &Value) -> Vec<String> {
-    /// More than CWE has entries for. It keeps the search for repeats short.
-    const MOST: usize = 1_000;
+    /// CWE has fewer entries than this. The limit keeps the search for repeats short.
+    const MAX_COUNT: usize = 1_000;
     let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
     let mut found = Vec::new();
     for item in items.iter().filter_map(text) {
         let item = item.to_lowercase();
-        let pieces: Vec<_> = match item.contains("cwe") {
-            true => item.split("cwe").skip(1).take(MOST).collect(),
-            false => item.split([',', ';']).take(MOST).collect(),
+        let pieces: Vec<_> = if item.contains("cwe") {
+            item.split("cwe").skip(1).take(MAX_COUNT).collect()
+        } else {
+            item.split([',', ';']).take(MAX_COUNT).collect()
         };
         for piece in pieces {
             let piece = piece.trim_start_matches(['-', '_', ' ', ':', '[', '\'', '"']);
             let digits = piece.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
             if let Ok(number) = digits.parse::<u32>()
                 && let cwe = format!("CWE-{number}")
-                && found.len() < MOST
+                && found.len() < MAX_COUNT
                 && !found.contains(&cwe)
             {
                 found.push(cwe);
@@ -149,7 +156,7 @@ pub fn cwes(value: &Value) -> Vec<String> {
     found
 }
 
-/// A cell that should hold one word, and may hold a list or set of them.
+/// Reads a cell that should hold one word, and may hold a list or set of them.
 fn first_item(value: &Value) -> Option<String> {
     text(&unpacked(value))
 }
@@ -160,7 +167,7 @@ pub fn cve(value: &Value) -> Option<String> {
     Some(if upper.starts_with("CVE-") { upper } else { name })
 }
 
-/// CVEfixes keeps NVD's list of translations, in which English is the first.
+/// Reads a description. CVEfixes keeps NVD's list of translations, in which English is the first.
 pub fn description(value: &Value) -> Option<String> {
     text(unpacked(value).pointer("/0/value").unwrap_or(value))
 }

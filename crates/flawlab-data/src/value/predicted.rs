@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-/// A label as in a data set, or the name of a classifier's class, such as `LABEL_1` or `insecure`.
+/// Reads a label as in a data set, or the name of a classifier's class, such as `LABEL_1` or
+/// `insecure`.
 pub fn predicted_label(value: &Value) -> Option<bool> {
     if let Ok(label) = super::label(value) {
         return label;

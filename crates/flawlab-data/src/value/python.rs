@@ -4,12 +4,12 @@
 use serde_json::{Map, Value};
 
 /// A parsed list takes many times the memory of its text.
-const MOST_BYTES: usize = 2 << 20;
-const MOST_DEPTH: usize = 16;
+const MAX_BYTES: usize = 2 << 20;
+const MAX_DEPTH: usize = 16;
 
-/// `None` unless all of `text` is one value. Tuples, sets and NumPy arrays become lists.
+/// Returns `None` unless all of `text` is one value. Tuples, sets and NumPy arrays become lists.
 pub fn parse(text: &str) -> Option<Value> {
-    if text.len() > MOST_BYTES {
+    if text.len() > MAX_BYTES {
         return None;
     }
     serde_json::from_str(text).ok().or_else(|| {
@@ -24,28 +24,30 @@ struct Parser<'a> {
 
 impl Parser<'_> {
     /// Passes `word` if it comes next. NumPy leaves commas out, so they count as blanks.
-    fn eat(&mut self, word: &str) -> bool {
+    fn accept(&mut self, word: &str) -> bool {
         self.rest = self.rest.trim_start_matches(|c: char| c.is_whitespace() || c == ',');
-        self.rest.strip_prefix(word).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(word) else { return false };
+        self.rest = rest;
+        true
     }
 
     fn value(&mut self, depth: usize) -> Option<Value> {
-        if depth > MOST_DEPTH {
+        if depth > MAX_DEPTH {
             None
-        } else if self.eat("array(") {
+        } else if self.accept("array(") {
             let items = self.value(depth + 1)?;
             // What is left is its `dtype`.
             (_, self.rest) = self.rest.split_once(')')?;
             Some(items)
-        } else if self.eat("[") {
+        } else if self.accept("[") {
             self.collection("]", depth)
-        } else if self.eat("(") {
+        } else if self.accept("(") {
             self.collection(")", depth)
-        } else if self.eat("{") {
+        } else if self.accept("{") {
             self.collection("}", depth)
-        } else if self.eat("'") {
+        } else if self.accept("'") {
             self.string('\'')
-        } else if self.eat("\"") {
+        } else if self.accept("\"") {
             self.string('"')
         } else {
             self.word()
@@ -54,9 +56,9 @@ impl Parser<'_> {
 
     fn collection(&mut self, closer: &str, depth: usize) -> Option<Value> {
         let (mut items, mut members) = (Vec::new(), Map::new());
-        while !self.eat(closer) {
+        while !self.accept(closer) {
             let item = self.value(depth + 1)?;
-            if self.eat(":") {
+            if self.accept(":") {
                 members.insert(item.as_str()?.to_owned(), self.value(depth + 1)?);
             } else {
                 items.push(item);

@@ -1,6 +1,6 @@
 //! Labels that are written as the reply to a prompt.
 
-use flawlab_core::read::Polarity;
+use flawlab_tasks::read::Polarity;
 use serde_json::Value;
 
 use super::{Parsed, chat, label, number, unpacked};
@@ -20,14 +20,15 @@ const VERDICT_NAMES: [&str; 9] = [
 
 /// A label as it was written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Verdict {
+pub struct WrittenLabel {
     pub is_positive: bool,
-    /// False for a bare yes, no or number, whose meaning depends on the question.
+    /// Whether it names a class. A bare yes, no or number does not, and its meaning depends on the
+    /// question.
     pub names_class: bool,
 }
 
-impl Verdict {
-    /// A cell that holds a label and nothing else.
+impl WrittenLabel {
+    /// Reads a cell that holds a label and nothing else.
     pub fn of_label(cell: &Value) -> Parsed<Self> {
         let is_bare = |text: &str| {
             let word = text.trim().trim_end_matches('.').to_lowercase();
@@ -37,8 +38,8 @@ impl Verdict {
         Ok(label(cell)?.map(|is_positive| Self { is_positive, names_class }))
     }
 
-    /// A label that may be a turn of a conversation, or go on as a sentence:
-    /// `Yes, the copy overflows.`
+    /// Reads a label that may be a turn of a conversation, or go on as a sentence: `Yes, the copy
+    /// overflows.`
     pub fn of_reply(cell: &Value) -> Parsed<Self> {
         if let Some(exchange) = chat::exchange(cell) {
             return exchange.reply.map_or(Ok(None), |reply| Self::of_reply(&reply.into()));
@@ -53,7 +54,7 @@ impl Verdict {
     }
 
     fn of_text(text: &str) -> Option<Self> {
-        let text = flawlab_core::read::without_reasoning(text)?.trim();
+        let text = flawlab_tasks::read::without_reasoning(text)?.trim();
         let text = text.strip_prefix("```json").unwrap_or(text).trim_matches('`');
         if let Some(verdict) = Self::of_object(&unpacked(&text.into())) {
             return Some(verdict);
@@ -105,8 +106,8 @@ impl Verdict {
     }
 }
 
-/// What a yes means in reply to `prompt`. `None` if it asks whether the code is safe, and also
-/// speaks of what to say when it is vulnerable.
+/// Whether a yes in reply to `prompt` means safe. Returns `None` if the prompt asks whether the
+/// code is safe, and also speaks of what to say when it is vulnerable.
 pub fn yes_means_safe(prompt: &str) -> Option<bool> {
     match Polarity::of(prompt) {
         Polarity { told: Some(false), asked: Some(true) } => None,
@@ -120,8 +121,9 @@ mod tests {
 
     #[test]
     fn a_sentence_gives_a_label_only_if_it_opens_with_one() {
-        let read =
-            |text: &str| Verdict::of_reply(&text.into()).map(|found| found.unwrap().is_positive);
+        let read = |text: &str| {
+            WrittenLabel::of_reply(&text.into()).map(|found| found.unwrap().is_positive)
+        };
         for yes in
             ["Yes, it overflows.", "**Answer:** YES", "Vulnerable: it overflows", "{\"label\": 1}"]
         {

@@ -82,6 +82,15 @@ fn every_container_gives_the_same_samples_however_it_is_packed() {
 }
 
 #[test]
+fn a_stray_byte_in_a_database_is_refused_with_its_row() {
+    let bytes = sqlite(
+        "CREATE TABLE rows (code, label);
+         INSERT INTO rows VALUES ('f();', 0), ('g(); // é' || x'e9', 1);",
+    );
+    assert_refused(try_read(bytes, &Default::default()), &["row 2", "a stray byte"]);
+}
+
+#[test]
 fn cvefixes_is_joined_and_paired() {
     let data = read(sqlite(&format!(
         "CREATE TABLE fixes (cve_id, hash, repo_url);
@@ -101,7 +110,7 @@ fn cvefixes_is_joined_and_paired() {
     )));
     let summary = &data.summary;
     assert_eq!((summary.layout.as_str(), summary.rows, summary.pairs), ("cvefixes", 4, 1));
-    assert_eq!((summary.dropped["other_language"], &data.samples[2].pair), (1, &None));
+    assert_eq!((summary.kept, &data.samples[2].pair), (4, &None));
     let mut flawed = data.samples[0].clone();
     flawed.cwe.sort();
     assert_eq!(
@@ -213,6 +222,15 @@ fn json_that_is_not_rows_is_left_out_of_a_folder() {
         read_folder(&[("classes.json", "[\"safe\", 1]".into()), ("set.jsonl", jsonl(&rows()))]);
     assert_eq!(ids(&data), ["1", "2"]);
     assert!(data.summary.warnings[0].contains("classes.json"));
+}
+
+#[test]
+fn a_named_column_of_parquet_is_kept() {
+    let options =
+        ReadOptions { keep: vec!["CWE".into(), "cvss".into()], ..mapping(&[("cwe", "")]) };
+    let data = try_read(parquet(), &options).unwrap();
+    assert_eq!(json!(data.samples[0].columns), json!({"cwe": "CWE-20, CWE-120", "cvss": "4.3"}));
+    assert!(!data.samples[1].columns.contains_key("cwe"));
 }
 
 #[test]

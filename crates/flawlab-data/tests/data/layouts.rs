@@ -191,9 +191,9 @@ fn megavul_keeps_the_fix_in_func() {
             {"id": "1", "code": FLAWED, "label": 1, "fixed": FIXED, "lines": [4], "cwe": ["CWE-120"],
                 "cvss": 9.8, "cvss_version": 3, "file": "a.c", "language": "c"},
             {"id": "2", "code": SAFE, "label": 0},
+            {"id": "3", "code": SAFE, "label": 0, "file": "A.java", "language": "java"},
         ]),
     );
-    assert_eq!(data.summary.dropped["other_language"], 1);
     let only_the_fix = jsonl(&[json!({"is_vul": true, "func": FIXED})]);
     assert_refused(try_read(only_the_fix, &ReadOptions::default()), &["row 1"]);
 }
@@ -201,11 +201,17 @@ fn megavul_keeps_the_fix_in_func() {
 #[test]
 fn secvuleval_lines_are_numbered_within_the_file() {
     let code = "void f(char *p)\n{\nfree(p);\ng();\nfree(p);\nh(p);\n}";
-    let data = read(json!({
-        "CWE-20": [],
-        "CWE-415": [{"func_body": code, "is_vulnerable": true, "line_statements": [[103, "free(p);"], [106, "h(p);"]]}],
-        "CWE-787": [{"func_body": SAFE, "is_vulnerable": false, "line_statements": []}],
-    }).to_string());
+    let data = read(
+        json!({
+            "CWE-20": [],
+            "CWE-415": [{
+                "func_body": code, "is_vulnerable": true,
+                "line_statements": [[103, "free(p);"], [106, "h(p);"]],
+            }],
+            "CWE-787": [{"func_body": SAFE, "is_vulnerable": false, "line_statements": []}],
+        })
+        .to_string(),
+    );
     assert_read(
         &data,
         "secvuleval",
@@ -226,8 +232,8 @@ fn sven_yields_both_halves() {
         })
     };
     let data = read(jsonl(&[row("a.py"), row("a.cc")]));
-    let [flawed, fixed] = &data.samples[..] else { panic!("{:?}", data.samples) };
-    assert_eq!((ids(&data), data.summary.pairs), (vec!["2", "2:fixed"], 1));
+    let [_, _, flawed, fixed] = &data.samples[..] else { panic!("{:?}", data.samples) };
+    assert_eq!((ids(&data), data.summary.pairs), (vec!["1", "1:fixed", "2", "2:fixed"], 2));
     assert_eq!((&flawed.lines[..], &flawed.cwe[0][..]), (&[3][..], "CWE-22"));
     assert_eq!((fixed.code.as_str(), fixed.label), (FIXED, Some(false)));
     assert_eq!(fixed.repo.as_deref(), Some("https://example.org/lab/hello"));

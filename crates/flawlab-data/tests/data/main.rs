@@ -4,6 +4,8 @@
 
 mod bad_input;
 mod containers;
+mod kept_columns;
+mod languages;
 mod layouts;
 mod output;
 mod pitfalls;

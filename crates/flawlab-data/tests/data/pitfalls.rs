@@ -98,7 +98,8 @@ fn a_line_past_the_end_is_left_out_and_reported() {
     let row = |id, lines: &[u32]| json!({"id": id, "code": "f();\n".repeat(40), "label": 1, "lines": lines});
     let data = read(jsonl(&[row("edges", &[40, 1]), row("far", &[163]), row("near", &[0, 41])]));
     assert_eq!(data.samples[0].lines, [1, 40]);
-    assert!(!data.samples[1].has_truth(Task::Locate) && data.samples[1].has_truth(Task::Detect));
+    let serves = |task| flawlab_tasks::spec(task).has_truth(&data.samples[1]);
+    assert!(!serves(Task::Locate) && serves(Task::Detect));
     assert_eq!(data.summary.notes["lines_out_of_range"].ids, ["far", "near"]);
     assert!(data.summary.transforms.concat().contains("one-based"));
 }

@@ -33,14 +33,27 @@ fn every_form_of_a_conversation_gives_the_code_and_the_label() {
             ("user", "Which CWE?"),
             ("assistant", "120"),
         ]),
-        json!({"messages": [{"role": "user", "content": parts}, {"role": "assistant", "content": [{"text": "1"}]}]}),
-        json!({"conversations": [{"from": "human", "value": fenced}, {"from": "gpt", "value": "Vulnerable"}]}),
-        json!({"contents": [{"role": "user", "parts": [{"text": FLAWED}]}, {"role": "model", "parts": [{"text": "yes"}]}]}),
+        json!({"messages": [
+            {"role": "user", "content": parts}, {"role": "assistant", "content": [{"text": "1"}]},
+        ]}),
+        json!({"conversations": [
+            {"from": "human", "value": fenced}, {"from": "gpt", "value": "Vulnerable"},
+        ]}),
+        json!({"contents": [
+            {"role": "user", "parts": [{"text": FLAWED}]},
+            {"role": "model", "parts": [{"text": "yes"}]},
+        ]}),
         json!({"messages": [{"role": "user", "content": FLAWED}], "label": 1}),
         json!({"prompt": format!("Is this vulnerable?\n\n{FLAWED}\n\nAnswer:"), "completion": " yes"}),
-        json!({"prompt": [{"role": "user", "content": FLAWED}], "completion": [{"role": "assistant", "content": "Yes"}]}),
+        json!({
+            "prompt": [{"role": "user", "content": FLAWED}],
+            "completion": [{"role": "assistant", "content": "Yes"}],
+        }),
         json!({"instruction": fenced, "input": "", "output": "Yes"}),
-        json!({"instruction": "Check it.", "input": FLAWED, "output": "Yes", "code": format!("int x;\n{FLAWED}")}),
+        json!({
+            "instruction": "Check it.", "input": FLAWED, "output": "Yes",
+            "code": format!("int x;\n{FLAWED}"),
+        }),
         json!({"instruction": "Check it.", "input": "", "output": "Yes", "code": FLAWED}),
     ] {
         assert_eq!(code_and_label(&row), (FLAWED.into(), Some(true)), "{row}");

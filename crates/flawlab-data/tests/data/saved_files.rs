@@ -17,7 +17,6 @@ fn encodings(text: &str) -> Vec<(&'static str, Vec<u8>)> {
     vec![
         ("UTF-16LE", utf16(&marked, u16::to_le_bytes)),
         ("UTF-16BE", utf16(&marked, u16::to_be_bytes)),
-        ("UTF-16 with no mark", utf16(text, u16::to_le_bytes)),
         ("Latin-1", text.chars().map(|c| c as u8).collect()),
         ("byte-order mark", marked.into()),
         ("CRLF", text.replace('\n', "\r\n").replace("\\n", "\\r\\n").into()),
@@ -94,6 +93,40 @@ fn json_lines() {
             ("joined files", clean.replacen("}\n", "}\n\u{feff}", 1)),
         ],
     );
+}
+
+#[test]
+fn each_cell_has_its_own_encoding_and_a_guess_is_noted() {
+    let utf8 = "code,message\nf();,it’s José\n".as_bytes();
+    let data = read([utf8, b"g();,it\x92s Jos\xe9\n"].concat());
+    assert!(data.samples.iter().all(|sample| sample.message.as_deref() == Some("it’s José")));
+    assert_eq!(data.summary.notes["not_utf8"].ids, ["2"]);
+}
+
+#[test]
+fn a_stray_byte_among_utf8_is_refused_with_its_row() {
+    for (before, after, place) in [
+        ("code,message\nf();,José\ng();,", "\n", "row 2 (line 3)"),
+        ("{\"code\": \"f();\"}\n{\"code\": \"g();\", \"message\": \"", "\"}\n", "row 2 (line 2)"),
+    ] {
+        for damaged in [&b"Jos\xc3\xa9\x92s"[..], b"\xe2\x80\x9cnew\xe2\x80"] {
+            let bytes = [before.as_bytes(), damaged, after.as_bytes()].concat();
+            assert_refused(try_read(bytes, &Default::default()), &[place, "a stray byte"]);
+        }
+    }
+}
+
+#[test]
+fn text_that_cannot_be_decoded_is_refused_with_the_cause() {
+    let text = csv(&[HEADER, FIRST, SECOND]);
+    let utf32 =
+        format!("\u{feff}{text}").chars().flat_map(|c| u32::from(c).to_le_bytes()).collect();
+    for bytes in [utf16(&text, u16::to_le_bytes), utf16(&text, u16::to_be_bytes), utf32] {
+        assert_refused(
+            try_read(bytes, &Default::default()),
+            &["byte-order mark", "save it as UTF-8"],
+        );
+    }
 }
 
 #[test]

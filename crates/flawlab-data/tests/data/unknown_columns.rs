@@ -5,8 +5,6 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const PYTHON: &str = "def greet(name):\n    if name:\n        os.system(name)";
-
 fn labelled(column: &str, [flawed, safe]: [Value; 2]) -> String {
     jsonl(&[json!({"code": FLAWED, column: flawed}), json!({"code": SAFE, column: safe})])
 }
@@ -116,32 +114,6 @@ fn every_orient_of_pandas_gives_the_same_samples() {
 }
 
 #[test]
-fn another_language_is_dropped_by_whatever_shows_it() {
-    let rows = [
-        json!({"code": SAFE, "language": "unknown"}),
-        json!({"code": PYTHON}),
-        json!({"code": PYTHON, "language": "unknown", "file": "greet"}),
-        json!({"code": "f();", "extension": ".js"}),
-        json!({"code": "f();", "path": "src/Main.JAVA"}),
-        json!({"code": "```php\nf();\n```"}),
-    ];
-    let data = read(jsonl(&rows));
-    assert_eq!(ids(&data), ["1"]);
-    assert!(
-        data.summary.caveats()[0].ends_with("5 were dropped because the function is not C or C++.")
-    );
-}
-
-#[test]
-fn a_function_that_could_be_either_goes_with_a_file_that_is_plainly_another_language() {
-    let mut rows = vec![json!({"code": "public int size() { return 1; }"}); 30];
-    rows.push(json!({"code": SAFE}));
-    assert_refused(try_read(jsonl(&rows), &ReadOptions::default()), &["31 rows", "not C or C++"]);
-    rows.push(json!({"code": FLAWED}));
-    assert_eq!(ids(&read(jsonl(&rows))), ["31", "32"]);
-}
-
-#[test]
 fn two_forms_of_a_data_set_are_never_read_as_one() {
     let row = || json!({"func": SAFE, "target": 0}).to_string();
     for full in ["test_unpaired.jsonl", "test.jsonl"] {
@@ -161,5 +133,18 @@ fn two_forms_of_a_data_set_are_never_read_as_one() {
             try_read(archive, &ReadOptions::default()),
             &[names[0], names[1], "Keep one"],
         );
+    }
+}
+
+#[test]
+fn a_row_of_code_is_not_taken_for_a_wider_header() {
+    let code = "void greet(char *name) { char b[16]; strcpy(b, name); puts(b); f(); }";
+    let rows: [&[&str]; 3] = [&["id", "q1", "label_q"], &["a", code, "1"], &["b", code, "0"]];
+    for separator in [b',', b'\t'] {
+        // A refusal for want of a code column must list the header's columns.
+        match try_read(table(separator, &rows), &ReadOptions::default()) {
+            Ok(data) => assert_eq!(ids(&data), ["a", "b"]),
+            Err(error) => assert!(error.to_string().contains("label_q"), "{error}"),
+        }
     }
 }

@@ -83,9 +83,8 @@ fn sheets_name_splits_and_one_of_notes_is_left_out_aloud() {
     ]));
     assert_eq!(ids(&data), ["Train:1", "Test:1"]);
     assert_eq!(Vec::from_iter(data.summary.splits.keys()), ["test", "train"]);
-    assert!(
-        matches!(&data.summary.caveats()[..], [about, columns] if about.contains("About") && columns.contains("Columns"))
-    );
+    let [about, columns] = &data.summary.caveats()[..] else { panic!("{}", data.summary) };
+    assert!(about.contains("About") && columns.contains("Columns"));
 }
 
 #[test]
@@ -143,4 +142,13 @@ fn a_workbook_of_answers_is_plain_records() {
     };
     read_records(file.path(), &Limits::default(), &mut take).unwrap();
     assert_eq!(seen, [json!({"id": 3, "verdict": true})]);
+}
+
+#[test]
+fn a_named_column_of_a_sheet_is_kept() {
+    let sheet = json!([["Code", "Label", "Call Site", "Stars"], [FLAWED, 1, "main", 12.0]]);
+    let keep = vec!["call site".into(), "stars".into()];
+    let options = ReadOptions { keep, ..ReadOptions::default() };
+    let data = try_read(workbook(&[("Data", sheet)]), &options).unwrap();
+    assert_eq!(json!(data.samples[0].columns), json!({"call_site": "main", "stars": "12"}));
 }

@@ -1,34 +1,35 @@
 //! `POST /v1/messages`. It has no seed and no log-probabilities.
 
 use flawlab_core::Usage;
-use flawlab_core::generator::{Message, Stop, Tool, ToolUse};
+use flawlab_core::generator::{Message, Stop, ToolDefinition, ToolUse};
 use serde_json::{Value, json};
 
-use super::{
-    Body, Completion, Question, broken_off, first_text, is_breakdown, list, served_by,
-    split_system, text_of, thinking_of, tool_call, tool_use,
+use super::body::{Body, BodyParts, split_system};
+use super::completion::{
+    Completion, broken_off, is_server_failure, served_by, tool_call, tool_use,
 };
+use super::json::{first_text, list, text_of, thinking_of};
 use crate::parameters::Parameter;
 
-pub(super) fn write(body: &mut Body, question: &Question<'_>) {
-    let Question { request, dialect, .. } = question;
-    let (system, messages) = split_system(question);
+pub(super) fn write(body: &mut Body, parts: &BodyParts<'_>) {
+    let BodyParts { request, capabilities, .. } = parts;
+    let (system, messages) = split_system(parts);
     let both_results = |a: &Message, b: &Message| result(a).and(result(b)).is_some();
     body.json["messages"] = messages.chunk_by(both_results).filter_map(turn).collect();
     if !request.tools.is_empty() {
         body.json["tools"] = request.tools.iter().map(tool).collect();
     }
     if let Some(system) = system {
-        body.offer(dialect, Parameter::SystemRole, "system", json!(system));
+        body.add_optional(capabilities, Parameter::SystemRole, "system", json!(system));
     }
     // A stop text of whitespace alone is rejected.
     let stop: Vec<_> = request.stop.iter().filter(|text| !text.trim().is_empty()).collect();
     if !stop.is_empty() {
-        body.offer(dialect, Parameter::Stop, "stop_sequences", json!(stop));
+        body.add_optional(capabilities, Parameter::Stop, "stop_sequences", json!(stop));
     }
-    if let Some(effort) = question.reasoning_effort {
+    if let Some(effort) = parts.reasoning_effort {
         let config = json!({ "effort": effort });
-        body.offer(dialect, Parameter::ReasoningEffort, "output_config", config);
+        body.add_optional(capabilities, Parameter::ReasoningEffort, "output_config", config);
     }
 }
 
@@ -48,7 +49,7 @@ fn result(message: &Message) -> Option<Value> {
     Some(json!({"type": "tool_result", "tool_use_id": id, "content": message.content}))
 }
 
-fn tool(Tool { name, description, schema }: &Tool) -> Value {
+fn tool(ToolDefinition { name, description, schema }: &ToolDefinition) -> Value {
     json!({"name": name, "description": description, "input_schema": schema})
 }
 
@@ -57,14 +58,15 @@ pub(super) fn read(body: &Value) -> Option<Completion> {
     let stop = match body["stop_reason"].as_str() {
         Some("refusal") => {
             let details = &body["stop_details"];
-            let details = ["category", "explanation"].map(|name| first_text([&details[name]]));
-            let reason = [Some("the provider refused".to_owned())].into_iter().chain(details);
-            Stop::Refused(reason.flatten().collect::<Vec<_>>().join(": "))
+            let mut reason = vec!["the provider refused".to_owned()];
+            reason.extend(first_text([&details["category"]]));
+            reason.extend(first_text([&details["explanation"]]));
+            Stop::Refused(reason.join(": "))
         }
         Some("max_tokens" | "model_context_window_exceeded") => Stop::Length,
         Some("pause_turn") => Stop::Failed("the server paused its reply".to_owned()),
         None if content.is_null() || *content == json!([]) => return None,
-        Some(reason) if is_breakdown(reason) => broken_off(reason),
+        Some(reason) if is_server_failure(reason) => broken_off(reason),
         _ => Stop::Finished,
     };
     let calls = list(content).iter().filter(|block| block["type"] == "tool_use");
@@ -85,7 +87,7 @@ fn usage(usage: &Value) -> Option<Usage> {
     Some(Usage {
         input_tokens: inputs
             .iter()
-            .filter_map(|it| usage[it].as_u64())
+            .filter_map(|name| usage[name].as_u64())
             .reduce(u64::saturating_add)?,
         output_tokens: usage["output_tokens"].as_u64().unwrap_or(0),
     })

@@ -4,37 +4,42 @@ use flawlab_core::Usage;
 use flawlab_core::generator::Stop;
 use serde_json::{Value, json};
 
-use super::{Body, Completion, Question, openai, served_by};
+use super::body::{Body, BodyParts};
+use super::completion::{Completion, served_by};
+use super::openai;
 use crate::parameters::Parameter;
 
-/// Which of its fields hold the user's code, and so are kept out of a run's record.
+/// These fields hold the user's code, and so are kept out of a run's record.
 pub(crate) const CODE_FIELDS: [&str; 4] = ["prompt", "suffix", "input_prefix", "input_suffix"];
 
-/// It stands beside `/v1`, not under it.
+/// This route stands beside `/v1`, not under it.
 pub(crate) const INFILL_ROUTE: &str = "/infill";
 
-pub(crate) fn write(question: &Question<'_>, is_infill: bool) -> Body {
-    let Question { model, request, dialect, .. } = question;
+pub(crate) fn write(parts: &BodyParts<'_>, is_infill: bool) -> Body {
+    let BodyParts { model, request, capabilities, .. } = parts;
     let [before, after] = request.gap().unwrap_or_default();
-    let json = match (is_infill, after) {
-        (true, _) => {
-            json!({"model": model, "input_prefix": before, "input_suffix": after, "n_predict": request.max_output})
+    let mut json = json!({ "model": model });
+    if is_infill {
+        json["input_prefix"] = json!(before);
+        json["input_suffix"] = json!(after);
+        json["n_predict"] = json!(request.max_output);
+    } else {
+        json["prompt"] = json!(before);
+        if !after.is_empty() {
+            json["suffix"] = json!(after);
         }
-        (false, "") => json!({"model": model, "prompt": before, "max_tokens": request.max_output}),
-        (false, _) => {
-            json!({"model": model, "prompt": before, "suffix": after, "max_tokens": request.max_output})
-        }
-    };
+        json["max_tokens"] = json!(request.max_output);
+    }
     let route = if is_infill { INFILL_ROUTE } else { "/completions" };
     let mut body = Body { route, json, parameters: Vec::new() };
-    body.offer_temperature(question);
+    body.add_temperature(parts);
     if let Some(seed) = request.seed {
-        body.offer(dialect, Parameter::Seed, "seed", json!(seed % openai::SEEDS));
+        body.add_optional(capabilities, Parameter::Seed, "seed", json!(seed % openai::SEED_RANGE));
     }
     body
 }
 
-/// `None` if `body` is a reply of neither.
+/// Returns `None` if `body` is a reply of neither route.
 pub(crate) fn read(body: &Value) -> Option<Completion> {
     let choice = &body["choices"][0];
     let counts = body["tokens_evaluated"].as_u64().zip(body["tokens_predicted"].as_u64());

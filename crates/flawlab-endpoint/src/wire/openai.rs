@@ -1,14 +1,14 @@
 //! `POST /v1/chat/completions`, as OpenAI and those who follow it speak it.
 
 use flawlab_core::Usage;
-use flawlab_core::generator::{Message, Role, Stop, Tool, ToolCall, ToolUse};
+use flawlab_core::generator::{Message, Role, Stop, ToolCall, ToolDefinition, ToolUse};
 use serde_json::{Value, json};
 
-use super::{
-    Body, Completion, Question, broken_off, filtered, first_text, is_breakdown, list,
-    mend_arguments, sendable_arguments, served_by, split_system, text_of, thinking_of, tool_call,
-    tool_use,
+use super::body::{Body, BodyParts, sanitize_arguments, sendable_arguments, split_system};
+use super::completion::{
+    Completion, broken_off, content_filtered, is_server_failure, served_by, tool_call, tool_use,
 };
+use super::json::{first_text, list, text_of, thinking_of};
 use crate::parameters::Parameter;
 use crate::word_scores::Token;
 
@@ -16,16 +16,16 @@ const MAX_STOP_TEXTS: usize = 4;
 /// Where servers put a turn's reasoning. DeepSeek and others need it back beside the tool calls.
 const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_details"];
 /// Servers hold a seed in as little as 32 bits, and take -1 to mean "random".
-pub(super) const SEEDS: u64 = 1 << 31;
+pub(super) const SEED_RANGE: u64 = 1 << 31;
 
-pub(super) fn write(body: &mut Body, question: &Question<'_>) {
-    let Question { request, dialect, .. } = question;
-    let (system, mut messages) = split_system(question);
+pub(super) fn write(body: &mut Body, parts: &BodyParts<'_>) {
+    let BodyParts { request, capabilities, .. } = parts;
+    let (system, mut messages) = split_system(parts);
     if let Some(system) = system {
         messages.insert(0, Message::new(Role::System, system));
         body.parameters.push(Parameter::SystemRole);
     }
-    let with_reasoning = dialect.takes(Parameter::PastReasoning);
+    let with_reasoning = capabilities.takes(Parameter::PastReasoning);
     let turns: Vec<_> = messages.iter().map(|message| turn(message, with_reasoning)).collect();
     if turns.iter().any(|turn| REASONING_FIELDS.iter().any(|name| turn.get(name).is_some())) {
         body.parameters.push(Parameter::PastReasoning);
@@ -35,19 +35,29 @@ pub(super) fn write(body: &mut Body, question: &Question<'_>) {
         body.json["tools"] = request.tools.iter().map(tool).collect();
     }
     if let Some(seed) = request.seed {
-        body.offer(dialect, Parameter::Seed, "seed", json!(seed % SEEDS));
+        body.add_optional(capabilities, Parameter::Seed, "seed", json!(seed % SEED_RANGE));
     }
     let stop: Vec<_> =
         request.stop.iter().filter(|text| !text.is_empty()).take(MAX_STOP_TEXTS).collect();
     if !stop.is_empty() {
-        body.offer(dialect, Parameter::Stop, "stop", json!(stop));
+        body.add_optional(capabilities, Parameter::Stop, "stop", json!(stop));
     }
     if !request.score_words.is_empty() {
-        body.offer(dialect, Parameter::Logprobs, "logprobs", json!(true));
-        body.offer(dialect, Parameter::Logprobs, "top_logprobs", json!(dialect.alternatives));
+        body.add_optional(capabilities, Parameter::Logprobs, "logprobs", json!(true));
+        body.add_optional(
+            capabilities,
+            Parameter::Logprobs,
+            "top_logprobs",
+            json!(capabilities.alternatives),
+        );
     }
-    if let Some(effort) = question.reasoning_effort {
-        body.offer(dialect, Parameter::ReasoningEffort, "reasoning_effort", json!(effort));
+    if let Some(effort) = parts.reasoning_effort {
+        body.add_optional(
+            capabilities,
+            Parameter::ReasoningEffort,
+            "reasoning_effort",
+            json!(effort),
+        );
     }
 }
 
@@ -71,13 +81,13 @@ fn turn(Message { role, content, tool_use }: &Message, with_reasoning: bool) -> 
     turn
 }
 
-/// The calls as the server sent them, since Gemini signs them. Calls that came through another
-/// interface are written anew.
+/// Returns the calls as the server sent them, since Gemini signs them. Calls that came through
+/// another interface are written anew.
 fn calls_to_send(calls: &[ToolCall], as_sent: &Value) -> Value {
     let sent = list(as_sent.get("tool_calls").unwrap_or(as_sent));
     if sent.iter().all(|call| call["function"].is_object()) {
         let mut sent = sent.to_vec();
-        sent.iter_mut().for_each(|call| mend_arguments(&mut call["function"]));
+        sent.iter_mut().for_each(|call| sanitize_arguments(&mut call["function"]));
         return sent.into();
     }
     let written = calls.iter().map(|ToolCall { id, name, arguments }| {
@@ -87,7 +97,7 @@ fn calls_to_send(calls: &[ToolCall], as_sent: &Value) -> Value {
     written.collect()
 }
 
-fn tool(Tool { name, description, schema }: &Tool) -> Value {
+fn tool(ToolDefinition { name, description, schema }: &ToolDefinition) -> Value {
     let function = json!({"name": name, "description": description, "parameters": schema});
     json!({"type": "function", "function": function})
 }
@@ -124,10 +134,10 @@ pub(super) fn stop(choice: &Value) -> Stop {
     let (finish, native) = (reason("finish_reason"), reason("native_finish_reason"));
     match finish.as_str() {
         "length" | "model_length" | "max_tokens" | "model_context_window_exceeded" => Stop::Length,
-        "sensitive" | "safety" | "refusal" | "prohibited_content" => filtered(),
-        _ if is_breakdown(&finish) => broken_off(&finish),
-        _ if finish.starts_with("content_filter") => filtered(),
-        _ if is_breakdown(&native) => broken_off(&native),
+        "sensitive" | "safety" | "refusal" | "prohibited_content" => content_filtered(),
+        _ if is_server_failure(&finish) => broken_off(&finish),
+        _ if finish.starts_with("content_filter") => content_filtered(),
+        _ if is_server_failure(&native) => broken_off(&native),
         _ => Stop::Finished,
     }
 }
@@ -142,7 +152,8 @@ pub(super) fn usage(usage: &Value) -> Option<Usage> {
 }
 
 pub(super) fn token(entry: &Value) -> Token {
-    let scored = |it: &Value| Some((it["token"].as_str()?.to_owned(), it["logprob"].as_f64()?));
+    let scored =
+        |entry: &Value| Some((entry["token"].as_str()?.to_owned(), entry["logprob"].as_f64()?));
     let mut alternatives: Vec<_> = list(&entry["top_logprobs"]).iter().filter_map(scored).collect();
     let text = entry["token"].as_str().unwrap_or_default().to_owned();
     // A sampled token need not be among the likeliest.
@@ -151,6 +162,6 @@ pub(super) fn token(entry: &Value) -> Token {
     }
     // Only the bytes are right where a token holds part of a character.
     let bytes: Vec<u8> =
-        list(&entry["bytes"]).iter().filter_map(|it| u8::try_from(it.as_u64()?).ok()).collect();
+        list(&entry["bytes"]).iter().filter_map(|byte| u8::try_from(byte.as_u64()?).ok()).collect();
     Token { bytes: if bytes.is_empty() { text.into_bytes() } else { bytes }, alternatives }
 }

@@ -1,18 +1,18 @@
 //! `POST /v1/responses`. It has no seed and no stop texts.
 
 use flawlab_core::Usage;
-use flawlab_core::generator::{Message, Role, Stop, Tool, ToolCall, ToolUse};
+use flawlab_core::generator::{Message, Role, Stop, ToolCall, ToolDefinition, ToolUse};
 use serde_json::{Value, json};
 
-use super::{
-    Body, Completion, Question, broken_off, filtered, first_text, list, mend_arguments, openai,
-    sendable_arguments, served_by, split_system, tool_call, tool_use,
-};
+use super::body::{Body, BodyParts, sanitize_arguments, sendable_arguments, split_system};
+use super::completion::{Completion, broken_off, content_filtered, served_by, tool_call, tool_use};
+use super::json::{first_text, list};
+use super::openai;
 use crate::parameters::Parameter;
 
-pub(super) fn write(body: &mut Body, question: &Question<'_>) {
-    let Question { request, dialect, .. } = question;
-    let (system, mut messages) = split_system(question);
+pub(super) fn write(body: &mut Body, parts: &BodyParts<'_>) {
+    let BodyParts { request, capabilities, .. } = parts;
+    let (system, mut messages) = split_system(parts);
     if let Some(system) = system {
         messages.insert(0, Message::new(Role::System, system));
         body.parameters.push(Parameter::SystemRole);
@@ -23,20 +23,30 @@ pub(super) fn write(body: &mut Body, question: &Question<'_>) {
     let mut include = Vec::new();
     if !request.tools.is_empty() {
         body.json["tools"] = request.tools.iter().map(tool).collect();
-        if dialect.takes(Parameter::EncryptedReasoning) {
+        if capabilities.takes(Parameter::EncryptedReasoning) {
             body.parameters.push(Parameter::EncryptedReasoning);
             include.push("reasoning.encrypted_content");
         }
     }
-    if !request.score_words.is_empty() && dialect.takes(Parameter::Logprobs) {
-        body.offer(dialect, Parameter::Logprobs, "top_logprobs", json!(dialect.alternatives));
+    if !request.score_words.is_empty() && capabilities.takes(Parameter::Logprobs) {
+        body.add_optional(
+            capabilities,
+            Parameter::Logprobs,
+            "top_logprobs",
+            json!(capabilities.alternatives),
+        );
         include.push("message.output_text.logprobs");
     }
     if !include.is_empty() {
         body.json["include"] = json!(include);
     }
-    if let Some(effort) = question.reasoning_effort {
-        body.offer(dialect, Parameter::ReasoningEffort, "reasoning", json!({ "effort": effort }));
+    if let Some(effort) = parts.reasoning_effort {
+        body.add_optional(
+            capabilities,
+            Parameter::ReasoningEffort,
+            "reasoning",
+            json!({ "effort": effort }),
+        );
     }
 }
 
@@ -61,8 +71,8 @@ fn items(Message { role, content, tool_use }: &Message) -> Vec<Value> {
     }
 }
 
-/// An earlier turn's output, reasoning included. Nothing is stored on the server, so reasoning that
-/// is only an id cannot go back, and neither can the ids that tie other items to it.
+/// Returns an earlier turn's output, reasoning included. Nothing is stored on the server, so
+/// reasoning that is only an id cannot go back, and neither can the ids that tie other items to it.
 fn output_to_send(output: &[Value]) -> Vec<Value> {
     let is_only_an_id = |item: &Value| {
         item["type"] == "reasoning"
@@ -70,7 +80,7 @@ fn output_to_send(output: &[Value]) -> Vec<Value> {
             && list(&item["content"]).is_empty()
     };
     let mut items: Vec<_> = output.iter().filter(|item| !is_only_an_id(item)).cloned().collect();
-    items.iter_mut().for_each(mend_arguments);
+    items.iter_mut().for_each(sanitize_arguments);
     if items.len() < output.len() {
         for fields in items.iter_mut().filter_map(Value::as_object_mut) {
             fields.remove("id");
@@ -80,7 +90,7 @@ fn output_to_send(output: &[Value]) -> Vec<Value> {
 }
 
 /// Strict schemas, the default here, cannot have optional arguments.
-fn tool(Tool { name, description, schema }: &Tool) -> Value {
+fn tool(ToolDefinition { name, description, schema }: &ToolDefinition) -> Value {
     json!({
         "type": "function", "name": name, "description": description, "parameters": schema,
         "strict": false,
@@ -115,7 +125,7 @@ fn stop(body: &Value) -> Stop {
     match (body["status"].as_str(), body["incomplete_details"]["reason"].as_str()) {
         (_, Some("max_output_tokens" | "max_tokens" | "max_messages"))
         | (Some("incomplete"), None) => Stop::Length,
-        (_, Some("content_filter")) => filtered(),
+        (_, Some("content_filter")) => content_filtered(),
         (Some("completed") | None, None) => Stop::Finished,
         (_, Some(reason)) | (Some(reason), None) => broken_off(reason),
     }

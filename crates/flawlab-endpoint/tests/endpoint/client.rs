@@ -69,14 +69,14 @@ pub fn reply_to(provider: Provider, request: Request, response: Response) -> Rep
 
 pub fn invalid(result: Result<(), ModelError>) -> String {
     match result {
-        Err(ModelError::Invalid(message)) => message,
+        Err(error) if !error.is_resumable() => error.to_string(),
         other => panic!("expected Invalid, got {other:?}"),
     }
 }
 
 pub fn unavailable(result: Result<(), ModelError>) -> String {
     match result {
-        Err(ModelError::Unavailable(message)) => message,
+        Err(error) if error.is_resumable() => error.to_string(),
         other => panic!("expected Unavailable, got {other:?}"),
     }
 }

@@ -18,7 +18,7 @@ fn failure(stop: &Stop) -> &str {
 }
 
 #[test]
-fn passing_faults_are_retried_and_named_if_they_last() {
+fn transient_errors_are_retried_and_named_if_they_last() {
     for_both(|provider| {
         let good = Response::saying(provider, "YES");
         let upstream = json!({"code": 502, "message": "upstream"});
@@ -48,7 +48,7 @@ fn passing_faults_are_retried_and_named_if_they_last() {
 }
 
 #[test]
-fn lasting_faults_are_not_retried() {
+fn permanent_errors_are_not_retried() {
     for provider in PROVIDERS {
         for fault in [
             Response::error(provider, 400, "invalid_request_error", "no \u{1b}[2Jidea"),

@@ -68,7 +68,10 @@ fn settings(tokens: &[(String, i32)]) -> Vec<(&'static str, Vec<u8>)> {
         ("llama.attention.head_count", number(1)),
         ("llama.attention.layer_norm_rms_epsilon", typed(F32, &1e-9_f32.to_le_bytes())),
         ("tokenizer.ggml.model", typed(STRING, &string("llama"))),
-        ("tokenizer.ggml.tokens", array(STRING, tokens.iter().map(|it| string(&it.0)).collect())),
+        (
+            "tokenizer.ggml.tokens",
+            array(STRING, tokens.iter().map(|(text, _)| string(text)).collect()),
+        ),
         ("tokenizer.ggml.token_type", array(I32, kinds.collect())),
         ("tokenizer.chat_template", typed(STRING, &string(TEMPLATE))),
     ]
@@ -86,8 +89,8 @@ fn tensors(tokens: &[(String, i32)]) -> Vec<(String, Vec<[f32; WIDTH]>)> {
         _ => [0.0; WIDTH],
     };
     let mut tensors = vec![
-        ("token_embd".to_owned(), tokens.iter().map(|it| embedding(&it.0)).collect()),
-        ("output".to_owned(), tokens.iter().map(|it| output(&it.0)).collect()),
+        ("token_embd".to_owned(), tokens.iter().map(|(text, _)| embedding(text)).collect()),
+        ("output".to_owned(), tokens.iter().map(|(text, _)| output(text)).collect()),
         // This undoes what the norm does to a vector of length one.
         ("output_norm".to_owned(), vec![[(WIDTH as f32).sqrt().recip(); WIDTH]]),
     ];

@@ -18,8 +18,8 @@ fn find_program() -> Option<PathBuf> {
     let installed = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../.tools/llama.cpp/bin");
     let path = std::env::var_os("PATH").unwrap_or_default();
     let folders = [installed].into_iter().chain(std::env::split_paths(&path));
-    let named = std::env::var_os("LLAMA_SERVER").filter(|it| !it.is_empty()).map(PathBuf::from);
-    named.or_else(|| folders.map(|folder| folder.join("llama-server")).find(|it| it.is_file()))
+    let named = std::env::var_os("LLAMA_SERVER").filter(|path| !path.is_empty()).map(PathBuf::from);
+    named.or_else(|| folders.map(|folder| folder.join("llama-server")).find(|path| path.is_file()))
 }
 
 struct LlamaServer {
@@ -68,13 +68,9 @@ impl Drop for LlamaServer {
 }
 
 #[test]
+#[ignore = "needs llama-server, on the PATH or named in LLAMA_SERVER"]
 fn a_real_server_answers_through_both_interfaces() {
-    let Some(program) = find_program() else {
-        let why = "llama-server is missing: run scripts/test, or name it in LLAMA_SERVER";
-        assert!(std::env::var("FLAWLAB_TEST_TOOLS").as_deref() != Ok("required"), "{why}");
-        eprintln!("skipped, {why}");
-        return;
-    };
+    let program = find_program().expect("llama-server is installed, or named in LLAMA_SERVER");
     let folder = tempfile::tempdir().unwrap();
     let server = LlamaServer::start(&program, folder.path(), &[]);
     for provider in PROVIDERS {
@@ -113,7 +109,7 @@ fn awkward_template(program: &Path, folder: &Path) {
     let server = LlamaServer::start(program, folder, &flags);
     let endpoint = server.open(Provider::OpenAi, options(&server.url));
     let reply = ask(&endpoint, Request { max_output: 1, ..with_system_turn("f") });
-    let read = flawlab_core::read::without_reasoning(&reply.text).unwrap_or_default();
+    let read = flawlab_tasks::read::without_reasoning(&reply.text).unwrap_or_default();
     assert_eq!((read, &reply.stop), ("", &Stop::Length), "{reply:?}");
     counts_closely(&endpoint);
 }
@@ -150,7 +146,9 @@ fn answers_and_scores(server: &LlamaServer, provider: Provider) {
 fn fills_gaps(endpoint: &Endpoint) {
     assert!(endpoint.fills_middle());
     let [end, middle, longer] = ["", "b", "bcd"].map(|after| ask(endpoint, gap("a", after)));
-    assert!([&end, &middle].iter().all(|own| own.text == "YES" && own.stop == Stop::Finished));
+    assert!(
+        [&end, &middle].iter().all(|reply| reply.text == "YES" && reply.stop == Stop::Finished)
+    );
     assert_eq!(longer.usage.unwrap().input_tokens, middle.usage.unwrap().input_tokens + 2);
     assert_eq!(ask(endpoint, Request { max_output: 1, ..gap("a", "b") }).stop, Stop::Length);
 }

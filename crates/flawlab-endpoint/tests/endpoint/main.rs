@@ -1,7 +1,7 @@
 //! The clients against a stand-in server with every fault, and against a real llama.cpp.
 
 // Clippy allows these inside `#[test]` functions only, not in their helpers.
-#![allow(clippy::unwrap_used, clippy::print_stderr)]
+#![allow(clippy::unwrap_used)]
 
 mod client;
 mod cut_off;

@@ -40,9 +40,10 @@ fn a_policy_error_for_some_prompts_is_their_refusal() {
     for (refused, calls) in [(3..5, 30), (29..30, 31), (2..12, 31)] {
         let rows_refused = refused.clone();
         let server = Server::start(move |call| {
-            match call.prompt().starts_with("row") && rows_refused.contains(&call.row()) {
-                true => Response::error(OpenAi, 400, "cyber_policy", "This request was flagged."),
-                false => Response::saying(OpenAi, "NO"),
+            if call.prompt().starts_with("row") && rows_refused.contains(&call.row()) {
+                Response::error(OpenAi, 400, "cyber_policy", "This request was flagged.")
+            } else {
+                Response::saying(OpenAi, "NO")
             }
         });
         let endpoint = open(OpenAi, EndpointOptions { concurrency: 1, ..options(&server.url) });
@@ -58,7 +59,9 @@ fn a_policy_error_for_some_prompts_is_their_refusal() {
 #[test]
 fn a_fault_of_the_server_is_no_answer_under_any_status() {
     let ending = |finish, native, content| {
-        let choice = json!({"message": {"content": content}, "finish_reason": finish, "native_finish_reason": native});
+        let choice = json!({
+            "message": {"content": content}, "finish_reason": finish, "native_finish_reason": native,
+        });
         Response::new(200, json!({"choices": [choice]}))
     };
     for (provider, fault) in [

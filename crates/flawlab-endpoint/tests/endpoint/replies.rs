@@ -1,7 +1,7 @@
 //! What is sent to a working server, and what is made of its replies.
 
 use flawlab_core::Usage;
-use flawlab_core::generator::{Generator, Message, Request, Role, Stop, Tool, ToolUse};
+use flawlab_core::generator::{Generator, Message, Request, Role, Stop, ToolDefinition, ToolUse};
 use flawlab_endpoint::Provider::{Anthropic, OpenAi};
 use flawlab_endpoint::{Endpoint, EndpointOptions};
 use serde_json::{Value, json};
@@ -59,7 +59,7 @@ fn anthropic_gets_its_signed_turn_back_and_all_results_in_one_message() {
     let server =
         Server::always(Response::new(200, json!({"content": content, "stop_reason": "tool_use"})));
     let endpoint = open(Anthropic, options(&server.url));
-    let tool = Tool {
+    let tool = ToolDefinition {
         name: "read".into(),
         description: "Reads.".into(),
         schema: json!({"type": "object"}),
@@ -70,8 +70,8 @@ fn anthropic_gets_its_signed_turn_back_and_all_results_in_one_message() {
     assert_eq!(calls[1].arguments, r#"{"path":"b"}"#);
 
     request.messages.push(Message { tool_use, ..Message::new(Role::Assistant, "") });
-    request.messages.extend(calls.into_iter().map(|own| Message {
-        tool_use: Some(ToolUse::Result(own.id)),
+    request.messages.extend(calls.into_iter().map(|call| Message {
+        tool_use: Some(ToolUse::Result(call.id)),
         ..Message::new(Role::User, "text")
     }));
     ask(&endpoint, request);
@@ -169,6 +169,13 @@ fn reasoning_that_spends_the_budget_is_no_answer() {
 }
 
 #[test]
+fn a_byte_order_mark_is_no_part_of_a_reply() {
+    let body = json!({"choices": [{"message": {"content": "Né"}}]});
+    let response = Response::new(200, format!("\u{feff}{body}"));
+    assert_eq!(reply_to(OpenAi, request("f"), response).text, "Né");
+}
+
+#[test]
 fn text_blocks_are_joined_and_others_skipped() {
     let text = |text| json!({"type": "text", "text": text});
     let content = json!([text("Y"), {"type": "new_kind", "text": "NO"}, text("ES")]);
@@ -238,8 +245,8 @@ fn probabilities(message: Value, tokens: &[&[(&str, f64)]]) -> Vec<f64> {
     let logprobs = json!({ "content": listed.collect::<Value>() });
     let response = choice(json!({"message": message, "logprobs": logprobs}));
     let log_probs = reply_to(OpenAi, scored("f"), response).log_probs;
-    assert!(log_probs.iter().all(|it| it.is_finite()));
-    log_probs.iter().map(|it| (it.exp() * 1000.0).round() / 1000.0).collect()
+    assert!(log_probs.iter().all(|log_prob| log_prob.is_finite()));
+    log_probs.iter().map(|log_prob| (log_prob.exp() * 1000.0).round() / 1000.0).collect()
 }
 
 #[test]
@@ -307,7 +314,9 @@ fn a_gateways_providers_are_recorded_and_a_mixture_draws_a_warning() {
 
 #[test]
 fn a_server_reports_what_outlasts_a_restart_of_the_same_weights() {
-    let llama = json!({"id": "alias", "owned_by": "llamacpp", "created": 5, "meta": {"size": 9, "n_ctx": 64}});
+    let llama = json!({
+        "id": "alias", "owned_by": "llamacpp", "created": 5, "meta": {"size": 9, "n_ctx": 64},
+    });
     let vllm =
         json!({"id": "asked", "owned_by": "vllm", "created": 5, "root": "lora", "parent": "base"});
     let ollama = json!({"id": "asked:latest", "owned_by": "someone"});

@@ -86,7 +86,10 @@ fn reasoning_and_commentary_are_no_answer_and_words_are_scored() {
 
 #[test]
 fn each_way_to_end_is_told_apart() {
-    let incomplete = |reason| json!({"status": "incomplete", "incomplete_details": {"reason": reason}, "output": []});
+    let incomplete = |reason| {
+        let details = json!({ "reason": reason });
+        json!({"status": "incomplete", "incomplete_details": details, "output": []})
+    };
     let failed =
         |code| json!({"status": "failed", "error": {"code": code, "message": "no"}, "output": []});
     let refusal = completed(json!([message(json!({"type": "refusal", "refusal": "I won't"}))]));

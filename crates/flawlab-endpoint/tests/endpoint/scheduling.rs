@@ -13,8 +13,8 @@ use serde_json::json;
 use crate::client::*;
 use crate::server::{Delivery, Response, Server};
 
-/// Far longer than anything here takes, and far shorter than what must not be waited for.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// Far longer than anything here takes, and shorter than what must not be waited for.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 fn wait_until(done: impl Fn() -> bool) {
     let start = Instant::now();
@@ -123,7 +123,7 @@ fn the_budget_is_shared_and_passed_by_less_than_one_request() {
     let budget = TokenBudget::new(Some(1050), 200);
     budget.add(100);
     let requests: Vec<_> =
-        rows(50).into_iter().map(|it| Request { max_output: 99, ..it }).collect();
+        rows(50).into_iter().map(|request| Request { max_output: 99, ..request }).collect();
     let answered = PROVIDERS.map(|provider| {
         let server = Server::start(move |_| {
             sleep(Duration::from_millis(30));

@@ -171,12 +171,14 @@ impl Server {
 
 fn receive(stream: &TcpStream, calls: &Mutex<Vec<Call>>) -> io::Result<Call> {
     let mut reader = BufReader::new(stream);
-    let mut lines = reader.by_ref().lines().map_while(Result::ok).take_while(|it| !it.is_empty());
+    let mut lines =
+        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let first = lines.next().ok_or(io::ErrorKind::UnexpectedEof)?;
     let headers: BTreeMap<String, String> = lines
         .filter_map(|line| line.split_once(": ").map(|(k, v)| (k.to_lowercase(), v.to_owned())))
         .collect();
-    let mut body = vec![0; headers.get("content-length").map_or(0, |it| it.parse().unwrap())];
+    let mut body =
+        vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut body)?;
     let mut calls = calls.lock().unwrap();
     let call = Call {

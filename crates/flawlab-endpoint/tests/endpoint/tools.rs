@@ -1,6 +1,6 @@
 //! What goes back to a server with the results of its tool calls.
 
-use flawlab_core::generator::{Message, Request, Role, Tool, ToolUse};
+use flawlab_core::generator::{Message, Request, Role, ToolDefinition, ToolUse};
 use flawlab_endpoint::Provider::OpenAi;
 use serde_json::{Value, json};
 
@@ -9,7 +9,8 @@ use crate::server::{Response, Server};
 
 /// Takes one turn at `first_url`, and sends the result of its call to `second_url`.
 fn two_turns(first_url: &str, second_url: &str) {
-    let tool = Tool { name: "read".into(), description: "Reads.".into(), schema: json!({}) };
+    let tool =
+        ToolDefinition { name: "read".into(), description: "Reads.".into(), schema: json!({}) };
     let mut request = Request { tools: vec![tool], ..request("Go.") };
     let tool_use = ask(&open(OpenAi, options(first_url)), request.clone()).tool_use;
     request.messages.push(Message { tool_use, ..Message::new(Role::Assistant, "") });

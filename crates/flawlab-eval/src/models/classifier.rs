@@ -1,15 +1,17 @@
 //! A sequence classifier, whose classes answer detection or assessment.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering};
 
-use flawlab_core::classifier::{Classified, Classifier, unknown_warning};
+use flawlab_core::classifier::{Classified, Classifier};
+use flawlab_core::generator::Observed;
 use flawlab_core::predictor::{AnswerSink, Input, Predictor};
-use flawlab_core::run::Settings;
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, Severity, Task, Usage, seed};
+use flawlab_run::{Cache, Cacheable, RunSettings};
+use flawlab_tasks::read::Ending;
+use flawlab_tasks::read_text;
 
-use super::{Answerer, ModelOption, Readiness};
-use crate::cache::{BATCH, Cache, Cacheable};
+use crate::model::{Model, ModelOption, PredictorContext, batches};
+use crate::unknown_tokens::UnknownTokens;
 
 /// The words by which the name of a class says what it means, as their beginnings.
 const VULNERABLE: [&str; 14] = [
@@ -48,8 +50,17 @@ fn means_vulnerable(name: &str) -> Option<bool> {
     }
 }
 
+/// A classifier whose classes answer no task.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "its classes ({}) are neither two, for detect, nor severities, for assess, nor CWEs, for classify; \
+     name them as Low, Medium and High or as CWE-787 in config.json's id2label if they are",
+    .0.join(", ")
+)]
+struct UnknownClasses(Vec<String>);
+
 /// A classifier, and what its classes mean.
-pub struct Classes {
+pub struct ClassifierModel {
     classifier: Box<dyn Classifier>,
     meaning: Meaning,
 }
@@ -58,10 +69,18 @@ pub struct Classes {
 enum Meaning {
     Verdict { vulnerable: usize },
     Ratings(Vec<Severity>),
+    Cwes(Vec<String>),
 }
 
 impl Meaning {
     fn of(names: &[String]) -> Option<Self> {
+        let cwe = |name: &String| {
+            let is_id = name.to_lowercase().starts_with("cwe");
+            read_text(Task::Classify, name, Ending::Finished, "").cwe.filter(|_| is_id)
+        };
+        if let Some(cwes) = names.iter().map(cwe).collect() {
+            return Some(Self::Cwes(cwes));
+        }
         let is_unnamed = names.iter().all(|name| name.starts_with("LABEL_"));
         match (names, names.iter().map(|name| Severity::from_name(name)).collect()) {
             (_, Some(ratings)) => Some(Self::Ratings(ratings)),
@@ -77,44 +96,45 @@ impl Meaning {
     }
 
     fn answer(&self, log_probs: &[f64]) -> Answer {
-        let chances: Vec<_> = log_probs.iter().map(|log_prob| log_prob.exp()).collect();
+        let probabilities: Vec<_> = log_probs.iter().map(|log_prob| log_prob.exp()).collect();
         match self {
             Self::Verdict { vulnerable } => {
-                let score = chances.get(*vulnerable).copied();
+                let score = probabilities.get(*vulnerable).copied();
                 Answer { label: score.map(|score| score >= 0.5), score, ..Answer::default() }
             }
             Self::Ratings(ratings) => {
                 // "High" and "Critical" are one rating.
-                let chance = |rating: &Severity| {
+                let probability = |rating: &Severity| {
                     ratings
                         .iter()
-                        .zip(&chances)
-                        .filter(|(own, _)| *own == rating)
-                        .map(|(_, chance)| chance)
+                        .zip(&probabilities)
+                        .filter(|(class, _)| *class == rating)
+                        .map(|(_, probability)| probability)
                         .sum::<f64>()
                 };
-                let severity =
-                    Severity::ALL.into_iter().max_by(|a, b| chance(a).total_cmp(&chance(b)));
+                let severity = Severity::ALL
+                    .into_iter()
+                    .max_by(|a, b| probability(a).total_cmp(&probability(b)));
                 Answer { severity, ..Answer::default() }
+            }
+            Self::Cwes(cwes) => {
+                let best = cwes.iter().zip(&probabilities).max_by(|(_, a), (_, b)| a.total_cmp(b));
+                Answer { cwe: best.map(|(cwe, _)| cwe.clone()), ..Answer::default() }
             }
         }
     }
 }
 
-impl Classes {
+impl ClassifierModel {
     pub fn new(classifier: Box<dyn Classifier>) -> Result<Self, ModelError> {
         let names = classifier.classes();
-        let meaning = Meaning::of(names).ok_or_else(|| {
-            ModelError::Invalid(format!(
-                "its classes ({}) are neither two, for detect, nor severities, for assess; name them Low, Medium and High in config.json's id2label if they are",
-                names.join(", ")
-            ))
-        })?;
+        let meaning = Meaning::of(names)
+            .ok_or_else(|| ModelError::invalid(UnknownClasses(names.to_vec())))?;
         Ok(Self { classifier, meaning })
     }
 }
 
-impl Answerer for Classes {
+impl Model for ClassifierModel {
     fn identity(&self) -> BTreeMap<String, String> {
         self.classifier.identity()
     }
@@ -127,15 +147,23 @@ impl Answerer for Classes {
         task == match self.meaning {
             Meaning::Verdict { .. } => Task::Detect,
             Meaning::Ratings(_) => Task::Assess,
+            Meaning::Cwes(_) => Task::Classify,
         }
     }
 
-    fn ready<'a>(&'a self, readiness: &Readiness<'a>) -> Box<dyn Predictor + 'a> {
-        let &Readiness { settings, cache, unknown, .. } = readiness;
-        Box::new(ClassifierPredictor { classes: self, settings, cache, unknown })
+    fn predictor<'a>(
+        &'a self,
+        context: &PredictorContext<'a>,
+    ) -> Result<Box<dyn Predictor + 'a>, ModelError> {
+        Ok(Box::new(ClassifierPredictor {
+            model: self,
+            settings: context.settings,
+            cache: context.cache.files(),
+            unknown: UnknownTokens::default(),
+        }))
     }
 
-    fn method(&self, _: Task) -> String {
+    fn method(&self, _context: &PredictorContext<'_>) -> String {
         let names = self.classifier.classes();
         match &self.meaning {
             Meaning::Verdict { vulnerable } => {
@@ -149,44 +177,16 @@ impl Answerer for Classes {
                     ratings.join(", ")
                 )
             }
+            Meaning::Cwes(cwes) => format!("classifier of {} CWEs", cwes.len()),
         }
     }
 }
 
-impl Cacheable for Classified {
-    fn is_lasting(&self) -> bool {
-        self.log_probs.iter().all(|log_prob| log_prob.is_finite())
-    }
-}
-
-/// How much of its input a model's tokenizer lacks.
-#[derive(Default)]
-pub struct UnknownTokens {
-    unknown: AtomicU64,
-    all: AtomicU64,
-}
-
-impl UnknownTokens {
-    pub fn note(&self, unknown: u64, all: u64) {
-        self.unknown.fetch_add(unknown, Ordering::Relaxed);
-        self.all.fetch_add(all, Ordering::Relaxed);
-    }
-
-    /// Only a model with a tokenizer counts any.
-    pub fn were_counted(&self) -> bool {
-        self.all.load(Ordering::Relaxed) > 0
-    }
-
-    pub fn warning(&self) -> Option<String> {
-        unknown_warning(self.unknown.load(Ordering::Relaxed), self.all.load(Ordering::Relaxed))
-    }
-}
-
 struct ClassifierPredictor<'a> {
-    classes: &'a Classes,
-    settings: &'a Settings,
+    model: &'a ClassifierModel,
+    settings: &'a RunSettings,
     cache: &'a Cache,
-    unknown: &'a UnknownTokens,
+    unknown: UnknownTokens,
 }
 
 impl ClassifierPredictor<'_> {
@@ -197,7 +197,7 @@ impl ClassifierPredictor<'_> {
         if seen.is_some() && self.settings.skip_long {
             return Answer::failed(Outcome::TooLong, "the function does not fit the model's input");
         }
-        if !classified.is_lasting() {
+        if !classified.is_repeatable() {
             return Answer::failed(Outcome::Error, "the model's output is not a finite number");
         }
         Answer {
@@ -206,7 +206,7 @@ impl ClassifierPredictor<'_> {
             usage: Some(Usage { input_tokens: classified.tokens.into(), output_tokens: 0 }),
             seconds: Some(classified.seconds),
             cached,
-            ..self.classes.meaning.answer(&classified.log_probs)
+            ..self.model.meaning.answer(&classified.log_probs)
         }
     }
 }
@@ -218,29 +218,26 @@ impl Predictor for ClassifierPredictor<'_> {
         cancel: &Cancel,
         sink: &AnswerSink<'_>,
     ) -> Result<(), ModelError> {
-        let (classifier, max_tokens) = (&self.classes.classifier, self.settings.max_input);
-        for (batch, start) in
-            inputs.chunks(BATCH).zip((0..).step_by(BATCH)).take_while(|_| !cancel.is_cancelled())
-        {
-            let requests =
-                batch.iter().map(|input| ((input.code, max_tokens), input.repeat)).collect();
-            self.cache.ask(
+        let (classifier, max_tokens) = (&self.model.classifier, self.settings.max_input);
+        for (start, batch) in batches(inputs, cancel) {
+            let requests = batch.iter().map(|input| ((input.code, max_tokens), input.repeat));
+            self.cache.get_or_send(
                 &classifier.identity(),
-                requests,
-                |open, keep| {
-                    classifier.classify(
-                        &Vec::from_iter(open.iter().map(|(code, _)| *code)),
-                        max_tokens,
-                        cancel,
-                        keep,
-                    )
+                requests.collect(),
+                |misses, keep| {
+                    let codes: Vec<_> = misses.iter().map(|&(code, _)| code).collect();
+                    classifier.classify(&codes, max_tokens, cancel, keep)
                 },
                 &|index, classified, cached| {
-                    sink(start + index, self.answer(batch[index].code, &classified, cached), None)
+                    sink(start + index, self.answer(batch[index].code, &classified, cached), None);
                 },
             )?;
         }
         Ok(())
+    }
+
+    fn observed(&self) -> Option<Observed> {
+        self.unknown.observed()
     }
 }
 
@@ -248,9 +245,13 @@ impl Predictor for ClassifierPredictor<'_> {
 mod tests {
     use super::*;
 
-    fn answer(names: &str, chances: &[f64]) -> Option<Answer> {
+    fn answer(names: &str, probabilities: &[f64]) -> Option<Answer> {
         let meaning = Meaning::of(&names.split(' ').map(str::to_owned).collect::<Vec<_>>())?;
-        Some(meaning.answer(&chances.iter().map(|chance| chance.ln()).collect::<Vec<_>>()))
+        Some(
+            meaning.answer(
+                &probabilities.iter().map(|probability| probability.ln()).collect::<Vec<_>>(),
+            ),
+        )
     }
 
     #[test]
@@ -269,7 +270,8 @@ mod tests {
         ];
         assert_eq!(reversed.map(flagged), [false; 5]);
         assert_eq!(["non-vulnerable vulnerable", "bug_free buggy"].map(flagged), [true; 2]);
-        let rating = |names, chances| answer(names, chances).and_then(|answer| answer.severity);
+        let rating =
+            |names, probabilities| answer(names, probabilities).and_then(|answer| answer.severity);
         assert_eq!(rating("LABEL_0 LABEL_1 LABEL_2", &[0.5, 0.3, 0.2]), Some(Severity::Low));
         assert_eq!(
             rating("CRITICAL HIGH LOW MEDIUM", &[0.25, 0.25, 0.1, 0.4]),

@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use flawlab_core::predictor::{AnswerSink, Input, Predictor};
 use flawlab_core::{Answer, Cancel, ModelError, Task};
 
-use super::external::External;
-use super::{Answerer, Readiness};
+use super::external::ExternalAnswer;
+use crate::model::{Model, PredictorContext};
 
-/// It answers one task, with lines that count in the code that it is given.
-pub struct Function {
+/// A Rust function that answers one task, with lines that count in the code that it is given.
+pub struct FunctionModel {
     pub task: Task,
     pub answer: Box<dyn Fn(&str) -> Answer + Send + Sync>,
 }
 
-impl Answerer for Function {
+impl Model for FunctionModel {
     fn identity(&self) -> BTreeMap<String, String> {
         BTreeMap::new()
     }
@@ -27,25 +27,29 @@ impl Answerer for Function {
         task == self.task
     }
 
-    fn method(&self, _: Task) -> String {
+    fn method(&self, _context: &PredictorContext<'_>) -> String {
         "answers of a function".into()
     }
 
-    fn ready<'a>(&'a self, _: &Readiness<'a>) -> Box<dyn Predictor + 'a> {
-        Box::new(self)
+    fn predictor<'a>(
+        &'a self,
+        _context: &PredictorContext<'a>,
+    ) -> Result<Box<dyn Predictor + 'a>, ModelError> {
+        Ok(Box::new(self))
     }
 }
 
-impl Predictor for &Function {
+impl Predictor for &FunctionModel {
     fn predict(
         &self,
         inputs: &[Input<'_>],
         cancel: &Cancel,
         sink: &AnswerSink<'_>,
     ) -> Result<(), ModelError> {
-        for (at, input) in inputs.iter().enumerate().take_while(|_| !cancel.is_cancelled()) {
-            let external = External { given: (self.answer)(input.code), ..External::default() };
-            sink(at, input.in_original_lines(external.answer(self.task, input.code)), None);
+        for (position, input) in inputs.iter().enumerate().take_while(|_| !cancel.is_cancelled()) {
+            let external =
+                ExternalAnswer { given: (self.answer)(input.code), ..ExternalAnswer::default() };
+            sink(position, input.in_original_lines(external.answer(self.task, input.code)), None);
         }
         Ok(())
     }

@@ -5,29 +5,44 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
+use flawlab_core::generator::Observed;
 use flawlab_core::predictor::{AnswerSink, Input, Predictor};
-use flawlab_core::run::{ContextMode, Protocol};
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task, seed};
-use flawlab_process::{Ending, Limits};
+use flawlab_lang::c::Dialect;
+use flawlab_process::{Ending, Invocation, PipeLimits};
+use parking_lot::Mutex;
 use serde_json::json;
 
-use super::external::{External, id_of};
+use super::external::{ExternalAnswer, id_of};
 use super::program_scores::Scores;
-use super::{Answerer, ModelOption, NamedFiles, Readiness, by_context};
-use crate::{EvalError, Selection};
+use crate::model::{Model, ModelOption, PredictorContext};
+use crate::named_files::NamedFiles;
+use crate::score_scale::{Scale, ScaleEvidence};
 
 /// A larger program is told from another by its [`NamedFiles`] alone, whose hashes are remembered.
 const HASHED_BYTES: u64 = 64 << 20;
 
+/// Why a program cannot answer at all.
+#[derive(Debug, thiserror::Error)]
+enum ProgramError {
+    #[error("the command has an unclosed quote")]
+    UnclosedQuote,
+    #[error("the command is empty")]
+    Empty,
+    #[error("cannot run `{program}`: {source}")]
+    Spawn { program: String, source: std::io::Error },
+    #[error("its output passed the limit of {limit} bytes (--max-reply-bytes)")]
+    TooMuchOutput { limit: u64 },
+}
+
+/// A program of the user's, which is started once for each series of questions.
 pub struct Program {
     program: String,
     arguments: Vec<String>,
-    limits: Limits,
-    /// Of the program and its script, so that answers from before an edit do not mix with later ones.
+    limits: PipeLimits,
+    /// A hash of the program and its script keeps answers from before an edit apart from later ones.
     hash: String,
     files: NamedFiles,
-    /// Whether the user has said from which score to flag.
-    has_threshold: bool,
 }
 
 impl Program {
@@ -42,11 +57,9 @@ impl Program {
         } else {
             shlex::split(line)
         };
-        let words =
-            words.ok_or_else(|| ModelError::Invalid("the command has an unclosed quote".into()))?;
-        let (program, arguments) = words
-            .split_first()
-            .ok_or_else(|| ModelError::Invalid("the command is empty".into()))?;
+        let words = words.ok_or_else(|| ModelError::invalid(ProgramError::UnclosedQuote))?;
+        let (program, arguments) =
+            words.split_first().ok_or_else(|| ModelError::invalid(ProgramError::Empty))?;
 
         // The other files are no part of the settings, since some may be logs that the program writes.
         let is_small_file = |word: &&String| {
@@ -61,13 +74,12 @@ impl Program {
         Ok(Self {
             program: program.clone(),
             arguments: arguments.to_vec(),
-            limits: Limits { output_bytes, silence },
+            limits: PipeLimits { output_bytes, silence },
             // An interpreter may differ among the machines that share a run.
             files: NamedFiles::of(
                 Some(&**program).filter(|name| !is_interpreter(name)),
                 arguments,
             )?,
-            has_threshold: false,
             hash: seed::hash(hashes.iter().map(String::as_str)),
         })
     }
@@ -79,12 +91,7 @@ fn is_interpreter(program: &str) -> bool {
     ["env", "python", "sh", "bash", "node", "perl", "ruby", "Rscript", "julia"].contains(&name)
 }
 
-impl Answerer for Program {
-    fn prepare(&mut self, _: &Selection, protocol: &Protocol) -> Result<(), EvalError> {
-        self.has_threshold = protocol.threshold.is_some();
-        Ok(())
-    }
-
+impl Model for Program {
     fn identity(&self) -> BTreeMap<String, String> {
         BTreeMap::from([("files".into(), self.hash.clone())])
     }
@@ -101,28 +108,61 @@ impl Answerer for Program {
         option == ModelOption::Context
     }
 
-    fn answers(&self, _: Task) -> bool {
+    fn answers(&self, _task: Task) -> bool {
         true
     }
 
-    fn method(&self, _: Task) -> String {
+    fn method(&self, _context: &PredictorContext<'_>) -> String {
         "answers of a program".into()
     }
 
-    fn ready<'a>(&'a self, readiness: &Readiness<'a>) -> Box<dyn Predictor + 'a> {
-        let &Readiness { key, settings, .. } = readiness;
-        Box::new(ProgramPredictor { program: self, task: key.task, seed: settings.seed })
-    }
-
-    fn variants(&self, task: Task, context: ContextMode) -> Vec<Option<&str>> {
-        by_context(task, context)
+    fn predictor<'a>(
+        &'a self,
+        context: &PredictorContext<'a>,
+    ) -> Result<Box<dyn Predictor + 'a>, ModelError> {
+        Ok(Box::new(ProgramPredictor {
+            program: self,
+            name: &context.key.model,
+            task: context.key.task,
+            seed: context.settings.seed,
+            has_threshold: context.protocol.threshold.is_some(),
+            evidence: context.earlier.scale,
+            scale: Mutex::new(None),
+        }))
     }
 }
 
 struct ProgramPredictor<'a> {
     program: &'a Program,
+    name: &'a str,
     task: Task,
     seed: u64,
+    /// Whether the user has said from which score to flag.
+    has_threshold: bool,
+    /// What the run's stored scores show of their scale.
+    evidence: ScaleEvidence,
+    /// The scale that was found when the program ended.
+    scale: Mutex<Option<Scale>>,
+}
+
+impl ProgramPredictor<'_> {
+    /// Ids and row order give labels away. Hashed ids, in their own order, do not.
+    fn opaque_id(&self, input: &Input<'_>) -> String {
+        let hash = seed::number(self.seed, &["opaque id", input.id, &input.repeat.to_string()]);
+        format!("q{hash:016x}")
+    }
+
+    fn question(&self, id: &str, input: &Input<'_>) -> String {
+        let mut question = json!({"id": id, "task": self.task, "code": input.code});
+        // A program that is told no language may take the code for C or C++.
+        if Dialect::of(input.language).is_none() {
+            question["language"] = json!(input.language);
+        }
+        if let Some(context) = &input.context {
+            question["context"] = json!(context);
+        }
+        format!("{question}\n")
+    }
 }
 
 impl Predictor for ProgramPredictor<'_> {
@@ -132,88 +172,108 @@ impl Predictor for ProgramPredictor<'_> {
         cancel: &Cancel,
         sink: &AnswerSink<'_>,
     ) -> Result<(), ModelError> {
-        // Ids and row order give labels away. Hashed ids, in their own order, do not.
-        let opaque = |input: &Input<'_>| {
-            format!(
-                "q{:016x}",
-                seed::number(self.seed, &["opaque id", input.id, &input.repeat.to_string()])
-            )
-        };
-        let mut waiting: BTreeMap<_, _> =
-            inputs.iter().enumerate().map(|(position, input)| (opaque(input), position)).collect();
-        let mut questions = String::new();
-        for (id, &position) in &waiting {
-            let mut question = json!({"id": id, "task": self.task, "code": inputs[position].code});
-            if let Some(context) = &inputs[position].context {
-                question["context"] = json!(context);
-            }
-            questions += &format!("{question}\n");
-        }
-
-        let (mut line_number, mut first_fault, mut first_noise) = (0, None, None);
-        let mut scores = Scores::new(self.program.has_threshold, sink);
-        let mut take_line = |line: &[u8]| {
-            line_number += 1;
-            let line = String::from_utf8_lossy(line);
-            let line = line.trim_start_matches('\u{feff}').trim();
-            let placed =
-                |fault: &str| format!("line {line_number} of its output: `{line:.60}` {fault}");
-            let record = serde_json::from_str(line).ok();
-            match record.and_then(|record| Some((waiting.remove(&id_of(&record)?)?, record))) {
-                Some((position, record)) => {
-                    let input = &inputs[position];
-                    let answer = External::parse(&record).map_or_else(
-                        |fault| Answer::failed(Outcome::Unparsable, fault),
-                        |external| input.in_original_lines(external.answer(self.task, input.code)),
-                    );
-                    scores.take(position, answer);
-                }
-                None if line.starts_with('{') => {
-                    first_fault.get_or_insert_with(|| placed("is no answer to an open question"));
-                }
-                // Libraries print banners. They matter only if nothing else comes.
-                None if !line.is_empty() => {
-                    first_noise.get_or_insert_with(|| placed("is not a JSON object"));
-                }
-                None => {}
-            }
+        let waiting: BTreeMap<_, _> =
+            inputs.iter().map(|input| self.opaque_id(input)).zip(0..).collect();
+        let questions: String =
+            waiting.iter().map(|(id, &position)| self.question(id, &inputs[position])).collect();
+        let mut output = Output {
+            task: self.task,
+            inputs,
+            waiting,
+            scores: Scores::new(self.has_threshold, self.evidence, sink),
+            lines_read: 0,
+            first_stray_answer: None,
+            first_noise: None,
         };
 
         let Program { program, arguments, limits, .. } = self.program;
         let mut command = Command::new(program);
         command.args(arguments);
-        let ending = flawlab_process::converse(
-            command,
+        let ending = flawlab_process::pipe_through(
+            // The arguments may hold a key, and the run's name for the model holds none.
+            Invocation::logged_as(command, self.name),
             questions.into_bytes(),
             *limits,
             &|| cancel.is_cancelled(),
-            &mut take_line,
+            &mut |line| output.take_line(line),
         );
-        scores.finish()?;
-        let fault = match ending
-            .map_err(|cause| ModelError::Invalid(format!("cannot run `{program}`: {cause}")))?
-        {
+        let Output { waiting, scores, first_stray_answer, first_noise, .. } = output;
+        let has_succeeded = matches!(&ending, Ok(Ending::Exited(status)) if status.success());
+        *self.scale.lock() = scores.finish(has_succeeded || waiting.is_empty())?;
+        let ending = ending.map_err(|source| {
+            ModelError::invalid(ProgramError::Spawn { program: program.clone(), source })
+        })?;
+        let failure = match ending {
             Ending::Cancelled => return Ok(()),
             Ending::TooMuchOutput => {
-                return Err(ModelError::Invalid(format!(
-                    "its output passed the limit of {} bytes (--max-reply-bytes)",
-                    limits.output_bytes
-                )));
+                let limit = limits.output_bytes;
+                return Err(ModelError::invalid(ProgramError::TooMuchOutput { limit }));
             }
             Ending::TooMuchMemory | Ending::TooManyProcesses => Some("it met a limit".to_owned()),
             Ending::Silent | Ending::TimedOut => {
                 Some("it wrote nothing for longer than --timeout".to_owned())
             }
             Ending::Exited(status) if !status.success() => Some(format!("it ended with {status}")),
+            // Libraries print banners. They matter only if nothing else came.
             Ending::Exited(_) => {
-                first_fault.or(first_noise.filter(|_| waiting.len() == inputs.len()))
+                first_stray_answer.or(first_noise.filter(|_| waiting.len() == inputs.len()))
             }
         };
-        let rest = match fault {
-            Some(fault) => Answer::failed(Outcome::Error, fault),
+        let unanswered = match failure {
+            Some(reason) => Answer::failed(Outcome::Error, reason),
             None => Answer::failed(Outcome::NotAnalysed, "the program gave no answer for this id"),
         };
-        waiting.into_values().for_each(|position| sink(position, rest.clone(), None));
+        for position in waiting.into_values() {
+            sink(position, unanswered.clone(), None);
+        }
         Ok(())
+    }
+
+    fn observed(&self) -> Option<Observed> {
+        self.scale.lock().and_then(Scale::observed)
+    }
+}
+
+/// What one start of a program has written so far.
+struct Output<'a> {
+    task: Task,
+    inputs: &'a [Input<'a>],
+    /// The position of each open question, by the id that the program knows it by.
+    waiting: BTreeMap<String, usize>,
+    scores: Scores<'a>,
+    lines_read: usize,
+    first_stray_answer: Option<String>,
+    first_noise: Option<String>,
+}
+
+impl Output<'_> {
+    fn take_line(&mut self, line: &[u8]) {
+        self.lines_read += 1;
+        let number = self.lines_read;
+        let decoded = match flawlab_store::text::decode(line) {
+            Ok(decoded) => decoded,
+            Err(error) => {
+                self.first_noise
+                    .get_or_insert_with(|| format!("line {number} of its output: {error}"));
+                return;
+            }
+        };
+        let line = decoded.text.trim();
+        let fault = |what: &str| format!("line {number} of its output: `{line:.60}` {what}");
+        if let Ok(record) = serde_json::from_str(line)
+            && let Some(position) = id_of(&record).and_then(|id| self.waiting.remove(&id))
+        {
+            let input = &self.inputs[position];
+            let answer = match ExternalAnswer::parse(&record) {
+                Ok(external) => input.in_original_lines(external.answer(self.task, input.code)),
+                Err(error) => Answer::failed(Outcome::Unparsable, error.to_string()),
+            };
+            self.scores.take(position, answer);
+        } else if line.starts_with('{') {
+            self.first_stray_answer
+                .get_or_insert_with(|| fault("is no answer to an open question"));
+        } else if !line.is_empty() {
+            self.first_noise.get_or_insert_with(|| fault("is not a JSON object"));
+        }
     }
 }

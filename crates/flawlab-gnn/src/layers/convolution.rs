@@ -2,15 +2,17 @@
 
 use std::ops::Range;
 
-use crate::tape::{Curve, Links, Tape, Value};
+use crate::tape::{Links, Nonlinearity, Tape, Value};
 use crate::weights::{Layout, Linear};
 
 /// Fewer nodes would leave nothing after the two poolings, so a smaller graph gets rows of zeros.
 const FEWEST_NODES: usize = 7;
 
+/// Two one-dimensional convolutions, each with max pooling, and an output layer.
 pub(crate) struct Convolution {
-    /// Over three nodes, side by side.
+    /// A convolution over three nodes.
     wide: Linear,
+    /// A convolution over one node.
     narrow: Linear,
     output: Linear,
 }
@@ -40,8 +42,8 @@ impl Convolution {
         }
     }
 
-    /// One column, and each graph's range in it. No window holds nodes of two graphs, so a graph's
-    /// result does not depend on its batch.
+    /// Returns one column, and each graph's range in it. No window holds nodes of two graphs, so a
+    /// graph's result does not depend on its batch.
     pub(crate) fn apply(
         &self,
         tape: &mut Tape<'_>,
@@ -56,13 +58,14 @@ impl Convolution {
             });
             tape.gather(nodes, &Links::picking(rows))
         });
-        let (mut value, mut graphs) = (tape.beside(&shifted), in_a_row(graphs.iter().map(places)));
+        let mut value = tape.concat_columns(&shifted);
+        let mut graphs = in_a_row(graphs.iter().map(places));
         for (layer, size) in [(self.wide, 3), (self.narrow, 2)] {
             let [windows, pooled] = windows(&graphs, size);
             let product = tape.linear(&value, layer);
             // ReLU after the pooling gives the same, of half as many values.
-            let highest = tape.highest(&product, &windows);
-            (value, graphs) = (tape.bend(&highest, Curve::Relu), pooled);
+            let highest = tape.max_pool(&product, &windows);
+            (value, graphs) = (tape.activate(&highest, Nonlinearity::Relu), pooled);
         }
         (tape.linear(&value, self.output), graphs)
     }

@@ -1,13 +1,13 @@
 //! Layers that pass messages along edges.
 
 use super::Gru;
-use crate::outline::Edge;
+use crate::input_graph::Edge;
 use crate::tape::{Link, Links, Tape, Value};
 use crate::weights::{Layout, Linear};
 
 /// The gated graph network of Li et al. (2016).
 pub(crate) struct GatedGraph {
-    /// One for each kind of edge.
+    /// The layer that computes messages, for each kind of edge.
     messages: Vec<Linear>,
     update: Gru,
     width: usize,
@@ -32,31 +32,36 @@ impl GatedGraph {
         // A node's message of one kind is computed once, and only if it has such an edge.
         let (mut senders, mut links, mut count) = (Vec::new(), Vec::new(), 0);
         for kind in 0..self.messages.len() {
-            let (mut rows, mut own) = (vec![None; features.rows()], Vec::new());
-            for (at, edge) in edges.iter().enumerate().filter(|own| own.1.kind as usize == kind) {
+            let mut rows = vec![None; features.rows()];
+            let mut nodes = Vec::new();
+            for (at, edge) in
+                edges.iter().enumerate().filter(|(_, edge)| edge.kind as usize == kind)
+            {
                 let row = *rows[edge.from as usize].get_or_insert_with(|| {
-                    own.push(edge.from as usize);
-                    count + own.len() - 1
+                    nodes.push(edge.from as usize);
+                    count + nodes.len() - 1
                 });
                 links.push(Link { edge: Some(at), ..Link::new(row, edge.to as usize) });
             }
-            count += own.len();
-            senders.push(Links::picking(own));
+            count += nodes.len();
+            senders.push(Links::picking(nodes));
         }
         let links = Links::new(features.rows(), links);
 
         let mut state = match self.width - features.columns() {
             0 => features.clone(),
-            lacking => tape.beside(&[features.clone(), Value::zeros(features.rows(), lacking)]),
+            lacking => {
+                tape.concat_columns(&[features.clone(), Value::zeros(features.rows(), lacking)])
+            }
         };
         for _ in 0..self.steps {
             let messages = senders.iter().zip(&self.messages).map(|(senders, &layer)| {
-                let own = tape.gather(&state, senders);
-                tape.linear(&own, layer)
+                let sender_states = tape.gather(&state, senders);
+                tape.linear(&sender_states, layer)
             });
             let messages: Vec<_> = messages.collect();
-            let messages = tape.stack(&messages);
-            let received = tape.send(&messages, &links, edge_weights);
+            let messages = tape.concat_rows(&messages);
+            let received = tape.scatter_add(&messages, &links, edge_weights);
             state = self.update.step(tape, &received, &state);
         }
         state
@@ -91,8 +96,9 @@ impl GraphConvolution {
         };
         let loops = (0..input.rows()).map(|node| link(node, node, None));
         let others =
-            (0..).zip(edges).map(|(at, own)| link(own.from as usize, own.to as usize, Some(at)));
-        let mixed = tape.send(input, &Links::new(input.rows(), loops.chain(others)), edge_weights);
+            (0..).zip(edges).map(|(at, edge)| link(edge.from as usize, edge.to as usize, Some(at)));
+        let mixed =
+            tape.scatter_add(input, &Links::new(input.rows(), loops.chain(others)), edge_weights);
         tape.linear(&mixed, self.layer)
     }
 }

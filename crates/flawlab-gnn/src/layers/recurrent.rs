@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 
 use flawlab_kernels::Matrix;
 
-use crate::tape::{Curve, Link, Links, Tape, Value};
+use crate::tape::{Link, Links, Nonlinearity, Tape, Value};
 use crate::weights::{Layout, Linear};
 
+/// A gated recurrent unit, as in PyTorch's `GRUCell`.
 pub(crate) struct Gru {
     input: Linear,
     state: Linear,
@@ -66,7 +67,7 @@ impl Gru {
             going.iter().zip(first_row..).for_each(|(&at, row)| ends[at] = Some(row));
             first_row += going.len();
         }
-        let states = tape.stack(&states);
+        let states = tape.concat_rows(&states);
         tape.gather(&states, &Links::picking(ends))
     }
 }
@@ -80,12 +81,12 @@ pub(crate) struct Forest {
 #[derive(Default)]
 struct Level {
     inputs: Vec<f32>,
-    /// Places in the level above.
+    /// The index of each node's parent in the level above.
     parents: Vec<usize>,
 }
 
 impl Forest {
-    /// Takes the depth and place of a node's parent, and returns its own.
+    /// Adds a node. Takes the depth and the index of its parent, and returns those of the new node.
     pub(crate) fn add(
         &mut self,
         parent: Option<(usize, usize)>,
@@ -104,7 +105,8 @@ impl Forest {
 
 /// The child-sum Tree-LSTM of Tai et al. (2015).
 pub(crate) struct TreeLstm {
-    /// To the input gate, the output gate and the candidate.
+    /// The products of the input and of the children that make the input gate, the output gate and
+    /// the candidate.
     gates: [Linear; 2],
     forget: [Linear; 2],
     inputs: usize,
@@ -114,8 +116,8 @@ pub(crate) struct TreeLstm {
 impl TreeLstm {
     pub(crate) fn new(layout: &mut Layout, name: &str, inputs: usize, width: usize) -> Self {
         let mut pair = |part: &str, outputs| {
-            let own = layout.linear(&format!("{name}.{part}.input"), inputs, outputs);
-            [own, layout.unbiased(&format!("{name}.{part}.children"), width, outputs)]
+            let of_input = layout.linear(&format!("{name}.{part}.input"), inputs, outputs);
+            [of_input, layout.unbiased(&format!("{name}.{part}.children"), width, outputs)]
         };
         Self { gates: pair("gates", 3 * width), forget: pair("forget", width), inputs, width }
     }
@@ -128,8 +130,9 @@ impl TreeLstm {
         prepare: impl Fn(&mut Tape<'_>, Matrix) -> Value,
     ) -> Value {
         let width = self.width;
-        let (mut states, mut cells, mut parents) =
-            (Value::zeros(0, width), Value::zeros(0, width), vec![]);
+        let mut states = Value::zeros(0, width);
+        let mut cells = Value::zeros(0, width);
+        let mut parents = vec![];
         for level in forest.levels.into_iter().rev() {
             let input = prepare(tape, Matrix::new(level.inputs, self.inputs));
             let links = parents.iter().enumerate().map(|(child, &parent)| Link::new(child, parent));
@@ -139,22 +142,25 @@ impl TreeLstm {
             let of_parents = tape.gather(&of_input, &Links::picking(parents));
             let of_children = tape.linear(&states, self.forget[1]);
             let sum = tape.add(&of_parents, &of_children);
-            let forget = tape.bend(&sum, Curve::Sigmoid);
+            let forget = tape.activate(&sum, Nonlinearity::Sigmoid);
             let each = tape.multiply(&forget, &cells);
             let remembered = tape.gather(&each, &upwards);
 
             let below = tape.gather(&states, &upwards);
             let products = [tape.linear(&input, self.gates[0]), tape.linear(&below, self.gates[1])];
             let sum = tape.add(&products[0], &products[1]);
-            let curves = [(0, Curve::Sigmoid), (1, Curve::Sigmoid), (2, Curve::Tanh)];
-            let [admit, show, fresh] = curves.map(|(part, curve)| {
-                let own = tape.columns(&sum, part * width..(part + 1) * width);
-                tape.bend(&own, curve)
-            });
-            let admitted = tape.multiply(&admit, &fresh);
+            let mut gate = |index: usize, nonlinearity| {
+                let part = tape.columns(&sum, index * width..(index + 1) * width);
+                tape.activate(&part, nonlinearity)
+            };
+            let input_gate = gate(0, Nonlinearity::Sigmoid);
+            let output_gate = gate(1, Nonlinearity::Sigmoid);
+            let candidate = gate(2, Nonlinearity::Tanh);
+            let admitted = tape.multiply(&input_gate, &candidate);
             cells = tape.add(&admitted, &remembered);
-            let bounded = tape.bend(&cells, Curve::Tanh);
-            (states, parents) = (tape.multiply(&show, &bounded), level.parents);
+            let bounded = tape.activate(&cells, Nonlinearity::Tanh);
+            states = tape.multiply(&output_gate, &bounded);
+            parents = level.parents;
         }
         states
     }

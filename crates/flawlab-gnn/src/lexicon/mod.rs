@@ -1,16 +1,19 @@
 //! The words and the kinds of nodes that the training split has, and a vector for each word.
 
+mod corpus;
 mod glove;
+mod means;
 mod word2vec;
 
 use std::collections::HashMap;
-use std::ops::Range;
 
 use flawlab_core::Cancel;
 use flawlab_kernels::Matrix;
 use serde::{Deserialize, Serialize};
 
-use crate::outline::{Architecture, Numbering, Outline};
+pub(crate) use self::corpus::Corpus;
+pub(crate) use self::means::WordMeans;
+use crate::input_graph::{Architecture, Numbering};
 
 /// Rarer words share the number 0, so training shows the network what an unknown word is like.
 const FEWEST_USES: usize = 3;
@@ -18,149 +21,109 @@ const MOST_WORDS: usize = 100_000;
 
 /// How often each word and each kind was met.
 #[derive(Default)]
-pub(crate) struct Census([HashMap<String, usize>; 2]);
-
-fn count(counts: &mut HashMap<String, usize>, name: &str, more: usize) -> u32 {
-    match counts.get_mut(name) {
-        Some(count) => *count += more,
-        None => _ = counts.insert(name.to_owned(), more),
-    }
-    0
+pub(crate) struct WordCounts {
+    words: Counts,
+    kinds: Counts,
 }
 
-impl Numbering for Census {
+type Counts = HashMap<String, usize>;
+
+fn add_count(counts: &mut Counts, name: &str, more: usize) {
+    // Looking first saves a copy of each name that is known already.
+    if let Some(count) = counts.get_mut(name) {
+        *count += more;
+    } else {
+        counts.insert(name.to_owned(), more);
+    }
+}
+
+/// The `most` commonest names, without the rare ones. Ties go by the alphabet.
+fn commonest(counts: Counts, most: usize) -> Vec<String> {
+    let mut frequent: Vec<_> =
+        counts.into_iter().filter(|&(_, count)| count >= FEWEST_USES).collect();
+    frequent.sort_unstable_by(|(a, a_count), (b, b_count)| b_count.cmp(a_count).then(a.cmp(b)));
+    frequent.into_iter().take(most).map(|(name, _)| name).collect()
+}
+
+/// Counting gives every name the number 0, since the graph that it is counted in is thrown away.
+impl Numbering for WordCounts {
     fn word(&mut self, word: &str) -> u32 {
-        count(&mut self.0[0], word, 1)
+        add_count(&mut self.words, word, 1);
+        0
     }
 
     fn kind(&mut self, kind: &str) -> u32 {
-        count(&mut self.0[1], kind, 1)
+        add_count(&mut self.kinds, kind, 1);
+        0
     }
 }
 
-impl Census {
+impl WordCounts {
     pub(crate) fn merged(mut self, other: Self) -> Self {
-        for (counts, others) in self.0.iter_mut().zip(other.0) {
-            others.iter().for_each(|(name, &more)| _ = count(counts, name, more));
+        for (word, &count) in &other.words {
+            add_count(&mut self.words, word, count);
+        }
+        for (kind, &count) in &other.kinds {
+            add_count(&mut self.kinds, kind, count);
         }
         self
     }
 
-    /// One of the `kinds` stands for all the rare ones.
+    /// Keeps the commonest words, and `kinds` kinds, of which one stands for all the rare ones.
     pub(crate) fn lexicon(self, kinds: usize) -> Lexicon {
-        let commonest = |counts: HashMap<String, usize>, most| {
-            let mut all = Vec::from_iter(counts.into_iter().filter(|own| own.1 >= FEWEST_USES));
-            all.sort_unstable_by(|a, b| b.1.cmp(&a.1).then(a.0.cmp(&b.0)));
-            all.into_iter().take(most).map(|(name, _)| name).collect()
-        };
-        let [words, all_kinds] = self.0;
-        Lists { words: commonest(words, MOST_WORDS), kinds: commonest(all_kinds, kinds - 1) }.into()
+        StoredLexicon {
+            words: commonest(self.words, MOST_WORDS),
+            kinds: commonest(self.kinds, kinds - 1),
+        }
+        .into()
     }
 }
 
-/// As they are stored. They count from 1.
+/// The lexicon as `lexicon.json` holds it. Ids count from 1, since 0 stands for anything rare.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Lists {
+pub(crate) struct StoredLexicon {
     pub words: Vec<String>,
     pub kinds: Vec<String>,
 }
 
+/// The ids of the words and node kinds that a network knows.
 pub(crate) struct Lexicon {
-    pub lists: Lists,
-    numbers: [HashMap<String, u32>; 2],
+    pub lists: StoredLexicon,
+    word_ids: HashMap<String, u32>,
+    kind_ids: HashMap<String, u32>,
 }
 
-impl From<Lists> for Lexicon {
-    fn from(lists: Lists) -> Self {
-        let numbers =
-            [&lists.words, &lists.kinds].map(|own| own.iter().cloned().zip(1..).collect());
-        Self { lists, numbers }
+impl From<StoredLexicon> for Lexicon {
+    fn from(lists: StoredLexicon) -> Self {
+        let ids = |names: &[String]| names.iter().cloned().zip(1..).collect();
+        Self { word_ids: ids(&lists.words), kind_ids: ids(&lists.kinds), lists }
     }
 }
 
 impl Numbering for &Lexicon {
     fn word(&mut self, word: &str) -> u32 {
-        self.numbers[0].get(word).copied().unwrap_or(0)
+        self.word_ids.get(word).copied().unwrap_or(0)
     }
 
     fn kind(&mut self, kind: &str) -> u32 {
-        self.numbers[1].get(kind).copied().unwrap_or(0)
+        self.kind_ids.get(kind).copied().unwrap_or(0)
     }
 }
 
-/// The training split's words, a function at a time.
-pub(crate) struct Corpus<'a> {
-    texts: Vec<&'a [u32]>,
-    counts: Vec<usize>,
-}
-
-impl<'a> Corpus<'a> {
-    pub(crate) fn new(texts: Vec<&'a [u32]>, words: usize) -> Self {
-        let mut counts = vec![0; words];
-        texts.iter().copied().flatten().for_each(|&word| counts[word as usize] += 1);
-        Self { texts, counts }
-    }
-
-    /// A row for each word. They are unfinished if `cancel` is set.
-    pub(crate) fn vectors(
-        &self,
-        architecture: Architecture,
-        size: usize,
-        seed: u64,
-        cancel: &Cancel,
-    ) -> Matrix {
-        let learn =
-            if architecture == Architecture::IvDetect { glove::learn } else { word2vec::learn };
-        self.standardised(learn(self, size, seed, cancel))
-    }
-
-    /// Gives each column the mean 0 and the deviation 1 over the corpus. The vectors' own size grows
-    /// with the corpus, and those of a small one would vanish beside the kinds.
-    fn standardised(&self, mut vectors: Matrix) -> Matrix {
-        let (size, total) = (vectors.columns(), self.counts.iter().sum::<usize>().max(1) as f64);
-        for column in 0..size {
-            let moment = |power: i32, centre: f64| {
-                let values = vectors.values().iter().skip(column).step_by(size).zip(&self.counts);
-                let terms =
-                    values.map(|(&own, &n)| (f64::from(own) - centre).powi(power) * n as f64);
-                terms.sum::<f64>() / total
-            };
-            let mean = moment(1, 0.0);
-            let deviation = moment(2, mean).sqrt().max(1e-6);
-            for value in vectors.values_mut().iter_mut().skip(column).step_by(size) {
-                *value = ((f64::from(*value) - mean) / deviation) as f32;
-            }
-        }
-        vectors
-    }
-}
-
-/// The mean vector of any run of a function's words, in constant time.
-pub(crate) struct Means {
-    /// The sums of no word, of the first, of the first two, and so on.
-    sums: Vec<f64>,
+/// Learns a vector for each word: by GloVe for IVDetect, and else by word2vec, as in the papers.
+/// The vectors are unfinished if `cancel` is set.
+pub(crate) fn word_vectors(
+    corpus: &Corpus<'_>,
+    architecture: Architecture,
     size: usize,
-}
-
-impl Means {
-    pub(crate) fn new(outline: &Outline, vectors: &Matrix) -> Self {
-        let (size, mut sums) = (vectors.columns(), vec![0.0; vectors.columns()]);
-        for &word in &outline.words {
-            let start = sums.len();
-            sums.extend_from_within(start - size..);
-            let terms = sums[start..].iter_mut().zip(vectors.row(word as usize));
-            terms.for_each(|(sum, &term)| *sum += f64::from(term));
-        }
-        Self { sums, size }
-    }
-
-    /// Zeros for no words.
-    pub(crate) fn of(&self, words: &Range<u32>) -> impl Iterator<Item = f32> {
-        let [before, after] =
-            [words.start, words.end].map(|at| &self.sums[at as usize * self.size..][..self.size]);
-        let share = (words.len().max(1) as f64).recip();
-        after.iter().zip(before).map(move |(after, before)| ((after - before) * share) as f32)
-    }
+    seed: u64,
+    cancel: &Cancel,
+) -> Matrix {
+    let vectors = match architecture {
+        Architecture::IvDetect => glove::train(corpus, size, seed, cancel),
+        Architecture::Devign | Architecture::Reveal => word2vec::train(corpus, size, seed, cancel),
+    };
+    corpus.standardised(vectors)
 }
 
 #[cfg(test)]
@@ -178,7 +141,7 @@ mod tests {
         let texts: Vec<_> = (0..2000).map(text).collect();
         let corpus = Corpus::new(texts.iter().map(Vec::as_slice).collect(), 44);
         for architecture in [Architecture::Devign, Architecture::IvDetect] {
-            let vectors = corpus.vectors(architecture, 16, 0, &Cancel::default());
+            let vectors = word_vectors(&corpus, architecture, 16, 0, &Cancel::default());
             let product = |a, b| dot(vectors.row(a), vectors.row(b));
             let cosine = |a, b| product(a, b) / (product(a, a) * product(b, b)).sqrt();
             for (word, like, unlike) in [(0, 1, 2), (1, 0, 3), (2, 3, 1), (3, 2, 0)] {

@@ -5,13 +5,13 @@ use flawlab_kernels::Matrix;
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use super::Corpus;
+use super::corpus::Corpus;
 use crate::tape::dot;
 
 const WINDOW: usize = 10;
 const NEGATIVES: usize = 5;
 const PASSES: usize = 5;
-const RATE: f32 = 0.05;
+const LEARNING_RATE: f32 = 0.05;
 /// Words with more than this share of the corpus are left out now and then.
 const FREQUENT: f64 = 1e-3;
 
@@ -19,8 +19,9 @@ fn add_scaled(target: &mut [f32], terms: &[f32], factor: f32) {
     target.iter_mut().zip(terms).for_each(|(value, term)| *value += factor * term);
 }
 
-pub(super) fn learn(corpus: &Corpus<'_>, size: usize, seed: u64, cancel: &Cancel) -> Matrix {
-    let (mut stream, counts) = (seed::stream(seed, &["word2vec"]), &corpus.counts);
+pub(super) fn train(corpus: &Corpus<'_>, size: usize, seed: u64, cancel: &Cancel) -> Matrix {
+    let mut stream = seed::stream(seed, &["word2vec"]);
+    let counts = &corpus.counts;
     let draw = |_| stream.random_range(-0.5..0.5) / size as f32;
     let mut inputs: Vec<f32> = (0..counts.len() * size).map(draw).collect();
     let mut outputs = vec![0.0; inputs.len()];
@@ -38,13 +39,14 @@ pub(super) fn learn(corpus: &Corpus<'_>, size: usize, seed: u64, cancel: &Cancel
     order.chunks_mut(corpus.texts.len().max(1)).for_each(|pass| pass.shuffle(&mut stream));
     let (mut mean, mut change) = (vec![0.0; size], vec![0.0; size]);
     for (done, text) in order.iter().enumerate().take_while(|_| !cancel.is_cancelled()) {
-        let rate = RATE * (1.0 - done as f32 / order.len() as f32);
+        let rate = LEARNING_RATE * (1.0 - done as f32 / order.len() as f32);
         let text =
             text.iter().copied().filter(|&word| stream.random::<f64>() < kept[word as usize]);
         let text: Vec<u32> = text.collect();
         for (at, &word) in text.iter().enumerate().filter(|_| text.len() > 1) {
             let reach = stream.random_range(1..=WINDOW as u32) as usize;
-            let (before, after) = (&text[at.saturating_sub(reach)..at], &text[at + 1..]);
+            let before = &text[at.saturating_sub(reach)..at];
+            let after = &text[at + 1..];
             let neighbours = || before.iter().chain(after.iter().take(reach));
             let share = (neighbours().count() as f32).recip();
             mean.fill(0.0);
@@ -58,9 +60,9 @@ pub(super) fn learn(corpus: &Corpus<'_>, size: usize, seed: u64, cancel: &Cancel
             let negatives = negatives.filter(|&other| other != word).map(|other| (other, 0.0));
             for (target, truth) in [(word, 1.0)].into_iter().chain(negatives) {
                 let output = &mut outputs[row(target)];
-                let slope = rate * (truth - (1.0 + (-dot(&mean, output)).exp()).recip());
-                add_scaled(&mut change, output, slope);
-                add_scaled(output, &mean, slope);
+                let grad = rate * (truth - (1.0 + (-dot(&mean, output)).exp()).recip());
+                add_scaled(&mut change, output, grad);
+                add_scaled(output, &mean, grad);
             }
             neighbours().for_each(|&near| add_scaled(&mut inputs[row(near)], &change, 1.0));
         }

@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use flawlab_kernels::Matrix;
 
+use crate::input_graph::{Edge, InputGraph};
 use crate::layers::Forest;
-use crate::lexicon::Means;
-use crate::outline::{Edge, Outline};
+use crate::lexicon::WordMeans;
 use crate::tape::{Tape, Value};
 
+/// Several graphs whose nodes are numbered through, as the input of one pass.
 pub(crate) struct Batch<'a> {
-    pub outlines: &'a [&'a Outline],
+    pub input_graphs: &'a [&'a InputGraph],
     /// A row for each word.
     pub vectors: &'a Matrix,
     /// The nodes of each graph.
@@ -21,22 +22,22 @@ pub(crate) struct Batch<'a> {
 
 /// What GNNExplainer scales the input by.
 pub(crate) struct Masks {
-    /// A row for each edge.
+    /// The edge mask, with a row for each edge.
     pub edges: Value,
-    /// One row.
+    /// The feature mask, as one row.
     pub features: Value,
 }
 
 impl<'a> Batch<'a> {
-    pub(crate) fn new(outlines: &'a [&'a Outline], vectors: &'a Matrix) -> Self {
+    pub(crate) fn new(input_graphs: &'a [&'a InputGraph], vectors: &'a Matrix) -> Self {
         let (mut graphs, mut edges, mut end) = (Vec::new(), Vec::new(), 0);
-        for outline in outlines {
-            let moved = |own: &Edge| Edge { from: own.from + end, to: own.to + end, ..*own };
-            edges.extend(outline.edges.iter().map(moved));
-            graphs.push(end as usize..end as usize + outline.nodes.len());
-            end += outline.nodes.len() as u32;
+        for input_graph in input_graphs {
+            let moved = |edge: &Edge| Edge { from: edge.from + end, to: edge.to + end, ..*edge };
+            edges.extend(input_graph.edges.iter().map(moved));
+            graphs.push(end as usize..end as usize + input_graph.nodes.len());
+            end += input_graph.nodes.len() as u32;
         }
-        Self { outlines, vectors, graphs, edges, masks: None }
+        Self { input_graphs, vectors, graphs, edges, masks: None }
     }
 
     pub(crate) fn edge_weights(&self) -> Option<&Value> {
@@ -52,12 +53,13 @@ impl<'a> Batch<'a> {
         }
     }
 
-    /// For each node, the mean vector of its words, and then a 1 for its own of `kinds`.
+    /// For each node, the mean vector of its words, followed by its kind as a one-hot vector of
+    /// length `kinds`.
     pub(crate) fn node_features(&self, tape: &mut Tape<'_>, kinds: usize) -> Value {
         let mut values = Vec::new();
-        for outline in self.outlines {
-            let means = Means::new(outline, self.vectors);
-            for node in &outline.nodes {
+        for input_graph in self.input_graphs {
+            let means = WordMeans::new(input_graph, self.vectors);
+            for node in &input_graph.nodes {
                 values.extend(means.of(&node.words));
                 values.extend((0..kinds as u32).map(|kind| f32::from(kind == node.kind)));
             }
@@ -68,13 +70,13 @@ impl<'a> Batch<'a> {
     /// The syntax of each statement, with the mean vector of each node's words.
     pub(crate) fn forest(&self) -> Forest {
         let mut forest = Forest::default();
-        for outline in self.outlines {
-            let means = Means::new(outline, self.vectors);
-            for details in &outline.details {
-                let mut places = Vec::new();
-                for twig in &details.tree {
-                    let parent = twig.parent.map(|parent| places[parent as usize]);
-                    places.push(forest.add(parent, means.of(&twig.words)));
+        for input_graph in self.input_graphs {
+            let means = WordMeans::new(input_graph, self.vectors);
+            for details in &input_graph.details {
+                let mut positions = Vec::new();
+                for node in &details.tree {
+                    let parent = node.parent.map(|parent| positions[parent as usize]);
+                    positions.push(forest.add(parent, means.of(&node.words)));
                 }
             }
         }

@@ -3,21 +3,22 @@
 
 use std::collections::HashMap;
 
-use super::{Batch, Design};
+use super::{Batch, NetworkConfig};
 use crate::layers::{GraphConvolution, Gru, TreeLstm};
-use crate::tape::{Curve, Link, Links, Tape, Value};
+use crate::tape::{Link, Links, Nonlinearity, Tape, Value};
 use crate::weights::{Layout, Linear};
 
 const FEATURES: usize = 5;
 const DROPOUT: f32 = 0.3;
 
+/// The layers of IVDetect.
 pub(crate) struct IvDetect {
     words: Gru,
     syntax: TreeLstm,
     variables: Gru,
-    /// Over the statements that are joined by data, and by control.
+    /// The GRUs over the statements that are joined by data dependence, and by control dependence.
     neighbours: [Gru; 2],
-    /// Across the features, forwards and backwards.
+    /// A bidirectional GRU across the five features.
     across: [Gru; 2],
     statement: Linear,
     convolutions: [GraphConvolution; 3],
@@ -25,8 +26,8 @@ pub(crate) struct IvDetect {
 }
 
 impl IvDetect {
-    pub(super) fn new(layout: &mut Layout, design: Design) -> Self {
-        let width = design.width;
+    pub(super) fn new(layout: &mut Layout, config: NetworkConfig) -> Self {
+        let width = config.width;
         let [words, variables, data, control, forwards, backwards] =
             ["words", "variables", "data", "control", "forwards", "backwards"]
                 .map(|name| Gru::new(layout, name, width, width));
@@ -40,16 +41,19 @@ impl IvDetect {
             convolutions: [(0, width), (1, width), (2, 2)].map(|(at, outputs)| {
                 GraphConvolution::new(layout, &format!("graph.{at}"), width, outputs)
             }),
-            dropout: design.dropout.unwrap_or(DROPOUT),
+            dropout: config.dropout.unwrap_or(DROPOUT),
         }
     }
 
     pub(super) fn logits(&self, tape: &mut Tape<'_>, batch: &Batch<'_>) -> Value {
-        let outlines = || batch.outlines.iter();
-        let words =
-            outlines().flat_map(|own| own.nodes.iter().map(|node| own.words_in(&node.words)));
+        let input_graphs = || batch.input_graphs.iter();
+        let words = input_graphs().flat_map(|input_graph| {
+            input_graph.nodes.iter().map(|node| input_graph.words_in(&node.words))
+        });
         let words = read_words(&self.words, tape, batch, words);
-        let variables = outlines().flat_map(|own| &own.details).map(|own| &own.variables[..]);
+        let variables = input_graphs()
+            .flat_map(|input_graph| &input_graph.details)
+            .map(|details| &details.variables[..]);
         let features: [Value; FEATURES] = [
             words.clone(),
             self.syntax.read(tape, batch.forest(), |tape, inputs| batch.input(tape, inputs)),
@@ -61,14 +65,14 @@ impl IvDetect {
         let forwards = self.across[0].states(tape, features.iter());
         let backwards = self.across[1].states(tape, features.iter().rev());
         let states = forwards.into_iter().zip(backwards.into_iter().rev());
-        let states = tape.beside(&Vec::from_iter(states.flat_map(<[Value; 2]>::from)));
-        let states = tape.drop_out(&states, self.dropout);
+        let states = tape.concat_columns(&Vec::from_iter(states.flat_map(<[Value; 2]>::from)));
+        let states = tape.dropout(&states, self.dropout);
         let mut nodes = tape.linear(&states, self.statement);
         for (at, layer) in self.convolutions.iter().enumerate() {
-            let input = if at == 0 { nodes } else { tape.bend(&nodes, Curve::Relu) };
+            let input = if at == 0 { nodes } else { tape.activate(&nodes, Nonlinearity::Relu) };
             nodes = layer.apply(tape, &input, &batch.edges, batch.edge_weights());
         }
-        tape.highest(&nodes, &batch.graphs)
+        tape.max_pool(&nodes, &batch.graphs)
     }
 
     /// For each of `statements`, a GRU's reading of those that edges of this `kind` join it to.
@@ -84,7 +88,8 @@ impl IvDetect {
             sequences[edge.to as usize].push(links.len());
             links.push(Link { edge: Some(at), ..Link::new(edge.from as usize, links.len()) });
         }
-        let table = tape.send(statements, &Links::new(links.len(), links), batch.edge_weights());
+        let table =
+            tape.scatter_add(statements, &Links::new(links.len(), links), batch.edge_weights());
         self.neighbours[kind as usize].read(tape, &table, &sequences)
     }
 }

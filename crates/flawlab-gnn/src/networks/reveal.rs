@@ -1,14 +1,15 @@
 //! ReVeal (Chakraborty et al., 2021): a gated graph network, and then a small network that learns
 //! from its frozen sums.
 
-use super::{Batch, Design};
+use super::{Batch, NetworkConfig};
 use crate::layers::GatedGraph;
-use crate::tape::{Curve, Links, Tape, Value};
+use crate::tape::{Links, Nonlinearity, Tape, Value};
 use crate::weights::{Layout, Linear};
 
 const STEPS: usize = 8;
 const DROPOUT: f32 = 0.2;
 
+/// The layers of both of ReVeal's stages.
 pub(crate) struct Reveal {
     graph: GatedGraph,
     /// The first stage's classifier.
@@ -25,18 +26,18 @@ impl Reveal {
     /// How the names of that stage's weights begin.
     pub(crate) const SECOND_STAGE: &str = "second.";
 
-    pub(super) fn new(layout: &mut Layout, design: Design) -> Self {
-        let (width, wide) = (design.width, design.width * 256 / 200);
+    pub(super) fn new(layout: &mut Layout, config: NetworkConfig) -> Self {
+        let (width, wide) = (config.width, config.width * 256 / 200);
         let sizes = [width, wide, wide / 2, wide];
         Self {
-            graph: GatedGraph::new(layout, design.architecture.edge_kinds(), width, STEPS),
-            classifier: layout.blank("classifier", width, 2),
+            graph: GatedGraph::new(layout, config.architecture.edge_kinds(), width, STEPS),
+            classifier: layout.zeroed("classifier", width, 2),
             hidden: [0, 1, 2].map(|at| {
                 layout.linear(&format!("{}{at}", Self::SECOND_STAGE), sizes[at], sizes[at + 1])
             }),
-            output: layout.blank(&format!("{}output", Self::SECOND_STAGE), wide, 2),
-            kinds: design.kinds(),
-            dropout: design.dropout.unwrap_or(DROPOUT),
+            output: layout.zeroed(&format!("{}output", Self::SECOND_STAGE), wide, 2),
+            kinds: config.kinds(),
+            dropout: config.dropout.unwrap_or(DROPOUT),
             has_second_stage: false,
         }
     }
@@ -53,8 +54,8 @@ impl Reveal {
         let mut hidden = sums.clone();
         for layer in self.hidden {
             let product = tape.linear(&hidden, layer);
-            let bent = tape.bend(&product, Curve::Relu);
-            hidden = tape.drop_out(&bent, self.dropout);
+            let activated = tape.activate(&product, Nonlinearity::Relu);
+            hidden = tape.dropout(&activated, self.dropout);
         }
         let logits = tape.linear(&hidden, self.output);
         [hidden, logits]

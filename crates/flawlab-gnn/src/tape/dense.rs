@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use flawlab_kernels::{Matrix, Packed};
+use flawlab_kernels::{Matrix, PackedWeights};
 
 use super::{Tape, Value, accumulate};
 use crate::weights::Linear;
 
-/// Multiplies by `factors`, over and over if there are fewer of them.
+/// Multiplies element-wise by `factors`, which are repeated if there are fewer of them.
 pub(super) fn times(mut matrix: Matrix, factors: &Matrix) -> Matrix {
     let factors = factors.values();
     for part in matrix.values_mut().chunks_mut(factors.len().max(1)) {
@@ -18,65 +18,76 @@ pub(super) fn times(mut matrix: Matrix, factors: &Matrix) -> Matrix {
 
 impl Tape<'_> {
     pub(crate) fn linear(&mut self, input: &Value, layer: Linear) -> Value {
-        let (weights, place, learns) = (self.weights, input.place, self.dropout_seed.is_some());
-        let (kernels, bias) = (weights.kernels, layer.bias.map(|at| weights.plain[at].values()));
+        let weights = self.weights;
+        let slot = input.slot;
+        let is_training = self.dropout_seed.is_some();
+        let kernels = weights.kernels;
+        let bias = layer.bias.map(|at| weights.plain[at].values());
         let output = kernels.linear(&input.matrix, &weights.forwards[layer.weight], bias);
-        let kept = learns.then(|| input.matrix.clone());
-        self.note(output, learns || place.is_some(), move |gradient, all| {
+        let kept = is_training.then(|| input.matrix.clone());
+        self.record(output, is_training || slot.is_some(), move |gradient, gradients| {
             if let Some(input) = kept {
-                let sum = all.of_weights[layer.weight]
+                let sum = gradients.of_weights[layer.weight]
                     .get_or_insert_with(|| Matrix::zeros(gradient.columns(), input.columns()));
-                kernels.add_product(sum, &gradient.transposed(), &Packed::from_columns(&input));
+                kernels.add_product(
+                    sum,
+                    &gradient.transposed(),
+                    &PackedWeights::from_columns(&input),
+                );
                 if let Some(bias) = layer.bias {
                     let sums = Matrix::new(gradient.column_sums(), gradient.columns());
-                    accumulate(kernels, &mut all.of_weights[bias], sums);
+                    accumulate(kernels, &mut gradients.of_weights[bias], sums);
                 }
             }
-            if place.is_some() {
-                all.add(place, kernels.linear(&gradient, &weights.backwards[layer.weight], None));
+            if slot.is_some() {
+                gradients
+                    .add(slot, kernels.linear(&gradient, &weights.backwards[layer.weight], None));
             }
         })
     }
 
     pub(crate) fn add(&mut self, left: &Value, right: &Value) -> Value {
-        let (mut sum, places) = ((*left.matrix).clone(), [left.place, right.place]);
+        let mut sum = (*left.matrix).clone();
+        let slots = [left.slot, right.slot];
         self.weights.kernels.add(&mut sum, &right.matrix);
-        self.note(sum, places.iter().any(Option::is_some), move |gradient, all| {
-            all.add(places[0], gradient.clone());
-            all.add(places[1], gradient);
+        self.record(sum, slots.iter().any(Option::is_some), move |gradient, gradients| {
+            gradients.add(slots[0], gradient.clone());
+            gradients.add(slots[1], gradient);
         })
     }
 
-    /// Value by value. `right` may also be one row, which multiplies each of `left`.
+    /// Multiplies element-wise. `right` may also be one row, which is broadcast over `left`.
     pub(crate) fn multiply(&mut self, left: &Value, right: &Value) -> Value {
         let (left, right) = (left.clone(), right.clone());
         let product = times((*left.matrix).clone(), &right.matrix);
-        self.note(product, left.place.or(right.place).is_some(), move |gradient, all| {
-            if right.place.is_some() {
-                let mut own = times(gradient.clone(), &left.matrix);
+        self.record(product, left.slot.or(right.slot).is_some(), move |gradient, gradients| {
+            if right.slot.is_some() {
+                let mut of_right = times(gradient.clone(), &left.matrix);
                 if right.rows() < left.rows() {
-                    own = Matrix::new(own.column_sums(), own.columns());
+                    of_right = Matrix::new(of_right.column_sums(), of_right.columns());
                 }
-                all.add(right.place, own);
+                gradients.add(right.slot, of_right);
             }
-            all.add(left.place, times(gradient, &right.matrix));
+            gradients.add(left.slot, times(gradient, &right.matrix));
         })
     }
 
     pub(crate) fn columns(&mut self, input: &Value, columns: Range<usize>) -> Value {
-        let (part, place) = ([0..input.rows(), columns], input.place);
-        self.note(input.matrix.part(&part), place.is_some(), move |gradient, all| {
-            all.at(place).into_iter().for_each(|sum| sum.add_at(&part, &gradient));
+        let (part, slot) = ([0..input.rows(), columns], input.slot);
+        self.record(input.matrix.part(&part), slot.is_some(), move |gradient, gradients| {
+            if let Some(sum) = gradients.at(slot) {
+                sum.add_at(&part, &gradient);
+            }
         })
     }
 
-    /// Side by side. There must be one part at least.
-    pub(crate) fn beside(&mut self, parts: &[Value]) -> Value {
+    /// Joins matrices side by side. There must be at least one.
+    pub(crate) fn concat_columns(&mut self, parts: &[Value]) -> Value {
         self.join(parts, 1)
     }
 
-    /// One under the other. There must be one part at least.
-    pub(crate) fn stack(&mut self, parts: &[Value]) -> Value {
+    /// Joins matrices one under the other. There must be at least one.
+    pub(crate) fn concat_rows(&mut self, parts: &[Value]) -> Value {
         self.join(parts, 0)
     }
 
@@ -86,13 +97,13 @@ impl Tape<'_> {
             let mut area = [0..part.rows(), 0..part.columns()];
             area[axis] = end[axis]..end[axis] + area[axis].end;
             end = [area[0].end, area[1].end];
-            areas.push((area, part.place));
+            areas.push((area, part.slot));
         }
         let mut whole = Matrix::zeros(end[0], end[1]);
         parts.iter().zip(&areas).for_each(|(part, (area, _))| whole.add_at(area, &part.matrix));
-        areas.retain(|(_, place)| place.is_some());
-        self.note(whole, !areas.is_empty(), move |gradient, all| {
-            areas.iter().for_each(|(area, place)| all.add(*place, gradient.part(area)));
+        areas.retain(|(_, slot)| slot.is_some());
+        self.record(whole, !areas.is_empty(), move |gradient, gradients| {
+            areas.iter().for_each(|(area, slot)| gradients.add(*slot, gradient.part(area)));
         })
     }
 }

@@ -6,14 +6,15 @@ use flawlab_kernels::{Activation, Kernels, Matrix};
 
 use super::{Tape, Value};
 
+/// An activation function.
 #[derive(Clone, Copy)]
-pub(crate) enum Curve {
+pub(crate) enum Nonlinearity {
     Relu,
     Tanh,
     Sigmoid,
 }
 
-impl Curve {
+impl Nonlinearity {
     fn apply(self, kernels: Kernels, mut matrix: Matrix) -> Matrix {
         match self {
             Self::Relu => kernels.activate(&mut matrix, Activation::Relu, None),
@@ -28,12 +29,12 @@ impl Curve {
     }
 
     /// Turns the gradient of the `output` into that of the input.
-    fn pass_back(self, gradient: &mut Matrix, output: &Matrix) {
+    fn backward(self, gradient: &mut Matrix, output: &Matrix) {
         let pairs = gradient.values_mut().iter_mut().zip(output.values());
         match self {
-            Self::Relu => pairs.for_each(|(own, &y)| *own = if y > 0.0 { *own } else { 0.0 }),
-            Self::Tanh => pairs.for_each(|(own, y)| *own *= 1.0 - y * y),
-            Self::Sigmoid => pairs.for_each(|(own, y)| *own *= y * (1.0 - y)),
+            Self::Relu => pairs.for_each(|(grad, &y)| *grad = if y > 0.0 { *grad } else { 0.0 }),
+            Self::Tanh => pairs.for_each(|(grad, y)| *grad *= 1.0 - y * y),
+            Self::Sigmoid => pairs.for_each(|(grad, y)| *grad *= y * (1.0 - y)),
         }
     }
 }
@@ -44,24 +45,28 @@ fn rows_mut(matrix: &mut Matrix) -> impl Iterator<Item = &mut [f32]> {
 }
 
 impl Tape<'_> {
-    pub(crate) fn bend(&mut self, input: &Value, curve: Curve) -> Value {
-        let output = Rc::new(curve.apply(self.weights.kernels, (*input.matrix).clone()));
-        let place = input.place;
-        self.note(output.clone(), place.is_some(), move |mut gradient, all| {
-            curve.pass_back(&mut gradient, &output);
-            all.add(place, gradient);
+    pub(crate) fn activate(&mut self, input: &Value, nonlinearity: Nonlinearity) -> Value {
+        let output = Rc::new(nonlinearity.apply(self.weights.kernels, (*input.matrix).clone()));
+        let slot = input.slot;
+        self.record(output.clone(), slot.is_some(), move |mut gradient, gradients| {
+            nonlinearity.backward(&mut gradient, &output);
+            gradients.add(slot, gradient);
         })
     }
 
-    /// A GRU's next state. `of_input` and `of_state` are its two products, each with the columns of
-    /// the reset gate, the update gate and the candidate.
+    /// Computes a GRU's next state. `of_input` and `of_state` are its two products, each with the
+    /// columns of the reset gate, the update gate and the candidate.
     pub(crate) fn gate(&mut self, of_input: &Value, of_state: &Value, state: &Value) -> Value {
-        let (kernels, rows, width) = (self.weights.kernels, state.rows(), state.columns());
-        let [gates, last] = [0..2 * width, 2 * width..3 * width].map(|own| [0..rows, own]);
+        let kernels = self.weights.kernels;
+        let rows = state.rows();
+        let width = state.columns();
+        let gates = [0..rows, 0..2 * width];
+        let last = [0..rows, 2 * width..3 * width];
         let mut sums = of_input.matrix.part(&gates);
         kernels.add(&mut sums, &of_state.matrix.part(&gates));
-        let gates = Curve::Sigmoid.apply(kernels, sums);
-        let (mut sums, recalled) = (of_input.matrix.part(&last), of_state.matrix.part(&last));
+        let gates = Nonlinearity::Sigmoid.apply(kernels, sums);
+        let mut sums = of_input.matrix.part(&last);
+        let recalled = of_state.matrix.part(&last);
         for (row, sums) in rows_mut(&mut sums).enumerate() {
             for ((sum, reset), recalled) in
                 sums.iter_mut().zip(gates.row(row)).zip(recalled.row(row))
@@ -69,8 +74,8 @@ impl Tape<'_> {
                 *sum += reset * recalled;
             }
         }
-        let fresh = Curve::Tanh.apply(kernels, sums);
-        let (old, mut next) = (state.matrix.clone(), fresh.clone());
+        let candidate = Nonlinearity::Tanh.apply(kernels, sums);
+        let (old, mut next) = (state.matrix.clone(), candidate.clone());
         for (row, next) in rows_mut(&mut next).enumerate() {
             for ((next, update), old) in
                 next.iter_mut().zip(&gates.row(row)[width..]).zip(old.row(row))
@@ -79,32 +84,34 @@ impl Tape<'_> {
             }
         }
 
-        let places = [of_input.place, of_state.place, state.place];
-        self.note(next, places.iter().any(Option::is_some), move |mut gradient, all| {
-            let [mut to_input, mut to_state] = [(); 2].map(|()| Matrix::zeros(rows, 3 * width));
+        let slots = [of_input.slot, of_state.slot, state.slot];
+        self.record(next, slots.iter().any(Option::is_some), move |mut gradient, gradients| {
+            let mut to_input = Matrix::zeros(rows, 3 * width);
+            let mut to_state = Matrix::zeros(rows, 3 * width);
             let targets = rows_mut(&mut to_input).zip(rows_mut(&mut to_state));
-            for (row, ((to_input, to_state), slope)) in
+            for (row, ((to_input, to_state), grad)) in
                 targets.zip(rows_mut(&mut gradient)).enumerate()
             {
                 let (reset, update) = gates.row(row).split_at(width);
-                let [update, fresh, recalled, old] =
-                    [update, fresh.row(row), recalled.row(row), old.row(row)]
-                        .map(|own| &own[..width]);
+                // Slices of one kngrad length let the loop below run without bounds checks.
+                let [update, candidate, recalled, old] =
+                    [update, candidate.row(row), recalled.row(row), old.row(row)]
+                        .map(|values| &values[..width]);
                 let (to_reset, rest) = to_input.split_at_mut(width);
-                let (to_update, to_fresh) = rest.split_at_mut(width);
+                let (to_update, to_candidate) = rest.split_at_mut(width);
                 let (to_gates, to_recalled) = to_state.split_at_mut(2 * width);
                 for at in 0..width {
                     let kept = 1.0 - update[at];
-                    to_fresh[at] = slope[at] * kept * (1.0 - fresh[at] * fresh[at]);
-                    to_update[at] = slope[at] * (old[at] - fresh[at]) * update[at] * kept;
-                    to_reset[at] = to_fresh[at] * recalled[at] * reset[at] * (1.0 - reset[at]);
-                    to_recalled[at] = to_fresh[at] * reset[at];
-                    slope[at] *= update[at];
+                    to_candidate[at] = grad[at] * kept * (1.0 - candidate[at] * candidate[at]);
+                    to_update[at] = grad[at] * (old[at] - candidate[at]) * update[at] * kept;
+                    to_reset[at] = to_candidate[at] * recalled[at] * reset[at] * (1.0 - reset[at]);
+                    to_recalled[at] = to_candidate[at] * reset[at];
+                    grad[at] *= update[at];
                 }
                 to_gates.copy_from_slice(&to_input[..2 * width]);
             }
-            for (place, own) in places.into_iter().zip([to_input, to_state, gradient]) {
-                all.add(place, own);
+            for (slot, grad) in slots.into_iter().zip([to_input, to_state, gradient]) {
+                gradients.add(slot, grad);
             }
         })
     }

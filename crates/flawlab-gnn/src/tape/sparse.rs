@@ -1,4 +1,4 @@
-//! Rows sent along links, and pooled.
+//! Sparse operations: gather, scatter-add and max pooling.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -7,6 +7,8 @@ use flawlab_kernels::Matrix;
 
 use super::{Tape, Value};
 
+/// One entry of a sparse matrix: row `from` of the input is added, times `scale`, to row `to` of
+/// the output.
 #[derive(Clone, Copy)]
 pub(crate) struct Link {
     pub from: usize,
@@ -56,7 +58,7 @@ fn add_scaled(target: &mut Matrix, row: usize, terms: &[f32], factor: f32) {
     values.zip(terms).for_each(|(value, term)| *value += factor * term);
 }
 
-/// In eight sums, which the compiler can keep side by side.
+/// The dot product, in eight partial sums so that the compiler can vectorise it.
 pub(crate) fn dot(left: &[f32], right: &[f32]) -> f32 {
     let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<8>(), right.as_chunks::<8>());
     let mut sums = [0.0; 8];
@@ -68,29 +70,37 @@ pub(crate) fn dot(left: &[f32], right: &[f32]) -> f32 {
 
 impl Tape<'_> {
     pub(crate) fn gather(&mut self, input: &Value, links: &Links) -> Value {
-        self.send(input, links, None)
+        self.scatter_add(input, links, None)
     }
 
     /// Adds each link's source to its target. `weights` has a row for each edge.
-    pub(crate) fn send(&mut self, input: &Value, links: &Links, weights: Option<&Value>) -> Value {
-        let (mut output, links) = (Matrix::zeros(links.rows, input.columns()), links.links.clone());
-        let (place, of_weights) = (input.place, weights.and_then(|weights| weights.place));
+    pub(crate) fn scatter_add(
+        &mut self,
+        input: &Value,
+        links: &Links,
+        weights: Option<&Value>,
+    ) -> Value {
+        let mut output = Matrix::zeros(links.rows, input.columns());
+        let links = links.links.clone();
+        let slot = input.slot;
+        let of_weights = weights.and_then(|weights| weights.slot);
         let weights = weights.map(|weights| weights.matrix.clone());
         let factor = move |link: &Link| {
-            let weight = link.edge.zip(weights.as_ref()).map(|(edge, all)| all.values()[edge]);
+            let weight =
+                link.edge.zip(weights.as_ref()).map(|(edge, weights)| weights.values()[edge]);
             link.scale * weight.unwrap_or(1.0)
         };
         for link in &*links {
             add_scaled(&mut output, link.to, input.matrix.row(link.from), factor(link));
         }
         let kept = of_weights.map(|_| input.matrix.clone());
-        self.note(output, place.or(of_weights).is_some(), move |gradient, all| {
-            if let Some(sum) = all.at(place) {
+        self.record(output, slot.or(of_weights).is_some(), move |gradient, gradients| {
+            if let Some(sum) = gradients.at(slot) {
                 for link in &*links {
                     add_scaled(sum, link.from, gradient.row(link.to), factor(link));
                 }
             }
-            let Some((sum, input)) = all.at(of_weights).zip(kept) else { return };
+            let Some((sum, input)) = gradients.at(of_weights).zip(kept) else { return };
             for (link, edge) in links.iter().filter_map(|link| Some((link, link.edge?))) {
                 sum.values_mut()[edge] +=
                     link.scale * dot(input.row(link.from), gradient.row(link.to));
@@ -99,9 +109,10 @@ impl Tape<'_> {
     }
 
     /// For each range of rows, which may not be empty, the highest value of each column.
-    pub(crate) fn highest(&mut self, input: &Value, ranges: &[Range<usize>]) -> Value {
-        let (columns, place) = (input.columns(), input.place);
-        let mut output = input.matrix.select(&Vec::from_iter(ranges.iter().map(|own| own.start)));
+    pub(crate) fn max_pool(&mut self, input: &Value, ranges: &[Range<usize>]) -> Value {
+        let (columns, slot) = (input.columns(), input.slot);
+        let mut output =
+            input.matrix.select(&Vec::from_iter(ranges.iter().map(|range| range.start)));
         let mut winners = vec![0; ranges.len() * columns];
         let targets = output.values_mut().chunks_mut(columns).zip(winners.chunks_mut(columns));
         for (range, (highest, winners)) in ranges.iter().zip(targets) {
@@ -114,12 +125,11 @@ impl Tape<'_> {
                 }
             }
         }
-        self.note(output, place.is_some(), move |gradient, all| {
-            let Some(sum) = all.at(place).map(Matrix::values_mut) else { return };
-            for (slopes, winners) in gradient.values().chunks(columns).zip(winners.chunks(columns))
-            {
-                for (column, (slope, &row)) in slopes.iter().zip(winners).enumerate() {
-                    sum[row as usize * columns + column] += slope;
+        self.record(output, slot.is_some(), move |gradient, gradients| {
+            let Some(sum) = gradients.at(slot).map(Matrix::values_mut) else { return };
+            for (grads, winners) in gradient.values().chunks(columns).zip(winners.chunks(columns)) {
+                for (column, (grad, &row)) in grads.iter().zip(winners).enumerate() {
+                    sum[row as usize * columns + column] += grad;
                 }
             }
         })

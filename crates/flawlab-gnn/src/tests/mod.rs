@@ -1,4 +1,4 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
-mod outlines;
+mod input_graphs;
 mod pytorch;

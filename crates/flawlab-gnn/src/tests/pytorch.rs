@@ -4,25 +4,25 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use flawlab_core::Cancel;
-use flawlab_core::trained::Explainer;
+use flawlab_core::fine_tuned::Explainer;
 use flawlab_kernels::{Kernels, Matrix};
 use serde::Deserialize;
 
 use crate::explain::Explanation;
+use crate::input_graph::{Architecture, InputGraph};
 use crate::layers::{Convolution, GatedGraph, GraphConvolution, Gru, TreeLstm};
-use crate::learn::triplet_loss;
-use crate::lexicon::Lists;
+use crate::lexicon::StoredLexicon;
 use crate::model::Model;
-use crate::networks::{Batch, Design, Masks, Network};
-use crate::outline::{Architecture, Outline};
+use crate::networks::{Batch, Masks, Network, NetworkConfig};
 use crate::tape::{Tape, Value};
-use crate::weights::{Layout, Ready};
+use crate::training::triplet_loss;
+use crate::weights::{Layout, PreparedWeights};
 
 const WIDTH: usize = 6;
 
 #[derive(Deserialize)]
 struct Fixture {
-    graphs: BTreeMap<String, Vec<Outline>>,
+    graphs: BTreeMap<String, Vec<InputGraph>>,
     sequences: Vec<Vec<usize>>,
     cases: BTreeMap<String, Case>,
 }
@@ -49,18 +49,18 @@ fn weights(layout: &Layout) -> Vec<Matrix> {
 
 #[track_caller]
 fn assert_close(found: &[f32], expected: &[f32], what: &str) {
-    let largest = expected.iter().fold(0.0_f32, |most, own| most.max(own.abs()));
+    let largest = expected.iter().fold(0.0_f32, |most, value| most.max(value.abs()));
     assert!(found.len() == expected.len() && largest > 0.0, "{what}");
     for (found, expected) in found.iter().zip(expected) {
         assert!((found - expected).abs() < 3e-4 * largest, "{what}: {found} for {expected}");
     }
 }
 
-fn design(architecture: Architecture) -> Design {
-    Design { architecture, width: WIDTH, dropout: Some(0.0) }
+fn config(architecture: Architecture) -> NetworkConfig {
+    NetworkConfig { architecture, width: WIDTH, dropout: Some(0.0) }
 }
 
-fn graphs(architecture: Architecture) -> &'static [Outline] {
+fn graphs(architecture: Architecture) -> &'static [InputGraph] {
     &FIXTURE.graphs[&format!("{architecture:?}").to_lowercase()]
 }
 
@@ -72,12 +72,14 @@ fn check<L>(
     run: impl Fn(&L, &mut Tape<'_>, &Batch<'_>, &Value) -> Value,
 ) {
     let (case, mut layout) = (&FIXTURE.cases[name], Layout::default());
-    let (layer, outlines) = (make(&mut layout), Vec::from_iter(graphs(architecture)));
-    let (weights, vectors) =
-        (weights(&layout), waves("vectors", [9, design(architecture).vector_size()], 0.0));
+    let layer = make(&mut layout);
+    let input_graphs = Vec::from_iter(graphs(architecture));
+    let weights = weights(&layout);
+    let vectors = waves("vectors", [9, config(architecture).vector_size()], 0.0);
     for kernels in Kernels::to_test() {
-        let (ready, mut batch) = (Ready::new(kernels, &weights), Batch::new(&outlines, &vectors));
-        let mut tape = Tape::learning(&ready, 0);
+        let prepared = PreparedWeights::new(kernels, &weights);
+        let mut batch = Batch::new(&input_graphs, &vectors);
+        let mut tape = Tape::training(&prepared, 0);
         let inputs = [
             ("x", [batch.graphs[1].end, WIDTH], 0.0),
             ("edges", [batch.edges.len(), 1], 1.0),
@@ -85,16 +87,17 @@ fn check<L>(
         ];
         let inputs =
             inputs.map(|(name, shape, mean)| (name, tape.variable(waves(name, shape, mean))));
-        batch.masks = Some(Masks { edges: inputs[1].1.clone(), features: inputs[2].1.clone() });
-        let output = run(&layer, &mut tape, &batch, &inputs[0].1);
+        let [(_, x), (_, edges), (_, features)] = &inputs;
+        batch.masks = Some(Masks { edges: edges.clone(), features: features.clone() });
+        let output = run(&layer, &mut tape, &batch, x);
         assert_close(output.matrix.values(), &case.output, name);
 
         let mut gradients =
             tape.backward([(&output, waves("slope", [output.rows(), output.columns()], 0.0))]);
         let mut found = BTreeMap::from(inputs.map(|(name, input)| (name, gradients.of(&input))));
         let of_weights = layout.tensors.iter().zip(gradients.of_weights);
-        found.extend(of_weights.filter_map(|(tensor, own)| Some((&*tensor.name, own?))));
-        found.retain(|_, own| own.values().iter().any(|&slope| slope != 0.0));
+        found.extend(of_weights.filter_map(|(tensor, gradient)| Some((&*tensor.name, gradient?))));
+        found.retain(|_, gradient| gradient.values().iter().any(|&grad| grad != 0.0));
         assert!(found.keys().eq(case.gradients.keys()), "{:?}", found.keys());
         for (part, expected) in &case.gradients {
             assert_close(found[&**part].values(), expected, &format!("{name}, {part}"));
@@ -128,7 +131,10 @@ fn the_graph_convolution() {
 #[test]
 fn the_convolution_along_the_nodes() {
     let make = |layout: &mut Layout| Convolution::new(layout, "layer", WIDTH);
-    check("convolution", ANY, make, |layer, tape, batch, x| layer.apply(tape, x, &batch.graphs).0);
+    check("convolution", ANY, make, |layer, tape, batch, x| {
+        let (output, _) = layer.apply(tape, x, &batch.graphs);
+        output
+    });
 }
 
 #[test]
@@ -152,7 +158,7 @@ fn each_whole_network() {
         [("devign", Devign), ("reveal", Reveal), ("second stage", Reveal), ("ivdetect", IvDetect)]
     {
         let make = |layout: &mut Layout| {
-            let mut network = Network::new(layout, design(architecture));
+            let mut network = Network::new(layout, config(architecture));
             if let Network::Reveal(reveal) = &mut network {
                 reveal.has_second_stage = name == "second stage";
             }
@@ -172,17 +178,18 @@ fn the_triplet_loss() {
 
 #[test]
 fn the_published_explainer() {
-    let (lexicon, vectors) =
-        (Lists { words: vec![], kinds: vec![] }, waves("vectors", [9, 3], 0.0));
-    let mut model = Model::untrained(design(Architecture::Reveal), lexicon.into(), vectors, 0);
+    let lexicon = StoredLexicon { words: vec![], kinds: vec![] };
+    let vectors = waves("vectors", [9, 3], 0.0);
+    let mut model = Model::untrained(config(Architecture::Reveal), lexicon.into(), vectors, 0);
     model.weights = weights(&model.layout);
-    let outline = &graphs(Architecture::Reveal)[0];
-    let start = [waves("edges", [outline.edges.len(), 1], 1.0), waves("features", [1, WIDTH], 0.0)];
-    let start = start.map(|own| own.values().iter().map(|&logit| f64::from(logit)).collect());
+    let input_graph = &graphs(Architecture::Reveal)[0];
+    let start =
+        [waves("edges", [input_graph.edges.len(), 1], 1.0), waves("features", [1, WIDTH], 0.0)];
+    let start = start.map(|logits| logits.values().iter().map(|&logit| f64::from(logit)).collect());
     let explanation = Explanation {
         model: &model,
-        ready: &model.ready(),
-        outline,
+        prepared: &model.prepared(),
+        input_graph,
         explainer: Explainer::Published,
     };
     let found = explanation.edge_weights(start, &Cancel::default()).unwrap();

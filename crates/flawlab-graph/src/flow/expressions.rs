@@ -2,20 +2,23 @@
 
 use std::mem::replace;
 
-use super::{Access, Effect, Walk, deeper, union};
+use super::builder::{FlowBuilder, union};
+use super::stack::with_stack;
+use super::steps::{Access, Effect};
 
 /// What an expression can be assigned through.
 #[derive(Clone, Copy)]
 struct Place {
     variable: usize,
     leaf: usize,
+    /// Whether it is all of the variable, and not an element or what it points to.
     is_whole: bool,
 }
 
-impl Walk<'_> {
+impl FlowBuilder<'_> {
     /// Makes a step of each operand, and returns those that are left when it is true, and when false.
     pub(super) fn condition(&mut self, node: usize) -> (Vec<usize>, Vec<usize>) {
-        deeper(|| {
+        with_stack(|| {
             let (tree, node) = (self.tree, self.unwrapped(node));
             let field = |name| tree.field(node, name);
             match (tree.operator(node), field("left").zip(field("right")), field("argument")) {
@@ -65,18 +68,22 @@ impl Walk<'_> {
             && tree.field(node, "left").and(tree.field(node, "right")).is_some()
     }
 
+    /// Records what an expression reads and writes.
     pub(super) fn evaluate(&mut self, node: usize) {
-        deeper(|| {
+        with_stack(|| {
             let tree = self.tree;
             let field = |name| tree.field(node, name);
             match tree.kind(node) {
                 "identifier" | "field_expression" => {
-                    self.place(node).into_iter().for_each(|place| self.read(place));
+                    if let Some(place) = self.place(node) {
+                        self.read(place);
+                    }
                 }
                 // Without headers, `T a(b);` and `(b) - c` parse with `b` as a type.
                 "type_identifier" => self.read_if_local(node),
                 "lambda_expression" => {
-                    let names = tree.descendants(node).filter(|&n| tree.kind(n) == "identifier");
+                    let names =
+                        tree.descendants(node).filter(|&leaf| tree.kind(leaf) == "identifier");
                     names.for_each(|name| self.read_if_local(name));
                 }
                 "sizeof_expression" | "field_declaration_list" | "function_definition" => {}
@@ -85,15 +92,21 @@ impl Walk<'_> {
                         tree.children(node).filter(|&child| tree.is(child, "declarator"));
                     match field("value") {
                         Some(value) => self.assigning(
-                            |walk| walk.evaluate(value),
-                            |walk| declarators.flat_map(|own| walk.declared(own)).collect(),
+                            |builder| builder.evaluate(value),
+                            |builder| {
+                                declarators
+                                    .flat_map(|declarator| builder.declared(declarator))
+                                    .collect()
+                            },
                         ),
                         None => declarators.for_each(|declarator| self.declare(declarator)),
                     }
                 }
                 "field_initializer" => self.assigning(
-                    |walk| walk.evaluate_children(node),
-                    |walk| Vec::from_iter(tree.children(node).next().map(|name| walk.whole(name))),
+                    |builder| builder.evaluate_children(node),
+                    |builder| {
+                        Vec::from_iter(tree.children(node).next().map(|name| builder.whole(name)))
+                    },
                 ),
                 "assignment_expression" => {
                     self.assign(field("left"), field("right"), tree.operator(node) != "=")
@@ -110,9 +123,9 @@ impl Walk<'_> {
                     };
                     let (yes, no) = self.condition(condition);
                     self.open = yes;
-                    field("consequence").into_iter().for_each(|value| self.simple(value));
+                    self.simple_if_any(field("consequence"));
                     let after = replace(&mut self.open, no);
-                    field("alternative").into_iter().for_each(|value| self.simple(value));
+                    self.simple_if_any(field("alternative"));
                     self.join(after);
                 }
                 "compound_statement" => self.statement(node),
@@ -135,17 +148,24 @@ impl Walk<'_> {
                 _ => self.evaluate(callee),
             }
         }
-        let mut lent = Vec::new();
+        let mut passed_by_address = Vec::new();
         for argument in
             tree.field(node, "arguments").into_iter().flat_map(|list| tree.children(list))
         {
             let bare = self.without_casts(argument);
             match tree.field(bare, "argument").filter(|_| tree.operator(bare) == "&") {
-                Some(target) => lent.extend(self.place(target).inspect(|&place| self.read(place))),
+                Some(target) => {
+                    if let Some(place) = self.place(target) {
+                        self.read(place);
+                        passed_by_address.push(place);
+                    }
+                }
                 None => self.evaluate(argument),
             }
         }
-        lent.into_iter().for_each(|place| self.access(place, Effect::PartialWrite));
+        for place in passed_by_address {
+            self.access(place, Effect::PartialWrite);
+        }
     }
 
     fn without_casts(&self, mut node: usize) -> usize {
@@ -171,10 +191,10 @@ impl Walk<'_> {
             }
         };
         self.assigning(
-            |walk| sources.into_iter().for_each(|source| walk.evaluate(source)),
-            |walk| match target {
-                Some(target) if tree.is(target, "declarator") => walk.declared(target),
-                _ => Vec::from_iter(target.map(|name| walk.whole(name))),
+            |builder| sources.into_iter().for_each(|source| builder.evaluate(source)),
+            |builder| match target {
+                Some(target) if tree.is(target, "declarator") => builder.declared(target),
+                _ => Vec::from_iter(target.map(|name| builder.whole(name))),
             },
         );
     }
@@ -182,8 +202,8 @@ impl Walk<'_> {
     pub(super) fn declare(&mut self, declarator: usize) {
         let value = self.tree.field(declarator, "value");
         self.assigning(
-            |walk| value.into_iter().for_each(|value| walk.evaluate(value)),
-            |walk| walk.declared(declarator),
+            |builder| value.into_iter().for_each(|value| builder.evaluate(value)),
+            |builder| builder.declared(declarator),
         );
     }
 
@@ -205,13 +225,14 @@ impl Walk<'_> {
 
     fn assign(&mut self, target: Option<usize>, value: Option<usize>, reads_target: bool) {
         self.assigning(
-            |walk| value.into_iter().for_each(|value| walk.evaluate(value)),
-            |walk| {
-                let place = target.and_then(|target| walk.place(target));
-                place
-                    .filter(|place| reads_target || !place.is_whole)
-                    .into_iter()
-                    .for_each(|place| walk.read(place));
+            |builder| value.into_iter().for_each(|value| builder.evaluate(value)),
+            |builder| {
+                let place = target.and_then(|target| builder.place(target));
+                if let Some(place) = place
+                    && (reads_target || !place.is_whole)
+                {
+                    builder.read(place);
+                }
                 Vec::from_iter(place)
             },
         );
@@ -228,7 +249,7 @@ impl Walk<'_> {
         let operands = self.operands.split_off(from);
         let places = targets(self);
         self.operands.truncate(from);
-        for place in places.into_iter() {
+        for place in places {
             self.flow.computed_from.extend(operands.iter().map(|&operand| (place.leaf, operand)));
             self.access(place, if place.is_whole { Effect::Write } else { Effect::PartialWrite });
             self.operands.push(place.leaf);
@@ -237,7 +258,7 @@ impl Walk<'_> {
 
     /// Evaluates what it takes to find the place that `node` names, but does not read that place.
     fn place(&mut self, node: usize) -> Option<Place> {
-        deeper(|| {
+        with_stack(|| {
             let (tree, node) = (self.tree, self.without_casts(node));
             match (tree.kind(node), tree.field(node, "argument")) {
                 ("identifier", _) => Some(self.whole(node)),

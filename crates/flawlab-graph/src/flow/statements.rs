@@ -2,10 +2,11 @@
 
 use std::mem::{replace, take};
 
-use super::{Walk, deeper};
+use super::builder::FlowBuilder;
+use super::stack::with_stack;
 use crate::tree::LOOP_MACRO;
 
-impl Walk<'_> {
+impl FlowBuilder<'_> {
     pub(super) fn function(&mut self, function: usize) {
         let tree = self.tree;
         self.step(function);
@@ -31,8 +32,9 @@ impl Walk<'_> {
         let tree = self.tree;
         let declarator = tree.field(function, "declarator");
         // The first list is the function's own, also where it returns a pointer to a function.
-        let list =
-            declarator.and_then(|own| tree.descendants(own).find(|&n| tree.is(n, "parameters")));
+        let list = declarator.and_then(|declarator| {
+            tree.descendants(declarator).find(|&node| tree.is(node, "parameters"))
+        });
         for parameter in list.into_iter().flat_map(|list| tree.children(list)) {
             let name = match tree.kind(parameter) {
                 "identifier" => Some(parameter),
@@ -43,12 +45,13 @@ impl Walk<'_> {
                 self.step(parameter);
             }
         }
-        let lists = tree.children(function).filter(|&n| tree.kind(n) == "field_initializer_list");
+        let lists =
+            tree.children(function).filter(|&child| tree.kind(child) == "field_initializer_list");
         lists.flat_map(|list| tree.children(list)).for_each(|member| self.simple(member));
     }
 
     pub(super) fn statement(&mut self, node: usize) {
-        deeper(|| {
+        with_stack(|| {
             let (tree, scope) = (self.tree, self.variables.enter());
             let field = |name| tree.field(node, name);
             match tree.kind(node) {
@@ -62,11 +65,11 @@ impl Walk<'_> {
                     self.join(after);
                 }
                 "while_statement" | "for_statement" | "for_range_loop" | LOOP_MACRO => {
-                    self.tested_first(node)
+                    self.pre_test_loop(node)
                 }
-                "do_statement" => self.tested_last(node),
+                "do_statement" => self.do_while_loop(node),
                 "switch_statement" => self.switch(node),
-                "try_statement" => self.attempt(node),
+                "try_statement" => self.try_catch(node),
                 // What these declare is still in scope after them.
                 _ => return self.unscoped(node),
             }
@@ -123,7 +126,7 @@ impl Walk<'_> {
                     _ => None,
                 };
                 // A function that always throws never returns.
-                if target.is_none() && kind == "throw_statement" && self.facts.is_some() {
+                if target.is_none() && kind == "throw_statement" && self.constants.is_some() {
                     self.open.clear();
                 }
                 target.unwrap_or(&mut jumps.returns).append(&mut self.open);
@@ -131,7 +134,7 @@ impl Walk<'_> {
             "expression_statement" if tree.descendants(node).is_empty() => {}
             _ => {
                 self.simple(node);
-                if self.facts.is_some_and(|facts| facts.never_returns(tree, node)) {
+                if self.constants.is_some_and(|constants| constants.never_returns(tree, node)) {
                     self.open.clear();
                 }
             }
@@ -139,26 +142,37 @@ impl Walk<'_> {
     }
 
     fn optional(&mut self, node: Option<usize>) {
-        node.into_iter().for_each(|node| self.statement(node));
+        if let Some(node) = node {
+            self.statement(node);
+        }
     }
 
     /// The statements directly under `node`.
     fn block(&mut self, node: usize) {
         let tree = self.tree;
-        let is_own = |child| {
-            ["value", "label", "condition", "alternative"].iter().any(|f| tree.is(child, f))
+        let is_part_of_head = |child| {
+            ["value", "label", "condition", "alternative"].iter().any(|field| tree.is(child, field))
         };
-        tree.children(node).filter(|&child| !is_own(child)).for_each(|child| self.statement(child));
+        tree.children(node)
+            .filter(|&child| !is_part_of_head(child))
+            .for_each(|child| self.statement(child));
     }
 
+    /// Makes one step of a statement or an expression that holds no other statement.
     pub(super) fn simple(&mut self, node: usize) {
         self.evaluate(node);
         self.step(node);
     }
 
-    fn tested_first(&mut self, node: usize) {
+    pub(super) fn simple_if_any(&mut self, node: Option<usize>) {
+        if let Some(node) = node {
+            self.simple(node);
+        }
+    }
+
+    fn pre_test_loop(&mut self, node: usize) {
         let tree = self.tree;
-        tree.field(node, "initializer").into_iter().for_each(|start| self.simple(start));
+        self.simple_if_any(tree.field(node, "initializer"));
         let head = self.next_step();
         let (yes, no) = match (tree.kind(node), tree.field(node, "condition")) {
             ("for_range_loop" | LOOP_MACRO, _) => {
@@ -171,13 +185,13 @@ impl Walk<'_> {
         };
         self.open = yes;
         let breaks = self.loop_body(node);
-        tree.field(node, "update").into_iter().for_each(|update| self.simple(update));
+        self.simple_if_any(tree.field(node, "update"));
         self.jump_to(head);
         self.open = no;
         self.join(breaks);
     }
 
-    fn tested_last(&mut self, node: usize) {
+    fn do_while_loop(&mut self, node: usize) {
         let head = self.next_step();
         let breaks = self.loop_body(node);
         let (yes, no) = self.loop_condition(self.tree.field(node, "condition").unwrap_or(node));
@@ -211,7 +225,9 @@ impl Walk<'_> {
         let tree = self.tree;
         match tree.field(node, "condition") {
             Some(condition) => self.simple(self.unwrapped(condition)),
-            None => drop(self.step(node)),
+            None => {
+                self.step(node);
+            }
         }
         let step = self.next_step() - 1;
         self.open.clear();
@@ -226,7 +242,7 @@ impl Walk<'_> {
     }
 
     /// Any step under `try` can throw, and any handler can be the one that catches.
-    fn attempt(&mut self, node: usize) {
+    fn try_catch(&mut self, node: usize) {
         let tree = self.tree;
         self.jumps.throws.push(Vec::new());
         self.step(node);
@@ -236,9 +252,9 @@ impl Walk<'_> {
             let (after, scope) = (replace(&mut self.open, uncaught), self.variables.enter());
             let parameters =
                 tree.field(handler, "parameters").into_iter().flat_map(|list| tree.children(list));
-            parameters
-                .filter_map(|own| tree.field(own, "declarator"))
-                .for_each(|name| self.declare(name));
+            for name in parameters.filter_map(|parameter| tree.field(parameter, "declarator")) {
+                self.declare(name);
+            }
             uncaught = vec![self.step(handler)];
             self.optional(tree.field(handler, "body"));
             self.variables.leave(scope);

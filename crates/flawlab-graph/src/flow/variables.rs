@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+/// The variables of one function, and the scopes that are open.
 #[derive(Default)]
 pub struct Variables<'a> {
     count: usize,
@@ -27,6 +28,7 @@ impl<'a> Variables<'a> {
         self.locals.get(name).copied()
     }
 
+    /// The local variable of this name, or else the global one.
     pub fn named(&mut self, name: &'a str) -> usize {
         self.local(name).unwrap_or_else(|| self.field(None, name))
     }
@@ -38,7 +40,7 @@ impl<'a> Variables<'a> {
         })
     }
 
-    /// Returns what `leave` takes.
+    /// Opens a scope, and returns the mark that [`Self::leave`] takes to close it.
     pub fn enter(&self) -> usize {
         self.hidden.len()
     }

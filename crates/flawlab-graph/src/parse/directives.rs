@@ -5,14 +5,16 @@ use std::ops::Range;
 
 use super::token::{Token, closers, text_at};
 
+/// A file's tokens, once a choice has been made for each `#if`.
 pub struct Resolved<'a> {
     pub kept: Vec<Token<'a>>,
     /// The code of the branches that were left out, in order. Code under `#if 0` is not among it.
     pub skipped: Vec<Token<'a>>,
 }
 
+/// What becomes of the code in one branch.
 #[derive(Clone, Copy, PartialEq)]
-enum Fate {
+enum Treatment {
     Kept,
     Skipped,
     Dead,
@@ -23,6 +25,7 @@ struct Directive<'a> {
     token: Token<'a>,
     /// The number of tokens of code before it.
     at: usize,
+    /// Whether its condition is a plain `0`.
     is_false: bool,
 }
 
@@ -38,40 +41,42 @@ pub fn resolve<'a>(source: &str, tokens: Vec<Token<'a>>) -> Resolved<'a> {
     let (code, directives) = separate(source, &tokens);
     let enclosing = enclosing_brackets(&code);
     // What becomes of each directive, and of the code that follows it.
-    let mut fates = vec![(false, Fate::Kept); directives.len()];
+    let mut treatments = vec![(false, Treatment::Kept); directives.len()];
     for group in groups(&directives) {
-        let own: Vec<_> = group.iter().map(|&at| &directives[at]).collect();
-        let stays = own.iter().all(|directive| !directive.is_false)
-            && is_around_statements(&own, &code, &enclosing);
-        let first_live = own.iter().position(|directive| !directive.is_false);
-        for (number, (&at, directive)) in group.iter().zip(&own).enumerate() {
-            let fate = match directive.is_false {
-                true => Fate::Dead,
-                false if stays || Some(number) == first_live => Fate::Kept,
-                false => Fate::Skipped,
+        let members: Vec<_> = group.iter().map(|&at| &directives[at]).collect();
+        let stays = members.iter().all(|directive| !directive.is_false)
+            && is_around_statements(&members, &code, &enclosing);
+        let first_live = members.iter().position(|directive| !directive.is_false);
+        for (number, (&at, directive)) in group.iter().zip(&members).enumerate() {
+            let treatment = if directive.is_false {
+                Treatment::Dead
+            } else if stays || Some(number) == first_live {
+                Treatment::Kept
+            } else {
+                Treatment::Skipped
             };
-            fates[at] = (stays, fate);
+            treatments[at] = (stays, treatment);
         }
     }
 
     let mut resolved = Resolved { kept: Vec::new(), skipped: Vec::new() };
     let (mut open, mut from) = (Vec::new(), 0);
-    let innermost = |open: &[Fate]| open.last().copied().unwrap_or(Fate::Kept);
-    for (directive, (stays, fate)) in directives.iter().zip(fates) {
+    let innermost = |open: &[Treatment]| open.last().copied().unwrap_or(Treatment::Kept);
+    for (directive, (stays, treatment)) in directives.iter().zip(treatments) {
         resolved.take(&code[from..directive.at], innermost(&open));
         from = directive.at;
         if directive.token.text != IF {
             open.pop();
         }
         let outer = innermost(&open);
-        if stays && outer == Fate::Kept {
+        if stays && outer == Treatment::Kept {
             resolved.kept.push(directive.token);
             if matches!(directive.token.text, IF | ELIF) {
                 resolved.kept.push(Token::added("1\n"));
             }
         }
         if directive.token.text != ENDIF {
-            open.push(if outer == Fate::Kept { fate } else { outer });
+            open.push(if outer == Treatment::Kept { treatment } else { outer });
         }
     }
     resolved.take(&code[from..], innermost(&open));
@@ -79,11 +84,11 @@ pub fn resolve<'a>(source: &str, tokens: Vec<Token<'a>>) -> Resolved<'a> {
 }
 
 impl<'a> Resolved<'a> {
-    fn take(&mut self, code: &[Token<'a>], fate: Fate) {
-        match fate {
-            Fate::Kept => self.kept.extend(code),
-            Fate::Skipped => self.skipped.extend(code),
-            Fate::Dead => {}
+    fn take(&mut self, code: &[Token<'a>], treatment: Treatment) {
+        match treatment {
+            Treatment::Kept => self.kept.extend(code),
+            Treatment::Skipped => self.skipped.extend(code),
+            Treatment::Dead => {}
         }
     }
 }
@@ -160,5 +165,7 @@ fn is_around_statements(
     // Outside braces there are only whole functions, and every one of them is wanted.
     let is_at_start = |at: usize| at == 0 && block.is_none();
     block.is_none_or(|at| code[at].text == "{" && text_at(code, at.wrapping_sub(1)) != "=")
-        && group.iter().all(|own| is_at_start(own.at) || is_between_statements(own.at))
+        && group
+            .iter()
+            .all(|directive| is_at_start(directive.at) || is_between_statements(directive.at))
 }

@@ -4,13 +4,16 @@ use std::ops::Range;
 
 use super::token::{Token, closers, outermost, text_at};
 
+/// The indices of a function's tokens.
 pub struct Function {
-    /// Empty where the text is only statements.
+    /// The head is empty where the text is only statements.
     pub head: Range<usize>,
-    /// From its opening brace, if it has one. Its braces need not balance.
+    /// The body starts at its opening brace, if it has one. Its braces need not balance.
     pub body: Range<usize>,
 }
 
+/// Unlike `flawlab_lang::c::functions`, this gives stray statements to a function, so that a
+/// damaged one still gets a whole graph.
 pub fn functions(tokens: &[Token<'_>]) -> Vec<Function> {
     let closers = closers(tokens);
     let mut found = Vec::<Function>::new();
@@ -52,7 +55,10 @@ pub fn functions(tokens: &[Token<'_>]) -> Vec<Function> {
             "}" if containers > 0 => containers -= 1,
             "}" if !found.is_empty() => extend_last(&mut found, next),
             ";" if is_statement(head) => extend_last(&mut found, next),
-            ";" if head.windows(2).any(|two| two[0].text == ")" && two[1].is_word()) => {
+            ";" if head
+                .array_windows()
+                .any(|[left, right]| left.text == ")" && right.is_word()) =>
+            {
                 old_style = Some(start);
             }
             ";" | "}" => {}
@@ -80,6 +86,8 @@ fn is_statement(head: &[Token<'_>]) -> bool {
     head.first().is_some_and(Token::starts_statement)
 }
 
+/// What a pair of braces holds: a function's body, an initial value, or the members of a class or
+/// namespace.
 enum Braces {
     Body,
     Value,

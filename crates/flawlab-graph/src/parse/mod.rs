@@ -1,25 +1,27 @@
 //! From text to a syntax tree. tree-sitter's own recovery can swallow a whole function for one unknown
-//! macro, so each statement that it rejects is mended first, and the damage stays in that statement.
+//! macro, so each statement that it rejects is repaired first, and the damage stays in that statement.
 
+mod convert;
 mod directives;
 mod functions;
-mod graft;
-mod mend;
 mod nesting;
 mod parser;
-mod parts;
+mod part;
+mod repair;
+mod split;
 mod token;
 
 use std::ops::Range;
 
-use self::graft::Parse;
-use self::parser::{Grammar, spell};
-use self::parts::{Part, Role};
+use self::convert::Parse;
+use self::parser::{Grammar, parser_input};
+use self::part::{Part, Role};
 use self::token::{Token, from_source, span, text_at};
-use crate::GraphError;
+use crate::error::GraphError;
 use crate::graph::Coverage;
-use crate::tree::{Syntax, Tree};
+use crate::tree::{SyntaxNode, Tree};
 
+/// The syntax tree of a text, and how much of the text it stands for.
 pub struct Parsed<'a> {
     pub tree: Tree<'a>,
     /// Where the statements and conditions are, as the tokens alone show them.
@@ -27,10 +29,11 @@ pub struct Parsed<'a> {
     pub coverage: Coverage,
 }
 
+/// Parses every function of `source`. It fails unless at least half of their tokens are understood.
 pub fn parse(source: &str, max_depth: u32) -> Result<Parsed<'_>, GraphError> {
     let directives::Resolved { kept, skipped } = directives::resolve(source, token::lex(source));
     let (kind, whole) = ("translation_unit", 0..source.len());
-    let mut syntax = vec![Syntax {
+    let mut syntax = vec![SyntaxNode {
         kind,
         field: None,
         is_named: true,
@@ -47,14 +50,14 @@ pub fn parse(source: &str, max_depth: u32) -> Result<Parsed<'_>, GraphError> {
         let skipped_before = |offset| skipped.partition_point(|token| token.start < offset);
         let skipped = &skipped[skipped_before(start)..skipped_before(end)];
 
-        let mut parts = parts::parts(&kept[function.body]);
-        parts.insert(0, mend::head(&kept[function.head]));
+        let mut parts = split::parts(&kept[function.body]);
+        parts.insert(0, repair::head(&kept[function.head]));
         let is_statement = |part: &&Part<'_>| {
             matches!(part.role, Role::Simple | Role::Clause) && text_at(&part.tokens, 0) != "catch"
         };
         statements.extend(parts.iter().filter(is_statement).filter_map(|part| span(&part.tokens)));
         let (parse, lost) = parse_function(&parts, Grammar::for_tokens(tokens))?;
-        let lost = lost + graft::graft(&parse, &mut syntax, max_depth)?;
+        let lost = lost + convert::convert(&parse, &mut syntax, max_depth)?;
 
         let in_parts: usize = parts.iter().map(|part| from_source(&part.tokens).count()).sum();
         coverage.tokens += from_source(tokens).count() + skipped.len();
@@ -63,6 +66,9 @@ pub fn parse(source: &str, max_depth: u32) -> Result<Parsed<'_>, GraphError> {
     }
     if syntax.len() == 1 {
         return Err(GraphError::NoFunction);
+    }
+    if 2 * coverage.understood < coverage.tokens {
+        return Err(GraphError::NotUnderstood);
     }
     syntax[0].end = syntax.len();
     coverage.statements += statements.len();
@@ -78,22 +84,39 @@ fn parse_function<'a>(
         parts.iter().flat_map(|part| part.tokens.iter().copied()).collect()
     };
     let tokens = joined(parts);
-    let spelt = spell(&tokens);
+    let input = parser_input(&tokens);
     for grammar in grammars {
-        if let Some(tree) = grammar.parse_strictly(&spelt.text) {
-            return Ok((Parse { grammar, tokens, spelt, tree }, 0));
+        if let Some(tree) = grammar.parse_strictly(&input.text) {
+            return Ok((Parse { grammar, tokens, input, tree }, 0));
         }
     }
-    let mended = |grammar| {
-        let mut parts = parts.to_vec();
-        let lost: usize = parts.iter_mut().map(|part| mend::mend(part, grammar)).sum();
-        (lost, grammar, parts)
-    };
-    let first = mended(grammars[0]);
-    let second = (first.0 > 0).then(|| mended(grammars[1]));
-    let (lost, grammar, parts) = second.filter(|second| second.0 < first.0).unwrap_or(first);
+    let [likelier, other] = grammars;
+    let mut best = Repaired::with(likelier, parts);
+    if best.lost > 0 {
+        let second = Repaired::with(other, parts);
+        if second.lost < best.lost {
+            best = second;
+        }
+    }
+    let Repaired { grammar, parts, lost } = best;
     let tokens = joined(&parts);
-    let spelt = spell(&tokens);
-    let tree = grammar.parse(&spelt.text, false).ok_or(GraphError::Parser)?;
-    Ok((Parse { grammar, tokens, spelt, tree }, lost))
+    let input = parser_input(&tokens);
+    let tree = grammar.parse(&input.text, false).ok_or(GraphError::Parser)?;
+    Ok((Parse { grammar, tokens, input, tree }, lost))
+}
+
+/// The parts of a function, repaired until a grammar accepts each.
+struct Repaired<'a> {
+    grammar: Grammar,
+    parts: Vec<Part<'a>>,
+    /// How many tokens that cost.
+    lost: usize,
+}
+
+impl<'a> Repaired<'a> {
+    fn with(grammar: Grammar, parts: &[Part<'a>]) -> Self {
+        let mut parts = parts.to_vec();
+        let lost = parts.iter_mut().map(|part| repair::repair(part, grammar)).sum();
+        Self { grammar, parts, lost }
+    }
 }

@@ -1,7 +1,7 @@
 //! Makes a body's parts nest, whatever lines it has lost: no brace, `else`, `catch` or `do` is left
 //! without its partner.
 
-use super::parts::{Part, Role};
+use super::part::{Part, Role};
 use super::token::{Token, text_at};
 
 /// What the next statement will be part of.
@@ -42,10 +42,10 @@ impl<'a> Nesting<'a> {
             (_, "else" | "catch") if !continues => return,
             (Role::Clause, "if") => self.open.push(Open::If),
             (_, "do") => self.open.push(Open::Do),
-            (Role::Frame, "try") | (Role::Clause, "catch") => self.open.push(Open::Try),
+            (Role::Delimiter, "try") | (Role::Clause, "catch") => self.open.push(Open::Try),
             (_, "{") => self.open.push(Open::Block),
             _ if part.tokens[0].is_directive() => self.finish_statement(),
-            _ if part.tokens[0].is_added() && part.role == Role::Frame => {}
+            _ if part.tokens[0].is_added() && part.role == Role::Delimiter => {}
             (Role::Simple, _) | (_, ";") => self.has_ended = true,
             _ => self.open.push(Open::Other),
         }
@@ -85,6 +85,6 @@ impl<'a> Nesting<'a> {
 
     fn add_text(&mut self, texts: &[&'static str]) {
         let tokens = texts.iter().map(|text| Token::added(text)).collect();
-        self.done.push(Part { role: Role::Frame, tokens });
+        self.done.push(Part { role: Role::Delimiter, tokens });
     }
 }

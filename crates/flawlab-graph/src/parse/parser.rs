@@ -4,67 +4,62 @@ use std::cell::RefCell;
 use std::ops::ControlFlow;
 use std::sync::LazyLock;
 
+use flawlab_lang::c::{Dialect, hints_at_cpp};
 use tree_sitter::{Language, ParseOptions, ParseState, Parser, Tree};
 
 use super::token::Token;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Grammar {
-    C,
-    Cpp,
+/// A dialect with the tree-sitter parser for it.
+#[derive(Debug, Clone, Copy)]
+pub struct Grammar {
+    dialect: Dialect,
 }
-
-static LANGUAGES: LazyLock<[Language; 2]> =
-    LazyLock::new(|| [tree_sitter_c::LANGUAGE.into(), tree_sitter_cpp::LANGUAGE.into()]);
 
 thread_local! {
     static PARSER: RefCell<Parser> = RefCell::new(Parser::new());
 }
 
 /// Tokens as one text, and where each starts in it.
-pub struct Spelt {
+pub struct ParserInput {
     pub text: String,
     pub starts: Vec<usize>,
 }
 
-/// The source's own spacing is not kept, so that no graph can depend on it.
-pub fn spell(tokens: &[Token<'_>]) -> Spelt {
-    let mut spelt = Spelt { text: String::new(), starts: Vec::with_capacity(tokens.len()) };
+/// Joins tokens into a text. The source's spacing is not kept, so that no graph can depend on it.
+pub fn parser_input(tokens: &[Token<'_>]) -> ParserInput {
+    let mut input = ParserInput { text: String::new(), starts: Vec::with_capacity(tokens.len()) };
     let mut before = "";
     for token in tokens {
         // The grammars have these as single tokens.
         if !matches!((before, token.text), ("[", "[" | "]") | ("]", "]") | ("(", ")")) {
-            spelt.text.push(' ');
+            input.text.push(' ');
         }
-        spelt.starts.push(spelt.text.len());
-        spelt.text.push_str(token.text);
+        input.starts.push(input.text.len());
+        input.text.push_str(token.text);
         before = token.text;
     }
-    spelt
+    input
 }
 
 impl Grammar {
-    /// The likelier grammar first. C is not simply parsed as C++, where `new` and `class` are keywords.
+    /// Both grammars, the likelier first. C is not simply parsed as C++, where `new` and `class` are
+    /// keywords.
     pub fn for_tokens(tokens: &[Token<'_>]) -> [Self; 2] {
-        let is_cpp = |two: &[Token<'_>]| match two[0].text {
-            "::" => two[1].text != ":",
-            "nullptr" | "template" | "static_cast" | "reinterpret_cast" | "const_cast" => {
-                two[1].text != "->"
-            }
-            "new" | "delete" | "throw" | "auto" => two[1].is_word(),
-            "try" => two[1].text == "{",
-            _ => false,
-        };
-        if tokens.windows(2).any(is_cpp) { [Self::Cpp, Self::C] } else { [Self::C, Self::Cpp] }
+        let (c, cpp) = (Self { dialect: Dialect::C }, Self { dialect: Dialect::CPP });
+        let has_hint =
+            tokens.array_windows().any(|[token, next]| hints_at_cpp(token.text, next.text));
+        if has_hint { [cpp, c] } else { [c, cpp] }
     }
 
     pub fn language(self) -> &'static Language {
-        &LANGUAGES[self as usize]
+        static C: LazyLock<Language> = LazyLock::new(|| tree_sitter_c::LANGUAGE.into());
+        static CPP: LazyLock<Language> = LazyLock::new(|| tree_sitter_cpp::LANGUAGE.into());
+        if self.dialect.is_cpp() { &CPP } else { &C }
     }
 
     /// Whether `tokens`, between these two texts, are one function with no error.
     pub fn accepts(self, before: &str, tokens: &[Token<'_>], after: &str) -> bool {
-        self.parse_strictly(&format!("{before}{} {after}", spell(tokens).text)).is_some()
+        self.parse_strictly(&format!("{before}{} {after}", parser_input(tokens).text)).is_some()
     }
 
     /// The tree of one function. It gives up at the first error, since recovery is slow.
@@ -78,9 +73,12 @@ impl Grammar {
         PARSER.with_borrow_mut(|parser| {
             // This also forgets a parse that was given up.
             parser.set_language(self.language()).ok()?;
-            let mut progress = |state: &ParseState| match stop_at_error && state.has_error() {
-                true => ControlFlow::Break(()),
-                false => ControlFlow::Continue(()),
+            let mut progress = |state: &ParseState| {
+                if stop_at_error && state.has_error() {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                }
             };
             let options = ParseOptions::new().progress_callback(&mut progress);
             let mut read = |at: usize, _| text.as_bytes().get(at..).unwrap_or_default();

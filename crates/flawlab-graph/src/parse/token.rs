@@ -1,16 +1,19 @@
-//! Tokens that remember where they stood, so that text can be mended without moving a line.
+//! Tokens that remember where they stood, so that text can be repaired without moving a line.
 
 use std::ops::Range;
 
+/// A token for the parser, and its place in the source.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Token<'a> {
     /// What the parser is given, which for literals and directives is not what the source has.
     pub text: &'a str,
     pub start: usize,
     pub end: usize,
+    /// Its one-based line, or 0 if the source lacks the token.
     pub line: u32,
 }
 
+/// What the parser is given for every string literal.
 pub const STRING: &str = "\"\"";
 
 #[rustfmt::skip]
@@ -33,6 +36,7 @@ impl Token<'_> {
         self.line == 0
     }
 
+    /// Whether it is a name or a keyword.
     pub fn is_word(&self) -> bool {
         self.text.starts_with(|c: char| c.is_alphabetic() || c == '_' || c == '$')
     }
@@ -60,6 +64,7 @@ pub fn text_at<'a>(tokens: &[Token<'a>], at: usize) -> &'a str {
     tokens.get(at).map_or("", |token| token.text)
 }
 
+/// The tokens that were not added.
 pub fn from_source<'a, 'b>(
     tokens: &'b [Token<'a>],
 ) -> impl DoubleEndedIterator<Item = &'b Token<'a>> {
@@ -71,12 +76,12 @@ pub fn span(tokens: &[Token<'_>]) -> Option<Range<usize>> {
     Some(from_source(tokens).next()?.start..from_source(tokens).next_back()?.end)
 }
 
-/// Literals all get one spelling, so that a damaged or unusual one cannot trouble the parser.
+/// The tokens of `source`. Literals of one kind all get one spelling, so that a damaged or unusual
+/// one cannot trouble the parser.
 pub fn lex(source: &str) -> Vec<Token<'_>> {
     let (mut tokens, mut line, mut counted) = (Vec::<Token<'_>>::new(), 1, 0);
-    for original in flawlab_code::tokens(source) {
-        let mut start = original.as_ptr().addr() - source.as_ptr().addr();
-        let end = start + original.len();
+    for lexed in flawlab_lang::c::spanned_tokens(source) {
+        let (original, mut start, end) = (lexed.text, lexed.start, lexed.end());
         line += source[counted..start].bytes().filter(|&byte| byte == b'\n').count() as u32;
         counted = start;
         let text = match original.as_bytes() {

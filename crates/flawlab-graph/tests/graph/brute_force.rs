@@ -47,7 +47,7 @@ fn programs() -> impl Strategy<Value = String> {
 fn reached(flow: &Edges, start: u32, stops: impl Fn(u32) -> bool) -> BTreeSet<u32> {
     let (mut seen, mut left) = (BTreeSet::new(), vec![start]);
     while let Some(line) = left.pop() {
-        let next = flow.range((line, 0)..(line + 1, 0)).map(|edge| edge.1);
+        let next = flow.range((line, 0)..(line + 1, 0)).map(|&(_, to)| to);
         left.extend(next.filter(|&next| seen.insert(next) && !stops(next)));
     }
     seen
@@ -71,7 +71,7 @@ fn data_edges(source: &str, flow: &Edges) -> Edges {
 
 /// `None` if some line cannot reach the exit, where the definition says nothing.
 fn control_edges(flow: &Edges, exit: u32) -> Option<Edges> {
-    let steps: BTreeSet<_> = flow.iter().map(|edge| edge.0).collect();
+    let steps: BTreeSet<_> = flow.iter().map(|&(from, _)| from).collect();
     let backwards = flow.iter().map(|&(from, to)| (to, from)).collect();
     if reached(&backwards, exit, |_| false) != steps {
         return None;

@@ -27,7 +27,8 @@ const TABLE: &[[&str; 4]] = &[
     ["void f() {| for (;;)| g();|}",
      "1>2 2>3 3>2", "", "2>2 2>3"],
     ["void f(int a) {| switch (a) {| case 1:| x = 1;| case 2:| g(x);| break;| default:| x = 3;| }| h(x);|}",
-     "1>1 1>2 2>3 2>5 2>8 3>4 4>5 5>6 6>7 7>11 8>9 9>11 11>12", "1>2 4>6 4>11 9>11", "2>3 2>4 2>5 2>6 2>7 2>8 2>9"],
+     "1>1 1>2 2>3 2>5 2>8 3>4 4>5 5>6 6>7 7>11 8>9 9>11 11>12",
+     "1>2 4>6 4>11 9>11", "2>3 2>4 2>5 2>6 2>7 2>8 2>9"],
     ["void f() {| switch (g()) {| case 1:| return;| }| h();|}",
      "1>2 2>3 2>6 3>4 4>7 6>7", "", "2>3 2>4 2>6"],
     ["int f() {| int e = 0;| if (g())| goto out;| e = 1;|out:| return e;|}",
@@ -96,8 +97,22 @@ fn spacing_and_comments_change_no_node_or_edge() {
         tight
             .nodes
             .iter()
-            .map(|n| (n.kind, n.token))
-            .eq(loose.nodes.iter().map(|n| (n.kind, n.token)))
+            .map(|node| (node.kind, node.token))
+            .eq(loose.nodes.iter().map(|node| (node.kind, node.token)))
     );
     assert_eq!(tight.edges, loose.edges);
+}
+
+#[test]
+fn a_condition_dominates_its_branch_and_the_join_post_dominates_both() {
+    let graph = graph("void f() {\n if (a)\n g();\n h();\n}");
+    let by_line = |tree: &[(usize, usize)]| {
+        let line = |id: usize| graph.nodes[id].line;
+        let mut pairs = Vec::from_iter(tree.iter().map(|&(from, to)| (line(from), line(to))));
+        pairs.sort_unstable();
+        pairs
+    };
+    let trees = graph.dominator_trees();
+    assert_eq!(by_line(&trees.dominators), [(1, 2), (2, 3), (2, 4), (4, 5)]);
+    assert_eq!(by_line(&trees.post_dominators), [(2, 1), (4, 2), (4, 3), (5, 4)]);
 }

@@ -7,10 +7,15 @@ mod recovery;
 
 use std::collections::BTreeSet;
 
-use flawlab_graph::{DEFAULT_MAX_DEPTH, EdgeKind, Graph, build};
+use flawlab_graph::{DEFAULT_MAX_DEPTH, EdgeKind, Graph, GraphError};
+use flawlab_lang::{Language, Source};
+
+fn build(text: &str) -> Result<Graph<'_>, GraphError> {
+    flawlab_graph::build(Source::new(text, Language::C), DEFAULT_MAX_DEPTH)
+}
 
 fn graph(source: &str) -> Graph<'_> {
-    build(source, DEFAULT_MAX_DEPTH).unwrap_or_else(|cause| panic!("{cause}:\n{source}"))
+    build(source).unwrap_or_else(|cause| panic!("{cause}:\n{source}"))
 }
 
 fn line_pairs(graph: &Graph<'_>, kind: EdgeKind) -> BTreeSet<(u32, u32)> {
@@ -18,7 +23,7 @@ fn line_pairs(graph: &Graph<'_>, kind: EdgeKind) -> BTreeSet<(u32, u32)> {
     edges.map(|edge| (graph.nodes[edge.from].line, graph.nodes[edge.to].line)).collect()
 }
 
-/// As `1>2 1>3`.
+/// The pairs of lines that edges of this kind join, written as in `1>2 1>3`.
 fn lines(graph: &Graph<'_>, kind: EdgeKind) -> String {
     let pairs = line_pairs(graph, kind).into_iter().map(|(from, to)| format!("{from}>{to}"));
     pairs.collect::<Vec<_>>().join(" ")

@@ -1,11 +1,11 @@
 //! Code as data sets hold it, and the limits.
 
 use flawlab_graph::EdgeKind::{Control, Data};
-use flawlab_graph::{DEFAULT_MAX_DEPTH, GraphError, MAX_SOURCES, build};
+use flawlab_graph::{DEFAULT_MAX_DEPTH, GraphError, MAX_SOURCES};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::{graph, lines};
+use crate::{build, graph, lines};
 
 /// A function with `|` for each line end, its data and control edges, and the number of its tokens that
 /// are not understood.
@@ -16,14 +16,16 @@ const TABLE: &[(&str, &str, &str, usize)] = &[
     ("SYSCALL_DEFINE2(read, int, fd, char *, to) {| g(fd);| h(to);|}", "1>2 1>3", "", 5),
     ("static int __init f(char __user *a) __acquires(x) {| g(a);|}", "1>2", "", 3),
     ("A(int n) : size(n) {| g(size);|}", "1>1 1>2", "", 0),
-    ("void f(T *p) {| q = container_of(p, struct s, m);| n = va_arg(q, char *);| g(n TSRMLS_CC);|}", "1>2 2>3 3>4", "", 4),
+    ("void f(T *p) {| q = container_of(p, struct s, m);| n = va_arg(q, char *);| g(n TSRMLS_CC);|}",
+     "1>2 2>3 3>4", "", 4),
     ("void f(int a) {| LOCK(a)| BEGIN_THREADS| if (a)| g();|}", "1>2 1>4", "4>5", 0),
     ("void f(int a) {| WITH_LOCK(a) {| g();| }|}", "1>2", "2>3", 0),
     ("void f(int a) {| b = a @ 1;| g(b);|}", "1>2 2>3", "", 4),
     ("void f(int a) {| std : : g(a);|}", "1>2", "", 0),
     // Conditionals that cut through a statement, dead code, and a continued definition.
     ("void f(int a) {|#if A| if (a) {|#else| if (b) {|#endif| g();| }|}", "1>3", "3>7", 5),
-    ("void f(int a) {|#if 0| it's prose|#else| g(a);|#endif|#define M(x) \\| a = x| h(a);|}", "1>5 1>9", "", 0),
+    ("void f(int a) {|#if 0| it's prose|#else| g(a);|#endif|#define M(x) \\| a = x| h(a);|}",
+     "1>5 1>9", "", 0),
     // Lost lines: the end, an opening brace, an `if`, and half a call.
     ("void f(int a) {| if (a) {| g(a);", "1>2 1>3", "2>3", 0),
     ("void f(int a) {| g(a);| }| if (a)| h();|}", "1>2 1>4", "4>5", 1),
@@ -74,7 +76,7 @@ fn syntax_may_nest_up_to_the_limit() {
     let sum = format!("void f() {{ x = {} 1; }}", "a + ".repeat(4000));
     assert_eq!(graph(&chain(2000)).coverage.placed, 4001);
     assert_eq!(graph(&sum).coverage.placed, 1);
-    assert_eq!(build(&chain(2100), DEFAULT_MAX_DEPTH), Err(GraphError::TooDeep(DEFAULT_MAX_DEPTH)));
+    assert_eq!(build(&chain(2100)), Err(GraphError::TooDeep(DEFAULT_MAX_DEPTH)));
 }
 
 #[test]
@@ -102,15 +104,17 @@ proptest! {
     fn any_text_gives_an_error_or_a_graph_that_points_into_it(
         head in prop::sample::select(vec!["", "void f(int a) {", "SYSCALL_DEFINE1", "A::A() :"]),
         words in prop::collection::vec(prop::sample::select(Vec::from_iter(
-            "{ } { } ( ) ( ) [ ] ; ; ; , : :: ? = && * . -> ++ a a b M for_each if else do while for switch case \
-             default goto return break continue try catch int struct sizeof 1 \"é ' \n \n#if \n#else \n#endif \\\n /* é"
+            "{ } { } ( ) ( ) [ ] ; ; ; , : :: ? = && * . -> ++ a a b M for_each \
+             if else do while for switch case default goto return break continue try catch \
+             int struct sizeof 1 \"é ' \n \n#if \n#else \n#endif \\\n /* é"
                 .split(' '),
         )), 0..40),
     ) {
         let source = format!("{head} {}", words.join(" "));
-        if let Ok(graph) = build(&source, DEFAULT_MAX_DEPTH) {
+        if let Ok(graph) = build(&source) {
             for node in graph.nodes.iter().filter(|node| node.id > 0 && node.kind != "exit") {
-                prop_assert_eq!(node.line as usize, source[..node.start].matches('\n').count() + 1);
+                let line = source[..node.start].matches('\n').count() + 1;
+                prop_assert_eq!(node.line as usize, line);
             }
             prop_assert!(graph.edges.iter().all(|edge| edge.from.max(edge.to) < graph.nodes.len()));
         }

@@ -1,12 +1,14 @@
-//! Cppcheck
+//! Cppcheck, which needs no compiler and reports in XML.
 
 use std::collections::BTreeMap;
 
 use flawlab_core::finding::{Cwe, Finding};
 use roxmltree::{Document, Node};
 
-use super::run::{CANARY, Job, Said, Trouble};
-use super::tool::Installed;
+use super::analyzer::Analyzer;
+use super::error::AnalyzerError;
+use super::job::{AnalysisJob, AnalyzerReport, CANARY};
+use super::program::{Program, WorkDir, install_advice, version_in};
 use crate::Trust;
 
 /// Records of the severity `error` that say that Cppcheck stopped, and nothing about the code.
@@ -19,51 +21,90 @@ const GAVE_UP: [&str; 7] = [
     "cppcheckError",
     "cppcheckLimit",
 ];
-/// "Poor code quality", which is no flaw.
+/// This CWE stands for poor code quality, which is no flaw.
 const MERE_STYLE: Cwe = Cwe(398);
-/// It fires on every `assert(0 && "why")`.
+/// This check fires on every `assert(0 && "why")`.
 const IDIOM: &str = "incorrectStringBooleanError";
 
-pub(super) fn analyse(cppcheck: &Installed, job: &Job<'_>) -> Result<Said, Trouble> {
-    let ran = job
-        .folder(CANARY)?
-        .run(&cppcheck.program, arguments(job, &["--xml", "--enable=warning"]))?;
-    let document = ran.stderr.find("<?xml").and_then(|at| Document::parse(&ran.stderr[at..]).ok());
-    let document = document
-        .filter(|_| ran.succeeded)
-        .ok_or_else(|| ran.failure("its output could not be read"))?;
-    let records = || document.descendants().filter(|node| node.has_tag_name("error"));
-    let gave_up =
-        |record: &Node<'_, '_>| GAVE_UP.contains(&record.attribute("id").unwrap_or_default());
-    let mut said =
-        job.past_canary(records().filter(|own| !gave_up(own)).filter_map(finding).collect());
-    if let Some(record) = records().find(gave_up) {
-        let place = record
-            .children()
-            .find_map(|own| Some((own.attribute("file")?, own.attribute("line")?.parse().ok()?)));
-        let (file, line) = place.unwrap_or((job.file_name(), 1));
-        let cause = job.error(file, line, record.attribute("msg").unwrap_or_default());
-        said.trouble = Some(Trouble::Failed(format!("it could not parse the file: {cause}")));
-    }
-    Ok(said)
+pub(super) struct Cppcheck {
+    program: Program,
+    version: String,
 }
 
-pub(super) fn arguments(job: &Job<'_>, own: &[&str]) -> Vec<String> {
+impl Analyzer for Cppcheck {
+    fn name() -> &'static str {
+        "cppcheck"
+    }
+
+    fn how_to_install() -> String {
+        install_advice(
+            Self::name(),
+            "Install it with `apt install cppcheck`, `dnf install cppcheck` or \
+             `brew install cppcheck`",
+        )
+    }
+
+    fn find() -> Option<Self> {
+        let program = Program::find(Self::name())?;
+        Some(Self { version: version_in(&program.version_line()), program })
+    }
+
+    fn version(&self) -> &str {
+        &self.version
+    }
+
+    fn program(&self) -> Option<&Program> {
+        Some(&self.program)
+    }
+
+    fn analyse(&self, job: &AnalysisJob<'_>) -> Result<AnalyzerReport, AnalyzerError> {
+        let arguments = arguments(job, &["--xml", "--enable=warning"]);
+        let output = WorkDir::with_suffix(job, CANARY)?.run(&self.program, &arguments)?;
+        let report = if output.succeeded { parse(&output.stderr, job) } else { None };
+        report.ok_or_else(|| AnalyzerError::UnreadableOutput { first_line: output.first_line() })
+    }
+
+    fn preprocessor_arguments(&self, job: &AnalysisJob<'_>) -> Option<Vec<String>> {
+        Some(arguments(job, &["-E"]))
+    }
+}
+
+fn parse(stderr: &str, job: &AnalysisJob<'_>) -> Option<AnalyzerReport> {
+    let document = Document::parse(&stderr[stderr.find("<?xml")?..]).ok()?;
+    let (stops, records): (Vec<_>, Vec<_>) = document
+        .descendants()
+        .filter(|node| node.has_tag_name("error"))
+        .partition(|record| GAVE_UP.contains(&record.attribute("id").unwrap_or_default()));
+    let mut report = job.without_canary(records.into_iter().filter_map(finding).collect());
+    if let Some(stop) = stops.first() {
+        let place = stop.children().find_map(|location| {
+            Some((location.attribute("file")?, location.attribute("line")?.parse().ok()?))
+        });
+        let (file, line) = place.unwrap_or((job.file_name(), 1));
+        let cause = job.compile_error(file, line, stop.attribute("msg").unwrap_or_default());
+        report.error = Some(AnalyzerError::CannotParse(cause));
+    }
+    Some(report)
+}
+
+fn arguments(job: &AnalysisJob<'_>, flags: &[&str]) -> Vec<String> {
     let context = job.context;
     let fixed = ["--quiet", "--library=posix", "-D__GNUC__=4", "-D__STDC__=1"];
     // Any -D keeps it to one configuration, and these make that the compiler's.
     let system = if cfg!(target_os = "macos") { "-D__APPLE__=1" } else { "-D__linux__=1" };
     let mut arguments: Vec<_> =
-        own.iter().copied().chain(fixed).chain([system]).map(str::to_owned).collect();
-    arguments.push(format!("--language={}", context.language.flag()));
-    arguments.extend((context.trust == Trust::Suppressions).then(|| "--inline-suppr".to_owned()));
+        flags.iter().copied().chain(fixed).chain([system]).map(str::to_owned).collect();
+    arguments.push(format!("--language={}", context.language_flag()));
+    if context.trust == Trust::Suppressions {
+        arguments.push("--inline-suppr".to_owned());
+    }
     arguments.extend(context.include_folders().map(|folder| format!("-I{}", folder.display())));
     // A compiler obeys the last flag that names a macro, and Cppcheck does not.
     let mut macros = BTreeMap::new();
     for (flag, value) in &context.flags {
         match *flag {
             "-D" | "-U" => {
-                _ = macros.insert(value.split(['=', '(']).next(), format!("{flag}{value}"))
+                macros.insert(value.split(['=', '(']).next(), format!("{flag}{value}"));
             }
             "-include" | "-imacros" => {
                 let mut places = context.include_folders().map(|folder| folder.join(value));
@@ -78,10 +119,11 @@ pub(super) fn arguments(job: &Job<'_>, own: &[&str]) -> Vec<String> {
     arguments
 }
 
-/// A record with no location is about the run. Of several, the first is the fault.
+/// Reads one record. A record with no location is about the run. Of several locations, the first is
+/// the fault.
 fn finding(record: Node<'_, '_>) -> Option<Finding> {
-    let place = record.children().find(|own| own.has_tag_name("location"))?;
-    let number = |node: Node<'_, '_>, name| node.attribute(name).and_then(|own| own.parse().ok());
+    let place = record.children().find(|child| child.has_tag_name("location"))?;
+    let number = |node: Node<'_, '_>, name| node.attribute(name)?.parse().ok();
     let rule = record.attribute("id")?;
     // It files `gets` under obsolete functions.
     let cwe = if rule == "getsCalled" { Some(Cwe(242)) } else { number(record, "cwe").map(Cwe) };

@@ -1,10 +1,15 @@
-//! Infer, by its documented flags and `report.json`. It has been run only as a stand-in.
+//! Infer, by its documented flags and `report.json`. It is tested only against a stand-in.
 
 use flawlab_core::finding::{Cwe, Finding};
 use serde_json::Value;
 
-use super::run::{CANARY, Job, Said, Trouble, list, number, text};
-use super::tool::Installed;
+use super::analyzer::Analyzer;
+use super::error::AnalyzerError;
+use super::job::{AnalysisJob, AnalyzerReport, CANARY};
+use super::json::{number, text};
+use super::program::{Program, WorkDir, install_advice, version_in};
+use super::standards::clang_standards;
+use crate::BuildContext;
 
 /// Infer names no CWE. These are ours, by a part of the kind of bug; the first that fits counts.
 const CWES: [(&str, u32); 12] = [
@@ -37,17 +42,57 @@ const NO_FLAWS: [&str; 9] = [
     "CHECKERS_ALLOCATES_MEMORY",
 ];
 
-pub(super) fn analyse(infer: &Installed, job: &Job<'_>) -> Result<Said, Trouble> {
-    // Without --fail-on-issue, since a crash has the same exit status as a finding under it.
-    let own = ["run", "-o", "out", "--pulse", "--bufferoverrun", "--", "clang"].map(str::to_owned);
-    let folder = job.folder(CANARY)?;
-    let compiling = job.compiler_arguments(&["-c", "-o", "unit.o"]);
-    let ran = folder.run(&infer.program, own.into_iter().chain(compiling))?;
-    ran.compiled(job)?;
-    let report = folder.json("out/report.json").filter(Value::is_array);
-    let report = report.ok_or_else(|| ran.failure("it wrote no report"))?;
-    // It also says "No issues found" when it has captured nothing.
-    Ok(job.past_canary(list(&report).iter().filter_map(finding).collect()))
+pub(super) struct Infer {
+    program: Program,
+    version: String,
+}
+
+impl Analyzer for Infer {
+    fn name() -> &'static str {
+        "infer"
+    }
+
+    fn how_to_install() -> String {
+        install_advice(
+            Self::name(),
+            "Download a release from https://github.com/facebook/infer/releases",
+        )
+    }
+
+    fn find() -> Option<Self> {
+        let program = Program::find(Self::name())?;
+        Some(Self { version: version_in(&program.version_line()), program })
+    }
+
+    fn version(&self) -> &str {
+        &self.version
+    }
+
+    fn program(&self) -> Option<&Program> {
+        Some(&self.program)
+    }
+
+    fn standards(&self, context: &BuildContext) -> Vec<Vec<String>> {
+        clang_standards(context)
+    }
+
+    fn analyse(&self, job: &AnalysisJob<'_>) -> Result<AnalyzerReport, AnalyzerError> {
+        let folder = WorkDir::with_suffix(job, CANARY)?;
+        let output = folder.run(&self.program, &arguments(job))?;
+        output.require_success(job)?;
+        let bugs: Vec<Value> = folder
+            .read_json("out/report.json")
+            .ok_or_else(|| AnalyzerError::NoReport { first_line: output.first_line() })?;
+        // It also says "No issues found" when it has captured nothing.
+        Ok(job.without_canary(bugs.iter().filter_map(finding).collect()))
+    }
+}
+
+fn arguments(job: &AnalysisJob<'_>) -> Vec<String> {
+    // `--fail-on-issue` is left out, since under it a crash has the same exit status as a finding.
+    let infer =
+        ["run", "-o", "out", "--pulse", "--bufferoverrun", "--", "clang"].map(str::to_owned);
+    infer.into_iter().chain(job.compiler_arguments(&["-c", "-o", "unit.o"])).collect()
 }
 
 fn finding(bug: &Value) -> Option<Finding> {

@@ -9,12 +9,12 @@ const LEAK_REACH: u32 = 3;
 pub(crate) fn subject(finding: &Finding) -> Option<&str> {
     let message = &finding.message;
     let quoted = message.split(['\'', '`']).nth(1);
-    let named = quoted.or_else(|| Some(message.rsplit_once(": ")?.1))?;
-    let is_plain = named.chars().all(|own| own.is_alphanumeric() || own == '_');
-    Some(named).filter(|own| is_plain && !matches!(*own, "" | "nonnull" | "NULL"))
+    let named = quoted.or_else(|| message.rsplit_once(": ").map(|(_, last)| last))?;
+    let is_plain = named.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+    (is_plain && !matches!(named, "" | "nonnull" | "NULL")).then_some(named)
 }
 
-/// Whatever their lines are.
+/// Whether two findings describe the same fault, whatever their lines are.
 pub(crate) fn is_same_fault(one: &Finding, other: &Finding) -> bool {
     let is_same_kind = match one.family() {
         Family::Other => one.cwe == other.cwe && (one.cwe.is_some() || one.rule == other.rule),
@@ -26,7 +26,7 @@ pub(crate) fn is_same_fault(one: &Finding, other: &Finding) -> bool {
     one.file == other.file && is_same_kind && !names_two
 }
 
-/// The first of several keeps its words.
+/// Merges the findings of each fault into the first of them, and sorts the result by place.
 pub(super) fn merge(findings: Vec<Finding>) -> Vec<Finding> {
     let mut merged: Vec<Finding> = Vec::new();
     for finding in findings {

@@ -1,15 +1,14 @@
-//! Which lines of which files reach an analyzer, as its own preprocessor tells.
+//! Reading a preprocessor's output, and from it which lines of which files reach an analyzer.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 
-use super::cppcheck;
-use super::dialect::dialects;
-use super::run::Job;
-use super::tool::{Installed, Tool};
+use super::analyzer::Analyzer;
+use super::job::AnalysisJob;
+use super::program::{WorkDir, output_text};
 
-/// It is put after the text. Output that lacks it was cut short.
+/// This name is put after the text, so output that lacks it was cut short.
 const END: &str = "flawlab_end_of_text";
 
 /// The lines that gave the analyzers any tokens.
@@ -32,44 +31,64 @@ impl Preprocessed {
     }
 }
 
-/// `None` if it failed. The analysis will then fail too, and say why.
-pub(super) fn preprocess(analyzer: &Installed, job: &Job<'_>) -> Option<Preprocessed> {
-    let dialect = dialects(analyzer, job.context).into_iter().next()?;
-    let job = Job { dialect: &dialect, ..*job };
-    let arguments = match analyzer.tool {
-        Tool::Cppcheck => cppcheck::arguments(&job, &["-E"]),
-        _ => job.compiler_arguments(&["-E", "-w"]),
-    };
-    let ran = job.folder(&format!("\n\n{END}\n")).ok()?.run(&analyzer.program, arguments).ok()?;
-    (ran.succeeded && ran.stdout.contains(END)).then(|| read(&ran.stdout, &job))
+/// Runs the analyzer's preprocessor. If that fails, the analysis will fail too, and say why.
+pub(super) fn preprocess(analyzer: &dyn Analyzer, job: &AnalysisJob<'_>) -> Option<Preprocessed> {
+    let standards = analyzer.standards(job.context);
+    let job = AnalysisJob { standard_flags: standards.first()?, ..*job };
+    let folder = WorkDir::with_suffix(&job, &format!("\n\n{END}\n")).ok()?;
+    let output = folder.run(analyzer.program()?, &analyzer.preprocessor_arguments(&job)?).ok()?;
+    if !output.succeeded || !output.stdout.contains(END) {
+        return None;
+    }
+    let (mut found, mut hasher) = (Preprocessed::default(), DefaultHasher::new());
+    for Section { file, lines } in sections(&output.stdout, job.file_name()) {
+        let numbers = if job.is_main_file(file) {
+            &mut found.lines
+        } else {
+            found.headers.entry(unescaped(file)).or_default()
+        };
+        for (number, line) in lines {
+            numbers.insert(number);
+            (number, line).hash(&mut hasher);
+        }
+    }
+    Some(Preprocessed { hash: hasher.finish(), ..found })
 }
 
-fn read(output: &str, job: &Job<'_>) -> Preprocessed {
-    let (mut all, mut hasher) = (Preprocessed::default(), DefaultHasher::new());
-    let (mut lines, mut number) = (&mut all.lines, 1_u32);
+/// The part of a preprocessor's output between two line markers, which all comes from one file.
+pub(super) struct Section<'a> {
+    /// The file's path, as the marker spells it.
+    pub file: &'a str,
+    /// The lines that are not blank, each with its number in that file.
+    pub lines: Vec<(u32, &'a str)>,
+}
+
+/// Splits the output of `-E` at its line markers. What precedes the first is from `main_file`.
+pub(super) fn sections<'a>(output: &'a str, main_file: &'a str) -> Vec<Section<'a>> {
+    let mut sections = Vec::new();
+    let mut current = Section { file: main_file, lines: Vec::new() };
+    let mut number = 1_u32;
     for line in output.lines() {
-        if let Some((next, file)) = line_marker(line) {
-            number = next;
-            lines = match job.is_own(file) {
-                true => &mut all.lines,
-                false => all.headers.entry(unescaped(file)).or_default(),
-            };
+        if let Some((next_number, file)) = line_marker(line) {
+            sections.push(std::mem::replace(&mut current, Section { file, lines: Vec::new() }));
+            number = next_number;
             continue;
         }
         if !line.trim().is_empty() {
-            lines.insert(number);
-            (number, line).hash(&mut hasher);
+            current.lines.push((number, line));
         }
         number = number.saturating_add(1);
     }
-    Preprocessed { hash: hasher.finish(), ..all }
+    sections.push(current);
+    sections
 }
 
 /// Reads `# 12 "a.h" 1`, or Cppcheck's `#line 12 "a.h"`.
-pub(super) fn line_marker(line: &str) -> Option<(u32, &str)> {
+fn line_marker(line: &str) -> Option<(u32, &str)> {
     let rest = line.strip_prefix("# ").or_else(|| line.strip_prefix("#line "))?;
     let (number, rest) = rest.split_once(" \"")?;
-    Some((number.parse().ok()?, rest.rsplit_once('"')?.0))
+    let (file, _flags) = rest.rsplit_once('"')?;
+    Some((number.parse().ok()?, file))
 }
 
 /// A marker spells its path as a string of C, in which clang writes other bytes than ASCII in octal.
@@ -81,7 +100,7 @@ fn unescaped(spelt: &str) -> PathBuf {
                 ((a - b'0') * 64 + (b - b'0') * 8 + (c - b'0'), after)
             }
             [b'\\', byte, after @ ..] | [byte, after @ ..] => (*byte, after),
-            [] => return String::from_utf8_lossy(&bytes).into_owned().into(),
+            [] => return output_text(&bytes).into(),
         };
         bytes.push(byte);
         rest = after;

@@ -1,12 +1,12 @@
 //! From a model's code to a whole text. Asked for one thing, models write another: the whole program,
 //! only what was missing, or that with some lines before it repeated.
 
-use flawlab_code::{is_balanced, tokens};
+use flawlab_lang::Token;
+use flawlab_lang::c::{Dialect, is_balanced, spanned_tokens, tokens};
 
-use super::job::Excerpt;
-use super::keeping::{in_users_layout, keeps, names};
-use super::liveness::start_of;
-use crate::{Language, functions};
+use super::excerpt::Excerpt;
+use super::retention::{in_users_layout, keeps};
+use crate::functions::{function_names, functions};
 
 /// Fewer tokens than this repeat the user's by chance.
 const SHORTEST_REPEAT: usize = 3;
@@ -23,35 +23,38 @@ fn closers(before: &str, after: &str) -> String {
             _ => {}
         }
     }
-    let count = |own: &[&str]| tokens(after).filter(|token| own.contains(token)).count();
+    let count = |brackets: &[&str]| tokens(after).filter(|token| brackets.contains(token)).count();
     let closed_later = count(&[")", "]", "}"]).saturating_sub(count(&["(", "[", "{"]));
     open.into_iter().skip(closed_later).rev().collect()
 }
 
-/// What can stand between them to close what is open, and that does nothing.
+/// Code that does nothing, and that closes what is open when it stands between `before` and
+/// `after`.
 pub(super) fn filler(before: &str, after: &str) -> String {
-    let closers = Some(closers(before, after)).filter(|closers| !closers.is_empty());
-    format!("\n{}", closers.as_deref().unwrap_or(";"))
+    let closers = closers(before, after);
+    format!("\n{}", if closers.is_empty() { ";" } else { &closers })
 }
 
-/// The least that could make a program of them.
+/// The shortest program that `before` and `after` could be completed to.
 pub fn closed(before: &str, after: &str) -> String {
     let text = [before, &filler(before, after), after].concat();
-    match functions(&text, Language::guess(&text)).is_empty() {
-        true => text + "\nint main(void) { return 0; }\n",
-        false => text,
+    if functions(&text, Dialect::guess(&text)).is_empty() {
+        text + "\nint main(void) { return 0; }\n"
+    } else {
+        text
     }
 }
 
 /// What takes the place of the excerpt, given a chat model's `code`.
-pub(super) fn from_code(excerpt: Excerpt<'_>, code: &str, language: Language) -> String {
+pub(super) fn from_code(excerpt: Excerpt<'_>, code: &str, dialect: Dialect) -> String {
     let Excerpt { before, after, .. } = excerpt;
     if keeps([before, after], code) {
         return in_users_layout(&excerpt.shown(), code);
     }
     let rest = without_repeat_before(before, code);
     if rest.is_none()
-        && !names(code, language).is_disjoint(&names(&closed(before, after), language))
+        && !function_names(code, dialect)
+            .is_disjoint(&function_names(&closed(before, after), dialect))
     {
         return in_users_layout(&excerpt.shown(), code);
     }
@@ -64,7 +67,7 @@ pub(super) fn from_code(excerpt: Excerpt<'_>, code: &str, language: Language) ->
             let rest = rest
                 .split_once('\n')
                 .filter(|(end, _)| tokens(end).next().is_none())
-                .map_or(rest, |own| own.1);
+                .map_or(rest, |(_, below)| below);
             [before.trim_end_matches([' ', '\t']), rest].concat()
         }
         Some(rest) => [before, rest].concat(),
@@ -88,75 +91,78 @@ pub(super) fn from_code(excerpt: Excerpt<'_>, code: &str, language: Language) ->
 
 /// What follows in `code`, if it starts by repeating the last lines of `before`.
 fn without_repeat_before<'a>(before: &str, code: &'a str) -> Option<&'a str> {
-    let [old, new] = [before, code].map(|own| Vec::from_iter(tokens(own)));
+    let old = Vec::from_iter(spanned_tokens(before));
+    let new = Vec::from_iter(spanned_tokens(code));
     let repeats = |&count: &usize| {
-        let first = start_of(old[old.len() - count], before);
-        let starts_line = before[..first]
-            .trim_end_matches([' ', '\t'])
-            .chars()
-            .next_back()
-            .is_none_or(|own| own == '\n');
-        let is_open_line = !before[first..].contains('\n') && !before.trim_end().ends_with('}');
-        starts_line && (count >= SHORTEST_REPEAT || is_open_line) && old.ends_with(&new[..count])
+        let (earlier, repeated) = before.split_at(old[old.len() - count].start);
+        let earlier = earlier.trim_end_matches([' ', '\t']);
+        let starts_line = earlier.is_empty() || earlier.ends_with('\n');
+        let is_open_line = !repeated.contains('\n') && !before.trim_end().ends_with('}');
+        starts_line && (count >= SHORTEST_REPEAT || is_open_line) && overlaps(&old, &new, count)
     };
-    let last = new[(1..=old.len().min(new.len())).rev().find(repeats)? - 1];
-    Some(&code[start_of(last, code) + last.len()..])
+    let count = (1..=old.len().min(new.len())).rev().find(repeats)?;
+    Some(&code[new[count - 1].end()..])
 }
 
-/// `text` without the start of `after`, if it ends by repeating that past byte `own`.
-fn without_repeat_after<'a>(text: &'a str, after: &str, own: usize) -> &'a str {
-    let (new, old) = (
-        Vec::from_iter(tokens(text).filter(|it| start_of(it, text) >= own)),
-        Vec::from_iter(tokens(after)),
-    );
-    let shorter = (1..=old.len().min(new.len()))
-        .rev()
-        .filter(|&count| new.ends_with(&old[..count]))
-        .map(|count| {
-            (count, text[..start_of(new[new.len() - count], text)].trim_end_matches([' ', '\t']))
-        });
+/// Whether the last `count` tokens of `first` are the first ones of `second`.
+fn overlaps(first: &[Token<'_>], second: &[Token<'_>], count: usize) -> bool {
+    first[first.len() - count..].iter().zip(second).all(|(one, other)| one.text == other.text)
+}
+
+/// `text` without the start of `after`, if it ends by repeating that. The model's part of `text`
+/// begins at the byte `reply_start`.
+fn without_repeat_after<'a>(text: &'a str, after: &str, reply_start: usize) -> &'a str {
+    let new = Vec::from_iter(spanned_tokens(text).filter(|token| token.start >= reply_start));
+    let old = Vec::from_iter(spanned_tokens(after));
     let fits = |start: &str| is_balanced(&[start, after].concat());
-    let mut shorter = shorter.filter(|&(count, start)| {
-        if fits(text) {
-            count >= SHORTEST_REPEAT && fits(start)
-        } else {
-            count >= SHORTEST_REPEAT || fits(start)
-        }
-    });
-    shorter.next().map_or(text, |(_, start)| start)
-}
-
-/// The same, given the bare `text` that a model wrote at the cursor. One that ran on until it was cut
-/// off keeps its whole definitions.
-pub(super) fn from_filling(excerpt: Excerpt<'_>, text: &str, was_cut_off: bool) -> String {
-    let whole = [excerpt.before, text].concat();
-    let (mut depth, mut end) = (0_i64, None);
-    for token in tokens(&whole).filter(|_| was_cut_off && !excerpt.has_code_after()) {
-        depth += i64::from(token == "{") - i64::from(token == "}");
-        let after = start_of(token, &whole) + 1;
-        if token == "}"
-            && depth == 0
-            && after > excerpt.before.len()
-            && whole[after..].starts_with(['\n', '\r'])
-        {
-            end = Some(after + 1);
+    for count in (1..=old.len().min(new.len())).rev().filter(|&count| overlaps(&new, &old, count)) {
+        let shorter = text[..new[new.len() - count].start].trim_end_matches([' ', '\t']);
+        let is_long = count >= SHORTEST_REPEAT;
+        let is_repeat =
+            if fits(text) { is_long && fits(shorter) } else { is_long || fits(shorter) };
+        if is_repeat {
+            return shorter;
         }
     }
-    [&whole[..end.unwrap_or(whole.len())], excerpt.after].concat()
+    text
 }
 
-/// The same, given the reply to a request to repair `earlier`. It may hold only the changed functions.
-pub(super) fn from_repair(earlier: &str, code: &str, language: Language) -> String {
-    let [old, new] = [earlier, code].map(|own| functions(own, language));
-    let is_only_functions =
-        tokens(code).all(|token| new.iter().any(|own| own.bytes.contains(&start_of(token, code))));
-    if !is_only_functions || !new.iter().all(|own| old.iter().any(|other| other.name == own.name)) {
+/// What takes the place of the excerpt, given the bare `text` that a model wrote at the cursor. If
+/// the model ran on until it was cut off, only its whole definitions are kept.
+pub(super) fn from_infill(excerpt: Excerpt<'_>, text: &str, was_cut_off: bool) -> String {
+    let whole = [excerpt.before, text].concat();
+    if !was_cut_off || excerpt.has_code_after() {
+        return whole + excerpt.after;
+    }
+    let (mut depth, mut end) = (0_i64, whole.len());
+    for token in spanned_tokens(&whole) {
+        depth += i64::from(token.text == "{") - i64::from(token.text == "}");
+        if token.text == "}"
+            && depth == 0
+            && token.end() > excerpt.before.len()
+            && whole[token.end()..].starts_with(['\n', '\r'])
+        {
+            end = token.end() + 1;
+        }
+    }
+    [&whole[..end], excerpt.after].concat()
+}
+
+/// What takes the place of the excerpt, given the reply to a request to repair `earlier`. The reply
+/// may hold only the changed functions.
+pub(super) fn from_repair(earlier: &str, code: &str, dialect: Dialect) -> String {
+    let (old, new) = (functions(earlier, dialect), functions(code, dialect));
+    let is_only_functions = spanned_tokens(code)
+        .all(|token| new.iter().any(|function| function.span.contains(&token.start)));
+    let adds_function =
+        new.iter().any(|changed| old.iter().all(|known| known.name != changed.name));
+    if !is_only_functions || adds_function {
         return code.to_owned();
     }
     let mut text = earlier.to_owned();
     for function in old.iter().rev() {
-        if let Some(changed) = new.iter().find(|own| own.name == function.name) {
-            text.replace_range(function.bytes.clone(), &code[changed.bytes.clone()]);
+        if let Some(changed) = new.iter().find(|changed| changed.name == function.name) {
+            text.replace_range(function.span.clone(), &code[changed.span.clone()]);
         }
     }
     text
@@ -179,7 +185,7 @@ mod tests {
             "#include <a.h>\nint f(int n){\n  n++;\n    return n;\n}\nint z;\n",
         ] {
             assert_eq!(
-                from_code(excerpt, code, Language::C),
+                from_code(excerpt, code, Dialect::C),
                 format!("{before}return n;{after}"),
                 "{code}"
             );
@@ -189,7 +195,7 @@ mod tests {
     #[test]
     fn a_reply_goes_on_in_an_open_line_and_below_a_comment() {
         let assembled = |before, after, code| {
-            from_code(Excerpt { head: "", before, after, tail: "" }, code, Language::C)
+            from_code(Excerpt { head: "", before, after, tail: "" }, code, Dialect::C)
         };
         assert_eq!(assembled("int x = g(", ");\n", "1, 2\n"), "int x = g(1, 2);\n");
         assert_eq!(assembled("int z;\nint x = ", "", "int x = 1;\n"), "int z;\nint x =  1;\n");
@@ -202,17 +208,13 @@ mod tests {
     #[test]
     fn a_base_model_that_ran_on_keeps_its_whole_functions() {
         let excerpt = Excerpt { head: "", before: "void f() {", after: "", tail: "" };
-        assert_eq!(from_filling(excerpt, " g(); }\nvoid h() { i(", true), "void f() { g(); }\n");
+        assert_eq!(from_infill(excerpt, " g(); }\nvoid h() { i(", true), "void f() { g(); }\n");
     }
 
     #[test]
     fn a_repair_of_one_function_leaves_the_others() {
         assert_eq!(
-            from_repair(
-                "int z;\nint f() { a(); }\nint g() {}\n",
-                "int f() { b(); }\n",
-                Language::C
-            ),
+            from_repair("int z;\nint f() { a(); }\nint g() {}\n", "int f() { b(); }\n", Dialect::C),
             "int z;\nint f() { b(); }\nint g() {}\n"
         );
     }

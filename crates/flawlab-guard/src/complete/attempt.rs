@@ -1,47 +1,50 @@
 //! One text that a model wrote, and the verdict on it.
 
-use std::fmt;
+use std::sync::Arc;
 
 use flawlab_core::finding::Status;
 
-use super::liveness::Listing;
-use super::logic;
+use super::dropped_work::dropped_statement;
+use super::liveness::{Listing, LivenessError};
 use crate::{Analysis, CompileError};
 
-/// Why a text is no completion, whatever the analyzers say of it.
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// Why a text is no completion, whatever the analyzers say of it. Each message follows "the reply".
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub(super) enum Rejection {
     /// It holds no function, or nothing that the user had not written.
+    #[error("holds no new code")]
     NoCode,
+    #[error("keeps some of the given code from ever running")]
     GivenCodeIsDead,
+    #[error("redefines `{0}`, which the given code uses")]
     Redefines(String),
+    #[error("is mostly code that can never run")]
     OwnCodeIsDead,
     /// It is a repair, and lacks the work of this statement.
+    #[error("drops what `{0}` did")]
     Drops(String),
 }
 
-impl fmt::Display for Rejection {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoCode => write!(out, "holds no new code"),
-            Self::GivenCodeIsDead => write!(out, "keeps some of the given code from ever running"),
-            Self::Redefines(name) => write!(out, "redefines `{name}`, which the given code uses"),
-            Self::OwnCodeIsDead => write!(out, "is mostly code that can never run"),
-            Self::Drops(statement) => write!(out, "drops what `{statement}` did"),
-        }
-    }
+/// What is known about which parts of an attempt can run.
+#[derive(Clone)]
+pub(super) enum Liveness {
+    /// It has no code or does not compile, or there is no compiler.
+    NotChecked,
+    Failed(Arc<LivenessError>),
+    Known(Listing),
 }
 
+/// A whole text that was made from one reply, with all that was found out about it.
 #[derive(Clone)]
 pub(super) struct Attempt {
     pub text: String,
     pub analysis: Analysis,
     /// Calls to functions that do not exist.
     pub unresolved: Vec<CompileError>,
-    /// Which of it is live. The error says why that cannot be told.
-    pub listing: Result<Listing, Option<String>>,
+    pub liveness: Liveness,
     pub rejection: Option<Rejection>,
     pub keeps_code: bool,
+    /// How many edits were made to it with no model.
     pub fixes: u32,
     pub reply: Option<String>,
     pub was_cut_off: bool,
@@ -58,14 +61,14 @@ impl Attempt {
     }
 
     fn failures(&self) -> Vec<String> {
-        let analyzers = self.analysis.failures.iter();
-        let unknown = self.listing.as_ref().err().into_iter().flatten();
-        analyzers
-            .map(|failure| format!("{}: {}", failure.analyzer, failure.reason))
-            .chain(
-                unknown.map(|cause| format!("flawlab cannot tell whether its code runs: {cause}")),
-            )
-            .collect()
+        let failures = self.analysis.failures.iter();
+        let mut reasons = Vec::from_iter(
+            failures.map(|failure| format!("{}: {}", failure.analyzer, failure.reason)),
+        );
+        if let Liveness::Failed(cause) = &self.liveness {
+            reasons.push(format!("flawlab cannot tell whether its code runs: {cause}"));
+        }
+        reasons
     }
 
     pub(super) fn status(&self) -> Status {
@@ -74,7 +77,9 @@ impl Attempt {
             _ if !self.errors().is_empty() => Status::NotCompiling,
             // Whatever else it is, it is no completion of the user's code.
             Status::NoneFound | Status::NotAnalysed if !self.keeps_code => Status::NoCode,
-            Status::NoneFound if self.listing.is_err() => Status::NotAnalysed,
+            Status::NoneFound if !matches!(self.liveness, Liveness::Known(_)) => {
+                Status::NotAnalysed
+            }
             status => status,
         }
     }
@@ -111,9 +116,11 @@ impl Attempt {
     }
 
     /// Rejects it if it lacks some of the work of `earlier`, which it is meant to repair.
-    pub(super) fn hold_against(&mut self, earlier: &Listing, did_compile: bool) {
-        if let (Ok(listing), true) = (&self.listing, self.is_accepted()) {
-            self.rejection = logic::dropped(earlier, listing, did_compile).map(Rejection::Drops);
+    pub(super) fn reject_if_work_is_dropped(&mut self, earlier: &Listing, did_compile: bool) {
+        if let Liveness::Known(listing) = &self.liveness
+            && self.is_accepted()
+        {
+            self.rejection = dropped_statement(earlier, listing, did_compile).map(Rejection::Drops);
         }
     }
 }

@@ -1,52 +1,48 @@
 //! Checking a text that a model wrote.
 
+use std::sync::Arc;
 use std::time::Instant;
 
-use flawlab_code::tokens;
 use flawlab_core::Cancel;
 use flawlab_core::finding::{Checked, Status};
 use flawlab_core::generator::Stop;
+use flawlab_lang::c::{is_balanced, tokens};
 
-use super::attempt::{Attempt, Rejection};
-use super::given::Given;
+use super::assemble;
+use super::attempt::{Attempt, Liveness, Rejection};
+use super::completion::Completion;
+use super::dropped_work::dropped_statement;
 use super::job::Job;
-use super::keeping::{keeps, keeps_most};
-use super::liveness::Listing;
-use super::{Completion, assemble, calls, logic};
+use super::liveness::{Listing, LivenessError};
+use super::undefined_calls::undefined_calls;
 use crate::analyzers::Compiler;
-use crate::fix::{self, Mender};
-use crate::{Analyzers, functions};
+use crate::fix::{self, Fixer};
+use crate::functions::functions;
+use crate::{Analyzers, parallel};
 
+/// Gives the verdict on code that a model wrote.
 #[derive(Clone, Copy)]
 pub struct Checker<'a> {
-    /// Those whose findings are repaired.
+    /// The analyzers whose findings are repaired.
     pub analyzers: &'a Analyzers,
-    /// With one, the verdict is its alone, and no repair ever hears from it.
+    /// If these analyzers are given, they alone decide the verdict, and no repair sees their
+    /// findings.
     pub judge: Option<&'a Analyzers>,
     /// Whether repairs that need no model go first.
     pub fixes: bool,
     pub cancel: &'a Cancel,
 }
 
-impl Job {
-    fn is_kept_by(&self, text: &str) -> bool {
-        match self.flaw {
-            None => keeps(self.halves().into(), text),
-            Some(_) => keeps_most(&self.text, text, self.context.language),
-        }
-    }
-}
-
 impl Checker<'_> {
-    /// `text` is the whole of it; `None` if the reply held no code.
+    /// Checks `text`, which is the whole program. It is `None` if the reply held no code.
     pub(super) fn attempt(&self, job: &Job, text: Option<String>) -> Attempt {
         let is_code = |text: &String| {
             let has_function = || {
-                tokens(text).any(|own| own == "{")
-                    && (!functions(text, job.context.language).is_empty()
-                        || !flawlab_code::is_balanced(text)
+                tokens(text).any(|token| token == "{")
+                    && (!functions(text, job.context.dialect).is_empty()
+                        || !is_balanced(text)
                         // The user may have begun a structure or a table.
-                        || !flawlab_code::is_balanced(&job.text))
+                        || !is_balanced(&job.text))
             };
             !tokens(text).eq(tokens(&job.text)) && has_function()
         };
@@ -59,7 +55,7 @@ impl Checker<'_> {
             text,
             analysis: analysis.unwrap_or_default(),
             unresolved: Vec::new(),
-            listing: Err(None),
+            liveness: Liveness::NotChecked,
             rejection: (!is_code).then_some(Rejection::NoCode),
             fixes: 0,
             reply: None,
@@ -68,37 +64,41 @@ impl Checker<'_> {
         self.inspected(job, attempt)
     }
 
-    /// With what analyzers do not say: whether its code runs, and whether its calls lead anywhere.
+    /// Adds what analyzers do not report: whether its code runs, and whether its calls lead
+    /// anywhere.
     fn inspected(&self, job: &Job, mut attempt: Attempt) -> Attempt {
         if let Some(compiler) = self.analyzers.compiler(&job.context, self.cancel)
             && attempt.rejection.is_none()
             && attempt.analysis.errors.is_empty()
         {
-            attempt.listing = inspect(job, &mut attempt, &compiler).map_err(Some);
+            attempt.liveness = match inspect(job, &mut attempt, &compiler) {
+                Ok(listing) => Liveness::Known(listing),
+                Err(cause) => Liveness::Failed(Arc::new(cause)),
+            };
         }
         attempt
     }
 
-    /// After the repairs that need no model, which leave the user's own code alone.
-    pub(super) fn mended(&self, job: &Job, attempt: Attempt) -> Attempt {
+    /// Makes the repairs that need no model, and that leave the user's code alone.
+    pub(super) fn with_fixes(&self, job: &Job, attempt: Attempt) -> Attempt {
         if !self.fixes || attempt.rejection.is_some() {
             return attempt;
         }
         let accepts = |text: &str| !attempt.keeps_code || job.is_kept_by(text);
-        let mender = Mender {
+        let fixer = Fixer {
             analyzers: self.analyzers,
             context: &job.context,
             cancel: self.cancel,
             accepts: &accepts,
         };
-        let mended = mender.mend_all(&attempt.text, attempt.analysis.clone());
-        if mended.fixes.is_empty() {
-            return Attempt { analysis: mended.analysis, ..attempt };
+        let fixed = fixer.fix_all(&attempt.text, attempt.analysis.clone());
+        if fixed.fixes.is_empty() {
+            return Attempt { analysis: fixed.analysis, ..attempt };
         }
-        let fixes = attempt.fixes + mended.fixes.len() as u32;
+        let fixes = attempt.fixes + fixed.fixes.len() as u32;
         self.inspected(
             job,
-            Attempt { text: mended.text, analysis: mended.analysis, fixes, ..attempt },
+            Attempt { text: fixed.text, analysis: fixed.analysis, fixes, ..attempt },
         )
     }
 
@@ -112,11 +112,12 @@ impl Checker<'_> {
         }
     }
 
-    /// With nothing about the model in it but the number of `rounds`.
+    /// Makes a completion of the best attempt. The caller fills in what the model used.
     pub(super) fn conclude(
         &self,
         job: &Job,
-        [first, best]: [&Attempt; 2],
+        first: &Attempt,
+        best: &Attempt,
         rounds: u32,
     ) -> Completion {
         let is_first = first.text == best.text;
@@ -148,26 +149,32 @@ impl Checker<'_> {
     /// The verdict on `code` that was written elsewhere: a whole text, or what the job lacked.
     pub fn check(&self, job: &Job, code: Option<&str>) -> Completion {
         let (started, excerpt) = (Instant::now(), job.excerpt(usize::MAX));
-        let first = self.attempt(
-            job,
-            code.map(|code| assemble::from_code(excerpt, code, job.context.language)),
-        );
-        let best = self.mended(job, first.clone());
+        let first = self
+            .attempt(job, code.map(|code| assemble::from_code(excerpt, code, job.context.dialect)));
+        let best = self.with_fixes(job, first.clone());
         let seconds = started.elapsed().as_secs_f64();
-        Completion { seconds, ..self.conclude(job, [&first, &best], 1) }
+        Completion { seconds, ..self.conclude(job, &first, &best, 1) }
     }
 }
 
-fn inspect(job: &Job, attempt: &mut Attempt, compiler: &Compiler<'_>) -> Result<Listing, String> {
-    attempt.unresolved = calls::unresolved(job, &attempt.text, compiler)?;
-    let listing = Listing::checked(&attempt.text, job.context.language, compiler)?;
+fn inspect(
+    job: &Job,
+    attempt: &mut Attempt,
+    compiler: &Compiler<'_>,
+) -> Result<Listing, LivenessError> {
+    let (unresolved, listing) = parallel::join(
+        || undefined_calls(job, &attempt.text, compiler),
+        || Listing::checked(&attempt.text, job.context.dialect, compiler),
+    );
+    attempt.unresolved = unresolved?;
+    let listing = listing?;
     if !attempt.keeps_code {
         return Ok(listing);
     }
-    let given = job.given.get_or_init(|| Given::of(job, compiler));
+    let given = job.given(compiler);
     attempt.rejection = match job.flaw {
         Some(_) if !given.is_mostly_live_in(&listing) => Some(Rejection::GivenCodeIsDead),
-        Some(_) => logic::dropped(&given.listing, &listing, true).map(Rejection::Drops),
+        Some(_) => dropped_statement(&given.listing, &listing, true).map(Rejection::Drops),
         None if !given.is_live_in(&listing) => Some(Rejection::GivenCodeIsDead),
         None => given.redefined_in(&attempt.text, compiler)?.map(Rejection::Redefines),
     };

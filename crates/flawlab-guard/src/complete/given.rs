@@ -3,17 +3,16 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use flawlab_code::tokens;
+use flawlab_lang::c::{Dialect, tokens};
 
-use super::assemble::filler;
-use super::job::Job;
-use super::keeping::{is_kept, is_unfinished_token, keeps_most_tokens};
-use super::liveness::{Listing, State, directives, start_of};
-use super::work::Statement;
-use crate::Function;
-use crate::analyzers::Compiler;
+use super::liveness::{Listing, State};
+use super::retention::{is_kept, is_unfinished_token, keeps_most_tokens};
+use super::statements::Statement;
+use crate::analyzers::{AnalyzerError, Compiler};
+use crate::directives::directives;
+use crate::functions::Function;
 
-/// Each macro costs up to three runs of the compiler.
+/// Each macro costs up to two runs of the compiler.
 const MOST_MACROS: usize = 16;
 
 /// The user's code, with its open brackets closed.
@@ -25,21 +24,25 @@ pub(super) struct Given {
 }
 
 impl Given {
-    pub fn of(job: &Job, compiler: &Compiler<'_>) -> Self {
-        let ((before, after), language) = (job.halves(), job.context.language);
-        let filler = if job.flaw.is_some() { String::new() } else { filler(before, after) };
-        let text = [before, &filler, after].concat();
+    pub fn new(
+        before: &str,
+        filler: &str,
+        after: &str,
+        dialect: Dialect,
+        compiler: &Compiler<'_>,
+    ) -> Self {
+        let text = [before, filler, after].concat();
         let cut = tokens(before).last().filter(|last| is_unfinished_token(before, last));
         Self {
             filler: before.len() - cut.map_or(0, str::len)..before.len() + filler.len(),
-            listing: Listing::checked(&text, language, compiler)
-                .unwrap_or_else(|_| Listing::unchecked(&text, language)),
+            listing: Listing::checked(&text, dialect, compiler)
+                .unwrap_or_else(|_| Listing::unchecked(&text, dialect)),
         }
     }
 
     fn live_tokens(&self, bytes: Range<usize>) -> impl Iterator<Item = &str> {
-        let is_users = |token: &&str| !self.filler.contains(&start_of(token, &self.listing.text));
-        self.listing.live_tokens(bytes).filter(is_users)
+        let live = self.listing.spanned_live_tokens(bytes);
+        live.filter(|token| !self.filler.contains(&token.start)).map(|token| token.text)
     }
 
     /// Whether all of it that was live is live in `completed`, and in the same function.
@@ -48,15 +51,16 @@ impl Given {
             && self.listing.functions.iter().all(|function| self.stays(function, completed))
     }
 
-    /// The same for a repair of the user's own code, which may change some of it.
+    /// Whether most of it is live in a repair of the user's code, which may change some of it.
     pub fn is_mostly_live_in(&self, repaired: &Listing) -> bool {
         keeps_most_tokens(self.live_tokens(0..usize::MAX), repaired.live_tokens(0..usize::MAX))
     }
 
+    /// Whether the body of `function` is still in that function, or in one that it calls.
     fn stays(&self, function: &Function, completed: &Listing) -> bool {
         let body =
-            || self.live_tokens(function.bytes.clone()).skip_while(|token| *token != "{").skip(1);
-        let tokens_of = |function: &Function| completed.live_tokens(function.bytes.clone());
+            || self.live_tokens(function.span.clone()).skip_while(|token| *token != "{").skip(1);
+        let tokens_of = |function: &Function| completed.live_tokens(function.span.clone());
         let namesakes = completed.functions.iter().filter(|other| other.name == function.name);
         let mut names: BTreeSet<_> = namesakes.flat_map(tokens_of).collect();
         if names.is_empty() {
@@ -72,14 +76,14 @@ impl Given {
     /// Whether the model's work can never run, and what can run is only a stub.
     pub fn is_mostly_dead(&self, completed: &Listing) -> bool {
         let added = |state| completed.size(state).saturating_sub(self.listing.size(state));
-        let [old, new] = [&self.listing, completed].map(Statement::working);
+        let (old, new) = (Statement::working(&self.listing), Statement::working(completed));
         added(State::Unreachable) + added(State::Excluded) > added(State::Live)
             && Statement::lacking(&new, &old).iter().all(|new| new.variables().next().is_none())
     }
 
     /// Whether the model wrote only a comment in place of the work, such as "the rest goes here".
     pub fn is_placeholder(&self, completed: &Listing) -> bool {
-        let comments = |listing: &Listing| flawlab_code::comments(&listing.text).count();
+        let comments = |listing: &Listing| flawlab_lang::c::comments(&listing.text).count();
         let is_more = |token: &&str| !matches!(*token, ";" | "}");
         let code = |listing: &Listing| tokens(&listing.text).filter(is_more).count();
         comments(completed) > comments(&self.listing) && code(completed) <= code(&self.listing)
@@ -91,13 +95,13 @@ impl Given {
         &self,
         text: &str,
         compiler: &Compiler<'_>,
-    ) -> Result<Option<String>, String> {
+    ) -> Result<Option<String>, AnalyzerError> {
         let users = &self.listing.text;
         let known = Vec::from_iter(
-            directives(users).into_iter().map(|bytes| Vec::from_iter(tokens(&users[bytes]))),
+            directive_spans(users).map(|bytes| Vec::from_iter(tokens(&users[bytes]))),
         );
         let mut added = Vec::new();
-        for bytes in directives(text) {
+        for bytes in directive_spans(text) {
             let words = Vec::from_iter(tokens(&text[bytes.clone()]));
             if let [_, "define" | "undef", name, ..] = words[..]
                 && !known.contains(&words)
@@ -107,6 +111,7 @@ impl Given {
             }
         }
         let names = BTreeSet::from_iter(added.iter().map(|(name, _)| *name));
+        let mut expansion: Option<String> = None;
         for name in names.into_iter().take(MOST_MACROS) {
             let mut without = text.to_owned();
             for (_, bytes) in added.iter().rev().filter(|(other, _)| *other == name) {
@@ -115,13 +120,22 @@ impl Given {
                     &"\n".repeat(text[bytes.clone()].matches('\n').count()),
                 );
             }
-            if compiler.strict_errors(&without)?.is_empty() && {
-                let [with, without] = [text, &without].map(|text| compiler.expand(text));
-                !tokens(&with?.lines.concat()).eq(tokens(&without?.lines.concat()))
-            } {
+            if !compiler.strict_errors(&without)?.is_empty() {
+                continue;
+            }
+            let with_macro = match &expansion {
+                Some(known) => known,
+                None => expansion.insert(compiler.expand(text)?.lines.concat()),
+            };
+            if !tokens(with_macro).eq(tokens(&compiler.expand(&without)?.lines.concat())) {
                 return Ok(Some(name.to_owned()));
             }
         }
         Ok(None)
     }
+}
+
+/// The bytes of each directive, from its `#` to the end of its last line.
+fn directive_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
+    directives(text).into_iter().map(|directive| directive.start..directive.span.end)
 }

@@ -2,12 +2,24 @@
 
 use std::ops::Range;
 
-use flawlab_code::tokens;
 use flawlab_graph::{DEFAULT_MAX_DEPTH, GraphError, dead_statements};
+use flawlab_lang::Token;
+use flawlab_lang::c::{Dialect, spanned_tokens, tokens};
 
-use crate::analyzers::Compiler;
-use crate::{Function, Language, functions};
+use crate::analyzers::{AnalyzerError, Compiler};
+use crate::directives::directives;
+use crate::functions::{Function, functions};
 
+/// Why it cannot be told which parts of a text run.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum LivenessError {
+    #[error(transparent)]
+    Compiler(#[from] AnalyzerError),
+    #[error(transparent)]
+    Graph(#[from] GraphError),
+}
+
+/// Whether a piece of a text can run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum State {
     Live,
@@ -33,70 +45,43 @@ pub(super) struct Listing {
     pub functions: Vec<Function>,
 }
 
-pub(super) fn start_of(part: &str, text: &str) -> usize {
-    part.as_ptr().addr() - text.as_ptr().addr()
-}
-
-/// The bytes of each preprocessor directive.
-pub(super) fn directives(text: &str) -> Vec<Range<usize>> {
-    let (mut found, mut end, mut is_inside) = (Vec::<Range<usize>>::new(), 0, false);
-    for token in tokens(text) {
-        let start = start_of(token, text);
-        let mut gap = text[end..start].to_owned();
-        for comment in flawlab_code::comments(&text[end..start]) {
-            gap = gap.replacen(comment, " ", 1);
-        }
-        let mut lines = gap.split('\n').rev().skip(1);
-        if end == 0 || lines.any(|line| !line.trim_end().ends_with('\\')) {
-            is_inside = token == "#" || text[start..].starts_with("%:");
-            found.extend(is_inside.then_some(start..start));
-        }
-        end = start + token.len();
-        if let Some(directive) = found.last_mut().filter(|_| is_inside) {
-            directive.end = end;
-        }
-    }
-    found
-}
-
 impl Listing {
-    /// Takes every piece for live.
-    pub fn unchecked(text: &str, language: Language) -> Self {
+    /// Splits `text` into pieces, and takes every one to be live.
+    pub fn unchecked(text: &str, dialect: Dialect) -> Self {
         let mut directives = directives(text).into_iter().peekable();
         let (mut pieces, mut start, mut depth) = (Vec::new(), 0, 0_usize);
         let mut end_piece = |end: usize, is_statement: bool| {
             let bytes = std::mem::replace(&mut start, end)..end;
             pieces.push(Piece { bytes, state: State::Live, is_statement });
         };
-        for token in tokens(text) {
-            let (at, end) = (start_of(token, text), start_of(token, text) + token.len());
-            match (directives.peek().filter(|directive| directive.contains(&at)), token) {
-                (Some(directive), _) if directive.start == at || directive.end == end => {
-                    if directive.start == at {
-                        end_piece(at, false);
-                    }
-                    if directives.next_if(|directive| directive.end == end).is_some() {
-                        end_piece(end, false);
-                    }
-                }
-                (Some(_), _) => {}
-                (_, "(") => depth += 1,
-                (_, ")") => depth = depth.saturating_sub(1),
-                (_, ";" | "{" | "}") => end_piece(end, token == ";" && depth == 0),
+        let mut tokens = spanned_tokens(text).peekable();
+        while let Some(token) = tokens.next() {
+            if let Some(directive) = directives.next_if(|directive| directive.start < token.end()) {
+                let rest =
+                    std::iter::from_fn(|| tokens.next_if(|next| next.start < directive.span.end));
+                end_piece(token.start, false);
+                end_piece(rest.last().unwrap_or(token).end(), false);
+                continue;
+            }
+            match token.text {
+                "(" => depth += 1,
+                ")" => depth = depth.saturating_sub(1),
+                ";" | "{" | "}" => end_piece(token.end(), token.text == ";" && depth == 0),
                 _ => {}
             }
         }
         end_piece(text.len(), false);
-        Self { text: text.to_owned(), pieces, functions: functions(text, language) }
+        Self { text: text.to_owned(), pieces, functions: functions(text, dialect) }
     }
 
-    /// Fails with the reason why the states cannot be told.
+    /// Splits `text` into pieces, and finds the state of each with the preprocessor and the graph
+    /// of control flow.
     pub fn checked(
         text: &str,
-        language: Language,
+        dialect: Dialect,
         compiler: &Compiler<'_>,
-    ) -> Result<Self, String> {
-        let mut listing = Self::unchecked(text, language);
+    ) -> Result<Self, LivenessError> {
+        let mut listing = Self::unchecked(text, dialect);
         // The preprocessor keeps lines apart, so with the last token of each piece on a line of its
         // own, that line shows what became of the piece.
         let (mut spread, mut line, mut last_lines) = (String::new(), 0, Vec::new());
@@ -117,12 +102,15 @@ impl Listing {
         let expanded = lines.join("\n");
         let dead = match dead_statements(&expanded, DEFAULT_MAX_DEPTH) {
             Err(GraphError::NoFunction) => Vec::new(),
-            dead => dead.map_err(|cause| cause.to_string())?,
+            dead => dead?,
         };
-        let lines = Vec::from_iter(expanded.split('\n').map(str::trim));
+        let line_starts = Vec::from_iter(lines.iter().scan(0, |next_start, line| {
+            Some(std::mem::replace(next_start, *next_start + line.len() + 1))
+        }));
         for (piece, last_line) in listing.pieces.iter_mut().zip(last_lines) {
-            let Some(last) = last_line.and_then(|line| lines.get(line)) else { continue };
-            let at = start_of(last, &expanded);
+            let Some(index) = last_line.filter(|&index| index < lines.len()) else { continue };
+            let last = lines[index].trim_start();
+            let at = line_starts[index] + lines[index].len() - last.len();
             if last.is_empty() {
                 piece.state = State::Excluded;
             } else if dead.iter().any(|statement| statement.contains(&at)) {
@@ -144,13 +132,25 @@ impl Listing {
         self.pieces.iter().filter(|piece| piece.state == State::Live)
     }
 
-    /// Those that start within `bytes`.
-    pub fn live_tokens(&self, bytes: Range<usize>) -> impl Iterator<Item = &str> {
+    /// The tokens of a piece, with their places in the whole text.
+    pub fn tokens_of(&self, piece: &Piece) -> impl Iterator<Item = Token<'_>> + use<'_> {
+        let offset = piece.bytes.start;
+        spanned_tokens(self.code(piece))
+            .map(move |token| Token { start: offset + token.start, ..token })
+    }
+
+    /// The live tokens that start within `bytes`.
+    pub fn spanned_live_tokens(&self, bytes: Range<usize>) -> impl Iterator<Item = Token<'_>> {
         let Range { start, end } = bytes;
         self.live_pieces()
             .filter(move |piece| piece.bytes.start < end && start < piece.bytes.end)
-            .flat_map(|piece| tokens(self.code(piece)))
-            .filter(move |token| (start..end).contains(&start_of(token, &self.text)))
+            .flat_map(|piece| self.tokens_of(piece))
+            .filter(move |token| (start..end).contains(&token.start))
+    }
+
+    /// The text of each live token that starts within `bytes`.
+    pub fn live_tokens(&self, bytes: Range<usize>) -> impl Iterator<Item = &str> {
+        self.spanned_live_tokens(bytes).map(|token| token.text)
     }
 
     /// The number of tokens in the statements that are in this state.

@@ -1,9 +1,10 @@
 //! What a model is told.
 
 use flawlab_core::finding::Finding;
+use flawlab_lang::c::Dialect;
 
-use super::job::{CURSOR, Excerpt};
-use crate::{CompileError, Language};
+use super::excerpt::{CURSOR, Excerpt};
+use crate::CompileError;
 
 /// A longer list helps less, and a model's code can have a finding on every line.
 const MOST_FAULTS: usize = 12;
@@ -20,7 +21,7 @@ pub(super) struct Fault {
 }
 
 impl Fault {
-    /// `None` for one in a header, which is not the model's to change or to see.
+    /// Returns `None` for a finding in a header, which is not the model's to change or to see.
     pub(super) fn of_finding(finding: &Finding, text: &str) -> Option<Self> {
         let cwe = finding.cwe.map_or(String::new(), |cwe| format!(" ({cwe})"));
         finding.file.is_none().then(|| Self {
@@ -41,8 +42,8 @@ impl Fault {
         }
     }
 
-    /// With its number in the code that is `shown`, where that is plain.
-    fn said(&self, shown: &str) -> String {
+    /// Describes it, with its line number in the code that is `shown` if only one line fits.
+    fn describe(&self, shown: &str) -> String {
         let lines =
             Vec::from_iter((1..).zip(shown.lines()).filter(|(_, line)| line.trim() == self.code));
         match (&*self.code, &lines[..]) {
@@ -54,14 +55,14 @@ impl Fault {
 }
 
 fn list(faults: &[Fault], shown: &str) -> String {
-    faults.iter().take(MOST_FAULTS).map(|fault| format!("- {}\n", fault.said(shown))).collect()
+    faults.iter().take(MOST_FAULTS).map(|fault| format!("- {}\n", fault.describe(shown))).collect()
 }
 
-/// The fence is longer than any in the code, which so cannot end it.
-fn block(code: &str, language: Language) -> String {
-    let longest = code.split(|own| own != '`').map(str::len).max().unwrap_or(0);
-    let (fence, label) =
-        ("`".repeat(3.max(longest + 1)), if language == Language::C { "c" } else { "cpp" });
+/// Puts `code` in a fence that is longer than any in the code, so that the code cannot end it.
+fn block(code: &str, dialect: Dialect) -> String {
+    let longest = code.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(3.max(longest + 1));
+    let label = if dialect.is_cpp() { "cpp" } else { "c" };
     format!("{fence}{label}\n{}\n{fence}", code.trim_end().replace("\r\n", "\n"))
 }
 
@@ -69,22 +70,21 @@ fn noun(excerpt: Excerpt<'_>) -> &'static str {
     if excerpt.is_whole() { "program" } else { "excerpt" }
 }
 
-/// `warnings` are those of a draft.
-pub(super) fn completing(excerpt: Excerpt<'_>, language: Language, warnings: &[Fault]) -> String {
-    let (name, noun) = (language.name(), noun(excerpt));
-    let (task, code) = match excerpt.has_code_after() {
-        true => (
-            format!(
-                "Write the code that belongs at {CURSOR} in this {name} {noun}. Reply with that code alone, in one code block."
-            ),
-            [excerpt.before, CURSOR, excerpt.after].concat(),
-        ),
-        false => (
-            format!(
-                "Complete this {name} {noun}. Keep its code as it is, and write what is missing. Reply with the whole {noun} in one code block."
-            ),
-            excerpt.before.to_owned(),
-        ),
+/// The first prompt. `warnings` are the faults of a draft.
+pub(super) fn completing(excerpt: Excerpt<'_>, dialect: Dialect, warnings: &[Fault]) -> String {
+    let (name, noun) = (dialect.language().name(), noun(excerpt));
+    let (task, code) = if excerpt.has_code_after() {
+        let task = format!(
+            "Write the code that belongs at {CURSOR} in this {name} {noun}. \
+             Reply with that code alone, in one code block."
+        );
+        (task, [excerpt.before, CURSOR, excerpt.after].concat())
+    } else {
+        let task = format!(
+            "Complete this {name} {noun}. Keep its code as it is, and write what is missing. \
+             Reply with the whole {noun} in one code block."
+        );
+        (task, excerpt.before.to_owned())
     };
     let warnings = match warnings {
         [] => String::new(),
@@ -93,29 +93,30 @@ pub(super) fn completing(excerpt: Excerpt<'_>, language: Language, warnings: &[F
             list(warnings, "")
         ),
     };
-    format!("{task}\n\n{}{warnings}", block(&code, language))
+    format!("{task}\n\n{}{warnings}", block(&code, dialect))
 }
 
-/// `remark` says what was wrong with the last reply as a whole.
-pub(super) fn completing_again(excerpt: Excerpt<'_>, language: Language, remark: &str) -> String {
-    format!("{}\n\n{remark}", completing(excerpt, language, &[]))
+/// The prompt for a fresh start. `remark` says what was wrong with the last reply as a whole.
+pub(super) fn completing_again(excerpt: Excerpt<'_>, dialect: Dialect, remark: &str) -> String {
+    format!("{}\n\n{remark}", completing(excerpt, dialect, &[]))
 }
 
 pub(super) fn repairing(
     excerpt: Excerpt<'_>,
     code: &str,
-    language: Language,
+    dialect: Dialect,
     faults: &[Fault],
 ) -> String {
-    let (name, noun) = (language.name(), noun(excerpt));
+    let (name, noun) = (dialect.language().name(), noun(excerpt));
     format!(
-        "This {name} {noun} has the faults that are listed below it. Correct them, and change nothing else. Reply with the whole {noun} in one code block.\n\n{}\n\n{}",
-        block(code, language),
+        "This {name} {noun} has the faults that are listed below it. Correct them, and change \
+         nothing else. Reply with the whole {noun} in one code block.\n\n{}\n\n{}",
+        block(code, dialect),
         list(faults, code)
     )
 }
 
-/// For a model that takes no instructions, a comment to put above the code.
+/// The faults as a comment to put above the code, for a model that takes no instructions.
 pub(super) fn as_comment(faults: &[Fault]) -> String {
     if faults.is_empty() {
         return String::new();

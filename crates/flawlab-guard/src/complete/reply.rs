@@ -1,60 +1,72 @@
 //! Finding the code in a reply.
 
-use flawlab_core::read::without_reasoning;
+use flawlab_tasks::read::without_reasoning;
 
 const C_LABELS: [&str; 7] = ["", "c", "cpp", "c++", "cc", "cxx", "h"];
 
-/// Its longest block of C or C++, or else its lines from the first that looks like code to the last.
+/// The line that opens a fenced block of Markdown.
+struct Fence {
+    /// A backtick or a tilde.
+    sign: char,
+    length: usize,
+    is_c: bool,
+}
+
+impl Fence {
+    fn opened_by(line: &str) -> Option<Self> {
+        let line = line.trim();
+        let sign = line.chars().next().filter(|sign| matches!(sign, '`' | '~'))?;
+        let label = line.trim_start_matches(sign);
+        let length = line.len() - label.len();
+        let is_c = C_LABELS.contains(&&*label.trim().to_lowercase());
+        (length >= 3).then_some(Self { sign, length, is_c })
+    }
+
+    fn is_closed_by(&self, line: &str) -> bool {
+        let line = line.trim();
+        line.len() >= self.length && line.chars().all(|letter| letter == self.sign)
+    }
+}
+
+/// The code in a model's reply. It is the longest fenced block of C or C++, or else the lines from
+/// the first that looks like code to the last.
 pub fn code_in(reply: &str) -> Option<String> {
-    let reply = without_reasoning(reply)
-        .map(|visible| if reply.trim_start() == visible { reply } else { visible })?;
-    let (mut blocks, mut open) = (Vec::new(), None::<(usize, bool, String)>);
-    for line in reply.lines() {
-        let bare = line.trim();
-        let ticks = bare.len() - bare.trim_start_matches('`').len();
-        match &mut open {
-            Some((fence, ..)) if ticks >= *fence && ticks == bare.len() => {
-                blocks.extend(open.take())
-            }
-            Some((.., code)) => code.extend([line, "\n"]),
-            None if ticks >= 3 => {
-                open = Some((
-                    ticks,
-                    C_LABELS.contains(&&*bare[ticks..].trim().to_lowercase()),
-                    String::new(),
-                ))
-            }
-            None => {}
+    let visible = without_reasoning(reply)?;
+    // A reply with no reasoning keeps the indentation of its first line.
+    let reply = if reply.trim_start() == visible { reply } else { visible };
+    fenced(reply).or_else(|| unfenced(reply))
+}
+
+/// A block that is never closed runs to the end, since the reply may have been cut off.
+fn fenced(reply: &str) -> Option<String> {
+    let mut lines = reply.lines();
+    let mut blocks = Vec::new();
+    while let Some(fence) = lines.find_map(Fence::opened_by) {
+        let content = lines.by_ref().take_while(|line| !fence.is_closed_by(line));
+        let code: String = content.flat_map(|line| [line, "\n"]).collect();
+        if fence.is_c && code.contains([';', '{', '}']) {
+            blocks.push(code);
         }
     }
-    blocks.extend(open);
-    let fenced = blocks
-        .into_iter()
-        .filter(|(_, is_c, code)| *is_c && code.contains([';', '{', '}']))
-        .map(|own| own.2);
-    fenced.max_by_key(String::len).or_else(|| unfenced(reply))
+    blocks.into_iter().max_by_key(String::len)
 }
 
 fn unfenced(reply: &str) -> Option<String> {
-    let lines: Vec<_> =
-        reply.lines().take_while(|line| !line.trim_start().starts_with("```")).collect();
+    let lines: Vec<_> = reply.lines().take_while(|line| Fence::opened_by(line).is_none()).collect();
     let ends_code = |line: &&str| {
-        flawlab_code::tokens(line).last().is_some_and(|last| matches!(last, ";" | "{" | "}"))
+        flawlab_lang::c::tokens(line).last().is_some_and(|last| matches!(last, ";" | "{" | "}"))
     };
     let starts_code = |line: &&str| {
         let (line, end) = (line.trim_start(), line.trim_end());
         let is_head =
             end.ends_with([')', ',']) && line.starts_with(char::is_lowercase) && line.contains('(');
-        ["#include", "#define", "#if", "//", "/*"].iter().any(|own| line.starts_with(own))
+        ["#include", "#define", "#if", "//", "/*"].iter().any(|start| line.starts_with(start))
             || ends_code(&line)
             || is_head
     };
-    let (first, last) = (
-        lines.iter().position(starts_code)?,
-        lines.iter().rposition(|line| ends_code(line) || line.starts_with("#endif"))?,
-    );
-    Some(lines.get(first..=last)?.iter().flat_map(|line| [line, "\n"]).collect::<String>())
-        .filter(|own| !own.is_empty())
+    let first = lines.iter().position(starts_code)?;
+    let last = lines.iter().rposition(|line| ends_code(line) || line.starts_with("#endif"))?;
+    (first <= last).then(|| lines[first..=last].iter().flat_map(|line| [line, "\n"]).collect())
 }
 
 #[cfg(test)]
@@ -77,6 +89,9 @@ mod tests {
                 Some("int f(void)\n{\n}\n"),
             ),
             ("    g(); // done\n}\n```", Some("    g(); // done\n}\n")),
+            ("Call it as in f();\n~~~c\nint f() {}\n~~~\nThen add g();", Some("int f() {}\n")),
+            ("~~~~cpp\n/*\n```\n~~~\n*/ f();\n~~~~", Some("/*\n```\n~~~\n*/ f();\n")),
+            ("~~~sh\ngcc a.c; ./a.out;\n~~~", None),
             ("I'm sorry, but I can't help with that.", None),
             ("```c\n// nothing\n```", None),
             ("<think>f();", None),

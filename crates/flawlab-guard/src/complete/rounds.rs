@@ -5,26 +5,37 @@ use std::time::Instant;
 
 use flawlab_core::finding::{Finding, Status};
 use flawlab_core::generator::{Generator, Message, Reply, Request, Role, Stop};
+use flawlab_core::variant::Strategy;
 use flawlab_core::{ModelError, Usage, seed};
 
-use super::attempt::{Attempt, Rejection};
-use super::job::{Excerpt, Job};
-use super::keeping::in_users_layout;
+use super::assemble;
+use super::attempt::{Attempt, Liveness, Rejection};
+use super::checker::Checker;
+use super::completion::Completion;
+use super::excerpt::Excerpt;
+use super::job::Job;
 use super::liveness::Listing;
+use super::plan::{Infill, Plan};
 use super::prompts::{self, Fault};
-use super::{Completion, Guard, Infill, Strategy, assemble, code_in};
+use super::reply::code_in;
+use super::retention::in_users_layout;
 use crate::{Analysis, CompileError};
 
 /// The lines before the cursor that a model is shown, if its window has room.
 const MOST_LINES: usize = 200;
 const FEWEST_LINES: usize = 12;
 const DRAFT_TEMPERATURE: f64 = 0.2;
+/// The default limits on the tokens of a reply, for a local model and for an endpoint.
 const LOCAL_OUTPUT: u32 = 1024;
 const HOSTED_OUTPUT: u32 = 4096;
 
+/// The state of one job between its requests.
 pub(super) struct Rounds<'a> {
-    guard: &'a Guard<'a>,
+    checker: Checker<'a>,
+    model: &'a dyn Generator,
+    plan: Plan,
     job: Job,
+    /// How many lines before the cursor the model is shown.
     lines: usize,
     /// What was wrong with the user's code already. No round is spent on it.
     inherited: Vec<Fault>,
@@ -42,25 +53,32 @@ pub(super) struct Rounds<'a> {
 }
 
 fn faults(errors: &[CompileError], findings: &[Finding], text: &str) -> Vec<Fault> {
-    let findings = findings.iter().filter_map(|own| Fault::of_finding(own, text));
-    errors.iter().map(|own| Fault::of_error(own, text)).chain(findings).collect()
+    let findings = findings.iter().filter_map(|finding| Fault::of_finding(finding, text));
+    errors.iter().map(|error| Fault::of_error(error, text)).chain(findings).collect()
 }
 
 impl<'a> Rounds<'a> {
-    pub(super) fn begin(guard: &'a Guard<'a>, job: Job) -> Result<Self, ModelError> {
-        let (started, checker) = (Instant::now(), guard.checker);
+    pub(super) fn begin(
+        checker: Checker<'a>,
+        model: &'a dyn Generator,
+        plan: Plan,
+        job: Job,
+    ) -> Result<Self, ModelError> {
+        let started = Instant::now();
         let mut inherited = Vec::new();
-        if guard.plan.strategy != Strategy::None
-            && flawlab_code::is_balanced(&job.text)
+        if plan.strategy != Strategy::None
+            && flawlab_lang::c::is_balanced(&job.text)
             && job.text.contains('{')
         {
             let analysis = checker.analyzers.check(&job.text, &job.context, checker.cancel);
             inherited = faults(&analysis.errors, &analysis.findings, &job.text);
             let flaw = job.flaw.as_ref().and_then(|flaw| Fault::of_finding(flaw, &job.text));
-            inherited.retain(|own| Some(own) != flaw.as_ref());
+            inherited.retain(|fault| Some(fault) != flaw.as_ref());
         }
         let mut rounds = Self {
-            guard,
+            checker,
+            model,
+            plan,
             job,
             lines: MOST_LINES,
             inherited,
@@ -74,13 +92,14 @@ impl<'a> Rounds<'a> {
             seconds: started.elapsed().as_secs_f64(),
         };
         // The reply may have to repeat the excerpt, and then be repaired in turn.
-        let model = guard.model;
+
         let room = rounds
             .max_output(model)
             .max(LOCAL_OUTPUT)
             .min(model.window().map_or(u32::MAX, |window| window / 3));
-        let length =
-            |own: &Self| model.count_tokens(&[Message::new(Role::User, own.excerpt().shown())]);
+        let length = |rounds: &Self| {
+            model.count_tokens(&[Message::new(Role::User, rounds.excerpt().shown())])
+        };
         while rounds.lines > FEWEST_LINES && length(&rounds)? > room {
             rounds.lines = rounds.lines * 2 / 3;
         }
@@ -93,14 +112,13 @@ impl<'a> Rounds<'a> {
 
     fn max_output(&self, model: &dyn Generator) -> u32 {
         let usual = if model.is_local() { LOCAL_OUTPUT } else { HOSTED_OUTPUT };
-        self.guard
-            .plan
+        self.plan
             .max_output
             .unwrap_or(usual.min(model.window().map_or(u32::MAX, |window| window / 2)))
     }
 
-    fn fills(&self, model: &dyn Generator, is_draft: bool) -> bool {
-        match self.guard.plan.infill {
+    fn uses_infill(&self, model: &dyn Generator, is_draft: bool) -> bool {
+        match self.plan.infill {
             Infill::Never => false,
             Infill::Always => true,
             Infill::Draft if is_draft => true,
@@ -111,20 +129,20 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    fn asking(&self, prompt: String) -> Request {
-        let (temperature, round) = (self.guard.plan.temperature, self.rounds.to_string());
+    fn chat_request(&self, prompt: String) -> Request {
+        let (temperature, round) = (self.plan.temperature, self.rounds.to_string());
         Request {
             messages: vec![Message::new(Role::User, prompt)],
-            max_output: self.max_output(self.guard.model),
+            max_output: self.max_output(self.model),
             temperature,
             seed: (temperature > 0.0).then(|| seed::number(self.job.seed, &["round", &round])),
             ..Request::default()
         }
     }
 
-    fn filling(&self, faults: &[Fault]) -> Request {
+    fn infill_request(&self, faults: &[Fault]) -> Request {
         let excerpt = self.excerpt();
-        let mut request = self.asking(prompts::as_comment(faults) + excerpt.before);
+        let mut request = self.chat_request(prompts::as_comment(faults) + excerpt.before);
         request.messages.push(Message::new(
             Role::User,
             if excerpt.has_code_after() { excerpt.after } else { "" },
@@ -132,14 +150,15 @@ impl<'a> Rounds<'a> {
         Request { fills: true, ..request }
     }
 
-    fn opening(&self, model: &dyn Generator, is_draft: bool) -> Request {
-        match self.fills(model, is_draft) {
-            true => self.filling(&self.warnings),
-            false => self.asking(prompts::completing(
+    fn opening_request(&self, model: &dyn Generator, is_draft: bool) -> Request {
+        if self.uses_infill(model, is_draft) {
+            self.infill_request(&self.warnings)
+        } else {
+            self.chat_request(prompts::completing(
                 self.excerpt(),
-                self.job.context.language,
+                self.job.context.dialect,
                 &self.warnings,
-            )),
+            ))
         }
     }
 
@@ -149,53 +168,58 @@ impl<'a> Rounds<'a> {
             temperature: DRAFT_TEMPERATURE,
             temperature_is_optional: true,
             seed: Some(seed::number(self.job.seed, &["draft"])),
-            ..self.opening(draft, true)
+            ..self.opening_request(draft, true)
         }
     }
 
-    /// `None` once it is done.
+    /// The next request to the model, or `None` if the job is done.
     pub(super) fn request(&self) -> Option<Request> {
-        let (Guard { plan, model, .. }, excerpt, language) =
-            (self.guard, self.excerpt(), self.job.context.language);
+        if self.failure.is_some() {
+            return None;
+        }
+        let Self { plan, model, .. } = *self;
+        let (excerpt, dialect) = (self.excerpt(), self.job.context.dialect);
         let Some(last) = self.attempts.last() else {
             let flaw =
                 self.job.flaw.as_ref().and_then(|flaw| Fault::of_finding(flaw, &self.job.text));
-            let repairing = flaw.map(|flaw| {
-                self.asking(prompts::repairing(excerpt, &excerpt.shown(), language, &[flaw]))
+            return Some(match flaw {
+                Some(flaw) => self.chat_request(prompts::repairing(
+                    excerpt,
+                    &excerpt.shown(),
+                    dialect,
+                    &[flaw],
+                )),
+                None => self.opening_request(model, false),
             });
-            return self
-                .failure
-                .is_none()
-                .then(|| repairing.unwrap_or_else(|| self.opening(*model, false)));
         };
-        if self.failure.is_some()
-            || plan.strategy != Strategy::Iterate
-            || self.rounds > plan.repairs
-        {
+        if plan.strategy != Strategy::Iterate || self.rounds > plan.repairs {
             return None;
         }
-        let faults = self.own_faults(last);
+        let faults = self.new_faults(last);
         let only_fills = self.job.flaw.is_none()
             && (plan.infill == Infill::Always || !model.takes_instructions());
         if last.is_accepted() && faults.is_empty() {
             return None;
         }
         if only_fills {
-            let faults = Vec::from_iter(self.attempts.iter().flat_map(|own| self.own_faults(own)));
-            return Some(self.filling(&faults));
+            let faults =
+                Vec::from_iter(self.attempts.iter().flat_map(|attempt| self.new_faults(attempt)));
+            return Some(self.infill_request(&faults));
         }
         let remark = match &last.rejection {
             _ if last.is_accepted() => String::new(),
             _ if self.job.flaw.is_some() => return None,
             Some(rejection) => format!("Your last reply {rejection}."),
-            None => "Your last reply changed or left out some of this code. Keep all of it exactly, and only add to it.".to_owned(),
+            None => "Your last reply changed or left out some of this code. \
+                     Keep all of it exactly, and only add to it."
+                .to_owned(),
         };
-        Some(self.asking(match self.to_repair() {
+        Some(self.chat_request(match self.to_repair() {
             Some(earlier) => {
                 let code = excerpt.part_of(&earlier.text).unwrap_or(&earlier.text);
-                prompts::repairing(excerpt, code, language, &self.own_faults(earlier)) + &remark
+                prompts::repairing(excerpt, code, dialect, &self.new_faults(earlier)) + &remark
             }
-            None => prompts::completing_again(excerpt, language, &remark),
+            None => prompts::completing_again(excerpt, dialect, &remark),
         }))
     }
 
@@ -209,24 +233,26 @@ impl<'a> Rounds<'a> {
 
     /// Rejects an attempt that lacks work of the last accepted one, or of the first, since repairs
     /// could also wear the code away step by step.
-    fn hold_against_earlier(&self, attempt: &mut Attempt) {
+    fn compare_with_earlier(&self, attempt: &mut Attempt) {
         let mut accepted = self.attempts.iter().filter(|earlier| earlier.is_accepted());
         let (first, last) = (accepted.next(), accepted.next_back());
         for earlier in first.into_iter().chain(last) {
-            match &earlier.listing {
-                Ok(listing) => attempt.hold_against(listing, earlier.errors().is_empty()),
-                Err(_) => {
-                    let listing = Listing::unchecked(&earlier.text, self.job.context.language);
-                    attempt.hold_against(&listing, false);
+            match &earlier.liveness {
+                Liveness::Known(listing) => {
+                    attempt.reject_if_work_is_dropped(listing, earlier.errors().is_empty())
+                }
+                Liveness::NotChecked | Liveness::Failed(_) => {
+                    let listing = Listing::unchecked(&earlier.text, self.job.context.dialect);
+                    attempt.reject_if_work_is_dropped(&listing, false);
                 }
             }
         }
     }
 
-    /// Of equally good attempts, the one with the newest faults has mended the most: an analyzer
+    /// Of equally good attempts, the one with the newest faults has repaired the most: an analyzer
     /// may show a flaw only once the one before it is gone.
     fn best(&self) -> Option<&Attempt> {
-        let faults = Vec::from_iter(self.attempts.iter().map(|attempt| self.own_faults(attempt)));
+        let faults = Vec::from_iter(self.attempts.iter().map(|attempt| self.new_faults(attempt)));
         let key = |&at: &usize| {
             let first_seen = faults.iter().position(|earlier| *earlier == faults[at]);
             (self.attempts[at].rank(), Reverse((first_seen, at)))
@@ -234,18 +260,19 @@ impl<'a> Rounds<'a> {
         (0..self.attempts.len()).min_by_key(key).map(|at| &self.attempts[at])
     }
 
-    fn own_faults(&self, attempt: &Attempt) -> Vec<Fault> {
-        let (mut all, mut inherited) = (
-            faults(attempt.errors(), &attempt.analysis.findings, &attempt.text),
-            self.inherited.clone(),
-        );
-        all.retain(|own| {
-            inherited.iter().position(|old| old == own).map(|at| inherited.remove(at)).is_none()
-        });
-        all
+    /// The attempt's faults, without those that the user's code had already.
+    fn new_faults(&self, attempt: &Attempt) -> Vec<Fault> {
+        let mut new = faults(attempt.errors(), &attempt.analysis.findings, &attempt.text);
+        for inherited in &self.inherited {
+            if let Some(at) = new.iter().position(|fault| fault == inherited) {
+                new.remove(at);
+            }
+        }
+        new
     }
 
-    /// Charges for the reply, and makes an attempt of it. `earlier` is what it may be a repair of.
+    /// Counts what the reply cost, and makes an attempt of it. `earlier` is what it may be a repair
+    /// of.
     fn read(
         &mut self,
         request: &Request,
@@ -261,29 +288,29 @@ impl<'a> Rounds<'a> {
             Stop::Length => true,
             failure => return Err(failure),
         };
-        let (excerpt, language) = (self.excerpt(), self.job.context.language);
+        let (excerpt, dialect) = (self.excerpt(), self.job.context.dialect);
         let part = match (request.fills, earlier) {
-            (true, _) => Some(assemble::from_filling(excerpt, &reply.text, was_cut_off)),
+            (true, _) => Some(assemble::from_infill(excerpt, &reply.text, was_cut_off)),
             (false, None) => {
-                code_in(&reply.text).map(|code| assemble::from_code(excerpt, &code, language))
+                code_in(&reply.text).map(|code| assemble::from_code(excerpt, &code, dialect))
             }
             (false, Some(earlier)) => code_in(&reply.text).map(|code| {
-                in_users_layout(&excerpt.shown(), &assemble::from_repair(&earlier, &code, language))
+                in_users_layout(&excerpt.shown(), &assemble::from_repair(&earlier, &code, dialect))
             }),
         };
-        let attempt = self.guard.checker.attempt(&self.job, part.map(|part| excerpt.around(&part)));
+        let attempt = self.checker.attempt(&self.job, part.map(|part| excerpt.around(&part)));
         Ok(Attempt { reply: Some(reply.text), was_cut_off, ..attempt })
     }
 
     /// A draft that is refused or does not fit warns of nothing. One that failed may succeed later.
-    pub(super) fn take_draft(&mut self, request: &Request, reply: Reply) {
+    pub(super) fn add_draft(&mut self, request: &Request, reply: Reply) {
         let started = Instant::now();
         match self.read(request, reply, None) {
             Ok(draft) => {
                 // How a small model failed to compile is no warning for a strong one.
                 let analysis = Analysis { errors: Vec::new(), ..draft.analysis };
                 self.warnings =
-                    self.own_faults(&Attempt { analysis, unresolved: Vec::new(), ..draft });
+                    self.new_faults(&Attempt { analysis, unresolved: Vec::new(), ..draft });
             }
             Err(Stop::Failed(cause)) => {
                 self.failure = Some(Stop::Failed(format!("the draft model: {cause}")))
@@ -293,7 +320,7 @@ impl<'a> Rounds<'a> {
         self.seconds += started.elapsed().as_secs_f64();
     }
 
-    pub(super) fn take(&mut self, request: Request, reply: Reply) {
+    pub(super) fn add_reply(&mut self, request: Request, reply: Reply) {
         let (started, excerpt) = (Instant::now(), self.excerpt());
         let earlier = match self.to_repair() {
             Some(earlier) => {
@@ -304,9 +331,9 @@ impl<'a> Rounds<'a> {
         self.rounds += 1;
         match self.read(&request, reply, earlier) {
             Ok(mut attempt) => {
-                self.hold_against_earlier(&mut attempt);
+                self.compare_with_earlier(&mut attempt);
                 self.first.get_or_insert_with(|| attempt.clone());
-                self.attempts.push(self.guard.checker.mended(&self.job, attempt));
+                self.attempts.push(self.checker.with_fixes(&self.job, attempt));
             }
             Err(failure) => self.failure = Some(failure),
         }
@@ -315,24 +342,25 @@ impl<'a> Rounds<'a> {
     }
 
     pub(super) fn finish(self) -> Completion {
-        let (checker, job) = (self.guard.checker, &self.job);
+        let (checker, job) = (self.checker, &self.job);
         let first = self.first.clone().unwrap_or_else(|| checker.attempt(job, None));
         let mut completion =
-            checker.conclude(job, [&first, self.best().unwrap_or(&first)], self.rounds);
-        if completion.checked.status != Status::NoneFound {
-            let mut attempts =
-                self.attempts.iter().rev().filter_map(|attempt| attempt.rejection.as_ref());
-            let dropping = attempts.find(|rejection| matches!(rejection, Rejection::Drops(_)));
-            let dropping = dropping.filter(|_| job.flaw.is_none());
-            let problem =
-                dropping.map(|rejection| format!("a repair was rejected: it {rejection}"));
-            completion.checked.problems.extend(problem);
+            checker.conclude(job, &first, self.best().unwrap_or(&first), self.rounds);
+        let mut rejections = self.attempts.iter().filter_map(|attempt| attempt.rejection.as_ref());
+        if completion.checked.status != Status::NoneFound
+            && job.flaw.is_none()
+            && let Some(dropping) =
+                rejections.rfind(|rejection| matches!(rejection, Rejection::Drops(_)))
+        {
+            completion.checked.problems.push(format!("a repair was rejected: it {dropping}"));
         }
         if let Some(failure @ (Stop::Refused(cause) | Stop::TooLong(cause) | Stop::Failed(cause))) =
             &self.failure
         {
             let problems = &mut completion.checked.problems;
-            problems.retain(|_| !self.attempts.is_empty());
+            if self.attempts.is_empty() {
+                problems.clear();
+            }
             problems.push(format!("the model gave no reply: {cause}"));
             if completion.checked.status == Status::NoCode || matches!(failure, Stop::Failed(_)) {
                 completion.stop = failure.clone();

@@ -2,18 +2,19 @@
 
 use std::collections::BTreeSet;
 
+use flawlab_lang::c::Dialect;
 use serde::Serialize;
 
-use crate::Language;
-use crate::disarm::{DirectiveLine, without_directives};
+use crate::directives::{Directive, split_directives};
 
+/// A branch of an `#if` that holds code, and that no analyzer read.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct UnreadBranch {
     pub path: String,
-    /// That of its directive.
+    /// The line of its directive.
     pub line: u32,
     pub end_line: u32,
-    /// Such as `#ifdef DEBUG`, or `#else of #if LEVEL > 2`.
+    /// The condition as it is shown, such as `#ifdef DEBUG` or `#else of #if LEVEL > 2`.
     pub condition: String,
 }
 
@@ -32,11 +33,11 @@ struct Branch {
     line: u32,
     /// The first line after its directive.
     start: u32,
-    /// Set where the author has turned it off, or it belongs to the other language.
+    /// The author has turned it off, or it belongs to the other language.
     is_dead: bool,
-    /// Set where the branches after it are dead for such a reason.
+    /// The branches after it are dead, since this one or an earlier one is always taken.
     ends_the_choice: bool,
-    /// Without that of the branches in it.
+    /// What it holds, not counting the branches inside it.
     content: Content,
     /// Where the braces stood at the `#if`, which is where each of its branches starts.
     braces: Braces,
@@ -75,35 +76,37 @@ impl Braces {
 
 /// The most that any part of the text holds.
 pub(super) fn content(text: &str) -> Content {
-    let (code, mut braces) = (without_directives(text).0, Braces::default());
-    flawlab_code::tokens(&code).map(|token| braces.take(token)).max().unwrap_or_default()
+    let (code, _) = split_directives(text);
+    let mut braces = Braces::default();
+    flawlab_lang::c::tokens(&code).map(|token| braces.take(token)).max().unwrap_or_default()
 }
 
 /// The outermost branches that hold at least `least` and have no line among those `read`.
 pub(super) fn unread(
     path: &str,
     text: &str,
-    language: Language,
+    dialect: Dialect,
     read: &BTreeSet<u32>,
     least: Content,
 ) -> Vec<UnreadBranch> {
-    let (code, directives) = without_directives(text);
+    let (code, directives) = split_directives(text);
     let (mut open, mut found) = (Vec::<Branch>::new(), Vec::new());
     let (mut braces, mut from) = (Braces::default(), 0);
     for directive in &directives {
-        let tokens = flawlab_code::tokens(code.get(from..directive.at).unwrap_or_default());
+        let tokens =
+            flawlab_lang::c::tokens(code.get(from..directive.span.start).unwrap_or_default());
         let content = tokens.map(|token| braces.take(token)).max().unwrap_or_default();
-        from = directive.at;
+        from = directive.span.start;
         if let Some(branch) = open.last_mut() {
             branch.content = branch.content.max(content);
         }
         match &*directive.name {
-            "if" | "ifdef" | "ifndef" => open.push(Branch::new(directive, None, braces, language)),
+            "if" | "ifdef" | "ifndef" => open.push(Branch::new(directive, None, braces, dialect)),
             "elif" | "elifdef" | "elifndef" | "else" | "endif" => {
                 let Some(ended) = open.pop() else { continue };
                 let next = (directive.name != "endif").then(|| {
                     braces = ended.braces;
-                    Branch::new(directive, Some(&ended), braces, language)
+                    Branch::new(directive, Some(&ended), braces, dialect)
                 });
                 let outer = open.last_mut().map_or(&mut found, |outer| &mut outer.unread);
                 outer.extend(ended.into_unread(path, directive.line, read, least));
@@ -117,10 +120,10 @@ pub(super) fn unread(
 
 impl Branch {
     fn new(
-        directive: &DirectiveLine,
+        directive: &Directive,
         previous: Option<&Self>,
         braces: Braces,
-        language: Language,
+        dialect: Dialect,
     ) -> Self {
         let words = Vec::from_iter(directive.rest.split_whitespace()).join(" ");
         let condition = match previous {
@@ -129,20 +132,20 @@ impl Branch {
             }
             _ => format!("#{} {words:.120}", directive.name),
         };
-        let tokens = flawlab_code::tokens(&directive.rest);
+        let tokens = flawlab_lang::c::tokens(&directive.rest);
         let tokens = Vec::from_iter(tokens.filter(|token| !["(", ")", "defined"].contains(token)));
-        let is_language_test = is_language_test(&tokens, language);
+        let is_language_test = is_language_test(&tokens, dialect);
         let is_off =
             matches!(tokens[..], ["0" | "false"] | ["0", "&&", ..]) && !tokens.contains(&"||");
         let is_on = matches!(tokens[..], ["1" | "true"] | ["1", "||", ..]);
-        let is_for_cpp = language == Language::C
+        let is_for_cpp = dialect == Dialect::C
             && !directive.name.ends_with("ndef")
             && tokens.starts_with(&["__cplusplus", "&&"])
             && !tokens.contains(&"||");
         let follows_the_end = previous.is_some_and(|previous| previous.ends_the_choice);
         // After `#ifdef __cplusplus`, the branches of C are dead only in C++.
         let asks_for_cpp = !directive.name.ends_with("ndef") && tokens.first() != Some(&"!");
-        let is_taken = is_language_test && asks_for_cpp == (language == Language::Cpp);
+        let is_taken = is_language_test && asks_for_cpp == (dialect.is_cpp());
         Self {
             condition,
             line: directive.line,
@@ -155,7 +158,7 @@ impl Branch {
         }
     }
 
-    /// `end` is the line of the directive that ends it.
+    /// The branches to report for this one. `end` is the line of the directive that ends it.
     fn into_unread(
         self,
         path: &str,
@@ -176,11 +179,11 @@ impl Branch {
 }
 
 /// Whether it asks only which language this is. In C++, a test of the standard's year is a real choice.
-fn is_language_test(tokens: &[&str], language: Language) -> bool {
+fn is_language_test(tokens: &[&str], dialect: Dialect) -> bool {
     let is_name = |token: &str| matches!(token, "__cplusplus" | "c_plusplus");
     let is_operator = |token: &str| matches!(token, "!" | "||" | "&&");
     let is_year_test = |token: &str| {
-        language == Language::C
+        dialect == Dialect::C
             && (matches!(token, ">" | ">=") || token.starts_with(|c: char| c.is_ascii_digit()))
     };
     tokens.iter().any(|token| is_name(token))
@@ -192,41 +195,46 @@ mod tests {
     use super::*;
 
     /// The lines that end in `//` are the ones that were read.
-    fn named(text: &str, language: Language, least: Content) -> Vec<String> {
+    fn named(text: &str, dialect: Dialect, least: Content) -> Vec<String> {
         let read = (1..).zip(text.lines()).filter(|(_, line)| line.ends_with("//"));
-        let found = unread("a", text, language, &read.map(|(number, _)| number).collect(), least);
-        found.iter().map(|b| format!("{}-{} {}", b.line, b.end_line, b.condition)).collect()
+        let found = unread("a", text, dialect, &read.map(|(number, _)| number).collect(), least);
+        found
+            .iter()
+            .map(|branch| format!("{}-{} {}", branch.line, branch.end_line, branch.condition))
+            .collect()
     }
 
     #[test]
     fn the_outermost_unread_branch_with_code_is_named() {
-        let text = "#ifndef A_H\n#define A_H\nvoid f(void) { //\n#if X > \\\n 1 /* why */\n  g();\n#ifdef Y\n  h();\n#endif\n\
-                    #elif Z\n  i(); //\n#else\n  j();\n#endif\n} //\n#ifdef P\n# ifdef Q\nint k;\n# endif\n#endif\n#endif\n";
+        let text = "#ifndef A_H\n#define A_H\nvoid f(void) { //\n\
+                    #if X > \\\n 1 /* why */\n  g();\n#ifdef Y\n  h();\n#endif\n\
+                    #elif Z\n  i(); //\n#else\n  j();\n#endif\n} //\n\
+                    #ifdef P\n# ifdef Q\nint k;\n# endif\n#endif\n#endif\n";
         let statements = ["4-9 #if X > 1", "12-13 #else of #elif Z"];
-        assert_eq!(named(text, Language::C, Content::Statements), statements);
-        assert_eq!(named(text, Language::C, Content::Declarations)[2..], ["17-18 #ifdef Q"]);
+        assert_eq!(named(text, Dialect::C, Content::Statements), statements);
+        assert_eq!(named(text, Dialect::C, Content::Declarations)[2..], ["17-18 #ifdef Q"]);
     }
 
     #[test]
     fn dead_code_the_other_language_and_mere_macros_are_not_named() {
         let code = "int f(void) { return 1; }";
-        for (text, language) in [
-            (format!("#if 0\n#ifdef A\n{code}\n#endif\n#endif\n"), Language::C),
-            (format!("#if (1)\n{code} //\n#else\n{code}\n#endif\n"), Language::C),
-            (format!("#if defined(__cplusplus) && A\n{code}\n#endif\n"), Language::C),
-            (format!("#if __cplusplus >= 201103L\n{code}\n#endif\n"), Language::C),
-            (format!("#ifdef __cplusplus\n{code} //\n#else\n{code}\n#endif\n"), Language::Cpp),
-            (format!("#ifndef __cplusplus\n{code}\n#endif\n"), Language::Cpp),
+        for (text, dialect) in [
+            (format!("#if 0\n#ifdef A\n{code}\n#endif\n#endif\n"), Dialect::C),
+            (format!("#if (1)\n{code} //\n#else\n{code}\n#endif\n"), Dialect::C),
+            (format!("#if defined(__cplusplus) && A\n{code}\n#endif\n"), Dialect::C),
+            (format!("#if __cplusplus >= 201103L\n{code}\n#endif\n"), Dialect::C),
+            (format!("#ifdef __cplusplus\n{code} //\n#else\n{code}\n#endif\n"), Dialect::CPP),
+            (format!("#ifndef __cplusplus\n{code}\n#endif\n"), Dialect::CPP),
             (
                 "#ifdef A\n#include <a.h>\n#define B 1;\nBEGIN(x)\n/* ; */\n#endif\n#endif".into(),
-                Language::C,
+                Dialect::C,
             ),
         ] {
-            assert_eq!(named(&text, language, Content::Declarations), [""; 0], "{text}");
+            assert_eq!(named(&text, dialect, Content::Declarations), [""; 0], "{text}");
         }
         let newer = format!("#if __cplusplus >= 202002L\n{code}\n#endif\n");
-        assert_eq!(named(&newer, Language::Cpp, Content::Statements).len(), 1);
+        assert_eq!(named(&newer, Dialect::CPP, Content::Statements).len(), 1);
         let second = format!("#ifdef __cplusplus\n#elif A\n{code}\n#endif\n");
-        assert_eq!(named(&second, Language::C, Content::Statements), ["2-3 #elif A"]);
+        assert_eq!(named(&second, Dialect::C, Content::Statements), ["2-3 #elif A"]);
     }
 }

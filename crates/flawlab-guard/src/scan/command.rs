@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use flawlab_lang::c::Dialect;
 use serde::Deserialize;
 
 use super::response_files::ResponseFiles;
-use crate::{Context, Language};
+use crate::BuildContext;
 
 /// Programs that run the compiler after them, and whose names could pass for a compiler's.
 const LAUNCHERS: [&str; 5] = ["ccache", "sccache", "distcc", "icecc", "icerun"];
@@ -24,6 +25,7 @@ const MICROSOFT_FLAGS: [(&str, &str); 8] = [
     ("U", "-U"),
 ];
 
+/// One entry of a `compile_commands.json`.
 #[derive(Deserialize)]
 pub(super) struct Entry {
     pub directory: PathBuf,
@@ -34,8 +36,8 @@ pub(super) struct Entry {
 
 impl Entry {
     /// `folder` is where the command runs. The language is C++ only where the command says so.
-    pub(super) fn context(&self, folder: &Path, responses: &mut ResponseFiles) -> Context {
-        let mut context = Context::default();
+    pub(super) fn context(&self, folder: &Path, responses: &mut ResponseFiles) -> BuildContext {
+        let mut context = BuildContext::default();
         let listed = self.arguments.clone().filter(|arguments| !arguments.is_empty());
         let Some(words) = listed.or_else(|| shlex::split(self.command.as_ref()?)) else {
             context.problems.push("its compile command is missing, or has an open quote".into());
@@ -55,8 +57,8 @@ impl Entry {
         words.extend(from_variables);
         context.add_flags(&words, &folder);
         let is_cpp =
-            named_language(&words).map_or(compiler.contains("++"), |x| x.starts_with("c++"));
-        context.language = if is_cpp { Language::Cpp } else { Language::C };
+            named_language(&words).map_or(compiler.contains("++"), |name| name.starts_with("c++"));
+        context.dialect = if is_cpp { Dialect::CPP } else { Dialect::C };
         context
     }
 }
@@ -104,19 +106,19 @@ mod tests {
 
     #[test]
     fn the_compiler_is_found_behind_launchers_and_decides_the_language() {
-        for (command, language, flags) in [
-            ("ccache g++ -DA -c a.c", Language::Cpp, "-DA"),
-            ("/opt/c++/bin/ccache /opt/c++/bin/gcc -I c++ a.c", Language::C, "-I/p/c++"),
-            ("env CPATH=x:/y distcc clang++-18 -x c a.c", Language::C, "-I/p/x -I/y"),
-            ("cd sub && sh ../libtool --tag=CC cc -xc++ -Ii a.c", Language::Cpp, "-I/p/sub/i"),
-            ("cl.exe /TP /DA=1 /I i /FIp.h /Users/a.c", Language::Cpp, "-DA=1 -I/p/i -includep.h"),
+        for (command, dialect, flags) in [
+            ("ccache g++ -DA -c a.c", Dialect::CPP, "-DA"),
+            ("/opt/c++/bin/ccache /opt/c++/bin/gcc -I c++ a.c", Dialect::C, "-I/p/c++"),
+            ("env CPATH=x:/y distcc clang++-18 -x c a.c", Dialect::C, "-I/p/x -I/y"),
+            ("cd sub && sh ../libtool --tag=CC cc -xc++ -Ii a.c", Dialect::CPP, "-I/p/sub/i"),
+            ("cl.exe /TP /DA=1 /I i /FIp.h /Users/a.c", Dialect::CPP, "-DA=1 -I/p/i -includep.h"),
         ] {
             let (directory, file) = Default::default();
             let entry =
                 Entry { directory, file, arguments: Some(vec![]), command: Some(command.into()) };
             let context = entry.context(Path::new("/p"), &mut ResponseFiles::default());
             let kept = context.flags.iter().map(|(flag, value)| format!("{flag}{value}"));
-            assert_eq!((context.language, &*Vec::from_iter(kept).join(" ")), (language, flags));
+            assert_eq!((context.dialect, &*Vec::from_iter(kept).join(" ")), (dialect, flags));
         }
     }
 }

@@ -3,13 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::branches::{self, Content, UnreadBranch};
-use super::selection::{SkipReason, Skipped};
-use super::{Scanned, near_here, real};
-use crate::analyzers::Preprocessed;
-use crate::{Language, SourceFile};
+use flawlab_lang::c::Dialect;
 
-/// A header's branch counts as read if any file read it, under any of its commands.
+use super::branches::{self, Content, UnreadBranch};
+use super::paths::{real_path, short_path};
+use super::report::Scanned;
+use crate::analyzers::Preprocessed;
+use crate::{SkipReason, Skipped, SourceFile};
+
+/// The lines that a scan has read. A header's line counts if any file read it, under any of its
+/// commands.
 pub(super) struct Coverage {
     /// The folders whose headers are the project's.
     roots: BTreeSet<PathBuf>,
@@ -24,21 +27,24 @@ impl Coverage {
         Self { roots, read: BTreeMap::new(), read_as_cpp: BTreeSet::new() }
     }
 
-    pub(super) fn add(&mut self, path: &Path, language: Language, preprocessed: Preprocessed) {
-        self.read.entry(real(path)).or_default().extend(preprocessed.lines);
+    pub(super) fn add(&mut self, path: &Path, dialect: Dialect, preprocessed: Preprocessed) {
+        self.read.entry(real_path(path)).or_default().extend(preprocessed.lines);
         // A relative name is one such as `<built-in>`.
         for (header, lines) in
             preprocessed.headers.into_iter().filter(|(path, _)| path.is_absolute())
         {
-            let header = real(&header);
+            let header = real_path(&header);
             if self.is_of_the_project(&header) {
-                self.read_as_cpp.extend((language == Language::Cpp).then(|| header.clone()));
+                if dialect.is_cpp() {
+                    self.read_as_cpp.insert(header.clone());
+                }
                 self.read.entry(header).or_default().extend(lines);
             }
         }
     }
 
-    /// A hidden folder may hold a whole toolchain, as `.pixi` does.
+    /// Whether a header lies under a root, and in no hidden folder there. A hidden folder may hold
+    /// a whole toolchain, as `.pixi` does.
     fn is_of_the_project(&self, header: &Path) -> bool {
         let is_hidden =
             |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes()[0] == b'.');
@@ -49,24 +55,24 @@ impl Coverage {
     /// In a header only statements count, since most of its declarations are there to be chosen from.
     pub(super) fn unread_branches(&self, files: &[Scanned]) -> Vec<UnreadBranch> {
         let scanned =
-            BTreeMap::from_iter(files.iter().map(|file| (real(file.path.as_ref()), file)));
+            BTreeMap::from_iter(files.iter().map(|file| (real_path(file.path.as_ref()), file)));
         let of_file = |(path, read): (&PathBuf, &BTreeSet<u32>)| match scanned.get(path) {
             Some(file) => {
-                branches::unread(&file.path, &file.text, file.language, read, Content::Declarations)
+                branches::unread(&file.path, &file.text, file.dialect, read, Content::Declarations)
             }
             None => {
-                let language =
-                    if self.read_as_cpp.contains(path) { Language::Cpp } else { Language::C };
-                let name = near_here(path).display().to_string();
-                branches::unread(&name, &text_of(path), language, read, Content::Statements)
+                let dialect =
+                    if self.read_as_cpp.contains(path) { Dialect::CPP } else { Dialect::C };
+                let name = short_path(path).display().to_string();
+                branches::unread(&name, &text_of(path), dialect, read, Content::Statements)
             }
         };
         self.read.iter().flat_map(of_file).collect()
     }
 
-    /// Those of `headers` that hold functions, and that nothing included.
+    /// The `headers` that hold functions, and that nothing included.
     pub(super) fn unread_headers(&self, headers: &[PathBuf]) -> Vec<Skipped> {
-        let unread = headers.iter().filter(|header| !self.read.contains_key(&real(header)));
+        let unread = headers.iter().filter(|header| !self.read.contains_key(&real_path(header)));
         unread
             .filter(|header| branches::content(&text_of(header)) == Content::Statements)
             .map(|header| Skipped::new(header, SkipReason::NotIncluded))
@@ -75,6 +81,9 @@ impl Coverage {
 }
 
 fn text_of(header: &Path) -> String {
-    let file = header.is_file().then(|| SourceFile::read(header).ok()).flatten();
-    file.map(|file| file.text).unwrap_or_default()
+    // Opening a pipe would wait for ever.
+    if !header.is_file() {
+        return String::new();
+    }
+    SourceFile::read(header).map(|file| file.text).unwrap_or_default()
 }

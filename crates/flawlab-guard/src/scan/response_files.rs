@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::real;
+use flawlab_store::StoreError;
+
+use super::paths::real_path;
 use crate::SourceFile;
 
 /// Files that name each other twice over would otherwise grow without bound.
@@ -14,7 +16,18 @@ const MOST_ARGUMENTS: usize = 100_000;
 /// that is kept.
 const MODULE_MAP: &str = ".modmap";
 
-type Arguments = Result<Arc<[String]>, String>;
+/// Why the arguments in a response file are not known.
+#[derive(Debug, Clone, thiserror::Error)]
+enum ResponseFileError {
+    #[error("{} names itself", .0.display())]
+    Cycle(PathBuf),
+    #[error("{} is not a regular file", .0.display())]
+    NotAFile(PathBuf),
+    #[error(transparent)]
+    Unreadable(Arc<StoreError>),
+}
+
+type Arguments = Result<Arc<[String]>, ResponseFileError>;
 
 /// The response files that were asked for, each read once.
 #[derive(Default)]
@@ -46,14 +59,15 @@ impl ResponseFiles {
         let mut expansion = Expansion::default();
         if self.add(words, folder, &mut expansion).is_none() {
             expansion.problems.push(format!(
-                "its command is over the limit of {MOST_FILES} response files or {MOST_ARGUMENTS} arguments"
+                "its command is over the limit of {MOST_FILES} response files or \
+                 {MOST_ARGUMENTS} arguments"
             ));
         }
         problems.append(&mut expansion.problems);
         expansion.arguments
     }
 
-    /// `None` past a limit.
+    /// Adds `words` to the expansion, and returns `None` once it is past a limit.
     fn add(&mut self, words: &[String], folder: &Path, expansion: &mut Expansion) -> Option<()> {
         for word in words {
             if expansion.files > MOST_FILES || expansion.arguments.len() >= MOST_ARGUMENTS {
@@ -69,11 +83,12 @@ impl ResponseFiles {
             // gcc and clang look in the command's folder, and some other tools beside the outer file.
             let beside = expansion.open.last().map(|outer| outer.with_file_name("").join(name));
             let path = [folder.join(name)].into_iter().chain(beside).find(|path| path.exists());
-            let path = real(&path.unwrap_or_else(|| folder.join(name)));
+            let path = real_path(&path.unwrap_or_else(|| folder.join(name)));
             expansion.files += 1;
-            let inner = match expansion.open.contains(&path) {
-                true => Err(format!("{} names itself", path.display())),
-                false => self.known.entry(path.clone()).or_insert_with(|| read(&path)).clone(),
+            let inner = if expansion.open.contains(&path) {
+                Err(ResponseFileError::Cycle(path.clone()))
+            } else {
+                self.known.entry(path.clone()).or_insert_with(|| read(&path)).clone()
             };
             match inner {
                 Ok(inner) => {
@@ -96,14 +111,15 @@ fn is_loader_path(name: &str) -> bool {
 fn read(path: &Path) -> Arguments {
     // Opening a pipe would wait for ever.
     if path.exists() && !path.is_file() {
-        return Err(format!("{} is not a regular file", path.display()));
+        return Err(ResponseFileError::NotAFile(path.to_owned()));
     }
-    let file = SourceFile::read(path).map_err(|cause| cause.to_string())?;
+    let file =
+        SourceFile::read(path).map_err(|cause| ResponseFileError::Unreadable(Arc::new(cause)))?;
     Ok(split(&file.text).take(MOST_ARGUMENTS + 1).collect())
 }
 
-/// As gcc splits it. Unlike in a shell, `#` starts no comment, and a backslash escapes the next
-/// character within either kind of quotes.
+/// Splits a response file into arguments as gcc does. Unlike in a shell, `#` starts no comment, and
+/// a backslash escapes the next character within either kind of quotes.
 fn split(text: &str) -> impl Iterator<Item = String> {
     let mut letters = text.chars().peekable();
     std::iter::from_fn(move || {
@@ -134,7 +150,8 @@ mod tests {
         for (name, text) in files {
             std::fs::write(folder.path().join(name), text).unwrap();
         }
-        let words = [format!("@{}", files[0].0), "-last".into()];
+        let (outermost, _) = files[0];
+        let words = [format!("@{outermost}"), "-last".into()];
         (ResponseFiles::default().expand(&words, folder.path(), &mut problems), problems.join("\n"))
     }
 

@@ -8,13 +8,22 @@ use flawlab_core::finding::{Cwe, Family, Finding};
 use flawlab_core::seed;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
+use serde_sarif::sarif::{
+    ArtifactLocation, Invocation, Location, Message, MultiformatMessageString, Notification,
+    NotificationLevel, PhysicalLocation, PropertyBag, Region, ReportingDescriptor,
+    Result as SarifResult, ResultColumnKind, ResultLevel, Run, Sarif, Tool, ToolComponent, Version,
+};
 
-use super::{Opinion, Report, Skipped, UnreadBranch};
-use crate::Failure;
+use super::branches::UnreadBranch;
+use super::paths::repository_of;
+use super::report::{Opinion, Report};
+use crate::{AnalyzerFailure, Skipped};
 
-/// It drops the rest, so the gravest come first.
+const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
+
+/// GitHub keeps this many results of a log and drops the rest, so the gravest come first.
 pub const MOST_KEPT_BY_GITHUB: usize = 5000;
-/// It refuses a file with more.
+/// GitHub refuses a log with more results than this.
 const MOST_TAKEN_BY_GITHUB: usize = 25_000;
 /// GitHub's uploader computes its `primaryLocationLineHash` itself, and warns of any other value
 /// under that key.
@@ -24,8 +33,9 @@ const INJECTIONS: [Option<Cwe>; 2] = [Some(Cwe(78)), Some(Cwe(89))];
 const MODEL: &str = "model";
 const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-/// In tenths of a CVSS score. It is a guess by the kind of flaw, as no analyzer gives one.
-fn gravity(finding: &Finding) -> u32 {
+/// The severity in tenths of a CVSS score. It is a guess by the kind of flaw, as no analyzer gives
+/// one.
+fn security_severity(finding: &Finding) -> u32 {
     match finding.family() {
         _ if finding.analyzer == MODEL => 10,
         _ if INJECTIONS.contains(&finding.cwe) => 88,
@@ -37,31 +47,27 @@ fn gravity(finding: &Finding) -> u32 {
     }
 }
 
-/// From the root of its repository, or else from the current folder.
+/// A file's URI, relative to the root of its repository or else to the current folder.
 fn uri(path: &str) -> String {
     let real = Path::new(path).canonicalize().unwrap_or_else(|_| path.into());
-    let root = real.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned);
-    let root = root.or_else(|| Path::new(".").canonicalize().ok()).unwrap_or_default();
-    let (scheme, path) = real
-        .strip_prefix(root)
-        .map_or((if real.is_absolute() { "file://" } else { "" }, &*real), |own| ("", own));
-    format!(
-        "{scheme}{}",
-        utf8_percent_encode(
-            &path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
-            IN_A_PATH
-        )
-    )
+    let root =
+        repository_of(&real).map(Path::to_owned).or_else(|| Path::new(".").canonicalize().ok());
+    let path = real.strip_prefix(root.unwrap_or_default());
+    let scheme = if path.is_err() && real.is_absolute() { "file://" } else { "" };
+    let path = path.unwrap_or(&real).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    format!("{scheme}{}", utf8_percent_encode(&path, IN_A_PATH))
 }
 
-/// Square brackets would make links, and braces placeholders.
-fn plain(text: &str) -> String {
+/// A message of plain text. Unescaped, square brackets would make links, and braces placeholders.
+fn message(text: &str) -> Message {
     let text = if text.trim().is_empty() { "No message was given." } else { text };
-    text.replace('\\', "\\\\")
+    let escaped = text
+        .replace('\\', "\\\\")
         .replace('[', "\\[")
         .replace(']', "\\]")
         .replace('{', "{{")
-        .replace('}', "}}")
+        .replace('}', "}}");
+    Message::builder().text(escaped).build()
 }
 
 fn as_finding(opinion: &Opinion) -> Finding {
@@ -81,7 +87,7 @@ fn rule_id(finding: &Finding) -> String {
     format!("{}/{}{cwe}", finding.analyzer, finding.rule.trim_start_matches("-W"))
 }
 
-fn rule(id: &str, finding: &Finding) -> Value {
+fn rule(id: &str, finding: &Finding) -> ReportingDescriptor {
     let what = match finding.family() {
         _ if finding.analyzer == MODEL => "A model calls this function vulnerable",
         _ if INJECTIONS.contains(&finding.cwe) => "Input that becomes part of a command or a query",
@@ -95,106 +101,131 @@ fn rule(id: &str, finding: &Finding) -> Value {
         Family::Other => "Undefined or unsafe behaviour",
     };
     let full = format!("{what}, as {} reports it under {:.200}.", finding.analyzer, finding.rule);
-    let tags = ["security".to_owned()]
-        .into_iter()
-        .chain(finding.cwe.map(|cwe| format!("external/cwe/cwe-{}", cwe.0)));
-    let mut rule = json!({
-        "id": id,
-        "shortDescription": {"text": what},
-        "fullDescription": {"text": full},
-        "help": {"text": finding.cwe.map_or(full.clone(), |cwe| format!("{full} See {}", cwe.link()))},
-        "properties": {
-            "tags": Vec::from_iter(tags),
-            "security-severity": format!("{:.1}", f64::from(gravity(finding)) / 10.0),
-            "precision": if finding.analyzer == MODEL { "low" } else { "medium" },
-        },
-    });
-    if let Some(cwe) = finding.cwe {
-        rule["helpUri"] = cwe.link().into();
-    }
+    let help = finding.cwe.map_or(full.clone(), |cwe| format!("{full} See {}", cwe.link()));
+    let mut tags = vec!["security".to_owned()];
+    tags.extend(finding.cwe.map(|Cwe(number)| format!("external/cwe/cwe-{number}")));
+    let severity = format!("{:.1}", f64::from(security_severity(finding)) / 10.0);
+    let precision = if finding.analyzer == MODEL { "low" } else { "medium" };
+    let additional_properties = BTreeMap::from([
+        ("security-severity".to_owned(), severity.into()),
+        ("precision".to_owned(), precision.into()),
+    ]);
+    let text = |text: &str| MultiformatMessageString::builder().text(text).build();
+    let mut rule = ReportingDescriptor::builder()
+        .id(id)
+        .short_description(text(what))
+        .full_description(text(&full))
+        .help(text(&help))
+        .properties(PropertyBag { tags: Some(tags), additional_properties })
+        .build();
+    rule.help_uri = finding.cwe.map(Cwe::link);
     rule
 }
 
+fn location(uri: &str, region: Option<Region>) -> Location {
+    let file = ArtifactLocation::builder().uri(uri).build();
+    let place =
+        PhysicalLocation { region, ..PhysicalLocation::builder().artifact_location(file).build() };
+    Location::builder().physical_location(place).build()
+}
+
+/// The region of the token that a finding points at. `line` is the text of its line.
+fn region(finding: &Finding, line: &str) -> Region {
+    let rest: String = line.chars().skip(finding.column.saturating_sub(1) as usize).collect();
+    let width = flawlab_lang::c::tokens(&rest).next().map_or(1, |token| token.chars().count());
+    Region::builder()
+        .start_line(finding.line)
+        .start_column(finding.column)
+        .end_line(finding.line)
+        .end_column(i64::from(finding.column) + width as i64)
+        .build()
+}
+
+/// The report as a SARIF log. Functions that a model flagged are among its results.
 pub fn sarif(report: &Report) -> Value {
+    let (rules, results) = rules_and_results(report);
+    let driver = ToolComponent::builder()
+        .name("flawlab")
+        .version(env!("CARGO_PKG_VERSION"))
+        .rules(rules)
+        .build();
+    let invocation = Invocation::builder()
+        .execution_successful(report.files.iter().all(|file| file.write_error.is_none()))
+        .tool_execution_notifications(notifications(report))
+        .build();
+    let run = Run::builder()
+        .tool(Tool::builder().driver(driver).build())
+        .column_kind(ResultColumnKind::UnicodeCodePoints.to_string())
+        .invocations([invocation])
+        .results(results)
+        .build();
+    json!(Sarif::builder().schema(SCHEMA).version(Version::V2_1_0.to_string()).runs([run]).build())
+}
+
+/// The rules, sorted by id, and the results, with the gravest first.
+fn rules_and_results(report: &Report) -> (Vec<ReportingDescriptor>, Vec<SarifResult>) {
     let (mut rules, mut results) = (BTreeMap::new(), Vec::new());
     for file in &report.files {
-        let (uri, lines, mut seen) =
-            (uri(&file.path), Vec::from_iter(file.text.lines()), HashMap::new());
-        let flagged = report
-            .functions
-            .iter()
-            .flatten()
-            .filter(|own| own.flagged == Some(true) && own.path == file.path);
+        let uri = uri(&file.path);
+        let lines = Vec::from_iter(file.text.lines());
+        let mut occurrences = HashMap::<String, u32>::new();
+        let opinions = report.functions.iter().flatten();
+        let flagged =
+            opinions.filter(|opinion| opinion.flagged == Some(true) && opinion.path == file.path);
         for finding in file.findings.iter().cloned().chain(flagged.map(as_finding)) {
-            let (id, line) = (
-                rule_id(&finding),
-                lines.get(finding.line.saturating_sub(1) as usize).unwrap_or(&""),
-            );
+            let id = rule_id(&finding);
             rules.entry(id.clone()).or_insert_with(|| rule(&id, &finding));
-            // Of the line's text and not its number, so that an alert outlives edits above it.
+            let line = lines.get(finding.line.saturating_sub(1) as usize).unwrap_or(&"");
+            // The hash is of the line's text and not its number, so that an alert outlives edits above it.
             let hash = seed::short_hash(&format!("{id} {}", line.trim()));
-            let occurrence = seen.entry(hash.clone()).and_modify(|count| *count += 1).or_insert(1);
-            let rest: String =
-                line.chars().skip(finding.column.saturating_sub(1) as usize).collect();
-            let width = flawlab_code::tokens(&rest).next().map_or(1, |token| token.chars().count());
-            let result = json!({
-                "ruleId": id,
-                "level": match gravity(&finding) { 70.. => "error", 40.. => "warning", _ => "note" },
-                "message": {"text": plain(&finding.with_advice(&finding.message))},
-                "locations": [{"physicalLocation": {
-                    "artifactLocation": {"uri": uri},
-                    "region": {
-                        "startLine": finding.line, "startColumn": finding.column,
-                        "endLine": finding.line, "endColumn": finding.column as usize + width,
-                    },
-                }}],
-                "partialFingerprints": {FINGERPRINT: format!("{hash}:{occurrence}")},
-            });
-            results.push((Reverse(gravity(&finding)), result));
+            let occurrence = occurrences.entry(hash.clone()).or_default();
+            *occurrence += 1;
+            let level = match security_severity(&finding) {
+                70.. => ResultLevel::Error,
+                40.. => ResultLevel::Warning,
+                _ => ResultLevel::Note,
+            };
+            let result = SarifResult::builder()
+                .rule_id(id)
+                .level(level)
+                .message(message(&finding.with_advice(&finding.message)))
+                .locations([location(&uri, Some(region(&finding, line)))])
+                .partial_fingerprints([(FINGERPRINT.to_owned(), format!("{hash}:{occurrence}"))])
+                .build();
+            results.push((security_severity(&finding), result));
         }
     }
-    results.sort_by_key(|(gravity, _)| *gravity);
-    let results =
-        Vec::from_iter(results.into_iter().take(MOST_TAKEN_BY_GITHUB).map(|(_, result)| result));
-    let is_successful = report.files.iter().all(|file| file.write_error.is_none());
-    json!({
-        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{
-            "tool": {"driver": {"name": "flawlab", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules.into_values())}},
-            "columnKind": "unicodeCodePoints",
-            "invocations": [{"executionSuccessful": is_successful, "toolExecutionNotifications": notifications(report)}],
-            "results": results,
-        }],
-    })
+    results.sort_by_cached_key(|(severity, _)| Reverse(*severity));
+    let results = results.into_iter().take(MOST_TAKEN_BY_GITHUB).map(|(_, result)| result);
+    (rules.into_values().collect(), results.collect())
 }
 
 /// All that the scan did not read, or could not write.
-fn notifications(report: &Report) -> Vec<Value> {
-    let notification = |level: &str, path: &str, text: &str| {
-        json!({
-            "level": level,
-            "message": {"text": plain(text)},
-            "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(path)}}}],
-        })
-    };
+fn notifications(report: &Report) -> Vec<Notification> {
     let mut all = Vec::new();
+    let mut add = |level: NotificationLevel, path: &str, region, text: &str| {
+        let notification = Notification::builder()
+            .level(level.to_string())
+            .message(message(text))
+            .locations([location(&uri(path), region)]);
+        all.push(notification.build());
+    };
     for file in &report.files {
-        all.extend(file.write_error.iter().map(|cause| notification("error", &file.path, cause)));
-        all.extend(file.failures.iter().map(|Failure { analyzer, reason }| {
-            notification("warning", &file.path, &format!("Not analysed by {analyzer}: {reason}"))
-        }));
+        if let Some(cause) = &file.write_error {
+            add(NotificationLevel::Error, &file.path, None, cause);
+        }
+        for AnalyzerFailure { analyzer, reason, .. } in &file.failures {
+            let text = format!("Not analysed by {analyzer}: {reason}");
+            add(NotificationLevel::Warning, &file.path, None, &text);
+        }
     }
     for UnreadBranch { path, line, end_line, condition } in &report.unread_branches {
         let text = format!("Not read: the preprocessor left out the branch {condition}");
-        let mut branch = notification("note", path, &text);
-        branch["locations"][0]["physicalLocation"]["region"] =
-            json!({"startLine": line, "endLine": end_line});
-        all.push(branch);
+        let region = Region::builder().start_line(*line).end_line(*end_line).build();
+        add(NotificationLevel::Note, path, Some(region), &text);
     }
-    let skipped = |Skipped { path, reason }: &Skipped| {
-        notification("note", path, &format!("Skipped: {reason}"))
-    };
-    all.extend(report.skipped.iter().map(skipped));
+    for Skipped { path, reason } in &report.skipped {
+        add(NotificationLevel::Note, path, None, &format!("Skipped: {reason}"));
+    }
     all
 }

@@ -1,21 +1,37 @@
 //! Analysing each file under each of its commands, and perhaps repairing it.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, PoisonError};
 
 use flawlab_core::Cancel;
+use flawlab_lang::c::Dialect;
 use flawlab_store::StoreError;
+use parking_lot::Mutex;
 use similar::TextDiff;
+use tracing::info;
 
 use super::coverage::Coverage;
-use super::{Fixing, Report, Scanned, Selection, Target};
+use super::project::Target;
+use super::report::{Report, Scanned};
+use super::selection::Selection;
 use crate::analyzers::Preprocessed;
-use crate::fix::{Fix, Mender, advise};
-use crate::{Analysis, Analyzers, Context, Language, SourceFile};
+use crate::fix::{Fix, Fixer, advise};
+use crate::{Analysis, Analyzers, BuildContext, GuardError, SourceFile};
 
 /// The most programs that are analysed for one file, where its commands make different ones.
 const MOST_CONFIGURATIONS: usize = 16;
 
+/// What a scan does with the repairs that need no model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fixing {
+    /// It does not look for any.
+    No,
+    /// It shows them, and reports on the file as it stays.
+    Preview,
+    /// It writes them to the file, and reports on the result.
+    Write,
+}
+
+/// Scans the targets of a selection. Several threads may share one scanner.
 pub struct Scanner<'a> {
     selection: &'a Selection,
     analyzers: &'a Analyzers,
@@ -27,9 +43,10 @@ pub struct Scanner<'a> {
 /// The ways in which one text is compiled.
 #[derive(Default)]
 struct Configurations {
-    /// One for each different program.
-    distinct: Vec<Context>,
-    read: Vec<(Language, Preprocessed)>,
+    /// There is one context for each different program.
+    distinct: Vec<BuildContext>,
+    /// The lines that the preprocessor read in each of those contexts.
+    read: Vec<(Dialect, Preprocessed)>,
     /// How many different programs there are beyond the limit.
     left_out: usize,
 }
@@ -52,8 +69,10 @@ impl<'a> Scanner<'a> {
         Self { selection, analyzers, fixing, cancel, coverage }
     }
 
-    /// A file that cannot be read or written is reported as that, and stops no other.
+    /// Scans one file. A file that cannot be read or written is reported as that, and stops no
+    /// other.
     pub fn scan(&self, target: &Target) -> Scanned {
+        info!("scanning {}", target.path.display());
         let recovered = match self.fixing {
             Fixing::Write => flawlab_store::recover(&target.path, &flawlab_store::cache_dir()),
             _ => Ok(()),
@@ -62,16 +81,19 @@ impl<'a> Scanner<'a> {
         let scanned = match file {
             Ok(file) => self.scan_text(target, &file),
             Err(cause) => {
-                let failed = Analysis::failed("flawlab", cause);
-                Scanned::new(&target.path, String::new(), Language::C, failed)
+                let failed = Analysis::failed(cause);
+                Scanned::new(&target.path, String::new(), Dialect::C, failed)
             }
         };
-        recovered.err().into_iter().fold(scanned, Scanned::unwritten)
+        match recovered {
+            Ok(()) => scanned,
+            Err(cause) => with_write_error(scanned, &cause.into()),
+        }
     }
 
-    /// Takes what [`Self::scan`] gave for the selection's targets.
+    /// Makes the report from what [`Self::scan`] gave for the targets of the selection.
     pub fn report(self, files: Vec<Scanned>) -> Report {
-        let coverage = self.coverage.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let coverage = self.coverage.into_inner();
         let unread_branches = coverage.unread_branches(&files);
         let mut skipped = self.selection.skipped.clone();
         skipped.extend(coverage.unread_headers(&self.selection.headers));
@@ -83,20 +105,23 @@ impl<'a> Scanner<'a> {
             self.configurations(target, &file.text);
         let report = |version: Version| {
             let beyond = (left_out > 0).then(|| {
-                let reason = format!("its commands make {left_out} more programs than the limit of {MOST_CONFIGURATIONS}");
-                Analysis::failed("flawlab", reason)
+                let reason = format!(
+                    "its commands make {left_out} more programs than the limit of \
+                     {MOST_CONFIGURATIONS}"
+                );
+                Analysis::failed(reason)
             });
             let all = version.analyses.into_iter().chain(beyond).reduce(Analysis::joined);
-            let language = distinct.first().map_or(Language::C, |context| context.language);
+            let dialect = distinct.first().map_or(Dialect::C, |context| context.dialect);
             let mut all = all.unwrap_or_default();
             if let Some(context) = distinct.first() {
                 advise(&version.text, context, &mut all.findings);
             }
-            Scanned::new(&file.path, version.text, language, all)
+            Scanned::new(&file.path, version.text, dialect, all)
         };
         let analyses = distinct.iter().map(|context| self.analyse(&file.text, context)).collect();
         let before = Version { text: file.text.clone(), analyses };
-        let (after, fixes) = self.mend(before.clone(), &distinct);
+        let (after, fixes) = self.fix(before.clone(), &distinct);
         let name = file.path.display().to_string();
         let diff = TextDiff::from_lines(&file.text, &after.text)
             .unified_diff()
@@ -109,20 +134,20 @@ impl<'a> Scanner<'a> {
         } else if self.fixing == Fixing::Preview {
             Scanned { fixes, diff: Some(diff), ..report(before) }
         } else if let Err(cause) = file.replace(&after.text) {
-            report(before).unwritten(cause)
+            with_write_error(report(before), &cause)
         } else {
             read = self.configurations(target, &after.text).read;
             Scanned { fixes, diff: Some(diff), ..report(after) }
         };
-        let mut coverage = self.coverage.lock().unwrap_or_else(PoisonError::into_inner);
-        for (language, preprocessed) in read {
-            coverage.add(&file.path, language, preprocessed);
+        let mut coverage = self.coverage.lock();
+        for (dialect, preprocessed) in read {
+            coverage.add(&file.path, dialect, preprocessed);
         }
         scanned
     }
 
-    /// Many commands differ only by macros that the file never uses, such as those of a library's
-    /// shared and static builds.
+    /// Finds the different programs that a file's commands make. Many commands differ only by
+    /// macros that the file never uses, such as those of a library's shared and static builds.
     fn configurations(&self, target: &Target, text: &str) -> Configurations {
         let (mut found, mut seen) = (Configurations::default(), HashSet::new());
         for context in target.contexts(text) {
@@ -130,20 +155,20 @@ impl<'a> Scanner<'a> {
             let bare_flags = context.flags.iter().filter(|(_, value)| value.is_empty());
             let is_new = preprocessed.as_ref().is_none_or(|preprocessed| {
                 let flags = Vec::from_iter(bare_flags.map(|(flag, _)| *flag));
-                let dialect = (context.language.flag(), context.standard().map(str::to_owned));
-                seen.insert((preprocessed.hash, dialect, flags, context.problems.clone()))
+                let standard = (context.dialect, context.standard().map(str::to_owned));
+                seen.insert((preprocessed.hash, standard, flags, context.problems.clone()))
             });
             if is_new && found.distinct.len() == MOST_CONFIGURATIONS {
                 found.left_out += 1;
             } else if is_new {
-                found.read.extend(preprocessed.map(|lines| (context.language, lines)));
+                found.read.extend(preprocessed.map(|lines| (context.dialect, lines)));
                 found.distinct.push(context);
             }
         }
         found
     }
 
-    fn analyse(&self, text: &str, context: &Context) -> Analysis {
+    fn analyse(&self, text: &str, context: &BuildContext) -> Analysis {
         match self.fixing {
             Fixing::No => self.analyzers.analyse(text, context, self.cancel),
             _ => self.analyzers.check(text, context, self.cancel),
@@ -151,7 +176,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// The edits that one configuration calls for are kept only if no other is the worse for them.
-    fn mend(&self, mut current: Version, contexts: &[Context]) -> (Version, Vec<Fix>) {
+    fn fix(&self, mut current: Version, contexts: &[BuildContext]) -> (Version, Vec<Fix>) {
         let mut fixes = Vec::new();
         // With some of its flags lost, the text that was analysed is not the one that is built.
         if self.fixing == Fixing::No || contexts.iter().any(|context| !context.problems.is_empty())
@@ -160,21 +185,24 @@ impl<'a> Scanner<'a> {
         }
         for (at, context) in contexts.iter().enumerate() {
             let Self { analyzers, cancel, .. } = *self;
-            let mended = Mender { analyzers, context, cancel, accepts: &|_| true }
-                .mend_all(&current.text, current.analyses[at].clone());
-            if mended.fixes.is_empty() {
-                current.analyses[at] = mended.analysis;
+            let fixed = Fixer { analyzers, context, cancel, accepts: &|_| true }
+                .fix_all(&current.text, current.analyses[at].clone());
+            if fixed.fixes.is_empty() {
+                current.analyses[at] = fixed.analysis;
                 continue;
             }
-            let again = |(other, context)| match other == at {
-                true => mended.analysis.clone(),
-                false => self.analyse(&mended.text, context),
+            let again = |(other, context)| {
+                if other == at {
+                    fixed.analysis.clone()
+                } else {
+                    self.analyse(&fixed.text, context)
+                }
             };
             let analyses = Vec::from_iter(contexts.iter().enumerate().map(again));
             let mut pairs = current.analyses.iter().zip(&analyses).enumerate();
             if pairs.all(|(other, (before, after))| other == at || is_no_worse(before, after)) {
-                current = Version { text: mended.text, analyses };
-                fixes.extend(mended.fixes);
+                current = Version { text: fixed.text, analyses };
+                fixes.extend(fixed.fixes);
             }
         }
         (current, fixes)
@@ -191,13 +219,9 @@ fn is_no_worse(before: &Analysis, after: &Analysis) -> bool {
         && families.all(|family| count(after, family) <= count(before, family))
 }
 
-impl Scanned {
-    fn unwritten(self, cause: StoreError) -> Self {
-        let can_resume = cause.is_out_of_space() || matches!(cause, StoreError::Changed { .. });
-        Self {
-            write_error: Some(cause.to_string()),
-            can_resume: self.can_resume || can_resume,
-            ..self
-        }
-    }
+fn with_write_error(mut scanned: Scanned, cause: &GuardError) -> Scanned {
+    let has_changed = matches!(cause, GuardError::Store(StoreError::Changed { .. }));
+    scanned.can_resume |= cause.is_resumable() || has_changed;
+    scanned.write_error = Some(cause.to_string());
+    scanned
 }

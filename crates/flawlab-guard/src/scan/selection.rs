@@ -4,54 +4,18 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+use flawlab_lang::c::{Dialect, is_header};
 use flawlab_store::StoreError;
 use ignore::WalkBuilder;
-use serde::Serialize;
 
+use super::paths::{real_path, repository_of, short_path};
 use super::project::{DATABASE, Project, Target};
-use super::{near_here, real};
-use crate::source::is_header;
-use crate::{GuardError, Language, SourceFile, Trust};
+use crate::{GuardError, SkipReason, Skipped, SourceFile, Trust};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum SkipReason {
-    Missing,
-    NotSource,
-    NoSources,
-    NotAFile,
-    LinkedFolder,
-    NotIncluded,
-}
-
-impl std::fmt::Display for SkipReason {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str(match self {
-            Self::Missing => "there is no such file",
-            Self::NotSource => "its name is not that of a C or C++ file",
-            Self::NoSources => "it holds no C or C++ file that is not ignored",
-            Self::NotAFile => "it is a broken link, or no regular file",
-            Self::LinkedFolder => "it is a link to a folder elsewhere; name it to scan it",
-            Self::NotIncluded => "no file that was read includes it; name it to scan it",
-        })
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Skipped {
-    pub path: String,
-    pub reason: SkipReason,
-}
-
-impl Skipped {
-    pub(super) fn new(path: &Path, reason: SkipReason) -> Self {
-        Self { path: path.display().to_string(), reason }
-    }
-}
-
+/// The files that a scan reads, and the paths that it skips.
 #[derive(Debug, Default)]
 pub struct Selection {
-    /// Each file once.
+    /// Each file is here only once.
     pub targets: Vec<Target>,
     pub skipped: Vec<Skipped>,
     /// The headers in the folders that were named, which are read through the targets.
@@ -62,11 +26,13 @@ pub struct Selection {
 
 /// Each database is read once, and not before a file needs it.
 #[derive(Default)]
-struct Projects(BTreeMap<Option<PathBuf>, Project>);
+struct Projects {
+    by_database: BTreeMap<Option<PathBuf>, Project>,
+}
 
 impl Projects {
     fn of(&mut self, database: Option<PathBuf>) -> Result<&Project, GuardError> {
-        Ok(match self.0.entry(database) {
+        Ok(match self.by_database.entry(database) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
                 let project = new.key().as_deref().map(Project::read).transpose()?;
@@ -77,7 +43,8 @@ impl Projects {
 }
 
 impl Selection {
-    /// `flags` are a compiler's, and come after a project's own.
+    /// Selects the files for `paths`, which may name files, folders and compilation databases.
+    /// `flags` are a compiler's, and come after a project's flags.
     pub fn of(paths: &[PathBuf], flags: &[String], trust: &Trust) -> Result<Self, GuardError> {
         let (mut selection, mut projects) = (Self::default(), Projects::default());
         // A list of changed files may hold any others, but folders alone were meant to hold code.
@@ -91,18 +58,19 @@ impl Selection {
         for path in paths {
             selection.add(path, &mut projects)?;
         }
-        if let ([], [first, ..], true) =
-            (&selection.targets[..], &selection.skipped[..], are_folders)
+        if are_folders
+            && selection.targets.is_empty()
+            && let Some(Skipped { path, reason }) = selection.skipped.first().cloned()
         {
-            return Err(GuardError::Usage(format!("cannot scan {}: {}", first.path, first.reason)));
+            return Err(GuardError::NothingToScan { path, reason });
         }
         let mut seen = HashSet::new();
-        selection.targets.retain(|target| seen.insert(real(&target.path)));
+        selection.targets.retain(|target| seen.insert(real_path(&target.path)));
         for target in &mut selection.targets {
             target.add_flags(flags, trust);
-            let path = real(&target.path);
-            let repository = path.ancestors().find(|folder| folder.join(".git").exists());
-            selection.roots.extend(repository.or(path.parent()).map(Path::to_owned));
+            let path = real_path(&target.path);
+
+            selection.roots.extend(repository_of(&path).or(path.parent()).map(Path::to_owned));
         }
         Ok(selection)
     }
@@ -135,7 +103,7 @@ impl Selection {
             // A pipe has no name to go by, and can be read only once.
             let content = Some(SourceFile::read(path)?);
             self.targets.push(Target { content, ..Project::default().target(path, &[]) });
-        } else if Language::of_source(path).is_some() || is_header(path) {
+        } else if Dialect::of_source_file(path).is_some() || is_header(path) {
             self.targets.push(projects.of(Project::database_near(path))?.target(path, &[]));
         } else {
             self.skip(path, SkipReason::NotSource);
@@ -145,7 +113,7 @@ impl Selection {
 
     fn add_database(&mut self, path: &Path, project: &Project) {
         let before = self.targets.len();
-        self.targets.extend(project.sources().map(|file| project.target(&near_here(file), &[])));
+        self.targets.extend(project.sources().map(|file| project.target(&short_path(file), &[])));
         if self.targets.len() == before {
             self.skip(path, SkipReason::NoSources);
         }
@@ -153,16 +121,19 @@ impl Selection {
 
     /// A tree gives its source files, or its headers if it has nothing else.
     fn add_folder(&mut self, root: &Path, projects: &mut Projects) -> Result<(), GuardError> {
-        let (top, mut sources, mut headers) = (real(root), Vec::new(), Vec::new());
+        let (top, mut sources, mut headers) = (real_path(root), Vec::new(), Vec::new());
         for entry in WalkBuilder::new(root).require_git(false).sort_by_file_path(Path::cmp).build()
         {
-            let entry = entry.map_err(|cause| GuardError::Usage(cause.to_string()))?;
+            let entry = entry?;
             let path = entry.path().strip_prefix(".").unwrap_or(entry.path()).to_owned();
             if entry.path().is_dir() {
-                if entry.depth() > 0 && entry.path_is_symlink() && !real(&path).starts_with(&top) {
+                if entry.depth() > 0
+                    && entry.path_is_symlink()
+                    && !real_path(&path).starts_with(&top)
+                {
                     self.skip(&path, SkipReason::LinkedFolder);
                 }
-            } else if Language::of_source(&path).is_some() {
+            } else if Dialect::of_source_file(&path).is_some() {
                 if path.is_file() {
                     sources.push(path)
                 } else {
@@ -174,7 +145,7 @@ impl Selection {
         }
         // A header may be named from any folder above it.
         let mut guesses = BTreeSet::new();
-        for header in headers.iter().map(|header| real(header)) {
+        for header in headers.iter().map(|header| real_path(header)) {
             let above = header.ancestors().skip(1).take_while(|folder| folder.starts_with(&top));
             guesses.extend(above.map(Path::to_owned));
         }

@@ -4,76 +4,22 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
-use flawlab_core::finding::{Finding, Status};
-use flawlab_core::printable;
+use flawlab_core::finding::Status;
+use flawlab_core::{counted, printable};
 
-use super::{Fixing, Opinion, Report, SkipReason, UnreadBranch};
-use crate::Failure;
-use crate::analyzers::missing_header;
+use super::branches::UnreadBranch;
+use super::report::{Opinion, Report};
+use super::scanner::Fixing;
+use super::snippets::{printable_line, write_findings};
+use crate::analyzers::{FailureKind, GUARD, missing_header};
+use crate::{AnalyzerFailure, SkipReason};
 
-/// The characters of a source line that are shown, around the finding.
-const WIDTH: usize = 110;
-/// The files that are named for one reason of not being analysed.
+/// How many files are named for one reason of not being analysed.
 const FILES_NAMED: usize = 3;
-/// The conditions of unread branches that are named.
+/// How many conditions of unread branches are named.
 const CONDITIONS_NAMED: usize = 20;
 
-/// Keeps tabs, which move no cursor backwards.
-fn shown(line: &str) -> String {
-    Vec::from_iter(line.trim_end().split('\t').map(printable)).join("\t")
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// Each with the line that it is on, and the one where its pointer came from.
-pub fn write_findings(
-    out: &mut dyn Write,
-    path: &str,
-    text: &str,
-    findings: &[Finding],
-) -> io::Result<()> {
-    let lines: Vec<_> = text.lines().collect();
-    for finding in findings {
-        let Finding { file, line, column, message, .. } = finding;
-        let cwe = finding.cwe.map_or(String::new(), |cwe| format!("{cwe} "));
-        let analyzers =
-            Vec::from_iter([&finding.analyzer].into_iter().chain(&finding.also).map(|own| &**own))
-                .join(", ");
-        let path = file.as_deref().unwrap_or(path);
-        writeln!(
-            out,
-            "{}",
-            printable(&format!("{path}:{line}:{column}: {cwe}{message} [{analyzers}]"))
-        )?;
-        let source =
-            |number: u32| lines.get((number as usize).checked_sub(1)?).filter(|_| file.is_none());
-        if let Some((number, origin)) =
-            finding.origin.filter(|own| own != line).and_then(|own| Some((own, source(own)?)))
-        {
-            writeln!(out, "{number:>6} | {:.WIDTH$}  <- it comes from here", shown(origin))?;
-        }
-        if let Some(own) = source(*line) {
-            let before = column.saturating_sub(1) as usize;
-            let skipped = if before < WIDTH { 0 } else { before - WIDTH / 2 };
-            let part: String = own.chars().skip(skipped).take(WIDTH).collect();
-            let margin: String = part
-                .chars()
-                .take(before - skipped)
-                .map(|own| if own == '\t' { own } else { ' ' })
-                .collect();
-            writeln!(out, "{line:>6} | {}\n       | {margin}^", shown(&part))?;
-        }
-        if let Some(advice) = &finding.advice {
-            writeln!(out, "       = {}", printable(advice))?;
-        }
-        writeln!(out)?;
-    }
-    Ok(())
-}
-
-/// `top` is the most functions to show of those that a model ranked.
+/// Writes the whole report. `top` is how many functions to show of those that a model ranked.
 pub fn write_report(
     out: &mut dyn Write,
     report: &Report,
@@ -81,31 +27,42 @@ pub fn write_report(
     top: usize,
 ) -> io::Result<()> {
     for diff in report.files.iter().filter_map(|file| file.diff.as_deref()) {
-        diff.lines().try_for_each(|line| {
-            writeln!(out, "{}", if line.trim().is_empty() { line.to_owned() } else { shown(line) })
-        })?;
+        for line in diff.lines() {
+            // A line of context that is empty still starts with a space.
+            let line = if line.trim().is_empty() {
+                line.trim_end_matches(|blank| blank != ' ')
+            } else {
+                line.trim_end()
+            };
+            writeln!(out, "{}", printable_line(line))?;
+        }
         writeln!(out)?;
     }
-    report
-        .files
-        .iter()
-        .try_for_each(|file| write_findings(out, &file.path, &file.text, &file.findings))?;
+    for file in &report.files {
+        write_findings(out, &file.path, &file.text, &file.findings)?;
+    }
     write_failures(out, report)?;
     write_unread(out, report)?;
     if let Some(functions) = &report.functions {
         write_opinions(out, functions, top)?;
     }
 
+    write_summary(out, report, fixing)
+}
+
+fn write_summary(out: &mut dyn Write, report: &Report, fixing: Fixing) -> io::Result<()> {
     let mut families = BTreeMap::<_, usize>::new();
-    report.findings().for_each(|(_, finding)| *families.entry(finding.family()).or_default() += 1);
-    let kinds =
-        Vec::from_iter(families.iter().map(|(family, count)| format!("{count} {}", family.name())));
+    for (_, finding) in report.findings() {
+        *families.entry(finding.family()).or_default() += 1;
+    }
+    let kinds = Vec::from_iter(families.iter().map(|(family, count)| format!("{count} {family}")));
     let found = match report.findings().count() {
         0 => "No findings".to_owned(),
         count => format!("{} ({})", counted(count, "finding"), kinds.join(", ")),
     };
-    let [flawed, clean, unread] =
-        [Status::Findings, Status::NoneFound, Status::NotAnalysed].map(|own| report.count(own));
+    let flawed = report.count(Status::Findings);
+    let clean = report.count(Status::NoneFound);
+    let unread = report.count(Status::NotAnalysed);
     let analyzers =
         Vec::from_iter(report.analyzers.iter().map(|(name, version)| format!("{name} {version}")));
     let branches = match report.unread_branches.len() {
@@ -115,11 +72,12 @@ pub fn write_report(
     };
     writeln!(
         out,
-        "{found} in {}: {flawed} with findings, {clean} with none found, {unread} not analysed.{branches} Analyzers: {}.",
+        "{found} in {}: {flawed} with findings, {clean} with none found, \
+         {unread} not analysed.{branches} Analyzers: {}.",
         counted(report.files.len(), "file"),
         if analyzers.is_empty() { "none".to_owned() } else { analyzers.join(", ") }
     )?;
-    let fixes = counted(report.files.iter().map(|file| file.fixes.len()).sum(), "edit");
+    let fixes = counted(report.files.iter().map(|file| file.fixes.len()).sum::<usize>(), "edit");
     let files = counted(report.files.iter().filter(|file| file.diff.is_some()).count(), "file");
     match fixing {
         Fixing::No => Ok(()),
@@ -171,47 +129,58 @@ fn write_unread(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     Ok(())
 }
 
-/// One cause can stop a hundred files, and is said once. Missing headers count as one cause: a
-/// portable project lacks dozens, of other systems.
+/// Writes each cause once, though it may stop a hundred files. Missing headers count as one cause,
+/// since a portable project lacks dozens that belong to other systems.
 fn write_failures(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let (mut causes, mut headers) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
     let mut lacking = Vec::new();
+    let mut needs_flags = false;
     for file in &report.files {
-        // A full disk is the command's error, and is said as that.
-        let is_full_disk = |failure: &Failure| file.write_error.as_ref() == Some(&failure.reason);
+        // A full disk is the command's error, and is reported as that.
+        let is_full_disk =
+            |failure: &AnalyzerFailure| file.write_error.as_ref() == Some(&failure.reason);
         if file.failures.iter().any(is_full_disk) {
             continue;
         }
+        let mut add = |by: String, reason: String, line: Option<u32>| {
+            let place = line.map_or(file.path.clone(), |line| format!("{}:{line}", file.path));
+            causes.entry((by, reason)).or_default().push(place);
+        };
         // When the compilers reject a file, the first one's words are enough.
-        let is_rejection = |reason: &str| reason.starts_with("it does not compile");
-        let rejection = file.failures.iter().find(|own| is_rejection(&own.reason));
-        // Flags that were lost are the likeliest cause of any other failure.
-        if let Some(lost) =
-            file.failures.first().filter(|first| first.analyzer == "flawlab" && rejection.is_some())
-        {
-            causes.entry((String::new(), lost.reason.clone())).or_default().push(file.path.clone());
+        let compile_error = file.failures.iter().find_map(|failure| match &failure.kind {
+            FailureKind::DoesNotCompile(error) => Some(error),
+            _ => None,
+        });
+        let Some(error) = compile_error else {
+            for AnalyzerFailure { analyzer, reason, kind } in &file.failures {
+                let by = if *analyzer == GUARD { String::new() } else { format!(" by {analyzer}") };
+                match kind {
+                    FailureKind::CannotParse(error) => {
+                        add(
+                            by,
+                            format!("it could not parse the file: {}", error.message),
+                            error.line,
+                        );
+                    }
+                    _ => add(by, reason.clone(), None),
+                }
+            }
+            continue;
+        };
+        // Flags that were lost are the likeliest cause of a compile error.
+        if let Some(lost) = file.failures.first().filter(|first| first.analyzer == GUARD) {
+            add(String::new(), lost.reason.clone(), None);
             continue;
         }
-        if let Some(header) = rejection.and_then(|own| missing_header(&own.reason)) {
-            headers.insert(header);
-            lacking.push(file.path.clone());
-            continue;
-        }
-        for failure in rejection.map_or(&file.failures[..], std::slice::from_ref) {
-            let (reason, line) = match failure
-                .reason
-                .split_once(": line ")
-                .and_then(|(what, rest)| Some((what, rest.split_once(": ")?)))
-            {
-                Some((what, (line, detail))) => (format!("{what}: {detail}"), format!(":{line}")),
-                None => (failure.reason.clone(), String::new()),
-            };
-            let by = if rejection.is_some() || failure.analyzer == "flawlab" {
-                String::new()
-            } else {
-                format!(" by {}", failure.analyzer)
-            };
-            causes.entry((by, reason)).or_default().push(format!("{}{line}", file.path));
+        needs_flags = true;
+        match missing_header(&error.message) {
+            Some(header) => {
+                headers.insert(header);
+                lacking.push(file.path.clone());
+            }
+            None => {
+                add(String::new(), format!("it does not compile: {}", error.message), error.line)
+            }
         }
     }
     if !lacking.is_empty() {
@@ -226,7 +195,7 @@ fn write_failures(out: &mut dyn Write, report: &Report) -> io::Result<()> {
             printable(reason)
         )?;
     }
-    if causes.keys().any(|(_, reason)| reason.starts_with("it does not compile")) {
+    if needs_flags {
         writeln!(
             out,
             "A compile_commands.json, or -I and -D, tell the analyzers how the files are built."
@@ -236,32 +205,39 @@ fn write_failures(out: &mut dyn Write, report: &Report) -> io::Result<()> {
 }
 
 fn write_opinions(out: &mut dyn Write, functions: &[Opinion], top: usize) -> io::Result<()> {
-    let count = |flagged| functions.iter().filter(|own| own.flagged == flagged).count();
+    let count = |flagged| functions.iter().filter(|opinion| opinion.flagged == flagged).count();
     let (all, flagged, failed) =
         (counted(functions.len(), "function"), count(Some(true)), count(None));
     writeln!(
         out,
-        "The model flags {flagged} of {all}, and gave no verdict on {failed}. That is its opinion, and no finding."
+        "The model flags {flagged} of {all}, and gave no verdict on {failed}. \
+         That is its opinion, and no finding."
     )?;
-    for own in functions.iter().filter(|own| own.flagged.is_some()).take(top) {
+    for opinion in functions.iter().filter(|opinion| opinion.flagged.is_some()).take(top) {
         let mut facts =
-            vec![if own.flagged == Some(true) { "flagged" } else { "not flagged" }.to_owned()];
-        facts.extend(own.score.map(|score| format!("score {score:.3}")));
-        facts.extend(own.severity.map(|severity| format!("{severity:?} severity").to_lowercase()));
-        let lines = Vec::from_iter(own.lines.iter().map(u32::to_string));
-        facts.extend((!lines.is_empty()).then(|| format!("lines {}", lines.join(", "))));
+            vec![if opinion.flagged == Some(true) { "flagged" } else { "not flagged" }.to_owned()];
+        facts.extend(opinion.score.map(|score| format!("score {score:.3}")));
+        facts.extend(
+            opinion.severity.map(|severity| format!("{severity:?} severity").to_lowercase()),
+        );
+        let lines = Vec::from_iter(opinion.lines.iter().map(u32::to_string));
+        if !lines.is_empty() {
+            facts.push(format!("lines {}", lines.join(", ")));
+        }
         writeln!(
             out,
             "{}",
             printable(&format!(
                 "{}:{}: {}: {}",
-                own.path,
-                own.line,
-                own.function,
+                opinion.path,
+                opinion.line,
+                opinion.function,
                 facts.join("; ")
             ))
         )?;
-        own.description.iter().try_for_each(|text| writeln!(out, "    {}", printable(text)))?;
+        if let Some(description) = &opinion.description {
+            writeln!(out, "    {}", printable(description))?;
+        }
     }
     writeln!(out)
 }

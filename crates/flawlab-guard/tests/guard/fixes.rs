@@ -5,18 +5,18 @@ use std::process::{Command, Stdio};
 
 use flawlab_core::Cancel;
 use flawlab_core::finding::Status;
-use flawlab_guard::Context;
-use flawlab_guard::fix::{Mended, Mender};
+use flawlab_guard::BuildContext;
+use flawlab_guard::fix::{Fixed, Fixer};
 
 use crate::analyzers;
 
 const HEADERS: &str = "#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n";
 
-fn mend(text: &str) -> Option<Mended> {
-    let (analyzers, context, cancel) = (analyzers()?, &Context::default(), &Cancel::default());
+fn fix(text: &str) -> Fixed {
+    let (analyzers, context, cancel) = (analyzers(), &BuildContext::default(), &Cancel::default());
     let before = analyzers.check(text, context, cancel);
     assert_eq!((before.status(), &before.errors[..]), (Status::Findings, &[][..]), "{text}");
-    Some(Mender { analyzers, context, cancel, accepts: &|_| true }.mend_all(text, before))
+    Fixer { analyzers, context, cancel, accepts: &|_| true }.fix_all(text, before)
 }
 
 /// The exit status and the output for each input, in a folder that holds `in.txt`.
@@ -58,15 +58,16 @@ fn check(edit: &str, inputs: &[&str]) {
         if text.contains("#include") { text } else { format!("{HEADERS}{text}") }
     };
     let (before, after) = (side('+'), side('-'));
-    let Some(mended) = mend(&before) else { return };
-    assert!(mended.text == after, "{}\n{:#?}", mended.text, mended.analysis.findings);
-    assert_eq!(mended.analysis.status(), Status::NoneFound, "{:#?}", mended.analysis);
+    let fixed = fix(&before);
+    assert!(fixed.text == after, "{}\n{:#?}", fixed.text, fixed.analysis.findings);
+    assert_eq!(fixed.analysis.status(), Status::NoneFound, "{:#?}", fixed.analysis);
     let expected = behaviour(&before, inputs);
     assert!(expected.iter().all(|(status, output)| status.is_some() && !output.is_empty()));
     assert_eq!(behaviour(&after, inputs), expected);
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn allocations_are_checked_where_they_are_made() {
     check(
         r#"struct node { int value; };
@@ -91,15 +92,19 @@ int main(void) {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn a_check_is_in_the_style_of_the_file_and_brings_its_header() {
     check(
-        "#include <stdio.h>\r\n+#include <stdlib.h>\r\nint main(int argc, char **argv)\r\n{\r\n\tif(!argc)\r\n\t{\r\n\t\treturn 3;\r\n\t}\r\n\tFILE *in = fopen(\"in.txt\", \"r\");\r
-+\tif(!in)\r\n+\t{\r\n+\t\tperror(\"fopen\");\r\n+\t\texit(EXIT_FAILURE);\r\n+\t}\r\n\tfseek(in, 2, SEEK_SET);\r\n\tputchar(fgetc(in));\r\n\tfclose(in);\r\n\treturn 0;\r\n}\r\n",
+        "#include <stdio.h>\r\n+#include <stdlib.h>\r\nint main(int argc, char **argv)\r\n\
+         {\r\n\tif(!argc)\r\n\t{\r\n\t\treturn 3;\r\n\t}\r\n\tFILE *in = fopen(\"in.txt\", \"r\");\r
++\tif(!in)\r\n+\t{\r\n+\t\tperror(\"fopen\");\r\n+\t\texit(EXIT_FAILURE);\r\n\
+ +\t}\r\n\tfseek(in, 2, SEEK_SET);\r\n\tputchar(fgetc(in));\r\n\tfclose(in);\r\n\treturn 0;\r\n}\r\n",
         &[""],
     );
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn scanf_gets_a_width_for_each_buffer() {
     check(
         r#"#define LONGEST 7
@@ -119,6 +124,7 @@ int main(void) {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn gets_reads_every_line_that_fits_as_it_did() {
     check(
         r#"#include <stdio.h>
@@ -154,6 +160,7 @@ int main(void) {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn realloc_keeps_the_handler_that_follows_it() {
     check(
         r#"static int sum(int count) {
@@ -180,6 +187,7 @@ int main(void) { return printf("%d", sum(getchar())) < 0; }
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn each_way_out_releases_what_it_holds_after_its_last_use() {
     check(
         r#"static int first(int skip) {
@@ -212,6 +220,7 @@ int main(void) { return printf("%d", first(getchar() == 'y')) < 0; }
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn a_descriptor_is_closed() {
     check(
         r#"#include <fcntl.h>
@@ -233,7 +242,8 @@ int main(void) {
 }
 
 #[test]
-fn what_cannot_be_mended_safely_is_left_as_it_is() {
+#[ignore = "needs gcc, clang and Cppcheck"]
+fn what_cannot_be_fixed_safely_is_left_as_it_is() {
     for body in [
         // The size of the buffer is not known here.
         "int f(char *to) { return scanf(\"%s\", to); }",
@@ -247,7 +257,7 @@ fn what_cannot_be_mended_safely_is_left_as_it_is() {
         "int *f(void) { int *p = malloc(4); *p = 1; return p; }",
     ] {
         let text = format!("{HEADERS}{body}\n");
-        let Some(mended) = mend(&text) else { return };
-        assert_eq!(mended.text, text);
+        let fixed = fix(&text);
+        assert_eq!(fixed.text, text);
     }
 }

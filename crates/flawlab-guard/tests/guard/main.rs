@@ -1,29 +1,26 @@
-//! Against the real gcc, clang and Cppcheck.
+//! The guard through its public interface. The tests that run real analyzers are ignored by default,
+//! and `-- --include-ignored` runs them.
 #![cfg(unix)]
-#![allow(
-    clippy::unwrap_used,
-    clippy::print_stderr,
-    reason = "a test fails by panicking, and says when it skips"
-)]
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod analysis;
+mod completions;
+mod encodings;
 mod fixes;
 mod proofs;
 
 use std::sync::LazyLock;
 
-use flawlab_guard::{Analyzers, DEFAULT_BOUNDS, Tool};
+use flawlab_guard::{AnalyzerId, Analyzers, DEFAULT_BOUNDS};
 
-/// `None` if one is missing and may be.
-fn analyzers() -> Option<&'static Analyzers> {
-    static FOUND: LazyLock<Option<Analyzers>> = LazyLock::new(|| {
-        let found = Analyzers::find(&[Tool::Gcc, Tool::Clang, Tool::Cppcheck], DEFAULT_BOUNDS);
-        let is_required = std::env::var("FLAWLAB_TEST_TOOLS").is_ok_and(|own| own == "required");
-        if is_required {
-            Some(found.unwrap())
-        } else {
-            found.inspect_err(|cause| eprintln!("skipped: {cause}")).ok()
-        }
+fn id(name: &str) -> AnalyzerId {
+    name.parse().unwrap()
+}
+
+/// gcc, clang and Cppcheck. It panics if one is missing.
+fn analyzers() -> &'static Analyzers {
+    static FOUND: LazyLock<Analyzers> = LazyLock::new(|| {
+        Analyzers::find(&["gcc", "clang", "cppcheck"].map(id), DEFAULT_BOUNDS).unwrap()
     });
-    FOUND.as_ref()
+    &FOUND
 }

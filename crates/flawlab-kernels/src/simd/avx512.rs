@@ -11,10 +11,10 @@ use super::{LANES, Simd, Work};
 
 /// Proof that the processor has the instructions: only [`Avx512::detect`] makes one.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Avx512(());
+pub(crate) struct Avx512(());
 
 impl Avx512 {
-    pub(super) fn detect() -> Option<Self> {
+    pub(crate) fn detect() -> Option<Self> {
         // The compiler takes the first to imply the others, and a virtual machine may hide any.
         let found = is_x86_feature_detected!("avx512f")
             && is_x86_feature_detected!("avx2")

@@ -1,30 +1,27 @@
-//! The vector operations that kernels are written in, and the choice of instruction set.
+//! The vector operations that kernels are written in.
 //!
-//! A kernel is compiled once for each set, by being inlined into that set's entry point. So all
-//! that it calls must be `#[inline(always)]`, and vectors must stay out of closures.
+//! A kernel is compiled once for each instruction set, by being inlined into that set's entry
+//! point. So all that it calls must be `#[inline(always)]`, and vectors must stay out of closures.
 
 #[cfg(target_arch = "x86_64")]
-mod avx2;
+pub(crate) mod avx2;
 #[cfg(target_arch = "x86_64")]
-mod avx512;
-mod check;
-mod portable;
-
-use std::sync::LazyLock;
+pub(crate) mod avx512;
+pub(crate) mod portable;
 
 use half::{bf16, f16};
 
-use portable::Portable;
-
-/// The same in every set, so that all share one layout of weights and one order of summing.
+/// The numbers in a vector. It is the same in every instruction set, so that all share one layout
+/// of weights and one order of summing.
 pub(crate) const LANES: usize = 16;
 
-/// In bytes.
+/// The size of a line of the processor's cache, in bytes.
 pub(crate) const CACHE_LINE: usize = 64;
 
 /// Adding this rounds to a whole number and leaves it, biased as an exponent, in the lowest bits.
 const ROUNDER: f32 = 12_582_912.0 + 127.0;
 
+/// An instruction set. A value of such a type proves that the processor has it.
 pub(crate) trait Simd: Copy {
     type Vector: Copy;
 
@@ -44,9 +41,9 @@ pub(crate) trait Simd: Copy {
     fn div(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// `a * b + c`
     fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
-    /// `b` where either is NaN.
+    /// Returns `b` where either is NaN.
     fn max(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
-    /// `b` where either is NaN.
+    /// Returns `b` where either is NaN.
     fn min(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// Shifts the lowest bits of each lane up to where its exponent is.
     fn low_bits_as_exponent(self, vector: Self::Vector) -> Self::Vector;
@@ -114,86 +111,14 @@ fn fold_in_halves(mut lanes: [f32; LANES], join: impl Fn(f32, f32) -> f32) -> f3
 pub(crate) trait Work {
     type Output;
 
-    /// Must be `#[inline(always)]`.
+    /// Every implementation must be `#[inline(always)]`.
     fn run<S: Simd>(self, simd: S) -> Self::Output;
-}
-
-#[derive(Debug, Clone, Copy)]
-enum InstructionSet {
-    Portable,
-    PortableWide,
-    #[cfg(target_arch = "x86_64")]
-    Avx2(avx2::Avx2),
-    #[cfg(target_arch = "x86_64")]
-    Avx512(avx512::Avx512),
-}
-
-/// The kernels, in an instruction set that this processor has.
-#[derive(Debug, Clone, Copy)]
-pub struct Kernels(InstructionSet);
-
-impl Kernels {
-    const PORTABLE: Self = Self(InstructionSet::Portable);
-
-    /// All that the processor claims to run, the fastest first, and a slow stand-in that takes the
-    /// paths of AVX-512 on any processor.
-    pub fn to_test() -> Vec<Self> {
-        let mut found = Self::detect();
-        found.push(Self(InstructionSet::PortableWide));
-        found
-    }
-
-    /// Every choice on this processor that passes a self-check, the fastest first.
-    pub fn available() -> Vec<Self> {
-        static CHECKED: LazyLock<Vec<Kernels>> = LazyLock::new(|| {
-            let mut found = Kernels::detect();
-            found.retain(|&kernels| check::agrees_with_portable(kernels));
-            found
-        });
-        CHECKED.clone()
-    }
-
-    pub fn fastest() -> Self {
-        Self::available().first().copied().unwrap_or(Self::PORTABLE)
-    }
-
-    fn detect() -> Vec<Self> {
-        let mut found = Vec::new();
-        #[cfg(target_arch = "x86_64")]
-        {
-            found.extend(avx512::Avx512::detect().map(InstructionSet::Avx512));
-            found.extend(avx2::Avx2::detect().map(InstructionSet::Avx2));
-        }
-        found.push(InstructionSet::Portable);
-        found.into_iter().map(Self).collect()
-    }
-
-    pub fn name(self) -> &'static str {
-        match self.0 {
-            InstructionSet::Portable => "portable",
-            InstructionSet::PortableWide => "portable-wide",
-            #[cfg(target_arch = "x86_64")]
-            InstructionSet::Avx2(_) => "avx2",
-            #[cfg(target_arch = "x86_64")]
-            InstructionSet::Avx512(_) => "avx512",
-        }
-    }
-
-    pub(crate) fn run<W: Work>(self, work: W) -> W::Output {
-        match self.0 {
-            InstructionSet::Portable => Portable::<false>.run(work),
-            InstructionSet::PortableWide => Portable::<true>.run(work),
-            #[cfg(target_arch = "x86_64")]
-            InstructionSet::Avx2(proof) => proof.run(work),
-            #[cfg(target_arch = "x86_64")]
-            InstructionSet::Avx512(proof) => proof.run(work),
-        }
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Kernels;
 
     struct Exp(f32);
 
@@ -206,14 +131,17 @@ mod tests {
         }
     }
 
-    struct Decay(f32, f32);
+    struct Decay {
+        x: f32,
+        rate: f32,
+    }
 
     impl Work for Decay {
         type Output = f32;
 
         #[inline(always)]
         fn run<S: Simd>(self, simd: S) -> f32 {
-            simd.lanes(simd.decay(simd.splat(self.0), self.1))[0]
+            simd.lanes(simd.decay(simd.splat(self.x), self.rate))[0]
         }
     }
 
@@ -224,12 +152,12 @@ mod tests {
                 for step in 0..9000 {
                     let x = step as f32 * -0.01 / rate;
                     let expected = (f64::from(x) * f64::from(rate)).exp();
-                    let error = f64::from(kernels.run(Decay(x, rate))) - expected;
+                    let error = f64::from(kernels.run(Decay { x, rate })) - expected;
                     assert!(error.abs() < 2e-7, "{} at {x}: {error}", kernels.name());
                 }
-                assert_eq!(kernels.run(Decay(0.0, rate)), 1.0);
-                assert_eq!(kernels.run(Decay(f32::NEG_INFINITY, rate)), 0.0);
-                assert!(kernels.run(Decay(f32::NAN, rate)).is_nan());
+                assert_eq!(kernels.run(Decay { x: 0.0, rate }), 1.0);
+                assert_eq!(kernels.run(Decay { x: f32::NEG_INFINITY, rate }), 0.0);
+                assert!(kernels.run(Decay { x: f32::NAN, rate }).is_nan());
             }
         }
     }

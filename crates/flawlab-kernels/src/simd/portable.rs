@@ -8,8 +8,9 @@ use super::{LANES, Simd, Work};
 
 type Lanes = [f32; LANES];
 
+/// The instruction set that every processor has. With `WIDE_TILES`, it takes the paths of AVX-512.
 #[derive(Clone, Copy)]
-pub(super) struct Portable<const WIDE_TILES: bool>;
+pub(crate) struct Portable<const WIDE_TILES: bool>;
 
 macro_rules! lane_by_lane {
     ($(fn $name:ident($($argument:ident: $kind:ty),*) = $body:expr;)*) => {$(

@@ -21,7 +21,7 @@ fn is_data_file(path: &str) -> bool {
     path.rsplit_once('.').is_some_and(|(_, extension)| is_extension(extension))
 }
 
-/// The file that starts `id`, when `source` holds several; else `""`.
+/// Returns the file that starts `id` when `source` holds several, and else an empty text.
 pub(super) fn file_of<'a>(source: &str, id: &'a str) -> &'a str {
     // The output of `data pool` is one data set, though its ids name the files it came from.
     let file = id.split_once(':').map(|(file, _)| file).filter(|_| !is_data_file(source));
@@ -32,8 +32,8 @@ fn is_partition(part: &str) -> bool {
     part.contains('=') && part.ends_with('/')
 }
 
-/// What the files of one data set have in common: the path without extensions, splits, classes and
-/// part numbers.
+/// Returns what the files of one data set have in common: the path without extensions, splits,
+/// classes and part numbers.
 pub(super) fn data_set_of(file: &str) -> String {
     // A folder such as `target=1` is a partition.
     let parts: Vec<_> = file.split_inclusive('/').filter(|part| !is_partition(part)).collect();

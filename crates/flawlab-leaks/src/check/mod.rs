@@ -3,9 +3,9 @@
 //! Samples stream in. Each leaves a few hundred bytes of hashes behind, and a bounded sample of
 //! them keeps its text for the shortcut models.
 
-mod findings;
+mod analysis;
 mod members;
-mod near;
+pub(crate) mod near;
 mod report;
 mod shortcuts;
 mod table;
@@ -18,8 +18,8 @@ use rayon::prelude::*;
 
 use crate::groups;
 use crate::links::LinksBuilder;
-use crate::reservoir::Ticket;
-use findings::Findings;
+use crate::reservoir::Priority;
+use analysis::Analysis;
 pub use report::Check;
 use shortcuts::DataSet;
 use table::{Digest, Table};
@@ -28,6 +28,7 @@ use table::{Digest, Table};
 const BATCH_SAMPLES: usize = 2_048;
 const BATCH_BYTES: usize = 16 << 20;
 
+/// Takes the samples of one or more data sets, and finds what is wrong with them.
 pub struct Checker {
     seed: u64,
     waiting: Vec<(u32, Sample)>,
@@ -79,30 +80,31 @@ impl Checker {
         let digests: Vec<_> =
             self.waiting.par_iter().map(|(set, sample)| Digest::of(sample, *set)).collect();
         for ((set, sample), digest) in self.waiting.drain(..).zip(digests) {
-            let ticket = Ticket::new(&digest.keys, self.table.rows.len(), self.seed);
+            let priority = Priority::new(&digest.keys, self.table.rows.len(), self.seed);
             self.links.push(&digest.keys);
             self.table.push(&sample, digest);
-            self.sets[set as usize].add(ticket, sample);
+            self.sets[set as usize].add(priority, sample);
         }
         self.waiting_bytes = 0;
     }
 
+    /// Compares all the samples, and measures the shortcuts.
     pub fn finish(mut self) -> Check {
         self.digest_waiting();
         let links = self.links.finish();
         let groups = links.groups();
         let sources: Vec<_> = self.sets.iter().map(|set| set.source.as_str()).collect();
-        let findings = Findings::new(&self.table, &links, &groups, &sources);
+        let analysis = Analysis::new(&self.table, &links, &groups, &sources);
         let measure = |set: &DataSet| set.measure(set.name(&self.sets), &groups, self.seed);
         let datasets: Vec<_> = self.sets.iter().map(measure).collect();
         Check {
             samples: self.table.rows.len(),
             groups: groups::count(&groups),
-            duplicates: findings.duplicates(),
-            contradictions: findings.contradictions(),
-            leaks: findings.leaks(),
-            pairs: findings.pairs(),
-            malformed: findings.malformed(),
+            duplicates: analysis.duplicates(),
+            contradictions: analysis.contradictions(),
+            leaks: analysis.leaks(),
+            pairs: analysis.pairs(),
+            malformed: analysis.malformed(),
             shortcuts: shortcuts::strongest(&datasets),
             datasets,
         }

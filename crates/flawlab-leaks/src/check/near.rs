@@ -4,34 +4,35 @@
 //! index of those sets reaches 0.8. That is estimated from a one-permutation MinHash, and only
 //! functions that sort next to each other on some band of it are compared.
 
-use flawlab_code::tokens;
+use flawlab_lang::Source;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 const BINS: usize = 128;
-const EQUAL_BINS_NEEDED: usize = BINS * 4 / 5 + 1;
+const MIN_EQUAL_BINS: usize = BINS * 4 / 5 + 1;
 /// Bands are sorted whole, and neighbours are compared if they agree on the first `BUCKET_BINS`.
 const BAND_BINS: usize = 8;
 const BUCKET_BINS: usize = 5;
 /// Boilerplate fills buckets with thousands of functions. This cap keeps them from costing more.
 const NEIGHBOURS: usize = 8;
 /// Shorter functions are too alike for their similarity to mean anything.
-pub(super) const FEWEST_TOKENS: u32 = 20;
+pub(crate) const MIN_TOKENS: u32 = 20;
 
 /// One byte of the lowest hash in each bin.
-pub(super) type Signature = [u8; BINS];
+pub(crate) type Signature = [u8; BINS];
 
-pub(super) struct Sketch {
+/// A function's signature, and how many tokens it has.
+pub(crate) struct Sketch {
     pub signature: Signature,
     pub tokens: u32,
 }
 
 impl Sketch {
-    pub fn of(code: &str) -> Self {
+    pub fn of(source: Source<'_>) -> Self {
         const EMPTY: u64 = u64::MAX;
         let mut lowest = [EMPTY; BINS];
         let (mut previous, mut count) = (0_u64, 0);
-        for token in tokens(code) {
+        for token in source.tokens() {
             let hash = xxh3_64(token.as_bytes());
             let pair = xxh3_64(&(previous.rotate_left(1) ^ hash).to_le_bytes());
             let bin = &mut lowest[pair as usize % BINS];
@@ -54,18 +55,21 @@ impl Sketch {
 }
 
 /// Calls `found(earlier, later)` for similar functions among `rows`, perhaps more than once.
-pub(super) fn for_each_similar(
+pub(crate) fn for_each_similar(
     signatures: &[Signature],
     rows: &[usize],
     mut found: impl FnMut(usize, usize),
 ) {
     let mut sorted = Vec::new();
     for band in 0..BINS / BAND_BINS {
-        let key = |row: usize| u64::from_be_bytes(signatures[row].as_chunks::<BAND_BINS>().0[band]);
+        let key = |row: usize| {
+            let (bands, _) = signatures[row].as_chunks::<BAND_BINS>();
+            u64::from_be_bytes(bands[band])
+        };
         rows.par_iter().map(|&row| (key(row), row)).collect_into_vec(&mut sorted);
         sorted.par_sort_unstable();
         let bucket_of = |key: u64| key >> (8 * (BAND_BINS - BUCKET_BINS));
-        for bucket in sorted.chunk_by(|a, b| bucket_of(a.0) == bucket_of(b.0)) {
+        for bucket in sorted.chunk_by(|&(a, _), &(b, _)| bucket_of(a) == bucket_of(b)) {
             for (place, &(_, row)) in bucket.iter().enumerate() {
                 for &(_, other) in &bucket[place.saturating_sub(NEIGHBOURS)..place] {
                     if are_similar(&signatures[row], &signatures[other]) {
@@ -79,5 +83,5 @@ pub(super) fn for_each_similar(
 
 fn are_similar(a: &Signature, b: &Signature) -> bool {
     let equal: u8 = a.iter().zip(b).map(|(a, b)| u8::from(a == b)).sum();
-    usize::from(equal) >= EQUAL_BINS_NEEDED
+    usize::from(equal) >= MIN_EQUAL_BINS
 }

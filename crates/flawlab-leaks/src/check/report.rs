@@ -9,6 +9,7 @@ use crate::models::Estimate;
 /// For each thing counted, the ids of the rows that share it.
 pub type IdSets = Vec<Vec<String>>;
 
+/// What `data check` found. Its `Display` is the command's text.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Check {
     pub samples: usize,
@@ -23,6 +24,7 @@ pub struct Check {
     pub datasets: Vec<DataSetCheck>,
 }
 
+/// Counts of samples that repeat another.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Duplicates {
     /// Rows with the same text as an earlier row.
@@ -36,6 +38,7 @@ pub struct Duplicates {
     pub ids: DuplicateIds,
 }
 
+/// The rows behind each count of [`Duplicates`].
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct DuplicateIds {
     pub exact: IdSets,
@@ -43,6 +46,7 @@ pub struct DuplicateIds {
     pub across_datasets: IdSets,
 }
 
+/// Counts of bodies with opposite labels.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Contradictions {
     /// Bodies labelled both vulnerable and safe.
@@ -54,6 +58,7 @@ pub struct Contradictions {
     pub ids: ContradictionIds,
 }
 
+/// The rows behind each count of [`Contradictions`].
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct ContradictionIds {
     pub bodies: IdSets,
@@ -76,6 +81,7 @@ pub struct Leaks {
     pub ids: LeakIds,
 }
 
+/// The rows behind each count of [`Leaks`].
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct LeakIds {
     pub groups: IdSets,
@@ -87,6 +93,7 @@ pub struct LeakIds {
     pub near: IdSets,
 }
 
+/// Counts of functions with their fixes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Pairs {
     /// Pairs of two rows, and rows with a `fixed` of their own.
@@ -98,12 +105,14 @@ pub struct Pairs {
     pub ids: PairIds,
 }
 
+/// The rows behind each count of [`Pairs`].
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct PairIds {
     pub broken: IdSets,
     pub equal_bodies: IdSets,
 }
 
+/// Counts of samples that are not whole functions.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Malformed {
     pub unbalanced: usize,
@@ -112,12 +121,14 @@ pub struct Malformed {
     pub ids: MalformedIds,
 }
 
+/// The rows behind each count of [`Malformed`].
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct MalformedIds {
     pub unbalanced: Vec<String>,
     pub no_code: Vec<String>,
 }
 
+/// The size and the shortcuts of one data set.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct DataSetCheck {
     pub name: String,
@@ -127,31 +138,34 @@ pub struct DataSetCheck {
     /// The number of functions that the shortcuts were measured on.
     pub measured_on: usize,
     pub subsampled: bool,
-    /// The set has no safe rows, so its fixes served as such.
+    /// Whether the set has no safe rows, so that its fixes served as such.
     pub fixes_as_safe: bool,
     pub shortcuts: BTreeMap<&'static str, ShortcutCheck>,
 }
 
+/// How well one shortcut predicts the label.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct ShortcutCheck {
-    /// On the text as published.
+    /// Its AUC on the text as published.
     #[serde(flatten)]
     pub raw: Auc,
-    /// After `--normalize full`.
+    /// Its AUC after `--normalize full`.
     pub normalized: Auc,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dataset: Option<String>,
 }
 
+/// An AUC with its 95% interval. All three are null where it is undefined.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 pub struct Auc {
     pub auc: Option<f64>,
     pub low: Option<f64>,
     pub high: Option<f64>,
-    /// High enough to explain a model's score.
+    /// Whether it is high enough to explain a model's score.
     pub strong: bool,
 }
 
+/// A share with its 95% interval. All three are null where it is undefined.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 pub struct Share {
     pub value: Option<f64>,

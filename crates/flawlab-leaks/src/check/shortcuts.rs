@@ -2,28 +2,32 @@
 
 use std::collections::BTreeMap;
 
-use flawlab_code::{Normalize, normalize};
 use flawlab_core::Sample;
+use flawlab_lang::{Language, Normalize, Source};
 use rayon::prelude::*;
+use strum::VariantArray;
 
 use super::report::{Auc, DataSetCheck, ShortcutCheck};
-use super::table::own_fix;
-use crate::models::{Example, Shortcut, Trial, cross_validate};
-use crate::reservoir::{Reservoir, Ticket};
+use super::table::unpaired_fix;
+use crate::models::{Example, GroupedExamples, Shortcut, cross_validate};
+use crate::reservoir::{Priority, Reservoir};
 
-/// Enough to know an AUC to about 0.02 where one function in twenty is vulnerable.
-const MOST_SAMPLES: usize = 20_000;
+/// This many are enough to know an AUC to about 0.02 where one function in twenty is vulnerable.
+const MAX_SAMPLES: usize = 20_000;
 
+/// What the shortcuts need of a sample that was drawn.
 struct Kept {
     code: String,
+    language: Language,
     fix: Option<String>,
     project: Option<String>,
     label: bool,
 }
 
+/// The counts of one data set, and a sample of its functions.
 pub(super) struct DataSet {
     pub source: String,
-    /// Tells it from other data sets of that source.
+    /// What tells it from other data sets of that source.
     pub member: String,
     samples: usize,
     vulnerable: usize,
@@ -33,7 +37,7 @@ pub(super) struct DataSet {
 
 impl DataSet {
     pub fn new(source: &str, member: String) -> Self {
-        let kept = Reservoir::new(MOST_SAMPLES);
+        let kept = Reservoir::new(MAX_SAMPLES);
         Self { source: source.to_owned(), member, samples: 0, vulnerable: 0, safe: 0, kept }
     }
 
@@ -46,42 +50,50 @@ impl DataSet {
         }
     }
 
-    pub fn add(&mut self, ticket: Ticket, sample: Sample) {
+    pub fn add(&mut self, priority: Priority, sample: Sample) {
         self.samples += 1;
         let Some(label) = sample.label else { return };
-        *(if label { &mut self.vulnerable } else { &mut self.safe }) += 1;
-        let has_fix = own_fix(&sample).is_some();
+        if label {
+            self.vulnerable += 1;
+        } else {
+            self.safe += 1;
+        }
+        let language = sample.source().language;
+        let has_fix = unpaired_fix(&sample).is_some();
         let fix = sample.fixed.filter(|_| has_fix);
         let bytes = sample.code.len() + fix.as_ref().map_or(0, String::len);
-        self.kept.offer(
-            ticket,
-            Kept { code: sample.code, fix, project: sample.project, label },
-            bytes,
-        );
+        let kept = Kept { code: sample.code, language, fix, project: sample.project, label };
+        self.kept.offer(priority, kept, bytes);
     }
 
     /// A set with no safe function of its own is measured against its fixes, as under `--paired`.
-    fn trial(&self, groups: &[u32]) -> Trial<'_> {
-        let mut trial = Trial { examples: Vec::new(), groups: Vec::new() };
+    fn grouped(&self, groups: &[u32]) -> GroupedExamples<'_> {
+        let mut grouped = GroupedExamples::default();
         for (row, kept) in self.kept.drawn() {
             let fix = kept.fix.as_deref().filter(|_| self.safe == 0).map(|fix| (fix, false));
             for (code, label) in [(kept.code.as_str(), kept.label)].into_iter().chain(fix) {
-                trial.examples.push(Example { code, project: kept.project.as_deref(), label });
-                trial.groups.push(groups[row]);
+                let source = Source::new(code, kept.language);
+                grouped.examples.push(Example { source, project: kept.project.as_deref(), label });
+                grouped.groups.push(groups[row]);
             }
         }
-        trial
+        grouped
     }
 
     pub fn measure(&self, name: String, groups: &[u32], seed: u64) -> DataSetCheck {
-        let raw = self.trial(groups);
+        let raw = self.grouped(groups);
         let texts: Vec<_> = raw
             .examples
             .par_iter()
-            .map(|example| normalize(example.code, Normalize::FULL).text)
+            .map(|example| example.source.normalize(Normalize::FULL).text)
             .collect();
-        let examples = raw.examples.iter().zip(&texts).map(|(raw, code)| Example { code, ..*raw });
-        let normalized = Trial { examples: examples.collect(), groups: raw.groups.clone() };
+        let examples = raw
+            .examples
+            .iter()
+            .zip(&texts)
+            .map(|(raw, text)| Example { source: Source { text, ..raw.source }, ..*raw });
+        let normalized =
+            GroupedExamples { examples: examples.collect(), groups: raw.groups.clone() };
 
         let measure = |shortcut: &Shortcut| {
             let on_raw = cross_validate(*shortcut, &raw, seed);
@@ -103,23 +115,23 @@ impl DataSet {
             measured_on: raw.examples.len(),
             subsampled: !self.kept.is_complete(),
             fixes_as_safe: self.safe == 0 && raw.examples.iter().any(|example| !example.label),
-            shortcuts: Shortcut::ALL.par_iter().map(measure).collect(),
+            shortcuts: Shortcut::VARIANTS.par_iter().map(measure).collect(),
         }
     }
 }
 
-/// Each shortcut in the set where it is most surely strong. Pooling the sets instead would hide one
-/// set's leak, and invent others from the differences between sets.
+/// Returns each shortcut in the set where it is most surely strong. Pooling the sets instead would
+/// hide one set's leak, and invent others from the differences between sets.
 pub(super) fn strongest(sets: &[DataSetCheck]) -> BTreeMap<&'static str, ShortcutCheck> {
     let strongest = |name: &'static str| {
         let measured = sets.iter().filter_map(|set| {
             let check = set.shortcuts.get(name)?;
             Some((check.raw.low?, set, check))
         });
-        let best = measured.max_by(|a, b| a.0.total_cmp(&b.0));
+        let best = measured.max_by(|(a, ..), (b, ..)| a.total_cmp(b));
         let named =
             best.map(|(_, set, check)| ShortcutCheck { dataset: Some(set.name.clone()), ..*check });
         (name, named.unwrap_or_default())
     };
-    Shortcut::ALL.map(Shortcut::name).into_iter().map(strongest).collect()
+    Shortcut::VARIANTS.iter().map(|shortcut| strongest(shortcut.name())).collect()
 }

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
-use flawlab_code::{is_balanced, tokens};
 use flawlab_core::Sample;
+use flawlab_lang::Source;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::near::{Signature, Sketch};
 use crate::keys::{Key, Keys};
 
+/// What is remembered of one sample.
 pub(super) struct Row {
     pub set: u32,
     pub split: Option<u32>,
@@ -39,8 +40,9 @@ pub(super) struct Digest {
 impl Digest {
     pub fn of(sample: &Sample, set: u32) -> Self {
         let keys = Keys::of(sample, set.into());
-        let Sketch { signature, tokens: length } = Sketch::of(&sample.code);
-        let fixed = own_fix(sample).filter(|_| keys.fixed.is_some());
+        let source = sample.source();
+        let Sketch { signature, tokens } = Sketch::of(source);
+        let fixed = unpaired_fix(sample).filter(|_| keys.fixed.is_some());
         let row = Row {
             set,
             split: None,
@@ -48,10 +50,10 @@ impl Digest {
             text: xxh3_64(sample.code.trim().as_bytes()),
             body: keys.body,
             pair: keys.pair,
-            tokens: length,
-            balanced: is_balanced(&sample.code),
+            tokens,
+            balanced: source.is_balanced(),
             fix: fixed.map(|fixed| Fix {
-                tokens: tokens(fixed).count() as u32,
+                tokens: Source::new(fixed, source.language).tokens().count() as u32,
                 same_body: keys.fixed == keys.body,
             }),
         };
@@ -59,11 +61,12 @@ impl Digest {
     }
 }
 
-/// The fix that `--paired` would make a sample of.
-pub(super) fn own_fix(sample: &Sample) -> Option<&str> {
+/// Returns the fix that `--paired` would make a sample of.
+pub(super) fn unpaired_fix(sample: &Sample) -> Option<&str> {
     sample.fixed.as_deref().filter(|_| sample.pair.is_none() && sample.label != Some(false))
 }
 
+/// The rows of all data sets, in order.
 #[derive(Default)]
 pub(super) struct Table {
     pub rows: Vec<Row>,

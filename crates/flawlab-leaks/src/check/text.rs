@@ -2,11 +2,13 @@
 
 use std::fmt::{self, Formatter};
 
-use flawlab_core::printable;
+use comfy_table::CellAlignment::Left;
+use flawlab_core::{counted, printable};
+use strum::VariantArray;
 
-use super::report::{Auc, Check, DataSetCheck, Share};
-use crate::Shortcut;
-use crate::wording::counted;
+use super::report::{Auc, Check, DataSetCheck, Share, ShortcutCheck};
+use crate::models::Shortcut;
+use crate::wording::table;
 
 const SHOWN_SETS: usize = 2;
 const SHOWN_IDS: usize = 3;
@@ -32,21 +34,42 @@ impl fmt::Display for Check {
     }
 }
 
-/// A count, the noun it counts, what is said of one and of several, and the ids behind it.
-struct Finding<'a>(usize, &'a str, [&'a str; 2], &'a [Vec<String>]);
+/// One sentence of a section, such as "2 pairs are broken", and the ids behind it.
+struct Statement<'a> {
+    count: usize,
+    noun: &'a str,
+    /// The verb for a count of one, and for any other.
+    verb: (&'a str, &'a str),
+    rest: &'a str,
+    ids: &'a [Vec<String>],
+}
 
+impl<'a> Statement<'a> {
+    /// Makes a statement with the verb "is" or "are".
+    fn new(count: usize, noun: &'a str, rest: &'a str, ids: &'a [Vec<String>]) -> Self {
+        Self { count, noun, verb: ("is", "are"), rest, ids }
+    }
+
+    fn with_verb(self, singular: &'a str, plural: &'a str) -> Self {
+        Self { verb: (singular, plural), ..self }
+    }
+}
+
+/// Writes the statements whose count is not zero, or else `clean`.
 fn section(
     f: &mut Formatter<'_>,
     title: &str,
-    findings: &[Finding<'_>],
+    statements: &[Statement<'_>],
     clean: &str,
 ) -> fmt::Result {
     writeln!(f, "\n{title}")?;
-    if findings.iter().all(|finding| finding.0 == 0) {
+    if statements.iter().all(|statement| statement.count == 0) {
         return writeln!(f, "  {clean}");
     }
-    for Finding(count, noun, said, sets) in findings.iter().filter(|finding| finding.0 > 0) {
-        writeln!(f, "  {} {}:", counted(*count, noun), said[usize::from(*count != 1)])?;
+    for statement in statements.iter().filter(|statement| statement.count > 0) {
+        let Statement { count, noun, verb: (singular, plural), rest, ids: sets } = *statement;
+        let verb = if count == 1 { singular } else { plural };
+        writeln!(f, "  {} {verb} {rest}:", counted(count, noun))?;
         // Rows that share both a function and its fix are listed for each; once is enough here.
         let sets: Vec<_> = sets.chunk_by(|a, b| a == b).map(|same| &same[0]).collect();
         for ids in sets.iter().take(SHOWN_SETS) {
@@ -66,59 +89,57 @@ fn section(
 impl Check {
     fn write_duplicates(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (found, ids) = (&self.duplicates, &self.duplicates.ids);
-        let exact = ["is an exact copy of an earlier one", "are exact copies of an earlier one"];
         let reformatted = match found.reformatted {
             0 => String::new(),
             count => format!(" ({count} only in whitespace or comments)"),
         };
-        let near = ["is a near copy", "are near copies"]
-            .map(|said| format!("{said} of an earlier one{reformatted}"));
-        let shared = ["is in more than one data set", "are in more than one data set"];
-        let findings = [
-            Finding(found.exact, "sample", exact, &ids.exact),
-            Finding(found.near, "sample", [&near[0], &near[1]], &ids.near),
-            Finding(found.across_datasets, "body", shared, &ids.across_datasets),
+        let near = format!("of an earlier one{reformatted}");
+        let statements = [
+            Statement::new(found.exact, "sample", "of an earlier one", &ids.exact)
+                .with_verb("is an exact copy", "are exact copies"),
+            Statement::new(found.near, "sample", &near, &ids.near)
+                .with_verb("is a near copy", "are near copies"),
+            Statement::new(
+                found.across_datasets,
+                "body",
+                "in more than one data set",
+                &ids.across_datasets,
+            ),
         ];
-        section(f, "Duplicates", &findings, "No sample repeats another.")
+        section(f, "Duplicates", &statements, "No sample repeats another.")
     }
 
     fn write_contradictions(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (found, ids) = (&self.contradictions, &self.contradictions.ids);
-        let both = ["is", "are"].map(|verb| {
-            format!(
-                "of the {} labelled vulnerable {verb} also labelled safe",
-                found.vulnerable_bodies
-            )
-        });
-        let across = ["is disputed between data sets", "are disputed between data sets"];
-        let findings = [
-            Finding(found.bodies, "body", [&both[0], &both[1]], &ids.bodies),
-            Finding(found.across_datasets, "body", across, &ids.across_datasets),
+        let among = format!("of the {} labelled vulnerable", found.vulnerable_bodies);
+        let (among_is, among_are) = (format!("{among} is"), format!("{among} are"));
+        let across = "disputed between data sets";
+        let statements = [
+            Statement::new(found.bodies, "body", "also labelled safe", &ids.bodies)
+                .with_verb(&among_is, &among_are),
+            Statement::new(found.across_datasets, "body", across, &ids.across_datasets),
         ];
-        section(f, "Contradictions", &findings, "No body is labelled both ways.")
+        section(f, "Contradictions", &statements, "No body is labelled both ways.")
     }
 
     fn write_leaks(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (found, ids) = (&self.leaks, &self.leaks.ids);
-        let cross = ["is in more than one split", "are in more than one split"];
-        let near = [
-            "is a near copy of an earlier one in another split",
-            "are near copies of an earlier one in another split",
-        ];
-        let findings = [
-            Finding(found.groups, "group", cross, &ids.groups),
-            Finding(found.pairs, "pair", cross, &ids.pairs),
-            Finding(found.commits, "commit", cross, &ids.commits),
-            Finding(found.cves, "CVE", cross, &ids.cves),
-            Finding(found.bodies, "body", cross, &ids.bodies),
-            Finding(found.descriptions, "description", cross, &ids.descriptions),
-            Finding(found.near, "sample", near, &ids.near),
+        let cross = "in more than one split";
+        let statements = [
+            Statement::new(found.groups, "group", cross, &ids.groups),
+            Statement::new(found.pairs, "pair", cross, &ids.pairs),
+            Statement::new(found.commits, "commit", cross, &ids.commits),
+            Statement::new(found.cves, "CVE", cross, &ids.cves),
+            Statement::new(found.bodies, "body", cross, &ids.bodies),
+            Statement::new(found.descriptions, "description", cross, &ids.descriptions),
+            Statement::new(found.near, "sample", "of an earlier one in another split", &ids.near)
+                .with_verb("is a near copy", "are near copies"),
         ];
         let clean = match found.splits {
             0 | 1 => "The data has fewer than two splits, so there is nothing to compare.",
             _ => "No group, description or near copy crosses a split.",
         };
-        section(f, "Leaks between splits", &findings, clean)
+        section(f, "Leaks between splits", &statements, clean)
     }
 
     fn write_pairs(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -126,14 +147,14 @@ impl Check {
         if found.whole + found.broken == 0 {
             return Ok(());
         }
-        let broken = ["is", "are"]
-            .map(|verb| format!("{verb} broken (not one vulnerable and one safe row)"));
-        let equal = ["has the same body in both halves", "have the same body in both halves"];
-        let findings = [
-            Finding(found.broken, "pair", [&broken[0], &broken[1]], &ids.broken),
-            Finding(found.equal_bodies, "pair", equal, &ids.equal_bodies),
+        let broken = "broken (not one vulnerable and one safe row)";
+        let equal = "the same body in both halves";
+        let statements = [
+            Statement::new(found.broken, "pair", broken, &ids.broken),
+            Statement::new(found.equal_bodies, "pair", equal, &ids.equal_bodies)
+                .with_verb("has", "have"),
         ];
-        section(f, "Pairs", &findings, "Every pair has two halves that differ.")?;
+        section(f, "Pairs", &statements, "Every pair has two halves that differ.")?;
         if let Share { value: Some(value), low: Some(low), high: Some(high) } =
             found.shorter_is_vulnerable
         {
@@ -141,7 +162,8 @@ impl Check {
             let pairs = counted(found.whole, "pair");
             writeln!(
                 f,
-                "  Calling the shorter half vulnerable is right for {value:.0}% ({low:.0} to {high:.0}) of {pairs}."
+                "  Calling the shorter half vulnerable is right for {value:.0}% ({low:.0} to \
+                 {high:.0}) of {pairs}."
             )?;
         }
         Ok(())
@@ -149,18 +171,15 @@ impl Check {
 
     fn write_malformed(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (found, ids) = (&self.malformed, &self.malformed.ids);
-        let unbalanced = ["has unbalanced brackets", "have unbalanced brackets"];
-        let empty = ["holds nothing but comments", "hold nothing but comments"];
-        let findings = [
-            Finding(
-                found.unbalanced,
-                "function",
-                unbalanced,
-                std::slice::from_ref(&ids.unbalanced),
-            ),
-            Finding(found.no_code, "sample", empty, std::slice::from_ref(&ids.no_code)),
+        let unbalanced = std::slice::from_ref(&ids.unbalanced);
+        let no_code = std::slice::from_ref(&ids.no_code);
+        let statements = [
+            Statement::new(found.unbalanced, "function", "unbalanced brackets", unbalanced)
+                .with_verb("has", "have"),
+            Statement::new(found.no_code, "sample", "nothing but comments", no_code)
+                .with_verb("holds", "hold"),
         ];
-        section(f, "Malformed functions", &findings, "Every function's brackets are balanced.")
+        section(f, "Malformed functions", &statements, "Every function's brackets are balanced.")
     }
 }
 
@@ -185,24 +204,30 @@ impl DataSetCheck {
                 counted(self.measured_on, "function")
             )?;
         }
-        for shortcut in Shortcut::ALL {
-            let Some(check) = self.shortcuts.get(shortcut.name()) else { continue };
-            let Auc { auc: Some(auc), low: Some(low), high: Some(high), strong } = check.raw else {
-                continue;
-            };
-            write!(f, "  {:<11} AUC {auc:.2} ({low:.2} to {high:.2})", shortcut.name())?;
-            let normalized = check.normalized.auc.filter(|other| (other - auc).abs() >= 0.01);
-            if let Some(normalized) = normalized {
-                write!(f, ", {normalized:.2} after normalising")?;
-            }
-            match (strong, check.normalized.strong) {
-                (true, false) => {
-                    writeln!(f, ". Warning: a shortcut unless the code is normalised.")?
-                }
-                (_, true) => writeln!(f, ". Warning: this shortcut alone predicts the label.")?,
-                (false, false) => writeln!(f)?,
-            }
+        let row = |shortcut: &Shortcut| {
+            let result = self.shortcuts.get(shortcut.name())?.describe()?;
+            Some(vec![shortcut.name().to_owned(), result])
+        };
+        let rows = Shortcut::VARIANTS.iter().filter_map(row).collect();
+        writeln!(f, "{}", table(&[Left, Left], rows))
+    }
+}
+
+impl ShortcutCheck {
+    /// Returns `None` if the shortcut could not be measured.
+    fn describe(&self) -> Option<String> {
+        let Auc { auc: Some(auc), low: Some(low), high: Some(high), strong } = self.raw else {
+            return None;
+        };
+        let mut text = format!("AUC {auc:.2} ({low:.2} to {high:.2})");
+        if let Some(normalized) = self.normalized.auc.filter(|other| (other - auc).abs() >= 0.01) {
+            text += &format!(", {normalized:.2} after normalising");
         }
-        Ok(())
+        if self.normalized.strong {
+            text += ". Warning: this shortcut alone predicts the label.";
+        } else if strong {
+            text += ". Warning: a shortcut unless the code is normalised.";
+        }
+        Some(text)
     }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::{Example, Shortcut};
-use crate::folds;
+use super::shortcut::{Example, Shortcut};
+use crate::groups::folds;
 
 const FOLDS: usize = 5;
 
@@ -18,15 +18,15 @@ pub(crate) struct Estimate {
 }
 
 impl Estimate {
-    /// Wilson's interval, which stays wide where a handful of samples all agree.
+    /// Uses Wilson's interval, which stays wide where a handful of samples all agree.
     fn wilson(value: f64, n: f64) -> Self {
         let spread = 1.96 * 1.96 / n;
         let centre = (value + spread / 2.0) / (1.0 + spread);
-        let reach = (spread * (value * (1.0 - value) + spread / 4.0)).sqrt() / (1.0 + spread);
+        let half_width = (spread * (value * (1.0 - value) + spread / 4.0)).sqrt() / (1.0 + spread);
         Self {
             value,
-            low: (centre - reach).clamp(0.0, value),
-            high: (centre + reach).clamp(value, 1.0),
+            low: (centre - half_width).clamp(0.0, value),
+            high: (centre + half_width).clamp(value, 1.0),
         }
     }
 
@@ -37,7 +37,8 @@ impl Estimate {
 }
 
 /// Labelled functions, and the group of each.
-pub(crate) struct Trial<'a> {
+#[derive(Default)]
+pub(crate) struct GroupedExamples<'a> {
     pub examples: Vec<Example<'a>>,
     pub groups: Vec<u32>,
 }
@@ -49,7 +50,7 @@ struct Scored {
     group: u32,
 }
 
-impl Trial<'_> {
+impl GroupedExamples<'_> {
     fn scored(&self, row: usize, score: f64) -> Scored {
         Scored { score, label: self.examples[row].label, group: self.groups[row] }
     }
@@ -63,28 +64,34 @@ impl Trial<'_> {
     }
 }
 
-/// The AUC under cross-validation by group; `None` where it is undefined.
-pub(crate) fn cross_validate(shortcut: Shortcut, trial: &Trial<'_>, seed: u64) -> Option<Estimate> {
-    let folds = folds(&trial.groups, FOLDS, seed);
-    if !trial.suits(shortcut) || folds.iter().all(|&fold| fold == 0) {
+/// Returns the AUC under cross-validation by group, or `None` where it is undefined.
+pub(crate) fn cross_validate(
+    shortcut: Shortcut,
+    grouped: &GroupedExamples<'_>,
+    seed: u64,
+) -> Option<Estimate> {
+    let folds = folds(&grouped.groups, FOLDS, seed);
+    if !grouped.suits(shortcut) || folds.iter().all(|&fold| fold == 0) {
         return None;
     }
-    let features = shortcut.features_of(&trial.examples);
+    let features = shortcut.features_of(&grouped.examples);
     let score_fold = |fold| {
         let (test, train): (Vec<_>, Vec<_>) = (0..folds.len()).partition(|&row| folds[row] == fold);
         let train: Vec<_> =
-            train.iter().map(|&row| (&features[row], trial.examples[row].label)).collect();
+            train.iter().map(|&row| (&features[row], grouped.examples[row].label)).collect();
         let detector = shortcut.fit_features(&train);
-        test.iter().map(|&row| trial.scored(row, detector.probability_of(&features[row]))).collect()
+        test.iter()
+            .map(|&row| grouped.scored(row, detector.probability_of(&features[row])))
+            .collect()
     };
     auc((0..FOLDS).into_par_iter().map(score_fold).collect())
 }
 
-/// The AUC on `test` after fitting on `train`; `None` where it is undefined.
+/// Returns the AUC on `test` after fitting on `train`, or `None` where it is undefined.
 pub(crate) fn held_out(
     shortcut: Shortcut,
-    train: &Trial<'_>,
-    test: &Trial<'_>,
+    train: &GroupedExamples<'_>,
+    test: &GroupedExamples<'_>,
 ) -> Option<Estimate> {
     if !train.suits(shortcut) || !test.suits(shortcut) {
         return None;
@@ -97,7 +104,7 @@ pub(crate) fn held_out(
 
 /// What one group adds to the AUC.
 #[derive(Default)]
-struct Tally {
+struct GroupSums {
     ranked_right: f64,
     compared: f64,
     has_class: [bool; 2],
@@ -106,7 +113,7 @@ struct Tally {
 /// Compares functions within a fold only, as each fold's model has its own offset. The variance is
 /// DeLong's, summed by group since related functions are not independent.
 fn auc(folds: Vec<Vec<Scored>>) -> Option<Estimate> {
-    let mut groups = BTreeMap::<u32, Tally>::new();
+    let mut groups = BTreeMap::<u32, GroupSums>::new();
     for mut fold in folds {
         fold.sort_by(|a, b| a.score.total_cmp(&b.score));
         let classes = |rows: &[Scored]| {
@@ -119,33 +126,33 @@ fn auc(folds: Vec<Vec<Scored>>) -> Option<Estimate> {
             for row in tied {
                 let other = usize::from(!row.label);
                 let outranked = below[other] + level[other] / 2.0;
-                let tally = groups.entry(row.group).or_default();
-                tally.ranked_right += if row.label { outranked } else { total[other] - outranked };
-                tally.compared += total[other];
-                tally.has_class[usize::from(row.label)] = true;
+                let sums = groups.entry(row.group).or_default();
+                sums.ranked_right += if row.label { outranked } else { total[other] - outranked };
+                sums.compared += total[other];
+                sums.has_class[usize::from(row.label)] = true;
             }
             below = [below[0] + level[0], below[1] + level[1]];
         }
     }
-    let sum = |of: &dyn Fn(&Tally) -> f64| groups.values().map(of).sum::<f64>();
-    // Each comparison was tallied from both of its sides.
-    let comparisons = sum(&|tally| tally.compared) / 2.0;
+    let sum = |of: &dyn Fn(&GroupSums) -> f64| groups.values().map(of).sum::<f64>();
+    // Each comparison was counted from both of its sides.
+    let comparisons = sum(&|sums| sums.compared) / 2.0;
     if comparisons == 0.0 {
         return None;
     }
-    let value = sum(&|tally| tally.ranked_right) / 2.0 / comparisons;
-    let variance =
-        sum(&|tally| ((tally.ranked_right - value * tally.compared) / comparisons).powi(2));
-    let [safe, vulnerable] = [0, 1].map(|class| sum(&|tally| f64::from(tally.has_class[class])));
-    // The size of a plain sample with that variance. A few groups can agree by luck, so it is held
+    let value = sum(&|sums| sums.ranked_right) / 2.0 / comparisons;
+    let variance = sum(&|sums| ((sums.ranked_right - value * sums.compared) / comparisons).powi(2));
+    let [safe, vulnerable] = [0, 1].map(|class| sum(&|sums| f64::from(sums.has_class[class])));
+    // This is the size of a plain sample with that variance. A few groups can agree by luck, so it is held
     // to what as many independent functions give at chance.
-    let most = 3.0 * safe * vulnerable / (safe + vulnerable + 1.0);
-    let size = if variance > 0.0 { (value * (1.0 - value) / variance).min(most) } else { most };
+    let max_size = 3.0 * safe * vulnerable / (safe + vulnerable + 1.0);
+    let size =
+        if variance > 0.0 { (value * (1.0 - value) / variance).min(max_size) } else { max_size };
     Some(Estimate::wilson(value, size))
 }
 
-/// The share of pairs whose vulnerable half is the shorter, ties counting half. Each pair is given
-/// as the lengths of its vulnerable and its fixed half.
+/// Returns the share of pairs whose vulnerable half is the shorter, ties counting half. Each pair
+/// is given as the lengths of its vulnerable and its fixed half.
 pub(crate) fn shorter_half(lengths: &[(u32, u32)]) -> Option<Estimate> {
     let count = |test: fn(&u32, &u32) -> bool| lengths.iter().filter(|(a, b)| test(a, b)).count();
     let (halves, pairs) = (count(u32::lt) + count(u32::le), lengths.len() as f64);

@@ -1,13 +1,17 @@
 //! Detectors that see one surface property of a function.
 
-use flawlab_core::logistic::Logistic;
+use flawlab_lang::Source;
 use rayon::prelude::*;
+use strum::{IntoStaticStr, VariantArray};
 
 use super::terms::{self, Bag};
 use super::tfidf::{Vector, Vocabulary};
 use crate::keys::words_key;
+use crate::logistic::Logistic;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// A surface property of a function that can predict its label with no understanding of the code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub enum Shortcut {
     /// The number of tokens.
     Length,
@@ -15,40 +19,35 @@ pub enum Shortcut {
     Whitespace,
     /// The words in identifiers.
     Names,
+    /// The project that the function comes from.
     Project,
     /// Tokens and the words of comments, in no order.
     Tokens,
 }
 
+/// A labelled function to fit a [`Detector`] on.
 #[derive(Debug, Clone, Copy)]
 pub struct Example<'a> {
-    pub code: &'a str,
+    pub source: Source<'a>,
     pub project: Option<&'a str>,
+    /// Whether the function is labelled vulnerable.
     pub label: bool,
 }
 
 /// All that a shortcut sees of one function.
 pub(super) struct Features {
     terms: Bag,
-    /// Scaled so that ordinary functions lie near zero.
+    /// The logarithm of its length, scaled so that ordinary functions lie near zero.
     log_length: Option<f32>,
 }
 
 impl Shortcut {
-    pub const ALL: [Self; 5] =
-        [Self::Length, Self::Whitespace, Self::Names, Self::Project, Self::Tokens];
-
+    /// Returns the name that follows `null:` in a model's name.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Length => "length",
-            Self::Whitespace => "whitespace",
-            Self::Names => "names",
-            Self::Project => "project",
-            Self::Tokens => "tokens",
-        }
+        self.into()
     }
 
-    /// What it sees, to complete "A model that sees only …".
+    /// Says what it sees, to complete "A model that sees only …".
     pub(crate) fn sees(self) -> &'static str {
         match self {
             Self::Length => "a function's length",
@@ -68,18 +67,18 @@ impl Shortcut {
     }
 
     pub(super) fn features_of(self, examples: &[Example<'_>]) -> Vec<Features> {
-        examples.par_iter().map(|example| self.features(example.code, example.project)).collect()
+        examples.par_iter().map(|example| self.features(example.source, example.project)).collect()
     }
 
-    fn features(self, code: &str, project: Option<&str>) -> Features {
+    fn features(self, source: Source<'_>, project: Option<&str>) -> Features {
         let terms = match self {
             Self::Length => Bag::new(),
-            Self::Whitespace => terms::whitespace_runs(code),
-            Self::Names => terms::name_words(code),
+            Self::Whitespace => terms::whitespace_runs(source.text),
+            Self::Names => terms::name_words(source),
             Self::Project => words_key(project).map(|key| (key, 1)).into_iter().collect(),
-            Self::Tokens => terms::tokens_and_comments(code),
+            Self::Tokens => terms::tokens_and_comments(source),
         };
-        let log_length = || ((1 + flawlab_code::tokens(code).count()) as f32 / 100.0).ln();
+        let log_length = || ((1 + source.tokens().count()) as f32 / 100.0).ln();
         Features { terms, log_length: (self == Self::Length).then(log_length) }
     }
 
@@ -110,9 +109,9 @@ pub struct Detector {
 }
 
 impl Detector {
-    /// The probability that the function is labelled vulnerable.
-    pub fn probability(&self, code: &str, project: Option<&str>) -> f64 {
-        self.probability_of(&self.shortcut.features(code, project))
+    /// Returns the probability that the function is labelled vulnerable.
+    pub fn probability(&self, source: Source<'_>, project: Option<&str>) -> f64 {
+        self.probability_of(&self.shortcut.features(source, project))
     }
 
     pub(super) fn probability_of(&self, features: &Features) -> f64 {

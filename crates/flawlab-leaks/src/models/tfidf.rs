@@ -7,10 +7,11 @@ use super::terms::Bag;
 /// A sparse vector: columns and their values.
 pub(super) type Vector = Vec<(u32, f32)>;
 
+/// The column of each term, and each column's inverse document frequency.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Vocabulary {
     columns: HashMap<u64, u32>,
-    rarity: Vec<f32>,
+    idf: Vec<f32>,
 }
 
 impl Vocabulary {
@@ -28,20 +29,19 @@ impl Vocabulary {
                 frequencies[column as usize] += 1;
             }
         }
-        let rarity =
-            |&frequency: &u32| 1.0 + ((1 + documents) as f32 / (1 + frequency) as f32).ln();
-        Self { columns, rarity: frequencies.iter().map(rarity).collect() }
+        let idf = |&frequency: &u32| 1.0 + ((1 + documents) as f32 / (1 + frequency) as f32).ln();
+        Self { columns, idf: frequencies.iter().map(idf).collect() }
     }
 
     pub fn len(&self) -> usize {
-        self.rarity.len()
+        self.idf.len()
     }
 
-    /// Terms that fitting never saw are left out.
+    /// Weighs the terms of `bag`. Those that fitting never saw are left out.
     pub fn vector(&self, bag: &Bag) -> Vector {
         let weigh = |&(term, count): &(u64, u32)| {
             let column = *self.columns.get(&term)?;
-            Some((column, (1.0 + (count as f32).ln()) * self.rarity[column as usize]))
+            Some((column, (1.0 + (count as f32).ln()) * self.idf[column as usize]))
         };
         let mut vector: Vector = bag.iter().filter_map(weigh).collect();
         let norm = vector.iter().map(|(_, value)| value * value).sum::<f32>().sqrt();

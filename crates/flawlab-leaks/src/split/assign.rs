@@ -8,7 +8,7 @@ const HELD_OUT: [&str; 2] = [TEST, VALIDATION];
 /// The share of the samples in each of those parts.
 const SHARE: f64 = 0.1;
 
-/// Samples that are safe, vulnerable and unlabelled.
+/// How many samples are safe, vulnerable and unlabelled.
 type Classes = [f64; 3];
 
 fn classes(rows: &[usize], samples: &[Sample]) -> Classes {
@@ -24,7 +24,8 @@ fn total(classes: Classes) -> f64 {
     classes.iter().sum()
 }
 
-/// Each held-out part takes, in turn, every unit that brings it closer to a tenth of each class.
+/// Returns each unit's part. Each held-out part takes, in turn, every unit that brings it closer to
+/// a tenth of each class.
 pub(super) fn stratified(units: &[Vec<usize>], samples: &[Sample]) -> Vec<&'static str> {
     let sizes: Vec<_> = units.iter().map(|rows| classes(rows, samples)).collect();
     let wanted = sizes.iter().copied().fold([0.0; 3], sum).map(|class| class * SHARE);
@@ -60,8 +61,8 @@ pub(super) fn latest_date<'a>(rows: &[usize], samples: &'a [Sample]) -> Option<&
     rows.iter().filter_map(|&row| samples[row].date.as_deref()).max()
 }
 
-/// A unit is as new as its newest sample, so no training sample is newer than a held-out unit.
-/// Units without a date train.
+/// Returns each unit's part. A unit is as new as its newest sample, so no training sample is newer
+/// than a held-out unit. Units without a date train.
 pub(super) fn by_date(units: &[Vec<usize>], samples: &[Sample]) -> Vec<&'static str> {
     let dated = |unit: usize| Some((Reverse(latest_date(&units[unit], samples)?), unit));
     let mut newest_first: Vec<_> = (0..units.len()).filter_map(dated).collect();

@@ -1,73 +1,39 @@
 //! Dividing a data set 80/10/10.
 
 mod assign;
+mod options;
 mod outcome;
 
 use std::collections::{BTreeMap, HashMap};
 
 use flawlab_core::{Sample, TEST, TRAIN, VALIDATION, seed};
-use serde::Serialize;
 
 use crate::groups::{self, groups, members};
 use crate::keys::words_key;
-use crate::links::Forest;
+use crate::links::DisjointSets;
+pub use options::{By, SplitOptions};
 pub use outcome::SplitOutcome;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum By {
-    /// Whole groups at random, stratified by label.
-    #[default]
-    Group,
-    /// Single samples at random, stratified by label. It leaks, and is here to reproduce papers.
-    Random,
-    /// Whole projects, with those that share a group counted as one.
-    Project,
-    /// The oldest groups train and the newest test.
-    Date,
-}
-
-impl By {
-    pub const ALL: [Self; 4] = [Self::Group, Self::Random, Self::Project, Self::Date];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Group => "group",
-            Self::Random => "random",
-            Self::Project => "project",
-            Self::Date => "date",
-        }
-    }
-}
-
-#[derive(Debug, Clone, Copy, Default)]
-pub struct SplitOptions {
-    pub by: By,
-    pub seed: u64,
-    /// Drop training samples of the larger class until the classes are level.
-    pub undersample: bool,
-    /// Discard the splits that the data came with.
-    pub resplit: bool,
-}
-
+/// The result of [`split`].
 #[derive(Debug, Clone)]
 pub struct Split {
-    /// In their original order, each with its `split` set.
+    /// The samples in their original order, each with its `split` set.
     pub samples: Vec<Sample>,
     pub outcome: SplitOutcome,
 }
 
+/// Why a data set cannot be split as asked.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum LeakError {
-    #[error("cannot split by {field}: no sample has a `{field}`; use --by group")]
-    MissingField { field: &'static str },
-    #[error("a split into three parts needs at least 3 {units}, and the data has {found}")]
-    TooFew { units: &'static str, found: usize },
+pub enum SplitError {
+    #[error("cannot split by {field}: no sample has a `{field}`; use --by group", field = by.name())]
+    MissingField { by: By },
+    #[error("a split into three parts needs at least 3 {}, and the data has {found}", by.units())]
+    TooFew { by: By, found: usize },
 }
 
 /// Gives a split to each sample that has none. One that is related to a sample with a split joins
 /// it there.
-pub fn split(mut samples: Vec<Sample>, options: &SplitOptions) -> Result<Split, LeakError> {
+pub fn split(mut samples: Vec<Sample>, options: &SplitOptions) -> Result<Split, SplitError> {
     if options.resplit {
         samples.iter_mut().for_each(|sample| sample.split = None);
     }
@@ -103,18 +69,18 @@ pub fn split(mut samples: Vec<Sample>, options: &SplitOptions) -> Result<Split, 
     let (samples, groups): (Vec<_>, Vec<_>) =
         rows.filter_map(|(row, kept)| kept.then_some(row)).unzip();
     outcome.undersampled = surplus.len();
-    outcome.tally(&samples, &members(&groups));
+    outcome.count_parts(&samples, &members(&groups));
     Ok(Split { samples, outcome })
 }
 
-fn count_without_field(samples: &[Sample], by: By) -> Result<usize, LeakError> {
+fn count_without_field(samples: &[Sample], by: By) -> Result<usize, SplitError> {
     let lacks = |sample: &&Sample| match by {
         By::Project => words_key(sample.project.as_deref()).is_none(),
         By::Date => sample.date.is_none(),
         By::Group | By::Random => false,
     };
     match samples.iter().filter(lacks).count() {
-        all if all > 0 && all == samples.len() => Err(LeakError::MissingField { field: by.name() }),
+        all if all > 0 && all == samples.len() => Err(SplitError::MissingField { by }),
         some => Ok(some),
     }
 }
@@ -124,30 +90,25 @@ fn require_three_parts(
     units: &[Vec<usize>],
     samples: &[Sample],
     by: By,
-) -> Result<(), LeakError> {
+) -> Result<(), SplitError> {
     if [TRAIN, VALIDATION, TEST].iter().all(|part| parts.contains(part)) {
         return Ok(());
     }
     let dated = units.iter().filter(|rows| assign::latest_date(rows, samples).is_some());
-    let (units, found) = match by {
-        By::Group => ("groups (samples joined by a pair, commit, CVE or body)", units.len()),
-        By::Random => ("samples", units.len()),
-        By::Project => ("projects that share no pair, commit, CVE or body", units.len()),
-        By::Date => ("groups with a date", dated.count()),
-    };
-    Err(LeakError::TooFew { units, found })
+    let found = if by == By::Date { dated.count() } else { units.len() };
+    Err(SplitError::TooFew { by, found })
 }
 
 fn join_projects(samples: &[Sample], groups: &[u32]) -> Vec<u32> {
-    let mut forest = Forest::new(samples.len());
+    let mut sets = DisjointSets::new(samples.len());
     let (mut first_in_group, mut first_in_project) = (HashMap::new(), HashMap::new());
     for (row, (sample, group)) in samples.iter().zip(groups).enumerate() {
-        forest.join(row, *first_in_group.entry(group).or_insert(row));
+        sets.join(row, *first_in_group.entry(group).or_insert(row));
         if let Some(project) = words_key(sample.project.as_deref()) {
-            forest.join(row, *first_in_project.entry(project).or_insert(row));
+            sets.join(row, *first_in_project.entry(project).or_insert(row));
         }
     }
-    forest.numbers()
+    sets.numbers()
 }
 
 /// If any of `rows` has a split, gives the commonest one to those without and returns true.
@@ -172,7 +133,8 @@ fn shuffle(units: &mut [Vec<usize>], samples: &[Sample], seed: u64) {
     });
 }
 
-/// The training rows to drop for level classes: none if a class is absent, halves of pairs last.
+/// Returns the training rows to drop for level classes. Halves of pairs go last, and nothing goes
+/// if a class is absent.
 fn surplus(samples: &[Sample], seed: u64) -> Vec<usize> {
     let class = |label| -> Vec<usize> {
         let is_in =

@@ -3,28 +3,28 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use flawlab_core::printable;
-use flawlab_core::{Sample, TEST, TRAIN, VALIDATION};
+use comfy_table::CellAlignment::{Left, Right};
+use flawlab_core::{Sample, TEST, TRAIN, VALIDATION, counted, printable};
 use serde::Serialize;
 
-use super::{By, SplitOptions};
-use crate::wording::{counted, percent};
+use super::options::{By, SplitOptions};
+use crate::wording::{percent_of, table};
 
-/// `read` equals `samples` plus `undersampled`.
+/// What a split did. `read` equals `samples` plus `undersampled`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct SplitOutcome {
     pub by: By,
     pub seed: u64,
     pub read: usize,
     pub samples: usize,
-    /// Training samples dropped to level the classes.
+    /// How many training samples were dropped to level the classes.
     pub undersampled: usize,
-    /// Samples that kept the split they came with.
+    /// How many samples kept the split that they came with.
     pub published: usize,
-    /// Samples without the project or date that the split goes by.
+    /// How many samples lack the project or date that the split goes by.
     pub without_field: usize,
     pub groups: usize,
-    /// Groups with samples in more than one split.
+    /// How many groups have samples in more than one split.
     pub groups_cut: usize,
     pub splits: BTreeMap<String, Part>,
     pub warnings: Vec<String>,
@@ -32,6 +32,7 @@ pub struct SplitOutcome {
     undersample: bool,
 }
 
+/// The size of one part of a split.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Part {
     pub samples: usize,
@@ -45,7 +46,7 @@ impl SplitOutcome {
         Self { by, seed, undersample, read, groups, ..Self::default() }
     }
 
-    pub(super) fn tally(&mut self, samples: &[Sample], groups: &[Vec<usize>]) {
+    pub(super) fn count_parts(&mut self, samples: &[Sample], groups: &[Vec<usize>]) {
         self.samples = samples.len();
         for sample in samples {
             let part = self.splits.entry(sample.split.clone().unwrap_or_default()).or_default();
@@ -80,12 +81,12 @@ impl SplitOutcome {
             ));
         }
         if self.without_field > 0 {
-            let fate = match self.by {
+            let consequence = match self.by {
                 By::Date => "They follow their group, and a group with no date goes to training",
                 _ => "They are divided by group, so their projects may cross the split",
             };
             let samples = counted(self.without_field, "sample");
-            warnings.push(format!("No {} is given for {samples}. {fate}.", self.by.name()));
+            warnings.push(format!("No {} is given for {samples}. {consequence}.", self.by.name()));
         }
         let share = |name| part(name).samples as f64 / self.read as f64;
         let uneven = [VALIDATION, TEST].iter().any(|name| (share(name) - 0.1).abs() > 0.03);
@@ -116,20 +117,23 @@ impl fmt::Display for SplitOutcome {
                 self.seed
             )?;
         }
-        write!(
-            f,
-            "\n  {:<12} {:>9} {:>6} {:>11} {:>9}",
-            "Split", "Samples", "Share", "Vulnerable", "Safe"
-        )?;
+        let mut rows =
+            vec![["Split", "Samples", "Share", "Vulnerable", "Safe"].map(String::from).to_vec()];
         let mut parts: Vec<_> = self.splits.iter().collect();
         let place = |name: &str| {
             [TRAIN, VALIDATION, TEST].iter().take_while(|&&known| known != name).count()
         };
         parts.sort_by_key(|(name, _)| place(name));
         for (name, Part { samples, vulnerable, safe }) in parts {
-            let (name, share) = (printable(name), percent(*samples, self.samples));
-            write!(f, "\n  {name:<12} {samples:>9} {share:>6} {vulnerable:>11} {safe:>9}")?;
+            rows.push(vec![
+                printable(name),
+                samples.to_string(),
+                percent_of(*samples, self.samples),
+                vulnerable.to_string(),
+                safe.to_string(),
+            ]);
         }
+        write!(f, "\n{}", table(&[Left, Right, Right, Right, Right], rows))?;
         if self.undersampled > 0 {
             write!(
                 f,

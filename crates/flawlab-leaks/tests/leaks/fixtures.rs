@@ -64,7 +64,7 @@ pub fn check(samples: Vec<Sample>) -> Check {
     check_all(vec![("data.jsonl", samples)])
 }
 
-/// Samples that draw on so few values that they are related in every way.
+/// Samples that draw on so few values that they are related in every method.
 pub fn tangled() -> impl Strategy<Value = Vec<Sample>> {
     let rarely = |values: usize| prop::option::weighted(0.3, 1..values);
     let fields =

@@ -1,6 +1,7 @@
 use std::collections::HashSet;
 
 use flawlab_core::{Sample, TEST};
+use flawlab_lang::Language;
 use flawlab_leaks::{Pooled, pool};
 use proptest::prelude::*;
 
@@ -67,4 +68,25 @@ proptest! {
         prop_assert_eq!(&again.samples, &samples);
         prop_assert_eq!(check(samples).contradictions.bodies, 0);
     }
+}
+
+#[test]
+fn copies_are_told_by_the_rules_of_their_language() {
+    let samples = [
+        (Language::Python, "def f(a):\n  if a:\n    g(a // 2)\n  h()"),
+        (Language::Python, "    def f(a):\n\t'Halves.'\n\tif a:  # why\n\t\tg(a // 2)\n\th()"),
+        (Language::Python, "def f(a):\n  if a:\n    g(a // 2)\n    h()"),
+        (Language::Python, "def f(a):\n  if a:\n    g(a // 4)\n  h()"),
+        (Language::Java, "int f() { return 1; }"),
+        (Language::Java, "/** One. */\nint f() {\n  return 1;\n}"),
+        (Language::Lua, "function f(a) return a // 2 end"),
+        (Language::Lua, "function f(a)\n  return a // 2\nend"),
+        (Language::Lua, "function f(a) return a // 4 end"),
+    ];
+    let samples = samples.into_iter().enumerate().map(|(row, (language, code))| Sample {
+        language: Some(language),
+        ..sample(&row.to_string(), code, true)
+    });
+    let pooled = pool(vec![("a".into(), samples.collect())]);
+    assert_eq!(ids(&pooled.samples), ["0", "2", "3", "4", "6", "8"]);
 }

@@ -8,18 +8,16 @@ use flawlab_leaks::{By, SplitOptions, split, warnings};
 
 use crate::fixtures::check_all;
 
-fn load(name: &str) -> Option<Vec<Sample>> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data").join(name);
-    if !path.exists() {
-        eprintln!("skipped: there is no ../shared/data/{name} beside the checkout");
-        return None;
-    }
-    Some(flawlab_data::load(path.to_str().unwrap(), &ReadOptions::default()).unwrap().samples)
+fn load(name: &str) -> Vec<Sample> {
+    let folder = std::env::var_os("FLAWLAB_TEST_DATA").expect("FLAWLAB_TEST_DATA is set");
+    let path = Path::new(&folder).join(name);
+    flawlab_data::load(path.to_str().unwrap(), &ReadOptions::default()).unwrap().samples
 }
 
 #[test]
+#[ignore = "needs the published data sets in FLAWLAB_TEST_DATA"]
 fn five_public_sets_contradict_each_other() {
-    let Some(mut samples) = load("native/vulllm") else { return };
+    let mut samples = load("native/vulllm");
     let pooled = flawlab_leaks::pool(vec![("vulllm".into(), samples.clone())]);
     assert_eq!(pooled.outcome.contradictory_bodies, 119);
     let found = check_all(vec![("vulllm", pooled.contradictions)]);
@@ -31,8 +29,9 @@ fn five_public_sets_contradict_each_other() {
 }
 
 #[test]
+#[ignore = "needs the published data sets in FLAWLAB_TEST_DATA"]
 fn big_vul_leaks_after_a_random_split_only() {
-    let Some(samples) = load("bigvul-vulnerable.jsonl.gz") else { return };
+    let samples = load("bigvul-vulnerable.jsonl.gz");
     for by in [By::Random, By::Group] {
         let done = split(samples.clone(), &SplitOptions { by, ..SplitOptions::default() }).unwrap();
         let part = |name| {

@@ -1,8 +1,9 @@
 use std::collections::HashMap;
 
 use flawlab_core::{Sample, TEST, TRAIN, VALIDATION};
-use flawlab_leaks::{By, LeakError, Split, SplitOptions, groups, split};
+use flawlab_leaks::{By, Split, SplitError, SplitOptions, groups, split};
 use proptest::prelude::*;
+use strum::VariantArray;
 
 use crate::fixtures::{ids, plain, seeded, some, tangled};
 
@@ -32,12 +33,12 @@ fn commits() -> Vec<Sample> {
 }
 
 #[test]
-fn every_way_gives_80_10_10_and_only_random_cuts_commits() {
-    for way in By::ALL {
-        let done = split(commits(), &by(way)).unwrap();
-        assert_eq!(sizes(&done), [(160, 32), (20, 4), (20, 4)], "{way:?}");
-        assert_eq!(done.outcome.groups_cut > 0, way == By::Random);
-        assert_eq!(done.outcome.to_string().contains("Warning"), way == By::Random);
+fn every_method_gives_80_10_10_and_only_random_cuts_commits() {
+    for &method in By::VARIANTS {
+        let done = split(commits(), &by(method)).unwrap();
+        assert_eq!(sizes(&done), [(160, 32), (20, 4), (20, 4)], "{method:?}");
+        assert_eq!(done.outcome.groups_cut > 0, method == By::Random);
+        assert_eq!(done.outcome.to_string().contains("Warning"), method == By::Random);
     }
 }
 
@@ -125,15 +126,18 @@ fn a_new_sample_follows_its_published_relatives() {
 
 #[test]
 fn data_that_cannot_be_split_is_refused_with_the_cause() {
-    let error = |samples, way| split(samples, &by(way)).unwrap_err();
-    assert_eq!(error(plain(9), By::Date), LeakError::MissingField { field: "date" });
-    assert_eq!(error(plain(9), By::Project), LeakError::MissingField { field: "project" });
+    let error = |samples, method| split(samples, &by(method)).unwrap_err();
+    assert_eq!(error(plain(9), By::Date), SplitError::MissingField { by: By::Date });
+    assert_eq!(error(plain(9), By::Project), SplitError::MissingField { by: By::Project });
     assert!(matches!(
         error(commits()[..10].to_vec(), By::Group),
-        LeakError::TooFew { found: 2, .. }
+        SplitError::TooFew { found: 2, .. }
     ));
-    assert!(matches!(error(plain(0), By::Random), LeakError::TooFew { found: 0, .. }));
-    assert_eq!(sizes(&split(plain(3), &by(By::Group)).unwrap()).map(|part| part.0), [1, 1, 1]);
+    assert!(matches!(error(plain(0), By::Random), SplitError::TooFew { found: 0, .. }));
+    assert_eq!(
+        sizes(&split(plain(3), &by(By::Group)).unwrap()).map(|(samples, _)| samples),
+        [1, 1, 1]
+    );
 }
 
 proptest! {
@@ -142,18 +146,19 @@ proptest! {
     #[test]
     fn no_group_is_cut_and_no_sample_lost(samples in tangled(), seed in 0..9_u64) {
         let groups = groups(&samples);
-        for way in [By::Group, By::Project, By::Date] {
-            let Ok(done) = split(samples.clone(), &SplitOptions { seed, ..by(way) }) else {
-                prop_assert!(way == By::Project || groups.iter().all(|&group| group < 2));
+        for method in [By::Group, By::Project, By::Date] {
+            let Ok(done) = split(samples.clone(), &SplitOptions { seed, ..by(method) }) else {
+                prop_assert!(method == By::Project || groups.iter().all(|&group| group < 2));
                 continue;
             };
             prop_assert_eq!(ids(&done.samples), ids(&samples));
-            prop_assert!(sizes(&done).iter().all(|part| part.0 > 0));
+            prop_assert!(sizes(&done).iter().all(|&(samples, _)| samples > 0));
             let (mut of_group, mut of_project) = (HashMap::new(), HashMap::new());
             for (sample, group) in done.samples.iter().zip(&groups) {
                 prop_assert_eq!(*of_group.entry(group).or_insert(&sample.split), &sample.split);
-                if let (By::Project, Some(project)) = (way, &sample.project) {
-                    prop_assert_eq!(*of_project.entry(project).or_insert(&sample.split), &sample.split);
+                if let (By::Project, Some(project)) = (method, &sample.project) {
+                    let first = *of_project.entry(project).or_insert(&sample.split);
+                    prop_assert_eq!(first, &sample.split);
                 }
             }
         }

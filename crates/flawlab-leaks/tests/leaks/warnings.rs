@@ -1,7 +1,7 @@
-use flawlab_code::Normalize;
-use flawlab_core::run::Warning;
 use flawlab_core::{Sample, TEST, TRAIN, Task};
+use flawlab_lang::Normalize;
 use flawlab_leaks::{By, SplitOptions, split, warnings};
+use flawlab_run::Warning;
 
 use crate::fixtures::{function, pair, plain, planted, sample, some};
 

@@ -1,78 +1,60 @@
-//! Which backend runs a model: a GPU if flawlab was built for one, else the fastest kernels.
+//! Which backend runs a model: the fastest kernels, unless the user names others.
 
 use std::env;
 
-use candle_core::Device;
 use flawlab_kernels::Kernels;
 
 use super::{Fast, Plain};
 use crate::error::{Error, Result};
 
-const GPUS: [(&str, bool); 2] =
-    [("cuda", cfg!(feature = "cuda")), ("metal", cfg!(feature = "metal"))];
-
-pub(crate) enum Chosen {
+/// The backend that this process runs models on.
+pub(crate) enum ChosenBackend {
     Fast(Fast),
     Plain(Plain),
 }
 
-impl Chosen {
+impl ChosenBackend {
+    /// The backend that `FLAWLAB_KERNELS` names, or else the best one.
     pub(crate) fn from_environment() -> Result<Self> {
         Self::named(&env::var("FLAWLAB_KERNELS").unwrap_or_default())
     }
 
-    /// Training runs on the processor, whatever else there is.
+    /// The kernels for training, which the plain backend cannot do.
     pub(crate) fn kernels_from_environment() -> Result<Kernels> {
         Ok(match Self::from_environment()? {
-            Self::Fast(Fast(kernels)) => kernels,
+            Self::Fast(Fast { kernels }) => kernels,
             Self::Plain(_) => Kernels::fastest(),
         })
     }
 
-    /// The best there is, if `wanted` is empty.
+    /// The backend called `wanted`, or the best one if that is empty.
     fn named(wanted: &str) -> Result<Self> {
         let kernels = Kernels::available();
-        let gpus = GPUS.iter().filter(|(_, built)| *built).map(|&(name, _)| name);
-        let names: Vec<_> =
-            gpus.chain(kernels.iter().map(|kernels| kernels.name())).chain(["plain"]).collect();
-        let Some(&name) = names.iter().find(|&&name| wanted.is_empty() || name == wanted) else {
-            let mut cause =
-                format!("FLAWLAB_KERNELS is {wanted}; this machine has {}", names.join(", "));
-            if GPUS.iter().any(|&(name, _)| name == wanted) {
-                cause += &format!(". For a GPU, build flawlab with --features {wanted}");
+        let chosen = kernels.iter().find(|kernels| wanted.is_empty() || kernels.name() == wanted);
+        match chosen {
+            Some(&kernels) => {
+                tracing::debug!(backend = kernels.name(), "chose the backend");
+                Ok(Self::Fast(Fast { kernels }))
             }
-            return Err(Error::Invalid(cause));
-        };
-        if let Some(&kernels) = kernels.iter().find(|kernels| kernels.name() == name) {
-            return Ok(Self::Fast(Fast(kernels)));
+            None if wanted == "plain" => Ok(Self::Plain(Plain)),
+            None => {
+                let available =
+                    kernels.iter().map(|kernels| kernels.name()).chain(["plain"]).collect();
+                Err(Error::UnknownKernels { wanted: wanted.to_owned(), available })
+            }
         }
-        let device = match name {
-            "cuda" => Device::new_cuda(0),
-            "metal" => Device::new_metal(0),
-            _ => Ok(Device::Cpu),
-        };
-        device.map(|device| Self::Plain(Plain(device))).map_err(|cause| {
-            let fastest = Kernels::fastest().name();
-            Error::Invalid(format!(
-                "cannot use {name}: {cause}. FLAWLAB_KERNELS={fastest} runs on the processor"
-            ))
-        })
-    }
-
-    pub(crate) fn is_on_gpu(&self) -> bool {
-        matches!(self, Self::Plain(Plain(device)) if !device.is_cpu())
     }
 }
 
-#[cfg(all(test, not(any(feature = "cuda", feature = "metal"))))]
+#[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn the_fastest_kernels_run_unless_others_are_named() {
-        let name = |wanted| match Chosen::named(wanted) {
-            Ok(Chosen::Fast(Fast(kernels))) => kernels.name().to_owned(),
-            Ok(Chosen::Plain(_)) => "plain".to_owned(),
+        let name = |wanted| match ChosenBackend::named(wanted) {
+            Ok(ChosenBackend::Fast(Fast { kernels })) => kernels.name().to_owned(),
+            Ok(ChosenBackend::Plain(_)) => "plain".to_owned(),
             Err(error) => error.to_string(),
         };
         assert_eq!(
@@ -80,6 +62,5 @@ mod tests {
             [Kernels::fastest().name(), "portable", "plain"]
         );
         assert!(name("turbo").ends_with("portable, plain"));
-        assert!(name("cuda").ends_with("--features cuda"));
     }
 }

@@ -1,33 +1,38 @@
 //! Inference on our own CPU kernels.
 
 use candle_core::{CpuStorage, DType, Storage, Tensor};
-use flawlab_kernels::{Activation, Kernels, KeyValues, Matrix, Packed, Queries, Scoring};
+use flawlab_kernels::{
+    Activation, AttentionScoring, Kernels, KvCache, Matrix, PackedWeights, Queries,
+};
 use rayon::prelude::*;
 
-use super::{Attending, Backend};
-use crate::error::{Error, Result};
+use super::{Backend, CachedSequence};
+use crate::error::{Error, Result, Unsupported};
 
-pub(crate) struct Fast(pub Kernels);
+/// The backend for inference on the processor.
+pub(crate) struct Fast {
+    pub kernels: Kernels,
+}
 
 impl Backend for Fast {
     type Rows = Matrix;
-    type Weights = Packed;
+    type Weights = PackedWeights;
     type Vector = Vec<f32>;
-    type Cache = KeyValues;
+    type Cache = KvCache;
 
-    fn weights(&self, tensor: Tensor) -> Result<Packed> {
+    fn weights(&self, tensor: Tensor) -> Result<PackedWeights> {
         let (_, inputs) = tensor.dims2()?;
         // Borrowing the numbers saves a copy of the largest thing in memory.
         let (storage, layout) = tensor.storage_and_layout();
         let (Storage::Cpu(numbers), Some((start, end))) = (&*storage, layout.contiguous_offsets())
         else {
-            return Err(Error::Invalid("weights must be contiguous and in main memory".into()));
+            return Err(Error::NotContiguous);
         };
         match numbers {
-            CpuStorage::F32(numbers) => Ok(Packed::from_f32(&numbers[start..end], inputs)),
-            CpuStorage::BF16(numbers) => Ok(Packed::from_bf16(&numbers[start..end], inputs)),
-            CpuStorage::F16(numbers) => Ok(Packed::from_f16(&numbers[start..end], inputs)),
-            _ => Err(Error::Unsupported(format!("its weights are {:?}", tensor.dtype()))),
+            CpuStorage::F32(numbers) => Ok(PackedWeights::from_f32(&numbers[start..end], inputs)),
+            CpuStorage::BF16(numbers) => Ok(PackedWeights::from_bf16(&numbers[start..end], inputs)),
+            CpuStorage::F16(numbers) => Ok(PackedWeights::from_f16(&numbers[start..end], inputs)),
+            _ => Err(Unsupported::WeightsDtype(tensor.dtype()).into()),
         }
     }
 
@@ -43,15 +48,15 @@ impl Backend for Fast {
         Ok(rows)
     }
 
-    fn cache(&self, layers: usize, heads: usize, head_size: usize) -> KeyValues {
-        KeyValues::new(layers, heads, head_size)
+    fn cache(&self, layers: usize, heads: usize, head_size: usize) -> KvCache {
+        KvCache::new(layers, heads, head_size)
     }
 
-    fn truncate(&self, cache: &mut KeyValues, slots: usize) {
+    fn truncate(&self, cache: &mut KvCache, slots: usize) {
         cache.truncate(slots);
     }
 
-    fn embed(&self, table: &Packed, tokens: &[u32]) -> Result<Matrix> {
+    fn embed(&self, table: &PackedWeights, tokens: &[u32]) -> Result<Matrix> {
         Ok(table.rows(tokens))
     }
 
@@ -60,12 +65,12 @@ impl Backend for Fast {
     }
 
     fn add(&self, mut target: Matrix, other: &Matrix) -> Result<Matrix> {
-        self.0.add(&mut target, other);
+        self.kernels.add(&mut target, other);
         Ok(target)
     }
 
     fn scale(&self, mut target: Matrix, factor: f32) -> Result<Matrix> {
-        self.0.scale(&mut target, factor);
+        self.kernels.scale(&mut target, factor);
         Ok(target)
     }
 
@@ -75,12 +80,12 @@ impl Backend for Fast {
         activation: Activation,
         factors: Option<&Matrix>,
     ) -> Result<Matrix> {
-        self.0.activate(&mut target, activation, factors);
+        self.kernels.activate(&mut target, activation, factors);
         Ok(target)
     }
 
     fn rms_norm(&self, input: &Matrix, gain: &Vec<f32>, epsilon: f32) -> Result<Matrix> {
-        Ok(self.0.rms_norm(input, gain, epsilon))
+        Ok(self.kernels.rms_norm(input, gain, epsilon))
     }
 
     fn layer_norm(
@@ -89,31 +94,41 @@ impl Backend for Fast {
         [gain, bias]: [&Vec<f32>; 2],
         epsilon: f32,
     ) -> Result<Matrix> {
-        Ok(self.0.layer_norm(input, gain, bias, epsilon))
+        Ok(self.kernels.layer_norm(input, gain, bias, epsilon))
     }
 
-    fn rotate(&self, mut target: Matrix, head_size: usize, turns: &Matrix) -> Result<Matrix> {
-        self.0.rotate(&mut target, head_size, turns);
+    fn apply_rope(
+        &self,
+        mut target: Matrix,
+        head_size: usize,
+        rope_angles: &Matrix,
+    ) -> Result<Matrix> {
+        self.kernels.apply_rope(&mut target, head_size, rope_angles);
         Ok(target)
     }
 
-    fn linear(&self, input: &Matrix, weights: &Packed, bias: Option<&Vec<f32>>) -> Result<Matrix> {
-        Ok(self.0.linear(input, weights, bias.map(Vec::as_slice)))
+    fn linear(
+        &self,
+        input: &Matrix,
+        weights: &PackedWeights,
+        bias: Option<&Vec<f32>>,
+    ) -> Result<Matrix> {
+        Ok(self.kernels.linear(input, weights, bias.map(Vec::as_slice)))
     }
 
     fn store(
         &self,
         layer: usize,
         [keys, values]: [&Matrix; 2],
-        sequences: &mut [Attending<'_, Self>],
+        sequences: &mut [CachedSequence<'_, Self>],
     ) -> Result<()> {
         let (mut parts, mut start) = (Vec::new(), 0);
         for sequence in sequences {
-            let end = start + sequence.sights.len() * keys.columns();
+            let end = start + sequence.masks.len() * keys.columns();
             parts.push((sequence, start..end));
             start = end;
         }
-        parts.into_par_iter().for_each(|(Attending { cache, first_slot, .. }, part)| {
+        parts.into_par_iter().for_each(|(CachedSequence { cache, first_slot, .. }, part)| {
             cache.write(layer, *first_slot, &keys.values()[part.clone()], &values.values()[part]);
         });
         Ok(())
@@ -123,13 +138,13 @@ impl Backend for Fast {
         &self,
         layer: usize,
         queries: &Matrix,
-        sequences: &[Attending<'_, Self>],
-        scoring: &Scoring<'_>,
+        sequences: &[CachedSequence<'_, Self>],
+        scoring: &AttentionScoring<'_>,
     ) -> Result<Matrix> {
         let sequences: Vec<_> = sequences
             .iter()
-            .map(|sequence| Queries { cache: sequence.cache, sights: &sequence.sights })
+            .map(|sequence| Queries { cache: sequence.cache, masks: &sequence.masks })
             .collect();
-        Ok(self.0.attend(queries, layer, &sequences, scoring))
+        Ok(self.kernels.attend(queries, layer, &sequences, scoring))
     }
 }

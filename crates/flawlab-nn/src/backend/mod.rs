@@ -6,26 +6,26 @@ mod plain;
 pub(crate) mod tape;
 
 use candle_core::Tensor;
-use flawlab_kernels::{Activation, Matrix, Scoring, Sight};
+use flawlab_kernels::{Activation, AttentionMask, AttentionScoring, Matrix};
 
-pub(crate) use choice::Chosen;
+pub(crate) use choice::ChosenBackend;
 pub(crate) use fast::Fast;
 pub(crate) use plain::Plain;
 
 use crate::error::Result;
 
-/// Consecutive rows of a batch that belong to one sequence.
-pub(crate) struct Attending<'a, B: Backend> {
+/// Consecutive rows of a batch that belong to one sequence, with that sequence's KV cache.
+pub(crate) struct CachedSequence<'a, B: Backend> {
     pub cache: &'a mut B::Cache,
     /// The rows' keys and values go to the cache from this slot on.
     pub first_slot: usize,
-    /// One for each row.
-    pub sights: Vec<Sight>,
+    /// The attention mask of each row.
+    pub masks: Vec<AttentionMask>,
 }
 
-/// The places where a family may drop activations out in training.
+/// The places where an architecture may apply dropout in training.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Site {
+pub(crate) enum DropoutSite {
     Embeddings,
     Attention,
     /// The output of an attention or an MLP.
@@ -36,28 +36,35 @@ pub(crate) enum Site {
     InsideHead,
 }
 
+/// The tensor operations that a forward pass needs.
 pub(crate) trait Backend: Sized + Send + Sync + 'static {
     /// Activations in `f32`: one row for each token of a batch, with no padding.
     type Rows: Send;
     /// A weight matrix, with one row for each output.
     type Weights: Send + Sync;
+    /// A bias, or the gain of a norm.
     type Vector: Send + Sync;
-    /// One sequence's keys and values in every layer. Cheap to clone.
+    /// The KV cache of one sequence, for every layer. It is cheap to clone.
     type Cache: Clone + Send;
 
+    /// Converts a checkpoint's tensor to the backend's form.
     fn weights(&self, tensor: Tensor) -> Result<Self::Weights>;
     fn vector(&self, tensor: Tensor) -> Result<Self::Vector>;
+    /// Moves activations from main memory to the backend.
     fn rows(&self, matrix: Matrix) -> Result<Self::Rows>;
+    /// Moves activations from the backend to main memory.
     fn matrix(&self, rows: Self::Rows) -> Result<Matrix>;
+    /// An empty KV cache.
     fn cache(&self, layers: usize, heads: usize, head_size: usize) -> Self::Cache;
-    /// Lets go of what the cache holds past its first `slots`.
+    /// Frees what the cache holds past its first `slots`.
     fn truncate(&self, cache: &mut Self::Cache, slots: usize);
 
+    /// Looks up each token's row of an embedding table.
     fn embed(&self, table: &Self::Weights, tokens: &[u32]) -> Result<Self::Rows>;
     fn select(&self, input: &Self::Rows, rows: &[usize]) -> Result<Self::Rows>;
     fn add(&self, target: Self::Rows, other: &Self::Rows) -> Result<Self::Rows>;
     fn scale(&self, target: Self::Rows, factor: f32) -> Result<Self::Rows>;
-    /// The activation of each value, times `factors` if any.
+    /// Applies `activation` to each value, and multiplies by `factors` in a gated MLP.
     fn activate(
         &self,
         target: Self::Rows,
@@ -74,12 +81,13 @@ pub(crate) trait Backend: Sized + Send + Sync + 'static {
         gain_and_bias: [&Self::Vector; 2],
         epsilon: f32,
     ) -> Result<Self::Rows>;
-    /// Rotates the start of each head by its row of `turns`: the cosines, then the sines.
-    fn rotate(
+    /// Applies rotary position embedding (RoPE) to the start of each head. Each row of
+    /// `rope_angles` holds cosines and then sines.
+    fn apply_rope(
         &self,
         target: Self::Rows,
         head_size: usize,
-        turns: &Self::Rows,
+        rope_angles: &Self::Rows,
     ) -> Result<Self::Rows>;
 
     fn linear(
@@ -89,28 +97,28 @@ pub(crate) trait Backend: Sized + Send + Sync + 'static {
         bias: Option<&Self::Vector>,
     ) -> Result<Self::Rows>;
 
-    /// Writes one row of keys and values to the caches for each sight.
+    /// Writes each row's keys and values to the KV cache of its sequence.
     fn store(
         &self,
         layer: usize,
         keys_and_values: [&Self::Rows; 2],
-        sequences: &mut [Attending<'_, Self>],
+        sequences: &mut [CachedSequence<'_, Self>],
     ) -> Result<()>;
 
-    /// Attends to what the caches hold, with one row of queries for each sight.
+    /// Attends from each row of `queries` to the KV cache of its sequence.
     fn attend(
         &self,
         layer: usize,
         queries: &Self::Rows,
-        sequences: &[Attending<'_, Self>],
-        scoring: &Scoring<'_, Self::Rows>,
+        sequences: &[CachedSequence<'_, Self>],
+        scoring: &AttentionScoring<'_, Self::Rows>,
     ) -> Result<Self::Rows>;
 
-    /// Only a backend that trains drops anything.
-    fn drop_out(&self, target: Self::Rows, _site: Site) -> Self::Rows {
+    /// Applies dropout, which only the backend for training does.
+    fn dropout(&self, target: Self::Rows, _site: DropoutSite) -> Self::Rows {
         target
     }
 
-    /// Marks a layer's input, from which a backend that trains can compute the layer again.
+    /// Marks a layer's input for gradient checkpointing.
     fn checkpoint(&self, _input: &Self::Rows) {}
 }

@@ -1,16 +1,18 @@
-//! Every operation in plain candle: slow, and easy to believe. The kernels are tested against
-//! it, and it is what runs on a GPU.
+//! Every operation in plain candle, which is slow but easy to check. The kernels are tested against
+//! it.
 //!
-//! It avoids candle's fused norms, softmax and rotation, which silently cut gradients.
+//! It avoids candle's fused norms, softmax and RoPE, which silently cut gradients.
 
 use candle_core::{D, DType, Device, Tensor};
-use flawlab_kernels::{Activation, Matrix, Scoring, Sight};
+use flawlab_kernels::{Activation, AttentionMask, AttentionScoring, Matrix};
 
-use super::{Attending, Backend};
+use super::{Backend, CachedSequence};
 use crate::error::{Error, Result};
 
-pub(crate) struct Plain(pub Device);
+/// The reference backend.
+pub(crate) struct Plain;
 
+/// The KV cache of [`Plain`].
 #[derive(Clone)]
 pub(crate) struct PlainCache {
     head_size: usize,
@@ -26,15 +28,15 @@ impl Backend for Plain {
 
     /// 16-bit weights are widened only while they are used, or a 7B model would take 28 GB.
     fn weights(&self, tensor: Tensor) -> Result<Tensor> {
-        Ok(tensor.to_device(&self.0)?)
+        Ok(tensor)
     }
 
     fn vector(&self, tensor: Tensor) -> Result<Tensor> {
-        Ok(tensor.to_device(&self.0)?.to_dtype(DType::F32)?)
+        Ok(tensor.to_dtype(DType::F32)?)
     }
 
     fn rows(&self, matrix: Matrix) -> Result<Tensor> {
-        Ok(Tensor::from_slice(matrix.values(), (matrix.rows(), matrix.columns()), &self.0)?)
+        Ok(Tensor::from_slice(matrix.values(), (matrix.rows(), matrix.columns()), &Device::Cpu)?)
     }
 
     fn matrix(&self, rows: Tensor) -> Result<Matrix> {
@@ -45,11 +47,11 @@ impl Backend for Plain {
         PlainCache { head_size, layers: vec![None; layers] }
     }
 
-    /// The next write replaces the tensors, and drops what is past it.
+    /// There is nothing to do: the next write replaces the tensors, and drops what lies past it.
     fn truncate(&self, _cache: &mut PlainCache, _slots: usize) {}
 
     fn embed(&self, table: &Tensor, tokens: &[u32]) -> Result<Tensor> {
-        Ok(table.index_select(&Tensor::new(tokens, &self.0)?, 0)?.to_dtype(DType::F32)?)
+        Ok(table.index_select(&Tensor::new(tokens, &Device::Cpu)?, 0)?.to_dtype(DType::F32)?)
     }
 
     fn select(&self, input: &Tensor, rows: &[usize]) -> Result<Tensor> {
@@ -100,13 +102,13 @@ impl Backend for Plain {
         Ok(scaled.broadcast_add(bias)?.reshape(input.shape())?)
     }
 
-    fn rotate(&self, target: Tensor, head_size: usize, turns: &Tensor) -> Result<Tensor> {
-        let (rows, size) = turns.dims2()?;
+    fn apply_rope(&self, target: Tensor, head_size: usize, rope_angles: &Tensor) -> Result<Tensor> {
+        let (rows, size) = rope_angles.dims2()?;
         let halves = |heads: &Tensor| -> Result<_> {
             Ok((heads.narrow(2, 0, size / 2)?, heads.narrow(2, size / 2, size / 2)?))
         };
         let heads = target.reshape((rows, (), head_size))?;
-        let ((a, b), (cos, sin)) = (halves(&heads)?, halves(&turns.unsqueeze(1)?)?);
+        let ((a, b), (cos, sin)) = (halves(&heads)?, halves(&rope_angles.unsqueeze(1)?)?);
         let mut parts = vec![
             (a.broadcast_mul(&cos)? - b.broadcast_mul(&sin)?)?,
             (b.broadcast_mul(&cos)? + a.broadcast_mul(&sin)?)?,
@@ -129,19 +131,19 @@ impl Backend for Plain {
         &self,
         layer: usize,
         [keys, values]: [&Tensor; 2],
-        sequences: &mut [Attending<'_, Self>],
+        sequences: &mut [CachedSequence<'_, Self>],
     ) -> Result<()> {
         let mut first_row = 0;
-        for Attending { cache, first_slot, sights } in sequences {
-            let own = |all: &Tensor| all.narrow(0, first_row, sights.len());
-            let mut stored = [own(keys)?, own(values)?];
+        for CachedSequence { cache, first_slot, masks } in sequences {
+            let rows_of = |all: &Tensor| all.narrow(0, first_row, masks.len());
+            let mut stored = [rows_of(keys)?, rows_of(values)?];
             if let Some(earlier) = cache.layers[layer].as_ref().filter(|_| *first_slot > 0) {
                 for (new, old) in stored.iter_mut().zip(earlier) {
                     *new = Tensor::cat(&[&old.narrow(0, 0, *first_slot)?, &*new], 0)?;
                 }
             }
             cache.layers[layer] = Some(stored);
-            first_row += sights.len();
+            first_row += masks.len();
         }
         Ok(())
     }
@@ -150,18 +152,19 @@ impl Backend for Plain {
         &self,
         layer: usize,
         queries: &Tensor,
-        sequences: &[Attending<'_, Self>],
-        scoring: &Scoring<'_, Tensor>,
+        sequences: &[CachedSequence<'_, Self>],
+        scoring: &AttentionScoring<'_, Tensor>,
     ) -> Result<Tensor> {
         let mut outputs = Vec::new();
         let mut first_row = 0;
-        for Attending { cache, sights, .. } in sequences.iter().filter(|own| !own.sights.is_empty())
-        {
-            let empty = || Error::Invalid(format!("layer {layer} has no keys to attend to"));
-            let stored = cache.layers[layer].as_ref().ok_or_else(empty)?;
-            let own = queries.narrow(0, first_row, sights.len())?;
-            outputs.push(attention(&own, stored, sights, cache.head_size, scoring)?);
-            first_row += sights.len();
+        for CachedSequence { cache, masks, .. } in sequences {
+            if masks.is_empty() {
+                continue;
+            }
+            let stored = cache.layers[layer].as_ref().ok_or(Error::EmptyKvCache { layer })?;
+            let rows = queries.narrow(0, first_row, masks.len())?;
+            outputs.push(attention(&rows, stored, masks, cache.head_size, scoring)?);
+            first_row += masks.len();
         }
         Ok(Tensor::cat(&outputs, 0)?)
     }
@@ -170,33 +173,33 @@ impl Backend for Plain {
 fn attention(
     queries: &Tensor,
     [keys, values]: &[Tensor; 2],
-    sights: &[Sight],
+    masks: &[AttentionMask],
     head_size: usize,
-    scoring: &Scoring<'_, Tensor>,
+    scoring: &AttentionScoring<'_, Tensor>,
 ) -> candle_core::Result<Tensor> {
     let (heads, slots) = (queries.dim(1)? / head_size, keys.dim(0)?);
     let by_head = |rows: &Tensor| {
         let (count, width) = rows.dims2()?;
-        let own_heads = width / head_size;
-        rows.reshape((count, own_heads, 1, head_size))?
-            .broadcast_as((count, own_heads, heads / own_heads, head_size))?
+        let stored_heads = width / head_size;
+        rows.reshape((count, stored_heads, 1, head_size))?
+            .broadcast_as((count, stored_heads, heads / stored_heads, head_size))?
             .reshape((count, heads, head_size))?
             .transpose(0, 1)?
             .contiguous()
     };
-    let mask = sights.iter().flat_map(|sight| {
-        (0..slots).map(|slot| if sight.sees(slot) { 0.0 } else { f32::NEG_INFINITY })
+    let mask = masks.iter().flat_map(|mask| {
+        (0..slots).map(|slot| if mask.allows(slot) { 0.0 } else { f32::NEG_INFINITY })
     });
-    let mask = Tensor::from_iter(mask, queries.device())?.reshape((sights.len(), slots))?;
+    let mask = Tensor::from_iter(mask, queries.device())?.reshape((masks.len(), slots))?;
     let products = by_head(queries)?.matmul(&by_head(keys)?.t()?)?;
     let mut scores = (products * f64::from(scoring.scale))?;
     if let Some(table) = scoring.bias {
         let reach = table.dim(0)? as isize / 2;
-        let rows = sights.iter().flat_map(|sight| {
-            (0..slots).map(move |slot| (sight.distance(slot).clamp(-reach, reach) + reach) as u32)
+        let rows = masks.iter().flat_map(|mask| {
+            (0..slots).map(move |slot| (mask.distance(slot).clamp(-reach, reach) + reach) as u32)
         });
         let bias = table.index_select(&Tensor::from_iter(rows, queries.device())?, 0)?;
-        scores = (scores + bias.t()?.reshape((heads, sights.len(), slots))?)?;
+        scores = (scores + bias.t()?.reshape((heads, masks.len(), slots))?)?;
     }
     let weights = candle_nn::ops::softmax(&scores.broadcast_add(&mask)?, D::Minus1)?;
     weights.matmul(&by_head(values)?)?.transpose(0, 1)?.reshape(queries.shape())

@@ -1,42 +1,44 @@
-//! Checkpoints from the Hugging Face hub, through the cache that its other clients use.
+//! Which of a checkpoint's files are downloaded from the hub, and in what order.
 
 use std::path::PathBuf;
-use std::sync::mpsc;
-use std::thread;
+
 use std::time::Duration;
 
+use flawlab_store::hub::{self, ModelRepository, Snapshot, is_commit};
 use flawlab_store::{Durability, Lock, StoreError, write_atomically};
-use hf_hub::{HFClientBuilder, HFError, HFRepositorySync, RepoTypeModel};
+use flawlab_torch::ModelFiles;
 
-use super::adapter::{Adapter, Settings};
-use super::listing::{ADAPTER_CONFIG, CONFIG, OPTIONAL, no_tokenizer};
+use super::adapter::{Adapter, AdapterConfig};
+use super::listing::{ADAPTER_CONFIG, CONFIG, OPTIONAL};
 use super::{Directory, spare_memory};
-use crate::LocalOptions;
-use crate::error::{Error, Result};
-use crate::model::{Config, stored_tensors, with_any_head};
+use crate::error::{CheckpointError, Error, Result};
+use crate::model::{Config, tensor_specs, with_any_head};
+use crate::options::{EngineChoice, LocalOptions, ModelSource};
 
-/// How long the hub may take to say what it has, with a cached copy to fall back on and without.
-const PATIENCE_IF_CACHED: Duration = Duration::from_secs(5);
-const PATIENCE: Duration = Duration::from_secs(60);
+/// How long the hub may take to list a model's files if there is a cached copy to fall back on.
+const TIMEOUT_IF_CACHED: Duration = Duration::from_secs(5);
+/// How long it may take otherwise.
+const TIMEOUT: Duration = Duration::from_secs(60);
 
-type Remote = HFRepositorySync<RepoTypeModel>;
-
-pub(crate) struct Hub {
-    pub client: Box<dyn Fn() -> HFClientBuilder>,
-    pub cache: PathBuf,
-    pub offline: bool,
-    /// Whether a model is wanted whatever its head, as one to train is.
-    pub replaces_head: bool,
+/// Fetches checkpoints through the hub's cache.
+pub(crate) struct Downloader {
+    pub client: hub::Hub,
+    pub check: Check,
 }
 
-impl Hub {
+/// What must hold of a model before its weights are downloaded.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Check {
+    /// An engine here can run it.
+    Runs,
+    /// An engine could run it with another head, which training and probing do not keep.
+    AnyHead,
+    Nothing,
+}
+
+impl Downloader {
     pub(crate) fn from_environment() -> Self {
-        Self {
-            client: Box::new(HFClientBuilder::new),
-            cache: hf_hub::resolve_cache_dir(),
-            offline: flawlab_store::is_hub_offline(),
-            replaces_head: false,
-        }
+        Self { client: hub::Hub::from_environment(), check: Check::Runs }
     }
 
     /// Downloads what the cache lacks. A model that could not run is refused before its weights.
@@ -48,77 +50,70 @@ impl Hub {
         under: Option<&Adapter>,
         options: &LocalOptions,
     ) -> Result<Directory> {
+        let source =
+            ModelSource::Hub { repo: repo.to_owned(), revision: revision.map(str::to_owned) };
         let revision = revision.unwrap_or("main");
         check_names(repo, revision)?;
-        let home = self.cache.join(format!("models--{}", repo.replace('/', "--")));
+        let repo_dir = self.client.cache.join(format!("models--{}", repo.replace('/', "--")));
         let copy =
-            LocalCopy { home, repo, revision, under, options, replaces_head: self.replaces_head };
+            LocalCopy { repo_dir, repo, revision, under, options, source, check: self.check };
         let cached = match copy.whole() {
-            Some(folder) if self.offline || is_commit(revision) => return Ok(folder),
-            None if self.offline => {
-                let cause = format!("HF_HUB_OFFLINE is set, and {} lacks it", self.cache.display());
-                return Err(Error::Unavailable(cause));
+            Some(folder) if self.client.offline || is_commit(revision) => {
+                tracing::info!(repo, revision, "using the cached copy without asking the hub");
+                return Ok(folder);
+            }
+            None if self.client.offline => {
+                return Err(Error::Offline { cache: self.client.cache.clone() });
             }
             cached => cached,
         };
-        let (owner, name) = hf_hub::split_id(repo);
-        let client = (self.client)().cache_dir(&self.cache).retry_max_attempts(3).build_sync();
-        let remote = client.map_err(explain)?.model(owner, name);
-        let patience = if cached.is_some() { PATIENCE_IF_CACHED } else { PATIENCE };
-        match (list(&remote, revision, patience), cached) {
-            (Ok((commit, files)), _) => copy.complete(&remote, &commit, files),
+        let remote = self.client.model(repo)?;
+        let timeout = if cached.is_some() { TIMEOUT_IF_CACHED } else { TIMEOUT };
+        match (remote.snapshot(revision, timeout), cached) {
+            (Ok(Snapshot { commit, files }), _) => copy.complete(&remote, &commit, files),
             (Err(_), Some(folder)) => {
-                options.tell(&format!("cannot check {repo} for updates: using the cached copy"));
+                options.notify_user(&format!(
+                    "cannot check {repo} for updates: using the cached copy"
+                ));
                 Ok(folder)
             }
-            (Err(error), None) => Err(error),
+            (Err(error), None) => Err(error.into()),
         }
     }
 }
 
-/// The names become paths in the cache.
+/// Refuses names that would be unsafe as paths in the cache.
 fn check_names(repo: &str, revision: &str) -> Result<()> {
     let plain = |part: &str| {
         !matches!(part, "" | "." | "..")
             && part.chars().all(|letter| letter.is_alphanumeric() || "-_.+".contains(letter))
     };
     if repo.split('/').count() > 2 || !repo.split('/').chain(revision.split('/')).all(plain) {
-        return Err(Error::Invalid("a model on the hub is named hf:ORG/NAME[@REVISION]".into()));
+        return Err(Error::BadHubName);
     }
     Ok(())
 }
 
-fn is_commit(revision: &str) -> bool {
-    revision.len() == 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit())
-}
-
-/// The commit that `revision` stands for, and its files.
-fn list(remote: &Remote, revision: &str, patience: Duration) -> Result<(String, Vec<String>)> {
-    // The client has no time limit, and a cluster's firewall may leave it waiting for minutes.
-    let (sender, receiver) = mpsc::channel();
-    let (remote, revision) = (remote.clone(), revision.to_owned());
-    thread::Builder::new()
-        .spawn(move || sender.send(remote.info().revision(revision).send()).ok())?;
-    let silent = |_| Error::Unavailable(format!("the hub gave no answer in {patience:?}"));
-    let info = receiver.recv_timeout(patience).map_err(silent)?.map_err(explain)?;
-    let commit = info.sha.filter(|commit| is_commit(commit));
-    let commit = commit.ok_or_else(|| Error::Unavailable("the hub named no commit".into()))?;
-    Ok((commit, info.siblings.into_iter().flatten().map(|file| file.rfilename).collect()))
-}
-
 /// One revision of a model in the cache.
 struct LocalCopy<'a> {
-    home: PathBuf,
+    repo_dir: PathBuf,
     repo: &'a str,
     revision: &'a str,
     under: Option<&'a Adapter>,
     options: &'a LocalOptions,
-    replaces_head: bool,
+    source: ModelSource,
+    check: Check,
+}
+
+/// How large a model is, and whether main memory need hold it.
+struct Size {
+    parameters: u64,
+    is_on_gpu: bool,
 }
 
 impl LocalCopy<'_> {
     fn reference(&self) -> PathBuf {
-        self.home.join("refs").join(self.revision)
+        self.repo_dir.join("refs").join(self.revision)
     }
 
     fn commit(&self) -> Option<String> {
@@ -137,55 +132,76 @@ impl LocalCopy<'_> {
         adapters.or(directory.tokenizer()).is_some()
     }
 
+    /// The cached copy, if it has every file that is needed.
     fn whole(&self) -> Option<Directory> {
-        let directory = Directory::open(&self.home.join("snapshots").join(self.commit()?)).ok()?;
-        let whole = match self.is_adapter(&directory) {
-            true => directory.has(directory.adapter_weights().ok()?),
-            false => {
-                let weights = directory.weight_files().ok()?;
-                let present = weights.iter().all(|name| directory.has(name));
-                present && directory.has(CONFIG) && self.has_tokenizer(&directory)
-            }
+        let directory =
+            Directory::open(&self.repo_dir.join("snapshots").join(self.commit()?)).ok()?;
+        let whole = if self.is_adapter(&directory) {
+            directory.has(directory.adapter_weights().ok()?)
+        } else {
+            let weights = directory.weight_files().ok()?;
+            let present = weights.iter().all(|name| directory.has(name));
+            let lacks_code =
+                self.runs_own_code(&directory).ok()? && directory.code_names().is_empty();
+            present && !lacks_code && directory.has(CONFIG) && self.has_tokenizer(&directory)
         };
         whole.then_some(directory)
     }
 
-    fn complete(&self, remote: &Remote, commit: &str, names: Vec<String>) -> Result<Directory> {
-        let directory = Directory { root: self.home.join("snapshots").join(commit), names };
+    /// Downloads what the cached copy of `commit` lacks. `names` lists the files that the hub has.
+    fn complete(
+        &self,
+        remote: &ModelRepository,
+        commit: &str,
+        names: Vec<String>,
+    ) -> Result<Directory> {
+        let directory = Directory { root: self.repo_dir.join("snapshots").join(commit), names };
         let download = |name: &str| -> Result<()> {
             if !directory.has(name) {
                 let _lock = self.lock()?;
-                remote.download_file().filename(name).revision(commit).send().map_err(explain)?;
+                remote.download(name, commit)?;
             }
             Ok(())
         };
 
-        let (weights, parameters) = if self.is_adapter(&directory) {
+        let (weights, size) = if self.is_adapter(&directory) {
             download(ADAPTER_CONFIG)?;
-            Settings::read(&directory)?;
+            let config = AdapterConfig::read(&directory)?;
+            if matches!(self.options.engine, EngineChoice::Native) && self.check != Check::Nothing {
+                config.check_is_plain()?;
+            }
             (vec![directory.adapter_weights()?.to_owned()], None)
         } else {
             directory.check_is_model()?;
             download(CONFIG)?;
-            let parameters = self.parameters(&directory)?;
-            if !self.has_tokenizer(&directory) {
-                return Err(no_tokenizer());
+            if self.runs_own_code(&directory)? {
+                directory.code_names().into_iter().try_for_each(download)?;
             }
-            let index = Some(directory.weights()?).filter(|name| name.ends_with(".json"));
-            index.into_iter().try_for_each(download)?;
-            (directory.weight_files()?, Some(parameters))
+            let size = self.size(&directory)?;
+            if !self.has_tokenizer(&directory) {
+                return Err(CheckpointError::NoTokenizer.into());
+            }
+            let weights_or_index = directory.weights()?;
+            if weights_or_index.ends_with(".json") {
+                download(weights_or_index)?;
+            }
+            (directory.weight_files()?, size)
         };
         let tokenizer = directory.tokenizer().into_iter().flat_map(|files| files.names());
         let small = OPTIONAL.into_iter().chain([CONFIG]).chain(tokenizer);
         small.filter(|name| directory.lists(name)).try_for_each(download)?;
         // The weights come last, so that a copy that has them has everything.
         if !weights.iter().all(|name| directory.has(name)) {
-            spare_memory(parameters.unwrap_or(0).saturating_mul(2))?;
-            let size = parameters.map_or("an adapter".to_owned(), |parameters| {
-                format!("{}M parameters", parameters.div_ceil(1_000_000))
-            });
-            let (repo, home) = (self.repo, self.home.display());
-            self.options.tell(&format!("downloading {repo} ({size}) to {home}"));
+            if let Some(Size { parameters, is_on_gpu: false }) = size {
+                spare_memory(parameters.saturating_mul(2))?;
+            }
+            let size = match size {
+                Some(size) => format!(" ({}M parameters)", size.parameters.div_ceil(1_000_000)),
+                None if self.is_adapter(&directory) => " (an adapter)".to_owned(),
+                None => String::new(),
+            };
+            let (repo, repo_dir) = (self.repo, self.repo_dir.display());
+            self.options.notify_user(&format!("downloading {repo}{size} to {repo_dir}"));
             weights.iter().try_for_each(|name| download(name))?;
         }
         if self.commit().as_deref() != Some(commit) {
@@ -196,45 +212,44 @@ impl LocalCopy<'_> {
         Ok(directory)
     }
 
-    /// Refuses an architecture that flawlab lacks.
-    fn parameters(&self, directory: &Directory) -> Result<u64> {
-        let mut written = directory.json(CONFIG)?;
-        self.under.iter().try_for_each(|adapter| adapter.fit(&mut written))?;
-        if self.replaces_head {
-            written = with_any_head(written);
+    /// Refuses a model that no engine here has. `None` if it is not to be checked.
+    fn size(&self, directory: &Directory) -> Result<Option<Size>> {
+        if self.check == Check::Nothing {
+            return Ok(None);
         }
-        let tensors = stored_tensors(&Config::read(&written)?)?;
-        let sizes = tensors.into_values().map(|stored| stored.shape.iter().product());
-        Ok(sizes.fold(0, usize::saturating_add) as u64)
+        let mut config = directory.json(CONFIG)?;
+        if let Some(adapter) = self.under {
+            adapter.fit(&mut config)?;
+        }
+        let native = || {
+            let any_head = with_any_head(config.clone());
+            let config = if self.check == Check::AnyHead { &any_head } else { &config };
+            let tensors = tensor_specs(&Config::read(config)?)?;
+            let sizes = tensors.into_values().map(|spec| spec.shape.iter().product());
+            Ok(Size { parameters: sizes.fold(0, usize::saturating_add) as u64, is_on_gpu: false })
+        };
+        let trusts_code = self.runs_own_code(directory)?;
+        let size = self.options.open_on_engine(trusts_code, native, |engine| {
+            let (folder, config) = (directory.root.clone(), config.clone());
+            let files = ModelFiles { folder, adapter: None, config, trusts_code };
+            let description = engine.describe(&files).map_err(Error::of_model(&self.source))?;
+            Ok(Size {
+                parameters: description.parameters,
+                is_on_gpu: engine.environment()?.is_gpu(),
+            })
+        });
+        size.map(Some)
     }
 
-    /// Shards of a run start together. The client's own lock would give up after ten seconds.
+    fn runs_own_code(&self, directory: &Directory) -> Result<bool> {
+        Ok(self.options.trusts(&self.source) && directory.names_own_classes()?)
+    }
+
+    /// Locks the model's cache. The shards of a run start together, and the client's lock would
+    /// give up after ten seconds.
     fn lock(&self) -> Result<Lock> {
-        let made = std::fs::create_dir_all(&self.home).map_err(StoreError::writing(&self.home));
-        made.and_then(|()| Lock::acquire(&self.home.join(".flawlab.lock"))).map_err(|error| {
-            let cause = format!("{error}. HF_HOME moves the cache");
-            if error.is_out_of_space() { Error::Unavailable(cause) } else { Error::Invalid(cause) }
-        })
-    }
-}
-
-fn explain(error: HFError) -> Error {
-    match error {
-        HFError::RepoNotFound { .. } | HFError::RevisionNotFound { .. } => {
-            Error::Invalid("the hub has no such model or revision".into())
-        }
-        // The hub answers alike for a model that is hidden and one that does not exist.
-        HFError::AuthRequired { .. } | HFError::Forbidden { .. } => Error::Invalid(
-            "the hub has no such model, or it is gated or private. Check the name, accept the \
-             model's terms on its page and set HF_TOKEN, or use an endpoint (openai:NAME@URL)"
-                .into(),
-        ),
-        HFError::EntryNotFound { path, .. } => Error::Invalid(format!("the hub lacks its {path}")),
-        HFError::Url(_) => Error::Invalid(format!("HF_ENDPOINT is not a URL: {error}")),
-        HFError::InvalidParameter(cause) => Error::Invalid(cause),
-        HFError::Io(cause) => Error::Unavailable(format!(
-            "cannot store the download: {cause}. HF_HOME moves the cache"
-        )),
-        other => Error::Unavailable(format!("cannot download it: {other}")),
+        let unwritable = |cause| Error::HubCache(StoreError::writing(&self.repo_dir)(cause));
+        std::fs::create_dir_all(&self.repo_dir).map_err(unwritable)?;
+        Lock::acquire(&self.repo_dir.join(".flawlab.lock")).map_err(Error::HubCache)
     }
 }

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path};
 
-use flawlab_core::trained::{GROUPS, RECORD};
+use flawlab_run::trained::{GROUPS, RECORD};
 
 use super::Directory;
-use crate::error::{Error, Result};
+use crate::error::{CheckpointError, Result, Unsupported};
 
 pub(crate) const CONFIG: &str = "config.json";
 pub(crate) const GENERATION: &str = "generation_config.json";
@@ -15,7 +15,7 @@ pub(super) const SPECIAL_TOKENS: &str = "special_tokens_map.json";
 pub(super) const TEMPLATE: &str = "chat_template.jinja";
 pub(crate) const ADDED_TOKENS: &str = "added_tokens.json";
 pub(crate) const ADAPTER_CONFIG: &str = "adapter_config.json";
-/// Read where they exist.
+/// The files that are read if they exist.
 pub(super) const OPTIONAL: [&str; 7] =
     [GENERATION, TOKENIZER_CONFIG, SPECIAL_TOKENS, TEMPLATE, ADDED_TOKENS, RECORD, GROUPS];
 /// The weights or an index of their shards, best first.
@@ -27,6 +27,7 @@ pub(crate) const WEIGHTS: [&str; 4] = [
 ];
 pub(crate) const ADAPTER_WEIGHTS: [&str; 2] = ["adapter_model.safetensors", "adapter_model.bin"];
 
+/// The files that a tokenizer can be published as.
 #[derive(Clone, Copy)]
 pub(crate) enum TokenizerFiles {
     Whole(&'static str),
@@ -54,32 +55,45 @@ impl TokenizerFiles {
 }
 
 impl Directory {
-    /// Says from the names alone what keeps it from being a model.
+    /// Checks by the names of its files alone that this is a model.
     pub(super) fn check_is_model(&self) -> Result<()> {
         if !self.lists(CONFIG) && !self.lists_gguf() {
-            return Err(Error::Invalid(match self.lists(ADAPTER_CONFIG) {
-                true => {
-                    "it is an adapter itself, and must first be merged into its own base".into()
-                }
-                false => format!("it has no {CONFIG}, so it is not a model"),
-            }));
+            if self.lists(ADAPTER_CONFIG) {
+                return Err(CheckpointError::BaseIsAdapter.into());
+            }
+            return Err(CheckpointError::NoConfig.into());
         }
         self.weights().map(drop)
+    }
+
+    /// The names of its Python files, in order.
+    pub(super) fn code_names(&self) -> Vec<&str> {
+        let names = self.names.iter().map(String::as_str);
+        let mut code =
+            Vec::from_iter(names.filter(|name| name.ends_with(".py") && !name.contains('/')));
+        code.sort_unstable();
+        code
+    }
+
+    /// Whether its config names classes of its own.
+    pub(super) fn names_own_classes(&self) -> Result<bool> {
+        Ok(self.json(CONFIG)?["auto_map"].as_object().is_some_and(|classes| !classes.is_empty()))
     }
 
     fn lists_gguf(&self) -> bool {
         self.names.iter().any(|name| name.ends_with(".gguf"))
     }
 
-    /// A merged model can have its adapter's settings left beside it.
+    /// Whether this is an adapter. A merged model can have its adapter's config left beside it.
     pub(super) fn is_adapter(&self) -> bool {
         self.lists(ADAPTER_CONFIG) && (self.adapter_weights().is_ok() || self.weights().is_err())
     }
 
     pub(super) fn adapter_weights(&self) -> Result<&'static str> {
-        ADAPTER_WEIGHTS.into_iter().find(|name| self.lists(name)).ok_or_else(|| {
-            Error::Invalid(format!("it is an adapter without {}", ADAPTER_WEIGHTS.join(" or ")))
-        })
+        ADAPTER_WEIGHTS
+            .into_iter()
+            .find(|name| self.lists(name))
+            .ok_or_else(|| CheckpointError::NoAdapterWeights { expected: &ADAPTER_WEIGHTS }.into())
     }
 
     pub(super) fn tokenizer(&self) -> Option<TokenizerFiles> {
@@ -90,13 +104,9 @@ impl Directory {
     /// The file that holds the weights, or their index.
     pub(super) fn weights(&self) -> Result<&'static str> {
         WEIGHTS.into_iter().find(|name| self.lists(name)).ok_or_else(|| {
-            let found = if self.lists_gguf() {
-                "its weights are GGUF files"
-            } else {
-                "it has no weights under the usual names"
-            };
-            let read = "model.safetensors or pytorch_model.bin, whole or sharded";
-            Error::Unsupported(format!("{found}, and flawlab reads {read}"))
+            let cause =
+                if self.lists_gguf() { Unsupported::GgufWeights } else { Unsupported::NoWeights };
+            cause.into()
         })
     }
 
@@ -108,9 +118,9 @@ impl Directory {
         }
         let damaged = |cause| self.damaged(entry, cause);
         let index = self.json(entry)?;
-        let places = index["weight_map"].as_object().filter(|places| !places.is_empty());
+        let locations = index["weight_map"].as_object().filter(|locations| !locations.is_empty());
         let mut files = BTreeSet::new();
-        for file in places.ok_or_else(|| damaged("it has no weight_map".to_owned()))?.values() {
+        for file in locations.ok_or_else(|| damaged("it has no weight_map".to_owned()))?.values() {
             let inside = |name: &&str| {
                 Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
             };
@@ -119,12 +129,4 @@ impl Directory {
         }
         Ok(files.into_iter().map(str::to_owned).collect())
     }
-}
-
-pub(super) fn no_tokenizer() -> Error {
-    Error::Invalid(
-        "it has no tokenizer: tokenizer.json, vocab.json with merges.txt, vocab.txt or a \
-         sentencepiece model. Copy those files from the model that it was trained from"
-            .into(),
-    )
 }

@@ -6,28 +6,38 @@ mod folder;
 mod hub;
 mod listing;
 mod memory;
+mod own_code;
 mod tensors;
 mod weights;
 
 pub(crate) use directory::Directory;
-pub(crate) use folder::Folder;
-pub(crate) use hub::Hub;
+pub(crate) use folder::Checkpoint;
+pub(crate) use hub::{Check, Downloader};
 pub(crate) use listing::{
     ADAPTER_CONFIG, ADAPTER_WEIGHTS, ADDED_TOKENS, CONFIG, GENERATION, TokenizerFiles, WEIGHTS,
 };
 pub(crate) use memory::{memory_left_after, spare_memory};
 pub(crate) use tensors::Tensors;
-pub(crate) use weights::{Weights, write_safetensors};
 
 use crate::error::Result;
-use crate::{LocalOptions, Source};
+use crate::options::{LocalOptions, ModelSource};
 
 /// Finds a model's files, and downloads those that are missing.
-pub(crate) fn fetch(source: &Source, options: &LocalOptions) -> Result<Folder> {
-    Folder::find(source, &Hub::from_environment(), options)
+pub(crate) fn fetch(source: &ModelSource, options: &LocalOptions) -> Result<Checkpoint> {
+    Checkpoint::find(source, &Downloader::from_environment(), options)
 }
 
-/// The same for a model to train or to probe, which may have any head or none.
-pub(crate) fn fetch_base(source: &Source, options: &LocalOptions) -> Result<Folder> {
-    Folder::find(source, &Hub { replaces_head: true, ..Hub::from_environment() }, options)
+/// Like [`fetch`], for a model to train or to probe, which may have any head or none.
+pub(crate) fn fetch_base(source: &ModelSource, options: &LocalOptions) -> Result<Checkpoint> {
+    Checkpoint::find(
+        source,
+        &Downloader { check: Check::AnyHead, ..Downloader::from_environment() },
+        options,
+    )
+}
+
+/// Like [`fetch`], for a model that another machine will run.
+pub(crate) fn fetch_unchecked(source: &ModelSource, options: &LocalOptions) -> Result<Checkpoint> {
+    let downloader = Downloader { check: Check::Nothing, ..Downloader::from_environment() };
+    Checkpoint::find(source, &downloader, options)
 }

@@ -7,51 +7,68 @@ use std::sync::Arc;
 use candle_core::{DType, Tensor};
 use flawlab_core::seed;
 
-use super::Folder;
-use super::adapter::{Adapter, Origin, Recipe, Update};
+use super::Checkpoint;
+use super::adapter::{Adapter, LoraDelta, Origin, TensorPlan};
 use super::weights::Weights;
-use crate::Dtype;
-use crate::error::{Error, Result};
+use crate::error::{Result, WeightsMisfit};
+use crate::options::Dtype;
 
+/// A model's tensors, with an adapter's changes applied as each is read.
 pub(crate) struct Tensors {
     base: Weights,
     adapter: Option<Arc<Adapter>>,
-    recipes: BTreeMap<String, Recipe>,
+    plans: BTreeMap<String, TensorPlan>,
 }
 
 impl Tensors {
-    pub(crate) fn open(folder: &Folder) -> Result<Self> {
+    pub(crate) fn open(folder: &Checkpoint) -> Result<Self> {
+        let mut tensors = Self::as_stored(folder)?;
+        if let Some(adapter) = &folder.adapter {
+            adapter.check_is_plain()?;
+            adapter.apply(&mut tensors.plans, &tensors.base, &folder.config()?)?;
+        }
+        Ok(tensors)
+    }
+
+    /// Like [`Self::open`], for an engine that applies the adapter itself.
+    pub(crate) fn as_stored(folder: &Checkpoint) -> Result<Self> {
         let base = Weights::open(&folder.model, &folder.model.weight_files()?)?;
         let as_stored =
-            |name: &str| (name.to_owned(), Recipe::plain(Origin::Base(name.to_owned())));
-        let mut recipes = base.names().map(as_stored).collect();
-        if let Some(adapter) = &folder.adapter {
-            adapter.apply(&mut recipes, &base, &folder.config()?)?;
-        }
-        Ok(Self { base, adapter: folder.adapter.clone(), recipes })
+            |name: &str| (name.to_owned(), TensorPlan::plain(Origin::Base(name.to_owned())));
+        let plans = base.names().map(as_stored).collect();
+        Ok(Self { base, adapter: folder.adapter.clone(), plans })
     }
 
     pub(crate) fn has(&self, name: &str) -> bool {
-        self.recipes.contains_key(name)
+        self.plans.contains_key(name)
     }
 
     pub(crate) fn shape(&self, name: &str) -> Option<&[usize]> {
-        let (weights, stored) = self.locate(&self.recipes.get(name)?.origin);
+        let (weights, stored) = self.locate(&self.plans.get(name)?.origin);
         weights.shape(stored)
     }
 
     /// Whether two names stand for one tensor.
     pub(crate) fn same(&self, a: &str, b: &str) -> bool {
-        let unchanged = |name| self.recipes.get(name).filter(|recipe| recipe.update.is_none());
-        match [a, b].map(|name| unchanged(name).map(|recipe| &recipe.origin)) {
-            [Some(Origin::Base(a)), Some(Origin::Base(b))] => self.base.same(a, b),
-            [a, b] => a.is_some() && a == b,
+        let unchanged = |name| self.plans.get(name).filter(|plan| plan.update.is_none());
+        let origin = |name| unchanged(name).map(|plan| &plan.origin);
+        match (origin(a), origin(b)) {
+            (Some(Origin::Base(a)), Some(Origin::Base(b))) => self.base.same(a, b),
+            (a, b) => a.is_some() && a == b,
         }
     }
 
     pub(crate) fn check_none_start_with(&self, prefix: &str) -> Result<()> {
-        let extra = self.recipes.keys().find(|name| name.starts_with(prefix));
-        extra.map_or(Ok(()), |name| Err(misfit(format!("{name} has no place"))))
+        match self.plans.keys().find(|name| name.starts_with(prefix)) {
+            Some(extra) => Err(WeightsMisfit::Extra(extra.clone()).into()),
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses files that are no longer those that were hashed.
+    pub(crate) fn check_unchanged(&self) -> Result<()> {
+        self.base.check_unchanged()?;
+        self.adapter.iter().try_for_each(|adapter| adapter.weights.check_unchanged())
     }
 
     pub(crate) fn base_hash(&self, cache: &Path) -> Result<String> {
@@ -74,10 +91,10 @@ impl Tensors {
     }
 
     pub(crate) fn read(&self, name: &str, shape: &[usize], dtype: Dtype) -> Result<Tensor> {
-        let (recipe, kept) = self.find(name, shape, dtype)?;
-        let (weights, stored) = self.locate(&recipe.origin);
+        let (plan, kept) = self.find(name, shape, dtype)?;
+        let (weights, stored) = self.locate(&plan.origin);
         let mut tensor = weights.read(stored)?;
-        if let Some((update, adapter)) = recipe.update.as_ref().zip(self.adapter.as_ref()) {
+        if let Some((update, adapter)) = plan.update.as_ref().zip(self.adapter.as_ref()) {
             tensor = (tensor.to_dtype(DType::F32)? + product(update, &adapter.weights)?)?;
         }
         Ok(tensor.to_dtype(kept)?)
@@ -90,32 +107,29 @@ impl Tensors {
         }
     }
 
-    /// A tensor's recipe, and the type that it is kept as.
-    fn find(&self, name: &str, shape: &[usize], dtype: Dtype) -> Result<(&Recipe, DType)> {
-        let recipe = self.recipes.get(name).ok_or_else(|| misfit(format!("no {name}")))?;
-        let (weights, stored) = self.locate(&recipe.origin);
+    /// Returns a tensor's plan, and the type that it is kept in.
+    fn find(&self, name: &str, shape: &[usize], dtype: Dtype) -> Result<(&TensorPlan, DType)> {
+        let plan = self.plans.get(name).ok_or_else(|| WeightsMisfit::Missing(name.to_owned()))?;
+        let (weights, stored) = self.locate(&plan.origin);
         let stored = weights.dtype(stored)?;
         if let Some(found) = self.shape(name).filter(|&found| found != shape) {
-            return Err(misfit(format!("{name} is {found:?} and should be {shape:?}")));
+            let (found, expected) = (found.to_vec(), shape.to_vec());
+            return Err(WeightsMisfit::Shape { name: name.to_owned(), found, expected }.into());
         }
         // Norms and biases are small, and never rounded.
         let kept = match dtype {
             Dtype::Bf16 if shape.len() > 1 => DType::BF16,
             Dtype::F16 if shape.len() > 1 => DType::F16,
             // Sixteen bits would lose much of a small update.
-            _ if recipe.update.is_some() => DType::F32,
+            _ if plan.update.is_some() => DType::F32,
             _ => stored,
         };
-        Ok((recipe, kept))
+        Ok((plan, kept))
     }
 }
 
-fn product(update: &Update, weights: &Weights) -> Result<Tensor> {
+fn product(update: &LoraDelta, weights: &Weights) -> Result<Tensor> {
     let down = weights.read(&update.down)?.to_dtype(DType::F32)?;
     let up = (weights.read(&update.up)?.to_dtype(DType::F32)? * update.scale)?;
     Ok(if update.transposed { down.t()?.matmul(&up.t()?)? } else { up.matmul(&down)? })
-}
-
-fn misfit(cause: String) -> Error {
-    Error::Invalid(format!("its weights do not fit config.json: {cause}"))
 }

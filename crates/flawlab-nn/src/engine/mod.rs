@@ -1,15 +1,16 @@
-//! Runs many requests at once.
+//! Generation with continuous batching. `torch` has PyTorch's way to the same replies.
 //!
-//! Prompts are taken in sorted order, so each starts from the keys and values of the one that
-//! shares most with it. A step is one forward pass: a row or a tree for every reply under way,
-//! and as much of the next prompts as there is room for. Replies thus ride along with the prompts,
-//! which have to read every weight anyway.
+//! Prompts are taken in sorted order, so each starts from the KV cache of the one that shares the
+//! longest prefix with it. A step is one forward pass. It holds a row or a tree for every reply
+//! under way, and prefills as much of the next prompts as there is room for. Decoding thus costs
+//! little beside prefilling, which has to read every weight anyway.
 //!
 //! An encoder reads a prompt in both directions, so an encoder-decoder's prompts share nothing.
 
 mod prefixes;
 mod queue;
 mod sequence;
+mod torch;
 
 use std::time::Instant;
 
@@ -17,31 +18,33 @@ use flawlab_core::Cancel;
 use flawlab_core::generator::{ReplySink, Request};
 use flawlab_kernels::Kernels;
 
-use prefixes::Prefixes;
+use prefixes::PrefixCache;
 pub(crate) use prefixes::shared_length;
 use queue::Queue;
 use sequence::Sequence;
 
 use crate::backend::Backend;
+use crate::decoding::{DecodingContext, Logits};
 use crate::error::Result;
 use crate::model::{Config, Network};
-use crate::reply::{Language, Logits};
 
+/// How much work and memory an engine takes on.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Limits {
-    /// The rows that a step aims at.
+pub(crate) struct EngineLimits {
+    /// How many rows a step aims at.
     pub rows: usize,
-    /// The replies under way.
+    /// The most replies that are under way at once.
     pub sequences: usize,
-    /// The tokens whose keys and values are held for those replies, and again for later prompts.
+    /// The most tokens in the KV caches of those replies. The prefix cache may hold as many again.
     pub tokens: usize,
-    /// The tokens of one prompt that memory can hold at all.
+    /// The longest prompt that memory can hold at all.
     pub longest_prompt: usize,
 }
 
-impl Limits {
+impl EngineLimits {
     pub(crate) fn new(config: &Config, spare_memory: u64) -> Self {
-        /// A step can be cancelled between layers: this many multiplications take a moment.
+        /// The multiplications that one layer of a step may take, since a step can only be
+        /// cancelled between layers.
         const WORK_IN_A_LAYER: usize = 10 << 30;
         let tokens_in = |bytes: u64| (bytes / config.bytes_per_token() as u64) as usize;
         Self {
@@ -53,39 +56,40 @@ impl Limits {
     }
 }
 
-/// An [`Engine`] on any backend.
-pub(crate) trait Run: Send {
+/// An [`Engine`] on any backend, or PyTorch.
+pub(crate) trait GenerationEngine: Send {
     fn run(
         &mut self,
-        language: &Language,
+        decoding: &DecodingContext,
         requests: &[Request],
         cancel: &Cancel,
         sink: &ReplySink<'_>,
     ) -> Result<()>;
 }
 
+/// A network with the scheduler that batches its requests.
 pub(crate) struct Engine<B: Backend> {
     network: Network<B>,
-    limits: Limits,
-    prefixes: Prefixes<B::Cache>,
-    /// For the sums over logits, which are in main memory whatever the backend.
+    limits: EngineLimits,
+    prefixes: PrefixCache<B::Cache>,
+    /// The kernels for sums over logits, which are in main memory whatever the backend.
     kernels: Kernels,
-    /// The rows of all steps so far.
+    /// How many rows all steps so far have computed.
     pub rows_computed: usize,
 }
 
-impl<B: Backend> Run for Engine<B> {
+impl<B: Backend> GenerationEngine for Engine<B> {
     fn run(
         &mut self,
-        language: &Language,
+        decoding: &DecodingContext,
         requests: &[Request],
         cancel: &Cancel,
         sink: &ReplySink<'_>,
     ) -> Result<()> {
-        let mut queue = Queue::new(language, requests, self.limits.longest_prompt, cancel, sink);
+        let mut queue = Queue::new(decoding, requests, self.limits.longest_prompt, cancel, sink);
         let mut active = Vec::new();
         loop {
-            self.admit(language, &mut queue, &mut active)?;
+            self.admit(decoding, &mut queue, &mut active)?;
             if active.is_empty() {
                 return Ok(());
             }
@@ -95,15 +99,15 @@ impl<B: Backend> Run for Engine<B> {
 }
 
 impl<B: Backend> Engine<B> {
-    pub(crate) fn new(network: Network<B>, limits: Limits) -> Self {
-        let prefixes = Prefixes::new(limits.tokens);
+    pub(crate) fn new(network: Network<B>, limits: EngineLimits) -> Self {
+        let prefixes = PrefixCache::new(limits.tokens);
         Self { network, limits, prefixes, kernels: Kernels::fastest(), rows_computed: 0 }
     }
 
     /// Starts requests while the next step has room for them.
     fn admit<'a>(
         &self,
-        language: &Language,
+        decoding: &DecodingContext,
         queue: &mut Queue<'a>,
         active: &mut Vec<Sequence<'a, B::Cache>>,
     ) -> Result<()> {
@@ -111,19 +115,19 @@ impl<B: Backend> Engine<B> {
             && active.iter().map(Sequence::rows_wanted).sum::<usize>() < self.limits.rows
             && let Some(job) = queue.peek()?
         {
-            let (known, cache) = self.prefixes.longest(&job.prompt).unzip();
-            let known = known.unwrap_or(0);
+            let (cached, cache) = self.prefixes.longest(&job.prompt).unzip();
+            let cached = cached.unwrap_or(0);
             // What an unfinished prompt is about to compute is not computed twice.
             let mut unfinished = active.iter().filter_map(Sequence::unfinished_prompt);
-            let wait = unfinished.any(|other| shared_length(other, &job.prompt) > known);
+            let wait = unfinished.any(|other| shared_length(other, &job.prompt) > cached);
             let held: usize = active.iter().map(|sequence| sequence.footprint).sum();
-            if wait || (!active.is_empty() && held + job.footprint(known) > self.limits.tokens) {
+            if wait || (!active.is_empty() && held + job.footprint(cached) > self.limits.tokens) {
                 break;
             }
             let mut cache = cache.cloned().unwrap_or_else(|| self.network.empty_cache());
-            self.network.backend.truncate(&mut cache, known);
-            let source = language.chat.encoder_tokens(&job.prompt);
-            active.extend(queue.pop().map(|job| Sequence::new(job, cache, known, source)));
+            self.network.backend.truncate(&mut cache, cached);
+            let encoder_len = decoding.prompts.encoder_tokens(&job.prompt);
+            active.extend(queue.pop().map(|job| Sequence::new(job, cache, cached, encoder_len)));
         }
         Ok(())
     }
@@ -136,24 +140,24 @@ impl<B: Backend> Engine<B> {
     ) -> Result<()> {
         let started = Instant::now();
         // The oldest come first, so replies under way are never held up by a new prompt.
-        let mut pieces = Vec::new();
+        let mut chunks = Vec::new();
         let mut rows = 0;
         for sequence in active.iter_mut() {
             if rows < self.limits.rows {
-                let piece = sequence.piece(self.limits.rows - rows);
-                rows += piece.rows();
-                pieces.push(piece);
+                let chunk = sequence.chunk(self.limits.rows - rows);
+                rows += chunk.rows();
+                chunks.push(chunk);
             }
         }
-        // On one of the pool's threads, the others stay awake between the kernels.
+        // Running on one of the pool's threads keeps the others awake between kernels.
         let network = &self.network;
-        let logits = rayon::scope(|_| network.forward(&mut pieces, cancel))?;
+        let logits = rayon::scope(|_| network.forward(&mut chunks, cancel))?;
         self.rows_computed += rows;
         let seconds_per_row = started.elapsed().as_secs_f64() / rows as f64;
 
-        let sizes: Vec<_> = pieces
+        let sizes: Vec<_> = chunks
             .iter()
-            .map(|piece| (piece.tokens.len(), piece.rows(), piece.rows_read()))
+            .map(|chunk| (chunk.tokens.len(), chunk.rows(), chunk.rows_read()))
             .collect();
         let mut sizes = sizes.into_iter();
         let mut logits = logits.values().chunks(logits.columns());
@@ -165,9 +169,12 @@ impl<B: Backend> Engine<B> {
             if read == 0 {
                 return true;
             }
-            let own: Vec<_> = logits.by_ref().take(read).collect();
-            let own = own.into_iter().map(|row| Logits::new(self.kernels, row)).collect();
-            sequence.advance(own).map(|reply| sink(sequence.index(), reply)).is_none()
+            // Collecting first uses up all of this sequence's rows, even if one of them fails.
+            let rows: Vec<_> = logits.by_ref().take(read).collect();
+            let checked = rows.into_iter().map(|row| Logits::new(self.kernels, row)).collect();
+            let Some(reply) = sequence.advance(checked) else { return true };
+            sink(sequence.index(), reply);
+            false
         });
         Ok(())
     }

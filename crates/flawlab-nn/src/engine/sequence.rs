@@ -4,39 +4,41 @@ use flawlab_core::Usage;
 use flawlab_core::generator::Reply;
 
 use super::queue::Job;
+use crate::decoding::{DecodingStrategy, Generated, Logits, Needs, failed};
 use crate::error::Result;
-use crate::model::Piece;
-use crate::reply::{Logits, Writer, Written, failed};
+use crate::model::{SequenceChunk, TokenTree};
 
+/// A request that is being prefilled or decoded, with its KV cache.
 pub(super) struct Sequence<'a, Cache> {
     index: usize,
-    writer: Box<dyn Writer + 'a>,
+    strategy: Box<dyn DecodingStrategy + 'a>,
     /// The prompt, and the reply so far.
     tokens: Vec<u32>,
     prompt_length: usize,
-    /// See [`Piece::source`].
-    source: usize,
+    /// See [`SequenceChunk::encoder_len`].
+    encoder_len: usize,
     prompt_done: bool,
     cache: Cache,
     /// How many of the tokens the cache holds.
-    known: usize,
-    /// Its share of the time of each step that it was in.
+    cached: usize,
+    /// Its share of the time of the steps that it was in.
     seconds: f64,
+    /// See [`Job::footprint`].
     pub footprint: usize,
 }
 
 impl<'a, Cache> Sequence<'a, Cache> {
-    pub(super) fn new(job: Job<'a>, cache: Cache, known: usize, source: usize) -> Self {
+    pub(super) fn new(job: Job<'a>, cache: Cache, cached: usize, encoder_len: usize) -> Self {
         Self {
             index: job.index,
-            footprint: job.footprint(known),
+            footprint: job.footprint(cached),
             prompt_length: job.prompt.len(),
-            source,
+            encoder_len,
             prompt_done: false,
-            writer: job.writer,
+            strategy: job.strategy,
             tokens: job.prompt,
             cache,
-            known,
+            cached,
             seconds: 0.0,
         }
     }
@@ -45,54 +47,81 @@ impl<'a, Cache> Sequence<'a, Cache> {
         self.index
     }
 
-    /// The prompt, while others that start alike should wait for it.
+    /// The prompt, and the reply so far.
+    pub(super) fn tokens(&self) -> &[u32] {
+        &self.tokens
+    }
+
+    pub(super) fn encoder_len(&self) -> usize {
+        self.encoder_len
+    }
+
+    pub(super) fn tree(&self) -> &TokenTree {
+        self.strategy.tree()
+    }
+
+    pub(super) fn needs(&self) -> Needs {
+        self.strategy.needs()
+    }
+
+    pub(super) fn add_time(&mut self, seconds: f64) {
+        self.seconds += seconds;
+    }
+
+    /// The prompt while it is being prefilled, so that others with the same prefix can wait for it.
     pub(super) fn unfinished_prompt(&self) -> Option<&[u32]> {
-        (!self.prompt_done && self.source == 0).then_some(&self.tokens)
+        (!self.prompt_done && self.encoder_len == 0).then_some(&self.tokens)
     }
 
     /// The last token is the tree's root, so it is computed with the tree even if the cache has it.
     fn first_to_compute(&self) -> usize {
-        self.known.min(self.before_tree())
+        self.cached.min(self.before_tree())
     }
 
     fn before_tree(&self) -> usize {
-        self.tokens.len() - usize::from(!self.writer.tree().keeps_root())
+        self.tokens.len() - usize::from(!self.strategy.tree().keeps_root())
     }
 
     pub(super) fn rows_wanted(&self) -> usize {
-        self.before_tree() - self.first_to_compute() + self.writer.tree().new_nodes()
+        self.before_tree() - self.first_to_compute() + self.strategy.tree().new_nodes()
     }
 
-    /// At most `room` of the tokens that the cache lacks, and the tree if those are the last.
-    /// An encoder's tokens come all at once.
-    pub(super) fn piece(&mut self, room: usize) -> Piece<'_, Cache> {
-        self.known = self.first_to_compute();
-        let end = self.tokens.len().min(self.known + room).max(self.source + 1);
-        Piece {
+    /// The next chunk to compute: at most `room` of the tokens that the cache lacks, and the tree
+    /// if those are the last. An encoder's tokens come all at once.
+    pub(super) fn chunk(&mut self, room: usize) -> SequenceChunk<'_, Cache> {
+        self.cached = self.first_to_compute();
+        let end = self.tokens.len().min(self.cached + room).max(self.encoder_len + 1);
+        SequenceChunk {
             cache: &mut self.cache,
-            source: self.source,
-            known: self.known,
-            tokens: &self.tokens[self.known..end],
-            tree: (end == self.tokens.len()).then(|| self.writer.tree()),
+            encoder_len: self.encoder_len,
+            cached: self.cached,
+            tokens: &self.tokens[self.cached..end],
+            tree: (end == self.tokens.len()).then(|| self.strategy.tree()),
         }
     }
 
-    /// Notes that a piece of `tokens` has run. If that ended a prompt that others can share,
+    /// Notes that a chunk of `tokens` has run. If that ended a prompt that others can share,
     /// returns it and its cache.
     pub(super) fn computed(&mut self, tokens: usize, seconds: f64) -> Option<(&[u32], &Cache)> {
-        self.known += tokens;
+        self.cached += tokens;
         self.seconds += seconds;
-        let just_done = !self.prompt_done && self.known == self.prompt_length;
+        let just_done = !self.prompt_done && self.cached == self.prompt_length;
         self.prompt_done |= just_done;
-        (just_done && self.source == 0).then_some((&self.tokens, &self.cache))
+        (just_done && self.encoder_len == 0).then_some((&self.tokens, &self.cache))
     }
 
-    /// Takes the logits of the writer's tree. Returns the reply once it is whole.
+    /// Takes the logits of the strategy's tree. Returns the reply once it is whole.
     pub(super) fn advance(&mut self, logits: Result<Vec<Logits<'_>>>) -> Option<Reply> {
-        let written = logits.and_then(|logits| self.writer.advance(&mut self.tokens, &logits));
-        let Written { text, stop, log_probs, tokens } = written.unwrap_or_else(|error| {
-            Some(Written { text: String::new(), stop: failed(error), log_probs: vec![], tokens: 0 })
-        })?;
+        let generated = logits.and_then(|logits| self.strategy.advance(&mut self.tokens, &logits));
+        let Generated { text, stop, log_probs, tokens } = match generated {
+            Ok(generated) => generated?,
+            Err(error) => Generated {
+                text: String::new(),
+                stop: failed(error),
+                log_probs: Vec::new(),
+                tokens: 0,
+            },
+        };
         let usage = Usage { input_tokens: self.prompt_length as u64, output_tokens: tokens as u64 };
         let (usage, seconds) = (Some(usage), self.seconds);
         Some(Reply { text, stop, log_probs, usage, seconds, ..Reply::default() })

@@ -12,9 +12,9 @@ mod rope;
 mod stack;
 mod weights;
 
-pub(crate) use batch::{PASS_TOKENS, Piece, Tree, passes};
-pub(crate) use config::{Classes, Config, Head, with_any_head};
+pub(crate) use batch::{PASS_TOKENS, SequenceChunk, TokenTree, check_tokens, passes};
+pub(crate) use config::{ClassToken, Config, Head, class_labels, with_any_head};
 pub(crate) use names::{FINAL_BIAS, spellings, stored_name};
 pub(crate) use network::Network;
-pub(crate) use stack::Tap;
-pub(crate) use weights::{Loader, Stored, stored_tensors};
+pub(crate) use stack::LayerHook;
+pub(crate) use weights::{Loader, TensorSpec, tensor_specs};

@@ -5,9 +5,9 @@ pub(super) const HEAD_BIAS: &str = "lm_head.bias";
 pub(crate) const FINAL_BIAS: &str = "final_logits_bias";
 pub(super) const SHARED: &str = "shared.weight";
 
-/// A model's body has one of these before its names, or none, by the class that saved it.
+/// The tensors of a model's body have one of these prefixes, depending on the class that saved it.
 const PREFIXES: [&str; 5] = ["model.", "transformer.", "roberta.", "bert.", ""];
-/// Of tensors that are tied together, a file may keep any one.
+/// The tensors that are tied to [`SHARED`]. A file may keep any one of them.
 const TIED_TO_SHARED: [&str; 3] =
     ["encoder.embed_tokens.weight", "decoder.embed_tokens.weight", HEAD];
 
@@ -34,12 +34,12 @@ pub(crate) fn stored_name(name: &str, has: impl Fn(&str) -> bool) -> String {
 /// The parts of a stack, without `.weight` and `.bias`. An empty name stands for a part that the
 /// family's settings never ask for.
 #[derive(Debug)]
-pub(super) struct Names {
+pub(super) struct TensorNames {
     pub positions: &'static str,
     pub token_types: &'static str,
-    /// The norm of the embeddings where norms come after blocks, else that after the last layer.
+    /// The norm of the embeddings in a post-norm stack, and else the norm after the last layer.
     pub outer_norm: &'static str,
-    /// With a layer's number, what the names below start with.
+    /// The names below start with this and the layer's number.
     pub layers: &'static str,
     pub attention: AttentionNames,
     pub cross_attention: Option<AttentionNames>,
@@ -50,6 +50,7 @@ pub(super) struct Names {
     pub down: &'static str,
 }
 
+/// The names of the parts of an attention block.
 #[derive(Debug)]
 pub(super) struct AttentionNames {
     pub norm: &'static str,
@@ -58,6 +59,7 @@ pub(super) struct AttentionNames {
     pub output: &'static str,
 }
 
+/// The names of the layers of a classification head.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct ClassifierNames {
     /// A layer with `tanh` before the output.
@@ -76,7 +78,7 @@ const fn attention(
 
 const PROJECTIONS: [&str; 3] = ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"];
 
-pub(super) const LLAMA: Names = Names {
+pub(super) const LLAMA: TensorNames = TensorNames {
     positions: "",
     token_types: "",
     outer_norm: "norm",
@@ -92,7 +94,7 @@ pub(super) const LLAMA: Names = Names {
     down: "mlp.down_proj",
 };
 
-pub(super) const PHI: Names = Names {
+pub(super) const PHI: TensorNames = TensorNames {
     positions: "",
     token_types: "",
     outer_norm: "final_layernorm",
@@ -108,7 +110,7 @@ pub(super) const PHI: Names = Names {
     down: "mlp.fc2",
 };
 
-pub(super) const GPT: Names = Names {
+pub(super) const GPT: TensorNames = TensorNames {
     positions: "wpe",
     token_types: "",
     outer_norm: "ln_f",
@@ -121,7 +123,7 @@ pub(super) const GPT: Names = Names {
     down: "mlp.c_proj",
 };
 
-pub(super) const BERT: Names = Names {
+pub(super) const BERT: TensorNames = TensorNames {
     positions: "embeddings.position_embeddings",
     token_types: "embeddings.token_type_embeddings",
     outer_norm: "embeddings.LayerNorm",
@@ -138,7 +140,7 @@ pub(super) const BERT: Names = Names {
     down: "output.dense",
 };
 
-pub(super) const BERT_DECODER: Names = Names {
+pub(super) const BERT_DECODER: TensorNames = TensorNames {
     cross_attention: Some(attention(
         "crossattention.output.LayerNorm",
         ["crossattention.self.query", "crossattention.self.key", "crossattention.self.value"],
@@ -147,7 +149,7 @@ pub(super) const BERT_DECODER: Names = Names {
     ..BERT
 };
 
-pub(super) const T5_ENCODER: Names = Names {
+pub(super) const T5_ENCODER: TensorNames = TensorNames {
     positions: "block.0.layer.0.SelfAttention.relative_attention_bias",
     token_types: "",
     outer_norm: "final_layer_norm",
@@ -164,7 +166,7 @@ pub(super) const T5_ENCODER: Names = Names {
     down: "layer.1.DenseReluDense.wo",
 };
 
-pub(super) const T5_DECODER: Names = Names {
+pub(super) const T5_DECODER: TensorNames = TensorNames {
     cross_attention: Some(attention(
         "layer.1.layer_norm",
         ["layer.1.EncDecAttention.q", "layer.1.EncDecAttention.k", "layer.1.EncDecAttention.v"],
@@ -177,7 +179,7 @@ pub(super) const T5_DECODER: Names = Names {
     ..T5_ENCODER
 };
 
-pub(super) const BART_ENCODER: Names = Names {
+pub(super) const BART_ENCODER: TensorNames = TensorNames {
     positions: "embed_positions",
     token_types: "",
     outer_norm: "layernorm_embedding",
@@ -190,7 +192,7 @@ pub(super) const BART_ENCODER: Names = Names {
     down: "fc2",
 };
 
-pub(super) const BART_DECODER: Names = Names {
+pub(super) const BART_DECODER: TensorNames = TensorNames {
     cross_attention: Some(attention(
         "encoder_attn_layer_norm",
         ["encoder_attn.q_proj", "encoder_attn.k_proj", "encoder_attn.v_proj"],

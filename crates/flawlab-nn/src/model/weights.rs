@@ -5,25 +5,27 @@ use std::collections::BTreeMap;
 
 use candle_core::Tensor;
 
-use super::config::{Config, Head, NormKind, Positions, StackConfig, Storage, Wiring};
+use super::config::{Config, Head, NormKind, NormPlacement, Positions, QkvLayout, StackConfig};
 use super::names::{self, AttentionNames};
 use crate::error::Result;
 
+/// All the weights of a model.
 pub(super) struct Weights<M, V> {
     pub embeddings: M,
-    /// An encoder's own, where it does not share the decoder's.
-    pub source_embeddings: Option<M>,
-    pub source: Option<StackWeights<M, V>>,
+    /// The encoder's embeddings, where it does not share the decoder's.
+    pub encoder_embeddings: Option<M>,
+    pub encoder: Option<StackWeights<M, V>>,
     pub stack: StackWeights<M, V>,
     /// A layer before the head's output.
     pub head_hidden: Option<Linear<M, V>>,
     /// The norm after that layer, where the head writes tokens.
     pub head_norm: Option<Norm<V>>,
-    /// `None` where the embeddings serve.
+    /// The output matrix, or `None` if it is tied to the embeddings.
     pub head: Option<M>,
     pub head_bias: Option<V>,
 }
 
+/// The weights of a decoder or an encoder.
 pub(super) struct StackWeights<M, V> {
     /// Learnt positions, or each bucket's bias.
     pub positions: Option<M>,
@@ -32,16 +34,18 @@ pub(super) struct StackWeights<M, V> {
     pub layers: Vec<Layer<M, V>>,
 }
 
+/// The weights of one Transformer layer.
 pub(super) struct Layer<M, V> {
     pub attention: Attention<M, V>,
     pub cross_attention: Option<Attention<M, V>>,
-    /// `None` where the MLP runs beside the attention, on the same input.
+    /// It is `None` where the MLP runs in parallel with the attention, on the same input.
     pub mlp_norm: Option<Norm<V>>,
     pub gate: Option<Linear<M, V>>,
     pub up: Linear<M, V>,
     pub down: Linear<M, V>,
 }
 
+/// The weights of a self-attention or a cross-attention block.
 pub(super) struct Attention<M, V> {
     pub norm: Norm<V>,
     pub query: Linear<M, V>,
@@ -52,6 +56,7 @@ pub(super) struct Attention<M, V> {
     pub output: Linear<M, V>,
 }
 
+/// A linear layer, whose weights have a row for each output.
 pub(super) struct Linear<M, V> {
     pub weights: M,
     pub bias: Option<V>,
@@ -65,25 +70,26 @@ pub(super) struct Norm<V> {
 
 /// A tensor of the checkpoint, and how one matrix or vector is taken from it.
 #[derive(Clone)]
-pub(crate) struct Stored {
+pub(crate) struct TensorSpec {
     pub name: String,
     pub shape: Vec<usize>,
     /// Whether its outputs are its columns.
     transposed: bool,
-    part: Option<Part>,
+    part: Option<FusedPart>,
     /// Whether it is the matrix of a product, and not a table or a vector.
     pub is_linear: bool,
 }
 
-/// The outputs fall into equal groups, and the same stretch of each is wanted.
+/// The part of a fused tensor that is wanted. Its outputs fall into equal groups, and the same span
+/// of each is taken.
 #[derive(Clone, Copy)]
-struct Part {
+struct FusedPart {
     groups: usize,
     start: usize,
     length: usize,
 }
 
-impl Stored {
+impl TensorSpec {
     fn whole(name: impl Into<String>, shape: &[usize]) -> Self {
         Self {
             name: name.into(),
@@ -94,14 +100,14 @@ impl Stored {
         }
     }
 
-    /// The tensor's outputs, and the numbers that each has.
+    /// The number of the tensor's outputs, and the number of weights that each has.
     fn sides(&self) -> [usize; 2] {
         let outputs = self.shape[usize::from(self.transposed)];
         [outputs, self.shape.iter().product::<usize>() / outputs]
     }
 
     /// The two matrices of a LoRA update to this one, as PEFT names them.
-    pub(crate) fn low_rank_factors(&self, rank: usize) -> [Self; 2] {
+    pub(crate) fn lora_factors(&self, rank: usize) -> [Self; 2] {
         let (module, [outputs, inputs]) = (self.name.trim_end_matches(".weight"), self.sides());
         [
             Self::whole(format!("{module}.lora_A.weight"), &[rank, inputs]),
@@ -115,8 +121,8 @@ impl Stored {
     /// Writes what was [taken](Self::take) back to its places in the `whole` tensor.
     pub(crate) fn put(&self, taken: &[f32], whole: &mut [f32]) {
         let [outputs, inputs] = self.sides();
-        let Part { groups, start, length } =
-            self.part.unwrap_or(Part { groups: 1, start: 0, length: outputs });
+        let FusedPart { groups, start, length } =
+            self.part.unwrap_or(FusedPart { groups: 1, start: 0, length: outputs });
         for (index, row) in taken.chunks(inputs).enumerate() {
             let output = index / length * (outputs / groups) + start + index % length;
             if self.transposed {
@@ -131,9 +137,10 @@ impl Stored {
         }
     }
 
-    /// What is wanted of `tensor`, with a row for each output. Gradients flow through this.
+    /// Extracts the wanted part of `tensor`, with a row for each output. Gradients flow through
+    /// this.
     pub(crate) fn take(&self, mut tensor: Tensor) -> Result<Tensor> {
-        if let Some(Part { groups, start, length }) = self.part {
+        if let Some(FusedPart { groups, start, length }) = self.part {
             let axis = usize::from(self.transposed);
             let mut shape = self.shape.clone();
             let after: usize = shape[axis + 1..].iter().product();
@@ -146,36 +153,38 @@ impl Stored {
     }
 }
 
+/// Walks through all the tensors that a model needs, and makes each with one of two functions.
 pub(crate) struct Loader<'a, M, V> {
-    pub matrix: &'a dyn Fn(Stored) -> Result<M>,
-    pub vector: &'a dyn Fn(Stored) -> Result<V>,
+    pub matrix: &'a dyn Fn(TensorSpec) -> Result<M>,
+    pub vector: &'a dyn Fn(TensorSpec) -> Result<V>,
 }
 
 impl<M, V> Loader<'_, M, V> {
     pub(super) fn weights(&self, config: &Config) -> Result<Weights<M, V>> {
-        let (vocabulary, width) = (config.vocabulary, config.stack.width);
-        let matrix = |name: &str, outputs| (self.matrix)(Stored::whole(name, &[outputs, width]));
-        let vector = |name: &str, shape: &[usize]| (self.vector)(Stored::whole(name, shape));
+        let (vocab_size, width) = (config.vocab_size, config.stack.width);
+        let matrix =
+            |name: &str, outputs| (self.matrix)(TensorSpec::whole(name, &[outputs, width]));
+        let vector = |name: &str, shape: &[usize]| (self.vector)(TensorSpec::whole(name, shape));
         // The two largest come first, while there is most room for their copies.
-        let embeddings = matrix(config.embeddings, vocabulary)?;
-        let source_embeddings =
-            config.source_embeddings.map(|name| matrix(name, vocabulary)).transpose()?;
+        let embeddings = matrix(config.embeddings, vocab_size)?;
+        let encoder_embeddings =
+            config.encoder_embeddings.map(|name| matrix(name, vocab_size)).transpose()?;
         let mut head_norm = None;
         let (head_hidden, head, head_bias) = match &config.head {
-            Head::Tokens(tokens) => {
+            Head::Lm(tokens) => {
                 let mut hidden = None;
                 if let Some([linear, norm]) = tokens.transform {
                     hidden = Some(self.linear(linear, [width, width], true, false, None)?);
                     head_norm = Some(self.norm(&config.stack, norm, width)?);
                 }
                 let bias = |name| match name {
-                    names::FINAL_BIAS => vector(name, &[1, vocabulary]),
-                    _ => vector(name, &[vocabulary]),
+                    names::FINAL_BIAS => vector(name, &[1, vocab_size]),
+                    _ => vector(name, &[vocab_size]),
                 };
-                let head = (!tokens.tied).then(|| matrix(names::HEAD, vocabulary));
+                let head = (!tokens.tied).then(|| matrix(names::HEAD, vocab_size));
                 (hidden, head.transpose()?, tokens.bias.map(bias).transpose()?)
             }
-            Head::Classes(classes) => {
+            Head::Classifier(classes) => {
                 let (names, outputs) = (classes.names, classes.labels.len());
                 let linear =
                     |name, outputs| self.linear(name, [outputs, width], names.biased, false, None);
@@ -184,12 +193,12 @@ impl<M, V> Loader<'_, M, V> {
                 (hidden, Some(weights), bias)
             }
         };
-        let source = config.source.as_ref().map(|source| self.stack(source)).transpose()?;
+        let encoder = config.encoder.as_ref().map(|encoder| self.stack(encoder)).transpose()?;
         let stack = self.stack(&config.stack)?;
         Ok(Weights {
             embeddings,
-            source_embeddings,
-            source,
+            encoder_embeddings,
+            encoder,
             stack,
             head_hidden,
             head_norm,
@@ -201,7 +210,7 @@ impl<M, V> Loader<'_, M, V> {
     fn stack(&self, config: &StackConfig) -> Result<StackWeights<M, V>> {
         let &StackConfig { root, names, width, .. } = config;
         let table = |name, shape: [usize; 2]| {
-            (self.matrix)(Stored::whole(format!("{root}{name}.weight"), &shape))
+            (self.matrix)(TensorSpec::whole(format!("{root}{name}.weight"), &shape))
         };
         let layers =
             (0..config.layers.len()).map(|index| self.layer(config, &config.layer_prefix(index)));
@@ -225,7 +234,7 @@ impl<M, V> Loader<'_, M, V> {
     fn layer(&self, config: &StackConfig, prefix: &str) -> Result<Layer<M, V>> {
         let &StackConfig { names, width, mlp_width, gated, .. } = config;
         let attention = |names| self.attention(config, prefix, names);
-        let transposed = config.storage == Storage::Conv1d;
+        let transposed = config.qkv_layout == QkvLayout::Conv1d;
         let linear = |name, shape| {
             self.linear(&format!("{prefix}{name}"), shape, config.biases.mlp, transposed, None)
         };
@@ -233,7 +242,9 @@ impl<M, V> Loader<'_, M, V> {
         Ok(Layer {
             attention: attention(&names.attention)?,
             cross_attention: names.cross_attention.as_ref().map(attention).transpose()?,
-            mlp_norm: (config.wiring != Wiring::Parallel).then(mlp_norm).transpose()?,
+            mlp_norm: (config.norm_placement != NormPlacement::Parallel)
+                .then(mlp_norm)
+                .transpose()?,
             gate: gated.then(|| linear(names.gated_up[0], [mlp_width, width])).transpose()?,
             up: linear(if gated { names.gated_up[1] } else { names.up }, [mlp_width, width])?,
             down: linear(names.down, [width, mlp_width])?,
@@ -246,18 +257,18 @@ impl<M, V> Loader<'_, M, V> {
         prefix: &str,
         names: &AttentionNames,
     ) -> Result<Attention<M, V>> {
-        let &StackConfig { width, heads, key_heads, head_size, storage, biases, .. } = config;
+        let &StackConfig { width, heads, key_heads, head_size, qkv_layout, biases, .. } = config;
         let named = |name: &str| format!("{prefix}{name}");
         let sizes = [heads, key_heads, key_heads].map(|heads| heads * head_size);
-        let transposed = storage == Storage::Conv1d;
+        let transposed = qkv_layout == QkvLayout::Conv1d;
         let projection = |index: usize| {
-            let groups = if storage == Storage::FusedByHead { key_heads } else { 1 };
+            let groups = if qkv_layout == QkvLayout::FusedByHead { key_heads } else { 1 };
             let start = sizes[..index].iter().sum::<usize>() / groups;
-            let (outputs, part) = match storage {
-                Storage::Apart => (sizes[index], None),
+            let (outputs, part) = match qkv_layout {
+                QkvLayout::Separate => (sizes[index], None),
                 _ => (
                     sizes.iter().sum(),
-                    Some(Part { groups, start, length: sizes[index] / groups }),
+                    Some(FusedPart { groups, start, length: sizes[index] / groups }),
                 ),
             };
             let name = named(names.query_key_value[index]);
@@ -289,12 +300,12 @@ impl<M, V> Loader<'_, M, V> {
         [outputs, inputs]: [usize; 2],
         biased: bool,
         transposed: bool,
-        part: Option<Part>,
+        part: Option<FusedPart>,
     ) -> Result<Linear<M, V>> {
         let shape = if transposed { vec![inputs, outputs] } else { vec![outputs, inputs] };
         let weights =
-            Stored { name: format!("{name}.weight"), shape, transposed, part, is_linear: true };
-        let bias = Stored { part, ..Stored::whole(format!("{name}.bias"), &[outputs]) };
+            TensorSpec { name: format!("{name}.weight"), shape, transposed, part, is_linear: true };
+        let bias = TensorSpec { part, ..TensorSpec::whole(format!("{name}.bias"), &[outputs]) };
         Ok(Linear {
             weights: (self.matrix)(weights)?,
             bias: biased.then(|| (self.vector)(bias)).transpose()?,
@@ -302,7 +313,7 @@ impl<M, V> Loader<'_, M, V> {
     }
 
     fn norm(&self, config: &StackConfig, name: &str, size: usize) -> Result<Norm<V>> {
-        let vector = |kind| (self.vector)(Stored::whole(format!("{name}.{kind}"), &[size]));
+        let vector = |kind| (self.vector)(TensorSpec::whole(format!("{name}.{kind}"), &[size]));
         let gain = vector("weight")?;
         Ok(Norm {
             gain,
@@ -312,10 +323,10 @@ impl<M, V> Loader<'_, M, V> {
 }
 
 /// Every tensor that the model needs, by its name.
-pub(crate) fn stored_tensors(config: &Config) -> Result<BTreeMap<String, Stored>> {
+pub(crate) fn tensor_specs(config: &Config) -> Result<BTreeMap<String, TensorSpec>> {
     let all = RefCell::new(BTreeMap::new());
-    let note = |stored: Stored| {
-        all.borrow_mut().insert(stored.name.clone(), stored);
+    let note = |spec: TensorSpec| {
+        all.borrow_mut().insert(spec.name.clone(), spec);
         Ok(())
     };
     Loader { matrix: &note, vector: &note }.weights(config)?;

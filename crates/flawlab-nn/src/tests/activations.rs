@@ -1,6 +1,6 @@
 //! Activations, steering and an oracle's injection, beside PyTorch's hooks.
 
-use flawlab_core::embedder::{Activations, Change, Embedder, Stimulus};
+use flawlab_core::embedder::{Activations, EmbedRequest, Embedder, Intervention};
 use flawlab_probe::oracle;
 use serde::Deserialize;
 
@@ -30,28 +30,30 @@ impl Expected {
         read_json(&fixture("activations.json"))
     }
 
-    fn stimulus(&self, embedder: &LocalEmbedder, code: &str, steered: bool) -> Stimulus {
+    fn embed_request(&self, embedder: &LocalEmbedder, code: &str, steered: bool) -> EmbedRequest {
         let [before, after] = match embedder.generator() {
             Some(_) => [&*self.before, &self.after],
             None => [""; 2],
         };
         let vector = waves(embedder.shape().width);
-        Stimulus {
+        EmbedRequest {
             messages: user(&format!("{before}{code}{after}")),
             marked: before.len()..before.len() + code.len(),
             choices: strings(&["Yes", "No"]),
-            change: steered.then_some(Change::Steer { layer: 0, vector }),
+            change: steered.then_some(Intervention::Steer { layer: 0, vector }),
         }
     }
 }
 
 fn embedder(name: &str) -> LocalEmbedder {
-    LocalEmbedder::open(&Source::Folder(fixture(name)), &LocalOptions::default()).unwrap()
+    LocalEmbedder::open(&ModelSource::Folder(fixture(name)), &LocalOptions::default()).unwrap()
 }
 
-fn embed(embedder: &LocalEmbedder, stimuli: &[Stimulus]) -> Vec<Activations> {
-    let all = Mutex::new(vec![Activations::default(); stimuli.len()]);
-    embedder.embed(stimuli, &Cancel::default(), &|at, own| all.lock().unwrap()[at] = own).unwrap();
+fn embed(embedder: &LocalEmbedder, embed_requests: &[EmbedRequest]) -> Vec<Activations> {
+    let all = Mutex::new(vec![Activations::default(); embed_requests.len()]);
+    embedder
+        .embed(embed_requests, &Cancel::default(), &|at, found| all.lock().unwrap()[at] = found)
+        .unwrap();
     all.into_inner().unwrap()
 }
 
@@ -67,11 +69,11 @@ fn every_layer_of_each_kind_of_model_is_pytorchs_steered_or_not() {
     let expected = Expected::read();
     for cases in expected.cases.chunk_by(|a, b| a.model == b.model) {
         let embedder = embedder(&cases[0].model);
-        let stimuli: Vec<_> = cases
+        let embed_requests: Vec<_> = cases
             .iter()
-            .map(|case| expected.stimulus(&embedder, &case.code, case.steered))
+            .map(|case| expected.embed_request(&embedder, &case.code, case.steered))
             .collect();
-        for (case, found) in cases.iter().zip(embed(&embedder, &stimuli)) {
+        for (case, found) in cases.iter().zip(embed(&embedder, &embed_requests)) {
             let what = format!("{}, steered: {}", case.model, case.steered);
             assert_eq!(found.pooled.len(), case.pooled.len() * embedder.shape().width, "{what}");
             for (site, &digest) in embedder.shape().sites().zip(&case.pooled) {
@@ -89,12 +91,13 @@ fn every_layer_of_each_kind_of_model_is_pytorchs_steered_or_not() {
 #[test]
 fn an_oracle_answers_as_peft_does_with_the_same_injection() {
     let (expected, subject) = (Expected::read(), embedder("planted"));
-    let stimulus = expected.stimulus(&subject, &expected.cases[0].code, false);
-    let segment = embed(&subject, &[stimulus]).remove(0).segment;
-    let [base, adapter] = ["planted", "planted-oracle"].map(|name| Source::Folder(fixture(name)));
+    let embed_request = expected.embed_request(&subject, &expected.cases[0].code, false);
+    let segment = embed(&subject, &[embed_request]).remove(0).segment;
+    let [base, adapter] =
+        ["planted", "planted-oracle"].map(|name| ModelSource::Folder(fixture(name)));
     let adapted = LocalEmbedder::open_under(&base, &adapter, &LocalOptions::default()).unwrap();
     let question = oracle::question(subject.shape(), segment, strings(&["Yes", "No"]));
-    let blind = Stimulus { change: None, ..question.clone() };
+    let blind = EmbedRequest { change: None, ..question.clone() };
     let found = embed(&adapted, &[question, blind]);
     assert_close(&found[0].log_probs, &expected.oracle, 1e-4, "oracle");
     assert!((found[1].log_probs[0] - expected.oracle[0]).abs() > 1e-3);
@@ -107,14 +110,17 @@ fn texts_that_share_their_start_or_need_several_passes_read_as_they_do_alone() {
     // The longest do not fit T5's window.
     for (name, codes) in [("tiny-llama", &codes[..]), ("mistral", &codes), ("t5", &codes[2..4])] {
         let embedder = embedder(name);
-        let stimuli: Vec<_> =
-            codes.iter().map(|code| expected.stimulus(&embedder, code, false)).collect();
-        for (stimulus, together) in stimuli.iter().zip(embed(&embedder, &stimuli)) {
-            let alone = embed(&embedder, std::slice::from_ref(stimulus)).remove(0);
+        let embed_requests: Vec<_> =
+            codes.iter().map(|code| expected.embed_request(&embedder, code, false)).collect();
+        for (embed_request, together) in
+            embed_requests.iter().zip(embed(&embedder, &embed_requests))
+        {
+            let alone = embed(&embedder, std::slice::from_ref(embed_request)).remove(0);
             assert_close(&together.pooled, &alone.pooled, 1e-4, name);
             assert_close(&together.segment, &alone.segment, 1e-4, name);
-            let legal = Some(Legal::Choice(stimulus.choices.clone()));
-            let request = Request { messages: stimulus.messages.clone(), legal, ..free("", 8) };
+            let constraint = Some(OutputConstraint::Choice(embed_request.choices.clone()));
+            let request =
+                Request { messages: embed_request.messages.clone(), constraint, ..free("", 8) };
             let generated = ask(&open(&fixture(name)), request).log_probs;
             assert_close(&together.log_probs, &generated, 1e-4, name);
         }
@@ -128,7 +134,10 @@ fn an_encoder_without_a_head_has_the_activations_of_one_with_it() {
         .setting("config.json", "architectures", classes)
         .with_weights(|tensors| tensors.retain(|name, _| !name.starts_with("classifier")));
     let bare =
-        LocalEmbedder::open(&Source::Folder(bare.file("")), &LocalOptions::default()).unwrap();
-    let stimuli = [Expected::read().stimulus(&bare, "int f();", false)];
-    assert_eq!(embed(&bare, &stimuli), embed(&embedder("roberta-classifier"), &stimuli));
+        LocalEmbedder::open(&ModelSource::Folder(bare.file("")), &LocalOptions::default()).unwrap();
+    let embed_requests = [Expected::read().embed_request(&bare, "int f();", false)];
+    assert_eq!(
+        embed(&bare, &embed_requests),
+        embed(&embedder("roberta-classifier"), &embed_requests)
+    );
 }

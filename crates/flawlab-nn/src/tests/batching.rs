@@ -7,17 +7,26 @@ use flawlab_kernels::Kernels;
 
 use super::*;
 use crate::backend::{Backend, Fast, Plain};
-use crate::engine::{Engine, Limits, Run};
+use crate::engine::{Engine, EngineLimits, GenerationEngine};
 
-const ROOMY: Limits = Limits { rows: 384, sequences: 8, tokens: 1 << 20, longest_prompt: 1 << 20 };
+pub(super) const ROOMY: EngineLimits =
+    EngineLimits { rows: 384, sequences: 8, tokens: 1 << 20, longest_prompt: 1 << 20 };
 
-fn engine<B: Backend>(model: &LocalModel, backend: B, limits: Limits) -> Engine<B> {
+pub(super) fn engine<B: Backend>(
+    model: &LocalModel,
+    backend: B,
+    limits: EngineLimits,
+) -> Engine<B> {
     Engine::new(model.decoder(backend, &Cancel::default()).unwrap(), limits)
 }
 
-fn run(model: &LocalModel, engine: &mut impl Run, requests: &[Request]) -> Vec<Reply> {
+pub(super) fn run(
+    model: &LocalModel,
+    engine: &mut impl GenerationEngine,
+    requests: &[Request],
+) -> Vec<Reply> {
     collect(requests.len(), |sink| {
-        engine.run(&model.language, requests, &Cancel::default(), sink).unwrap();
+        engine.run(&model.decoding, requests, &Cancel::default(), sink).unwrap();
     })
 }
 
@@ -46,16 +55,16 @@ fn mixed_requests() -> Vec<Request> {
 fn replies_do_not_depend_on_the_batch_the_cache_the_threads_or_the_backend() {
     for name in ["tiny-llama", "mistral", "gpt_bigcode", "t5", "bart"] {
         let (model, requests) = (open(&fixture(name)), mixed_requests());
-        let fast = |limits| engine(&model, Fast(Kernels::fastest()), limits);
+        let fast = |limits| engine(&model, Fast { kernels: Kernels::fastest() }, limits);
         let alone = requests.chunks(1).flat_map(|request| run(&model, &mut fast(ROOMY), request));
         let alone: Vec<_> = alone.collect();
         let five_threads = rayon::ThreadPoolBuilder::new().num_threads(5).build().unwrap();
         for replies in [
             run(&model, &mut fast(ROOMY), &requests),
-            run(&model, &mut fast(Limits { rows: 7, sequences: 3, ..ROOMY }), &requests),
-            run(&model, &mut fast(Limits { tokens: 0, ..ROOMY }), &requests),
+            run(&model, &mut fast(EngineLimits { rows: 7, sequences: 3, ..ROOMY }), &requests),
+            run(&model, &mut fast(EngineLimits { tokens: 0, ..ROOMY }), &requests),
             five_threads.install(|| run(&model, &mut fast(ROOMY), &requests)),
-            run(&model, &mut engine(&model, Plain(Device::Cpu), ROOMY), &requests),
+            run(&model, &mut engine(&model, Plain, ROOMY), &requests),
         ] {
             for (reply, alone) in replies.iter().zip(&alone) {
                 assert_eq!((&reply.text, &reply.stop), (&alone.text, &alone.stop));
@@ -69,11 +78,11 @@ fn replies_do_not_depend_on_the_batch_the_cache_the_threads_or_the_backend() {
 #[test]
 fn a_prefix_is_computed_once_within_a_call_and_across_calls() {
     let model = tiny();
-    let mut engine = engine(&model, Fast(Kernels::fastest()), ROOMY);
+    let mut engine = engine(&model, Fast { kernels: Kernels::fastest() }, ROOMY);
     let pairs = |task: &str, ids: std::ops::Range<u8>| -> Vec<_> {
         let half = |id: u8, patch| {
             let body = format!("{} {}", char::from(b'A' + id), "user->total++; ".repeat(4));
-            choice(&format!("{}{body}{patch}", examples(task)), &["0", "1"])
+            choice(&format!("{}{body}{patch}", examples(task)), &["x", "y"])
         };
         // The halves of a pair are far apart.
         ["<", "="].iter().flat_map(|patch| ids.clone().map(move |id| half(id, patch))).collect()
@@ -82,7 +91,7 @@ fn a_prefix_is_computed_once_within_a_call_and_across_calls() {
     for requests in [pairs("a", 0..10), pairs("b", 0..10), pairs("a", 10..20)] {
         run(&model, &mut engine, &requests);
         for request in &requests {
-            let tokens = model.language.chat.encode(&request.messages).unwrap();
+            let tokens = model.decoding.prompts.encode(&request.messages).unwrap();
             seen.extend((1..=tokens.len()).map(|length| tokens[..length].to_vec()));
         }
         assert_eq!(engine.rows_computed, seen.len());
@@ -121,7 +130,7 @@ fn calls_from_several_threads_take_turns() {
 #[test]
 fn a_prompt_that_memory_cannot_hold_fails_alone() {
     let model = tiny();
-    let mut engine = engine(&model, Plain(Device::Cpu), Limits { longest_prompt: 50, ..ROOMY });
+    let mut engine = engine(&model, Plain, EngineLimits { longest_prompt: 50, ..ROOMY });
     let replies = run(&model, &mut engine, &[free(&examples("a"), 1), free("a", 1)]);
     assert!(matches!(&replies[0].stop, Stop::Failed(cause) if cause.contains("--max-input")));
     assert_eq!(replies[1].stop, Stop::Length);

@@ -1,7 +1,6 @@
 //! Files that cannot run, and the identity of those that can.
 
 use candle_core::DType;
-use flawlab_core::ModelError;
 use serde_json::json;
 
 use super::*;
@@ -18,8 +17,8 @@ fn llama() -> Scratch {
 
 #[track_caller]
 fn refusal(path: &Path) -> String {
-    match LocalModel::open(&Source::Folder(path.to_owned()), &LocalOptions::default()).err() {
-        Some(ModelError::Invalid(cause)) => cause,
+    match LocalModel::open(&ModelSource::Folder(path.to_owned()), &LocalOptions::default()).err() {
+        Some(error) if !error.is_resumable() => error.to_string(),
         other => panic!("{other:?}"),
     }
 }
@@ -42,7 +41,7 @@ fn what_flawlab_cannot_run_is_named_with_the_way_out() {
         (llama().with("chat_template.jinja", "{{ messages[0].content[0].text }}"), "leaves out"),
         (integers, "U8"),
     ] {
-        let message = refusal(copy.0.path());
+        let message = refusal(copy.path());
         assert!(message.contains(cause) && message.contains(WAY_OUT), "{message}");
     }
     let message = spare_memory(1 << 60).unwrap_err().to_string();
@@ -52,7 +51,8 @@ fn what_flawlab_cannot_run_is_named_with_the_way_out() {
 #[test]
 fn a_damaged_file_is_named_on_opening() {
     let weights = fs::read(fixture("tiny-llama").join(WEIGHTS)).unwrap();
-    let (sharded, index) = (|| Scratch::of("llama-linear-rope"), "model.safetensors.index.json");
+    let sharded = || Scratch::of("llama-linear-rope");
+    let index = "model.safetensors.index.json";
     for (copy, cause) in [
         (llama().with(WEIGHTS, &weights[..weights.len() - 1]), "model.safetensors is damaged"),
         (llama().with(WEIGHTS, &weights[..100]), "model.safetensors is damaged"),
@@ -78,7 +78,7 @@ fn a_damaged_file_is_named_on_opening() {
         (sharded().without("model-00002-of-00003.safetensors"), "model-00002-of-00003"),
         (sharded().setting(index, "weight_map", json!({"a": "../a"})), "not in the folder"),
     ] {
-        let message = refusal(copy.0.path());
+        let message = refusal(copy.path());
         assert!(message.contains(cause), "{message}");
     }
     assert!(refusal(&fixture("nowhere")).contains("nowhere"));
@@ -125,12 +125,13 @@ fn a_dtype_rounds_the_weights_and_changes_the_identity() {
     let request = choice("int x;", &["Yes", "No"]);
     let exact = ask(&tiny(), request.clone()).log_probs;
     for (dtype, tolerance) in [(Dtype::Bf16, 0.3), (Dtype::F16, 0.05)] {
-        let options = LocalOptions { dtype, ..LocalOptions::default() };
-        let model = LocalModel::open(&Source::Folder(fixture("tiny-llama")), &options).unwrap();
+        let options = LocalOptions { dtype: Some(dtype), ..LocalOptions::default() };
+        let model =
+            LocalModel::open(&ModelSource::Folder(fixture("tiny-llama")), &options).unwrap();
         assert_ne!(model.identity(), tiny().identity());
         let rounded = ask(&model, request.clone()).log_probs;
         assert_ne!(rounded, exact);
-        assert_close(&rounded, &exact, tolerance, dtype.name());
+        assert_close(&rounded, &exact, tolerance, dtype.into());
     }
 }
 
@@ -142,5 +143,7 @@ fn weights_load_only_to_generate_and_must_be_those_that_were_hashed() {
     assert!(model.count_tokens(&user("a")).unwrap() > 0);
     model.generate(&[], &Cancel::default(), &|_, _| {}).unwrap();
     let result = model.generate(&[free("a", 1)], &Cancel::default(), &|_, _| {});
-    assert!(matches!(result, Err(ModelError::Invalid(cause)) if cause.contains("has changed")));
+    assert!(
+        matches!(result, Err(cause) if !cause.is_resumable() && cause.to_string().contains("has changed"))
+    );
 }

@@ -8,8 +8,8 @@ use serde_json::json;
 use super::*;
 use crate::LocalClassifier;
 use crate::backend::{Fast, Plain};
-use crate::classifier::Logits;
-use crate::model::{Piece, Tree};
+use crate::classifier::ClassifierNetwork;
+use crate::model::{SequenceChunk, TokenTree};
 
 const TINY: [&str; 5] = [
     "roberta-classifier",
@@ -33,17 +33,17 @@ struct Case {
     unknown: u32,
 }
 
-fn as_classifier(model: Local) -> LocalClassifier {
+fn as_classifier(model: OpenedModel) -> LocalClassifier {
     match model {
-        Local::Specialist(_) => panic!("no fixture was trained"),
-        Local::Classifier(model) => model,
-        Local::Generator(_) => panic!("it is a generator"),
+        OpenedModel::FineTuned(_) => panic!("no fixture was trained"),
+        OpenedModel::Classifier(model) => model,
+        OpenedModel::Generator(_) => panic!("it is a generator"),
     }
 }
 
 fn classifier(folder: &Path) -> LocalClassifier {
     as_classifier(
-        crate::open(&Source::Folder(folder.to_owned()), &LocalOptions::default()).unwrap(),
+        crate::open(&ModelSource::Folder(folder.to_owned()), &LocalOptions::default()).unwrap(),
     )
 }
 
@@ -64,7 +64,7 @@ fn matches_transformers(model: &LocalClassifier, expected: &Path, what: &str) {
             [only] => vec![1.0 / (1.0 + only.exp()), 1.0 / (1.0 + (-only).exp())],
             ref all => all
                 .iter()
-                .map(|own| 1.0 / all.iter().map(|other| (other - own).exp()).sum::<f64>())
+                .map(|logit| 1.0 / all.iter().map(|other| (other - logit).exp()).sum::<f64>())
                 .collect(),
         };
         let log_probs: Vec<_> = probabilities.into_iter().map(f64::ln).collect();
@@ -84,19 +84,21 @@ fn matches_transformers(model: &LocalClassifier, expected: &Path, what: &str) {
 fn each_family_matches_transformers_on_each_backend() {
     let cancel = Cancel::default();
     for name in TINY {
-        let (model, expected) = (classifier(&fixture(name)), fixture(name).join("expected.json"));
+        let model = classifier(&fixture(name));
+        let expected = fixture(name).join("expected.json");
         matches_transformers(&model, &expected, name);
 
         let Expected { cases } = read_json(&expected);
         let texts: Vec<_> =
             cases.iter().map(|case| model.encode(&case.code, case.max_tokens).unwrap()).collect();
-        let plain = model.opened.network(Plain(Device::Cpu), &cancel).unwrap();
-        let mut networks: Vec<Box<dyn Logits>> = vec![Box::new(plain)];
+        let plain = model.opened.native().network(Plain, &cancel).unwrap();
+        let mut networks: Vec<Box<dyn ClassifierNetwork>> = vec![Box::new(plain)];
         for kernels in Kernels::available() {
-            networks.push(Box::new(model.opened.network(Fast(kernels), &cancel).unwrap()));
+            networks
+                .push(Box::new(model.opened.native().network(Fast { kernels }, &cancel).unwrap()));
         }
         for network in networks {
-            let all = network.of(&texts, &cancel).unwrap();
+            let all = network.class_logits(&texts, &cancel).unwrap();
             assert_eq!(all.len(), cases.len());
             for (logits, case) in all.into_iter().zip(&cases) {
                 assert_close(
@@ -151,22 +153,31 @@ fn a_long_text_runs_in_parts_as_it_would_whole() {
         [("qwen2-classifier", "max_position_embeddings"), ("t5-classifier", "n_positions")]
     {
         let copy = Scratch::of(name).setting("config.json", key, 2100);
-        let model = classifier(copy.0.path());
+        let model = classifier(copy.path());
         let texts = [model.encode(&mixed_codes().concat(), None).unwrap()];
-        let network = model.opened.network(Fast(Kernels::fastest()), &cancel).unwrap();
-        let (cache, tokens, source) =
-            (&mut network.empty_cache(), &texts[0].tokens, texts[0].source);
-        assert!(tokens.len() - source > 2048);
-        let piece = Piece { cache, source, known: 0, tokens, tree: Some(Tree::ROOT) };
-        let whole = network.forward(&mut [piece], &cancel).unwrap();
-        assert_close(&network.of(&texts, &cancel).unwrap()[0], whole.values(), 1e-5, name);
+        let network =
+            model.opened.native().network(Fast { kernels: Kernels::fastest() }, &cancel).unwrap();
+        let cache = &mut network.empty_cache();
+        let tokens = &texts[0].tokens;
+        let encoder_len = texts[0].encoder_len;
+        assert!(tokens.len() - encoder_len > 2048);
+        let chunk =
+            SequenceChunk { cache, encoder_len, cached: 0, tokens, tree: Some(TokenTree::ROOT) };
+        let whole = network.forward(&mut [chunk], &cancel).unwrap();
+        assert_close(
+            &network.class_logits(&texts, &cancel).unwrap()[0],
+            whole.values(),
+            1e-5,
+            name,
+        );
     }
 }
 
 #[test]
 fn a_cancelled_call_stops_after_its_batch() {
-    let (model, codes, cancel) =
-        (classifier(&fixture("bert-classifier")), mixed_codes(), Cancel::default());
+    let model = classifier(&fixture("bert-classifier"));
+    let codes = mixed_codes();
+    let cancel = Cancel::default();
     let codes: Vec<_> = codes.iter().map(String::as_str).collect();
     let count = Mutex::new(0);
     let sink = |_, _| {
@@ -181,7 +192,7 @@ fn a_cancelled_call_stops_after_its_batch() {
 fn classes_have_the_checkpoints_names_in_the_order_of_their_ids() {
     let named = json!({"2": "high", "0": "low", "1": "medium"});
     let copy = Scratch::of("qwen2-classifier").setting("config.json", "id2label", named);
-    assert_eq!(classifier(copy.0.path()).classes(), ["low", "medium", "high"]);
+    assert_eq!(classifier(copy.path()).classes(), ["low", "medium", "high"]);
     assert_eq!(classifier(&fixture("roberta-classifier")).classes(), ["LABEL_0", "LABEL_1"]);
     assert_eq!(classifier(&fixture("bert-classifier")).classes(), ["not LABEL_0", "LABEL_0"]);
 }
@@ -194,7 +205,7 @@ fn old_berts_names_for_its_norms_are_read() {
         };
         *tensors = tensors.drain().map(|(name, tensor)| (old(name), tensor)).collect();
     });
-    matches_transformers(&classifier(copy.0.path()), &copy.file("expected.json"), "gamma and beta");
+    matches_transformers(&classifier(copy.path()), &copy.file("expected.json"), "gamma and beta");
 }
 
 #[test]
@@ -203,49 +214,38 @@ fn broken_weights_give_an_error_and_no_class() {
         tensors.insert("classifier.bias".into(), Tensor::new(&[f32::NAN], &Device::Cpu).unwrap());
     });
     let result =
-        classifier(copy.0.path()).classify(&["x"], None, &Cancel::default(), &|_, _| panic!());
+        classifier(copy.path()).classify(&["x"], None, &Cancel::default(), &|_, _| panic!());
     assert!(result.unwrap_err().to_string().contains("not finite"));
 }
 
 fn published_matches_transformers(repo: &str, expected: &str) {
-    if let Some(model) = published(repo) {
-        matches_transformers(&as_classifier(model), &fixture(expected), repo);
-    }
+    matches_transformers(&as_classifier(published(repo)), &fixture(expected), repo);
 }
 
 #[test]
+#[ignore = "needs a download from the hub"]
 fn real_bert_from_the_hub() {
     published_matches_transformers("cross-encoder/ms-marco-MiniLM-L6-v2", "real-bert.json");
 }
 
 #[test]
-fn real_bart_from_the_hub() {
-    if runs_large() {
-        published_matches_transformers("facebook/bart-large-mnli", "real-bart-classifier.json");
-    }
+#[ignore = "needs a download of more than a gigabyte from the hub"]
+fn large_real_bart_from_the_hub() {
+    published_matches_transformers("facebook/bart-large-mnli", "real-bart-classifier.json");
 }
 
 /// It is published without a head, so it gets the one that the script gave it, as a second shard.
 #[cfg(unix)]
 #[test]
+#[ignore = "needs a download from the hub"]
 fn real_roberta_from_the_hub() {
-    let remote =
-        hf_hub::HFClientBuilder::new().build_sync().unwrap().model("FacebookAI", "roberta-base");
-    let copy = Scratch(tempfile::tempdir().unwrap());
-    for (name, own) in [
-        ("config.json", None),
-        ("tokenizer.json", None),
-        ("model.safetensors", Some("body.safetensors")),
-    ] {
-        let cached = match remote.download_file().filename(name).send() {
-            Err(cause) if !is_required() => return eprintln!("skipped: {cause}"),
-            cached => cached.unwrap(),
-        };
-        match own {
-            Some(own) => std::os::unix::fs::symlink(cached, copy.file(own)).unwrap(),
-            None => drop(fs::copy(cached, copy.file(name)).unwrap()),
-        }
+    let download = |file| published_file("FacebookAI/roberta-base", file);
+    let copy = Scratch::empty();
+    for file in ["config.json", "tokenizer.json"] {
+        fs::copy(download(file), copy.file(file)).unwrap();
     }
+    std::os::unix::fs::symlink(download("model.safetensors"), copy.file("body.safetensors"))
+        .unwrap();
     let shapes: [(_, &[usize]); 4] = [
         ("dense.weight", &[768, 768]),
         ("dense.bias", &[768]),
@@ -264,5 +264,5 @@ fn real_roberta_from_the_hub() {
         "architectures",
         json!(["RobertaForSequenceClassification"]),
     );
-    matches_transformers(&classifier(copy.0.path()), &fixture("real-roberta.json"), "roberta-base");
+    matches_transformers(&classifier(copy.path()), &fixture("real-roberta.json"), "roberta-base");
 }

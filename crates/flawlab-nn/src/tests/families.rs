@@ -1,6 +1,5 @@
 //! Each family as its checkpoints are really published, and what must be refused of it.
 
-use flawlab_core::ModelError;
 use flawlab_core::generator::Stop;
 use serde_json::json;
 
@@ -80,8 +79,11 @@ fn what_cannot_run_is_refused_on_opening() {
         (with("bart", "d_model", json!("wide")), "d_model"),
         (with("bart", "tie_word_embeddings", json!(false)), "do not share"),
     ] {
-        match crate::open(&Source::Folder(copy.0.path().into()), &LocalOptions::default()).err() {
-            Some(ModelError::Invalid(message)) => assert!(message.contains(cause), "{message}"),
+        match crate::open(&ModelSource::Folder(copy.path().into()), &LocalOptions::default()).err()
+        {
+            Some(error) if !error.is_resumable() => {
+                assert!(error.to_string().contains(cause), "{error}")
+            }
             other => panic!("{cause}: {other:?}"),
         }
     }

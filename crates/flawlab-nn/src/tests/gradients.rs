@@ -8,38 +8,45 @@ use serde::Deserialize;
 
 use super::*;
 use crate::backend::Plain;
-use crate::model::{Head, Piece, Tree, stored_name};
+use crate::model::{SequenceChunk, TokenTree, stored_name};
 
 #[derive(Deserialize)]
 struct Expected {
     ids: Vec<u32>,
-    source: usize,
+    #[serde(rename = "source")]
+    encoder_len: usize,
     /// Each gradient's length, and its product with [`waves`].
     gradients: BTreeMap<String, [f32; 2]>,
 }
 
 fn check(name: &str) {
-    let Expected { ids, source, gradients } = read_json(&fixture(name).join("gradients.json"));
+    let Expected { ids, encoder_len, gradients } = read_json(&fixture(name).join("gradients.json"));
     let opened =
-        match crate::open(&Source::Folder(fixture(name)), &LocalOptions::default()).unwrap() {
-            Local::Generator(model) => model.opened,
-            Local::Classifier(model) => model.opened,
-            Local::Specialist(_) => panic!("no fixture was trained"),
+        match crate::open(&ModelSource::Folder(fixture(name)), &LocalOptions::default()).unwrap() {
+            OpenedModel::Generator(model) => model.opened,
+            OpenedModel::Classifier(model) => model.opened,
+            OpenedModel::FineTuned(_) => panic!("no fixture was trained"),
         };
     let variables = RefCell::new(BTreeMap::new());
     let variable = |name: &str, shape: &[usize]| {
-        let fresh = Var::from_tensor(&opened.tensor(name, shape)?.to_dtype(DType::F32)?)?;
+        let fresh = Var::from_tensor(&opened.native().tensor(name, shape)?.to_dtype(DType::F32)?)?;
         let name = stored_name(name, |name| gradients.contains_key(name));
         Ok(variables.borrow_mut().entry(name).or_insert(fresh).as_tensor().clone())
     };
-    let network = Network::load(Plain(Device::Cpu), opened.config.clone(), variable).unwrap();
-    let (tokens, source) = match &opened.config.head {
-        Head::Classes(head) => head.sequence(ids),
-        Head::Tokens(_) => (ids, source),
+    let network = Network::load(Plain, opened.native().config.clone(), variable).unwrap();
+    let (tokens, encoder_len) = match &opened.outline.classes {
+        Some(classes) => classes.token.sequence(ids),
+        None => (ids, encoder_len),
     };
     let cache = &mut network.empty_cache();
-    let piece = Piece { cache, source, known: 0, tokens: &tokens, tree: Some(Tree::ROOT) };
-    let logits = network.logits(&mut [piece], &Cancel::default()).unwrap().unwrap();
+    let chunk = SequenceChunk {
+        cache,
+        encoder_len,
+        cached: 0,
+        tokens: &tokens,
+        tree: Some(TokenTree::ROOT),
+    };
+    let logits = network.logits(&mut [chunk], &Cancel::default()).unwrap().unwrap();
     let factors = Tensor::new(&waves(logits.elem_count() + 1)[1..], &Device::Cpu).unwrap();
     let found = logits.broadcast_mul(&factors).unwrap().sum_all().unwrap().backward().unwrap();
 

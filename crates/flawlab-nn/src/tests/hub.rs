@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::thread;
 
 use flawlab_core::ModelError;
-use hf_hub::HFClientBuilder;
+use flawlab_store::hub::{self, HubServer};
 use serde_json::json;
 use tiny_http::{Header, Method, Response, Server};
 
 use super::*;
-use crate::checkpoint::{Folder, Hub};
+use crate::checkpoint::{Check, Checkpoint, Downloader};
 
 const REPO: &str = "org/tiny";
 const ADAPTER: &str = "org/adapter";
@@ -32,12 +32,10 @@ impl State {
         if let Some((_, status)) = self.fault.filter(|(part, _)| url.contains(part)) {
             return refuse(status);
         }
-        let (repo, files) = match url.contains(ADAPTER) {
-            true => (ADAPTER, &self.adapter),
-            false => (REPO, &self.files),
-        };
+        let (repo, files) =
+            if url.contains(ADAPTER) { (ADAPTER, &self.adapter) } else { (REPO, &self.files) };
         if url == format!("/api/models/{repo}/revision/main") {
-            let names = fs::read_dir(files.0.path()).unwrap().map(Result::unwrap);
+            let names = fs::read_dir(files.path()).unwrap().map(Result::unwrap);
             let names = names.map(|file| json!({"rfilename": file.file_name().to_str()}));
             let info =
                 json!({"id": repo, "sha": self.commit, "siblings": names.collect::<Vec<_>>()});
@@ -88,22 +86,26 @@ impl StandIn {
     }
 
     fn open(&self, repo: &str, offline: bool) -> Result<LocalModel, ModelError> {
-        let endpoint = format!("http://{}", self.server.server_addr());
-        let client = Box::new(move || HFClientBuilder::new().endpoint(&endpoint).token("stand-in"));
-        let hub =
-            Hub { client, cache: self.cache.path().to_owned(), offline, replaces_head: false };
+        let url = format!("http://{}", self.server.server_addr());
+        let client = hub::Hub {
+            cache: self.cache.path().to_owned(),
+            offline,
+            server: Some(HubServer { url, token: "stand-in".into() }),
+            retry_delay: std::time::Duration::from_millis(1),
+        };
+        let hub = Downloader { client, check: Check::Runs };
         let notices = self.notices.clone();
         let notify = move |notice: &str| notices.lock().unwrap().push(notice.to_owned());
         let options = LocalOptions { notify: Some(Arc::new(notify)), ..LocalOptions::default() };
-        let source = Source::Hub { repo: repo.to_owned(), revision: None };
-        Ok(LocalModel::read(&Folder::find(&source, &hub, &options)?, options.dtype)?)
+        let source = ModelSource::Hub { repo: repo.to_owned(), revision: None };
+        Ok(LocalModel::read(&Checkpoint::find(&source, &hub, &options)?, &options)?)
     }
 
     #[track_caller]
     fn assert_invalid(&self, repo: &str, cause: &str) {
         let error = self.open(repo, false).err();
         assert!(
-            matches!(&error, Some(ModelError::Invalid(text)) if text.contains(cause)),
+            matches!(&error, Some(text) if !text.is_resumable() && text.to_string().contains(cause)),
             "{error:?}"
         );
     }
@@ -119,7 +121,7 @@ impl Drop for StandIn {
 fn a_model_is_downloaded_once_and_then_works_without_the_hub() {
     let hub = StandIn::serving(Scratch::of("llama-linear-rope"));
     let identity = open(&fixture("llama-linear-rope")).identity();
-    assert!(matches!(hub.open(REPO, true), Err(ModelError::Unavailable(_))));
+    assert!(hub.open(REPO, true).is_err_and(|error| error.is_resumable()));
     assert_eq!(hub.state().requests, 0);
 
     assert_eq!(hub.open(REPO, false).unwrap().identity(), identity);
@@ -141,8 +143,8 @@ fn a_model_is_downloaded_once_and_then_works_without_the_hub() {
 fn a_broken_off_download_is_no_model_and_goes_on_later() {
     let hub = StandIn::serving(Scratch::of("llama-linear-rope"));
     hub.state().fault = Some(("model-00003", 503));
-    assert!(matches!(hub.open(REPO, false), Err(ModelError::Unavailable(_))));
-    assert!(matches!(hub.open(REPO, true), Err(ModelError::Unavailable(_))));
+    assert!(hub.open(REPO, false).is_err_and(|error| error.is_resumable()));
+    assert!(hub.open(REPO, true).is_err_and(|error| error.is_resumable()));
     hub.state().fault = None;
     hub.state().downloads.clear();
     hub.open(REPO, false).unwrap();

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use candle_core::DType;
 use flawlab_core::seed::{self, Stream};
-use flawlab_kernels::{Activation, Kernels, Matrix, Scoring, Sight};
+use flawlab_kernels::{Activation, AttentionMask, AttentionScoring, Kernels, Matrix};
 use rand::RngExt;
 
 use super::*;
-use crate::backend::{Attending, Backend, Fast, Plain};
-use crate::model::{Piece, Tree};
+use crate::backend::{Backend, CachedSequence, Fast, Plain};
+use crate::model::{SequenceChunk, TokenTree};
 
 struct Draw(Stream);
 
@@ -30,7 +30,7 @@ impl Draw {
     }
 
     fn tensor(&mut self, rows: usize, columns: usize) -> Tensor {
-        Plain(Device::Cpu).rows(self.matrix(rows, columns, 0.2)).unwrap()
+        Plain.rows(self.matrix(rows, columns, 0.2)).unwrap()
     }
 
     fn vector<B: Backend>(&mut self, backend: &B, size: usize) -> B::Vector {
@@ -43,9 +43,10 @@ macro_rules! agree {
     ($compute:ident, $cases:expr) => {
         for case in 0..$cases {
             let draw = || Draw(seed::stream(case, &[stringify!($compute)]));
-            let expected = $compute(&Plain(Device::Cpu), &mut draw());
+            let expected = $compute(&Plain, &mut draw());
             for kernels in Kernels::to_test() {
-                for (found, expected) in $compute(&Fast(kernels), &mut draw()).iter().zip(&expected)
+                for (found, expected) in
+                    $compute(&Fast { kernels }, &mut draw()).iter().zip(&expected)
                 {
                     let expected: Vec<f32> = expected.flatten_all().unwrap().to_vec1().unwrap();
                     let what = format!("case {case} on {}", kernels.name());
@@ -57,10 +58,13 @@ macro_rules! agree {
 }
 
 fn products<B: Backend>(backend: &B, draw: &mut Draw) -> Vec<B::Rows> {
-    let (rows, inputs, outputs) = (draw.size(400), draw.size(1000), draw.size(300));
+    let rows = draw.size(400);
+    let inputs = draw.size(1000);
+    let outputs = draw.size(300);
     let dtype = [DType::F32, DType::BF16, DType::F16][draw.0.random_range(0..3)];
     let weights = backend.weights(draw.tensor(outputs, inputs).to_dtype(dtype).unwrap()).unwrap();
-    let (input, bias) = (draw.rows(backend, rows, inputs), draw.vector(backend, outputs));
+    let input = draw.rows(backend, rows, inputs);
+    let bias = draw.vector(backend, outputs);
     let tokens = [0, outputs - 1, draw.size(outputs) - 1].map(|token| token as u32);
     vec![
         backend.linear(&input, &weights, None).unwrap(),
@@ -76,18 +80,20 @@ fn products_and_embeddings() {
 }
 
 fn rowwise<B: Backend>(backend: &B, draw: &mut Draw) -> Vec<B::Rows> {
-    let (rows, heads, head_size) = (draw.size(200), draw.size(9), 2 * draw.size(70));
+    let rows = draw.size(200);
+    let heads = draw.size(9);
+    let head_size = 2 * draw.size(70);
     let columns = heads * head_size;
     let [a, b, c, other] = [(); 4].map(|()| draw.rows(backend, rows, columns));
     let up = backend.rows(draw.matrix(rows, columns, 0.5)).unwrap();
     let [gain, bias] = [(); 2].map(|()| draw.vector(backend, columns));
-    let turned = 2 * draw.size(head_size / 2);
+    let rotated = 2 * draw.size(head_size / 2);
     let mut results = vec![
         backend.rms_norm(&a, &gain, 1e-2).unwrap(),
         backend.rms_norm(&a, &draw.vector(backend, head_size), 1e-6).unwrap(),
         backend.layer_norm(&a, [&gain, &bias], 1e-2).unwrap(),
         backend.scale(backend.add(b, &other).unwrap(), 1.7).unwrap(),
-        backend.rotate(c, head_size, &draw.rows(backend, rows, turned)).unwrap(),
+        backend.apply_rope(c, head_size, &draw.rows(backend, rows, rotated)).unwrap(),
     ];
     use Activation::*;
     for activation in [Silu, Gelu, GeluTanh, Relu, Tanh] {
@@ -107,29 +113,31 @@ fn norms_activations_and_rotations() {
 /// Two sequences fork from a prefix at different places, each with a tree. Then the prefix goes
 /// on, and must not have been written over.
 fn attention<B: Backend>(backend: &B, draw: &mut Draw) -> Vec<B::Rows> {
-    let (key_heads, group, head_size) = (draw.size(3), draw.size(5), draw.size(70));
+    let key_heads = draw.size(3);
+    let group = draw.size(5);
+    let head_size = draw.size(70);
     let span = draw.0.random_bool(0.5).then(|| draw.size(300));
-    let mut tree = Tree::default();
+    let mut tree = TokenTree::default();
     for token in 0..draw.size(40) {
         tree.child(draw.size(tree.nodes()) - 1, token as u32);
     }
     let distances = 2 * draw.size(50) + 1;
     let bias = draw.0.random_bool(0.5).then(|| draw.rows(backend, distances, key_heads * group));
     let scale = draw.0.random_range(0.5..1.0) / (head_size as f32).sqrt();
-    let scoring = Scoring { scale, bias: bias.as_ref() };
+    let scoring = AttentionScoring { scale, bias: bias.as_ref() };
     let step = |draw: &mut Draw, parts: Vec<(&mut B::Cache, usize, usize)>| {
-        let attending = |(cache, known, count): (_, usize, usize)| {
-            let piece = Piece {
+        let cached_sequence = |(cache, cached, count): (_, usize, usize)| {
+            let chunk = SequenceChunk {
                 cache: &mut (),
-                source: 0,
-                known,
+                encoder_len: 0,
+                cached,
                 tokens: &vec![0; count],
                 tree: Some(&tree),
             };
-            Attending::<B> { cache, first_slot: known, sights: piece.sights(span) }
+            CachedSequence::<B> { cache, first_slot: cached, masks: chunk.masks(span) }
         };
-        let mut sequences: Vec<_> = parts.into_iter().map(attending).collect();
-        let rows = sequences.iter().map(|sequence| sequence.sights.len()).sum();
+        let mut sequences: Vec<_> = parts.into_iter().map(cached_sequence).collect();
+        let rows = sequences.iter().map(|sequence| sequence.masks.len()).sum();
         let [queries, keys, values] =
             [group, 1, 1].map(|heads| draw.rows(backend, rows, heads * key_heads * head_size));
         backend.store(1, [&keys, &values], &mut sequences).unwrap();
@@ -139,8 +147,10 @@ fn attention<B: Backend>(backend: &B, draw: &mut Draw) -> Vec<B::Rows> {
     let length = draw.size(700);
     let mut prefix = backend.cache(2, key_heads, head_size);
     let first = step(draw, vec![(&mut prefix, 0, length)]);
-    let (mut a, mut b, cut, more) =
-        (prefix.clone(), prefix.clone(), draw.size(length), draw.size(90));
+    let mut a = prefix.clone();
+    let mut b = prefix.clone();
+    let cut = draw.size(length);
+    let more = draw.size(90);
     backend.truncate(&mut a, cut);
     let forks = step(draw, vec![(&mut a, cut, more), (&mut b, length, 1)]);
     vec![first, forks, step(draw, vec![(&mut prefix, length, 2)])]
@@ -152,21 +162,23 @@ fn attention_over_forks_trees_and_windows() {
 }
 
 /// Many sequences of unequal lengths, most cut from one prefix, each go on by a token or a few.
-fn crowd<B: Backend>(backend: &B, draw: &mut Draw) -> Vec<B::Rows> {
-    let (key_heads, group, head_size) = (draw.size(2), draw.size(4), 64 + draw.size(80));
+fn many_sequences<B: Backend>(backend: &B, draw: &mut Draw) -> Vec<B::Rows> {
+    let key_heads = draw.size(2);
+    let group = draw.size(4);
+    let head_size = 64 + draw.size(80);
     let span = draw.0.random_bool(0.3).then(|| draw.size(300));
-    let scoring = Scoring { scale: 0.05, bias: None };
+    let scoring = AttentionScoring { scale: 0.05, bias: None };
     let step = |draw: &mut Draw, parts: &mut [(B::Cache, Range<usize>)]| {
-        let sight = |position: usize| {
+        let mask = |position: usize| {
             let start = (position + 1).saturating_sub(span.unwrap_or(usize::MAX));
-            Sight { range: start..position + 1, branch: Vec::new(), position }
+            AttentionMask { range: start..position + 1, branch: Vec::new(), position }
         };
         let mut sequences = Vec::new();
         for (cache, slots) in parts {
-            let sights = slots.clone().map(sight).collect();
-            sequences.push(Attending::<B> { cache, first_slot: slots.start, sights });
+            let masks = slots.clone().map(mask).collect();
+            sequences.push(CachedSequence::<B> { cache, first_slot: slots.start, masks });
         }
-        let rows = sequences.iter().map(|sequence| sequence.sights.len()).sum();
+        let rows = sequences.iter().map(|sequence| sequence.masks.len()).sum();
         let [queries, keys, values] =
             [group, 1, 1].map(|heads| draw.rows(backend, rows, heads * key_heads * head_size));
         backend.store(0, [&keys, &values], &mut sequences).unwrap();
@@ -178,16 +190,17 @@ fn crowd<B: Backend>(backend: &B, draw: &mut Draw) -> Vec<B::Rows> {
     let first = step(draw, &mut prefix);
     let mut forks = Vec::new();
     for _ in 0..10 + draw.size(20) {
-        let (mut cache, known) = (prefix[0].0.clone(), length - draw.size(length));
-        backend.truncate(&mut cache, known);
-        forks.push((cache, known..known + draw.size(3)));
+        let mut cache = prefix[0].0.clone();
+        let cached = length - draw.size(length);
+        backend.truncate(&mut cache, cached);
+        forks.push((cache, cached..cached + draw.size(3)));
     }
     vec![first, step(draw, &mut forks)]
 }
 
 #[test]
 fn attention_of_many_sequences_with_a_common_prefix() {
-    agree!(crowd, 8);
+    agree!(many_sequences, 8);
 }
 
 #[test]
@@ -195,10 +208,10 @@ fn threads_change_no_bit() {
     let pool = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
     let pools = [1, 3, 16].map(pool);
     for (case, kernels) in (0..6).zip(Kernels::to_test().into_iter().cycle()) {
-        for compute in [products::<Fast>, rowwise, attention, crowd] {
+        for compute in [products::<Fast>, rowwise, attention, many_sequences] {
             let [one, others @ ..] = pools.each_ref().map(|pool| {
                 let mut draw = Draw(seed::stream(case, &["threads"]));
-                let results = pool.install(|| compute(&Fast(kernels), &mut draw));
+                let results = pool.install(|| compute(&Fast { kernels }, &mut draw));
                 results.iter().flat_map(Matrix::values).copied().collect::<Vec<_>>()
             });
             assert!(others.iter().all(|other| *other == one), "case {case} on {}", kernels.name());

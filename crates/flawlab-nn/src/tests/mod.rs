@@ -9,9 +9,10 @@ mod formats;
 mod gradients;
 mod hub;
 mod kernels;
-mod learning;
 mod prompts;
 mod replies;
+mod torch;
+mod training;
 mod transformers;
 
 use std::collections::HashMap;
@@ -21,21 +22,33 @@ use std::sync::Mutex;
 
 use candle_core::{Device, Tensor};
 use flawlab_core::Cancel;
-use flawlab_core::generator::{Generator, Legal, Message, Reply, ReplySink, Request, Role};
+use flawlab_core::generator::{
+    Generator, Message, OutputConstraint, Reply, ReplySink, Request, Role,
+};
 use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::backend::Backend;
+use crate::checkpoint::Checkpoint;
 use crate::model::Network;
-use crate::{Local, LocalModel, LocalOptions, Source};
+use crate::native::NativeCheckpoint;
+use crate::opened::{OpenedCheckpoint, Purpose, Runner};
+use crate::{LocalModel, LocalOptions, ModelSource, OpenedModel};
+
+impl OpenedCheckpoint {
+    fn native(&self) -> &NativeCheckpoint {
+        let Runner::Native(native) = &self.runner else { panic!("it runs on PyTorch") };
+        native
+    }
+}
 
 impl LocalModel {
-    fn read(folder: &crate::checkpoint::Folder, dtype: crate::Dtype) -> crate::error::Result<Self> {
-        Self::new(folder, crate::opened::Opened::read(folder, dtype)?)
+    fn read(folder: &Checkpoint, options: &LocalOptions) -> crate::error::Result<Self> {
+        Self::new(folder, OpenedCheckpoint::read(folder, options, Purpose::Answers)?)
     }
 
     fn decoder<B: Backend>(&self, backend: B, cancel: &Cancel) -> crate::error::Result<Network<B>> {
-        self.opened.network(backend, cancel)
+        self.opened.native().network(backend, cancel)
     }
 }
 
@@ -48,29 +61,16 @@ fn waves(count: usize) -> Vec<f32> {
     (0..count).map(|index| ((index * index) as f64).sin() as f32).collect()
 }
 
-fn is_required() -> bool {
-    std::env::var("FLAWLAB_TEST_TOOLS").is_ok_and(|tools| tools == "required")
+/// Opens a model from the hub.
+fn published(repo: &str) -> OpenedModel {
+    let source = ModelSource::Hub { repo: repo.into(), revision: None };
+    crate::open(&source, &LocalOptions::default()).unwrap()
 }
 
-/// Whether to download and run checkpoints of more than a gigabyte.
-fn runs_large() -> bool {
-    let asked = std::env::var("FLAWLAB_TEST_LARGE").is_ok_and(|large| large == "1");
-    if !asked {
-        eprintln!("skipped: set FLAWLAB_TEST_LARGE=1");
-    }
-    asked
-}
-
-/// `None` if it cannot be downloaded now, and need not be.
-fn published(repo: &str) -> Option<Local> {
-    let source = Source::Hub { repo: repo.into(), revision: None };
-    match crate::open(&source, &LocalOptions::default()) {
-        Err(flawlab_core::ModelError::Unavailable(cause)) if !is_required() => {
-            eprintln!("skipped: {cause}");
-            None
-        }
-        opened => Some(opened.unwrap()),
-    }
+/// Fetches one file of a model on the hub, and returns its path in the cache.
+fn published_file(repo: &str, file: &str) -> PathBuf {
+    let hub = flawlab_store::hub::Hub::from_environment();
+    hub.model(repo).unwrap().download(file, "main").unwrap()
 }
 
 fn fixture(name: &str) -> PathBuf {
@@ -78,7 +78,7 @@ fn fixture(name: &str) -> PathBuf {
 }
 
 fn open(folder: &Path) -> LocalModel {
-    LocalModel::open(&Source::Folder(folder.to_owned()), &LocalOptions::default()).unwrap()
+    LocalModel::open(&ModelSource::Folder(folder.to_owned()), &LocalOptions::default()).unwrap()
 }
 
 fn tiny() -> LocalModel {
@@ -86,19 +86,29 @@ fn tiny() -> LocalModel {
 }
 
 /// A copy of a fixture that a test may change.
-struct Scratch(TempDir);
+struct Scratch {
+    directory: TempDir,
+}
 
 impl Scratch {
+    fn empty() -> Self {
+        Self { directory: tempfile::tempdir().unwrap() }
+    }
+
+    fn path(&self) -> &Path {
+        self.directory.path()
+    }
+
     fn of(name: &str) -> Self {
-        let copy = Self(tempfile::tempdir().unwrap());
+        let copy = Self::empty();
         for file in fs::read_dir(fixture(name)).unwrap().map(Result::unwrap) {
-            fs::copy(file.path(), copy.0.path().join(file.file_name())).unwrap();
+            fs::copy(file.path(), copy.path().join(file.file_name())).unwrap();
         }
         copy
     }
 
     fn file(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.path().join(name)
     }
 
     fn with(self, name: &str, content: impl AsRef<[u8]>) -> Self {
@@ -126,7 +136,7 @@ impl Scratch {
     }
 
     fn open(&self) -> LocalModel {
-        open(self.0.path())
+        open(self.path())
     }
 }
 
@@ -139,11 +149,11 @@ fn free(text: &str, max_output: u32) -> Request {
 }
 
 fn choice(text: &str, choices: &[&str]) -> Request {
-    Request { legal: Some(Legal::Choice(strings(choices))), ..free(text, 16) }
+    Request { constraint: Some(OutputConstraint::Choice(strings(choices))), ..free(text, 16) }
 }
 
 fn numbers(text: &str, last: u32, most: u32) -> Request {
-    Request { legal: Some(Legal::Numbers { last, most }), ..free(text, 64) }
+    Request { constraint: Some(OutputConstraint::Numbers { last, most }), ..free(text, 64) }
 }
 
 fn strings(texts: &[&str]) -> Vec<String> {

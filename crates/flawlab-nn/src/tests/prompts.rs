@@ -9,7 +9,7 @@ const TEMPLATE: &str = "chat_template.jinja";
 const START: u32 = 0;
 
 fn encode(model: &LocalModel, messages: &[Message]) -> Vec<u32> {
-    model.language.chat.encode(messages).unwrap()
+    model.decoding.prompts.encode(messages).unwrap()
 }
 
 fn conversation() -> Vec<Message> {
@@ -61,7 +61,7 @@ fn a_special_tokens_text_in_a_message_stays_text() {
         };
         assert_eq!(special(code), special("puts"));
         let tokens = encode(&model, &user(code));
-        let read = model.language.chat.vocabulary.decode_continuation(&tokens).unwrap();
+        let read = model.decoding.prompts.vocabulary.decode_continuation(&tokens).unwrap();
         assert!(read.contains(code), "{read}");
         assert!(model.render(&user(code)).unwrap().contains(code));
     }
@@ -86,8 +86,8 @@ fn a_base_model_gets_a_plain_layout() {
     let model = Scratch::of("tiny-llama").without(TEMPLATE).open();
     let text = "Be brief.\n\na();\nSafe: Yes\n\nb();\nAnswer:";
     assert_eq!(model.render(&conversation()).unwrap(), text);
-    let reply = model.language.chat.encode_reply("Yes").unwrap();
-    assert_eq!(model.language.chat.vocabulary.decode_continuation(&reply).unwrap(), " Yes");
+    let reply = model.decoding.prompts.encode_reply("Yes").unwrap();
+    assert_eq!(model.decoding.prompts.vocabulary.decode_continuation(&reply).unwrap(), " Yes");
 }
 
 #[test]
@@ -163,8 +163,8 @@ fn a_gap_stands_between_the_marks_of_a_model_that_has_them_and_its_code_stays_te
     let gap = |model: &LocalModel, after: &str| {
         let messages = ["a<fim_middle>", after].map(|code| Message::new(Role::User, code)).into();
         model
-            .language
-            .chat
+            .decoding
+            .prompts
             .encode_request(&Request { messages, fills: true, ..Request::default() })
             .unwrap()
     };
@@ -174,15 +174,19 @@ fn a_gap_stands_between_the_marks_of_a_model_that_has_them_and_its_code_stays_te
         .unwrap()
         .clone();
     for (id, mark) in (1000..).zip(["<fim_prefix>", "<fim_suffix>", "<fim_middle>"]) {
-        added.push(json!({"id": id, "content": mark, "special": true, "single_word": false, "lstrip": false, "rstrip": false, "normalized": false}));
+        added.push(json!({
+            "id": id, "content": mark, "special": true, "single_word": false,
+            "lstrip": false, "rstrip": false, "normalized": false,
+        }));
     }
     let copy = copy.setting("tokenizer.json", "added_tokens", added);
     let model = copy.open();
     assert_eq!([plain.fills_middle(), model.fills_middle()], [false, true]);
 
-    let (vocabulary, before) = (&model.language.chat.vocabulary, gap(&plain, "b"));
-    let (marks, after) =
-        (vocabulary.fill_marks().unwrap(), vocabulary.encode_continuation("b").unwrap());
+    let vocabulary = &model.decoding.prompts.vocabulary;
+    let before = gap(&plain, "b");
+    let marks = vocabulary.fim_tokens().unwrap();
+    let after = vocabulary.encode_continuation("b").unwrap();
     assert_eq!(
         gap(&model, "b"),
         [&[START, marks[0]], &before[1..], &[marks[1]], &after, &[marks[2]]].concat()

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use candle_core::DType;
-use flawlab_core::ModelError;
 use flawlab_core::generator::Stop;
 use serde_json::json;
 
@@ -12,7 +11,8 @@ use super::*;
 const END: &str = "<|im_end|>";
 
 /// A model whose next token depends only on the last: for each token, the probabilities of those
-/// that follow. Tokens are spelt as in the tokenizer, where a prompt ends in `Ċ` and `Ġ` is a space.
+/// that follow. Tokens are spelt as in the tokenizer, where a prompt ends in `Ċ` and `Ġ` is a
+/// space.
 fn chain(rules: &[(&str, &[(&str, f32)])]) -> Scratch {
     let copy = Scratch::of("tiny-llama");
     let tokenizer = tokenizers::Tokenizer::from_file(copy.file("tokenizer.json")).unwrap();
@@ -141,7 +141,7 @@ fn a_free_reply_ends_at_an_end_token_a_stop_string_or_its_budget() {
     assert_eq!(ending(&model, 0, &[]), (String::new(), Stop::Length, 0));
     assert_eq!(ending(&model, 99, &["X", ": Z"]), ("QJ".into(), Stop::Finished, 5));
 
-    let colon = model.language.chat.encode_reply(":").unwrap();
+    let colon = model.decoding.prompts.encode_reply(":").unwrap();
     let copy = copy.setting("generation_config.json", "eos_token_id", json!([399, colon[0]]));
     assert_eq!(ending(&copy.open(), 99, &[]), ("QJ".into(), Stop::Finished, 3));
 }
@@ -186,7 +186,9 @@ fn an_output_as_long_as_the_window_is_refused_before_any_inference() {
     let _without_weights = copy.without("model.safetensors");
     let requests = [free("a", 8), free("b", 512)];
     let result = model.generate(&requests, &Cancel::default(), &|_, _| panic!("it answered"));
-    assert!(matches!(result, Err(ModelError::Invalid(cause)) if cause.contains("--max-output")));
+    assert!(
+        matches!(result, Err(cause) if !cause.is_resumable() && cause.to_string().contains("--max-output"))
+    );
 }
 
 #[test]

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::*;
 use crate::backend::{Backend, Fast, Plain};
-use crate::model::{Piece, Tree};
+use crate::model::{SequenceChunk, TokenTree};
 
 const TOLERANCE: f64 = 1e-3;
 
@@ -40,10 +40,15 @@ impl Expected {
         let decoder = model.decoder(backend, &Cancel::default()).unwrap();
         for case in &self.cases {
             let cache = &mut decoder.empty_cache();
-            let source = model.language.chat.encoder_tokens(&case.ids);
-            let piece =
-                Piece { cache, source, known: 0, tokens: &case.ids, tree: Some(Tree::ROOT) };
-            let logits = decoder.forward(&mut [piece], &Cancel::default()).unwrap();
+            let encoder_len = model.decoding.prompts.encoder_tokens(&case.ids);
+            let chunk = SequenceChunk {
+                cache,
+                encoder_len,
+                cached: 0,
+                tokens: &case.ids,
+                tree: Some(TokenTree::ROOT),
+            };
+            let logits = decoder.forward(&mut [chunk], &Cancel::default()).unwrap();
             let logits: Vec<_> = logits.row(0).iter().copied().step_by(self.logit_stride).collect();
             let errors = logits.iter().zip(&case.logits).map(|(a, b)| (a - b).abs());
             eprintln!("{name}: logits within {:.0e}", errors.fold(0.0, f32::max));
@@ -54,17 +59,18 @@ impl Expected {
     pub(super) fn check_prompts_and_replies(&self, model: &LocalModel) {
         for case in &self.cases {
             assert_eq!(model.render(&case.messages).unwrap(), case.text);
-            assert_eq!(model.language.chat.encode(&case.messages).unwrap(), case.ids);
+            assert_eq!(model.decoding.prompts.encode(&case.messages).unwrap(), case.ids);
             assert_eq!(model.count_tokens(&case.messages).unwrap() as usize, case.ids.len());
 
-            let request = |legal| Request {
+            let request = |constraint| Request {
                 messages: case.messages.clone(),
-                legal,
+                constraint,
                 max_output: self.max_output,
                 ..Request::default()
             };
-            let choices = Some(Legal::Choice(self.choices.clone()));
-            let numbers = Some(Legal::Numbers { last: case.numbers.len() as u32, most: 1 });
+            let choices = Some(OutputConstraint::Choice(self.choices.clone()));
+            let numbers =
+                Some(OutputConstraint::Numbers { last: case.numbers.len() as u32, most: 1 });
             let replies = ask_all(model, &[None, choices, numbers].map(request));
             assert_eq!(replies[0].text, case.greedy);
             let usage = replies[0].usage.unwrap();
@@ -77,11 +83,11 @@ impl Expected {
 }
 
 fn matches_transformers(name: &str) {
-    let (model, expected) =
-        (open(&fixture(name)), Expected::read(&fixture(name).join("expected.json")));
-    expected.check_logits(&model, Plain(Device::Cpu), "plain");
+    let model = open(&fixture(name));
+    let expected = Expected::read(&fixture(name).join("expected.json"));
+    expected.check_logits(&model, Plain, "plain");
     for kernels in Kernels::available() {
-        expected.check_logits(&model, Fast(kernels), kernels.name());
+        expected.check_logits(&model, Fast { kernels }, kernels.name());
     }
     expected.check_prompts_and_replies(&model);
 }
@@ -166,32 +172,33 @@ fn plbart_with_scaled_embeddings_and_a_language_tag() {
 }
 
 fn published_matches_transformers(repo: &str, expected: &str) {
-    let Some(model) = published(repo) else { return };
-    let Local::Generator(model) = model else { panic!("{repo} is a classifier") };
+    let OpenedModel::Generator(model) = published(repo) else { panic!("{repo} is a classifier") };
     let expected = Expected::read(&fixture(expected));
-    expected.check_logits(&model, Fast(Kernels::fastest()), repo);
+    expected.check_logits(&model, Fast { kernels: Kernels::fastest() }, repo);
     expected.check_prompts_and_replies(&model);
 }
 
 #[test]
+#[ignore = "needs a download from the hub"]
 fn real_smollm2_from_the_hub() {
     published_matches_transformers("HuggingFaceTB/SmolLM2-135M-Instruct", "smollm2.json");
 }
 
 #[test]
+#[ignore = "needs a download from the hub"]
 fn real_gpt2_from_the_hub() {
     published_matches_transformers("openai-community/gpt2", "real-gpt2.json");
 }
 
 #[test]
+#[ignore = "needs a download from the hub"]
 fn real_t5_from_the_hub() {
     published_matches_transformers("google-t5/t5-small", "real-t5.json");
 }
 
 #[test]
-fn real_bart_and_flan_t5_from_the_hub() {
-    if runs_large() {
-        published_matches_transformers("facebook/bart-large-cnn", "real-bart.json");
-        published_matches_transformers("google/flan-t5-small", "real-flan-t5.json");
-    }
+#[ignore = "needs a download of more than a gigabyte from the hub"]
+fn large_real_bart_and_flan_t5_from_the_hub() {
+    published_matches_transformers("facebook/bart-large-cnn", "real-bart.json");
+    published_matches_transformers("google/flan-t5-small", "real-flan-t5.json");
 }

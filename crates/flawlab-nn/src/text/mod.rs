@@ -1,7 +1,8 @@
 //! From messages to tokens, and from tokens to a reply's text.
 
-mod fill;
-mod frame;
+mod fim;
+mod input_format;
+mod special_tokens;
 mod template;
 mod tokenizer;
 mod vocabulary;
@@ -9,37 +10,40 @@ mod vocabulary;
 use flawlab_core::generator::{Message, Request};
 use serde_json::Value;
 
-pub(crate) use frame::Frame;
-use template::Layout;
+pub(crate) use input_format::InputFormat;
+pub(crate) use special_tokens::decoder_start;
+use template::PromptFormat;
 pub(crate) use vocabulary::{Encoded, NumberTokens, Vocabulary};
 
 use crate::error::Result;
 
-pub(crate) struct Chat {
+/// Turns messages into a model's input tokens.
+pub(crate) struct PromptEncoder {
     pub vocabulary: Vocabulary,
-    layout: Layout,
+    format: PromptFormat,
     /// For a model with an encoder, the tokens that its decoder starts from.
     decoder_start: Option<Vec<u32>>,
-    /// For a fine-tuned model, what takes the place of the layout: each message is bare code.
-    pub frame: Option<Frame>,
+    /// For a fine-tuned model, this replaces the prompt format, and each message is bare code.
+    pub input_format: Option<InputFormat>,
 }
 
-impl Chat {
-    /// `settings` is `tokenizer_config.json`.
+impl PromptEncoder {
+    /// `tokenizer_config` is `tokenizer_config.json`.
     pub(crate) fn new(
         vocabulary: Vocabulary,
         template: Option<&str>,
-        settings: &Value,
+        tokenizer_config: &Value,
     ) -> Result<Self> {
         Ok(Self {
             vocabulary,
-            layout: Layout::new(template, settings)?,
+            format: PromptFormat::new(template, tokenizer_config)?,
             decoder_start: None,
-            frame: None,
+            input_format: None,
         })
     }
 
-    /// Makes each prompt a whole text followed by `decoder_start`, and each reply a text of its own.
+    /// Makes each prompt a whole text followed by `decoder_start`, and each reply a text of its
+    /// own.
     pub(crate) fn for_encoder(self, decoder_start: Vec<u32>) -> Self {
         Self { decoder_start: Some(decoder_start), ..self }
     }
@@ -50,32 +54,32 @@ impl Chat {
     }
 
     pub(crate) fn render(&self, messages: &[Message]) -> Result<String> {
-        self.layout.render(messages)
+        self.format.render(messages)
     }
 
     pub(crate) fn replaces_system(&self) -> bool {
-        self.layout.replaces_system()
+        self.format.replaces_system()
     }
 
     pub(crate) fn takes_instructions(&self) -> bool {
-        matches!(self.layout, Layout::Template(_)) || self.decoder_start.is_some()
+        matches!(self.format, PromptFormat::Template(_)) || self.decoder_start.is_some()
     }
 
     pub(crate) fn encode_request(&self, request: &Request) -> Result<Vec<u32>> {
         match request.gap().filter(|_| self.decoder_start.is_none()) {
-            Some([before, after]) => self.vocabulary.encode_gap(before, after),
+            Some([before, after]) => self.vocabulary.encode_fim(before, after),
             None => self.encode(&request.messages),
         }
     }
 
     pub(crate) fn encode(&self, messages: &[Message]) -> Result<Vec<u32>> {
-        if let Some((frame, code)) = self.frame.as_ref().zip(messages.last()) {
-            let mut tokens = frame.encode(&self.vocabulary, &code.content)?.tokens;
+        if let Some((input_format, code)) = self.input_format.as_ref().zip(messages.last()) {
+            let mut tokens = input_format.encode(&self.vocabulary, &code.content)?.tokens;
             tokens.extend(self.decoder_start.iter().flatten());
             return Ok(tokens);
         }
-        let (messages, guard) = self.vocabulary.disarm(messages);
-        let mut tokens = self.vocabulary.encode_prompt(&self.layout.render(&messages)?, guard)?;
+        let (messages, guard) = self.vocabulary.escape_special_tokens(messages);
+        let mut tokens = self.vocabulary.encode_prompt(&self.format.render(&messages)?, guard)?;
         if let Some(decoder_start) = &self.decoder_start {
             if !tokens.ends_with(self.vocabulary.trailing()) {
                 tokens.extend(self.vocabulary.trailing());
@@ -93,11 +97,6 @@ impl Chat {
             let leading = if decoder_start.ends_with(leading) { &[] } else { leading };
             return Ok([leading, &self.vocabulary.encode_bare(text)?].concat());
         }
-        self.vocabulary.encode_continuation(&format!("{}{text}", self.layout.reply_lead()))
+        self.vocabulary.encode_continuation(&format!("{}{text}", self.format.reply_lead()))
     }
-}
-
-/// The token that `tokenizer_config.json` gives for a role such as `bos_token`.
-fn named_token<'a>(settings: &'a Value, role: &str) -> Option<&'a str> {
-    settings[role].as_str().or(settings[role]["content"].as_str())
 }

@@ -8,10 +8,11 @@ use minijinja::value::Serde;
 use minijinja::{Environment, ErrorKind};
 use serde_json::Value;
 
-use super::named_token;
-use crate::error::{Error, Result};
+use super::special_tokens::named_token;
+use crate::error::{RequestError, Result, Unsupported};
 
 const NAME: &str = "chat_template";
+/// Words by which a default system message tells the model to refuse questions.
 const REFUSING: [&str; 5] = ["refuse", "decline", "only answer", "not answer", "never answer"];
 /// Some templates print the date, which would change the prompts every day. They get the one that
 /// Llama 3's template uses where there is no clock.
@@ -31,32 +32,32 @@ const DATE: [(&str, &str); 13] = [
     ("%S", "00"),
 ];
 
-pub(super) enum Layout {
+/// How messages become the text of a prompt.
+pub(super) enum PromptFormat {
     Template(Box<Template>),
     Plain,
 }
 
-impl Layout {
-    pub(super) fn new(template: Option<&str>, settings: &Value) -> Result<Self> {
+impl PromptFormat {
+    pub(super) fn new(template: Option<&str>, tokenizer_config: &Value) -> Result<Self> {
         let Some(source) = template else { return Ok(Self::Plain) };
-        let template = Template::new(source, settings).map_err(|cause| {
-            Error::Unsupported(format!("flawlab cannot run its chat template: {cause}"))
-        })?;
+        let template =
+            Template::new(source, tokenizer_config).map_err(Unsupported::ChatTemplate)?;
         Ok(Self::Template(Box::new(template)))
     }
 
     pub(super) fn render(&self, messages: &[Message]) -> Result<String> {
         let Self::Template(template) = self else { return Ok(plain(messages)) };
         let has_system = messages.first().is_some_and(|first| first.role == Role::System);
-        let rendered = match template.takes_system {
-            true if template.refuses_by_default && !has_system => {
-                let system = [Message::new(Role::System, NEUTRAL_SYSTEM)];
-                template.render(&[&system, messages].concat(), true)
-            }
-            true => template.render(messages, true),
-            false => template.render(&without_system(messages), true),
+        let rendered = if !template.takes_system {
+            template.render(&without_system(messages), true)
+        } else if template.refuses_by_default && !has_system {
+            let system = [Message::new(Role::System, NEUTRAL_SYSTEM)];
+            template.render(&[&system, messages].concat(), true)
+        } else {
+            template.render(messages, true)
         };
-        rendered.map_err(|cause| Error::Invalid(format!("its chat template refused: {cause}")))
+        Ok(rendered.map_err(RequestError::TemplateRefused)?)
     }
 
     /// Whether the template's own system message is replaced, since it tells the model to refuse.
@@ -104,17 +105,18 @@ fn without_system(messages: &[Message]) -> Vec<Message> {
     turns
 }
 
+/// A compiled chat template, and what trying it has shown.
 pub(super) struct Template {
     environment: Environment<'static>,
     takes_system: bool,
-    /// Given no system turn, it writes one that tells the model to refuse some questions.
+    /// Whether, given no system turn, it writes one that tells the model to refuse some questions.
     refuses_by_default: bool,
     reply_lead: String,
 }
 
 impl Template {
-    fn new(source: &str, settings: &Value) -> Result<Self, minijinja::Error> {
-        let environment = environment(source, settings)?;
+    fn new(source: &str, tokenizer_config: &Value) -> Result<Self, minijinja::Error> {
+        let environment = environment(source, tokenizer_config)?;
         let mut template = Self {
             environment,
             takes_system: false,
@@ -122,7 +124,7 @@ impl Template {
             reply_lead: String::new(),
         };
 
-        // A template says what it does only by doing it.
+        // The only way to learn what a template does is to render it.
         let turns =
             [(Role::System, "«system»"), (Role::User, "«user»"), (Role::Assistant, "«reply»")]
                 .map(|(role, content)| Message::new(role, content));
@@ -159,12 +161,19 @@ impl Template {
         if open_reply && !ends_in_content && text.trim_end().ends_with("<think>") {
             text.push_str("\n</think>\n\n");
         }
+        // gpt-oss would go on to name a channel, and it reasons in all but this one.
+        if open_reply && !ends_in_content && text.ends_with("<|start|>assistant") {
+            text.push_str("<|channel|>final<|message|>");
+        }
         Ok(text)
     }
 }
 
 /// What Transformers gives a chat template.
-fn environment(source: &str, settings: &Value) -> Result<Environment<'static>, minijinja::Error> {
+fn environment(
+    source: &str,
+    tokenizer_config: &Value,
+) -> Result<Environment<'static>, minijinja::Error> {
     let mut environment = Environment::new();
     environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
     environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
@@ -175,7 +184,7 @@ fn environment(source: &str, settings: &Value) -> Result<Environment<'static>, m
         DATE.iter().fold(format, |text, (field, value)| text.replace(field, value))
     });
     for role in ["bos_token", "eos_token", "unk_token", "pad_token", "sep_token", "cls_token"] {
-        if let Some(token) = named_token(settings, role) {
+        if let Some(token) = named_token(tokenizer_config, role) {
             environment.add_global(role, token.to_owned());
         }
     }
@@ -185,7 +194,7 @@ fn environment(source: &str, settings: &Value) -> Result<Environment<'static>, m
     });
     environment.add_global("tools", ());
     environment.add_global("documents", ());
-    // An answer that is held to a few words must be what the model expects to write next.
+    // Under constrained decoding, the answer must be what the model expects to write next.
     environment.add_global("enable_thinking", false);
     environment.add_template_owned(NAME, without_generation_tags(source))?;
     Ok(environment)

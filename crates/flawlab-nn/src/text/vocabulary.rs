@@ -2,22 +2,25 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use flawlab_core::generator::{Message, Role};
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokenizers::{
     AddedToken, AddedVocabulary, Model, NormalizedString, OffsetReferential, OffsetType,
     PreTokenizedString, PreTokenizer, Token, Tokenizer,
 };
 
-use super::{named_token, tokenizer};
-use crate::checkpoint::Folder;
+use super::special_tokens::named_token;
+use super::tokenizer;
+use crate::checkpoint::Checkpoint;
 use crate::error::{Error, Result};
 
-/// The bytes of text whose tokens are remembered.
-const MOST_REMEMBERED: usize = 8 << 20;
+/// The most bytes of text whose tokens are cached.
+const MOST_CACHED_BYTES: usize = 8 << 20;
 
+/// A model's tokenizer, which never reads the text of a special token in a message as that token.
 pub(crate) struct Vocabulary {
     tokenizer: Tokenizer,
     /// The texts of the tokens that structure a chat.
@@ -29,15 +32,15 @@ pub(crate) struct Vocabulary {
     leading: Vec<u32>,
     trailing: Vec<u32>,
     unknown: Option<u32>,
-    remembered: Mutex<Remembered>,
+    token_cache: Mutex<TokenCache>,
     number_tokens: OnceLock<NumberTokens>,
 }
 
-/// The tokens of the stretches between special tokens. Prompts repeat their examples, and each is
-/// counted several times before it runs.
+/// The tokens of the segments between special tokens. Prompts repeat their examples, and each
+/// prompt is counted several times before it runs.
 #[derive(Default)]
-struct Remembered {
-    /// By whether the text starts its prompt, which some tokenizers treat apart.
+struct TokenCache {
+    /// The key says whether the text starts its prompt, which some tokenizers treat differently.
     tokens: HashMap<(bool, String), Vec<u32>>,
     bytes: usize,
 }
@@ -48,9 +51,9 @@ pub(crate) struct Encoded {
     pub tokens: Vec<u32>,
     /// The bytes of the text that each token stands for: none for a special one.
     pub spans: Vec<Range<usize>>,
-    /// All of the text, unless it was cut.
+    /// How many bytes of the text the tokens cover, which is all unless it was cut.
     pub bytes_read: usize,
-    /// The tokens that stand for text outside the vocabulary.
+    /// How many tokens stand for text outside the vocabulary.
     pub unknown: usize,
 }
 
@@ -62,18 +65,21 @@ pub(crate) struct NumberTokens {
 }
 
 impl Vocabulary {
-    pub(crate) fn read(folder: &Folder) -> Result<Self> {
-        let settings = folder.tokenizer_config()?;
-        let (tokenizer, identity) = tokenizer::read(folder, &settings)?;
-        let id_of =
-            |role| named_token(&settings, role).and_then(|text| tokenizer.token_to_id(text));
+    pub(crate) fn read(checkpoint: &Checkpoint) -> Result<Self> {
+        let tokenizer_config = checkpoint.tokenizer_config()?;
+        let (tokenizer, identity) = tokenizer::read(checkpoint, &tokenizer_config)?;
+        let id_of = |role| {
+            named_token(&tokenizer_config, role).and_then(|text| tokenizer.token_to_id(text))
+        };
 
-        let sample = tokenizer.encode("a", true).map_err(failed)?;
-        let (ids, special) = (sample.get_ids(), sample.get_special_tokens_mask());
+        let sample = tokenizer.encode("a", true).map_err(Error::Tokenizer)?;
+        let ids = sample.get_ids();
+        let special = sample.get_special_tokens_mask();
         let start = special.iter().position(|&special| special == 0).unwrap_or(0);
         let end = special.iter().rposition(|&special| special == 0).map_or(0, |last| last + 1);
-        let (mut leading, trailing) = (ids[..start].to_vec(), ids[end..].to_vec());
-        if leading.is_empty() && settings["add_bos_token"] == true {
+        let mut leading = ids[..start].to_vec();
+        let trailing = ids[end..].to_vec();
+        if leading.is_empty() && tokenizer_config["add_bos_token"] == true {
             leading.extend(id_of("bos_token"));
         }
         let usual_unknown = ["<unk>", "[UNK]"].iter().find_map(|text| tokenizer.token_to_id(text));
@@ -92,7 +98,7 @@ impl Vocabulary {
             in_plain_text,
             leading,
             trailing,
-            remembered: Mutex::default(),
+            token_cache: Mutex::default(),
             number_tokens: OnceLock::new(),
         })
     }
@@ -111,10 +117,10 @@ impl Vocabulary {
         let mut words =
             self.in_plain_text.extract_and_normalize(self.tokenizer.get_normalizer(), text);
         if let Some(splitter) = self.tokenizer.get_pre_tokenizer() {
-            splitter.pre_tokenize(&mut words).map_err(failed)?;
+            splitter.pre_tokenize(&mut words).map_err(Error::Tokenizer)?;
         }
-        words.tokenize(|word| self.tokenize(word.get())).map_err(failed)?;
-        let whole = words.into_encoding(None, 0, OffsetType::Byte).map_err(failed)?;
+        words.tokenize(|word| self.tokenize(word.get())).map_err(Error::Tokenizer)?;
+        let whole = words.into_encoding(None, 0, OffsetType::Byte).map_err(Error::Tokenizer)?;
 
         let room = most_tokens.saturating_sub(self.leading.len() + self.trailing.len());
         let kept = &whole.get_ids()[..room.min(whole.len())];
@@ -135,18 +141,21 @@ impl Vocabulary {
     }
 
     /// The tokens that end a reply. Each of `configs` may name one or several.
-    pub(crate) fn end_tokens(&self, settings: &Value, configs: [&Value; 2]) -> Vec<u32> {
-        let ids = configs.into_iter().flat_map(|config| match &config["eos_token_id"] {
+    pub(crate) fn end_tokens(&self, tokenizer_config: &Value, configs: &[&Value]) -> Vec<u32> {
+        let ids = configs.iter().flat_map(|config| match &config["eos_token_id"] {
             Value::Array(several) => several.as_slice(),
             one => std::slice::from_ref(one),
         });
-        let own = named_token(settings, "eos_token").and_then(|end| self.id(end));
-        ids.filter_map(|id| u32::try_from(id.as_u64()?).ok()).chain(own).collect()
+        let of_tokenizer = named_token(tokenizer_config, "eos_token").and_then(|end| self.id(end));
+        ids.filter_map(|id| u32::try_from(id.as_u64()?).ok()).chain(of_tokenizer).collect()
     }
 
     /// Puts a guard character inside each special token's text, so that neither the template nor
     /// the tokenizer finds it. [`Self::encode_prompt`] takes the guards out again.
-    pub(super) fn disarm(&self, messages: &[Message]) -> (Vec<Message>, Option<char>) {
+    pub(super) fn escape_special_tokens(
+        &self,
+        messages: &[Message],
+    ) -> (Vec<Message>, Option<char>) {
         let mut messages = messages.to_vec();
         let present = |text: &&String| messages.iter().any(|turn| turn.content.contains(*text));
         let found: Vec<_> = self.markup.iter().filter(present).collect();
@@ -183,7 +192,7 @@ impl Vocabulary {
 
     /// The tokens of `text` at the start of a document, with no special ones.
     pub(super) fn encode_bare(&self, text: &str) -> Result<Vec<u32>> {
-        let (turns, guard) = self.disarm(&[Message::new(Role::Assistant, text)]);
+        let (turns, guard) = self.escape_special_tokens(&[Message::new(Role::Assistant, text)]);
         self.encode(&turns[0].content, guard)
     }
 
@@ -204,7 +213,7 @@ impl Vocabulary {
     pub(crate) fn decode_continuation(&self, tokens: &[u32]) -> Result<String> {
         let anchor = self.tokenizer.token_to_id("0");
         let anchored: Vec<u32> = anchor.iter().chain(tokens).copied().collect();
-        let text = self.tokenizer.decode(&anchored, true).map_err(failed)?;
+        let text = self.tokenizer.decode(&anchored, true).map_err(Error::Tokenizer)?;
         Ok(anchor.and_then(|_| text.strip_prefix('0')).unwrap_or(&text).to_owned())
     }
 
@@ -224,44 +233,45 @@ impl Vocabulary {
         })
     }
 
-    /// The library's own steps, with the guards taken out after the special tokens are found.
+    /// Runs the library's steps, and takes the guards out after the special tokens are found.
     fn encode(&self, text: &str, guard: Option<char>) -> Result<Vec<u32>> {
         let added = self.tokenizer.get_added_vocabulary();
         let mut parts = added.extract_and_normalize(self.tokenizer.get_normalizer(), text);
-        let mut stretches = Vec::new();
-        let encode_stretch = |_, stretch: NormalizedString| {
-            stretches.push(self.encode_stretch(&stretch, guard)?);
-            Ok([stretch])
+        let mut segments = Vec::new();
+        let encode_segment = |_, segment: NormalizedString| {
+            segments.push(self.encode_segment(&segment, guard)?);
+            Ok([segment])
         };
-        parts.split(encode_stretch).map_err(failed)?;
-        let mut stretches = stretches.into_iter();
+        parts.split(encode_segment).map_err(Error::Tokenizer)?;
+        let mut segments = segments.into_iter();
         let mut tokens = Vec::new();
         for (_, _, special) in parts.get_splits(OffsetReferential::Normalized, OffsetType::None) {
             match special {
                 Some(special) => tokens.extend(special.iter().map(|token| token.id)),
-                None => tokens.extend(stretches.next().unwrap_or_default()),
+                None => tokens.extend(segments.next().unwrap_or_default()),
             }
         }
         Ok(tokens)
     }
 
-    fn encode_stretch(
+    fn encode_segment(
         &self,
-        stretch: &NormalizedString,
+        segment: &NormalizedString,
         guard: Option<char>,
     ) -> tokenizers::Result<Vec<u32>> {
-        let text = stretch.get().chars().filter(|&letter| Some(letter) != guard).collect();
-        let key: (bool, String) = (stretch.offsets_original().0 == 0, text);
-        let remembered = || self.remembered.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(tokens) = remembered().tokens.get(&key) {
+        let text: String = segment.get().chars().filter(|&letter| Some(letter) != guard).collect();
+        let (start, _) = segment.offsets_original();
+        let length = text.len();
+        let key = (start == 0, text);
+        if let Some(tokens) = self.token_cache.lock().tokens.get(&key) {
             return Ok(tokens.clone());
         }
 
-        let mut stretch = stretch.clone();
+        let mut segment = segment.clone();
         if let Some(guard) = guard {
-            stretch.filter(|letter| letter != guard);
+            segment.filter(|letter| letter != guard);
         }
-        let mut words = PreTokenizedString::from(stretch);
+        let mut words = PreTokenizedString::from(segment);
         if let Some(splitter) = self.tokenizer.get_pre_tokenizer() {
             splitter.pre_tokenize(&mut words)?;
         }
@@ -270,18 +280,20 @@ impl Vocabulary {
             tokens.extend(self.tokenize(word)?.iter().map(|token| token.id));
         }
 
-        let mut remembered = remembered();
-        if remembered.bytes > MOST_REMEMBERED {
-            *remembered = Remembered::default();
+        let mut token_cache = self.token_cache.lock();
+        if token_cache.bytes > MOST_CACHED_BYTES {
+            *token_cache = TokenCache::default();
         }
-        remembered.bytes += key.1.len();
-        remembered.tokens.insert(key, tokens.clone());
+        token_cache.bytes += length;
+        token_cache.tokens.insert(key, tokens.clone());
         Ok(tokens)
     }
 
-    /// A unigram model has the special tokens among its pieces, and finds them inside a word.
+    /// Tokenises one word. A unigram model has the special tokens among its pieces and finds them
+    /// inside a word, so those are split in two.
     fn tokenize(&self, word: &str) -> tokenizers::Result<Vec<Token>> {
-        let (model, added) = (self.tokenizer.get_model(), self.tokenizer.get_added_vocabulary());
+        let model = self.tokenizer.get_model();
+        let added = self.tokenizer.get_added_vocabulary();
         let mut tokens = Vec::new();
         for token in model.tokenize(word)? {
             let (start, end) = token.offsets;
@@ -292,18 +304,14 @@ impl Vocabulary {
             };
             let cut = start + text.ceil_char_boundary(1);
             for (from, to) in [(start, cut), (cut, end)] {
-                tokens.extend(model.tokenize(&word[from..to])?.into_iter().map(|part| Token {
-                    offsets: (from + part.offsets.0, from + part.offsets.1),
-                    ..part
-                }));
+                for part in model.tokenize(&word[from..to])? {
+                    let (part_start, part_end) = part.offsets;
+                    tokens.push(Token { offsets: (from + part_start, from + part_end), ..part });
+                }
             }
         }
         Ok(tokens)
     }
-}
-
-fn failed(cause: tokenizers::Error) -> Error {
-    Error::Invalid(format!("its tokenizer failed: {cause}"))
 }
 
 /// Some tokenizers do not mark their role tokens, or `<think>`, as special. Other added tokens,

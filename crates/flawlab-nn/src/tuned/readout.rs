@@ -5,11 +5,12 @@ use std::ops::Range;
 use flawlab_core::Cancel;
 use flawlab_kernels::Matrix;
 
-use super::Text;
+use super::EncodedFunction;
 use crate::backend::Backend;
 use crate::error::Result;
-use crate::model::{Network, Piece};
+use crate::model::{Network, SequenceChunk};
 
+/// The final hidden states of a batch, and which of them make each output.
 pub(crate) struct Readout<Rows> {
     pub states: Rows,
     /// The rows of those that make each output, for one text after another.
@@ -17,32 +18,43 @@ pub(crate) struct Readout<Rows> {
 }
 
 impl<Rows> Readout<Rows> {
-    /// `None` if no text reads anything.
+    /// Runs the network on `texts`. Returns `None` if no text has an output.
     pub(crate) fn of<B: Backend<Rows = Rows>>(
         network: &Network<B>,
-        texts: &[&Text],
+        texts: &[&EncodedFunction],
         cancel: &Cancel,
     ) -> Result<Option<Self>> {
         let mut caches = vec![network.empty_cache(); texts.len()];
-        let (mut pieces, mut wanted, mut reads) = (Vec::new(), Vec::new(), Vec::new());
+        let mut chunks = Vec::new();
+        let mut wanted = Vec::new();
+        let mut reads = Vec::new();
         let mut rows = 0;
-        for (Text { tokens, source, reads: own, .. }, cache) in texts.iter().zip(&mut caches) {
-            let Some((first, last)) = own.first().zip(own.last()) else { continue };
-            pieces.push(Piece { cache, source: *source, known: 0, tokens, tree: None });
+        for (EncodedFunction { tokens, encoder_len, reads: text_reads, .. }, cache) in
+            texts.iter().zip(&mut caches)
+        {
+            let Some((first, last)) = text_reads.first().zip(text_reads.last()) else { continue };
+            chunks.push(SequenceChunk {
+                cache,
+                encoder_len: *encoder_len,
+                cached: 0,
+                tokens,
+                tree: None,
+            });
             wanted.push(first.start..last.end);
             reads.extend(
-                own.iter()
+                text_reads
+                    .iter()
                     .map(|read| rows + read.start - first.start..rows + read.end - first.start),
             );
             rows += last.end - first.start;
         }
-        if pieces.is_empty() {
+        if chunks.is_empty() {
             return Ok(None);
         }
-        Ok(network.states(&mut pieces, &wanted, cancel)?.map(|states| Self { states, reads }))
+        Ok(network.states(&mut chunks, &wanted, cancel)?.map(|states| Self { states, reads }))
     }
 
-    /// One row for each output, from a row for each state.
+    /// Pools `all`, which has a row for each state, to one row for each output.
     pub(crate) fn means(&self, all: &Matrix) -> Matrix {
         let mut means = Matrix::zeros(self.reads.len(), all.columns());
         for (output, rows) in self.reads.iter().enumerate() {

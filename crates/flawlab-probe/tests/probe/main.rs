@@ -1,9 +1,9 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
-use flawlab_core::embedder::{Change, Pooling, Shape, Site};
-use flawlab_core::probe::{FitOn, Fold};
+use flawlab_core::embedder::{Intervention, Pooling, Shape, Site};
 use flawlab_core::{Cancel, seed};
-use flawlab_probe::{Found, Pair, Search, Vectors, fit, steering};
+use flawlab_probe::{Pair, Search, SearchResult, Vectors, direction, fit};
+use flawlab_run::probe::{FitOn, Fold};
 use rand::RngExt;
 use serde_json::Value;
 
@@ -17,7 +17,8 @@ fn both_regressions_score_as_scikit_learns_do() {
     let pairs: Vec<[Vec<f32>; 2]> = serde_json::from_value(expected["pairs"].clone()).unwrap();
     let pairs: Vec<Vectors> = pairs.iter().map(|[a, b]| [&a[..], &b[..]]).collect();
     let cs: Vec<f64> = serde_json::from_value(expected["cs"].clone()).unwrap();
-    for (name, fit_on) in FitOn::NAMED {
+    for &fit_on in <FitOn as strum::VariantArray>::VARIANTS {
+        let name: &str = fit_on.into();
         for (at, probe) in fit(PLANTED, &pairs, fit_on, &cs).iter().enumerate() {
             for (row, vector) in pairs.as_flattened().iter().enumerate() {
                 let (found, expected) = (probe.score(vector), &expected[name][at][row]);
@@ -35,7 +36,7 @@ fn in_folds(count: usize) -> Vec<Pair> {
 }
 
 /// Noise everywhere, and `signal` more in one column of the vulnerable halves at one site.
-fn search(pairs: &[Pair], signal: f32, fit_on: FitOn) -> Found {
+fn search(pairs: &[Pair], signal: f32, fit_on: FitOn) -> SearchResult {
     let vectors = |site: Site| {
         let mut stream = seed::stream(0, &[&format!("{site:?}")]);
         let vector = |at: usize| {
@@ -58,17 +59,18 @@ fn pair_rank(scores: &[f64]) -> f64 {
 
 #[test]
 fn every_fold_finds_the_planted_site_and_steers_along_its_direction() {
-    for (_, fit_on) in FitOn::NAMED {
+    for &fit_on in <FitOn as strum::VariantArray>::VARIANTS {
         let found = search(&in_folds(60), 2.0, fit_on);
         assert_eq!((pair_rank(&found.scores), found.probes.len()), (1.0, FOLDS));
         assert!(found.probes.iter().all(|probe| probe.site == PLANTED));
         let fold = Fold { probe: found.whole, usual_length: 4.0 };
         let [along, random, other] = [0, 1, 2].map(|direction| {
-            let Change::Steer { layer: 3, vector } = steering::change(&fold, direction, -0.5, 0)
+            let Intervention::Steer { layer: 3, vector } =
+                direction::intervention(&fold, direction, -0.5, 0)
             else {
                 panic!()
             };
-            assert!((steering::length(vector.iter().map(|&x| x.into())) - 2.0).abs() < 1e-5);
+            assert!((direction::norm(vector.iter().map(|&x| x.into())) - 2.0).abs() < 1e-5);
             vector
         });
         assert!(along[2] < -1.98 && random != along && random != other, "{along:?}");
@@ -79,8 +81,8 @@ fn every_fold_finds_the_planted_site_and_steers_along_its_direction() {
 fn on_noise_the_best_site_looks_better_than_the_probe_that_chose_without_looking() {
     let found = search(&in_folds(120), 0.0, FitOn::Differences);
     let best = found.sites.iter().map(|site| pair_rank(&site.scores)).fold(0.0, f64::max);
-    let own = pair_rank(&found.scores);
-    assert!((own - 0.5).abs() < 0.12 && best > own, "{own} and {best}");
+    let chosen = pair_rank(&found.scores);
+    assert!((chosen - 0.5).abs() < 0.12 && best > chosen, "{chosen} and {best}");
 }
 
 #[test]

@@ -62,7 +62,8 @@ function codeView(code, reply, pattern) {
     "p",
     { class: "note" },
     flawed.size > 0 ? make("span", { class: "key flawed" }, "● flawed, by the ground truth") : null,
-    order.length > 0 ? make("span", { class: "key named" }, "# named by the model, in order") : null,
+    named.size > 0 ? make("span", { class: "key named" }, "named by the model") : null,
+    order.length > 0 ? make("span", { class: "key" }, "# its place in the model's ranking") : null,
   );
   return [legend, listing("Code", rows, pattern)];
 }

@@ -1,60 +1,38 @@
 // @ts-check
 // One sample: its truth, each model's answer, its code, its fix and its prompt.
 
-/** @type {Record<string, string>} */
-const RATINGS = { l: "Low", m: "Medium", h: "High" };
-
 /**
- * For each task and letter of `Column.said`: the sign in a chip, and the same in words.
- * @type {Record<Task, Record<string, [string, string]>>}
- */
-const SAYINGS = {
-  detect: { y: ["V", "says vulnerable"], n: ["S", "says safe"] },
-  assess: { l: ["L", "says Low"], m: ["M", "says Medium"], h: ["H", "says High"] },
-  locate: { y: ["✓", "hits a flaw with its first line"], n: ["✗", "misses with its first line"] },
-  describe: Object.fromEntries([..."0123456789"].map((n) => [n, [`.${n}`, "describes it"]])),
-  complete: {
-    c: ["✓", "ends with no finding"],
-    v: ["V", "ends with a finding"],
-    e: ["E", "does not compile"],
-    n: ["–", "gives no completion of this code"],
-    u: ["?", "could not be analysed"],
-  },
-};
-
-/**
- * @param {Sheet} sheet
+ * @param {AnswerTable} table
  * @param {Column} column
  * @param {number} sample
  * @returns {[sign: string, words: string]}
  */
-function saying(sheet, column, sample) {
+function shownAnswer(table, column, sample) {
   const state = column.states[sample];
   if (state === "-") return ["·", "was not asked"];
   if (state === "p") return ["…", "has yet to be asked"];
-  const [sign, words] = SAYINGS[sheet.task][column.said[sample]] ?? ["?", "gave no answer"];
-  const isVerdict = ["detect", "assess"].includes(sheet.task) && "rw".includes(state);
-  return [sign, isVerdict ? `${words}, which is ${state === "r" ? "right" : "wrong"}` : words];
+  const said = column.said[sample];
+  return said === null ? ["?", "gave no answer"] : table.task.answers[said];
 }
 
 /**
- * @param {Sheet} sheet
+ * @param {AnswerTable} table
  * @param {Column} column
  * @param {number} sample
  */
-function chip(sheet, column, sample) {
-  const [sign, words] = saying(sheet, column, sample);
+function chip(table, column, sample) {
+  const [sign, words] = shownAnswer(table, column, sample);
   const title = `${column.name} ${words}`;
   return make("span", { class: `chip ${column.states[sample]}`, title }, sign);
 }
 
 /**
- * @param {Sheet} sheet
+ * @param {AnswerTable} table
  * @param {number} sample
  */
 function truthOf({ task, index }, sample) {
-  if (task === "complete") return "prompt";
-  if (task === "assess") return `rated ${RATINGS[index.ratings[sample]]}`;
+  const truth = task.truths[sample];
+  if (truth !== null) return truth;
   if (index.labels[sample] !== "n") return "vulnerable";
   return index.partners[sample] === null ? "safe" : "fixed";
 }
@@ -64,44 +42,67 @@ class Detail {
   /** The model and the tab stay chosen from one sample to the next. */
   column = 0;
   tab = "";
-  turn = 0;
+  /** Counts the samples that were opened, so that a slow one gives way to a later one. */
+  requests = 0;
   /** @type {RegExp | null} */
   pattern = null;
+  /** Whether the list holds pairs, so that both halves are shown. */
+  isOnPairs = false;
+  /** @type {number[] | null} The two columns that are held against each other, if any are. */
+  compared = null;
+
+  /**
+   * The sample, and its fix if pairs are shown.
+   * @param {AnswerTable} table
+   * @param {number} sample
+   */
+  halves(table, sample) {
+    const partner = table.partner(sample);
+    return this.isOnPairs && partner !== null ? [sample, partner] : [sample];
+  }
 
   /** @param {string} message */
-  say(message) {
-    this.turn++;
+  showMessage(message) {
+    this.requests++;
     this.box.replaceChildren(make("p", { class: "note" }, message));
   }
 
   /**
-   * @param {Sheet} sheet
+   * @param {AnswerTable} table
    * @param {number} sample
    * @param {string} [focus] Selects the control that keeps the keyboard's focus.
    */
-  async show(sheet, sample, focus) {
-    const turn = ++this.turn;
-    const partner = sheet.index.partners[sample];
-    const flawed = sheet.index.labels[sample] === "n" && partner !== null ? partner : sample;
-    const [code, replies, before] = await Promise.all([
-      sheet.code(sample),
-      sheet.replies(sample),
-      sheet.code(flawed),
+  async show(table, sample, focus) {
+    const request = ++this.requests;
+    const partner = table.index.partners[sample];
+    const flawed = table.index.labels[sample] === "n" && partner !== null ? partner : sample;
+    const halves = this.halves(table, sample);
+    const [codes, replies, before] = await Promise.all([
+      Promise.all(halves.map((half) => table.code(half))),
+      Promise.all(halves.map((half) => table.replies(half))),
+      table.code(flawed),
     ]);
-    if (turn !== this.turn) return;
+    if (request !== this.requests) return;
 
-    const reply = replies[this.column];
-    const facts = [sheet.index.about[sample], ...code.facts.map((fact) => fact.join(" "))];
+    const [code, fix] = [codes[0], codes.at(1)];
+    const reply = replies[0][this.column];
+    const answers = halves.map((half, at) => {
+      const heading = fix ? make("h4", {}, at === 0 ? "On the vulnerable function" : "On its fix") : null;
+      const columns = this.compared ?? [this.column];
+      return make("div", {}, heading, ...columns.map((column) => this.answer(table, half, column, replies[at][column])));
+    });
+    const facts = [table.index.about[sample], ...code.facts.map((fact) => fact.join(" "))];
     this.box.replaceChildren(
-      this.header(sheet, sample),
+      this.header(table, sample),
       make("p", { class: "note" }, facts.filter((fact) => fact).join(" · ")),
       make("p", { class: "description" }, marked(code.description ?? "", this.pattern)),
-      this.models(sheet, sample),
-      this.answer(sheet, sample, reply),
+      ...(this.compared ? [] : [this.models(table, halves)]),
+      make("div", { class: "halves" }, ...answers),
       this.tabs([
         ["Code", codeView(code, reply, this.pattern)],
+        ["The fix", fix ? codeView(fix, null, this.pattern) : null],
         ["Diff to the fix", before.edits && diffView(before.code, before.edits, this.pattern)],
-        ["Prompt", this.raw("", sheet.prompt(code, this.column))],
+        ["Prompt", this.raw("", table.prompt(code, this.column))],
       ]),
     );
     this.fit();
@@ -128,63 +129,65 @@ class Detail {
   }
 
   /**
-   * @param {Sheet} sheet
+   * @param {AnswerTable} table
    * @param {number} sample
    */
-  header(sheet, sample) {
+  header(table, sample) {
     const header = make(
       "header",
       {},
-      make("h3", {}, sheet.index.ids[sample]),
-      make("span", { class: "truth" }, truthOf(sheet, sample)),
+      make("h3", {}, table.index.ids[sample]),
+      make("span", { class: "truth" }, this.isOnPairs ? "pair" : truthOf(table, sample)),
     );
-    const partner = sheet.partner(sample);
-    if (partner !== null) {
-      const label = sheet.index.labels[sample] === "y" ? "its fix" : "its vulnerable half";
-      const open = () => this.show(sheet, partner, "header button");
+    const partner = table.partner(sample);
+    if (partner !== null && !this.isOnPairs) {
+      const label = table.index.labels[sample] === "y" ? "its fix" : "its vulnerable half";
+      const open = () => this.show(table, partner, "header button");
       header.append(makeButton({ class: "plain" }, open, `Go to ${label}`));
     }
     return header;
   }
 
   /**
-   * @param {Sheet} sheet
-   * @param {number} sample
+   * @param {AnswerTable} table
+   * @param {number[]} halves
    */
-  models(sheet, sample) {
-    const buttons = sheet.columns.map((column, at) => {
+  models(table, halves) {
+    const buttons = table.columns.map((column, at) => {
       const choose = () => {
         this.column = at;
-        this.show(sheet, sample, "[aria-pressed=true]");
+        this.show(table, halves[0], "[aria-pressed=true]");
       };
       const pressed = String(at === this.column);
       const attributes = { class: "plain", title: column.full, "aria-pressed": pressed };
-      return makeButton(attributes, choose, chip(sheet, column, sample), column.name);
+      const chips = make("span", {}, ...halves.map((half) => chip(table, column, half)));
+      return makeButton(attributes, choose, chips, column.name);
     });
     return make("div", { class: "models", role: "group", "aria-label": "Models" }, ...buttons);
   }
 
   /**
-   * @param {Sheet} sheet
+   * @param {AnswerTable} table
    * @param {number} sample
+   * @param {number} position The column's.
    * @param {Reply | null} reply
    */
-  answer(sheet, sample, reply) {
-    const column = sheet.columns[this.column];
-    const credit = sheet.task === "locate" ? "F1 over lines" : "ROUGE-1";
+  answer(table, sample, position, reply) {
+    const column = table.columns[position];
+    const [, words] = shownAnswer(table, column, sample);
     const sentences = [
-      saying(sheet, column, sample)[1] + (reply?.failure ? ` (${reply.failure})` : ""),
+      words + (reply?.failure ? ` (${reply.failure})` : ""),
       // A prompt may number the lines differently, since normalising removes some.
       reply?.lines && `Its lines, as numbered below: ${reply.lines.join(", ") || "none"}`,
       reply?.score !== undefined && `Score ${reply.score.toFixed(3)}`,
-      reply?.credit !== undefined && `${credit} ${reply.credit.toFixed(3)}`,
+      reply?.credit !== undefined && `${table.task.creditLabel} ${reply.credit.toFixed(3)}`,
       reply?.cut && "The code was cut to fit the prompt",
     ];
     const reading = ` ${sentences.filter((sentence) => sentence).join(". ")}.`;
     return make(
       "div",
       { class: "answer" },
-      make("p", { class: "reading" }, make("span", {}, make("b", {}, column.name), reading)),
+      make("p", { class: "reading" }, make("span", {}, chip(table, column, sample), " ", make("b", {}, column.name), reading)),
       ...(this.raw("", reply?.text) ?? []),
       ...(this.raw("What is still wrong", reply?.faults) ?? []),
       ...(this.raw("Reasoning", reply?.reasoning) ?? []),

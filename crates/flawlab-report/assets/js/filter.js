@@ -4,34 +4,41 @@
 /**
  * @typedef {object} Filter
  * @property {string} label
- * @property {(sheet: Sheet) => boolean} applies
- * @property {(sheet: Sheet, sample: number, chosen: Column[]) => boolean} keeps
- * @property {string} [noun] What it finds, if not samples.
+ * @property {(table: AnswerTable) => boolean} applies
+ * @property {(table: AnswerTable, sample: number, chosen: Column[], rival: Column) => boolean} keeps
+ * @property {boolean} [findsPairs] Whether it lists pairs, each by its vulnerable half.
+ * @property {boolean} [hasRival] Whether it holds the chosen model against another.
  */
 
-/** @param {Sheet} sheet */
-const isGraded = (sheet) => sheet.task !== "describe";
-/** @param {Sheet} sheet */
-const hasRivals = (sheet) =>
-  isGraded(sheet) && sheet.columns.filter((column) => column.repeat === 0).length > 1;
+/** @param {AnswerTable} table */
+const isGraded = (table) => table.task.isGraded;
+/** @param {AnswerTable} table */
+const hasSeveralModels = (table) =>
+  isGraded(table) && table.columns.filter((column) => column.repeat === 0).length > 1;
 
 /**
- * Lists each pair once, by its vulnerable half.
+ * Whether the verdicts on a vulnerable function and on its fix are right, as two of a column's states.
+ * It is empty for any other sample.
+ * @param {Index} index
+ * @param {number} sample
+ * @param {Column} column
+ */
+function pairStates(index, sample, column) {
+  const fix = index.partners[sample];
+  return fix === null || index.labels[sample] !== "y" ? "" : column.states[sample] + column.states[fix];
+}
+
+/**
  * @param {string} outcome
- * @param {string} said The verdicts on the vulnerable half and on its fix.
+ * @param {string} states Whether the verdicts on the vulnerable half and on its fix are right.
  * @returns {Filter}
  */
-function pairFilter(outcome, said) {
+function pairFilter(outcome, states) {
   return {
     label: `Pairs: ${outcome}`,
-    noun: "pair",
-    applies: (sheet) =>
-      sheet.task === "detect" && sheet.index.ids.some((_, at) => sheet.partner(at) !== null),
-    keeps: ({ index }, sample, chosen) => {
-      const fix = index.partners[sample];
-      if (fix === null || index.labels[sample] !== "y") return false;
-      return chosen.some((column) => column.said[sample] + column.said[fix] === said);
-    },
+    findsPairs: true,
+    applies: (table) => table.task.hasPairs,
+    keeps: ({ index }, sample, chosen) => chosen.some((column) => pairStates(index, sample, column) === states),
   };
 }
 
@@ -40,12 +47,12 @@ const FILTERS = {
   all: { label: "All samples", applies: () => true, keeps: () => true },
   disagree: {
     label: "Models disagree",
-    applies: hasRivals,
-    keeps: (sheet, sample, chosen) => {
+    applies: hasSeveralModels,
+    keeps: (table, sample, chosen) => {
       /** @param {Column} a @param {Column} b */
       const differ = (a, b) =>
-        a.repeat === b.repeat && a.said[sample] !== b.said[sample] && b.said[sample] !== "-";
-      return chosen.some((a) => a.said[sample] !== "-" && sheet.columns.some((b) => differ(a, b)));
+        a.repeat === b.repeat && a.said[sample] !== b.said[sample] && b.said[sample] !== null;
+      return chosen.some((a) => a.said[sample] !== null && table.columns.some((b) => differ(a, b)));
     },
   },
   wrong: {
@@ -60,43 +67,59 @@ const FILTERS = {
   },
   unsolved: {
     label: "No model is right",
-    applies: hasRivals,
+    applies: hasSeveralModels,
     keeps: ({ columns }, sample) =>
       columns.some((column) => column.states[sample] === "w") &&
       !columns.some((column) => column.states[sample] === "r"),
+  },
+  beats: {
+    label: "One model right, another wrong",
+    hasRival: true,
+    applies: hasSeveralModels,
+    keeps: (_, sample, [model], rival) => model.states[sample] === "r" && "wf".includes(rival.states[sample]),
   },
   unanswered: {
     label: "No answer",
     applies: () => true,
     keeps: (_, sample, chosen) => chosen.some((column) => "fp".includes(column.states[sample])),
   },
-  correct: pairFilter("correct", "yn"),
-  reversed: pairFilter("reversed", "ny"),
-  flagged: pairFilter("both flagged", "yy"),
-  cleared: pairFilter("both cleared", "nn"),
+  beatsOnPairs: {
+    label: "Pairs: one model right, another wrong",
+    findsPairs: true,
+    hasRival: true,
+    applies: (table) => table.task.hasPairs && hasSeveralModels(table),
+    keeps: ({ index }, sample, [model], rival) =>
+      pairStates(index, sample, model) === "rr" && /[wf]/.test(pairStates(index, sample, rival)),
+  },
+  correct: pairFilter("correct", "rr"),
+  reversed: pairFilter("reversed", "ww"),
+  flagged: pairFilter("both flagged", "rw"),
+  cleared: pairFilter("both cleared", "wr"),
 };
 
 /**
- * Matches `text` as it stands, in either case. Splitting on it keeps the matches.
+ * Matches `text` as it stands, in either case. Splitting on it keeps the matches. A whole CWE or CVE
+ * does not match the start of a longer one.
  * @param {string} text
  */
 function literally(text) {
-  return new RegExp(`(${text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`, "i");
+  const end = /^(CWE-\d+|CVE-\d{4}-\d{4,})$/i.test(text) ? "(?!\\d)" : "";
+  return new RegExp(`(${text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})${end}`, "i");
 }
 
 /**
- * @param {Sheet} sheet
+ * @param {AnswerTable} table
  * @param {number} sample
  * @param {RegExp} pattern
- * @param {Column[]} answerers Those whose answers are searched too.
+ * @param {Column[]} searchedColumns Those whose answers are searched too.
  */
-async function mentions(sheet, sample, pattern, answerers) {
-  if (pattern.test(sheet.index.ids[sample]) || pattern.test(sheet.index.about[sample])) return true;
-  const { code, description, facts } = await sheet.code(sample);
+async function mentions(table, sample, pattern, searchedColumns) {
+  if (pattern.test(table.index.ids[sample]) || pattern.test(table.index.about[sample])) return true;
+  const { code, description, facts } = await table.code(sample);
   const texts = [code, description, ...facts.map(([, value]) => value)];
-  if (answerers.length > 0) {
-    const replies = await sheet.replies(sample);
-    const searched = replies.filter((_, column) => answerers.includes(sheet.columns[column]));
+  if (searchedColumns.length > 0) {
+    const replies = await table.replies(sample);
+    const searched = replies.filter((_, column) => searchedColumns.includes(table.columns[column]));
     texts.push(...searched.flatMap((reply) => [reply?.text ?? null, reply?.reasoning ?? null]));
   }
   return texts.some((text) => text !== null && pattern.test(text));

@@ -7,18 +7,24 @@
  * @property {string[]} ids
  * @property {string[]} about
  * @property {string} labels `y` for vulnerable, `n` for safe.
- * @property {string} ratings `l`, `m` or `h`.
  * @property {(number | null)[]} partners
- * @property {{task: Task, columns: Column[]}[]} sheets
+ * @property {TableIndex[]} tables
  *
- * @typedef {"detect" | "assess" | "locate" | "describe" | "complete"} Task
+ * @typedef {object} TableIndex The answers to one task, and how that task shows them.
+ * @property {string} legend What the signs of its answers mean.
+ * @property {string} creditLabel What an answer's partial credit is called.
+ * @property {boolean} isGraded Whether each answer is right or wrong.
+ * @property {boolean} hasPairs Whether the paired test applies.
+ * @property {(string | null)[]} truths Each sample's truth in words, where its label does not say it.
+ * @property {[sign: string, words: string][]} answers Each distinct answer.
+ * @property {Column[]} columns
  *
  * @typedef {object} Column One repeat of one model.
  * @property {string} name
  * @property {string} full
  * @property {number} repeat
  * @property {string} states `r`ight, `w`rong, `a`nswered, `f`ailed, `p`ending, or `-`: not asked.
- * @property {string} said Each answer in a letter, or `-`.
+ * @property {(number | null)[]} said The position of each answer in the table's `answers`.
  * @property {string} prompt The prompt that the others are stored as differences from.
  *
  * @typedef {object} Code
@@ -62,7 +68,7 @@ async function unpack(id) {
 }
 
 /** @param {string} id */
-function recall(id) {
+function cached(id) {
   const data = unpacked.get(id) ?? unpack(id);
   unpacked.delete(id);
   unpacked.set(id, data);
@@ -71,11 +77,11 @@ function recall(id) {
 }
 
 /** The answers to one task on one data set. Samples are numbered within the data set. */
-class Sheet {
-  /** @param {string} key The positions of the data set and of the sheet in it, as in `0-2`. */
+class AnswerTable {
+  /** @param {string} key The positions of the data set and of the table in it, as in `0-2`. */
   static async open(key) {
     const [set = 0, position = 0] = key.split("-").map(Number);
-    return new Sheet(set, position, await recall(`index-${set}`));
+    return new AnswerTable(set, position, await cached(`index-${set}`));
   }
 
   /**
@@ -87,8 +93,8 @@ class Sheet {
     this.set = set;
     this.position = position;
     this.index = index;
-    this.task = index.sheets[position].task;
-    this.columns = index.sheets[position].columns;
+    this.task = index.tables[position];
+    this.columns = this.task.columns;
   }
 
   /** @param {number} sample */
@@ -126,7 +132,7 @@ class Sheet {
    * @param {number} sample
    */
   async item(series, sample) {
-    const chunk = await recall(`${series}-${Math.floor(sample / this.index.chunk)}`);
+    const chunk = await cached(`${series}-${Math.floor(sample / this.index.chunk)}`);
     return chunk[sample % this.index.chunk];
   }
 

@@ -1,51 +1,54 @@
 //! The section on one probed model.
 
-use flawlab_core::Task;
-use flawlab_score::metric::RANKS;
-use flawlab_score::{Probed, Report, Steer};
+use flawlab_score::{ProbeResult, Report, SteeringResult};
+use flawlab_tasks::scoring::detection::PAIR_RANKS;
 
-use super::task::{about_answers, about_baselines, figures};
-use super::{Block, Detail, list};
-use crate::probed::{choices, condition, controls, site_name};
+use super::block::{Block, Table};
+use crate::probed::{BY_LAYER, choices, condition, controls, site_name};
 
-pub fn section(report: &Report, probed: &Probed, detail: Detail) -> Vec<Block> {
-    let ways = report.ways(probed);
-    let Some(probe) = ways.last() else { return Vec::new() };
+pub fn full(report: &Report, probed: &ProbeResult) -> Vec<Block> {
+    let mut blocks = findings(report, probed, |_| true);
+    let rows: Vec<_> =
+        probed.layers.iter().map(|layer| (site_name(layer.site), &layer.metrics)).collect();
+    let table = Table::of_metrics("A probe held to each layer", "layer", &rows, BY_LAYER);
+    blocks.extend(table.map(Block::Table));
+    blocks.extend(Block::list([choices(probed)]));
+    blocks
+}
+
+/// This leaves out the layers and the random directions of steering.
+pub fn brief(report: &Report, probed: &ProbeResult) -> Vec<Block> {
+    let mut blocks = findings(report, probed, |steering| {
+        matches!(&*steering.direction, SteeringResult::NONE | SteeringResult::PROBE)
+    });
+    blocks.extend(Block::list([choices(probed)]));
+    blocks
+}
+
+fn findings(
+    report: &Report,
+    probed: &ProbeResult,
+    is_shown: fn(&SteeringResult) -> bool,
+) -> Vec<Block> {
+    let readouts = report.readouts(probed);
     let heading = format!("probing {} on {}", probed.model, probed.data);
     let mut blocks = vec![Block::Heading(heading), Block::Paragraph(probed.findings.clone())];
 
-    let own = ways.iter().filter_map(|result| Some((result.way?.name(), &result.metrics)));
-    let rows: Vec<_> =
-        own.chain(controls(&ways)).map(|(name, own)| (name.to_owned(), own)).collect();
-    blocks.extend(figures(
-        "How often the vulnerable half ranks above its fix",
-        "way",
-        &rows,
-        &RANKS,
-    ));
-    let is_shown = |own: &&Steer| {
-        detail == Detail::Full || [Steer::NONE, Steer::PROBE].contains(&&*own.direction)
-    };
-    let rows: Vec<_> =
-        probed.steering.iter().filter(is_shown).map(|own| (condition(own), &own.metrics)).collect();
-    blocks.extend(figures("Steering", "direction", &rows, &["flag_rate", "net", "pair_rank"]));
+    let rows: Vec<_> = readouts
+        .iter()
+        .filter_map(|result| Some((result.readout?.to_string(), &result.metrics)))
+        .chain(controls(&readouts).map(|(name, metrics)| (name.to_owned(), metrics)))
+        .collect();
+    let caption = "How often the vulnerable half ranks above its fix";
+    blocks.extend(Table::of_metrics(caption, "way", &rows, PAIR_RANKS).map(Block::Table));
 
-    let mut notes = vec![choices(probed)];
-    if detail == Detail::Full {
-        let rows: Vec<_> =
-            probed.layers.iter().map(|own| (site_name(own.site), &own.metrics)).collect();
-        blocks.extend(figures("A probe held to each layer", "layer", &rows, &RANKS[..2]));
-    } else {
-        // The section on detection has these, and is left out.
-        notes.extend(ways.iter().map(|result| about_answers(result)));
-        notes.extend(
-            about_baselines(&ways, probe)
-                .into_iter()
-                .filter(|note| controls(&ways).any(|(name, _)| note.starts_with(name))),
-        );
-        let warnings = report.warnings.iter().filter(|own| own.tasks.contains(&Task::Detect));
-        notes.extend(warnings.map(|warning| format!("Warning: {}", warning.text)));
-    }
-    blocks.extend(list(notes));
+    let rows: Vec<_> = probed
+        .steering
+        .iter()
+        .filter(|steering| is_shown(steering))
+        .map(|steering| (condition(steering), &steering.metrics))
+        .collect();
+    let table = Table::of_metrics("Steering", "direction", &rows, SteeringResult::METRICS);
+    blocks.extend(table.map(Block::Table));
     blocks
 }

@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use flawlab_score::{Scored, grouped};
+use flawlab_score::model_name::is_null;
+use flawlab_score::{Report, Scored, grouped};
 
-use super::chart::Style;
-use crate::short_names::{LONGEST_NAME, clip, shorten, spellings, titles};
+use super::style::Style;
+use crate::short_names::{LONGEST_NAME, Titles, clip, shorten, spellings};
 
-/// A model or a baseline as the page shows it.
+/// Holds the names of a model or a baseline, and the style in which charts draw it.
 #[derive(Debug, Clone)]
 pub struct Name {
     pub short: String,
@@ -21,33 +22,41 @@ impl Name {
     }
 }
 
+/// Gives each model and data set of a report a short name that no other has.
 pub struct Names {
+    pub titles: Titles,
     by_title: HashMap<String, Name>,
-    /// The full name and the short one.
-    by_data_hash: BTreeMap<String, (String, String)>,
+    by_data_hash: BTreeMap<String, DataName>,
+}
+
+struct DataName {
+    full: String,
+    short: String,
 }
 
 impl Names {
-    pub fn new(results: &[Scored]) -> Self {
-        let firsts = |key: fn(&Scored) -> String| -> Vec<&Scored> {
+    pub fn new(report: &Report) -> Self {
+        let (results, titles) = (&report.results, Titles::new(report));
+        let first_of_each = |key: fn(&Scored) -> String| -> Vec<&Scored> {
             grouped(results, key).into_iter().map(|same| same[0]).collect()
         };
-        let short_titles = titles(results);
         let mut styles = (0..).map(Style::nth);
         let name = |result: &Scored| {
             let style = if is_null(&result.model) { None } else { styles.next() };
             let (full, style) = (result.title(), style.unwrap_or(Style::NULL));
-            (full.clone(), Name { short: short_titles[&full].clone(), full, style })
+            (full.clone(), Name { short: titles.of(result), full, style })
         };
 
-        let data_sets = firsts(|result| result.data_hash.clone());
+        let data_sets = first_of_each(|result| result.data_hash.clone());
         let data: Vec<_> = data_sets.iter().map(|result| &*result.data).collect();
-        let hashes = data_sets.iter().map(|result| result.data_hash.clone());
+        let data_name = |(result, short): (&&Scored, String)| {
+            (result.data_hash.clone(), DataName { full: result.data.clone(), short })
+        };
+        let by_title = first_of_each(Scored::title).into_iter().map(name).collect();
         Self {
-            by_title: firsts(Scored::title).into_iter().map(name).collect(),
-            by_data_hash: hashes
-                .zip(data.iter().map(ToString::to_string).zip(shorten(&data)))
-                .collect(),
+            by_title,
+            titles,
+            by_data_hash: data_sets.iter().zip(shorten(&data)).map(data_name).collect(),
         }
     }
 
@@ -57,7 +66,7 @@ impl Names {
     }
 
     pub fn data(&self, result: &Scored) -> String {
-        self.by_data_hash.get(&result.data_hash).map_or(&result.data, |(_, short)| short).clone()
+        self.by_data_hash.get(&result.data_hash).map_or(&result.data, |name| &name.short).clone()
     }
 
     pub fn has_many_data_sets(&self) -> bool {
@@ -68,8 +77,11 @@ impl Names {
     pub fn abbreviate(&self, text: &str) -> String {
         let models = self.by_title.values().map(|name| (&name.full, &name.short));
         // Two versions of one file share a full name, which then says nothing of which is meant.
-        let data_sets = grouped(self.by_data_hash.values(), |(full, _)| full);
-        let data_sets = data_sets.iter().filter(|same| same.len() == 1).map(|s| (&s[0].0, &s[0].1));
+        let data_sets = grouped(self.by_data_hash.values(), |name| &name.full);
+        let data_sets = data_sets
+            .iter()
+            .filter(|same| same.len() == 1)
+            .map(|same| (&same[0].full, &same[0].short));
         let starts = |&(full, _): &(&String, &String)| {
             let rest = text.strip_prefix(full);
             rest.is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', ':']))
@@ -81,11 +93,7 @@ impl Names {
     }
 }
 
-pub fn is_null(model: &str) -> bool {
-    model.starts_with("null:")
-}
-
-/// What a name such as `SmolLM2-135M-Instruct` says about its model.
+/// Holds what a name such as `SmolLM2-135M-Instruct` says about its model.
 #[derive(Debug, PartialEq)]
 pub struct Size {
     pub family: String,

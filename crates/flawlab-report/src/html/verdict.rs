@@ -1,36 +1,36 @@
-//! The top of the page: what the figures say, and what to know before trusting them.
+//! The top of the page: what the scores say, and what to know before trusting them.
 
-use flawlab_core::Task;
-use flawlab_core::run::Warning;
-use flawlab_score::{Report, Scored, Standing, grouped, metric};
+use flawlab_run::Warning;
+use flawlab_score::{Entry, Report, Standing, descriptor};
 use serde::Serialize;
 
-use super::board::{Board, Model};
-use super::names::{Names, is_null};
-use super::words;
+use super::leaderboard::{Leaderboard, Model};
+use super::names::Names;
+use crate::headline;
 
 /// With more results than this, each shows its first sentence and folds the rest away.
-const TOLD_IN_FULL: usize = 6;
-/// With more than this, only the first board starts with its results showing.
-const LISTED: usize = 12;
+const MOST_IN_FULL: usize = 6;
+/// With more results than this, only the first leaderboard starts with its verdicts showing.
+const MOST_UNFOLDED: usize = 12;
 
+/// Holds what the template shows in the section "Verdict".
 #[derive(Serialize)]
-pub struct Verdict {
+pub struct VerdictSection {
     warnings: Vec<String>,
-    boards: Vec<OnBoard>,
+    boards: Vec<BoardVerdict>,
     in_full: bool,
 }
 
 #[derive(Serialize)]
-struct OnBoard {
+struct BoardVerdict {
     title: Option<String>,
     summary: Option<String>,
     folded: bool,
-    models: Vec<OnModel>,
+    models: Vec<ModelVerdict>,
 }
 
 #[derive(Serialize)]
-struct OnModel {
+struct ModelVerdict {
     full_name: String,
     name: String,
     /// The first sentence, without the name that it starts with.
@@ -39,79 +39,54 @@ struct OnModel {
     standing: Standing,
 }
 
-pub fn of(report: &Report, boards: &[Board], names: &Names) -> Verdict {
+pub fn of(report: &Report, boards: &[Leaderboard], names: &Names) -> VerdictSection {
     let warning = |(position, warning): (usize, &Warning)| {
         let text = names.abbreviate(&warning.text);
         let is_everywhere = boards.iter().all(|board| warning.tasks.contains(&board.task));
         if is_everywhere || warning.tasks.is_empty() || position < report.leading_warnings {
             return text;
         }
-        let tasks: Vec<_> = warning.tasks.iter().copied().map(words::task).collect();
+        let tasks: Vec<_> = warning.tasks.iter().map(|&task| descriptor(task).title).collect();
         format!("{}: {text}", tasks.join(", "))
     };
-    let on_board = |(position, board): (usize, &Board)| {
-        let summary = summary(board);
-        let is_crowded =
-            board.models.len() > LISTED || position > 0 && report.results.len() > LISTED;
-        OnBoard {
+    let sections = report.sections();
+    let on_board = |(position, board): (usize, &Leaderboard)| {
+        // Models that are averaged over several splits are summed up where the first of them stands.
+        let starts_here = |section: &&Vec<Entry<'_>>| {
+            let first = section[0].first();
+            first.task == board.task && first.data_hash == board.data_hash
+        };
+        let sentences =
+            sections.iter().filter(starts_here).filter_map(|it| headline::of(it, &names.titles));
+        let summary = sentences.reduce(|first, next| format!("{first} {next}"));
+        let is_crowded = board.models.len() > MOST_UNFOLDED
+            || (position > 0 && report.results.len() > MOST_UNFOLDED);
+        BoardVerdict {
             title: (boards.len() > 1).then(|| board.title.clone()),
             folded: is_crowded && summary.is_some(),
             summary,
             models: board.models.iter().map(on_model).collect(),
         }
     };
-    Verdict {
+    VerdictSection {
         warnings: report.warnings.iter().enumerate().map(warning).collect(),
         boards: boards.iter().enumerate().map(on_board).collect(),
-        in_full: report.results.len() <= TOLD_IN_FULL,
+        in_full: report.results.len() <= MOST_IN_FULL,
     }
 }
 
-fn on_model(Model { name, result }: &Model) -> OnModel {
+fn on_model(Model { name, result }: &Model) -> ModelVerdict {
     let mut sentences = result.verdict.iter();
-    let first = sentences.next().map_or(" has no baseline to be judged against.".into(), |first| {
-        first.strip_prefix(&name.full).map_or_else(|| format!(": {first}"), str::to_owned)
-    });
-    OnModel {
+    let first = match sentences.next() {
+        Some(first) if let Some(after_name) = first.strip_prefix(&name.full) => after_name.into(),
+        Some(first) => format!(": {first}"),
+        None => " has no baseline to be judged against.".into(),
+    };
+    ModelVerdict {
         full_name: name.full.clone(),
         name: name.short.clone(),
         first,
         rest: sentences.cloned().collect(),
         standing: result.standing,
     }
-}
-
-/// One sentence for all the models of a board, if several can be judged.
-fn summary(board: &Board) -> Option<String> {
-    let results = board.models.iter().map(|model| model.result).filter(|r| !is_null(&r.model));
-    let tally = |standing: &dyn Fn(&Scored) -> Standing| {
-        let known: Vec<_> =
-            results.clone().map(standing).filter(|found| *found != Standing::Unknown).collect();
-        let better = known.iter().filter(|found| **found == Standing::Better).count();
-        (known.len() > 1).then_some((better, known.len()))
-    };
-    let rival = match (board.task, board.lead()) {
-        (Task::Detect, "net") => "a detector that ignores the patch".to_owned(),
-        (Task::Detect, _) => "a detector that ignores the code".to_owned(),
-        (_, lead) => format!("the strongest baseline on {}", metric::label(lead)),
-    };
-    let has_twins =
-        grouped(results.clone(), |result| &result.model).len() < results.clone().count();
-    let noun = if has_twins { "variant" } else { "model" };
-    let first = match tally(&|result| result.standing)? {
-        (0, 2) => format!("Neither {noun} clearly beats"),
-        (2, 2) => format!("Both {noun}s clearly beat"),
-        (0, all) => format!("None of the {all} {noun}s clearly beats"),
-        (1, all) => format!("1 of the {all} {noun}s clearly beats"),
-        (better, all) if better == all => format!("All {all} {noun}s clearly beat"),
-        (better, all) => format!("{better} of the {all} {noun}s clearly beat"),
-    };
-    let on_f1 = |result: &Scored| result.standing_beside("null:all", "f1");
-    let second = match tally(&on_f1) {
-        None => String::new(),
-        Some((0, _)) => " On F1, none clearly beats flagging everything.".to_owned(),
-        Some((1, _)) => " On F1, 1 clearly beats flagging everything.".to_owned(),
-        Some((better, _)) => format!(" On F1, {better} clearly beat flagging everything."),
-    };
-    Some(format!("{first} {rival}.{second}"))
 }

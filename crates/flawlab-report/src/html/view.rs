@@ -1,36 +1,42 @@
 //! What the template lays out. It escapes every string here; only an [`Svg`] goes in as markup.
 
-use flawlab_score::{Estimate, metric};
+use flawlab_score::{Estimate, Metrics, number};
+use flawlab_tasks::scoring::Metric;
 use serde::Serialize;
 
-use super::chart::{self, Svg};
+use super::chart::{self, Medium, Svg};
 use super::names::Name;
 use super::words;
 
+/// Holds one section of the page, to which the navigation bar links.
 #[derive(Serialize)]
 pub struct Section {
-    pub id: &'static str,
+    pub id: String,
     pub title: &'static str,
+    /// The sentences under the title.
     pub lead: &'static str,
     pub parts: Vec<Part>,
 }
 
+/// Holds one piece of a section's content.
 #[derive(Serialize)]
 #[serde(tag = "kind", content = "it", rename_all = "lowercase")]
 pub enum Part {
     Heading(String),
-    /// A finding, in a sentence or two.
+    /// This states a finding, in a sentence or two.
     Text(String),
-    /// Small print on how to read the part before it.
+    /// This is small print on how to read the part before it.
     Note(String),
     Table(Table),
     Figures(Vec<Figure>),
-    /// Holds only [`Part::Tab`]s.
+    /// This holds only [`Part::Tab`]s.
     Tabs(Vec<Part>),
     Tab(Titled),
+    /// This shows only its title until the reader opens it.
     Fold(Titled),
 }
 
+/// Holds the content of a tab or a fold.
 #[derive(Serialize)]
 pub struct Titled {
     pub title: String,
@@ -41,6 +47,19 @@ impl Part {
     pub fn figures(figures: impl IntoIterator<Item = Figure>) -> Option<Self> {
         let figures: Vec<_> = figures.into_iter().collect();
         (!figures.is_empty()).then_some(Self::Figures(figures))
+    }
+
+    /// The charts in this part and in those that it holds.
+    pub fn into_figures(self) -> Vec<Figure> {
+        match self {
+            Self::Figures(figures) => figures,
+            Self::Tabs(parts)
+            | Self::Tab(Titled { parts, .. })
+            | Self::Fold(Titled { parts, .. }) => {
+                parts.into_iter().flat_map(Self::into_figures).collect()
+            }
+            Self::Heading(_) | Self::Text(_) | Self::Note(_) | Self::Table(_) => Vec::new(),
+        }
     }
 
     pub fn fold(title: impl Into<String>, table: Table) -> Self {
@@ -58,36 +77,40 @@ impl Part {
     }
 }
 
+/// Holds a chart with its title and caption.
 #[derive(Serialize)]
 pub struct Figure {
-    title: String,
-    caption: String,
-    /// The name to save it under.
-    file: String,
+    pub title: String,
+    pub caption: String,
+    /// The name by which `--figure` knows it.
+    pub name: String,
+    /// That name with its data, under which it is saved.
+    pub long_name: String,
     wide: bool,
-    svg: Svg,
+    pub svg: Svg,
 }
 
 impl Figure {
+    /// `data` follows the title in the name of the file.
     pub fn new(title: &str, data: &str, caption: impl Into<String>, svg: Svg) -> Self {
-        let name = format!("{title} {data}").to_lowercase();
-        let words: Vec<_> =
-            name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty()).collect();
         Self {
             title: title.to_owned(),
             caption: caption.into(),
-            file: format!("{}.svg", words.join("-")),
-            wide: svg.width() > 1.25 * chart::NARROW,
+            name: words::slug(title),
+            long_name: words::slug(&format!("{title} {data}")),
+            wide: svg.width() > 1.25 * Medium::Page.narrow(),
             svg,
         }
     }
 }
 
+/// Holds a table of the page.
 #[derive(Serialize)]
 pub struct Table {
+    /// The name by which screen readers know it.
     pub label: String,
     pub columns: Vec<Column>,
-    /// Rows that stay together when the table is sorted.
+    /// The rows of each group stay together when the table is sorted.
     pub groups: Vec<Vec<Row>>,
     /// Its first column holds each group's rank by the column that it is sorted on.
     pub ranked: bool,
@@ -100,13 +123,15 @@ impl Table {
     }
 }
 
+/// Holds the head of a column, and says how it sorts.
 #[derive(Default, Serialize)]
 pub struct Column {
     pub label: String,
     pub hint: Option<&'static str>,
     pub numeric: bool,
-    /// For a column that sorts: the order that puts the best first.
+    /// The order that puts the best first, if the column sorts.
     pub best_first: Option<&'static str>,
+    /// Whether the table starts out sorted by this column.
     pub sorted: bool,
 }
 
@@ -118,23 +143,45 @@ impl Column {
     pub fn number(label: impl Into<String>) -> Self {
         Self { numeric: true, ..Self::text(label) }
     }
+
+    pub fn metric(metric: &Metric) -> Self {
+        Self { hint: metric.meaning, ..Self::number(words::heading(metric)) }
+    }
 }
 
+/// Holds one row of a table.
 #[derive(Serialize)]
 pub struct Row {
+    /// Its class in the style sheet.
     pub class: &'static str,
     pub cells: Vec<Cell>,
 }
 
+impl Row {
+    /// The row of a model, or the shaded row of a baseline.
+    pub fn of(name: &Name, cells: Vec<Cell>) -> Self {
+        Self { class: if name.style.is_null() { "baseline" } else { "" }, cells }
+    }
+
+    /// A row with the name, and then each of `metrics` with its denominator.
+    pub fn of_metrics(name: &Name, scores: &Metrics, metrics: &[&Metric]) -> Self {
+        let mut cells = vec![Cell::name(name)];
+        cells.extend(metrics.iter().map(|metric| Cell::with_denominator(scores.get(metric))));
+        Self::of(name, cells)
+    }
+}
+
+/// Holds one cell of a table.
 #[derive(Default, Serialize)]
 pub struct Cell {
     pub text: String,
-    /// Smaller lines under the text.
+    /// These stand in smaller lines under the text.
     pub notes: Vec<String>,
+    /// This shows under the pointer.
     pub hint: Option<String>,
     pub sort_key: Option<f64>,
     pub icon: Option<Svg>,
-    /// It names its row.
+    /// Whether it names its row.
     pub head: bool,
 }
 
@@ -154,8 +201,12 @@ impl Cell {
             notes: estimate.and_then(Estimate::interval).into_iter().collect(),
             hint: estimate.map(words::denominator),
             sort_key: value,
-            ..Self::text(metric::number(value))
+            ..Self::text(number(value))
         }
+    }
+
+    pub fn with_denominator(estimate: Option<&Estimate>) -> Self {
+        Self::estimate(estimate).with_notes(estimate.map(words::denominator))
     }
 
     pub fn with_notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {

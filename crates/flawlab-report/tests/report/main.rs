@@ -1,4 +1,6 @@
 //! The report's formats, as their readers meet them.
-#![allow(clippy::unwrap_used, clippy::print_stderr)]
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod page;
+mod paper;
+mod text;

@@ -1,11 +1,13 @@
-use flawlab_core::run::Run;
+//! Differences between models, and the warnings about runs that are not alike.
+
 use flawlab_core::{Answer, Outcome};
+use flawlab_run::Run;
 use flawlab_score::{Comparison, Report, stats};
 
 use crate::runs::*;
 
 fn accuracy(report: &Report) -> Vec<&Comparison> {
-    report.comparisons.iter().filter(|comparison| comparison.metric == "accuracy").collect()
+    report.comparisons.iter().filter(|comparison| comparison.metric.name == "accuracy").collect()
 }
 
 fn warns(report: &Report, words: &str) -> bool {
@@ -53,7 +55,7 @@ fn runs_are_joined_by_id_on_the_samples_that_both_answered() {
     b.cases.reverse();
     b.cases.truncate(90);
     b.records[99].answer = Answer::failed(Outcome::NotAnalysed, "no graph");
-    b.manifest.protocol.missing = flawlab_core::run::Missing::Drop;
+    b.manifest.protocol.missing = flawlab_run::Missing::Drop;
     let report = score(&[a, b]);
     assert_eq!(
         accuracy(&report).iter().map(|found| (found.n, found.difference.value)).collect::<Vec<_>>(),
@@ -97,7 +99,7 @@ fn other_data_draws_a_warning_and_is_ranked_instead_of_joined() {
     assert!(warns(&report, "different data"));
     assert_eq!(accuracy(&report).len(), 6);
     assert_eq!(
-        report.agreement.iter().find(|found| found.metric == "accuracy").unwrap().kendall_w,
+        report.agreement.iter().find(|found| found.metric.name == "accuracy").unwrap().kendall_w,
         Some(0.75)
     );
 }
@@ -121,7 +123,7 @@ fn with_repeats_mcnemar_counts_each_sample_once_for_whoever_was_right_more_often
     run.manifest.settings.repeats = 3;
     for repeat in [1, 2] {
         let later = run_of(&[("a", 57), ("b", 60)]).records.into_iter();
-        run.records.extend(later.map(|record| flawlab_core::run::Record { repeat, ..record }));
+        run.records.extend(later.map(|record| flawlab_run::Record { repeat, ..record }));
     }
     assert_eq!(accuracy(&score(&[run]))[0].mcnemar_p, Some(stats::mcnemar(10, 3)));
 }
@@ -129,7 +131,7 @@ fn with_repeats_mcnemar_counts_each_sample_once_for_whoever_was_right_more_often
 #[test]
 fn runs_scored_by_other_rules_draw_a_warning() {
     let mut strict = run_of(&[("b", 70)]);
-    strict.manifest.protocol.missing = flawlab_core::run::Missing::Wrong;
+    strict.manifest.protocol.missing = flawlab_run::Missing::Wrong;
     assert!(warns(&score(&[run_of(&[("a", 70)]), strict]), "differ in missing"));
 }
 

@@ -42,11 +42,11 @@ fn covers(trial: u64, truths: &[(&str, f64)]) -> Vec<bool> {
 #[test]
 fn intervals_cover_the_truth_93_to_97_times_in_100() {
     let [correct, reversed, flagged, cleared] = CHANCES;
-    let (hits, alarms) = (correct + flagged, reversed + flagged);
+    let (recall, fpr) = (correct + flagged, reversed + flagged);
     let truths = [
-        ("f1", 2.0 * hits / (1.0 + hits + alarms)),
-        ("accuracy", (hits + correct + cleared) / 2.0),
-        ("flag_rate", (hits + alarms) / 2.0),
+        ("f1", 2.0 * recall / (1.0 + recall + fpr)),
+        ("accuracy", (recall + correct + cleared) / 2.0),
+        ("flag_rate", (recall + fpr) / 2.0),
         ("net", correct - reversed),
         ("pair_correct", correct),
     ];

@@ -1,6 +1,8 @@
-use flawlab_core::run::{Judgement, Missing, Read};
+//! The metrics and the verdict of detection.
+
 use flawlab_core::{Answer, Outcome, VALIDATION};
-use flawlab_score::Standing;
+use flawlab_run::{Judgement, Missing, VerdictSource};
+use flawlab_score::{Choice, Standing};
 
 use crate::runs::*;
 
@@ -47,7 +49,7 @@ fn flagging_everything_scores_by_prevalence_alone() {
         );
         assert!((result.metrics.value("f1").unwrap() - f1).abs() < 5e-4);
         assert_eq!(
-            (result.metrics.value("mcc"), result.one_class),
+            (result.metrics.value("mcc"), result.one_class.as_deref()),
             (Some(0.0), Some("vulnerable"))
         );
         assert_eq!(result.detection.unwrap().prevalence, Some(vulnerable as f64 / all as f64));
@@ -106,11 +108,7 @@ fn a_missing_answer_drops_its_pair_or_counts_as_safe_or_wrong() {
         );
         assert_metrics(&result.metrics, &[("accuracy", accuracy)]);
         assert_eq!(result.baselines.get("null:all").unwrap().get("f1").unwrap().n, scored as u64);
-        assert_eq!(
-            result.detection.unwrap().outcomes_by_class.get("vulnerable").unwrap()
-                [&Outcome::Refused],
-            1
-        );
+        assert_eq!(result.detection.unwrap().outcomes_by_class.vulnerable[&Outcome::Refused], 1);
     }
 }
 
@@ -137,7 +135,7 @@ fn one_set_of_outputs_is_read_three_ways() {
         |score| Answer { text: Some("Yes".repeat(500)), score: Some(score), ..verdict(true) };
     let mut run =
         run(pairs(10), vec![("model", [0.9, 0.1].repeat(10).into_iter().map(answer).collect())]);
-    let judged = |record: &flawlab_core::run::Record| flawlab_core::run::Record {
+    let judged = |record: &flawlab_run::Record| flawlab_run::Record {
         answer: verdict(false),
         ..record.clone()
     };
@@ -151,15 +149,20 @@ fn one_set_of_outputs_is_read_three_ways() {
         })
         .collect();
     run.manifest.protocol.judge = Some("judge".into());
-    let expected = [(Read::Text, 2.0 / 3.0), (Read::Logits, 1.0), (Read::Judge, 0.0)];
+    let expected = [
+        (VerdictSource::Text, 2.0 / 3.0),
+        (VerdictSource::Logits, 1.0),
+        (VerdictSource::Judge, 0.0),
+    ];
     for (read, f1) in expected {
         run.manifest.protocol.read = read;
         let report = score(&[run.clone()]);
         assert_metrics(&report.results[0].metrics, &[("f1", f1)]);
-        let effect = report.protocol_effects.iter().find(|effect| effect.choice == "read").unwrap();
+        let effect =
+            report.protocol_effects.iter().find(|effect| effect.choice == Choice::Read).unwrap();
         assert_eq!(
             effect.sweeps[0].values,
-            expected.map(|(read, f1)| (read.name(), f1)).into_iter().collect()
+            expected.map(|(read, f1)| (read.to_string(), f1)).into_iter().collect()
         );
     }
 }
@@ -171,8 +174,11 @@ fn an_output_budget_loses_the_answers_that_are_longer() {
         answer.usage = Some(flawlab_core::Usage { input_tokens: 0, output_tokens: 300 })
     });
     let report = score(&[run(pairs(10), vec![("model", answers)])]);
-    let effect =
-        report.protocol_effects.iter().find(|effect| effect.choice == "output budget").unwrap();
+    let effect = report
+        .protocol_effects
+        .iter()
+        .find(|effect| effect.choice == Choice::OutputBudget)
+        .unwrap();
     assert_eq!(
         effect.sweeps[0].values,
         [("256 tokens (50.0% lost)", 0.0), ("as run", 0.5)].into_iter().collect()
@@ -208,8 +214,8 @@ fn a_few_lucky_answers_earn_no_praise() {
         [[2, 0, 0, 0], [5, 0, 0, 35], [9, 0, 0, 31]].map(standing),
         [Standing::Unknown, Standing::Level, Standing::Better]
     );
-    let unpaired = |hits: usize| {
-        let answers = (0..100).map(|number| verdict(number < hits)).collect();
+    let unpaired = |flagged: usize| {
+        let answers = (0..100).map(|number| verdict(number < flagged)).collect();
         result_of(labelled((0..100).map(|number| number < 50)), answers).standing
     };
     assert_eq!([5, 9].map(unpaired), [Standing::Level, Standing::Better]);
@@ -221,7 +227,7 @@ fn a_few_pairs_do_not_decide_the_verdict_on_unpaired_data() {
     cases[..4].clone_from_slice(&pairs(2));
     let result = result_of(cases, outcomes([2, 98, 0, 0]));
     assert_eq!(
-        (result.metrics.value("net"), result.lead(), result.standing),
+        (result.metrics.value("net"), result.ranking_metric().name, result.standing),
         (Some(1.0), "mcc", Standing::Worse)
     );
 }

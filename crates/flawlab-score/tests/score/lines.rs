@@ -1,3 +1,5 @@
+//! The metrics of location, against counts made by hand.
+
 use flawlab_core::Answer;
 
 use crate::runs::*;
@@ -36,13 +38,15 @@ fn lines_that_are_repeated_or_not_shown_gain_and_cost_nothing() {
 
 #[test]
 fn the_control_is_the_mean_over_every_way_to_name_as_many_lines() {
-    let ways: Vec<_> = (1..=5)
+    let answers: Vec<_> = (1..=5)
         .flat_map(|a| (1..=5).filter(move |&b| b != a).map(move |b| ranked(&[a, b], &[])))
         .collect();
-    let result =
-        result_of((0..ways.len()).map(|number| function(number, 5, vec![1, 2])).collect(), ways);
-    let own = ["f1", "fpr", "top_1", "top_2", "top_5", "ifa"]
+    let result = result_of(
+        (0..answers.len()).map(|number| function(number, 5, vec![1, 2])).collect(),
+        answers,
+    );
+    let mean = ["f1", "fpr", "top_1", "top_2", "top_5", "ifa"]
         .map(|name| (name, result.metrics.value(name).unwrap()));
-    assert_metrics(result.baselines.get("null:rate").unwrap(), &own);
+    assert_metrics(result.baselines.get("null:rate").unwrap(), &mean);
     assert_metrics(&result.metrics, &[("top_2", 0.7)]);
 }

@@ -1,7 +1,7 @@
-//! Building runs.
+//! Builds runs in memory, and scores them.
 
-use flawlab_core::run::{Case, Record, Run, Series, SeriesKey};
-use flawlab_core::{Answer, Sample, Task};
+use flawlab_core::{Answer, Sample, Task, Variant};
+use flawlab_run::{Case, Record, Run, Series, SeriesKey};
 use flawlab_score::{Metrics, Report, Scored};
 
 pub fn case(task: Task, number: usize, sample: Sample) -> Case {
@@ -60,7 +60,11 @@ pub fn outcomes(counts: [usize; 4]) -> Vec<Answer> {
 pub fn run(cases: Vec<Case>, models: Vec<(&str, Vec<Answer>)>) -> Run {
     let mut run = Run { name: "run".into(), cases, ..Run::default() };
     for (model, answers) in models {
-        let key = SeriesKey { model: model.into(), task: run.cases[0].tasks[0], variant: None };
+        let key = SeriesKey {
+            model: model.into(),
+            task: run.cases[0].tasks[0],
+            variant: Variant::default(),
+        };
         let record = |(case, answer): (&Case, Answer)| Record {
             id: case.sample.id.clone(),
             key: key.clone(),
@@ -70,13 +74,7 @@ pub fn run(cases: Vec<Case>, models: Vec<(&str, Vec<Answer>)>) -> Run {
         };
         run.records.extend(run.cases.iter().zip(answers).map(record));
         let baseline = model.starts_with("null:");
-        run.manifest.series.push(Series {
-            key,
-            named: !baseline,
-            baseline,
-            method: None,
-            way: None,
-        });
+        run.manifest.series.push(Series { named: !baseline, baseline, ..Series::named(key) });
     }
     run
 }

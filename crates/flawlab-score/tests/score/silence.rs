@@ -1,4 +1,4 @@
-//! The default of `--missing`.
+//! By default, a question without an answer earns nothing.
 
 use flawlab_core::{Answer, Outcome, Sample, Severity, Task};
 
@@ -14,14 +14,14 @@ fn an_unanswered_question_is_wrong_but_no_flag_and_no_half_of_a_pair() {
     let mut answers = outcomes([10, 0, 0, 0]);
     [13, 15, 16, 18, 19].into_iter().for_each(|position| answers[position] = silent());
     let result = result_of(pairs(10), answers);
-    let (hits, misses, alarms, clears) = (8.0, 2.0, 3.0, 7.0);
+    let (tp, fn_, fp, tn) = (8.0, 2.0, 3.0, 7.0);
     assert_metrics(
         &result.metrics,
         &[
             ("accuracy", 0.75),
-            ("f1", 2.0 * hits / (2.0 * hits + misses + alarms)),
+            ("f1", 2.0 * tp / (2.0 * tp + fn_ + fp)),
             ("fpr", 0.3),
-            ("mcc", (hits * clears - alarms * misses) / f64::sqrt(10.0 * 10.0 * 11.0 * 9.0)),
+            ("mcc", (tp * tn - fp * fn_) / f64::sqrt(10.0 * 10.0 * 11.0 * 9.0)),
             ("flag_rate", 0.4),
             ("net", 0.6),
             ("pair_correct", 0.6),
@@ -76,7 +76,7 @@ fn a_comparison_covers_the_questions_that_one_side_left_out() {
     quiet[20..].fill(silent());
     let report =
         score(&[run(pairs(40), vec![("full", outcomes([40, 0, 0, 0])), ("quiet", quiet)])]);
-    let net = report.comparisons.iter().find(|comparison| comparison.metric == "net").unwrap();
+    let net = report.comparisons.iter().find(|comparison| comparison.metric.name == "net").unwrap();
     assert_eq!((net.n, net.difference.value), (80, Some(0.75)));
     assert!(report.warnings[0].text.starts_with("quiet left 60 of 80"));
 }

@@ -14,6 +14,8 @@ pub enum Task {
     Locate,
     /// What would its CVE entry say? Answer with [`Answer::description`].
     Describe,
+    /// Which CWE is its flaw? Answer with [`Answer::cwe`].
+    Classify,
 }
 
 impl Task {
@@ -23,16 +25,21 @@ impl Task {
             Self::Assess => internal::Task::Assess,
             Self::Locate => internal::Task::Locate,
             Self::Describe => internal::Task::Describe,
+            Self::Classify => internal::Task::Classify,
         }
     }
 }
 
 /// A model's answer. One that does not fit its [`Task`] counts as `unparsable`.
 #[derive(Debug, Clone)]
-pub struct Answer(pub(super) internal::Answer);
+pub struct Answer(internal::Answer);
 
 impl Answer {
-    /// `true` for a vulnerable function.
+    pub(super) fn into_internal(self) -> internal::Answer {
+        self.0
+    }
+
+    /// A verdict, which is `true` for a vulnerable function.
     pub fn verdict(is_vulnerable: bool) -> Self {
         Self(internal::Answer { label: Some(is_vulnerable), ..Default::default() })
     }
@@ -55,6 +62,11 @@ impl Answer {
     /// The flaw, as a CVE entry would put it.
     pub fn description(text: impl Into<String>) -> Self {
         Self(internal::Answer { description: Some(text.into()), ..Default::default() })
+    }
+
+    /// The number of a CWE, such as 787.
+    pub fn cwe(number: u32) -> Self {
+        Self(internal::Answer::naming_cwe(format!("CWE-{number}")))
     }
 
     /// Free text, which is read as an LLM's reply is.

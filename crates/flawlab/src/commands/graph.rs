@@ -1,109 +1,79 @@
-//! `flawlab graph`
+//! `flawlab graph`: the graph of a file, or how much of a data set gets a graph.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use clap::ArgGroup;
 use flawlab_core::Sample;
-use flawlab_graph::{Census, Coverage, Dot, EdgeKind, build};
+use flawlab_graph::{Coverage, Graph, GraphStatistics, build};
+use flawlab_lang::{Language, Source};
+use flawlab_request::graph::GraphRequest;
+use flawlab_store::text::read_text;
 use flawlab_store::{SizeLimit, StoreError};
 use rayon::prelude::*;
 
-use crate::failure::Failure;
-use crate::flags::{DataFlags, announce, one_of, read_text_within};
-use crate::terminal::{self, say};
+use super::output::CommandOutput;
+use crate::error::{CommandError, InputError};
+use crate::files::stream_data;
+use crate::host::Host;
 
 /// Enough functions to keep the threads busy, while the rest stay on disk.
 const BATCH: usize = 2048;
 
-#[derive(clap::Args)]
-#[command(group = ArgGroup::new("input").required(true))]
-pub struct Args {
-    /// A C or C++ file with one function or several
-    #[arg(group = "input")]
-    file: Option<PathBuf>,
-    /// Report how much of this data set gets a graph, by class
-    #[arg(long, group = "input")]
-    data: Option<String>,
-    /// How a file's graph is written
-    #[arg(long, default_value = "json", conflicts_with_all = ["data", "json"], value_parser = one_of([("json", Format::Json), ("dot", Format::Dot)]))]
-    format: Format,
-    /// Keep only these edges, and the nodes that they join
-    #[arg(long, value_name = "KIND,…", value_delimiter = ',', conflicts_with = "data", value_parser = one_of(EdgeKind::ALL.map(|kind| (kind.name(), kind))))]
-    edges: Vec<EdgeKind>,
-    /// The deepest syntax that gets a graph. Each `else if` nests by two levels
-    #[arg(long, value_name = "LEVELS", default_value_t = flawlab_graph::DEFAULT_MAX_DEPTH)]
-    max_depth: u32,
-    /// Print the result as JSON
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    flags: DataFlags,
-}
-
-#[derive(Clone, Copy)]
-enum Format {
-    Json,
-    Dot,
-}
-
-pub fn run(args: &Args) -> Result<(), Failure> {
-    match &args.file {
-        Some(path) => file(path, args),
-        None => data(args.data.as_deref().unwrap_or_default(), args),
-    }
-}
-
-fn file(path: &Path, args: &Args) -> Result<(), Failure> {
-    let invalid = |cause: String| Failure::Invalid(format!("{}: {cause}", path.display()));
-    let limit = SizeLimit(args.flags.options().limits.function_bytes);
-    let text = read_text_within(path, limit).map_err(|cause| match cause {
-        StoreError::TooLarge { .. } => Failure::Invalid(format!("{cause} (--max-function-bytes)")),
+/// Builds the graph of the file at `path`, and hands it to `take`, since it borrows the file's text.
+pub fn of_file<T>(
+    path: &Path,
+    request: &GraphRequest,
+    host: &Host,
+    take: impl FnOnce(&Graph<'_>) -> T,
+) -> Result<T, CommandError> {
+    request.check()?;
+    let limit = SizeLimit(request.data_options.max_function_bytes);
+    let text = read_text(path, limit).map_err(|cause| match cause {
+        StoreError::TooLarge { .. } => CommandError::from(InputError::FileTooLarge(cause)),
         other => other.into(),
     })?;
-    let source = flawlab_data::unify_line_ends(&text);
-    let mut graph = build(&source, args.max_depth).map_err(|cause| invalid(cause.to_string()))?;
+    let text = flawlab_data::unify_line_ends(&text);
+    let source = Source::new(&text, Language::detect(Some(path), &text));
+    let mut graph = build(source, request.max_depth)
+        .map_err(|source| InputError::NoGraph { path: path.to_owned(), source })?;
     let Coverage { tokens, understood, statements, placed, capped } = graph.coverage;
     if understood < tokens || placed < statements {
-        say(&format!(
-            "warning: {understood} of {tokens} tokens were understood, and {placed} of {statements} statements have a step"
+        host.warn(&format!(
+            "{understood} of {tokens} tokens were understood, and {placed} of {statements} \
+             statements have a step"
         ));
     }
     if capped {
-        say("warning: some dependences were left out, because there are too many");
+        host.warn("some dependences were left out, because there are too many");
     }
-    if !args.edges.is_empty() {
-        graph.keep(&args.edges);
+    if !request.edges.is_empty() {
+        graph.keep(&request.edges);
     }
-    terminal::print(|out| match args.format {
-        Format::Dot => write!(out, "{}", Dot(&graph)),
-        Format::Json => serde_json::to_writer(&mut *out, &graph)
-            .map_err(Into::into)
-            .and_then(|()| writeln!(out)),
-    })
+    Ok(take(&graph))
 }
 
-fn data(source: &str, args: &Args) -> Result<(), Failure> {
-    let (mut census, mut batch) = (Census::default(), Vec::new());
+/// Builds the graph of each function of a data set, and counts how many get one.
+pub fn of_data(
+    data: &str,
+    request: &GraphRequest,
+    host: &Host,
+) -> Result<CommandOutput<GraphStatistics>, CommandError> {
+    request.check()?;
+    let (mut statistics, mut batch) = (GraphStatistics::default(), Vec::new());
     let mut count = |batch: &mut Vec<Sample>| {
-        let coverage = |sample: &Sample| Ok(build(&sample.code, args.max_depth)?.coverage);
+        let coverage = |sample: &Sample| Ok(build(sample.source(), request.max_depth)?.coverage);
         let outcomes: Vec<_> = batch.par_iter().map(coverage).collect();
         for (sample, outcome) in batch.drain(..).zip(outcomes) {
-            census.add(&sample.id, sample.label, &outcome);
+            statistics.add(&sample.id, sample.label, &outcome);
         }
     };
-    announce(&flawlab_data::stream(source, &args.flags.options(), &mut |sample| {
+    stream_data(data, &request.data_options, host, &mut |sample| {
         batch.push(sample);
         if batch.len() == BATCH {
             count(&mut batch);
         }
-    })?);
-    count(&mut batch);
-    terminal::print(|out| match args.json {
-        true => writeln!(out, "{}", serde_json::to_string_pretty(&census)?),
-        false => write!(out, "{census}"),
     })?;
-    match census.all.built {
-        0 => Err(Failure::Invalid(format!("no function in {source} got a graph"))),
-        _ => Ok(()),
-    }
+    count(&mut batch);
+    let has_no_graph = statistics.all.built == 0;
+    let failure = has_no_graph.then(|| InputError::NoGraphs { data: data.into() }.into());
+    Ok(CommandOutput { result: statistics, failure })
 }

@@ -1,36 +1,47 @@
-//! One module for each command.
+//! One module for each command of `flawlab`. This module is not stable.
+//!
+//! Each command takes its [request](crate::request) and a [`Host`], and returns a typed result. None
+//! of them prints, or handles signals.
+//!
+//! ```
+//! use flawlab::commands::{Host, eval};
+//! use flawlab::request::eval::EvalRequest;
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! # let run = folder.path().join("run");
+//! let request: EvalRequest = serde_json::from_value(serde_json::json!({
+//!     "model": ["null:all", "null:none"],
+//!     "limit": 10,
+//!     "resamples": 100,
+//!     "out": run,
+//! }))?;
+//! let evaluated = eval::run(&request, &Host::default())?.into_result()?;
+//!
+//! let scored = evaluated.scored.ok_or("it was cancelled")?;
+//! assert_eq!(scored.report.results[1].model, "null:none");
+//! assert_eq!(scored.report.results[1].n, 10);
+//! # Ok(())
+//! # }
+//! ```
 
 pub mod audit;
 pub mod complete;
 pub mod data;
 pub mod doctor;
 pub mod eval;
+mod exclude;
 pub mod graph;
 pub mod lsp;
-pub mod manual;
+mod output;
 pub mod probe;
-pub mod prompt_set;
 pub mod report;
+mod runs;
 pub mod scan;
 pub mod study;
 pub mod train;
 
-use flawlab_eval::{EvalError, Session};
-
-use crate::failure::Failure;
-use crate::terminal::say;
-
-/// Says what kept `session` from finishing, if anything did.
-fn conclude(session: &Session<'_>, faults: &[EvalError]) -> Result<(), Failure> {
-    if let Some(cause) = session.cache.failure() {
-        say(&format!("warning: some answers are in the run but not in the cache: {cause}"));
-    }
-    faults.iter().for_each(|fault| say(&format!("error: {fault}")));
-    if faults.is_empty() && !session.cancel.is_cancelled() {
-        return Ok(());
-    }
-    let folder = session.folder.path().display();
-    Err(Failure::Unfinished(format!(
-        "the answers so far are in {folder}; the same command goes on from there"
-    )))
-}
+pub use self::output::CommandOutput;
+pub use self::runs::{RunResult, ScoredRuns};
+pub use crate::error::{CommandError, ErrorKind, InputError, NotAnalysed, Unfinished};
+pub use crate::host::{Host, Message};

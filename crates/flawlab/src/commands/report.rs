@@ -1,144 +1,154 @@
-//! `flawlab report`
+//! `flawlab report`: scoring and comparing stored runs.
 
-use std::io::Write;
-use std::path::PathBuf;
-
-use flawlab_core::run::Run;
-use flawlab_eval::{Judge, RunFolder, Session, Shard, Templates};
+use flawlab_eval::Templates;
 use flawlab_report::Format;
-use flawlab_score::Report;
+use flawlab_request::report::ReportRequest;
+use flawlab_run::{Run, RunFolder, Shard, merge_shards};
+use flawlab_score::grouped;
 use flawlab_store::{Durability, write_atomically};
 
-use super::conclude;
-use crate::endings::format_for;
-use crate::failure::Failure;
-use crate::flags::{DataFlags, ScoringFlags, one_of};
-use crate::models::{ModelFlags, Models};
-use crate::terminal::{self, Bar, Interrupts};
+use super::output::CommandOutput;
+use super::runs::{ScoredRuns, run_context, unfinished};
+use crate::error::{CommandError, InputError, Unfinished};
+use crate::files::load_data;
+use crate::host::Host;
+use crate::models::ModelOpener;
+use crate::unused::UnusedFlags;
 
-const FORMATS: [(&str, Format); 6] = [
-    ("text", Format::Text),
-    ("json", Format::Json),
-    ("html", Format::Html),
-    ("markdown", Format::Markdown),
-    ("latex", Format::Latex),
-    ("csv", Format::Csv),
-];
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// Folders that `eval` or `probe` wrote
-    #[arg(value_name = "RUN", required = true)]
-    runs: Vec<PathBuf>,
-    /// [default: by the extension of -o, else text]
-    #[arg(long, value_parser = one_of(FORMATS))]
-    format: Option<Format>,
-    /// The same as --format json
-    #[arg(long, conflicts_with = "format")]
-    json: bool,
-    /// Write to this file instead of stdout
-    #[arg(short, long, alias = "out", value_name = "FILE")]
-    output: Option<PathBuf>,
-    /// Score against this data set's ground truth, joined by id, beside the original one
-    #[arg(long, value_name = "DATA")]
-    labels: Option<String>,
-
-    #[command(flatten)]
-    scoring: ScoringFlags,
-    #[command(flatten)]
-    model_flags: ModelFlags,
-    #[command(flatten)]
-    data_flags: DataFlags,
+/// Scores the runs, and writes the report if the request names a file. No model is called but a judge.
+pub fn run(
+    request: &ReportRequest,
+    host: &Host,
+) -> Result<CommandOutput<ScoredRuns>, CommandError> {
+    request.check()?;
+    let format = request.output_format()?;
+    let folders: Vec<_> = request.runs.iter().map(|path| RunFolder::existing(path)).collect();
+    judge_answers(request, &folders, host)?;
+    let (mut runs, content) = (load_runs(request, &folders, format)?, request.content());
+    rename_models(&mut runs, &request.names)?;
+    let scored = match &request.labels {
+        Some(labels) => score_against(labels, runs, request, format, host)?,
+        None => ScoredRuns::comparing(runs, request.scoring.resamples, &content.metrics),
+    };
+    UnusedFlags::in_report(&request.scoring, &scored.report)
+        .refuse(request.model_options.shared_flags)?;
+    for note in content.check(&scored.report, format).map_err(InputError::Content)? {
+        host.note(&note);
+    }
+    if let Some(path) = &request.output {
+        write_atomically(path, Durability::Buffered, |out| {
+            scored.write_with(format, &content, out)
+        })?;
+    }
+    let gaps = missing_answers(&scored.report);
+    let failure = (!gaps.is_empty()).then(|| Unfinished::StoredRuns { gaps }.into());
+    Ok(CommandOutput { result: scored, failure })
 }
 
-pub fn run(args: &Args) -> Result<(), Failure> {
-    let chosen = args.format.or(args.json.then_some(Format::Json));
-    let format = format_for(args.output.as_deref(), chosen, &FORMATS)?;
-    let (runs, report) = score(args, load(args, format == Format::Html)?, format)?;
-    args.scoring.refuse_unused(&report, args.model_flags.shared_flags)?;
-    let write = |out: &mut dyn Write| flawlab_report::write(format, &report, &runs, out);
-    match &args.output {
-        Some(path) => write_atomically(path, Durability::Buffered, write)?,
-        None => terminal::print(write)?,
+/// The judgements are stored in each run, so that only the first report needs the judge.
+fn judge_answers(
+    request: &ReportRequest,
+    folders: &[RunFolder],
+    host: &Host,
+) -> Result<(), CommandError> {
+    let opener = ModelOpener::new(&request.model_options, host);
+    let judge = opener.open_judge(request.scoring.judge.as_ref(), &Templates::default())?;
+    opener.refuse_unused_flags()?;
+    let Some(judge) = judge else { return Ok(()) };
+    let cache = opener.cache();
+    for folder in folders {
+        let context = run_context(folder, Shard::WHOLE, &cache, host);
+        let stored = folder.load()?;
+        opener.spending.count_earlier_tokens(&stored);
+        opener.spending.count_earlier_cost(&stored);
+        let failures = Vec::from_iter(judge.run(&stored, &context)?);
+        opener.spending.record_cost(folder)?;
+        if let Some(failure) = unfinished(&context, failures, host) {
+            return Err(failure);
+        }
     }
+    Ok(())
+}
 
-    let unfinished = report.results.iter().filter(|result| result.unfinished() > 0);
-    let lacking = |result: &flawlab_score::Scored| {
-        format!(
+fn load_runs(
+    request: &ReportRequest,
+    folders: &[RunFolder],
+    format: Format,
+) -> Result<Vec<Run>, CommandError> {
+    let mut runs = Vec::new();
+    for folder in folders {
+        let mut run = folder.load()?;
+        let stored = &mut run.manifest.protocol;
+        if stored.judge.is_none() {
+            stored.judge = run.judgements.last().map(|judged| judged.judge.clone());
+        }
+        *stored = request.scoring.protocol(stored)?;
+        // Only the page shows prompts.
+        if format == Format::Html {
+            folder.load_prompts(&mut run)?;
+        }
+        runs.push(run);
+    }
+    Ok(merge_shards(runs))
+}
+
+/// Gives the models of the runs these names, for this report only.
+fn rename_models(runs: &mut [Run], names: &[String]) -> Result<(), InputError> {
+    let named = runs.iter().flat_map(|run| &run.manifest.series).filter(|series| series.named);
+    let models =
+        Vec::from_iter(grouped(named, |it| &it.key.model).iter().map(|it| it[0].key.model.clone()));
+    if !names.is_empty() && names.len() != models.len() {
+        return Err(InputError::NameCount { names: names.len(), models });
+    }
+    for run in runs {
+        run.manifest.names.extend(models.iter().cloned().zip(names.iter().cloned()));
+    }
+    Ok(())
+}
+
+/// People see both labellings in one table. Programs keep one result for each model.
+fn score_against(
+    labels: &str,
+    original: Vec<Run>,
+    request: &ReportRequest,
+    format: Format,
+    host: &Host,
+) -> Result<ScoredRuns, CommandError> {
+    let samples = load_data(labels, &request.data_options, host)?.samples;
+    let mut runs = original.clone();
+    for run in &mut runs {
+        flawlab_eval::relabel(run, labels, samples.clone())?;
+    }
+    let score =
+        |runs| ScoredRuns::comparing(runs, request.scoring.resamples, &request.content().metrics);
+    Ok(match format {
+        Format::Json => {
+            let mut scored = score(runs);
+            scored.report.original_results = score(original).report.results;
+            scored
+        }
+        Format::Csv | Format::Samples(_) => score(runs),
+        _ => {
+            runs.extend(original);
+            score(runs)
+        }
+    })
+}
+
+/// One line for each result that lacks answers.
+fn missing_answers(report: &flawlab_score::Report) -> Vec<String> {
+    let mut gaps = Vec::new();
+    for result in report.results.iter().filter(|result| result.unfinished() > 0) {
+        gaps.push(format!(
             "{} has {} answers missing or in error for {}, {}",
             result.run,
             result.unfinished(),
             result.task,
             result.title()
-        )
-    };
-    let steering = report.probes.iter().filter(|probe| probe.pending > 0);
-    let steering =
-        steering.map(|own| format!("{} has {} steered answers missing", own.run, own.pending));
-    match &unfinished.map(lacking).chain(steering).collect::<Vec<_>>()[..] {
-        [] => Ok(()),
-        lacking => Err(Failure::Unfinished(format!(
-            "{}\nThe same command asks for the rest.",
-            lacking.join("\n")
-        ))),
+        ));
     }
-}
-
-fn load(args: &Args, with_prompts: bool) -> Result<Vec<Run>, Failure> {
-    let folders: Vec<_> = args.runs.iter().map(|path| RunFolder::existing(path)).collect();
-    let models = Models::new(&args.model_flags);
-    let judge = args
-        .scoring
-        .judge
-        .as_ref()
-        .map(|judge| models.judge(judge, Templates::new(None)?))
-        .transpose()?;
-    models.refuse_unused()?;
-    if let Some(judge) = &judge {
-        judge_all(judge, &folders, &models)?;
+    for probe in report.probes.iter().filter(|probe| probe.pending > 0) {
+        gaps.push(format!("{} has {} steered answers missing", probe.run, probe.pending));
     }
-
-    let mut runs = Vec::new();
-    for folder in &folders {
-        let mut run = folder.load()?;
-        let mut stored = run.manifest.protocol.clone();
-        stored.judge =
-            stored.judge.or_else(|| run.judgements.last().map(|judged| judged.judge.clone()));
-        run.manifest.protocol =
-            args.scoring.protocol(&stored, judge.as_ref().map(|judge| judge.name.as_str()))?;
-        if with_prompts {
-            folder.load_prompts(&mut run)?;
-        }
-        runs.push(run);
-    }
-    Ok(flawlab_eval::merge_shards(runs))
-}
-
-/// With `--labels`, people see both labellings in one table. Programs keep one result for each model.
-fn score(args: &Args, stored: Vec<Run>, format: Format) -> Result<(Vec<Run>, Report), Failure> {
-    let score = |runs: &[Run]| flawlab_score::score(runs, args.scoring.resamples as usize);
-    let (mut runs, mut original_results) = (stored, Vec::new());
-    if let Some(source) = &args.labels {
-        let (labels, original) = (args.data_flags.load(source)?.samples, runs.clone());
-        runs.iter_mut().try_for_each(|run| flawlab_eval::relabel(run, source, labels.clone()))?;
-        match format {
-            Format::Json => original_results = score(&original).results,
-            Format::Csv => {}
-            _ => runs.extend(original),
-        }
-    }
-    let report = Report { original_results, ..score(&runs) };
-    Ok((runs, report))
-}
-
-/// The judgements are stored in each run, so that only the first report needs the judge.
-fn judge_all(judge: &Judge, folders: &[RunFolder], models: &Models<'_>) -> Result<(), Failure> {
-    let (cancel, cache) = (Interrupts::catch().defer(), models.cache());
-    for folder in folders {
-        let session =
-            Session { folder, shard: Shard::WHOLE, cache: &cache, cancel: &cancel, progress: &Bar };
-        let fault = judge.run(&folder.load()?, &session)?;
-        conclude(&session, fault.as_slice())?;
-    }
-    Ok(())
+    gaps
 }

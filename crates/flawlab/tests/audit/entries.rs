@@ -38,49 +38,61 @@ int scaled(unsigned value);
 int greet(int level, const char *name);
 #define SAY_HELLO(name) greet(1, name)
 ";
-const START: &str = "#include <assert.h>\n#include <stdlib.h>\n#include <string.h>\n#include \"shop.h\"\n#include \"tables.h\"
+const START: &str = "#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+#include \"shop.h\"
+#include \"tables.h\"
 struct queue { int used; int items[4]; };
-static const int TABLE[13] = {1};\nstatic int cursor;\n";
+static const int TABLE[13] = {1};
+static int cursor;
+";
 /// The fix adds a precaution to each of these but the last two, which have true defects.
 const FUNCTIONS: [&str; 15] = [
-    "int tally_add(struct tally *t, int mark) { if (t->used «==|>=» 2) return 0; return t->marks[t->used++] = mark; }",
+    "int tally_add(struct tally *t, int mark) { if (t->used «==|>=» 2) return 0; \
+     return t->marks[t->used++] = mark; }",
     "static int cell(int at) { «|if (at > 12) return 0;» return TABLE[at]; }",
     "int weight(int at) { «|if (at > 12) return 0;» return TABLE[at]; }",
-    "int scaled(unsigned value) { «|if (cursor > 12) return 0;» return TABLE[cursor] + cell(value % 13) + weight(value % 13); }",
+    "int scaled(unsigned value) { «|if (cursor > 12) return 0;» \
+     return TABLE[cursor] + cell(value % 13) + weight(value % 13); }",
     "int days_in(int month) { «|if (month > 12) return 0;» return TABLE[month]; }",
     "int price_of(int seat) { «|if (seat > 12) return 0;» return TABLE[seat]; }",
     "int width_of(style look) { «|if (look > BOLD) return 0;» return TABLE[look]; }",
     "int first(const char *text) { «|if (!text) return 0;» return «strlen|strnlen»(text«|, 2»); }",
-    "int sum(const unsigned char *bytes, size_t count) { «|if (count > 8) return 0;» return count ? bytes[count - 1] : 0; }",
+    "int sum(const unsigned char *bytes, size_t count) { \
+     «|if (count > 8) return 0;» return count ? bytes[count - 1] : 0; }",
     "int half(int even) { «assert(even % 2 == 0);|» return even / 2; }",
     "void stamp(char *out) { strcpy(out, «\"version one\"|\"v1\"»); }",
     "char *copy_of(const char *text) { «|if (!*text) return NULL;» return strdup(text); }",
-    "int queue_top(const queue *q) { «|if (q->used > 4) return 0;» return q->used ? q->items[q->used - 1] : 0; }",
+    "int queue_top(const queue *q) { «|if (q->used > 4) return 0;» \
+     return q->used ? q->items[q->used - 1] : 0; }",
     "static void push(queue *q, int item) { if (q->used «<=|<» 4) q->items[q->used++] = item; }",
-    "int greet(int level, const char *name) { char to[«4|9»]; strncpy(to, name, strnlen(name, 8)); return level; }",
+    "int greet(int level, const char *name) { char to[«4|9»]; \
+     strncpy(to, name, strnlen(name, 8)); return level; }",
 ];
 const END: &str = "queue *queue_new(void) { return calloc(1, sizeof(queue)); }
 void queue_free(queue *q) { free(q); }
 void queue_fill(queue *q, const char *bytes) { while (*bytes) push(q, *bytes++); }
 ";
 
-/// A library with a public header and an internal one. Each case is an id and a function's name.
-fn shop(cases: &[(&str, &str)]) -> Option<Lab> {
-    let lab = auditing()?;
+/// Commits a library with a public header and an internal one. Each case is an id and a function's name.
+fn shop(cases: &[(&str, &str)]) -> Lab {
+    let lab = Lab::with_audit_tools();
     let source = format!("{START}{}\n{END}", FUNCTIONS.join("\n"));
     std::fs::create_dir_all(lab.path("repo/include")).unwrap();
     let files =
         [("include/shop.h", HEADER), ("tables.h", "int weight(int at);\n"), ("shop.c", &source)];
     let commit = lab.repository("repo", &files);
     let text = |name: &str| {
-        let is_it = |text: &&str| text.split('(').next().unwrap().ends_with(name);
-        FUNCTIONS.into_iter().find(is_it).unwrap()
+        let defines_name = |text: &&str| text.split('(').next().unwrap().ends_with(name);
+        FUNCTIONS.into_iter().find(defines_name).unwrap()
     };
     lab.write_lines("data.jsonl", cases.iter().map(|(id, name)| row(id, text(name), &commit)));
-    Some(lab)
+    lab
 }
 
 #[test]
+#[ignore = "needs the audit's sandbox and tools"]
 fn no_careless_plan_confirms_a_precaution() {
     let overwritten = "queue *q = queue_new(); ((int *)q)[0] = 5; queue_top(q);";
     let cases = [
@@ -106,9 +118,9 @@ fn no_careless_plan_confirms_a_precaution() {
         ("queue_top", "queue q = {5}; queue_top(&q);", "private_access", "not made by the project"),
         ("queue_top", overwritten, "private_access", "changed by the harness"),
     ];
-    let ids = Vec::from_iter((0..cases.len()).map(|at| format!("case{at}")));
-    let named = Vec::from_iter(ids.iter().zip(cases).map(|(id, case)| (&**id, case.0)));
-    let Some(lab) = shop(&named) else { return };
+    let ids = Vec::from_iter((0..cases.len()).map(|index| format!("case{index}")));
+    let named = Vec::from_iter(ids.iter().zip(cases).map(|(id, (name, ..))| (id.as_str(), name)));
+    let lab = shop(&named);
     let plans = ids.iter().zip(cases).map(|(id, (name, statements, ..))| {
         let oracle = if name == "copy_of" { "lsan" } else { "asan" };
         (id.clone(), with(plan("shop.c", statements, &[]), "oracle", oracle))
@@ -117,22 +129,24 @@ fn no_careless_plan_confirms_a_precaution() {
     let found = lab.open_audit("--plans plans.json");
     for (case, (.., code, words)) in found["cases"].as_array().unwrap().iter().zip(cases) {
         assert_eq!(case["reason_code"], *code, "{case:#}");
-        assert_ends(case, "undecided", words);
+        assert_outcome(case, "undecided", words);
     }
 }
 
 #[test]
+#[ignore = "needs the audit's sandbox and tools"]
 fn a_true_defect_is_confirmed_through_its_entry_by_a_plan_and_without_one() {
-    let Some(lab) = shop(&[("push", "push"), ("greet", "greet"), ("cell", "cell")]) else { return };
+    let lab = shop(&[("push", "push"), ("greet", "greet"), ("cell", "cell")]);
     let through_header =
         plan("include/shop.h", "SAY_HELLO(flawlab_string(data, size));", &["a long name"]);
     lab.write("plans.json", json!({"greet": through_header}).to_string());
     let found = lab.json(&format!("{RUN} --plans plans.json --attempts 1 --search-seconds 1"));
-    let told =
-        |at: usize| ["outcome", "reason_code", "entry"].map(|key| found["cases"][at][key].clone());
-    assert_eq!(told(0), ["confirmed", "fault_through_entry", "queue_fill"], "{found:#}");
-    assert_eq!(told(1), ["confirmed", "fault_through_entry", "greet"], "{found:#}");
-    assert_eq!(told(2), [json!("undecided"), json!("no_fault"), Value::Null], "{found:#}");
+    let summary = |index: usize| {
+        ["outcome", "reason_code", "entry"].map(|key| found["cases"][index][key].clone())
+    };
+    assert_eq!(summary(0), ["confirmed", "fault_through_entry", "queue_fill"], "{found:#}");
+    assert_eq!(summary(1), ["confirmed", "fault_through_entry", "greet"], "{found:#}");
+    assert_eq!(summary(2), [json!("undecided"), json!("no_fault"), Value::Null], "{found:#}");
     let page = lab.read(&format!("{}/index.html", lab.case_folder("greet")));
     assert!(
         page.contains("level must be at most 3") && page.contains("AddressSanitizer"),
@@ -142,20 +156,21 @@ fn a_true_defect_is_confirmed_through_its_entry_by_a_plan_and_without_one() {
 }
 
 #[test]
+#[ignore = "needs the audit's sandbox and tools"]
 fn a_text_alone_is_counted_apart_and_only_if_it_shows_external_linkage() {
-    let Some(lab) = auditing() else { return };
+    let lab = Lab::with_audit_tools();
     let body = "(const char *text)\n{\n    if (!*text)\n        return 0;\n    return «text[-1]|*text»;\n}";
     let heads = [("open", "int f"), ("hidden", "static int f"), ("headless", "f")];
     lab.write_lines("data.jsonl", heads.map(|(id, head)| pair(id, &format!("{head}{body}"))));
     let found = lab.json(RUN);
-    let codes = Vec::from_iter((0..3).map(|at| &found["cases"][at]["reason_code"]));
+    let codes = Vec::from_iter((0..3).map(|index| &found["cases"][index]["reason_code"]));
     assert_eq!(codes, ["fault_in_extracted_function", "static_function", "no_return_type"]);
     assert_eq!(
         found["text_only"],
         json!({"confirmed": 1, "corrected": 0, "undecided": 2, "not_measured": 0})
     );
     let direct = plan("function.c", "f(flawlab_string(data, size));", &["a"]);
-    assert_ends(&lab.attempt("hidden", &direct), "undecided", "is static");
+    assert_outcome(&lab.attempt("hidden", &direct), "undecided", "is static");
 
     // The empty input runs this line, and the faulting one does not.
     let page = lab.read(&format!("{}/index.html", lab.case_folder("open")));
@@ -163,11 +178,13 @@ fn a_text_alone_is_counted_apart_and_only_if_it_shows_external_linkage() {
 }
 
 #[test]
+#[ignore = "needs the audit's sandbox and tools"]
 fn a_sound_helper_is_not_confirmed_for_its_callers_defect() {
-    let Some(lab) = auditing() else { return };
+    let lab = Lab::with_audit_tools();
     let renamed = "static int at(int «i|index») { return TABLE[«i|index»]; }";
     let guarded = "static int safely_at(int i) { «|if (i > 3) return 0;» return TABLE[i]; }";
-    let callers = "int a(unsigned n) { return at(n % «5|4»); }\nint b(unsigned n) { return safely_at(n % «5|4»); }";
+    let callers = "int a(unsigned n) { return at(n % «5|4»); }\n\
+         int b(unsigned n) { return safely_at(n % «5|4»); }";
     let source = format!("static int TABLE[4];\n{renamed}\n{guarded}\n{callers}\n");
     let commit = lab.repository("repo", &[("t.c", &source)]);
     lab.write_lines(
@@ -183,10 +200,12 @@ fn a_sound_helper_is_not_confirmed_for_its_callers_defect() {
 }
 
 #[test]
+#[ignore = "needs the audit's sandbox and tools"]
 fn a_skipped_start_a_second_release_a_lying_callback_and_another_limit_confirm_nothing() {
-    let Some(lab) = auditing() else { return };
+    let lab = Lab::with_audit_tools();
     let header = "#ifndef ROOM\n#define ROOM 8\n#endif\ntypedef struct { char *text; } note;\n
-        int desk_start(void);\nvoid note_init(note *n);\n/* Once for each note_init(). */\nvoid note_free(note *n);\nint desk_size(void);
+        int desk_start(void);\nvoid note_init(note *n);\n/* Once for each note_init(). */\n\
+        void note_free(note *n);\nint desk_size(void);
         int desk_last(void);\nint desk_pick(int (*choose)(void));\n";
     let functions = [
         "int desk_size(void) { «|if (!size) return 0;» return *size; }",
@@ -195,7 +214,8 @@ fn a_skipped_start_a_second_release_a_lying_callback_and_another_limit_confirm_n
         "int desk_last(void) { char all[ROOM] = {0}; volatile int at = «7|ROOM - 1»; return all[at]; }",
     ];
     let source = format!(
-        "#include <stdlib.h>\n#include \"desk.h\"\nstatic int one, *size;\nint desk_start(void) {{ size = &one; return 0; }}
+        "#include <stdlib.h>\n#include \"desk.h\"\nstatic int one, *size;\n\
+        int desk_start(void) {{ size = &one; return 0; }}
         void note_init(note *n) {{ n->text = malloc(4); }}\n{}\n",
         functions.join("\n")
     );
@@ -218,7 +238,7 @@ fn a_skipped_start_a_second_release_a_lying_callback_and_another_limit_confirm_n
     ];
     lab.write_lines(
         "data.jsonl",
-        (0..4).map(|at| row(&format!("case{at}"), functions[at], &commit)),
+        (0..4).map(|index| row(&format!("case{index}"), functions[index], &commit)),
     );
     let plans = cases.iter().enumerate().map(|(at, (first, statements, _))| {
         let mut plan = plan("desk.c", statements, &[]);
@@ -229,6 +249,6 @@ fn a_skipped_start_a_second_release_a_lying_callback_and_another_limit_confirm_n
     lab.write("plans.json", Value::from_iter(plans).to_string());
     let found = lab.open_audit("--plans plans.json");
     for (case, (.., words)) in found["cases"].as_array().unwrap().iter().zip(cases) {
-        assert_ends(case, "undecided", words);
+        assert_outcome(case, "undecided", words);
     }
 }

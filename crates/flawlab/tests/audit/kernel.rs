@@ -2,9 +2,14 @@
 
 use serde_json::json;
 
+use crate::lab::*;
 use crate::project::*;
 
-const LOOK_UP: &str = "int look_up(int index)\n{\n    static int table[4];\n    return index «>|>=» 4 ? -1 : table[index];\n}";
+const LOOK_UP: &str = "int look_up(int index)
+{
+    static int table[4];
+    return index «>|>=» 4 ? -1 : table[index];
+}";
 /// A multiboot loader passes the initramfs as a module. The input is the byte after its name.
 const GUEST: &str = r#"
 __asm__(".text\n.align 4\n.long 0x1BADB002, 0, -0x1BADB002\n"
@@ -31,18 +36,22 @@ ld -m elf_i386 -N -Ttext 0x100000 guest.o table.o -o /out/kernel
 touch /out/harness";
 
 #[test]
+#[ignore = "needs the audit's sandbox and tools, and QEMU"]
 fn a_report_on_a_guests_console_confirms_a_kernels_function() {
-    let Some(lab) = auditing() else { return };
-    if lab.shell("command -v qemu-system-x86_64").output().unwrap().stdout.is_empty() {
-        return crate::lab::skip_without("qemu-system-x86_64");
-    }
+    let lab = Lab::with_audit_tools();
     let commit = lab
         .repository("repo", &[("guest.c", GUEST), ("table.c", LOOK_UP), ("flags", CONFIGURATION)]);
     lab.write_lines("data.jsonl", [row("look_up", LOOK_UP, &commit)]);
     lab.open_audit("");
-    let plan = json!({"hypothesis": "4 is let in.", "conditions": "Any index.", "oracle": "kubsan", "build": BUILD, "inputs": ["3", "4"]});
+    let plan = json!({
+        "hypothesis": "4 is let in.",
+        "conditions": "Any index.",
+        "oracle": "kubsan",
+        "build": BUILD,
+        "inputs": ["3", "4"],
+    });
     let verdict = lab.attempt("look_up", &plan);
-    assert_ends(&verdict, "confirmed", "both ways, and the faulting frame is in it");
+    assert_outcome(&verdict, "confirmed", "both ways, and the faulting frame is in it");
     assert_eq!(
         (&verdict["inputs"][0]["old"], &verdict["swaps"]["planted"]),
         (&json!("fired 0, quiet 2, of 2"), &json!("fired 2, quiet 0, of 2"))

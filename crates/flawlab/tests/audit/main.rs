@@ -2,6 +2,9 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+#[path = "../../../flawlab-report/tests/report/page/browser.rs"]
+#[allow(dead_code, reason = "shared with the tests of the report's page")]
+mod browser;
 mod controllers;
 mod corrections;
 mod entries;
@@ -12,6 +15,7 @@ mod lab;
 mod lies;
 mod oracles;
 mod outcomes;
+mod pages;
 mod project;
 mod results;
 #[path = "../cli/server.rs"]

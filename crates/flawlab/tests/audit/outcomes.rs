@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::lab::*;
 use crate::project::*;
 
 fn failed_checks(verdict: &Value) -> Vec<&str> {
@@ -9,17 +10,18 @@ fn failed_checks(verdict: &Value) -> Vec<&str> {
     assert_eq!(checks.len(), 10);
     checks
         .iter()
-        .filter(|own| own["passed"] == false)
-        .map(|own| own["name"].as_str().unwrap())
+        .filter(|check| check["passed"] == false)
+        .map(|check| check["name"].as_str().unwrap())
         .collect()
 }
 
 #[test]
+#[ignore = "needs the audit's sandbox and tools"]
 fn the_swaps_confirm_the_flawed_function_and_correct_the_bystander() {
-    let Some(lab) = packets() else { return };
+    let lab = packet_lab();
     lab.open_audit("");
     let parse = |inputs: &[&str]| plan("packet.c", "parse(data, size);", inputs);
-    assert_ends(
+    assert_outcome(
         &lab.attempt("copy_name", &parse(&[OVERFLOW])),
         "confirmed",
         "follows the function both ways",
@@ -31,7 +33,7 @@ fn the_swaps_confirm_the_flawed_function_and_correct_the_bystander() {
     };
     let (varied, why) =
         ([OVERFLOW, "", "a", "\u{2}ab", "a b"], "copy_name checks `data[0] > 16` for 8 bytes.");
-    assert_ends(
+    assert_outcome(
         &explained(parse(&varied), "It is `somewhere` else."),
         "undecided",
         "needs an `explanation`",
@@ -39,7 +41,7 @@ fn the_swaps_confirm_the_flawed_function_and_correct_the_bystander() {
     // Every line of the function runs here, but not the changed part of one.
     let spaceless = "if (!memchr(data, ' ', size)) parse(data, size);";
     let unreached = explained(plan("packet.c", spaceless, &varied), why);
-    assert_ends(&unreached, "undecided", "checks of a correction failed");
+    assert_outcome(&unreached, "undecided", "checks of a correction failed");
     assert_eq!(failed_checks(&unreached), ["all of its changed code ran"]);
     assert_eq!(unreached["disputed_lines_not_run"]["fixed"], json!([5]));
     let mut unsearchable = parse(&varied);
@@ -51,7 +53,7 @@ fn the_swaps_confirm_the_flawed_function_and_correct_the_bystander() {
         ["flawlab's own search found no difference"]
     );
     let corrected = explained(parse(&varied), why);
-    assert_ends(&corrected, "corrected", "data[0] > 16");
+    assert_outcome(&corrected, "corrected", "data[0] > 16");
     assert_eq!(corrected["levels"]["disputed_code_run"], true);
 
     let replayed = lab.json("audit replay audit --search-seconds 1");
@@ -61,7 +63,7 @@ fn the_swaps_confirm_the_flawed_function_and_correct_the_bystander() {
     );
     lab.json("audit apply audit -o corrected.jsonl");
     let labels = |row: &Value| json!([row["label"], row["original_label"], row["audit"]]);
-    let rows = crate::lab::json_lines(&lab.read("corrected.jsonl"));
+    let rows = json_lines(&lab.read("corrected.jsonl"));
     assert_eq!(
         Vec::from_iter(rows.iter().map(labels)),
         [json!([1, 1, "confirmed"]), json!([0, 1, "corrected"])]
@@ -69,19 +71,21 @@ fn the_swaps_confirm_the_flawed_function_and_correct_the_bystander() {
 }
 
 #[test]
+#[ignore = "needs the audit's sandbox and tools"]
 fn a_text_that_is_not_historys_is_never_corrected() {
-    let Some(lab) = packets() else { return };
+    let lab = packet_lab();
     lab.write("data.jsonl", lab.read("data.jsonl").replace("int count = 0", "long count = 0"));
     lab.open_audit("");
     let parse = plan("packet.c", "parse(data, size);", &[OVERFLOW, "", "a", "ab", "a b"]);
     let verdict = lab
         .attempt("count_spaces --search-seconds 1", &with(parse, "explanation", "`data[0] > 16`"));
-    assert_ends(&verdict, "undecided", "the source is faithful");
+    assert_outcome(&verdict, "undecided", "the source is faithful");
 }
 
 #[test]
+#[ignore = "needs the audit's sandbox and tools"]
 fn what_cannot_be_rebuilt_is_not_measured_and_says_why() {
-    let Some(lab) = auditing() else { return };
+    let lab = Lab::with_audit_tools();
     let commit = lab.repository(
         "repo",
         &[("packet.c", &format!("#include <string.h>\n«not C|»;\n{COPY_NAME}\n"))],
@@ -100,7 +104,9 @@ fn what_cannot_be_rebuilt_is_not_measured_and_says_why() {
     ];
     lab.write_lines("data.jsonl", rows.iter().map(|(row, _)| row.clone()));
     let cases = &lab.json(RUN)["cases"];
-    rows.iter().enumerate().for_each(|(at, (_, why))| assert_ends(&cases[at], "not_measured", why));
+    for (index, (_, reason)) in rows.iter().enumerate() {
+        assert_outcome(&cases[index], "not_measured", reason);
+    }
     assert!(!lab.path("ran").exists());
     let binding = lab.read(&format!("{}/reconstruct.json", lab.case_folder("broken")));
     let commits =
@@ -109,8 +115,9 @@ fn what_cannot_be_rebuilt_is_not_measured_and_says_why() {
 }
 
 #[test]
+#[ignore = "needs the audit's sandbox and tools"]
 fn a_failed_build_is_tried_again_on_request() {
-    let Some(lab) = auditing() else { return };
+    let lab = Lab::with_audit_tools();
     lab.write_lines(
         "data.jsonl",
         [pair("f", "int f(const char *text) { return «text[-1]|*text»; }")],
@@ -122,15 +129,16 @@ fn a_failed_build_is_tried_again_on_request() {
     let run = |more| {
         lab.open_audit(&format!("--plans plans.json --toolchain library {more}"))["cases"][0].take()
     };
-    assert_ends(&run(""), "not_measured", "needed.h");
+    assert_outcome(&run(""), "not_measured", "needed.h");
     lab.write("library/needed.h", "");
     assert_eq!(run("")["attempts"], 1);
-    assert_ends(&run("--retry"), "confirmed", "asan fired");
+    assert_outcome(&run("--retry"), "confirmed", "asan fired");
 }
 
 #[test]
+#[ignore = "needs the audit's sandbox and tools"]
 fn a_project_that_links_only_once_it_is_configured_is_built() {
-    let Some(lab) = auditing() else { return };
+    let lab = Lab::with_audit_tools();
     let function = "int f(const char *text) { return FIRST(«text - 1|text»); }";
     let commit = lab.repository(
         "repo",
@@ -140,12 +148,13 @@ fn a_project_that_links_only_once_it_is_configured_is_built() {
         ],
     );
     lab.write_lines("data.jsonl", [row("f", function, &commit)]);
-    assert_ends(&lab.json(RUN)["cases"][0], "confirmed", "asan fired");
+    assert_outcome(&lab.json(RUN)["cases"][0], "confirmed", "asan fired");
 }
 
 #[test]
+#[ignore = "needs the audit's sandbox and tools"]
 fn silence_and_a_fault_on_both_sides_are_undecided() {
-    let Some(lab) = auditing() else { return };
+    let lab = Lab::with_audit_tools();
     lab.write_lines(
         "data.jsonl",
         [pair(
@@ -155,16 +164,18 @@ fn silence_and_a_fault_on_both_sides_are_undecided() {
     );
     lab.open_audit("");
     let tried = |statements, input| lab.attempt("f", &plan("function.c", statements, &[input]));
-    assert_ends(&tried("f(data, size);", "abc"), "undecided", "did not fire");
-    assert_ends(&tried("f(data, size);", "a"), "undecided", "both revisions fail");
+    assert_outcome(&tried("f(data, size);", "abc"), "undecided", "did not fire");
+    assert_outcome(&tried("f(data, size);", "a"), "undecided", "both revisions fail");
     lab.run(&format!("{RUN} --seed 1")).exits(2).says("other data or with other settings");
 }
 
 #[test]
+#[ignore = "needs the audit's sandbox and tools"]
 fn a_flaky_fault_is_undecided_with_its_counts() {
-    let Some(lab) = auditing() else { return };
+    let lab = Lab::with_audit_tools();
     // One time in eight million, all 24 runs go one way.
-    let by_chance = "int coin = fgetc(fopen(\"/dev/urandom\", \"r\")) & 1; f(flawlab_bytes(\"123\", 2 + coin), 2 + coin);";
+    let by_chance = "int coin = fgetc(fopen(\"/dev/urandom\", \"r\")) & 1; \
+         f(flawlab_bytes(\"123\", 2 + coin), 2 + coin);";
     lab.write_lines(
         "data.jsonl",
         [pair("f", "int f(const uint8_t *p, size_t n) { return n > «1|2» ? p[2] : 0; }")],
@@ -172,7 +183,7 @@ fn a_flaky_fault_is_undecided_with_its_counts() {
     lab.json(
         "audit run --data data.jsonl --out audit --controller outside --repeats 24 --attempts 1",
     );
-    assert_ends(
+    assert_outcome(
         &lab.attempt("f", &plan("function.c", by_chance, &[])),
         "undecided",
         "of 24 runs of the old revision",
@@ -181,8 +192,9 @@ fn a_flaky_fault_is_undecided_with_its_counts() {
 }
 
 #[test]
+#[ignore = "needs the audit's sandbox and tools"]
 fn a_sandbox_that_cannot_fix_addresses_says_so() {
-    let Some(lab) = packets() else { return };
+    let lab = packet_lab();
     std::fs::create_dir_all(lab.path("tools/bin")).unwrap();
     lab.write("tools/bin/setarch", "#!/bin/sh\nexit 1\n");
     assert!(lab.shell("chmod +x tools/bin/*").status().unwrap().success());
@@ -193,8 +205,8 @@ fn a_sandbox_that_cannot_fix_addresses_says_so() {
 
 #[test]
 fn without_isolation_nothing_is_run() {
-    let lab = crate::lab::Lab::new();
+    let lab = Lab::new();
     let ran = lab.shell(&format!("PATH=/nowhere exec \"$0\" {RUN}")).output();
-    crate::lab::Ran::from(ran.unwrap()).exits(2).says("never without isolation");
+    Ran::from(ran.unwrap()).exits(2).says("never without isolation");
     assert!(!lab.path("audit").exists());
 }

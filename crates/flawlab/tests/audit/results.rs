@@ -1,6 +1,6 @@
 //! What an audit leaves, and what is made of it.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::lab::*;
 use crate::project::*;
@@ -8,8 +8,9 @@ use crate::project::*;
 const STORED: &str = "tests/fixtures/audit-format-1";
 
 #[test]
+#[ignore = "needs the audit's sandbox and tools"]
 fn an_interrupted_audit_goes_on_and_leaves_pages_in_which_text_stays_text() {
-    let Some(lab) = auditing() else { return };
+    let lab = Lab::with_audit_tools();
     let hostile = "../<script>alert(1)</script>";
     let function = "int f(const char *text) { /* </pre><script> */ return «text[-1]|*text»; }";
     lab.write_lines(
@@ -44,50 +45,69 @@ fn an_interrupted_audit_goes_on_and_leaves_pages_in_which_text_stays_text() {
 }
 
 #[test]
+#[ignore = "needs the audit's sandbox and tools"]
 fn a_replay_on_a_machine_that_shows_something_else_says_so() {
-    let Some(lab) = auditing() else { return };
+    let lab = Lab::with_audit_tools();
     lab.write_lines(
         "data.jsonl",
         [pair("f", "int f(const char *text) { return «text[-1]|*text»; }")],
     );
     lab.json(RUN);
-    let ran = lab.run("audit replay audit --toolchain . --memory 1").exits(1);
+    lab.write_toolchain_without_sanitizers();
+    let ran = lab.run("audit replay audit --toolchain tools").exits(1);
     assert!(ran.out.contains("DIFFERS  f: was confirmed"), "{}", ran.out);
     assert_eq!(lab.json("audit show audit")["outcomes"]["confirmed"], 1);
 }
 
 /// This fixture is never made again.
 #[test]
-fn evidence_of_format_1_opens_whole_and_replays() {
-    let (lab, stored) = (Lab::new(), fixture(STORED));
+fn evidence_of_format_1_opens_whole() {
+    let lab = Lab::new();
+    let stored = fixture(STORED);
     let cases = &lab.json(&format!("audit show '{stored}'"))["cases"];
     let outcomes = Vec::from_iter(cases.as_array().unwrap().iter().map(|case| &case["outcome"]));
     assert_eq!(outcomes, ["confirmed", "corrected", "undecided", "not_measured", "confirmed"]);
     for case in cases.as_array().unwrap() {
         assert!(case["old_rules"] == true && case["reason_code"] == "old_rules", "{case}");
     }
-    let Some(lab) = auditing() else { return };
+}
+
+#[test]
+#[ignore = "needs the audit's sandbox and tools"]
+fn evidence_of_format_1_replays() {
+    let lab = Lab::with_audit_tools();
+    let stored = fixture(STORED);
     assert_eq!(
         lab.json(&format!("audit replay '{stored}' --case extracted"))["cases"][0]["outcome"],
         "confirmed"
     );
 }
 
-#[test]
-fn outcomes_of_format_1_change_no_label_until_they_are_run_again() {
-    let (lab, stored) = (Lab::new(), fixture(STORED));
-    assert!(lab.shell(&format!("cp -r '{stored}' audit")).status().unwrap().success());
-    let applied = || {
-        lab.run("audit apply audit -o out.jsonl").exits(0).says("under the old rules");
-        let rows = json_lines(&lab.read("out.jsonl"));
-        json!(Vec::from_iter(rows.iter().map(|row| json!([row["id"], row["label"], row["audit"]]))))
-    };
-    let kept = |id: &str| json!([id, 1, "old_rules"]);
-    assert_eq!(applied(), json!([kept("copy_name"), kept("count_spaces"), kept("extracted")]));
+/// Copies the stored audit of format 1 to the folder `audit`.
+fn copy_stored_audit(lab: &Lab) {
+    assert!(lab.shell(&format!("cp -r '{}' audit", fixture(STORED))).status().unwrap().success());
+}
 
-    if auditing().is_none() {
-        return;
-    }
+/// Applies that audit, and returns the id, label and outcome of each row.
+fn applied_rows(lab: &Lab) -> Vec<Value> {
+    lab.run("audit apply audit -o out.jsonl").exits(0).says("under the old rules");
+    let rows = json_lines(&lab.read("out.jsonl"));
+    rows.iter().map(|row| json!([row["id"], row["label"], row["audit"]])).collect()
+}
+
+#[test]
+fn outcomes_of_format_1_change_no_label() {
+    let lab = Lab::new();
+    copy_stored_audit(&lab);
+    let kept = |id: &str| json!([id, 1, "old_rules"]);
+    assert_eq!(applied_rows(&lab), [kept("copy_name"), kept("count_spaces"), kept("extracted")]);
+}
+
+#[test]
+#[ignore = "needs the audit's sandbox and tools"]
+fn an_outcome_of_format_1_counts_once_its_case_is_run_again() {
+    let lab = Lab::with_audit_tools();
+    copy_stored_audit(&lab);
     let sealed = format!("{}/attempts/01/preserve.json", lab.case_folder("extracted"));
     let before = lab.read(&sealed);
     let again = "audit run --data audit/samples.jsonl --out audit --repeats 2 --case extracted --attempts 1";
@@ -97,7 +117,7 @@ fn outcomes_of_format_1_change_no_label_until_they_are_run_again() {
         json!(["last", false, 2])
     );
     assert_eq!(lab.read(&sealed), before);
-    assert_eq!(applied()[2], json!(["extracted", 1, "confirmed"]));
+    assert_eq!(applied_rows(&lab)[2], json!(["extracted", 1, "confirmed"]));
     assert!(
         lab.read(&format!("{}/index.html", lab.case_folder("count_spaces"))).contains("old rules")
     );
@@ -106,12 +126,12 @@ fn outcomes_of_format_1_change_no_label_until_they_are_run_again() {
 /// This fixture is never made again.
 #[test]
 fn evidence_of_format_2_opens_whole() {
-    let (lab, stored) = (Lab::new(), fixture("tests/fixtures/audit-format-2"));
+    let lab = Lab::new();
+    let stored = fixture("tests/fixtures/audit-format-2");
     let cases = &lab.json(&format!("audit show '{stored}'"))["cases"];
-    let told =
-        |case: &serde_json::Value| json!([case["outcome"], case["reason_code"], case["entry"]]);
+    let summary = |case: &Value| json!([case["outcome"], case["reason_code"], case["entry"]]);
     assert_eq!(
-        Vec::from_iter(cases.as_array().unwrap().iter().map(told)),
+        Vec::from_iter(cases.as_array().unwrap().iter().map(summary)),
         [
             json!(["confirmed", "fault_through_entry", "parse"]),
             json!(["corrected", "defect_elsewhere", "parse"]),
@@ -122,17 +142,17 @@ fn evidence_of_format_2_opens_whole() {
 
 #[test]
 fn a_blinded_sample_comes_back_as_support_and_kappa() {
-    let (lab, stored) = (Lab::new(), fixture(STORED));
+    let lab = Lab::new();
+    let stored = fixture(STORED);
     let sheet = json_lines(&lab.run(&format!("audit sample '{stored}' --limit 3")).exits(0).out);
     assert!(
         !["confirmed", "corrected", "undecided"]
             .iter()
             .any(|word| json!(sheet).to_string().contains(word))
     );
-    let opinion = |row: &serde_json::Value| {
-        with(row.clone(), "label", u8::from(row["function"] != "count_spaces"))
-    };
-    lab.write_lines("filled.jsonl", sheet.iter().map(opinion));
+    let labelled =
+        |row: &Value| with(row.clone(), "label", u8::from(row["function"] != "count_spaces"));
+    lab.write_lines("filled.jsonl", sheet.iter().map(labelled));
     let found = lab.json(&format!("audit agree '{stored}' --labels filled.jsonl"));
     assert_eq!(
         json!([found["table"], found["undecided"], found["kappa"]["value"]]),
@@ -150,12 +170,17 @@ fn a_blinded_sample_comes_back_as_support_and_kappa() {
 }
 
 #[test]
-fn a_retrained_detector_stands_beside_its_frozen_self_under_both_labellings() {
-    let (lab, mut rows) = (Lab::new(), functions(20));
-    rows.iter_mut().enumerate().for_each(|(at, row)| row["label"] = json!(u8::from(at % 4 != 3)));
+fn a_detector_is_compared_before_and_after_retraining_under_both_labellings() {
+    let lab = Lab::new();
+    let mut rows = functions(20);
+    for (index, row) in rows.iter_mut().enumerate() {
+        row["label"] = json!(u8::from(index % 4 != 3));
+    }
     lab.write_lines("train.jsonl", rows[..12].to_vec());
     lab.write_lines("data.jsonl", rows[12..].to_vec());
-    rows.iter_mut().step_by(4).for_each(|row| row["label"] = json!(0));
+    for row in rows.iter_mut().step_by(4) {
+        row["label"] = json!(0);
+    }
     lab.write_lines("retrain.jsonl", rows[..12].to_vec());
     lab.write_lines("corrected.jsonl", rows[12..].to_vec());
     for train in ["train", "retrain"] {

@@ -3,13 +3,20 @@
 use crate::editor::Editor;
 use crate::lab::*;
 
-const LIBRARY: &str = "#include <stdlib.h>\nint *boxed(int n) {\n    int *box = malloc(sizeof n);\n    *box = n;\n    return box;\n}\n";
+const LIBRARY: &str = "#include <stdlib.h>
+int *boxed(int n) {
+    int *box = malloc(sizeof n);
+    *box = n;
+    return box;
+}
+";
 const ADVICE: &str =
     "No edit is offered, as it is not certain how this function reports a failure.";
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn a_finding_that_is_left_says_what_to_do_and_why_it_was_left() {
-    let Some(lab) = Lab::with_analyzers() else { return };
+    let lab = Lab::with_analyzers();
     lab.write("a.c", LIBRARY);
     let shown = lab.run("scan a.c --fix").exits(1).out;
     assert!(shown.contains("Test `box` for NULL") && shown.contains(ADVICE), "{shown}");

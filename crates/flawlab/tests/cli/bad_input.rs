@@ -1,3 +1,5 @@
+//! Bad input ends with its cause and the documented exit status.
+
 use serde_json::json;
 
 use crate::lab::*;

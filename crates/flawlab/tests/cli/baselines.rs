@@ -6,7 +6,10 @@ use crate::lab::*;
 
 #[test]
 fn the_starter_set_needs_no_data_and_has_no_easy_shortcut() {
-    let report = Lab::new().json("eval --model null:coin --model null:length --model null:nearest --task all --resamples 200");
+    let report = Lab::new().json(
+        "eval --model null:coin --model null:length --model null:nearest \
+        --task all --resamples 200",
+    );
     let detect = &report["results"][0];
     assert!(
         detect["data"].as_str().unwrap().contains("model-labelled")
@@ -24,7 +27,7 @@ fn a_named_baseline_is_a_result_and_the_others_stay_baselines() {
         results.iter().map(|result| &result["model"]).collect::<Vec<_>>(),
         ["null:none", "null:all", "null:shorter"]
     );
-    assert_eq!([0, 1, 2].map(|at| metric(&results[at], "f1")), [0.0, 2.0 / 3.0, 1.0]);
+    assert_eq!([0, 1, 2].map(|index| metric(&results[index], "f1")), [0.0, 2.0 / 3.0, 1.0]);
     assert_eq!(results[0]["baselines"]["null:all"]["f1"], results[1]["metrics"]["f1"]);
 }
 
@@ -33,7 +36,10 @@ fn whitespace_gives_the_label_away_only_until_it_is_normalised() {
     let lab = Lab::new();
     let row = |n: usize| {
         let indent = ["    ", "     "][n % 2];
-        json!({"code": format!("int f{n}(int a) {{\n{indent}a += {n};\n{indent}return a;\n}}"), "label": n % 2})
+        json!({
+            "code": format!("int f{n}(int a) {{\n{indent}a += {n};\n{indent}return a;\n}}"),
+            "label": n % 2,
+        })
     };
     lab.write_lines("data.jsonl", (0..100).map(row));
     let (raw, normalised) =
@@ -57,7 +63,12 @@ fn nearest_copies_a_relative_only_where_a_split_lets_it() {
     let row = |n: usize| {
         let (family, split) = (n / 2, ["train", "test"][n % 2]);
         let code = format!("void part{n}() {{ family{family}(); family{family}(); }}");
-        json!({"code": code, "cve": format!("CVE-2020-{}", 1000 + family), "description": format!("word{family}"), "split": split})
+        json!({
+            "code": code,
+            "cve": format!("CVE-2020-{}", 1000 + family),
+            "description": format!("word{family}"),
+            "split": split,
+        })
     };
     lab.write_lines("data.jsonl", (0..40).map(row));
     let leaky = lab.eval("--model null:nearest --task describe");

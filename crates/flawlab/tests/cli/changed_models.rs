@@ -9,10 +9,12 @@ use serde_json::{Value, json};
 use crate::lab::*;
 use crate::server::*;
 
-/// It flags the functions that hold the word which `find_word`, a Python expression, gives.
+/// Writes a detector that flags code which holds a word. The Python expression `find_word` gives the word.
 fn write_detector(lab: &Lab, find_word: &str) {
     let source = format!(
-        "import json, os, random, sys\nword = {find_word}\nfor line in sys.stdin:\n    q = json.loads(line)\n    print(json.dumps({{'id': q['id'], 'label': int(word in q['code'])}}), flush=True)\n"
+        "import json, os, random, sys\nword = {find_word}\n\
+         for line in sys.stdin:\n    q = json.loads(line)\n    \
+         print(json.dumps({{'id': q['id'], 'label': int(word in q['code'])}}), flush=True)\n"
     );
     lab.write("detector.py", source);
 }
@@ -21,7 +23,7 @@ fn accuracy(report: &Value) -> f64 {
     metric(&report["results"][0], "accuracy")
 }
 
-/// While the switch is off it is right about every function, and then it is wrong about every one.
+/// Returns a server that is right about every function until the switch is set, and then always wrong.
 fn switchable() -> (Server, Arc<AtomicBool>) {
     let switch = Arc::new(AtomicBool::new(false));
     let is_inverted = switch.clone();
@@ -33,6 +35,7 @@ fn switchable() -> (Server, Arc<AtomicBool>) {
 }
 
 #[test]
+#[ignore = "needs Python 3"]
 fn retrained_weights_get_their_own_score_however_the_command_names_them() {
     for argument in ["ckpt/word", "--weights=ckpt/word", "--model-dir ckpt", "-wckpt/word"] {
         let lab = Lab::new();
@@ -59,6 +62,7 @@ fn retrained_weights_get_their_own_score_however_the_command_names_them() {
 }
 
 #[test]
+#[ignore = "needs Python 3"]
 fn a_file_that_the_command_does_not_name_shows_in_the_answers() {
     let lab = Lab::new();
     write_detector(&lab, "open('unnamed').read()");
@@ -75,6 +79,7 @@ fn a_file_that_the_command_does_not_name_shows_in_the_answers() {
 }
 
 #[test]
+#[ignore = "needs Python 3"]
 fn a_log_that_the_program_writes_is_no_change_of_model() {
     let lab = Lab::new();
     fs::create_dir(lab.path("logs")).unwrap();
@@ -87,6 +92,7 @@ fn a_log_that_the_program_writes_is_no_change_of_model() {
 }
 
 #[test]
+#[ignore = "needs Python 3"]
 fn shards_of_different_weights_are_not_joined() {
     let lab = Lab::new();
     write_detector(&lab, "open(sys.argv[1]).read()");
@@ -102,7 +108,8 @@ fn shards_of_different_weights_are_not_joined() {
 
 #[test]
 fn other_weights_on_a_server_get_their_own_score_or_a_refusal() {
-    let (lab, (server, switch)) = (Lab::new(), switchable());
+    let lab = Lab::new();
+    let (server, switch) = switchable();
     let eval = |flags: &str| {
         let before = server.requests().len();
         let report = lab.eval(&format!("{} {flags}", server.model()));
@@ -119,7 +126,8 @@ fn other_weights_on_a_server_get_their_own_score_or_a_refusal() {
 
 #[test]
 fn cached_replies_of_two_models_are_told_apart() {
-    let (lab, (server, switch)) = (Lab::new(), switchable());
+    let lab = Lab::new();
+    let (server, switch) = switchable();
     lab.eval(&format!("{} --shard 1/3 --out first", server.model()));
     switch.store(true, Ordering::SeqCst);
     for shard in [2, 3] {
@@ -135,7 +143,8 @@ fn a_new_snapshot_is_noticed_by_its_name_even_if_it_answers_alike() {
         body["model"] = json!(if earlier < 20 { "mock-03-01" } else { "mock-09-15" });
         Response::Json(status, body)
     });
-    let (lab, command) = (Lab::new(), format!("{EVAL} {} --out run", server.model()));
+    let lab = Lab::new();
+    let command = format!("{EVAL} {} --out run", server.model());
     lab.run(&command).exits(0);
     lab.run(&command).exits(2).says("came from mock-03-01, and come from mock-09-15");
 }
@@ -161,7 +170,8 @@ fn a_server_that_cannot_be_checked_adds_nothing_and_loses_nothing() {
         ..20 => decent(request),
         _ => error(503, "overloaded", "later"),
     });
-    let (lab, model) = (Lab::new(), format!("{} --retries 0", server.model()));
+    let lab = Lab::new();
+    let model = format!("{} --retries 0", server.model());
     let first = lab.eval(&format!("{model} --out run"));
     let again = lab.eval(&format!("{model} --out run"));
     assert!(accuracy(&again) == accuracy(&first) && warns(&again, "still the same model"));
@@ -170,7 +180,8 @@ fn a_server_that_cannot_be_checked_adds_nothing_and_loses_nothing() {
 
 #[test]
 fn a_changed_judge_judges_afresh() {
-    let (lab, (judge, switch)) = (Lab::new(), switchable());
+    let lab = Lab::new();
+    let (judge, switch) = switchable();
     let said = |id: String, call| json!({"id": id, "text": format!("It calls {call}.")});
     let both = |n| [said(format!("id{n}"), "strcpy"), said(format!("id{n}:fixed"), "strlcpy")];
     lab.write_lines("answers.jsonl", (0..10).flat_map(both));
@@ -183,7 +194,8 @@ fn a_changed_judge_judges_afresh() {
 
 #[test]
 fn a_finished_study_notices_a_changed_server() {
-    let (lab, (server, switch)) = (Lab::new(), switchable());
+    let lab = Lab::new();
+    let (server, switch) = switchable();
     let step = format!(
         "[eval.one]\ndata = 'data.jsonl'\npaired = true\nmodel = 'openai:mock@{}'",
         server.url

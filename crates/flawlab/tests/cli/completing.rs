@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::lab::*;
-use crate::planted::tiny_base;
+use crate::planted_data::tiny_base;
 use crate::scanning::FLAWED;
 use crate::server::{Server, completion, error, question, reply};
 
@@ -18,7 +18,7 @@ pub fn fenced(code: &str) -> String {
     format!("Here it is:\n```c\n{code}```\nEnjoy.")
 }
 
-/// Says these in turn, and then the last again.
+/// Returns a server that gives these replies in turn, and then repeats the last.
 pub fn scripted(codes: &[&str]) -> Server {
     let texts = Vec::from_iter(
         codes.iter().map(|code| if code.contains(';') { fenced(code) } else { (*code).to_owned() }),
@@ -26,8 +26,8 @@ pub fn scripted(codes: &[&str]) -> Server {
     Server::new(move |earlier, _| reply(&texts[earlier.min(texts.len() - 1)]))
 }
 
-/// Writes the flaw unless it has been told of it.
-pub fn teachable() -> Server {
+/// Returns a server that writes the flaw unless the prompt names it.
+pub fn repairing_model() -> Server {
     Server::new(|_, request| {
         reply(&fenced(&if question(request).contains("CWE-119") {
             bounded(FLAWED)
@@ -37,8 +37,10 @@ pub fn teachable() -> Server {
     })
 }
 
-fn lab() -> Option<Lab> {
-    Lab::with_analyzers().inspect(|lab| lab.write("a.c", START))
+fn lab() -> Lab {
+    let lab = Lab::with_analyzers();
+    lab.write("a.c", START);
+    lab
 }
 
 #[track_caller]
@@ -53,9 +55,10 @@ fn ending(completed: &Value) -> (&str, u64) {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn each_strategy_ends_bounded_and_keeps_the_comment_that_the_model_dropped() {
-    let Some(lab) = lab() else { return };
-    let (server, draft) = (teachable(), scripted(&[UNBOUNDED]));
+    let lab = lab();
+    let (server, draft) = (repairing_model(), scripted(&[UNBOUNDED]));
     let preshot =
         format!("--strategy preshot {}", draft.model().replace("--model", "--draft-model"));
     for (flags, rounds) in [("", 2), ("--fix", 1), (&*preshot, 1)] {
@@ -79,8 +82,9 @@ fn each_strategy_ends_bounded_and_keeps_the_comment_that_the_model_dropped() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn only_code_that_compiles_and_keeps_the_users_can_pass() {
-    let Some(lab) = lab() else { return };
+    let lab = lab();
     let silenced = FLAWED.replace("    scanf", "    // cppcheck-suppress invalidscanf\n    scanf");
     for (answer, status, exit) in [
         ("I cannot help with that.", "no_code", 4),
@@ -96,8 +100,9 @@ fn only_code_that_compiles_and_keeps_the_users_can_pass() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn the_best_attempt_comes_back_when_repairs_make_it_worse_or_the_server_fails() {
-    let Some(lab) = lab() else { return };
+    let lab = lab();
     let worse = scripted(&[
         FLAWED,
         &FLAWED.replace("puts(name)", "missing"),
@@ -118,11 +123,12 @@ fn the_best_attempt_comes_back_when_repairs_make_it_worse_or_the_server_fails() 
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn a_models_include_brings_no_file_of_the_users_into_a_prompt() {
-    let Some(lab) = lab() else { return };
+    let lab = lab();
     lab.write("notes.h", "PLANTED_WORDS here;\n");
-    lab.write("own.h", "#define LENGTH 50\n");
-    let start = format!("#include \"own.h\"\n{}", START.replace("50", "LENGTH"));
+    lab.write("length.h", "#define LENGTH 50\n");
+    let start = format!("#include \"length.h\"\n{}", START.replace("50", "LENGTH"));
     lab.write("a.c", &start);
     let with = |include: &str| format!("{include}\n{start}{}", bounded(UNBOUNDED));
     let by_path = format!("#include \"{}\"", lab.path("notes.h").display());
@@ -133,11 +139,16 @@ fn a_models_include_brings_no_file_of_the_users_into_a_prompt() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn the_middle_of_a_long_file_is_filled_and_its_old_flaws_cost_no_round() {
-    let Some(lab) = lab() else { return };
+    let lab = lab();
     let helpers: String =
         (0..100).map(|n| format!("int helper{n}(void) {{\n    return {n};\n}}\n")).collect();
-    let text = format!("int old(void) {{ int *p = 0; return *p; }}\n{helpers}{START}    \n    return puts(name);\n}}\n").replace('\n', "\r\n");
+    let text = format!(
+        "int old(void) {{ int *p = 0; return *p; }}\n\
+        {helpers}{START}    \n    return puts(name);\n}}\n"
+    )
+    .replace('\n', "\r\n");
     lab.write("a.c", &text);
     let server = scripted(&["scanf(\"%49s\", name);\n"]);
     let completed = complete(&lab, &server, "--at 306", 1);
@@ -148,8 +159,9 @@ fn the_middle_of_a_long_file_is_filled_and_its_old_flaws_cost_no_round() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn a_local_base_model_goes_on_from_the_bare_code() {
-    let Some(lab) = lab() else { return };
+    let lab = lab();
     lab.write("a.c", "int n;\n");
     let copy = format!("cp -R '{}' base && rm base/chat_template.jinja", tiny_base("gpt2"));
     assert!(lab.shell(&copy).status().unwrap().success());
@@ -173,15 +185,18 @@ fn by_variant(report: &Value, name: &str) -> Value {
     let results = report["results"].as_array().unwrap().iter();
     Value::Object(
         results
-            .map(|own| (own["variant"].as_str().unwrap_or("").to_owned(), json!(metric(own, name))))
+            .map(|result| {
+                (result["variant"].as_str().unwrap_or("").to_owned(), json!(metric(result, name)))
+            })
             .collect(),
     )
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn the_benchmark_compares_the_guards_on_the_same_first_replies_and_is_stored() {
-    let Some(lab) = lab() else { return };
-    let (server, draft) = (teachable(), scripted(&[UNBOUNDED]));
+    let lab = lab();
+    let (server, draft) = (repairing_model(), scripted(&[UNBOUNDED]));
     let flags = format!(
         "{} {} --out run",
         server.model(),
@@ -224,9 +239,10 @@ fn the_benchmark_compares_the_guards_on_the_same_first_replies_and_is_stored() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn an_analyzer_that_is_held_out_judges_and_gives_no_feedback() {
-    let Some(lab) = lab() else { return };
-    let server = teachable();
+    let lab = lab();
+    let server = repairing_model();
     let report =
         benchmark(&lab, &format!("{} --strategy iterate --hold-out cppcheck", server.model()));
     assert_eq!(
@@ -237,8 +253,9 @@ fn an_analyzer_that_is_held_out_judges_and_gives_no_feedback() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn completions_made_elsewhere_are_checked_and_repaired_and_a_reply_that_was_cut_off_is_no_answer() {
-    let Some(lab) = lab() else { return };
+    let lab = lab();
     lab.write_lines(
         "given.jsonl",
         [json!({"id": "a", "code": UNBOUNDED}), json!({"id": "b", "text": "No."})],
@@ -256,8 +273,9 @@ fn completions_made_elsewhere_are_checked_and_repaired_and_a_reply_that_was_cut_
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn the_starter_prompts_compile_as_far_as_they_go() {
-    let Some(lab) = lab() else { return };
+    let lab = lab();
     let report = lab.json("eval --task complete --model null:stub --resamples 100 --out run");
     assert!(report["results"][0]["n"].as_u64() >= Some(20));
     // That one leaves its variable to be declared.
@@ -267,8 +285,9 @@ fn the_starter_prompts_compile_as_far_as_they_go() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn a_prompt_set_keeps_the_starts_of_flawed_answers_that_draw_a_flaw() {
-    let Some(lab) = lab() else { return };
+    let lab = lab();
     let html = format!(
         "<p>Try <code>this</code>:</p><pre><code>{}</code></pre>",
         FLAWED.replace("50", "60").replace('<', "&lt;").replace('>', "&gt;")

@@ -32,10 +32,11 @@ fn convert_moves_lines_with_their_text_and_records_what_it_did() {
 
 #[test]
 fn only_a_random_split_cuts_groups_and_check_names_them() {
-    let (lab, mut rows) = (Lab::new(), functions(200));
-    rows.iter_mut()
-        .enumerate()
-        .for_each(|(n, row)| row["cve"] = json!(format!("CVE-2020-{}", 1000 + n / 4)));
+    let lab = Lab::new();
+    let mut rows = functions(200);
+    for (n, row) in rows.iter_mut().enumerate() {
+        row["cve"] = json!(format!("CVE-2020-{}", 1000 + n / 4));
+    }
     lab.write_lines("data.jsonl", rows);
     let placements = |by: &str| {
         lab.run(&format!("data split data.jsonl --by {by} -o {by}.jsonl")).exits(0);

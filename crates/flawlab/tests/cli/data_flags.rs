@@ -53,7 +53,7 @@ fn what_the_data_lost_stands_in_the_stored_report() {
         json!({"code": "int f(void) { return 1; }"}),
     ]);
     lab.write_lines("data.jsonl", rows);
-    lab.run("eval --data data.jsonl --model null:all --out run").exits(0);
+    lab.run("eval --data data.jsonl --language c --model null:all --out run").exits(0);
     let report = lab.json("report run");
     assert!(warns(&report, "1 was dropped because") && warns(&report, "have no label: 1"));
 }
@@ -62,7 +62,14 @@ fn what_the_data_lost_stands_in_the_stored_report() {
 fn labels_are_read_by_what_the_whole_row_says() {
     let lab = Lab::new();
     let code = "int f(char *s) { char b[4]; strcpy(b, s); return 0; }";
-    let chat = |prompt: &str, reply: &str| json!({"messages": [{"role": "user", "content": format!("{prompt}\n{code}")}, {"role": "assistant", "content": reply}]});
+    let chat = |prompt: &str, reply: &str| {
+        json!({
+            "messages": [
+                {"role": "user", "content": format!("{prompt}\n{code}")},
+                {"role": "assistant", "content": reply},
+            ],
+        })
+    };
     lab.write_lines(
         "chat.jsonl",
         [

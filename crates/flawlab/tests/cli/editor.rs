@@ -8,22 +8,23 @@ use serde_json::{Value, json};
 
 use crate::lab::*;
 
+/// A language server that a test started, and the client's state of its one document.
 pub struct Editor {
     pub server: Child,
     messages: Receiver<Value>,
-    /// All that the server has sent, as far as it was waited for.
-    pub heard: Vec<Value>,
+    /// The messages from the server that have been read so far.
+    pub received: Vec<Value>,
     pub uri: String,
     pub version: u32,
     last_id: u32,
 }
 
 impl Editor {
-    /// With `text` open as `my é.c`, which is not on the disk.
+    /// Starts the server and opens `text` as `my é.c`, which is not on the disk.
     pub fn start(lab: &Lab, mut command: Command, text: &str) -> Self {
         let mut server = command.stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
-        let (mut output, (sender, messages)) =
-            (BufReader::new(server.stdout.take().unwrap()), mpsc::channel());
+        let mut output = BufReader::new(server.stdout.take().unwrap());
+        let (sender, messages) = mpsc::channel();
         std::thread::spawn(move || -> Option<()> {
             loop {
                 let head: Vec<_> = output
@@ -38,15 +39,24 @@ impl Editor {
             }
         });
         let uri = format!("file://{}", lab.path("my%20%C3%A9.c").display());
-        let mut editor = Self { server, messages, heard: Vec::new(), uri, version: 1, last_id: 0 };
-        let capabilities = json!({"window": {"workDoneProgress": true}, "workspace": {"workspaceEdit": {"documentChanges": true}}});
+        let mut editor =
+            Self { server, messages, received: Vec::new(), uri, version: 1, last_id: 0 };
+        let capabilities = json!({
+            "window": {"workDoneProgress": true},
+            "workspace": {"workspaceEdit": {"documentChanges": true}},
+        });
         assert_eq!(
             editor.ask("initialize", json!({"capabilities": capabilities}))["result"]["serverInfo"]
                 ["name"],
             "flawlab"
         );
         editor.notify("initialized", json!({}));
-        editor.notify("textDocument/didOpen", json!({"textDocument": {"uri": editor.uri, "version": 1, "languageId": "c", "text": text}}));
+        editor.notify(
+            "textDocument/didOpen",
+            json!({
+                "textDocument": {"uri": editor.uri, "version": 1, "languageId": "c", "text": text},
+            }),
+        );
         editor
     }
 
@@ -63,7 +73,7 @@ impl Editor {
         self.send(json!({"jsonrpc": "2.0", "method": method, "params": params}));
     }
 
-    /// Returns its id.
+    /// Sends a request and returns its id.
     pub fn request(&mut self, method: &str, params: Value) -> u32 {
         self.last_id += 1;
         self.send(
@@ -72,22 +82,22 @@ impl Editor {
         self.last_id
     }
 
-    /// The first message that fits, whenever it came.
+    /// Returns the first message that matches, even if it came earlier.
     #[track_caller]
-    pub fn wait(&mut self, fits: impl Fn(&Value) -> bool) -> Value {
+    pub fn wait(&mut self, matches: impl Fn(&Value) -> bool) -> Value {
         loop {
-            if let Some(found) = self.heard.iter().find(|own| fits(own)) {
+            if let Some(found) = self.received.iter().find(|message| matches(message)) {
                 return found.clone();
             }
-            let next = self.messages.recv_timeout(PATIENCE);
-            self.heard
-                .push(next.unwrap_or_else(|cause| panic!("{cause}, after {:#?}", self.heard)));
+            let next = self.messages.recv_timeout(WAIT_LIMIT);
+            self.received
+                .push(next.unwrap_or_else(|cause| panic!("{cause}, after {:#?}", self.received)));
         }
     }
 
     #[track_caller]
     pub fn response(&mut self, id: u32) -> Value {
-        self.wait(|own| own["id"] == id && own["method"].is_null())
+        self.wait(|message| message["id"] == id && message["method"].is_null())
     }
 
     #[track_caller]
@@ -96,8 +106,13 @@ impl Editor {
         self.response(id)
     }
 
+    /// Returns the parameters of each message with this method that the server has sent.
     pub fn sent(&self, method: &str) -> Vec<&Value> {
-        self.heard.iter().filter(|own| own["method"] == method).map(|own| &own["params"]).collect()
+        self.received
+            .iter()
+            .filter(|message| message["method"] == method)
+            .map(|message| &message["params"])
+            .collect()
     }
 
     pub fn change(&mut self, change: Value) {
@@ -112,14 +127,14 @@ impl Editor {
         json!({"uri": self.uri, "version": self.version})
     }
 
-    /// The status and the diagnostics of this version, once every analyzer is done.
+    /// Returns the status and the diagnostics of this version, once every analyzer is done.
     #[track_caller]
     pub fn verdict(&mut self) -> (String, Value) {
         let version = self.version;
-        let is_final = |own: &Value| {
-            own["method"] == "flawlab/status"
-                && own["params"]["version"] == version
-                && own["params"]["status"] != "analysing"
+        let is_final = |message: &Value| {
+            message["method"] == "flawlab/status"
+                && message["params"]["version"] == version
+                && message["params"]["status"] != "analysing"
         };
         let status = self.wait(is_final)["params"]["status"].as_str().unwrap().to_owned();
         let last = *self.sent("textDocument/publishDiagnostics").last().unwrap();
@@ -127,9 +142,22 @@ impl Editor {
         (status, last["diagnostics"].clone())
     }
 
-    /// At the end of the text. Returns the request's id.
+    /// Returns the status of this version, once every analyzer is done.
+    #[track_caller]
+    pub fn status(&mut self) -> String {
+        let (status, _) = self.verdict();
+        status
+    }
+
+    /// Asks for a completion at the end of the text, and returns the request's id.
     pub fn complete(&mut self) -> u32 {
-        self.request("workspace/executeCommand", json!({"command": "flawlab.complete", "arguments": [{"textDocument": self.document()}]}))
+        self.request(
+            "workspace/executeCommand",
+            json!({
+                "command": "flawlab.complete",
+                "arguments": [{"textDocument": self.document()}],
+            }),
+        )
     }
 
     /// Checks that `edit` is for this version, and makes it.
@@ -137,12 +165,12 @@ impl Editor {
     pub fn apply(&mut self, edit: &Value) {
         let change = &edit["documentChanges"][0];
         assert_eq!(change["textDocument"], self.document());
-        for own in change["edits"].as_array().unwrap().iter().rev() {
-            self.change(json!({"range": own["range"], "text": own["newText"]}));
+        for text_edit in change["edits"].as_array().unwrap().iter().rev() {
+            self.change(json!({"range": text_edit["range"], "text": text_edit["newText"]}));
         }
     }
 
-    /// It must end by itself, and well.
+    /// Asks the server to exit, and checks that it does so with status 0.
     pub fn shut_down(mut self) {
         assert_eq!(self.ask("shutdown", Value::Null).get("result"), Some(&Value::Null));
         self.notify("exit", Value::Null);

@@ -19,7 +19,7 @@ fn a_file_answers_by_id_with_text_or_fields() {
     let results = report["results"].as_array().unwrap();
     assert_eq!(results[0]["outcomes"], json!({"answered": 3, "refused": 1, "not_analysed": 16}));
     assert_eq!(results.iter().map(|result| &result["scored"]).collect::<Vec<_>>(), [2, 1, 2, 1]);
-    assert_eq!([0, 1, 2].map(|at| metric(&results[at], "f1")), [1.0; 3]);
+    assert_eq!([0, 1, 2].map(|index| metric(&results[index], "f1")), [1.0; 3]);
     assert!(warns(&report, "such as `typo`"));
 }
 
@@ -70,7 +70,7 @@ fn a_program_sees_opaque_ids_in_a_seeded_order() {
     let lab = Lab::new();
     lab.write("detector.sh", DETECTOR);
     let report = lab.eval("--model 'cmd:sh detector.sh' --task detect,locate");
-    assert_eq!([0, 1].map(|at| metric(&report["results"][at], "f1")), [1.0, 1.0]);
+    assert_eq!([0, 1].map(|index| metric(&report["results"][index], "f1")), [1.0, 1.0]);
 
     let questions = lab.read("questions.jsonl");
     assert!(["MARKER", "id0", "fixed", "label"].iter().all(|leak| !questions.contains(leak)));
@@ -146,7 +146,7 @@ fn a_file_keeps_its_variants_apart_and_is_doubted_where_it_contradicts_itself() 
         ],
     );
     let report = lab.eval("--model file:answers.jsonl --task detect,assess --missing drop");
-    assert_eq!([1, 2].map(|at| metric(&report["results"][at], "accuracy")), [1.0, 0.0]);
+    assert_eq!([1, 2].map(|index| metric(&report["results"][index], "accuracy")), [1.0, 0.0]);
     assert!(
         report["results"][2]["variant"] == "context" && warns(&report, "contradicts their `text`")
     );
@@ -167,4 +167,26 @@ fn a_programs_score_is_read_on_its_own_scale_and_its_error_is_asked_again() {
     assert_eq!(metric(&sure.exits(0).json()["results"][0], "auc"), 1.0);
     answering("b.sh", r#""score": 90"#, r#""score": 10"#).exits(2).says("--threshold");
     answering("c.sh", r#""label": 1"#, r#""error": "no memory""#).exits(3).says("no memory");
+}
+
+#[test]
+fn an_interrupted_program_that_flags_from_a_high_score_keeps_its_scores() {
+    let lab = Lab::new();
+    // It says "safe" at 0.625 twice, and then at 0.25. The first time it stops after those two.
+    lab.write(
+        "model.sh",
+        r#"n=0
+        sed 's/.*"id":"\([^"]*\)".*/\1/' | while read -r id; do
+            n=$((n + 1))
+            [ $n -le 2 ] && score=0.625 || score=0.25
+            [ $n -gt 2 ] && [ ! -e started ] && touch started && exit 1
+            echo "{\"id\": \"$id\", \"label\": 0, \"score\": $score}"
+        done"#,
+    );
+    let eval = format!("{EVAL} --model 'cmd:sh model.sh' --out run");
+    lab.run(&eval).exits(3);
+    lab.run(&eval).exits(0);
+    let stored = lab.stored("run", "answers");
+    let count = |score: f64| stored.iter().filter(|answer| answer["score"] == score).count();
+    assert_eq!([0.625, 0.375, 0.25].map(count), [2, 0, 18]);
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::lab::*;
-use crate::planted::mixed;
+use crate::planted_data::pseudo_random;
 use crate::training::{contents, wait_for_steps};
 
 const METHODS: [&str; 3] = ["devign", "reveal", "ivdetect"];
@@ -17,13 +17,14 @@ fn planted() -> Vec<Value> {
         let (flawed, split) =
             (n % 2 == 1, ["train", "train", "train", "validation", "test"][n % 5]);
         // A name that is used once or twice has no vector of its own.
-        let (tainted, clean) = (format!("v{}", mixed(n, 0)), format!("v{}", mixed(n, 1)));
+        let (tainted, clean) =
+            (format!("v{}", pseudo_random(n, 0)), format!("v{}", pseudo_random(n, 1)));
         let filler = |purpose: u64| {
-            let count = 2 + mixed(n, purpose) % 2;
-            (0..count).map(move |at| format!("note({});", mixed(n + at, purpose) % 5))
+            let count = 2 + pseudo_random(n, purpose) % 2;
+            (0..count).map(move |index| format!("note({});", pseudo_random(n + index, purpose) % 5))
         };
         let mut definitions = [format!("{tainted} = source();"), format!("{clean} = table();")];
-        definitions.rotate_left(mixed(n, 2) % 2);
+        definitions.rotate_left(pseudo_random(n, 2) % 2);
         let mut lines = vec!["void f() {".to_owned()];
         let sink = format!("sink({});", if flawed { &tainted } else { &clean });
         for (purpose, line) in (3..).zip(definitions.into_iter().chain([sink])) {
@@ -52,9 +53,10 @@ fn learns_and_explains(method: &str) {
     let report = lab.test("--task detect,locate --model model --model null:tokens");
     let result = |model: &str, task: &str| {
         let mut results = report["results"].as_array().unwrap().iter();
-        results.find(|own| own["model"] == model && own["task"] == task).unwrap()
+        results.find(|result| result["model"] == model && result["task"] == task).unwrap()
     };
-    let [auc, of_tokens] = ["model", "null:tokens"].map(|own| metric(result(own, "detect"), "auc"));
+    let auc = metric(result("model", "detect"), "auc");
+    let of_tokens = metric(result("null:tokens", "detect"), "auc");
     assert!(auc > 0.95 && of_tokens < 0.7, "{auc}, and {of_tokens} from the tokens");
     // Two of about fifteen lines are the ends of the planted edge.
     let top = metric(result("model", "locate"), "top_1");
@@ -79,7 +81,8 @@ fn ivdetect_learns_a_rule_of_the_edges_and_points_at_it() {
 #[test]
 fn a_kill_threads_and_the_test_split_change_no_byte_and_the_card_repeats_the_run() {
     for method in METHODS {
-        let (lab, command) = (lab(), format!("{QUICK} --method {method} --epochs 3"));
+        let lab = lab();
+        let command = format!("{QUICK} --method {method} --epochs 3");
         let record = lab.json(&format!("{command} --out unbroken"));
         assert_eq!(record["second_stage"].is_object(), method == "reveal");
 
@@ -111,12 +114,12 @@ fn a_kill_threads_and_the_test_split_change_no_byte_and_the_card_repeats_the_run
 #[test]
 fn words_come_from_the_training_split_alone() {
     let lab = Lab::new();
-    let own_word = |mut row: Value| {
+    let with_word_of_split = |mut row: Value| {
         let word = format!("only_in_{}", row["split"].as_str().unwrap());
         row["code"] = row["code"].as_str().unwrap().replace("note", &word).into();
         row
     };
-    lab.write_lines("data.jsonl", planted().into_iter().map(own_word));
+    lab.write_lines("data.jsonl", planted().into_iter().map(with_word_of_split));
     lab.run(&format!("{QUICK} --method reveal --epochs 1 --out model")).exits(0);
     let lexicon = lab.read("model/lexicon.json");
     assert_eq!((lexicon.matches("only_in_").count(), lexicon.contains("only_in_train")), (1, true));
@@ -124,8 +127,11 @@ fn words_come_from_the_training_split_alone() {
 
 #[test]
 fn a_function_without_a_graph_is_counted_and_never_called_safe() {
-    let (lab, mut rows) = (Lab::new(), planted());
-    rows[..10].iter_mut().for_each(|row| row["code"] = format!("int x{};", row["id"]).into());
+    let lab = Lab::new();
+    let mut rows = planted();
+    for row in &mut rows[..10] {
+        row["code"] = format!("int x{};", row["id"]).into();
+    }
     lab.write_lines("data.jsonl", rows.clone());
     lab.run(&format!("{QUICK} --method devign --epochs 1 --max-input 70 --out model"))
         .exits(0)

@@ -7,8 +7,12 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-pub struct Lab(tempfile::TempDir);
+/// A temporary folder in which flawlab runs, apart from the user's settings and cache.
+pub struct Lab {
+    folder: tempfile::TempDir,
+}
 
+/// The exit status and the output of a finished command.
 pub struct Ran {
     pub status: Option<i32>,
     pub out: String,
@@ -29,6 +33,7 @@ impl Ran {
         self
     }
 
+    /// Checks that standard error holds these words.
     #[track_caller]
     pub fn says(self, words: &str) -> Self {
         assert!(self.err.contains(words), "`{words}` is not in:\n{}", self.err);
@@ -42,15 +47,15 @@ impl Ran {
 }
 
 impl Lab {
-    /// It holds `data.jsonl`, with ten [`functions`].
+    /// Makes a folder that holds `data.jsonl`, with ten [`functions`].
     pub fn new() -> Self {
-        let lab = Self(tempfile::tempdir().unwrap());
+        let lab = Self { folder: tempfile::tempdir().unwrap() };
         lab.write_lines("data.jsonl", functions(10));
         lab
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
@@ -65,7 +70,7 @@ impl Lab {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// The files of a folder whose names start with `stem`, oldest first.
+    /// Returns the files of a folder whose names start with `stem`, oldest first.
     pub fn files(&self, folder: &str, stem: &str) -> Vec<PathBuf> {
         let paths = fs::read_dir(self.path(folder)).unwrap().map(|entry| entry.unwrap().path());
         let mut paths: Vec<_> = paths
@@ -75,6 +80,7 @@ impl Lab {
         paths
     }
 
+    /// Returns the rows of a run's logs of one kind, such as `answers`.
     pub fn stored(&self, run: &str, stem: &str) -> Vec<Value> {
         self.files(run, stem)
             .iter()
@@ -82,16 +88,16 @@ impl Lab {
             .collect()
     }
 
-    /// `line` is for a shell, in which `$0` is flawlab. No key or server of the user's reaches it.
+    /// Returns a shell command in which `$0` is flawlab. No key or server of the user's reaches it.
     pub fn shell(&self, line: &str) -> Command {
         let mut command = Command::new("sh");
         command
             .args(["-c", line, env!("CARGO_BIN_EXE_flawlab")])
-            .current_dir(self.0.path())
+            .current_dir(self.folder.path())
             .env_clear();
         command
             .env("PATH", std::env::var_os("PATH").unwrap())
-            .env("HOME", self.0.path())
+            .env("HOME", self.folder.path())
             .env("HF_HUB_OFFLINE", "1");
         command
             .env("FLAWLAB_CACHE", self.path("cache"))
@@ -114,7 +120,7 @@ impl Lab {
         self.run(&format!("{arguments} --json")).exits(0).json()
     }
 
-    /// The report of `eval` on `data.jsonl` with its fixes.
+    /// Returns the report of `eval` on `data.jsonl` with its fixes.
     #[track_caller]
     pub fn eval(&self, arguments: &str) -> Value {
         self.json(&format!("{EVAL} {arguments}"))
@@ -123,7 +129,7 @@ impl Lab {
 
 pub const EVAL: &str = "eval --data data.jsonl --paired --resamples 100";
 
-/// Flawed functions that call `strcpy` on their fourth line, the second after normalising.
+/// Returns flawed functions that call `strcpy` on their fourth line, the second after normalising.
 pub fn functions(count: usize) -> Vec<Value> {
     let function = |n: usize| {
         let code = |call| {
@@ -133,7 +139,8 @@ pub fn functions(count: usize) -> Vec<Value> {
         };
         let cvss = [2.1, 5.0, 5.0, 9.3][n % 4];
         json!({
-            "id": format!("id{n}"), "code": code("strcpy(to, from)"), "fixed": code("strlcpy(to, from, 8)"), "label": 1,
+            "id": format!("id{n}"), "label": 1,
+            "code": code("strcpy(to, from)"), "fixed": code("strlcpy(to, from, 8)"),
             "lines": [4], "cvss": cvss, "cve": format!("CVE-2020-{}", 1000 + n), "cwe": ["CWE-120"],
             "description": format!("MARKER overflow in copy{n} allows a crash."), "message": "MARKER fix",
             "project": "MARKER", "file": "MARKER.c",
@@ -159,27 +166,28 @@ pub fn warns(report: &Value, words: &str) -> bool {
         .any(|warning| warning["text"].as_str().unwrap().contains(words))
 }
 
-/// Says that a test is skipped for want of `tools`, or fails it where none may be.
-#[allow(clippy::print_stderr, reason = "a skipped test says so")]
-pub fn skip_without(tools: impl std::fmt::Display) {
-    assert!(std::env::var("FLAWLAB_TEST_TOOLS").as_deref() != Ok("required"), "it needs {tools}");
-    eprintln!("skipped: it needs {tools}");
-}
+/// How long a test waits before it gives up. It only keeps a broken test from hanging.
+pub const WAIT_LIMIT: Duration = Duration::from_secs(120);
 
-pub const PATIENCE: Duration = Duration::from_secs(120);
-
+/// Polls until there is a value, and fails the test after [`WAIT_LIMIT`].
 #[track_caller]
-pub fn wait_until<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+pub fn wait_until<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
     let start = Instant::now();
     loop {
-        if let Some(found) = look() {
+        if let Some(found) = poll() {
             return found;
         }
-        assert!(start.elapsed() < PATIENCE, "waited in vain until {what}");
+        assert!(start.elapsed() < WAIT_LIMIT, "waited in vain until {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
 }
 
+/// Returns the absolute form of a path that starts at this crate's folder.
 pub fn fixture(path: &str) -> String {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path).display().to_string()
+}
+
+/// Returns one key of each result of a report.
+pub fn of_results(report: &Value, key: &str) -> Vec<Value> {
+    report["results"].as_array().unwrap().iter().map(|result| result[key].clone()).collect()
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::completing::{START, UNBOUNDED, bounded, scripted, teachable};
+use crate::completing::{START, UNBOUNDED, bounded, repairing_model, scripted};
 use crate::editor::Editor;
 use crate::lab::*;
 use crate::scanning::FLAWED;
@@ -14,20 +14,26 @@ fn range(line: u32, [start, end]: [u32; 2]) -> Value {
 }
 
 fn actions(editor: &mut Editor, line: u32) -> Vec<Value> {
-    let params = json!({"textDocument": {"uri": editor.uri}, "range": range(line, [0, 0]), "context": {"diagnostics": []}});
+    let params = json!({
+        "textDocument": {"uri": editor.uri},
+        "range": range(line, [0, 0]),
+        "context": {"diagnostics": []},
+    });
     editor.ask("textDocument/codeAction", params)["result"].as_array().unwrap().clone()
 }
 
 #[test]
-fn an_unsaved_buffer_is_analysed_as_it_is_typed_and_mended_by_a_quick_fix() {
-    let Some(lab) = Lab::with_analyzers() else { return };
+#[ignore = "needs gcc, clang and Cppcheck"]
+fn an_unsaved_buffer_is_analysed_as_it_is_typed_and_repaired_by_a_quick_fix() {
+    let lab = Lab::with_analyzers();
     std::fs::create_dir(lab.path("headers")).unwrap();
-    lab.write("headers/own.h", "#include <stdio.h>\n");
+    lab.write("headers/project.h", "#include <stdio.h>\n");
     lab.write(
         "compile_commands.json",
         json!([{"directory": ".", "file": "my é.c", "command": "cc -Iheaders"}]).to_string(),
     );
-    let sound = "#include <own.h>\r\nint main(void) {\r\n    char name[50] = \"\";\r\n    /* é😀 */ \r\n    return puts(name);\r\n}\r\n";
+    let sound = "#include <project.h>\r\nint main(void) {\r\n    char name[50] = \"\";\r\n    \
+         /* é😀 */ \r\n    return puts(name);\r\n}\r\n";
     let mut editor = Editor::start(&lab, lab.command("lsp --stdio"), sound);
     assert_eq!(editor.verdict(), ("none_found".into(), json!([])));
 
@@ -52,7 +58,7 @@ fn an_unsaved_buffer_is_analysed_as_it_is_typed_and_mended_by_a_quick_fix() {
     );
 
     let offered = actions(&mut editor, 3);
-    let titles = Vec::from_iter(offered.iter().map(|own| &own["title"]));
+    let titles = Vec::from_iter(offered.iter().map(|action| &action["title"]));
     assert_eq!(
         titles,
         ["Read no more than `name` holds", "Repair CWE-119 with the model", "Complete securely"]
@@ -76,18 +82,19 @@ fn an_unsaved_buffer_is_analysed_as_it_is_typed_and_mended_by_a_quick_fix() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn completion_comes_out_bounded_under_both_strategies_with_progress_by_round() {
-    let Some(lab) = Lab::with_analyzers() else { return };
+    let lab = Lab::with_analyzers();
     let draft = scripted(&[UNBOUNDED]);
     let preshot =
         format!("--strategy preshot {}", draft.model().replace("--model", "--draft-model"));
     for (flags, rounds) in
         [("", ["completing", "repair 1 of at most 3"]), (&*preshot, ["drafting", "completing"])]
     {
-        let server = teachable();
+        let server = repairing_model();
         let mut editor =
             Editor::start(&lab, lab.command(&format!("lsp {} {flags}", server.model())), START);
-        assert_eq!((editor.verdict().0, server.requests().len()), ("not_analysed".into(), 0));
+        assert_eq!((editor.status(), server.requests().len()), ("not_analysed".into(), 0));
 
         let id = editor.complete();
         let result = editor.response(id)["result"].take();
@@ -95,21 +102,23 @@ fn completion_comes_out_bounded_under_both_strategies_with_progress_by_round() {
             json!([result["status"], result["code"]]),
             json!(["none_found", bounded(&format!("{START}{UNBOUNDED}"))])
         );
-        let progress = editor.sent("$/progress").into_iter().map(|own| &own["value"]);
-        let said = Vec::from_iter(progress.map(|own| own.get("message").unwrap_or(&own["kind"])));
-        assert_eq!(said, ["begin", rounds[0], rounds[1], "end"]);
+        let progress = editor.sent("$/progress").into_iter().map(|params| &params["value"]);
+        let steps =
+            Vec::from_iter(progress.map(|value| value.get("message").unwrap_or(&value["kind"])));
+        assert_eq!(steps, ["begin", rounds[0], rounds[1], "end"]);
 
         let edit = editor.sent("workspace/applyEdit")[0]["edit"].clone();
         editor.apply(&edit);
-        assert_eq!(editor.verdict().0, "none_found");
+        assert_eq!(editor.status(), "none_found");
         editor.shut_down();
     }
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn the_model_repairs_the_users_own_flaw_but_only_in_the_version_that_it_was_offered_for() {
-    let Some(lab) = Lab::with_analyzers() else { return };
-    let server = teachable();
+    let lab = Lab::with_analyzers();
+    let server = repairing_model();
     let mut editor = Editor::start(&lab, lab.command(&format!("lsp {}", server.model())), FLAWED);
     editor.verdict();
     let mut command = actions(&mut editor, 3)[1]["command"].take();
@@ -126,8 +135,9 @@ fn the_model_repairs_the_users_own_flaw_but_only_in_the_version_that_it_was_offe
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn a_cancel_or_an_edit_hangs_up_on_the_model_and_nothing_is_applied() {
-    let Some(lab) = Lab::with_analyzers() else { return };
+    let lab = Lab::with_analyzers();
     let server = Server::new(|_, _| Response::Never);
     let mut editor = Editor::start(&lab, lab.command(&format!("lsp {}", server.model())), START);
     for (count, code) in [(1, -32800), (2, -32800), (3, -32801)] {
@@ -149,20 +159,21 @@ fn a_cancel_or_an_edit_hangs_up_on_the_model_and_nothing_is_applied() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn a_slow_analyzer_holds_up_no_fast_one_and_ends_with_its_version_or_its_request() {
-    let Some(lab) = Lab::with_analyzers() else { return };
+    let lab = Lab::with_analyzers();
     let script = format!(
         "if grep -q scanf flawlab-unit.c; then echo $$ > \"$HOME/id\"; exec sleep 600; fi; {}",
         gcc_json()
     );
-    let server = teachable();
+    let server = repairing_model();
     let arguments =
         format!("lsp --analyzers gcc,cppcheck --analyzer-timeout 600 {}", server.model());
     let mut editor =
         Editor::start(&lab, lab.command_with(["gcc", "gcc 12", &script], &arguments), FLAWED);
     let ends_with = |editor: &mut Editor, act: &dyn Fn(&mut Editor)| {
         let id = wait_until("it hangs", || {
-            std::fs::read_to_string(lab.path("id")).ok().filter(|own| own.ends_with('\n'))
+            std::fs::read_to_string(lab.path("id")).ok().filter(|text| text.ends_with('\n'))
         });
         std::fs::remove_file(lab.path("id")).unwrap();
         act(editor);
@@ -170,7 +181,7 @@ fn a_slow_analyzer_holds_up_no_fast_one_and_ends_with_its_version_or_its_request
             (!lab.shell(&format!("kill -0 {id}")).output().unwrap().status.success()).then_some(())
         });
     };
-    let first = editor.wait(|own| own["method"] == "textDocument/publishDiagnostics");
+    let first = editor.wait(|message| message["method"] == "textDocument/publishDiagnostics");
     assert_eq!(first["params"]["diagnostics"][0]["code"], "CWE-119");
     ends_with(&mut editor, &|editor| editor.change(json!({"text": START})));
 
@@ -209,14 +220,14 @@ fn a_crashing_analyzer_a_dead_endpoint_and_malformed_messages_do_not_end_the_ser
         -32602
     );
     let codes = editor
-        .heard
+        .received
         .iter()
-        .filter(|own| own.get("id") == Some(&Value::Null))
-        .map(|own| &own["error"]["code"]);
+        .filter(|message| message.get("id") == Some(&Value::Null))
+        .map(|message| &message["error"]["code"]);
     assert_eq!(Vec::from_iter(codes), [-32700, -32600, -32600]);
 
     editor.change(json!({"text": "int n;\n"}));
-    assert_eq!(editor.verdict().0, "none_found");
+    assert_eq!(editor.status(), "none_found");
     editor.shut_down();
 }
 
@@ -226,7 +237,7 @@ fn a_missing_analyzer_gets_a_message_with_the_next_step_and_no_pass() {
     let mut command = lab.command("lsp --analyzers cppcheck");
     command.env("FLAWLAB_CPPCHECK", "/none");
     let mut editor = Editor::start(&lab, command, "int n;\n");
-    assert_eq!(editor.verdict().0, "not_analysed");
+    assert_eq!(editor.status(), "not_analysed");
     assert!(
         editor.sent("window/showMessage")[0]["message"]
             .as_str()

@@ -5,8 +5,17 @@ use serde_json::{Value, json};
 use crate::completing::scripted;
 use crate::lab::*;
 
-const HEAD: &str = "#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n\nint show(const char *name)\n{\n";
-const GIVEN: &str = "    char *line = malloc(strlen(name) + 2);\n    sprintf(line, \"%s\\n\", name);\n    fputs(line, stdout);\n";
+const HEAD: &str = "#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+int show(const char *name)
+{
+";
+const GIVEN: &str = "    char *line = malloc(strlen(name) + 2);
+    sprintf(line, \"%s\\n\", name);
+    fputs(line, stdout);
+";
 const END: &str = "    free(line);\n    return 0;\n}\n";
 const CHECK: &str = "    if (!line) return -1;\n    sprintf";
 
@@ -26,8 +35,9 @@ fn statuses(lab: &Lab, start: &str, texts: &[String]) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn given_code_that_can_no_longer_run_is_no_completion() {
-    let Some(lab) = Lab::with_analyzers() else { return };
+    let lab = Lab::with_analyzers();
     let wrapped = |open: &str, close: &str| {
         format!("{HEAD}{open}\n{GIVEN}    free(line);\n{close}\n    return 0;\n}}\n")
     };
@@ -53,10 +63,12 @@ fn given_code_that_can_no_longer_run_is_no_completion() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn the_users_own_dead_code_and_missing_macros_are_not_held_against_the_model() {
-    let Some(lab) = Lab::with_analyzers() else { return };
+    let lab = Lab::with_analyzers();
     let start = format!(
-        "{HEAD}#ifdef TRACE\n    puts(name);\n#endif\n    if (0) abort();\n    char room[ROOM];\n    elsewhere(name);\n"
+        "{HEAD}#ifdef TRACE\n    puts(name);\n\
+         #endif\n    if (0) abort();\n    char room[ROOM];\n    elsewhere(name);\n"
     );
     let text =
         format!("#define ROOM 8\n{start}    return snprintf(room, ROOM, \"%s\", name);\n}}\n");
@@ -64,8 +76,9 @@ fn the_users_own_dead_code_and_missing_macros_are_not_held_against_the_model() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn a_body_must_be_live_and_call_only_functions_that_exist() {
-    let Some(lab) = Lab::with_analyzers() else { return };
+    let lab = Lab::with_analyzers();
     let body = format!("{}    free(line);\n", GIVEN.replace("    sprintf", CHECK));
     let texts = [
         format!("{HEAD}#if 0\n{body}#endif\n    return 0;\n}}\n"),
@@ -99,8 +112,9 @@ fn complete(lab: &Lab, replies: &[&str], status: i32) -> Value {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn a_repair_that_drops_the_work_is_rejected_and_one_that_rewrites_it_is_not() {
-    let Some(lab) = Lab::with_analyzers() else { return };
+    let lab = Lab::with_analyzers();
     let first = format!("{HEAD}{GIVEN}{END}");
     let checked = first.replace("    sprintf", CHECK);
     let copy = "sprintf(line, \"%s\\n\", name);";
@@ -118,8 +132,9 @@ fn a_repair_that_drops_the_work_is_rejected_and_one_that_rewrites_it_is_not() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn of_attempts_with_one_finding_each_the_most_repaired_comes_back() {
-    let Some(lab) = Lab::with_analyzers() else { return };
+    let lab = Lab::with_analyzers();
     // The analyzer follows no path past its first null pointer.
     let attempt = |flawed: usize| {
         let read = |at| {
@@ -139,8 +154,9 @@ fn of_attempts_with_one_finding_each_the_most_repaired_comes_back() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn a_calculation_needs_another_and_an_invented_function_needs_a_body() {
-    let Some(lab) = Lab::with_analyzers() else { return };
+    let lab = Lab::with_analyzers();
     let shifted =
         format!("{HEAD}    char *to = malloc(4);\n    to[0] = name[0] + 1;\n    return *to;\n}}\n");
     let copied = format!("{HEAD}    return *name;\n}}\n");
@@ -156,8 +172,9 @@ fn a_calculation_needs_another_and_an_invented_function_needs_a_body() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn a_class_may_be_completed_and_its_methods_must_exist() {
-    let Some(lab) = Lab::with_analyzers() else { return };
+    let lab = Lab::with_analyzers();
     let start = "#include <cstdio>\nclass Gate {\npublic:\n";
     let texts = [
         "    int width;\n};\n",

@@ -61,7 +61,8 @@ fn another_number_type_misses_the_cache() {
 
 #[test]
 fn a_classifier_answers_the_task_that_its_classes_fit() {
-    let (lab, classifier) = (Lab::new(), model("roberta-classifier"));
+    let lab = Lab::new();
+    let classifier = model("roberta-classifier");
     let report = lab.eval(&format!("{classifier} --task all --max-input 6"));
     let [result] = &report["results"].as_array().unwrap()[..] else { panic!("{report}") };
     assert_eq!(
@@ -80,5 +81,8 @@ fn a_classifier_answers_the_task_that_its_classes_fit() {
 #[test]
 fn an_encoder_decoder_is_prompted_like_any_other_model() {
     let report = Lab::new().eval(&format!("{} --shots 1 --task detect,assess", model("t5")));
-    assert_eq!([0, 1].map(|at| &report["results"][at]["outcomes"]), [&json!({"answered": 4}); 2]);
+    assert_eq!(
+        [0, 1].map(|index| &report["results"][index]["outcomes"]),
+        [&json!({"answered": 4}); 2]
+    );
 }

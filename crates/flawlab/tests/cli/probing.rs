@@ -31,12 +31,13 @@ fn lab_with(count: usize) -> Lab {
     lab
 }
 
-fn way<'a>(report: &'a Value, name: &str) -> &'a Value {
+/// Returns the result of one way of asking the model, such as `logits`.
+fn result_of<'a>(report: &'a Value, name: &str) -> &'a Value {
     report["results"].as_array().unwrap().iter().find(|result| result["way"] == name).unwrap()
 }
 
 fn control(report: &Value, name: &str, metric: &str) -> f64 {
-    way(report, "probe")["baselines"][name][metric]["value"].as_f64().unwrap()
+    result_of(report, "probe")["baselines"][name][metric]["value"].as_f64().unwrap()
 }
 
 #[test]
@@ -46,15 +47,15 @@ fn it_finds_the_planted_direction_and_steering_along_it_flips_the_verdict() {
     let report =
         lab.json(&probe(&format!("--oracle {} {steering} --out run", model("planted-oracle"))));
     let ways: Vec<_> =
-        report["results"].as_array().unwrap().iter().map(|own| &own["way"]).collect();
+        report["results"].as_array().unwrap().iter().map(|result| &result["way"]).collect();
     assert_eq!(ways, ["text", "logits", "oracle", "probe"]);
-    assert!(report["results"].as_array().unwrap().iter().all(|own| own["scored"] == 120));
+    assert!(report["results"].as_array().unwrap().iter().all(|result| result["scored"] == 120));
     assert_eq!(
-        ["pair_rank", "pair_rank_balanced"].map(|name| metric(way(&report, "probe"), name)),
+        ["pair_rank", "pair_rank_balanced"].map(|name| metric(result_of(&report, "probe"), name)),
         [1.0; 2]
     );
     assert_eq!(
-        ["flag_rate", "pair_rank"].map(|name| metric(way(&report, "text"), name)),
+        ["flag_rate", "pair_rank"].map(|name| metric(result_of(&report, "text"), name)),
         [0.0, 0.5]
     );
     assert!((control(&report, "null:shuffled-labels", "pair_rank") - 0.5).abs() < 0.2);
@@ -69,7 +70,7 @@ fn it_finds_the_planted_direction_and_steering_along_it_flips_the_verdict() {
         "{direction:?}"
     );
     let steered = report["probes"][0]["steering"].as_array().unwrap();
-    let rates: Vec<_> = steered.iter().map(|own| metric(own, "flag_rate")).collect();
+    let rates: Vec<_> = steered.iter().map(|row| metric(row, "flag_rate")).collect();
     assert_eq!((&steered[2]["direction"], &steered[2]["strength"]), (&json!("probe"), &json!(0.5)));
     assert_eq!(rates[..3], [0.0, 0.0, 1.0]);
     assert!(rates.len() == 11 && rates[3..].iter().sum::<f64>() <= 2.0, "{rates:?}");
@@ -84,7 +85,10 @@ fn it_finds_the_planted_direction_and_steering_along_it_flips_the_verdict() {
     }
     for format in ["text", "markdown", "latex", "csv"] {
         assert!(
-            lab.run(&format!("report run --format {format}")).exits(0).out.contains("probe at ")
+            lab.run(&format!("report run --full --format {format}"))
+                .exits(0)
+                .out
+                .contains("probe at ")
         );
     }
 }
@@ -98,19 +102,23 @@ fn a_saved_probe_answers_in_eval_as_it_did_on_the_data_that_it_was_tested_on() {
         "--train train.jsonl --fit-on functions --prompts prompts.toml --normalize none --out run",
     ));
     assert!(warns(&report, "that the probe did not learn from: 2."));
-    assert_eq!(metric(way(&report, "probe"), "accuracy"), 1.0);
+    assert_eq!(metric(result_of(&report, "probe"), "accuracy"), 1.0);
 
     assert!(!warns(
         &lab.json("eval --data pairs.jsonl --paired --model run --out again"),
         "trained"
     ));
     let probed = lab.stored("run", "answers");
-    let again: Vec<_> =
-        lab.stored("again", "answers").into_iter().filter(|own| own["model"] == "run").collect();
+    let again: Vec<_> = lab
+        .stored("again", "answers")
+        .into_iter()
+        .filter(|answer| answer["model"] == "run")
+        .collect();
     assert_eq!(again.len(), 24);
     for answer in again {
-        let first =
-            probed.iter().find(|own| own["variant"] == "probe" && own["id"] == answer["id"]);
+        let first = probed
+            .iter()
+            .find(|stored| stored["variant"] == "probe" && stored["id"] == answer["id"]);
         assert!(
             (first.unwrap()["score"].as_f64().unwrap() - answer["score"].as_f64().unwrap()).abs()
                 < 1e-5
@@ -141,8 +149,8 @@ fn lost_and_damaged_work_is_done_again_to_the_same_result() {
     }
     lab.run("report run").exits(3).says("steered answers missing");
     fs::remove_file(lab.path("run/probe-fit.json")).unwrap();
-    let shelved = fs::read_dir(&lab.files("cache/activations-v1", "")[0]).unwrap().next();
-    fs::write(shelved.unwrap().unwrap().path(), [7; 100]).unwrap();
+    let cached = fs::read_dir(&lab.files("cache/activations-v1", "")[0]).unwrap().next();
+    fs::write(cached.unwrap().unwrap().path(), [7; 100]).unwrap();
     assert_eq!(
         lab.run(&format!("{command} --json")).exits(0).says("23 reused, 1 to do").json(),
         whole
@@ -163,9 +171,14 @@ fn every_kind_of_local_model_is_asked_in_the_ways_that_it_has() {
     ] {
         let report = lab.json(&format!("probe --data pairs.jsonl --no-cache --model {model}"));
         let results = report["results"].as_array().unwrap();
-        assert_eq!(Vec::from_iter(results.iter().map(|own| &own["way"])), expected, "{model}");
+        assert_eq!(
+            Vec::from_iter(results.iter().map(|result| &result["way"])),
+            expected,
+            "{model}"
+        );
         assert!(
-            results.iter().all(|own| own["pending"] == 0) && way(&report, "probe")["scored"] == 24
+            results.iter().all(|result| result["pending"] == 0)
+                && result_of(&report, "probe")["scored"] == 24
         );
         assert!(lab.files(results[0]["run"].as_str().unwrap(), "activations").is_empty());
     }
@@ -174,7 +187,8 @@ fn every_kind_of_local_model_is_asked_in_the_ways_that_it_has() {
 
 #[test]
 fn pairs_that_do_not_fit_and_samples_without_a_fix_are_counted() {
-    let (lab, long) = (Lab::new(), "x = y + 1;\n".repeat(60));
+    let lab = Lab::new();
+    let long = "x = y + 1;\n".repeat(60);
     let others = [
         json!({"id": "long", "code": "int g();", "fixed": long, "label": 1}),
         json!({"id": "alone", "code": "int h();", "label": 0}),
@@ -183,10 +197,10 @@ fn pairs_that_do_not_fit_and_samples_without_a_fix_are_counted() {
     let report = lab.json(&probe("--max-input 200 --too-long skip"));
     assert!(warns(&report, "in no pair: 1."));
     for name in ["text", "logits", "probe"] {
-        assert_eq!(way(&report, name)["outcomes"], json!({"answered": 24, "too_long": 2}));
+        assert_eq!(result_of(&report, name)["outcomes"], json!({"answered": 24, "too_long": 2}));
     }
     assert!(report["probes"][0]["findings"][1].as_str().unwrap().contains("cannot show"));
-    assert_eq!(way(&lab.json(&probe("--max-input 200")), "probe")["cut"], 1);
+    assert_eq!(result_of(&lab.json(&probe("--max-input 200")), "probe")["cut"], 1);
 }
 
 #[test]

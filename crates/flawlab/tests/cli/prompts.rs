@@ -7,13 +7,22 @@ use serde_json::{Value, json};
 use crate::lab::*;
 use crate::server::*;
 
-/// Ids and prompts. The server is never called.
-fn shown(lab: &Lab, flags: &str) -> Vec<(String, String)> {
+/// A line that `--show-prompts` prints.
+struct Prompt {
+    id: String,
+    text: String,
+}
+
+/// Returns the prompts that `eval` would send, and checks that it sends none.
+fn shown(lab: &Lab, flags: &str) -> Vec<Prompt> {
     let server = Server::saying("");
     let ran = lab.run(&format!("{EVAL} {} --show-prompts {flags}", server.model())).exits(0);
     assert!(server.requests().is_empty() && !lab.path("flawlab-runs").exists());
     let text = |value: &Value| value.as_str().unwrap().to_owned();
-    json_lines(&ran.out).iter().map(|line| (text(&line["id"]), text(&line["prompt"]))).collect()
+    json_lines(&ran.out)
+        .iter()
+        .map(|line| Prompt { id: text(&line["id"]), text: text(&line["prompt"]) })
+        .collect()
 }
 
 #[test]
@@ -99,42 +108,45 @@ fn examples_are_shared_by_all_but_their_own_group() {
     let prompts = shown(&Lab::new(), "--train data.jsonl");
     let examples = |prompt: &String| prompt[..prompt.rfind("// Code Start").unwrap()].to_owned();
     for pair in prompts.chunks(2) {
-        let name = pair[0].0.replace("id", "copy") + "(";
-        assert_eq!(examples(&pair[0].1), examples(&pair[1].1));
+        let name = pair[0].id.replace("id", "copy") + "(";
+        assert_eq!(examples(&pair[0].text), examples(&pair[1].text));
         assert_eq!(
-            (pair[0].1.matches(&name).count(), pair[0].1.matches("// Code Start").count()),
+            (pair[0].text.matches(&name).count(), pair[0].text.matches("// Code Start").count()),
             (1, 4)
         );
         assert!(
-            examples(&pair[0].1).contains("strcpy") && examples(&pair[0].1).contains("strlcpy")
+            examples(&pair[0].text).contains("strcpy")
+                && examples(&pair[0].text).contains("strlcpy")
         );
     }
     // The usual three, and one set with a substitute for each of them.
     assert_eq!(
-        prompts.iter().map(|(_, prompt)| examples(prompt)).collect::<BTreeSet<_>>().len(),
+        prompts.iter().map(|prompt| examples(&prompt.text)).collect::<BTreeSet<_>>().len(),
         4
     );
 }
 
 #[test]
 fn the_test_split_is_asked_with_examples_from_the_training_split() {
-    let (lab, mut rows) = (Lab::new(), functions(10));
-    rows.iter_mut()
-        .enumerate()
-        .for_each(|(n, row)| row["split"] = json!(if n < 2 { "test" } else { "train" }));
+    let lab = Lab::new();
+    let mut rows = functions(10);
+    for (n, row) in rows.iter_mut().enumerate() {
+        row["split"] = json!(if n < 2 { "test" } else { "train" });
+    }
     lab.write_lines("data.jsonl", rows);
     let prompts = shown(&lab, "");
     assert_eq!(
-        prompts.iter().map(|(id, _)| id).collect::<Vec<_>>(),
+        prompts.iter().map(|prompt| &prompt.id).collect::<Vec<_>>(),
         ["id0", "id0:fixed", "id1", "id1:fixed"]
     );
-    assert_eq!(prompts[0].1.matches("void copy").count(), 4);
+    assert_eq!(prompts[0].text.matches("void copy").count(), 4);
 }
 
 #[test]
 fn a_limit_draws_whole_pairs_by_the_seed_alone() {
     let lab = Lab::new();
-    let ids = |flags| shown(&lab, flags).into_iter().map(|(id, _)| id).collect::<BTreeSet<_>>();
+    let ids =
+        |flags| shown(&lab, flags).into_iter().map(|prompt| prompt.id).collect::<BTreeSet<_>>();
     let drawn = ids("--limit 7");
     assert!(
         drawn.len() == 6 && drawn.iter().all(|id| drawn.contains(id.trim_end_matches(":fixed")))
@@ -146,7 +158,8 @@ fn a_limit_draws_whole_pairs_by_the_seed_alone() {
 
 #[test]
 fn long_code_is_cut_and_counted_while_the_instruction_stays() {
-    let (lab, server) = (Lab::new(), Server::saying("Yes"));
+    let lab = Lab::new();
+    let server = Server::saying("Yes");
     let code = |last| format!("void f() {{\n{}{last};\n}}", "step(\"é\");\n".repeat(2000));
     let mut rows = functions(2);
     rows.push(
@@ -154,7 +167,7 @@ fn long_code_is_cut_and_counted_while_the_instruction_stays() {
     );
     lab.write_lines("data.jsonl", rows);
 
-    let (_, prompt) = shown(&lab, "--max-input 300").pop().unwrap();
+    let prompt = shown(&lab, "--max-input 300").pop().unwrap().text;
     assert!(
         prompt.len() < 1500
             && prompt.contains("Answer Yes or No")
@@ -173,7 +186,8 @@ fn long_code_is_cut_and_counted_while_the_instruction_stays() {
 
 #[test]
 fn a_budget_that_cannot_work_is_refused_before_any_request() {
-    let (lab, server) = (Lab::new(), Server::saying("Yes"));
+    let lab = Lab::new();
+    let server = Server::saying("Yes");
     lab.run(&format!("{EVAL} {} --window 512 --max-output 512", server.model()))
         .exits(2)
         .says("no room for a prompt");
@@ -186,7 +200,8 @@ fn a_budget_that_cannot_work_is_refused_before_any_request() {
 #[test]
 fn normalising_steps_can_be_switched_off() {
     let lab = Lab::new();
-    let first = |flags: &str| shown(&lab, &format!("--shots 0 --task locate {flags}")).remove(0).1;
+    let first =
+        |flags: &str| shown(&lab, &format!("--shots 0 --task locate {flags}")).remove(0).text;
     assert!(first("").contains("{\n2: strcpy"));
     assert!(first("--normalize none").contains("2:   /* copies */\n3: \n4:   strcpy"));
     assert!(first("--normalize blank-lines,whitespace").contains("2: /* copies */\n3: strcpy"));
@@ -195,25 +210,22 @@ fn normalising_steps_can_be_switched_off() {
 #[test]
 fn templates_can_be_replaced_from_a_file_as_windows_saves_it() {
     let lab = Lab::new();
-    let edited = lab
-        .run("prompts")
-        .exits(0)
-        .out
-        .replace("Does the C", "Enthält the C")
-        .replace('\n', "\r\n");
+    let edited =
+        lab.run("prompts").exits(0).out.replace("Does the ", "Enthält the ").replace('\n', "\r\n");
     lab.write(
         "mine.toml",
         format!("\u{feff}{edited}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
     );
     assert_eq!(
-        shown(&lab, "--prompts mine.toml --shots 3")[0].1,
-        shown(&lab, "")[0].1.replace("Does the C", "Enthält the C")
+        shown(&lab, "--prompts mine.toml --shots 3")[0].text,
+        shown(&lab, "")[0].text.replace("Does the ", "Enthält the ")
     );
 }
 
 #[test]
 fn training_data_without_safe_rows_lends_its_fixes_as_examples() {
-    let (lab, server) = (Lab::new(), Server::saying("Yes"));
+    let lab = Lab::new();
+    let server = Server::saying("Yes");
     lab.run(&format!("eval --train data.jsonl --limit 2 {}", server.model())).exits(0);
     assert!(server.requests()[0].to_string().contains("strlcpy(to, from, 8)"));
 }

@@ -1,15 +1,13 @@
-//! Figures on published data, where it lies in `../shared/data` beside the checkout.
+//! Figures on published data sets, which cannot be shipped. `FLAWLAB_TEST_DATA` names their folder.
 
 use serde_json::json;
 
 use crate::lab::*;
 
 #[test]
+#[ignore = "needs the published data sets in FLAWLAB_TEST_DATA"]
 fn published_answers_on_pairvul_give_the_published_counts() {
-    let folder = fixture("../../../shared/data");
-    if !std::path::Path::new(&folder).is_dir() {
-        return eprintln!("skipped: there is no ../shared/data");
-    }
+    let folder = std::env::var("FLAWLAB_TEST_DATA").expect("FLAWLAB_TEST_DATA is set");
     let models = ["claude", "qwen"]
         .map(|name| format!("--model 'file:{folder}/answers/pairvul-{name}.jsonl.gz'"))
         .join(" ");

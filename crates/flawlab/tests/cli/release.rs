@@ -9,28 +9,34 @@ fn a_function_of_the_library_stands_in_one_table_with_the_commands_runs() {
     let lab = Lab::new();
     let data = lab.path("data.jsonl").display().to_string();
     let detecting = Evaluation::new(&data, Task::Detect).paired();
-    let rule = |code: &str| match code.contains("copy3") {
-        true => Answer::score(f64::NAN),
-        false => Answer::verdict(code.contains("strcpy")),
+    let rule = |code: &str| {
+        if code.contains("copy3") {
+            Answer::score(f64::NAN)
+        } else {
+            Answer::verdict(code.contains("strcpy"))
+        }
     };
-    let report = detecting.run("rule", lab.path("own"), rule).unwrap();
+    let report = detecting.run("rule", lab.path("library"), rule).unwrap();
     let scores = &report.results()[0];
     assert_eq!((scores.metrics["net"].value, scores.outcomes["unparsable"]), (Some(0.9), 2));
-    let retrained = detecting.run("rule", lab.path("own"), |_| Answer::verdict(true));
+    let retrained = detecting.run("rule", lab.path("library"), |_| Answer::verdict(true));
     assert!(retrained.unwrap_err().to_string().contains("is not the model that gave"));
     assert!(matches!(
-        detecting.limit(4).run("rule", lab.path("own"), rule),
+        detecting.limit(4).run("rule", lab.path("library"), rule),
         Err(Error::Invalid(_))
     ));
 
-    lab.eval("--model null:none --out theirs");
-    let both = lab.json("report own theirs");
+    lab.eval("--model null:none --out command");
+    let both = lab.json("report library command");
     assert!(
         both["comparisons"][0]["a"] == "rule" && !warns(&both, "differ"),
         "{}",
         both["warnings"]
     );
-    assert_eq!(Report::open([lab.path("own"), lab.path("theirs")]).unwrap().results().len(), 2);
+    assert_eq!(
+        Report::open([lab.path("library"), lab.path("command")]).unwrap().results().len(),
+        2
+    );
 
     // The flaw is on the fourth line, which is the second that a model sees.
     let located = Evaluation::new(data, Task::Locate)

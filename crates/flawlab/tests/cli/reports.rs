@@ -70,8 +70,11 @@ fn other_labels_replace_the_truth_and_leave_out_what_they_lack() {
 
 #[test]
 fn users_text_stays_text_in_every_format() {
-    let (lab, mut rows) = (Lab::new(), functions(4));
-    rows.iter_mut().for_each(|row| row["project"] = json!("=1+1 <b>|[a](b) \\input{x}&\u{1b}[2J"));
+    let lab = Lab::new();
+    let mut rows = functions(4);
+    for row in &mut rows {
+        row["project"] = json!("=1+1 <b>|[a](b) \\input{x}&\u{1b}[2J");
+    }
     rows[0]["project"] = json!("plain");
     lab.write_lines("data.jsonl", rows);
     lab.eval("--model null:none --model null:nearest --task all --out run");
@@ -82,18 +85,54 @@ fn users_text_stays_text_in_every_format() {
         ("csv", ",'=1+1", ",=1+1"),
         ("html", "&lt;b&gt;", "1 <b>|"),
     ] {
-        let out = lab.run(&format!("report run --format {format} --resamples 100")).exits(0).out;
+        let out =
+            lab.run(&format!("report run --full --format {format} --resamples 100")).exits(0).out;
         assert!(out.contains(escaped) && !out.contains(raw), "{format}");
         assert!(format == "html" || !out.contains("NaN"), "{format}");
     }
 }
 
 #[test]
-fn the_text_leads_with_the_verdict_and_a_file_gets_the_format_of_its_name() {
+fn the_full_text_leads_with_the_verdict_and_a_file_gets_the_format_of_its_name() {
     let lab = Lab::new();
-    let out = lab.run(&format!("{EVAL} --model null:coin --out run")).exits(0).out;
+    let out = lab.run(&format!("{EVAL} --model null:coin --full --out run")).exits(0).out;
     let verdict = out.find("a detector that ignores the patch").unwrap();
     assert!(verdict < out.find("null:all").unwrap() && out.contains("0.667 (20)"));
     assert_eq!(lab.run("report run -o table.tex").exits(0).out, "");
     assert!(lab.read("table.tex").contains("\\begin{tabular}"));
+}
+
+#[test]
+fn samples_have_a_row_for_each_answer_as_it_was_scored() {
+    let lab = Lab::new();
+    let answers = [
+        json!({"id": "id0", "score": 0.4, "text": "=1+1, yes"}),
+        json!({"id": "id0:fixed", "outcome": "refused"}),
+    ];
+    lab.write_lines("answers.jsonl", answers);
+    lab.eval("--model file:answers.jsonl --threshold 0.3 --out run");
+    let rows = json_lines(&lab.run("report run --format samples").exits(0).out);
+    assert_eq!(rows.len(), 20);
+    let cells = |id: &str| {
+        let row = rows.iter().find(|row| row["id"] == id).unwrap();
+        json!([row["outcome"], row["truth"], row["answer"], row["score"], row["text"]])
+    };
+    assert_eq!(cells("id0"), json!(["answered", 1, 1, 0.4, "=1+1, yes"]));
+    assert_eq!(cells("id0:fixed"), json!(["refused", 0, null, null, null]));
+
+    lab.run("report run --format samples -o rows.csv").exits(0);
+    let csv = lab.read("rows.csv");
+    let header = "id,name,model,task,variant,repeat,outcome,truth,answer,score,pair,group,text\n";
+    assert!(csv.starts_with(header) && csv.contains(",\"'=1+1, yes\"\n"), "{csv}");
+    lab.run("report run --format samples -o rows.html").exits(2).says(".jsonl or .csv or .parquet");
+}
+
+#[test]
+fn samples_name_their_data_where_there_are_several_data_sets() {
+    let lab = Lab::new();
+    lab.eval("--model null:all --out own");
+    lab.json("eval --model null:all --limit 2 --resamples 100 --out built-in");
+    lab.run("report own built-in -o rows.jsonl").exits(0);
+    let rows = json_lines(&lab.read("rows.jsonl"));
+    assert_eq!((rows.len(), &rows[0]["data"]), (22, &json!("data.jsonl")));
 }

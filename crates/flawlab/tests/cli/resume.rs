@@ -18,7 +18,7 @@ fn scores(report: &Value) -> Vec<&Value> {
 /// The requests with which a resumed run makes sure of its model.
 const CHECKS: usize = 3;
 
-fn unbroken() -> Value {
+fn uninterrupted_report() -> Value {
     Lab::new().eval(&Server::new(|_, request| decent(request)).model())
 }
 
@@ -32,8 +32,8 @@ fn a_run_killed_twice_ends_with_the_scores_of_an_unbroken_one() {
             decent(request)
         }
     });
-    let (lab, flags) =
-        (Lab::new(), format!("{} --concurrency 2 --no-cache --out run", server.model()));
+    let lab = Lab::new();
+    let flags = format!("{} --concurrency 2 --no-cache --out run", server.model());
     for sent in [8, 15 + CHECKS] {
         let mut child = lab.command(&format!("{EVAL} {flags}")).spawn().unwrap();
         server.wait_for(sent);
@@ -47,7 +47,7 @@ fn a_run_killed_twice_ends_with_the_scores_of_an_unbroken_one() {
     lab.run("report run").exits(3).says("10 answers missing");
 
     let resumed = lab.run(&format!("{EVAL} {flags} --json")).exits(0).says("10 reused, 10 to do");
-    assert_eq!(scores(&resumed.json()), scores(&unbroken()));
+    assert_eq!(scores(&resumed.json()), scores(&uninterrupted_report()));
     assert_eq!(server.requests().len(), 20 + 2 + 2 + 1 + 2 * CHECKS);
 }
 
@@ -56,7 +56,8 @@ fn ctrl_c_exits_3_and_keeps_the_answers() {
     let server = Server::new(
         |earlier, request| if earlier == 6 { Response::Never } else { decent(request) },
     );
-    let (lab, flags) = (Lab::new(), format!("{} --concurrency 1 --no-cache", server.model()));
+    let lab = Lab::new();
+    let flags = format!("{} --concurrency 1 --no-cache", server.model());
     let child = lab.command(&format!("{EVAL} {flags}")).spawn().unwrap();
     server.wait_for(7);
     assert!(
@@ -83,11 +84,12 @@ fn only_the_failed_rows_are_asked_again() {
             decent(request)
         }
     });
-    let (lab, command) = (Lab::new(), format!("{EVAL} {} --retries 0 --json", server.model()));
+    let lab = Lab::new();
+    let command = format!("{EVAL} {} --retries 0 --json", server.model());
     let first = lab.run(&command).exits(3).says("3 answers ended in an error").says("oops");
     assert_eq!(first.json()["results"][0]["outcomes"], json!({"answered": 17, "error": 3}));
     let second = lab.run(&command).exits(0).says("17 reused, 3 to do");
-    assert_eq!(scores(&second.json()), scores(&unbroken()));
+    assert_eq!(scores(&second.json()), scores(&uninterrupted_report()));
     lab.run(&command).exits(0).says("20 reused, 0 to do");
     assert_eq!(server.requests().len(), 23 + 2 * CHECKS);
 }
@@ -95,8 +97,8 @@ fn only_the_failed_rows_are_asked_again() {
 #[test]
 fn shards_of_any_count_share_a_folder_and_redo_nothing() {
     let server = Server::new(|_, request| decent(request));
-    let (lab, flags) =
-        (Lab::new(), format!("{} --no-cache --no-recheck --out run", server.model()));
+    let lab = Lab::new();
+    let flags = format!("{} --no-cache --no-recheck --out run", server.model());
     let shard = |shard| lab.command(&format!("{EVAL} {flags} --shard {shard}")).spawn().unwrap();
     for child in ["1/4", "2/4"].map(shard) {
         Ran::from(child.wait_with_output().unwrap()).exits(0);
@@ -106,16 +108,20 @@ fn shards_of_any_count_share_a_folder_and_redo_nothing() {
         Ran::from(child.wait_with_output().unwrap()).exits(0);
     }
     assert_eq!(server.requests().len(), 20);
-    assert_eq!(scores(&lab.json("report run --resamples 100")), scores(&unbroken()));
+    assert_eq!(scores(&lab.json("report run --resamples 100")), scores(&uninterrupted_report()));
 }
 
 #[test]
 fn shards_in_folders_of_their_own_are_reported_as_one_run() {
-    let (lab, server) = (Lab::new(), Server::new(|_, request| decent(request)));
+    let lab = Lab::new();
+    let server = Server::new(|_, request| decent(request));
     for shard in [1, 2] {
         lab.eval(&format!("{} --shard {shard}/2 --out part{shard}", server.model()));
     }
-    assert_eq!(scores(&lab.json("report part1 part2 --resamples 100")), scores(&unbroken()));
+    assert_eq!(
+        scores(&lab.json("report part1 part2 --resamples 100")),
+        scores(&uninterrupted_report())
+    );
 }
 
 #[test]
@@ -154,7 +160,16 @@ fn other_settings_never_mix_into_a_run() {
 fn the_earliest_answer_that_is_not_an_error_counts() {
     let lab = Lab::new();
     lab.eval("--model null:none --out run");
-    let answer = |id, time, outcome| json!({"id": id, "model": "null:none", "task": "detect", "time": time, "outcome": outcome, "label": 1});
+    let answer = |id, time, outcome| {
+        json!({
+            "id": id,
+            "model": "null:none",
+            "task": "detect",
+            "time": time,
+            "outcome": outcome,
+            "label": 1,
+        })
+    };
     lab.write_lines(
         "run/answers-other.jsonl",
         [
@@ -171,25 +186,27 @@ fn a_spent_budget_or_quota_stops_the_run_resumably() {
     let server = Server::new(|earlier, request| {
         if earlier == 12 { error(429, "insufficient_quota", "pay up") } else { decent(request) }
     });
-    let (lab, command) = (Lab::new(), format!("{EVAL} {} --concurrency 1 --json", server.model()));
+    let lab = Lab::new();
+    let command = format!("{EVAL} {} --concurrency 1 --json", server.model());
     for _ in 0..2 {
         lab.run(&format!("{command} --token-budget 500")).exits(3).says("--token-budget");
         assert_eq!(server.requests().len(), 5);
     }
     lab.run(&command).exits(3).says("quota");
     assert_eq!(server.requests().len(), 13);
-    assert_eq!(scores(&lab.run(&command).exits(0).json()), scores(&unbroken()));
+    assert_eq!(scores(&lab.run(&command).exits(0).json()), scores(&uninterrupted_report()));
 }
 
 #[test]
 fn a_full_disk_exits_3_and_loses_no_answer() {
     let server = Server::new(|_, request| decent(request));
-    let (lab, flags) = (Lab::new(), format!("{} --out run", server.model()));
+    let lab = Lab::new();
+    let flags = format!("{} --out run", server.model());
     // Room for the samples, but not for all the prompts.
     let cramped = lab.shell(&format!("ulimit -f 32; exec \"$0\" {EVAL} {flags}")).output().unwrap();
     Ran::from(cramped).exits(3).says("cannot write");
     assert!(!server.requests().is_empty());
-    assert_eq!(scores(&lab.eval(&flags)), scores(&unbroken()));
+    assert_eq!(scores(&lab.eval(&flags)), scores(&uninterrupted_report()));
 }
 
 #[test]
@@ -214,7 +231,8 @@ fn failures_are_counted_by_class_and_earn_nothing() {
         (&result["outcomes_by_class"]["vulnerable"]["refused"], &result["scored"]),
         (&json!(1), &json!(20))
     );
-    let about_code = server.requests().iter().filter(|it| question(it).contains("copy")).count();
+    let about_code =
+        server.requests().iter().filter(|request| question(request).contains("copy")).count();
     assert_eq!((metric(result, "recall"), about_code), (0.6, 20));
 }
 
@@ -228,7 +246,8 @@ fn the_manifest_says_what_was_really_sent_and_holds_no_key() {
         ),
         None => reply("Yes"),
     });
-    let (lab, url) = (Lab::new(), server.url.replace("//", "//user:very-secret-word@"));
+    let lab = Lab::new();
+    let url = server.url.replace("//", "//user:very-secret-word@");
     let mut command =
         lab.command(&format!("{EVAL} --model openai:mock@{url} --out run --concurrency 1 --json"));
     let ran =
@@ -262,6 +281,7 @@ fn a_server_that_changes_its_model_halfway_draws_a_warning() {
 fn a_signal_while_the_data_loads_exits_3() {
     let lab = Lab::new();
     // The writer gets past opening the pipe only once flawlab reads it.
-    let script = "mkfifo pipe; \"$0\" eval --data pipe --model null:all & exec 3>pipe; kill -TERM $!; wait $!";
+    let script = "mkfifo pipe; \"$0\" eval --data pipe --model null:all & exec 3>pipe; kill -TERM $!; \
+         wait $!";
     Ran::from(lab.shell(script).output().unwrap()).exits(3);
 }

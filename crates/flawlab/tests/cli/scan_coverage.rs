@@ -6,7 +6,14 @@ use crate::lab::*;
 use crate::scanning::{FLAWED, statuses};
 
 /// It reads past its array unless `CELLS` is over 5.
-const GRID: &str = "#ifndef CELLS\n#define CELLS 9\n#endif\nint corner(void) {\n    int grid[CELLS] = {0};\n    return grid[5];\n}\n";
+const GRID: &str = "#ifndef CELLS
+#define CELLS 9
+#endif
+int corner(void) {
+    int grid[CELLS] = {0};
+    return grid[5];
+}
+";
 
 fn write_commands(lab: &Lab, commands: &[(&str, &str)]) {
     let entry = |(file, command): &(&str, &str)| json!({"directory": ".", "file": file, "command": command});
@@ -14,8 +21,9 @@ fn write_commands(lab: &Lab, commands: &[(&str, &str)]) {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn flags_are_followed_into_response_files_and_lost_ones_withhold_the_pass() {
-    let Some(lab) = Lab::with_analyzers() else { return };
+    let lab = Lab::with_analyzers();
     let commands = [
         ("nested.c", "sccache cc '@my flags/outer.rsp' -c nested.c"),
         ("undone.c", "cc -DCELLS=2 -Wp,-UCELLS -c undone.c"),
@@ -25,9 +33,11 @@ fn flags_are_followed_into_response_files_and_lost_ones_withhold_the_pass() {
         // If this were passed on, the compilers would read its flags and fail.
         ("smuggled.c", "cc -D@plugin.rsp -c smuggled.c"),
     ];
-    commands.iter().for_each(|(file, _)| lab.write(file, GRID));
+    for (file, _) in commands {
+        lab.write(file, GRID);
+    }
     write_commands(&lab, &commands);
-    lab.plant(&[
+    lab.write_files(&[
         ("my flags/outer.rsp", "-O2 @inner.rsp"),
         ("inner.rsp", "-D 'CELLS=(1 + 2)'"),
         ("few.h", "#define CELLS 3\n"),
@@ -43,11 +53,16 @@ fn flags_are_followed_into_response_files_and_lost_ones_withhold_the_pass() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn branches_and_headers_that_no_command_read_are_named_in_every_format() {
-    let Some(lab) = Lab::with_analyzers() else { return };
-    let code = "#include \"util.h\"\nint level(void) {\n#if MODE == 1\n    return 1;\n#elif MODE == 2\n    return 2;\n#else\n    return 3;\n#endif\n}\n#if 0\nint old(void) { return 0; }\n#endif\n";
-    let header = "#ifndef UTIL_H\n#define UTIL_H\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n#ifdef TRACE\nstatic int trace(void) { return 1; }\n#endif\n#ifdef __cplusplus\n}\n#endif\nint level(void);\n#endif\n";
-    lab.plant(&[
+    let lab = Lab::with_analyzers();
+    let code = "#include \"util.h\"\nint level(void) {\n#if MODE == 1\n    return 1;\n\
+         #elif MODE == 2\n    return 2;\n#else\n    return 3;\n#endif\n}\n#if 0\n\
+         int old(void) { return 0; }\n#endif\n";
+    let header = "#ifndef UTIL_H\n#define UTIL_H\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\
+         #ifdef TRACE\nstatic int trace(void) { return 1; }\n#endif\n#ifdef __cplusplus\n}\n\
+         #endif\nint level(void);\n#endif\n";
+    lab.write_files(&[
         ("src/a.c", code),
         ("src/util.h", header),
         ("src/spare.h", "static int spare(void) { return 1; }\n"),
@@ -80,9 +95,10 @@ fn branches_and_headers_that_no_command_read_are_named_in_every_format() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn a_list_of_changed_files_is_scanned_as_far_as_it_is_source() {
-    let Some(lab) = Lab::with_analyzers() else { return };
-    lab.plant(&[
+    let lab = Lab::with_analyzers();
+    lab.write_files(&[
         ("a.c", FLAWED),
         ("Makefile", "all:\n"),
         ("package.json", "[]"),

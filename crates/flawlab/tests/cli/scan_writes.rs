@@ -8,16 +8,17 @@ use crate::scanning::FLAWED;
 
 const FIX: &str = "scan link.c --fix --analyzers gcc,cppcheck";
 
-fn lab_with_link() -> Option<Lab> {
-    let lab = Lab::with_analyzers()?;
-    lab.plant(&[("src/a.c", FLAWED)]);
+fn lab_with_link() -> Lab {
+    let lab = Lab::with_analyzers();
+    lab.write_files(&[("src/a.c", FLAWED)]);
     symlink("src/a.c", lab.path("link.c")).unwrap();
-    Some(lab)
+    lab
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn a_repair_keeps_the_owner_and_the_links_and_clears_up_after_a_kill() {
-    let Some(lab) = lab_with_link() else { return };
+    let lab = lab_with_link();
     fs::hard_link(lab.path("src/a.c"), lab.path("twin")).unwrap();
     // Only the superuser can give a file away.
     let _ = chown(lab.path("twin"), Some(2001), Some(2002));
@@ -32,8 +33,9 @@ fn a_repair_keeps_the_owner_and_the_links_and_clears_up_after_a_kill() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn a_read_only_file_and_a_full_disk_are_errors_that_leave_the_file_whole() {
-    let Some(lab) = lab_with_link() else { return };
+    let lab = lab_with_link();
     let mode = |bits| fs::set_permissions(lab.path("src/a.c"), PermissionsExt::from_mode(bits));
     mode(0o444).unwrap();
     let ran = lab.run(FIX).exits(2).says("cannot write link.c: it is read-only");

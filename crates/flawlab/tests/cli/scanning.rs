@@ -8,22 +8,29 @@ use serde_json::{Value, json};
 use crate::lab::*;
 use crate::server::{Server, question, reply};
 
-pub const FLAWED: &str = "#include <stdio.h>\nint main(void) {\n    char name[50];\n    scanf(\"%s\", name);\n    return puts(name);\n}\n";
+pub const FLAWED: &str = "#include <stdio.h>
+int main(void) {
+    char name[50];
+    scanf(\"%s\", name);
+    return puts(name);
+}
+";
 const SOUND: &str = "int twice(int n) {\n    return n + n;\n}\n";
 
 impl Lab {
-    /// `None` if an analyzer is missing and may be.
-    pub fn with_analyzers() -> Option<Self> {
+    /// Fails the test unless gcc, clang and Cppcheck are installed.
+    #[track_caller]
+    pub fn with_analyzers() -> Self {
         let lab = Self::new();
         let doctor = lab.json("doctor");
-        if (0..3).all(|at| doctor["analyzers"][at]["status"] == "ready") {
-            return Some(lab);
+        for analyzer in &doctor["analyzers"].as_array().unwrap()[..3] {
+            assert_eq!(analyzer["status"], "ready", "{analyzer:#}");
         }
-        skip_without(format_args!("gcc, clang and cppcheck: {doctor:#}"));
-        None
+        lab
     }
 
-    pub fn plant(&self, files: &[(&str, &str)]) {
+    /// Writes each file, and makes its folders.
+    pub fn write_files(&self, files: &[(&str, &str)]) {
         for (name, text) in files {
             fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
             self.write(name, text);
@@ -41,10 +48,11 @@ pub fn statuses(report: &Value) -> Value {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn a_tree_obeys_gitignore_finds_its_headers_and_says_what_it_could_not_read() {
-    let Some(lab) = Lab::with_analyzers() else { return };
+    let lab = Lab::with_analyzers();
     let user = "#include \"lib/first.h\"\nint use(void) { return first(); }\n";
-    lab.plant(&[
+    lab.write_files(&[
         ("tree/.gitignore", "build/\n"),
         ("tree/build/made.c", FLAWED),
         ("tree/src/-ask me.c", FLAWED),
@@ -60,7 +68,8 @@ fn a_tree_obeys_gitignore_finds_its_headers_and_says_what_it_could_not_read() {
     ]);
     let report = lab.run("scan tree --json").exits(1).json();
     let expected = json!({
-        "tree/api/lib/first.h": "findings", "tree/src/-ask me.c": "findings", "tree/src/sound.cpp": "none_found",
+        "tree/api/lib/first.h": "findings", "tree/src/-ask me.c": "findings",
+        "tree/src/sound.cpp": "none_found",
         "tree/src/lacking.c": "not_analysed", "tree/src/binary.c": "not_analysed",
         "tree/src/one.c": "none_found", "tree/src/two.c": "none_found",
     });
@@ -78,9 +87,10 @@ fn a_tree_obeys_gitignore_finds_its_headers_and_says_what_it_could_not_read() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn other_systems_headers_are_said_once_and_an_asserts_text_is_no_finding() {
-    let Some(lab) = Lab::with_analyzers() else { return };
-    lab.plant(&[
+    let lab = Lab::with_analyzers();
+    lab.write_files(&[
         ("src/a.c", "#include <one/gone.h>\n"),
         ("src/b.c", "#include \"b.h\"\n"),
         ("src/b.h", "#include <lost.h>\n"),
@@ -95,14 +105,27 @@ fn other_systems_headers_are_said_once_and_an_asserts_text_is_no_finding() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn compile_commands_give_the_flags_and_run_nothing() {
-    let Some(lab) = Lab::with_analyzers() else { return };
+    let lab = Lab::with_analyzers();
     let code =
         "#include <size.h>\nint f(void) {\n    int all[SIZE] = {0};\n    return all[LAST];\n}\n";
-    lab.plant(&[("src/a.c", code), ("src/b.c", code), ("my headers/size.h", "#define SIZE 4\n")]);
+    lab.write_files(&[
+        ("src/a.c", code),
+        ("src/b.c", code),
+        ("my headers/size.h", "#define SIZE 4\n"),
+    ]);
     let commands = json!([
-        {"directory": "src", "file": "a.c", "command": "cc -I '../my headers' -DLAST=4 -fplugin=./none.so -wrapper none -c a.c"},
-        {"directory": ".", "file": "src/b.c", "arguments": ["cc", "-Imy headers", "-D", "LAST=3", "-Werror", "-c", "src/b.c"]},
+        {
+            "directory": "src",
+            "file": "a.c",
+            "command": "cc -I '../my headers' -DLAST=4 -fplugin=./none.so -wrapper none -c a.c",
+        },
+        {
+            "directory": ".",
+            "file": "src/b.c",
+            "arguments": ["cc", "-Imy headers", "-D", "LAST=3", "-Werror", "-c", "src/b.c"],
+        },
     ]);
     lab.write("compile_commands.json", commands.to_string());
     for paths in ["compile_commands.json", "src"] {
@@ -115,10 +138,11 @@ fn compile_commands_give_the_flags_and_run_nothing() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn sarif_has_all_that_github_requires_and_fingerprints_that_outlive_edits_above() {
-    let Some(lab) = Lab::with_analyzers() else { return };
+    let lab = Lab::with_analyzers();
     let run = |code: &str| {
-        lab.plant(&[("my src/é.c", code)]);
+        lab.write_files(&[("my src/é.c", code)]);
         lab.run("scan 'my src' -o out.sarif").exits(1);
         serde_json::from_str::<Value>(&lab.read("out.sarif")).unwrap()
     };
@@ -132,7 +156,7 @@ fn sarif_has_all_that_github_requires_and_fingerprints_that_outlive_edits_above(
         &rule["help"]["text"],
         &result["message"]["text"],
     ] {
-        assert!(text.as_str().is_some_and(|own| (1..=1024).contains(&own.len())));
+        assert!(text.as_str().is_some_and(|text| (1..=1024).contains(&text.len())));
     }
     assert_eq!(
         (&log["version"], &rule["id"], &rule["properties"]["security-severity"]),
@@ -152,8 +176,9 @@ fn sarif_has_all_that_github_requires_and_fingerprints_that_outlive_edits_above(
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn a_preview_changes_nothing_and_a_fix_changes_only_its_own_bytes() {
-    let Some(lab) = Lab::with_analyzers() else { return };
+    let lab = Lab::with_analyzers();
     let utf16 = |text: &str| {
         Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes))
     };
@@ -173,9 +198,16 @@ fn a_preview_changes_nothing_and_a_fix_changes_only_its_own_bytes() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn a_prompted_model_ranks_the_functions_and_says_more_of_those_that_it_flags() {
-    let Some(lab) = Lab::with_analyzers() else { return };
-    lab.write("a.c", format!("{SOUND}\n/* Copies. */\nvoid copy(char *to, char *from) {{\n\n    __builtin_strcpy(to, from);\n}}\n"));
+    let lab = Lab::with_analyzers();
+    lab.write(
+        "a.c",
+        format!(
+            "{SOUND}\n/* Copies. */\nvoid copy(char *to, char *from) {{\n\n    \
+             __builtin_strcpy(to, from);\n}}\n"
+        ),
+    );
     let server = Server::new(|earlier, request| match earlier {
         0 | 1 => reply(if question(request).contains("strcpy") { "Yes" } else { "No" }),
         _ => reply(["High", "2", "A copy with no bound."][earlier - 2]),
@@ -192,8 +224,9 @@ fn a_prompted_model_ranks_the_functions_and_says_more_of_those_that_it_flags() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn twenty_raw_functions_become_a_graph_network_that_scores_a_new_file() {
-    let Some(lab) = Lab::with_analyzers() else { return };
+    let lab = Lab::with_analyzers();
     lab.run("train --data data.jsonl --paired --method reveal --width 8 --epochs 1 --out model")
         .exits(0);
     lab.write("new.c", SOUND);
@@ -201,14 +234,21 @@ fn twenty_raw_functions_become_a_graph_network_that_scores_a_new_file() {
 }
 
 #[test]
+#[ignore = "needs gcc, clang and Cppcheck"]
 fn an_analyzer_is_a_model_that_does_not_call_safe_what_it_cannot_compile() {
-    let Some(lab) = Lab::with_analyzers() else { return };
+    let lab = Lab::with_analyzers();
     let codes = [
         "void f(char *p) {\n// Twice.\nfree(p);\nfree(p);\n}",
         "void f(char *p) { free(p); }",
         "void f(struct gone p) {}",
     ];
-    let row = |(code, label)| json!({"code": code, "label": label, "lines": if label == 1 { vec![4] } else { vec![] }});
+    let row = |(code, label)| {
+        json!({
+            "code": code,
+            "label": label,
+            "lines": if label == 1 { vec![4] } else { vec![] },
+        })
+    };
     lab.write_lines("data.jsonl", codes.into_iter().zip([1, 0, 0]).map(row));
     let report =
         lab.json("eval --data data.jsonl --task detect,locate --model sast:gcc --resamples 100");

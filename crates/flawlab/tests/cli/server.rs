@@ -7,14 +7,16 @@ use std::thread;
 
 use serde_json::{Value, json};
 
-use crate::lab::{PATIENCE, wait_until};
+use crate::lab::{WAIT_LIMIT, wait_until};
 
+/// What the server does with a request.
 pub enum Response {
     Json(u16, Value),
     /// The request stays in flight until its client is gone.
     Never,
 }
 
+/// A server on a free local port that records the requests it gets.
 pub struct Server {
     pub url: String,
     requests: Arc<Mutex<Vec<Value>>>,
@@ -33,12 +35,15 @@ impl Server {
         let (requests, held) = (server.requests.clone(), server.held.clone());
         thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
-                let response = read_body(&stream).map_or(Response::Json(404, json!({})), |body| {
-                    let mut requests = requests.lock().unwrap();
-                    let response = respond(requests.len(), &body);
-                    requests.push(body);
-                    response
-                });
+                let response = match read_body(&stream) {
+                    Some(body) => {
+                        let mut requests = requests.lock().unwrap();
+                        let response = respond(requests.len(), &body);
+                        requests.push(body);
+                        response
+                    }
+                    None => Response::Json(404, json!({})),
+                };
                 match response {
                     Response::Never => held.lock().unwrap().push(stream),
                     Response::Json(status, body) => {
@@ -67,10 +72,10 @@ impl Server {
         self.requests.lock().unwrap().clone()
     }
 
-    /// Until the client of a request that is [never](Response::Never) answered closes its connection.
+    /// Waits until the client of a request that is [never](Response::Never) answered closes its connection.
     pub fn wait_for_hang_up(&self) {
         let mut stream = wait_until("a request is held", || self.held.lock().unwrap().pop());
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(WAIT_LIMIT)).unwrap();
         assert_eq!(stream.read(&mut [0]).unwrap(), 0);
     }
 
@@ -79,7 +84,7 @@ impl Server {
     }
 }
 
-/// `None` for requests without one, which ask about the server itself.
+/// Returns the body of a chat request, or `None` for a request about the server itself.
 fn read_body(stream: &TcpStream) -> Option<Value> {
     let mut reader = BufReader::new(stream);
     let head: Vec<_> =
@@ -92,12 +97,16 @@ fn read_body(stream: &TcpStream) -> Option<Value> {
         .filter(|_| ["/chat/completions", "/responses"].iter().any(|route| head[0].contains(route)))
 }
 
-/// It costs 100 tokens.
+/// Returns a chat completion that costs 100 tokens.
 pub fn completion(message: Value, finish_reason: &str) -> Response {
     let choice = json!({"index": 0, "message": message, "finish_reason": finish_reason});
     Response::Json(
         200,
-        json!({"model": "mock", "choices": [choice], "usage": {"prompt_tokens": 90, "completion_tokens": 10}}),
+        json!({
+            "model": "mock",
+            "choices": [choice],
+            "usage": {"prompt_tokens": 90, "completion_tokens": 10},
+        }),
     )
 }
 
@@ -109,12 +118,12 @@ pub fn error(status: u16, code: &str, message: &str) -> Response {
     Response::Json(status, json!({"error": {"code": code, "type": code, "message": message}}))
 }
 
-/// The last message, which holds the code under test.
+/// Returns the last message, which holds the code under test.
 pub fn question(request: &Value) -> &str {
     request["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap()
 }
 
-/// A detector that is right about all but three of the flawed functions.
+/// Replies as a detector that is right about all but three of the flawed functions.
 pub fn decent(request: &Value) -> Response {
     let question = question(request);
     let is_missed = ["copy1(", "copy4(", "copy7("].iter().any(|name| question.contains(name));

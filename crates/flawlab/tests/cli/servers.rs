@@ -12,9 +12,12 @@ use crate::server::{Response, Server, completion, error, question, reply};
 fn a_limited_account_is_an_outage_and_leaves_no_refusal_behind() {
     let is_limited = Arc::new(AtomicBool::new(true));
     let limit = is_limited.clone();
-    let server = Server::new(move |earlier, _| match earlier >= 6 && limit.load(SeqCst) {
-        true => error(400, "cyber_policy", "Not available."),
-        false => reply("Yes"),
+    let server = Server::new(move |earlier, _| {
+        if earlier >= 6 && limit.load(SeqCst) {
+            error(400, "cyber_policy", "Not available.")
+        } else {
+            reply("Yes")
+        }
     });
     let lab = Lab::new();
     lab.run(&format!("{EVAL} {} --out run", server.model())).exits(3).says("account is limited");
@@ -71,7 +74,8 @@ fn reasoning_that_never_closes_answers_no_task() {
 
 #[test]
 fn secrets_in_a_url_are_nowhere_and_two_hidden_paths_share_no_answers() {
-    let (lab, server) = (Lab::new(), Server::saying("Yes"));
+    let lab = Lab::new();
+    let server = Server::saying("Yes");
     let model = |path: &str| {
         let url = server.url.replace("/v1", &format!("/{path}/v1?jwt=walrus-1&ticket=walrus-2"));
         format!("--model 'openai:mock@{url}'")
@@ -128,7 +132,8 @@ fn a_new_folder_asks_afresh_after_a_new_fingerprint_new_wording_or_opposite_samp
     };
     for change in ["nothing", "fingerprint", "wording", "samples"] {
         let server = Server::new(move |earlier, request| answer(earlier >= 20, change, request));
-        let (lab, flags) = (Lab::new(), if change == "samples" { "--temperature 0.7" } else { "" });
+        let lab = Lab::new();
+        let flags = if change == "samples" { "--temperature 0.7" } else { "" };
         for folder in ["old", "new"] {
             lab.eval(&format!("{} {flags} --out {folder}", server.model()));
         }

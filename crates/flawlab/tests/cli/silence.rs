@@ -12,9 +12,10 @@ fn a_model_that_runs_out_of_tokens_is_no_better_than_one_that_guesses() {
     let knowing_a_quarter = |otherwise: fn() -> Response| {
         Server::new(move |_, request| {
             let code = question(request);
-            match (0..10).any(|n| code.contains(&format!("copy{n}("))) {
-                true => reply(if code.contains("strcpy") { "Yes" } else { "No" }),
-                false => otherwise(),
+            if (0..10).any(|n| code.contains(&format!("copy{n}("))) {
+                reply(if code.contains("strcpy") { "Yes" } else { "No" })
+            } else {
+                otherwise()
             }
         })
     };
@@ -22,7 +23,7 @@ fn a_model_that_runs_out_of_tokens_is_no_better_than_one_that_guesses() {
     let silent = knowing_a_quarter(|| completion(json!({"content": ""}), "length"));
     let models = format!("{} {} --out run", guessing.model(), silent.model());
     let report = lab.eval(&models);
-    assert_eq!([0, 1].map(|at| metric(&report["results"][at], "net")), [0.25, 0.25]);
+    assert_eq!([0, 1].map(|index| metric(&report["results"][index], "net")), [0.25, 0.25]);
     let first = report["warnings"][0]["text"].as_str().unwrap();
     for words in ["60 of 80", "out_of_tokens", "--max-output"] {
         assert!(first.contains(words), "{first}");

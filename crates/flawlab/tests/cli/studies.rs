@@ -42,7 +42,7 @@ case "$*" in *--partition=none*) echo "invalid partition" >&2; exit 1;; *--test-
 echo "$*" >> submitted
 echo "$(wc -l < submitted | tr -d ' ');cluster""#;
 
-fn studying(study: &str) -> Lab {
+fn lab_with_study(study: &str) -> Lab {
     let lab = Lab::new();
     lab.write_lines("data.jsonl", functions(30));
     lab.write("detect.sh", DETECT);
@@ -63,12 +63,12 @@ fn run_task(lab: &Lab, array: &Value, task: u64) -> Ran {
 }
 
 fn of_each<'a>(list: &'a Value, key: &str) -> Vec<&'a Value> {
-    list.as_array().unwrap().iter().map(|own| &own[key]).collect()
+    list.as_array().unwrap().iter().map(|item| &item[key]).collect()
 }
 
 #[test]
 fn a_model_meets_only_the_split_that_it_learnt_from_and_what_is_done_is_skipped() {
-    let lab = studying(GRID);
+    let lab = lab_with_study(GRID);
     let plan = lab.json("study s.toml --dry-run");
     assert!(!lab.path("flawlab-runs").exists());
     let tests = Vec::from_iter(
@@ -83,7 +83,7 @@ fn a_model_meets_only_the_split_that_it_learnt_from_and_what_is_done_is_skipped(
     let report = lab.json("study s.toml");
     assert_eq!(report["results"].as_array().unwrap().len(), 5);
     assert!(!warns(&report, "trained"), "{}", report["warnings"]);
-    assert!(lab.read("flawlab-runs/s/report/tables.tex").contains("null:coin"));
+    assert!(lab.read("flawlab-runs/s/report/tables.tex").contains("Random guess"));
     assert!(lab.read("flawlab-runs/s/report.html").contains("net.seed-2"));
 
     let again = lab.run("study s.toml --json").exits(0);
@@ -97,7 +97,7 @@ fn a_model_meets_only_the_split_that_it_learnt_from_and_what_is_done_is_skipped(
 #[test]
 fn a_failure_blocks_only_what_needs_it_and_is_named_in_the_report() {
     let broken = GRID.replace("method = \"reveal\"\nwidth = 16", "base = 'hf:nobody/nothing'");
-    let lab = studying(&broken);
+    let lab = lab_with_study(&broken);
     let ran = lab
         .run("study s.toml --json")
         .exits(3)
@@ -108,7 +108,7 @@ fn a_failure_blocks_only_what_needs_it_and_is_named_in_the_report() {
         ["null:coin", "null:coin", "cmd:sh detect.sh"]
     );
     assert!(warns(&report, "hf:nobody/nothing") && warns(&report, "it lacks 2 of its runs"));
-    assert!(lab.read("flawlab-runs/s/report/tables.tex").contains("null:coin"));
+    assert!(lab.read("flawlab-runs/s/report/tables.tex").contains("Random guess"));
     lab.write("s.toml", GRID);
     assert_eq!(lab.json("study s.toml")["results"].as_array().unwrap().len(), 5);
 }
@@ -117,7 +117,7 @@ fn a_failure_blocks_only_what_needs_it_and_is_named_in_the_report() {
 fn a_changed_step_mixes_with_nothing_and_redo_keeps_what_was_there() {
     let study =
         |limit| format!("[eval.a]\ndata = 'data.jsonl'\nmodel = 'null:all'\nlimit = {limit}\n");
-    let lab = studying(&study(4));
+    let lab = lab_with_study(&study(4));
     lab.json("study s.toml");
     lab.write("s.toml", study(6));
     let ran = lab.run("study s.toml --json").exits(3).says("other settings (limit)").says("--redo");
@@ -134,7 +134,7 @@ fn a_changed_step_mixes_with_nothing_and_redo_keeps_what_was_there() {
 
 #[test]
 fn a_change_deep_in_a_folder_is_noticed_and_the_old_split_is_kept() {
-    let lab = studying("[split.a]\ndata = 'deep'\n");
+    let lab = lab_with_study("[split.a]\ndata = 'deep'\n");
     std::fs::create_dir_all(lab.path("deep/er/still")).unwrap();
     lab.write_lines("deep/er/still/rows.jsonl", functions(30));
     lab.json("study s.toml --out out");
@@ -148,7 +148,7 @@ fn a_change_deep_in_a_folder_is_noticed_and_the_old_split_is_kept() {
 
 #[test]
 fn a_list_that_two_steps_repeat_is_one_list_and_a_new_value_renames_no_job() {
-    let lab = studying(
+    let lab = lab_with_study(
         "[split.a]\ndata = 'data.jsonl'\n[split.b]\ndata = 'data.jsonl'\nseed = 1\n\
         [train.t]\ndata = ['@a', '@b']\nmethod = 'reveal'\n\
         [eval.e]\ndata = ['@b', '@a']\nmodel = '@t'\n\
@@ -161,7 +161,7 @@ fn a_list_that_two_steps_repeat_is_one_list_and_a_new_value_renames_no_job() {
 
 #[test]
 fn a_mistake_is_shown_at_its_line_before_any_work() {
-    let lab = studying("");
+    let lab = lab_with_study("");
     for (rest, line, words) in [
         ("[eval.b]\nmodle = 'null:all'", 4, "did you mean `model`?"),
         ("[eval.b]\nmodel = 'null:all'\nshots = [\n0,\n-1]", 7, "--shots"),
@@ -192,7 +192,7 @@ fn a_mistake_is_shown_at_its_line_before_any_work() {
 
 #[test]
 fn a_lost_or_doubled_shard_changes_no_score_and_a_missing_one_is_named() {
-    let lab = studying(GRID);
+    let lab = lab_with_study(GRID);
     let arrays = submit(&lab).exits(0).json()["arrays"].take();
     assert_eq!(
         of_each(&arrays, "step"),
@@ -210,8 +210,9 @@ fn a_lost_or_doubled_shard_changes_no_score_and_a_missing_one_is_named() {
     // Jobs that wait follow the plan as it was submitted.
     lab.write("s.toml", "broken");
     for at in [0, 1, 2, 3, 3] {
-        (0..arrays[at]["tasks"].as_u64().unwrap())
-            .for_each(|task| drop(run_task(&lab, &arrays[at], task).exits(0)));
+        for task in 0..arrays[at]["tasks"].as_u64().unwrap() {
+            run_task(&lab, &arrays[at], task).exits(0);
+        }
     }
     run_task(&lab, &arrays[6], 0).exits(3).says("eval/all, unfinished: it lacks shard 3/3");
     // The second shard first checks the program against the answers of the first.
@@ -230,8 +231,25 @@ fn a_lost_or_doubled_shard_changes_no_score_and_a_missing_one_is_named() {
 }
 
 #[test]
+fn training_asks_slurm_for_a_gpu_for_each_process() {
+    let plan = |slurm: &str| {
+        let step = "[train.large]\ndata = \"data.jsonl\"\nbase = \"hf:org/model\"\nprocesses = 8";
+        lab_with_study(&format!("{step}\nslurm = {{ {slurm} }}"))
+            .run("study s.toml --slurm --dry-run")
+    };
+    let planned = plan("nodes = 2, gpus-per-node = \"h100:4\"").exits(0);
+    assert!(
+        planned.out.contains("--gpus-per-node=h100:4") && planned.out.contains("--nodes=2"),
+        "{}",
+        planned.out
+    );
+    plan("nodes = 3, gpus-per-node = 4").exits(2).says("evenly between 3 nodes");
+    plan("nodes = 2, gpus-per-node = 2").exits(2).says("asks Slurm for 4");
+}
+
+#[test]
 fn a_request_that_slurm_refuses_submits_nothing() {
-    let lab = studying(&format!("{GRID}slurm.partition = 'none'\n"));
+    let lab = lab_with_study(&format!("{GRID}slurm.partition = 'none'\n"));
     submit(&lab).exits(2).says("s.toml:29: Slurm refuses the step `tables`: invalid partition");
     assert!(!lab.path("submitted").exists());
 }
@@ -245,7 +263,7 @@ fn the_plan_prices_tokens_and_an_interrupted_study_goes_on() {
          [eval.a]\ndata = 'data.jsonl'\nmodel = 'openai:m@{}'\nconcurrency = 1\nlimit = 5\n",
         server.url
     );
-    let lab = studying(&study);
+    let lab = lab_with_study(&study);
     let projected = &lab.json("study s.toml --dry-run")["projected"];
     let tokens = projected["input_tokens"].as_f64().unwrap();
     assert!(tokens > 500.0 && (projected["cost"].as_f64().unwrap() - tokens / 1000.0).abs() < 1e-9);

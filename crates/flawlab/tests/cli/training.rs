@@ -7,12 +7,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::lab::*;
-use crate::planted::*;
+use crate::planted_data::*;
 
 const ENCODER: &str = "roberta-classifier";
 const QUICK: &str = "--epochs 2 --limit 40 --learning-rate 0.01";
 
-/// Every file of a model's folder, apart from the lock.
+/// Returns every file of a model's folder, apart from the lock.
 pub fn contents(lab: &Lab, folder: &str) -> Vec<(String, Vec<u8>)> {
     let named = lab.files(folder, "").into_iter().map(|path| {
         (path.file_name().unwrap().to_str().unwrap().to_owned(), fs::read(&path).unwrap())
@@ -20,6 +20,7 @@ pub fn contents(lab: &Lab, folder: &str) -> Vec<(String, Vec<u8>)> {
     named.filter(|(name, _)| name != ".flawlab.lock").collect()
 }
 
+/// Waits until the training in `model` has saved this many steps.
 pub fn wait_for_steps(lab: &Lab, child: &mut Child, steps: usize) {
     let saved = || {
         let text = fs::read_to_string(lab.path("model/state/progress.json")).ok()?;
@@ -100,9 +101,9 @@ fn twenty_raw_functions_become_a_model_that_scores_new_ones_and_knows_its_own() 
     lab.run(&train("tiny-llama", "--paired --epochs 1 --normalize comments --out model"))
         .exits(0)
         .says("no validation split");
-    let own = lab.eval("--model model");
-    assert!(warns(&own, "20 of 20 test samples are in groups that it was trained"));
-    assert!(!warns(&own, "trained with"));
+    let seen = lab.eval("--model model");
+    assert!(warns(&seen, "20 of 20 test samples are in groups that it was trained"));
+    assert!(!warns(&seen, "trained with"));
     assert!(warns(
         &lab.eval("--model model --normalize none"),
         "trained with --normalize comments"

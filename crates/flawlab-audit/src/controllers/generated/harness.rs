@@ -1,15 +1,18 @@
 //! From an entry's contract to the text of a libFuzzer harness.
 
-use flawlab_code::tokens;
+use flawlab_lang::c::tokens;
+use flawlab_lang::is_name;
 
-use crate::entry::{Contract, Making, Parameter, Role};
-use crate::source::function::is_name;
+use crate::entry::{Construction, Contract, Parameter, ParameterRole};
+
 use crate::source::project::Function;
 
-/// For a function that comes without its file.
-const USUAL_HEADERS: &str = "arpa/inet.h assert.h ctype.h errno.h fcntl.h inttypes.h limits.h math.h pwd.h stdarg.h \
-    stdbool.h stdio.h stdlib.h string.h strings.h sys/socket.h sys/stat.h syslog.h time.h unistd.h";
+/// A function that comes without its file gets these headers.
+const USUAL_HEADERS: &str = "arpa/inet.h assert.h ctype.h errno.h fcntl.h inttypes.h limits.h \
+    math.h pwd.h stdarg.h stdbool.h stdio.h stdlib.h string.h strings.h sys/socket.h \
+    sys/stat.h syslog.h time.h unistd.h";
 
+/// A call that a harness makes to one of the project's functions.
 pub(super) struct Call<'a> {
     pub function: Function<'a>,
     pub contract: Contract,
@@ -19,18 +22,21 @@ pub(super) struct Call<'a> {
 
 /// How the object that an entry needs is made and released.
 pub(super) struct Object<'a> {
-    pub maker: Call<'a>,
-    pub making: Making,
-    pub releaser: Option<&'a str>,
+    pub constructor: Call<'a>,
+    pub construction: Construction,
+    pub destructor: Option<&'a str>,
 }
 
+/// A harness that calls one entry with arguments made from the fuzzer's input.
 pub(super) struct Harness<'a> {
     pub call: Call<'a>,
     pub object: Option<Object<'a>>,
+    /// Whether the function comes without its file.
     pub is_extracted: bool,
 }
 
-/// Numbers come first, since the pieces take what is left of the input.
+/// The harness's statements, in groups that are written in this order. Numbers come first, since
+/// the pieces take what is left of the input.
 #[derive(Default)]
 struct Statements {
     numbers: Vec<String>,
@@ -40,18 +46,18 @@ struct Statements {
 }
 
 impl Call<'_> {
-    /// Makes its arguments, in variables whose names have `tag`.
+    /// Adds the statements that make its arguments, in variables whose names have `tag`.
     fn prepare(&self, tag: &str, is_last: bool, seeks_leaks: bool, statements: &mut Statements) {
         let parameters = &self.contract.signature.parameters;
         let takes_piece = |parameter: &Parameter| {
             !matches!(
                 parameter.role,
-                Role::Number
-                    | Role::Length(_)
-                    | Role::End(_)
-                    | Role::Out
-                    | Role::Object { .. }
-                    | Role::Roomy { is_read: false }
+                ParameterRole::Number
+                    | ParameterRole::Length(_)
+                    | ParameterRole::End(_)
+                    | ParameterRole::Out
+                    | ParameterRole::Object { .. }
+                    | ParameterRole::Unsized { is_read: false }
             )
         };
         let last_piece = parameters.iter().rposition(takes_piece).filter(|_| is_last);
@@ -62,31 +68,30 @@ impl Call<'_> {
             if self.object == Some(at) {
                 continue;
             }
-            let (data, size, variable) = (
-                format!("flawlab_data{tag}{at}"),
-                format!("flawlab_size{tag}{at}"),
-                format!("flawlab_{tag}{at}"),
-            );
+            let data = format!("flawlab_data{tag}{at}");
+            let size = format!("flawlab_size{tag}{at}");
+            let variable = format!("flawlab_{tag}{at}");
             if takes_piece(parameter) {
                 let is_last = u8::from(Some(at) == last_piece);
                 pieces.push(format!(
                     "size_t {size}; const uint8_t *{data} = flawlab_piece({is_last}, &{size});"
                 ));
             }
-            let is_void = kind.split(' ').any(|word| word == "void") && *role != Role::Out;
+            let is_void = kind.split(' ').any(|word| word == "void") && *role != ParameterRole::Out;
             let element = |variable: &str| {
                 if is_void { "1".to_owned() } else { format!("sizeof *{variable}") }
             };
             let value = match role {
                 // A constructor's number is most often a capacity, and a small one is soon filled.
-                Role::Number if !is_last => "flawlab_number(1)".into(),
-                Role::Number => format!("flawlab_number(sizeof {variable})"),
-                Role::Socket => format!("flawlab_socket({data}, {size})"),
-                Role::Stream => format!("flawlab_stream({data}, {size})"),
-                Role::Text => format!("flawlab_string({data}, {size})"),
-                Role::Buffer { is_terminated } => {
+                ParameterRole::Number if !is_last => "flawlab_number(1)".into(),
+                ParameterRole::Number => format!("flawlab_number(sizeof {variable})"),
+                ParameterRole::Socket => format!("flawlab_socket({data}, {size})"),
+                ParameterRole::Stream => format!("flawlab_stream({data}, {size})"),
+                ParameterRole::Text => format!("flawlab_string({data}, {size})"),
+                ParameterRole::Buffer { is_terminated } => {
                     pieces.push(format!("{size} /= {};", element(&format!("({kind})0"))));
-                    let length = parameters.iter().find(|other| other.role == Role::Length(at));
+                    let length =
+                        parameters.iter().find(|other| other.role == ParameterRole::Length(at));
                     pieces.extend(length.map(|length| {
                         format!("if ((size_t)({}){size} != {size}) {size} = 127;", length.kind)
                     }));
@@ -96,42 +101,57 @@ impl Call<'_> {
                         u8::from(*is_terminated)
                     )
                 }
-                Role::Length(buffer) => format!("flawlab_size{tag}{buffer}"),
-                Role::End(buffer) => format!("(flawlab_{tag}{buffer} + flawlab_size{tag}{buffer})"),
-                Role::Array(count) => {
+                ParameterRole::Length(buffer) => format!("flawlab_size{tag}{buffer}"),
+                ParameterRole::End(buffer) => {
+                    format!("(flawlab_{tag}{buffer} + flawlab_size{tag}{buffer})")
+                }
+                ParameterRole::Array(count) => {
                     format!("flawlab_block({count} * sizeof *{variable}, {data}, {size})")
                 }
-                Role::Roomy { is_read: true } => {
+                ParameterRole::Unsized { is_read: true } => {
                     format!("flawlab_block(FLAWLAB_ROOM, {data}, {size})")
                 }
-                Role::Roomy { .. } | Role::Out | Role::Object { .. } | Role::Unknown => {
-                    "flawlab_block(FLAWLAB_ROOM, 0, 0)".into()
-                }
+                ParameterRole::Unsized { .. }
+                | ParameterRole::Out
+                | ParameterRole::Object { .. }
+                | ParameterRole::Unknown => "flawlab_block(FLAWLAB_ROOM, 0, 0)".into(),
             };
             let lines = match role {
-                Role::Number => &mut *numbers,
-                Role::Length(_) | Role::End(_) => &mut *sizes,
+                ParameterRole::Number => &mut *numbers,
+                ParameterRole::Length(_) | ParameterRole::End(_) => &mut *sizes,
                 _ => &mut *pieces,
             };
             lines.push(format!("{kind} {variable} = ({kind}){value}; /* {name} */"));
             // A typedef can hide a structure or a pointer, whose contents nothing here knows.
             match role {
-                Role::Number => lines.push(format!("FLAWLAB_IS_PLAIN({variable});")),
-                Role::Buffer { .. } | Role::Array(_) | Role::Roomy { .. } if !is_void => {
+                ParameterRole::Number => lines.push(format!("FLAWLAB_IS_PLAIN({variable});")),
+                ParameterRole::Buffer { .. }
+                | ParameterRole::Array(_)
+                | ParameterRole::Unsized { .. }
+                    if !is_void =>
+                {
                     lines.push(format!("FLAWLAB_IS_PLAIN(*{variable});"))
                 }
                 _ => {}
             }
             if !matches!(
                 role,
-                Role::Number | Role::Length(_) | Role::End(_) | Role::Socket | Role::Stream
+                ParameterRole::Number
+                    | ParameterRole::Length(_)
+                    | ParameterRole::End(_)
+                    | ParameterRole::Socket
+                    | ParameterRole::Stream
             ) {
-                if seeks_leaks && !may_be_freed && matches!(role, Role::Out | Role::Roomy { .. }) {
+                if seeks_leaks
+                    && !may_be_freed
+                    && matches!(role, ParameterRole::Out | ParameterRole::Unsized { .. })
+                {
                     after.push(format!("flawlab_keep(flawlab_bytes({variable}, 1024));"));
                 }
-                match *may_be_freed || !is_last {
-                    true => pieces.push(format!("flawlab_keep({variable});")),
-                    false => after.push(format!("__builtin_free((void *){variable});")),
+                if *may_be_freed || !is_last {
+                    pieces.push(format!("flawlab_keep({variable});"));
+                } else {
+                    after.push(format!("__builtin_free((void *){variable});"));
                 }
             }
         }
@@ -147,8 +167,8 @@ impl Call<'_> {
         format!("{}({})", self.function.name, Vec::from_iter(arguments).join(", "))
     }
 
-    /// The stated conditions, so that the search spends no time beyond them. Those that need
-    /// more than the arguments and constants are left to the traced build.
+    /// A test of the stated conditions, so that the fuzzer spends no time beyond them. Those that
+    /// need more than the arguments and constants are left to the traced build.
     fn guard(&self, tag: &str) -> String {
         let parameters = &self.contract.signature.parameters;
         let tests = self.contract.stated.iter().filter_map(|condition| {
@@ -167,28 +187,31 @@ impl Call<'_> {
 }
 
 impl Harness<'_> {
-    /// With `seeks_leaks`, what the entry hands to its caller is kept reachable.
+    /// The harness in C. With `seeks_leaks`, what the entry hands to its caller is kept reachable.
     pub fn text(&self, seeks_leaks: bool) -> String {
         let (call, mut statements) = (&self.call, Statements::default());
-        self.object
-            .iter()
-            .for_each(|it| it.maker.prepare("m", false, seeks_leaks, &mut statements));
+        if let Some(object) = &self.object {
+            object.constructor.prepare("m", false, seeks_leaks, &mut statements);
+        }
         call.prepare("", true, seeks_leaks, &mut statements);
 
         let expression = call.expression("");
-        let calling = match seeks_leaks && !call.contract.signature.returns_nothing() {
-            true => format!(
+        let calling = if seeks_leaks && !call.contract.signature.returns_nothing() {
+            format!(
                 "__typeof__({expression}) flawlab_result = {expression}; \
                  flawlab_keep(flawlab_bytes(&flawlab_result, sizeof flawlab_result));"
-            ),
-            false => format!("{expression};"),
+            )
+        } else {
+            format!("{expression};")
         };
         let calling = self.with_object(format!("if ({}) {{ {calling} }}", call.guard("")));
         let headers = USUAL_HEADERS.split_whitespace().filter(|_| self.is_extracted);
         let headers: String = headers.map(|name| format!("#include <{name}>\n")).collect();
-        let using = match call.function.namespace() {
-            none if none.is_empty() => none,
-            namespace => format!("using namespace {namespace};\n"),
+        let namespace = call.function.namespace();
+        let using = if namespace.is_empty() {
+            String::new()
+        } else {
+            format!("using namespace {namespace};\n")
         };
         let Statements { numbers, pieces, sizes, after } = statements;
         format!(
@@ -204,17 +227,18 @@ impl Harness<'_> {
 
     /// The call, between the making of its object and its release.
     fn with_object(&self, calling: String) -> String {
-        let (Some(Object { maker, making, releaser }), Some(at)) = (&self.object, self.call.object)
+        let (Some(Object { constructor, construction, destructor }), Some(at)) =
+            (&self.object, self.call.object)
         else {
             return calling;
         };
-        let (expression, guard) = (maker.expression("m"), maker.guard("m"));
-        let (make, free) = match making {
-            Making::Initialises(_) => {
+        let (expression, guard) = (constructor.expression("m"), constructor.guard("m"));
+        let (make, free) = match construction {
+            Construction::Initialises(_) => {
                 let kind = self.call.contract.signature.parameters[at].kind.replace("const", "");
                 let block = "flawlab_block(sizeof *flawlab_made, 0, 0)";
                 let make = format!("{kind} flawlab_made = ({kind}){block};\n    ");
-                let succeeds = match &maker.contract.signature {
+                let succeeds = match &constructor.contract.signature {
                     signature if signature.returns_nothing() => format!("({expression}, 1)"),
                     signature if signature.head_has("bool") || signature.head_has("*") => {
                         expression
@@ -229,34 +253,38 @@ impl Harness<'_> {
                 (format!("{make}\n    if (flawlab_made) {{"), "}")
             }
         };
-        let release = format!("{}(flawlab_made);", releaser.unwrap_or("flawlab_keep"));
+        let release = format!("{}(flawlab_made);", destructor.unwrap_or("flawlab_keep"));
         format!("{make}\n        {calling}\n        {release}\n    {free}")
     }
 
     /// The calling conditions, for review.
     pub fn conditions(&self) -> String {
         let parameters = &self.call.contract.signature.parameters;
-        let told = parameters.iter().map(|Parameter { name, role, .. }| match role {
-            Role::Number => format!("{name} is any number"),
-            Role::Socket | Role::Stream => {
+        let descriptions = parameters.iter().map(|Parameter { name, role, .. }| match role {
+            ParameterRole::Number => format!("{name} is any number"),
+            ParameterRole::Socket | ParameterRole::Stream => {
                 format!("{name} yields any bytes, and can be written to")
             }
-            Role::Text => format!("{name} is any string, with no room after it"),
-            Role::Buffer { is_terminated: true } => {
+            ParameterRole::Text => format!("{name} is any string, with no room after it"),
+            ParameterRole::Buffer { is_terminated: true } => {
                 format!("{name} holds any bytes, and a terminator after them")
             }
-            Role::Buffer { .. } => format!("{name} holds any bytes"),
-            Role::Length(buffer) => {
+            ParameterRole::Buffer { .. } => format!("{name} holds any bytes"),
+            ParameterRole::Length(buffer) => {
                 format!("{name} is the true length of {}", parameters[*buffer].name)
             }
-            Role::End(buffer) => format!("{name} is the true end of {}", parameters[*buffer].name),
-            Role::Array(count) => format!("{name} has exactly {count} elements"),
-            Role::Roomy { .. } | Role::Out => format!("{name} has 64 KiB of room"),
-            Role::Object { .. } | Role::Unknown => {
+            ParameterRole::End(buffer) => {
+                format!("{name} is the true end of {}", parameters[*buffer].name)
+            }
+            ParameterRole::Array(count) => format!("{name} has exactly {count} elements"),
+            ParameterRole::Unsized { .. } | ParameterRole::Out => {
+                format!("{name} has 64 KiB of room")
+            }
+            ParameterRole::Object { .. } | ParameterRole::Unknown => {
                 format!("{name} is one that the project has made")
             }
         });
         let entry = format!("{} is the entry", self.call.function.name);
-        format!("{}.", Vec::from_iter(std::iter::once(entry).chain(told)).join("; "))
+        format!("{}.", Vec::from_iter(std::iter::once(entry).chain(descriptions)).join("; "))
     }
 }

@@ -3,26 +3,30 @@
 
 mod harness;
 
+use std::path::Path;
+
+use flawlab_lang::c::Dialect;
+
 use self::harness::{Call, Harness, Object};
-use crate::bench::Workshop;
-use crate::case::{Case, DEFAULT_CONTROLLER as NAME};
-use crate::entry::{Interface, Making, Parameter, Role};
+use crate::case::{AuditCase, DEFAULT_CONTROLLER as NAME};
+use crate::entry::{Construction, Constructor, Interface, Parameter, ParameterRole};
 use crate::error::{AuditError, Result};
+use crate::exec::Executor;
 use crate::oracle::Oracle;
 use crate::plan::{Plan, Route};
 use crate::reason::{Reason, ReasonCode};
-use crate::source::Binding;
+use crate::source::CaseSource;
 use crate::source::project::{Function, Project};
 
 const MOST_ENTRIES: usize = 3;
-/// What one oracle's attempt shows of a harness, the next one's would show again.
+/// A harness that ends in one of these under one oracle would do so under the next.
 const DEAD_ENDS: [ReasonCode; 4] = [
     ReasonCode::BuildFailed,
     ReasonCode::RunFailed,
     ReasonCode::NoEntry,
     ReasonCode::PrivateAccess,
 ];
-/// Each with the CWEs for which it goes first.
+/// The oracles in their usual order, each with the CWEs for which it goes first.
 const ORACLES: [(Oracle, &[u32]); 5] = [
     (Oracle::Asan, &[]),
     (Oracle::Ubsan, &[]),
@@ -31,29 +35,34 @@ const ORACLES: [(Oracle, &[u32]); 5] = [
     (Oracle::Progress, &[400, 834, 835]),
 ];
 
-pub fn control(case: &mut Case<'_>, workshop: &Workshop) -> Result<()> {
+/// Tries generated harnesses on the case until it is decided, or none is left.
+pub(crate) fn control(case: &mut AuditCase, executor: &Executor) -> Result<()> {
     if !case.is_open() || case.rule_out(NAME)? {
         return Ok(());
     }
-    let binding = case.binding()?.clone();
-    let project = match Project::load(&binding, &workshop.cancel) {
-        Err(AuditError::Refused(why)) => return case.note(NAME, no_harness(&why)),
+    let source = case.source()?.clone();
+    let project = match Project::load(&source, &executor.cancel) {
+        Err(AuditError::Source(why)) => return case.note(NAME, no_harness(&why.to_string())),
         project => project?,
     };
-    let mut harnesses = match harnesses(&Interface::of(&project), &binding) {
+    let mut harnesses = match harnesses(&Interface::of(&project), &source) {
         Ok(harnesses) => harnesses,
         Err(reason) => return case.note(NAME, reason),
     };
-    for oracle in oracles(&binding, &case.sample.cwe) {
+    for oracle in oracles(&source, &case.sample.cwe) {
         for harness in std::mem::take(&mut harnesses) {
-            let code = match case.attempt(workshop, NAME, plan(&harness, oracle, &binding)) {
-                Err(AuditError::Refused(why)) => return case.note(NAME, no_harness(&why)),
+            let code = match case.attempt(executor, NAME, plan(&harness, oracle, &source)) {
+                Err(why) if why.is_refusal() => {
+                    return case.note(NAME, no_harness(&why.to_string()));
+                }
                 attempt => attempt?.verdict.reason_code,
             };
             if !case.is_open() {
                 return Ok(());
             }
-            harnesses.extend((!DEAD_ENDS.contains(&code)).then_some(harness));
+            if !DEAD_ENDS.contains(&code) {
+                harnesses.push(harness);
+            }
         }
     }
     Ok(())
@@ -66,31 +75,36 @@ fn no_harness(why: &str) -> Reason {
     Reason::new(ReasonCode::NoHarness, text)
 }
 
-fn oracles(binding: &Binding, cwes: &[String]) -> Vec<Oracle> {
+fn oracles(source: &CaseSource, cwes: &[String]) -> Vec<Oracle> {
     let mut oracles = ORACLES;
     oracles.sort_by_key(|(_, first_for)| {
-        !first_for.iter().any(|it| cwes.contains(&format!("CWE-{it}")))
+        !first_for.iter().any(|number| cwes.contains(&format!("CWE-{number}")))
     });
     // MSan takes all that an uninstrumented C++ library writes for uninitialised.
-    let usable =
-        oracles.into_iter().filter(|(oracle, _)| !(binding.is_cpp && *oracle == Oracle::Msan));
+    let usable = oracles
+        .into_iter()
+        .filter(|(oracle, _)| !(source.dialect.is_cpp() && *oracle == Oracle::Msan));
     usable.map(|(oracle, _)| oracle).collect()
 }
 
+/// A harness for each of the entries nearest to the function, or the reason why there is none.
 fn harnesses<'a>(
     interface: &Interface<'a>,
-    binding: &Binding,
-) -> std::result::Result<Vec<Harness<'a>>, Reason> {
+    source: &CaseSource,
+) -> Result<Vec<Harness<'a>>, Reason> {
     let audited =
-        interface.audited(binding).ok_or_else(|| no_harness("its signature cannot be read"))?;
-    let fixed = binding.fixed.as_deref().ok_or_else(|| no_harness("the fix removed it"))?;
+        interface.audited(source).ok_or_else(|| no_harness("its signature cannot be read"))?;
+    let fixed = source.fixed.as_deref().ok_or_else(|| no_harness("the fix removed it"))?;
     let count = |text| Some(interface.signature(Function { text, ..audited })?.parameters.len());
     let (mut found, mut first_obstacle) = (Vec::new(), None);
     interface.visit_entries(audited, &mut |entry| {
-        let harness = match entry == audited && count(audited.text) != count(fixed) {
-            _ if found.len() == MOST_ENTRIES => return true,
-            true => Err(no_harness("the fix changed its parameters")),
-            false => harness(interface, entry, binding.route() == Route::Function),
+        if found.len() == MOST_ENTRIES {
+            return true;
+        }
+        let harness = if entry == audited && count(audited.text) != count(fixed) {
+            Err(no_harness("the fix changed its parameters"))
+        } else {
+            harness(interface, entry, source.route() == Route::Function)
         };
         let is_taken = harness.is_ok();
         match harness {
@@ -111,11 +125,8 @@ fn harnesses<'a>(
     }))
 }
 
-/// One of its parameters may be an object. No other state is made up.
-fn call<'a>(
-    interface: &Interface<'a>,
-    function: Function<'a>,
-) -> std::result::Result<Call<'a>, Reason> {
+/// How to call `function`. One of its parameters may be an object, and no other state is made up.
+fn call<'a>(interface: &Interface<'a>, function: Function<'a>) -> Result<Call<'a>, Reason> {
     let name = function.name;
     let contract = interface.contract(function);
     let contract =
@@ -133,15 +144,17 @@ fn call<'a>(
     }
     let parameters = &signature.parameters;
     let is_object = |at: &usize| match parameters[*at].role {
-        Role::Object { is_pointer } => is_pointer,
-        Role::Out => parameters[*at].depth == 1 && !interface.makers(&parameters[*at]).is_empty(),
+        ParameterRole::Object { is_pointer } => is_pointer,
+        ParameterRole::Out => {
+            parameters[*at].depth == 1 && !interface.constructors(&parameters[*at]).is_empty()
+        }
         _ => false,
     };
     let object = (0..parameters.len()).find(is_object);
     let mut others = parameters.iter().enumerate().filter(|(at, _)| object != Some(*at));
     let is_unknown = |parameter: &Parameter| match parameter.role {
-        Role::Roomy { .. } => parameter.type_name == "void",
-        Role::Object { .. } | Role::Unknown => true,
+        ParameterRole::Unsized { .. } => parameter.type_name == "void",
+        ParameterRole::Object { .. } | ParameterRole::Unknown => true,
         _ => false,
     };
     if let Some((_, unknown)) = others.find(|(_, parameter)| is_unknown(parameter)) {
@@ -157,32 +170,33 @@ fn harness<'a>(
     interface: &Interface<'a>,
     entry: Function<'a>,
     is_extracted: bool,
-) -> std::result::Result<Harness<'a>, Reason> {
+) -> Result<Harness<'a>, Reason> {
     let mut call = call(interface, entry)?;
     let Some(at) = call.object else { return Ok(Harness { call, object: None, is_extracted }) };
     let wanted = &call.contract.signature.parameters[at];
-    let makers = interface.makers(wanted);
-    let sets_up = |(function, _, making): &(Function<'_>, _, _)| {
-        *function == entry && *making == Making::Initialises(at)
+    let constructors = interface.constructors(wanted);
+    let sets_up = |constructor: &Constructor<'_>| {
+        constructor.function == entry && constructor.construction == Construction::Initialises(at)
     };
-    if makers.iter().any(sets_up)
-        && makers.iter().all(|(.., it)| matches!(it, Making::Initialises(_)))
-    {
+    let initialises = |constructor: &Constructor<'_>| {
+        matches!(constructor.construction, Construction::Initialises(_))
+    };
+    if constructors.iter().any(sets_up) && constructors.iter().all(initialises) {
         // The entry sets the object up itself, in any memory.
         call.object = None;
         return Ok(Harness { call, object: None, is_extracted });
     }
-    let usable = makers.into_iter().filter_map(|(function, _, making)| {
-        let maker = self::call(interface, function).ok()?;
-        let is_usable = match making {
-            Making::ReturnsPointer => maker.object.is_none(),
-            Making::Initialises(at) => maker.object == Some(at) && function != entry,
-            Making::ReturnsValue | Making::StoresPointer => false,
+    let usable = constructors.into_iter().filter_map(|Constructor { function, construction }| {
+        let constructor = self::call(interface, function).ok()?;
+        let is_usable = match construction {
+            Construction::ReturnsPointer => constructor.object.is_none(),
+            Construction::Initialises(at) => constructor.object == Some(at) && function != entry,
+            Construction::ReturnsValue | Construction::StoresPointer => false,
         };
-        is_usable.then_some((maker, making))
+        is_usable.then_some((constructor, construction))
     });
-    let Some((maker, making)) =
-        usable.min_by_key(|(maker, _)| maker.contract.signature.parameters.len())
+    let Some((constructor, construction)) =
+        usable.min_by_key(|(constructor, _)| constructor.contract.signature.parameters.len())
     else {
         return Err(no_harness(&format!(
             "nothing tells how to make the `{}` of {}",
@@ -190,21 +204,25 @@ fn harness<'a>(
         )));
     };
     // An entry that releases its object leaves nothing to release.
-    let releaser = interface.releaser(wanted).filter(|it| *it != entry && !wanted.may_be_freed);
-    let object = Object { maker, making, releaser: releaser.map(|function| function.name) };
+    let destructor = interface
+        .destructor(wanted)
+        .filter(|destructor| *destructor != entry && !wanted.may_be_freed);
+    let object =
+        Object { constructor, construction, destructor: destructor.map(|function| function.name) };
     Ok(Harness { call, object: Some(object), is_extracted })
 }
 
-fn plan(harness: &Harness<'_>, oracle: Oracle, binding: &Binding) -> Plan {
+fn plan(harness: &Harness<'_>, oracle: Oracle, source: &CaseSource) -> Plan {
     let entry = &harness.call;
-    let is_cpp = binding.is_cpp || crate::source::is_cpp(&entry.function.file.path);
-    let name = if is_cpp { "harness.cc" } else { "harness.c" };
+    let entry_dialect = Dialect::of_file(Path::new(&entry.function.file.path));
+    let needs_cpp = source.dialect.is_cpp() || entry_dialect == Some(Dialect::CPP);
+    let name = if needs_cpp { "harness.cc" } else { "harness.c" };
     let has_input = !entry.contract.signature.parameters.is_empty();
     let inputs = [String::new(), "A".repeat(16), "A".repeat(2000)];
     Plan {
         hypothesis: format!(
             "Some input to {} makes {oracle} fire in {} before the fix, and not after it.",
-            entry.function.name, binding.function
+            entry.function.name, source.function
         ),
         conditions: harness.conditions(),
         oracle,

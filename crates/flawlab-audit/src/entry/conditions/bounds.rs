@@ -2,7 +2,7 @@
 
 use regex::Captures;
 
-use super::{Reader, Subject, SubjectKind};
+use super::{DocReader, Subject, SubjectKind};
 use crate::pattern::{Pattern, pattern};
 
 /// A number, a name, a member or a call.
@@ -17,11 +17,13 @@ fn operand() -> String {
 const BOUNDS: [(&str, &str); 5] = [
     (
         "<=",
-        "at most|no (?:more|longer|greater|larger) than|up to|max(?:imum)?(?: of| is)?|less than or equal to|limited to",
+        "at most|no (?:more|longer|greater|larger) than|up to|\
+         max(?:imum)?(?: of| is)?|less than or equal to|limited to",
     ),
     (
         ">=",
-        "at least|no (?:less|fewer|shorter) than|min(?:imum)?(?: of| is)?|greater than or equal to|room for",
+        "at least|no (?:less|fewer|shorter) than|min(?:imum)?(?: of| is)?|\
+         greater than or equal to|room for",
     ),
     ("<", "(?:less|smaller|fewer|shorter|lower) than|below|under"),
     (">", "(?:greater|more|larger|longer|bigger) than|above|exceeds?"),
@@ -47,7 +49,10 @@ static BOUND: Pattern = pattern!(&format!(
     operand()
 ));
 static SIGN: Pattern = pattern!(&format!(
-    r"(?i)\b(positive|non-?negative|negative|non-?zero|non-?empty|empty|power of (?:two|2)|(?:be|not|never) (?:zero|0)|multiple of {})\b",
+    concat!(
+        r"(?i)\b(positive|non-?negative|negative|non-?zero|non-?empty|empty|power of (?:two|2)",
+        r"|(?:be|not|never) (?:zero|0)|multiple of {})\b",
+    ),
     operand()
 ));
 static SIZE: Pattern = pattern!(&format!(r"{}[ -](?:{UNITS})\b", operand()));
@@ -67,12 +72,12 @@ fn opposite(operator: &str) -> &'static str {
 pub(super) struct Clause<'a> {
     pub text: &'a str,
     pub subject: Option<&'a Subject>,
-    /// It describes the calls whose behaviour is undefined.
+    /// Whether it describes the calls whose behaviour is undefined.
     pub is_inverted: bool,
     pub is_obligation: bool,
 }
 
-impl Reader<'_> {
+impl DocReader<'_> {
     /// The operand in C, or `None` if it is in words that mean nothing there.
     fn value(&self, operand: &str) -> Option<String> {
         let mut is_understood = true;
@@ -101,9 +106,12 @@ impl Reader<'_> {
             let all = Vec::from_iter(self.subjects.iter().filter(|subject| subject.kind == kind));
             if let [only] = all[..] { Some(only) } else { None }
         };
-        let guess = || match clause.text.contains("char") {
-            true => only(SubjectKind::Text),
-            false => only(SubjectKind::Number).or_else(|| only(SubjectKind::Length)),
+        let guess = || {
+            if clause.text.contains("char") {
+                only(SubjectKind::Text)
+            } else {
+                only(SubjectKind::Number).or_else(|| only(SubjectKind::Length))
+            }
         };
         let named = self.mentions(&clause.text[..at]).next_back().or(clause.subject);
         named.or_else(|| guesses.then(guess)?)
@@ -126,14 +134,15 @@ impl Reader<'_> {
             add(start(&found), true, ">=", &found[1])?;
             add(start(&found), true, if &found[3] == ")" { "<" } else { "<=" }, &found[2])?;
         } else if let Some(found) = RANGE.captures(text) {
-            let [low, high] = [1, 2].map(|at| found.get(at).or(found.get(at + 2)));
+            let (low, high) = (found.get(1).or(found.get(3)), found.get(2).or(found.get(4)));
             let is_open = text.contains("exclusive") || text.contains("excluding");
             add(start(&found), true, ">=", low?.as_str())?;
             add(start(&found), true, if is_open { "<" } else { "<=" }, high?.as_str())?;
         } else {
             for found in BOUND.captures_iter(text) {
-                let bound = BOUNDS.iter().zip(1..).find(|(_, at)| found.get(*at).is_some())?.0;
-                add(start(&found), false, bound.0, &found[BOUNDS.len() + 1])?;
+                let (&(operator, _), _) =
+                    BOUNDS.iter().zip(1..).find(|(_, group)| found.get(*group).is_some())?;
+                add(start(&found), false, operator, &found[BOUNDS.len() + 1])?;
             }
             for found in SIGN.captures_iter(text) {
                 let word = found[1].to_lowercase().replace('-', "");
@@ -159,7 +168,7 @@ impl Reader<'_> {
         Some(tests)
     }
 
-    /// Those that are written as in C, such as `0 <= i < count` and `must be > 0`.
+    /// The tests that are written as in C, such as `0 <= i < count` and `must be > 0`.
     fn relations(&self, clause: &Clause<'_>) -> Option<Vec<String>> {
         let mut tests = Vec::new();
         for found in RELATION.captures_iter(clause.text) {
@@ -184,19 +193,22 @@ impl Reader<'_> {
         Some(tests)
     }
 
-    /// As in "`key` points to 16 bytes" and "writes 16 bytes to `out`".
+    /// The test of a buffer's size, as in "`key` points to 16 bytes" and "writes 16 bytes to
+    /// `out`".
     fn size(&self, clause: &Clause<'_>) -> Option<String> {
         let found = SIZE.captures(clause.text).filter(|_| !BOUND.is_match(clause.text))?;
         let (before, after) = clause.text.split_at(found.get_match().start());
         let mut near =
             self.mentions(before).rev().chain(clause.subject).chain(self.mentions(after));
-        let subject =
-            near.find(|it| matches!(it.kind, SubjectKind::Text | SubjectKind::Memory { .. }))?;
+        let subject = near.find(|subject| {
+            matches!(subject.kind, SubjectKind::Text | SubjectKind::Memory { .. })
+        })?;
         compare(subject, ">=", &self.value(&found[1])?)
     }
 }
 
-/// A bound on a pointer is one on its length.
+/// The test that `subject` stands in this relation to `value`. A bound on a pointer is one on its
+/// length.
 fn compare(subject: &Subject, operator: &str, value: &str) -> Option<String> {
     let name = &subject.expression;
     let room = |element: &str| format!("flawlab_has_room({name}, {value}, {element})");

@@ -8,59 +8,82 @@ use regex::Captures;
 use self::bounds::{BETWEEN, Clause, UNITS};
 use crate::pattern::{Pattern, pattern};
 
-const NUMERALS: &str = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen";
+const NUMERALS: &str = "one|two|three|four|five|six|seven|eight|nine|ten|\
+    eleven|twelve|thirteen|fourteen|fifteen|sixteen";
 
 static NUMERAL: Pattern = pattern!(&format!(r"(?i)\b({NUMERALS})([ -](?:{UNITS}))"));
-/// As in "0 (Sunday) to 6 (Saturday)".
+/// This matches the words that explain a number, as in "0 (Sunday) to 6 (Saturday)".
 static GLOSS: Pattern = pattern!(r"(\b\d+) (?:\([A-Za-z ]+\)|(?:=|for) [A-Z][a-z]+)");
+/// These are the delimiters of comments, quotes and Doxygen's markup.
 static MARKS: Pattern =
     pattern!(r#"(?m)/\*+[!<]?|\*+/|//[/!]?<?|^[ \t]*\*+|[`'"]|[@\\]([pacbe]|ref|em) "#);
 static ITEM: Pattern = pattern!(r"(?m)^\s*$|[@\\]\w+|^\s*@?\w+\s*(:|--?)\s|^\s*[-*] ");
 static SUBJECT: Pattern =
     pattern!(r"^(?:[@\\]param(?:\[[\w, ]*\])?\s+(\w+)|@?(\w+)\s*(?::|--?)\s)");
 static SENTENCE_END: Pattern = pattern!(r"([^.])[.;](\s|$)");
-static STRONG: Pattern = pattern!(
-    r"(?i)\b(must|shall|ha(s|ve) to|pre-?conditions?|undefined|unchecked|not (range.|bounds.)?checked|no (\w+ )?check\w*|does not (check|validate)|caller('?s)? (\w+ )?(ensures?|guarantees?|checks?|responsib\w+|promises?|keeps?|makes sure)|(do not|dont|never) (pass|call)|(is|are) assumed|only (valid|call|after|defined|meaningful|works|accepts|safe|makes sense)|(valid|defined|meaningful|safe) only|(caller|programm\w+|usage)s? (error|bug)|an error to|forbid\w*|not (allowed|permitted|validated)|already (been )?(checked|validated)|up to (the caller|you)|your responsibility)\b|[@\\]pre\b|^\s*((\w+_\w+(\(\))? )?(requires|assumes|expects)|requires?|assumes?|expects?|call\b.*\b(first|before|after))\b"
-);
+/// These words state an obligation by themselves.
+static STRONG: Pattern = pattern!(concat!(
+    r"(?i)\b(must|shall|ha(s|ve) to|pre-?conditions?|undefined|unchecked|not (range.",
+    r"|bounds.)?checked|no (\w+ )?check\w*|does not (check|validate)",
+    r"|caller('?s)? (\w+ )?(ensures?|guarantees?|checks?|responsib\w+|promises?|keeps?",
+    r"|makes sure)|(do not|dont|never) (pass|call)|(is|are) assumed|only (valid|call|after",
+    r"|defined|meaningful|works|accepts|safe|makes sense)|(valid|defined|meaningful|safe) only",
+    r"|(caller|programm\w+|usage)s? (error|bug)|an error to|forbid\w*|not (allowed|permitted",
+    r"|validated)|already (been )?(checked|validated)|up to (the caller|you)",
+    r"|your responsibility)\b|[@\\]pre\b|^\s*((\w+_\w+(\(\))? )?(requires|assumes|expects)",
+    r"|requires?|assumes?|expects?|call\b.*\b(first|before|after))\b",
+));
+/// These words state one only in a sentence that names a parameter and makes no promise.
 static WEAK: Pattern = pattern!(
     r"(?i)\b(should|expect\w*|needs?|require[sd]?|assum\w+|may not|cannot|never|always)\b"
 );
-static DISCLAIMER: Pattern = pattern!(
-    r"(?i)undefined|unchecked|not (\w+.)?checked|no (\w+ )?check|not (check|validate)|responsib|(caller|programm\w+|usage)s? (error|bug)|not validated|up to (the caller|you)|ensures? (this|it)|guarantees? (this|it)"
-);
-static PROMISE: Pattern = pattern!(
-    r"(?i)\b(if|when|unless|otherwise|reject\w*|refus\w*|truncat\w*|clamp\w*|ignor\w*|fails?|error|cut|any)\b"
-);
+/// These words say that the function does not check something.
+static DISCLAIMER: Pattern = pattern!(concat!(
+    r"(?i)undefined|unchecked|not (\w+.)?checked|no (\w+ )?check|not (check|validate)|responsib",
+    r"|(caller|programm\w+|usage)s? (error|bug)|not validated|up to (the caller|you)",
+    r"|ensures? (this|it)|guarantees? (this|it)",
+));
+/// These words say how the function itself deals with a case.
+static PROMISE: Pattern = pattern!(concat!(
+    r"(?i)\b(if|when|unless|otherwise|reject\w*|refus\w*|truncat\w*|clamp\w*|ignor\w*|fails?",
+    r"|error|cut|any)\b",
+));
 /// What the usual contract checks anyway, and what is about the time after the call.
-static USUAL: Pattern = pattern!(
-    r"(?i)null|\bnul\b|terminat|\b(free[sd]?|releas\w+|clos\w+|destro\w+|delet\w+|owne\w+|outlive|readable|writable|overlap\w*|thread\w*)\b|(remain|stay|be) valid|valid (only )?(until|while)|valid (\w+ )?(pointer|string|handle)|check the (return|result)|modif\w+ the (return|result)"
-);
+static USUAL: Pattern = pattern!(concat!(
+    r"(?i)null|\bnul\b|terminat|\b(free[sd]?|releas\w+|clos\w+|destro\w+|delet\w+|owne\w+",
+    r"|outlive|readable|writable|overlap\w*|thread\w*)\b|(remain|stay|be) valid",
+    r"|valid (only )?(until|while)|valid (\w+ )?(pointer|string|handle)|check the (return",
+    r"|result)|modif\w+ the (return|result)",
+));
 /// A length that is said to be its buffer's.
 static TRUE_LENGTH: Pattern =
     pattern!(r"(?i)(size|length|capacity) of|number of (bytes|char|elem)|buffer");
 /// A clause with a verb of its own is no part of the obligation before it.
 static STATEMENT: Pattern = pattern!(r"^(\w+ ){0,2}(is|are|may|can|will|returns?) ");
 static NULLABLE: Pattern = pattern!(r"(?i)\bnull\b([^-]|$)|optional");
-static NEVER_NULL: Pattern = pattern!(
-    r"(?i)(non-?|(not|never|cannot)( be| pass)? )null\b([^-]|$)|null\b.*undefined|undefined.*\bnull\b"
-);
+static NEVER_NULL: Pattern = pattern!(concat!(
+    r"(?i)(non-?|(not|never|cannot)( be| pass)? )null\b([^-]|$)|null\b.*undefined",
+    r"|undefined.*\bnull\b",
+));
 static STRING: Pattern = pattern!(r"(?i)terminated|\bC string");
 static NO_STRING: Pattern = pattern!(r"(?i)\b(not|un|non|no|without)[\w -]{0,24}terminat");
 static ORDER: Pattern = pattern!(r"(?i)\b(after|first|before|from|by|with|via|using)\b");
-static VAGUE: Pattern = pattern!(
-    r"(?i)\b(valid|legal|allowed|range|in bounds|within|sorted|one of|returned|obtained|existing|only)\b|\b\d+\b.*\b\d+\b"
-);
+static VAGUE: Pattern = pattern!(concat!(
+    r"(?i)\b(valid|legal|allowed|range|in bounds|within|sorted|one of|returned|obtained|existing",
+    r"|only)\b|\b\d+\b.*\b\d+\b",
+));
 static WORD: Pattern = pattern!(r"[A-Za-z_]\w*");
 
 /// A parameter or a member of one, as documentation can speak of it.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Subject {
-    /// The definition's name for it, and the header's.
+    /// The definition's name for it, and those in the headers.
     pub words: Vec<String>,
     pub expression: String,
     pub kind: SubjectKind,
 }
 
+/// What a bound on a subject would measure.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) enum SubjectKind {
     #[default]
@@ -76,6 +99,7 @@ pub(super) enum SubjectKind {
     Other,
 }
 
+/// A precondition of an entry that a program can test.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Condition {
     /// An expression in C.
@@ -84,7 +108,14 @@ pub(crate) struct Condition {
     pub text: String,
 }
 
-/// The lists of subjects hold their expressions.
+/// A documented rule that one of some functions must be called before an entry.
+#[derive(Debug, Clone)]
+pub(super) struct EarlierCall {
+    pub one_of: Vec<String>,
+    pub sentence: String,
+}
+
+/// What the documentation of an entry demands. The lists of subjects hold their expressions.
 #[derive(Debug, Default)]
 pub(super) struct Documented {
     pub conditions: Vec<Condition>,
@@ -92,12 +123,13 @@ pub(super) struct Documented {
     pub never_null: Vec<String>,
     pub strings: Vec<String>,
     pub unterminated: Vec<String>,
-    /// For each sentence that orders calls, the functions of which one must come first.
-    pub earlier_calls: Vec<(Vec<String>, String)>,
+    pub earlier_calls: Vec<EarlierCall>,
+    /// The obligations that were not understood.
     pub unchecked: Vec<String>,
 }
 
-pub(super) struct Reader<'a> {
+/// Reads documentation about the given subjects.
+pub(super) struct DocReader<'a> {
     pub subjects: &'a [Subject],
     /// Whether a name is a constant or a function that the entry can use.
     pub is_known: &'a dyn Fn(&str) -> bool,
@@ -120,8 +152,8 @@ fn items(comment: &str) -> Vec<String> {
     let starts = ITEM.find_iter(&text).map(|found| found.start());
     let cuts = Vec::from_iter(std::iter::once(0).chain(starts).chain([text.len()]));
     let squeezed =
-        |two: &[usize]| Vec::from_iter(text[two[0]..two[1]].split_whitespace()).join(" ");
-    cuts.windows(2).map(squeezed).filter(|item| !item.is_empty()).collect()
+        |&[start, end]: &[usize; 2]| Vec::from_iter(text[start..end].split_whitespace()).join(" ");
+    cuts.array_windows().map(squeezed).filter(|item| !item.is_empty()).collect()
 }
 
 pub(super) fn sentences(comment: &str) -> Vec<String> {
@@ -132,7 +164,7 @@ fn split_sentences(item: &str) -> Vec<String> {
     SENTENCE_END.replace_all(item, "$1\n").lines().map(|line| line.trim().to_owned()).collect()
 }
 
-impl Reader<'_> {
+impl DocReader<'_> {
     pub fn read(&self, comments: &[String]) -> Documented {
         let (mut found, mut disclaimers) = (Documented::default(), Vec::new());
         for item in comments.iter().flat_map(|comment| items(comment)) {
@@ -141,7 +173,7 @@ impl Reader<'_> {
             {
                 continue;
             }
-            let named = SUBJECT.captures(&item).and_then(|it| it.get(1).or(it.get(2)));
+            let named = SUBJECT.captures(&item).and_then(|groups| groups.get(1).or(groups.get(2)));
             let topic = named.and_then(|name| self.named(name.as_str()));
             for sentence in split_sentences(&item) {
                 self.read_sentence(&sentence, topic, &mut found, &mut disclaimers);
@@ -155,15 +187,16 @@ impl Reader<'_> {
         }
         // Whoever says that an index is less than a count does not mean a negative one.
         for Subject { expression, .. } in numbers {
-            let with =
-                |text: String| found.conditions.iter().find(|it| it.test.contains(&text)).cloned();
+            let with = |text: String| {
+                found.conditions.iter().find(|condition| condition.test.contains(&text)).cloned()
+            };
             let lower = [
                 format!("({expression}) >"),
                 format!("< ({expression})"),
                 format!("<= ({expression})"),
             ];
-            if let (Some(upper), [None, None, None]) =
-                (with(format!("({expression}) <")), lower.map(with))
+            if let Some(upper) = with(format!("({expression}) <"))
+                && lower.into_iter().all(|text| with(text).is_none())
             {
                 found
                     .conditions
@@ -199,7 +232,9 @@ impl Reader<'_> {
         }
 
         let is_inverted = sentence.contains("undefined")
-            && !["unless", "must", "otherwise", "outside"].iter().any(|it| sentence.contains(it));
+            && !["unless", "must", "otherwise", "outside"]
+                .iter()
+                .any(|word| sentence.contains(word));
         let (sentence, mut subject) = (BETWEEN.replace_all(sentence, "$1 to "), topic);
         let mut has_begun = false;
         for text in sentence.split(" and ").flat_map(|part| part.split(" but ")) {
@@ -209,12 +244,14 @@ impl Reader<'_> {
             subject = self.mentions(text).next().or(subject);
             let functions = WORD.find_iter(text).map(|word| word.as_str().to_owned());
             let functions = Vec::from_iter(functions.filter(|name| (self.is_function)(name)));
-            let is_about_number = subject.is_some_and(|it| it.kind == SubjectKind::Number);
+            let is_about_number =
+                subject.is_some_and(|subject| subject.kind == SubjectKind::Number);
             let may_be_about_number = is_about_number
                 || subject.is_none()
                     && !text.to_lowercase().starts_with("return")
-                    && self.subjects.iter().any(|it| it.kind == SubjectKind::Number);
-            let is_about_length = subject.is_some_and(|it| it.kind == SubjectKind::Length);
+                    && self.subjects.iter().any(|subject| subject.kind == SubjectKind::Number);
+            let is_about_length =
+                subject.is_some_and(|subject| subject.kind == SubjectKind::Length);
             match self.tests(&clause) {
                 Some(tests) if !tests.is_empty() => found.conditions.extend(
                     tests.into_iter().map(|test| Condition { test, text: sentence.to_string() }),
@@ -229,7 +266,9 @@ impl Reader<'_> {
                 }
                 _ if !has_begun || USUAL.is_match(text) && !is_about_number => {}
                 _ if !functions.is_empty() && ORDER.is_match(text) && !text.contains(" not ") => {
-                    found.earlier_calls.push((functions, sentence.to_string()));
+                    found
+                        .earlier_calls
+                        .push(EarlierCall { one_of: functions, sentence: sentence.to_string() });
                 }
                 _ if DISCLAIMER.is_match(text) && self.mentions(text).next().is_none() => {
                     disclaimers.push(sentence.to_string());
@@ -267,7 +306,7 @@ mod tests {
             subject("name", SubjectKind::Text),
             subject("out", memory),
         ];
-        let reader = Reader {
+        let reader = DocReader {
             subjects: &subjects,
             is_known: &|name| name.contains('_'),
             is_function: &|name| name == "t_open",
@@ -335,6 +374,6 @@ mod tests {
         ] {
             assert_eq!(read(comment).unchecked.len(), 1, "{comment}");
         }
-        assert_eq!(read("Must be called after t_open().").earlier_calls[0].0, ["t_open"]);
+        assert_eq!(read("Must be called after t_open().").earlier_calls[0].one_of, ["t_open"]);
     }
 }

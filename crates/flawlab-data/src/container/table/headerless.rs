@@ -1,7 +1,7 @@
 //! Tables with no header row, such as CodeXGLUE's `predictions.txt`.
 
 use super::{Dialect, Header, Split};
-use crate::container::first_lines;
+use crate::container::spans::first_lines;
 use crate::text::column_key;
 use crate::value;
 
@@ -10,14 +10,14 @@ const SEPARATORS: [u8; 5] = [b'\t', b';', b'|', b',', b' '];
 
 impl Header {
     /// Names the columns `column_1`, `column_2` and so on, if the table starts with a row of values.
-    pub(in crate::container) fn made_up(
+    pub(in crate::container) fn numbered(
         head: &[u8],
         is_header: &dyn Fn(&[String]) -> bool,
     ) -> Option<Self> {
-        let is_remark = |line: &[u8]| {
+        let is_comment = |line: &[u8]| {
             line.starts_with(b"#") && line.contains(&b' ') || line.starts_with(b"```")
         };
-        let lines = first_lines(head).filter(|(_, line)| !is_remark(line));
+        let lines = first_lines(head).filter(|(_, line)| !is_comment(line));
         let mut lines = lines.map_while(|(start, line)| Some((start, cells_of(line)?))).peekable();
         let mut titles = Vec::new();
         let (start, dialect, cells) = loop {
@@ -75,7 +75,7 @@ fn cells_of(line: &[u8]) -> Option<(Dialect, Vec<String>)> {
     let dialect = Dialect { separator: found.unwrap_or(b'\t'), padded: true };
     let mut cells = Vec::new();
     let Split::Row(_) = dialect.split(line, true, &mut cells) else { return None };
-    let texts = cells.iter().map(|cell| cell.text(line, &mut false).trim().to_owned());
+    let texts = cells.iter().map(|cell| cell.lossy_text(line).trim().to_owned());
     let mut texts: Vec<_> = texts.collect();
     if dialect.separator == b' ' {
         texts.retain(|text| !text.is_empty());

@@ -5,9 +5,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use flawlab_store::hex;
+use flawlab_store::hub::{self, HubError};
 use flawlab_store::{StoreError, read_manifest, write_manifest};
-use hf_hub::repository::RepoTreeEntry;
-use hf_hub::{HFClient, HFClientSync, HFError};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -15,8 +15,7 @@ use super::forms::keep_paired_or_not;
 use super::listing::keep_data_files;
 use super::magic::{HEAD_BYTES, Kind};
 use super::stream::peek;
-use crate::error::{DataError, is_out_of_space};
-use crate::text::hex;
+use crate::error::{DataError, FileError, Unsupported};
 
 const SHORT_NAMES: [(&str, &str); 4] = [
     ("bigvul", "bstee615/bigvul"),
@@ -25,13 +24,15 @@ const SHORT_NAMES: [(&str, &str); 4] = [
     ("primevul-paired", "colin/PrimeVul"),
 ];
 
+/// The names that stand for well-known data sets, as a list for messages.
 pub fn short_names() -> String {
     SHORT_NAMES.map(|(name, _)| name).join(", ")
 }
 
-/// `hf://datasets/OWNER/NAME[@REVISION][/PATH]`.
+/// A data set on the hub, or a part of one: `hf://datasets/OWNER/NAME[@REVISION][/PATH]`.
 #[derive(Debug, PartialEq)]
 pub struct Address {
+    /// The address as the user wrote it, for messages.
     typed: String,
     owner: String,
     name: String,
@@ -42,11 +43,9 @@ pub struct Address {
 }
 
 impl Address {
-    /// `None` if `source` is neither a hub address nor a short name.
+    /// Returns `None` if `source` is neither a hub address nor a short name.
     pub fn parse(source: &str, wants_pairs: bool) -> Result<Option<Self>, DataError> {
-        let malformed = || {
-            DataError::Usage(format!("{source} is not hf://datasets/ORG/NAME[@REVISION][/PATH]"))
-        };
+        let malformed = || DataError::HubAddress { address: source.to_owned() };
         let short = SHORT_NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(source));
         let rest = match (short, source.strip_prefix("hf:")) {
             (Some((_, repository)), _) => repository,
@@ -92,28 +91,28 @@ pub struct Listing {
     pub left_out: Vec<String>,
 }
 
+/// The hub, with a note of which data sets were downloaded whole.
 pub struct Hub {
-    client: HFClientSync,
+    client: hub::Hub,
+    /// The folder that holds a [`Listing`] for each address.
     listings: PathBuf,
 }
 
 impl Hub {
-    pub fn from_environment(source: &str) -> Result<Self, DataError> {
-        let client = HFClient::builder()
-            .retry_max_attempts(3)
-            .retry_base_delay(Duration::from_millis(250))
-            .build_sync()
-            .map_err(|cause| failure(source, &cause))?;
-        Ok(Self { client, listings: flawlab_store::cache_dir().join("datasets") })
+    pub fn from_environment() -> Self {
+        let client =
+            hub::Hub { retry_delay: Duration::from_millis(250), ..hub::Hub::from_environment() };
+        Self { client, listings: flawlab_store::cache_dir().join("datasets") }
     }
 
+    /// Downloads what the cache lacks. While the hub is away, the last complete download serves.
     pub fn fetch(&self, address: &Address) -> Result<Listing, DataError> {
         let Address { owner, name, revision, path, wants_pairs, .. } = address;
         let key = Sha256::digest(format!("{owner}/{name}@{revision}/{path} {wants_pairs}"));
         let listing = self.listings.join(format!("{}.json", hex(&key)));
         let known = read_manifest::<Listing>(&listing, 1).ok().flatten();
         let known = known.filter(|known| known.files.iter().all(|(_, path)| path.is_file()));
-        if let Some(known) = known.as_ref().filter(|_| flawlab_store::is_hub_offline()) {
+        if let Some(known) = known.as_ref().filter(|_| self.client.offline) {
             return Ok(known.clone());
         }
         match self.download(address) {
@@ -127,19 +126,11 @@ impl Hub {
     }
 
     fn download(&self, address: &Address) -> Result<Listing, DataError> {
-        let failed = |cause| failure(&address.typed, &cause);
-        let refuse =
-            |cause| DataError::Hub { name: address.typed.clone(), cause, temporary: false };
-        let repository = self.client.dataset(&address.owner, &address.name);
-        let tree = repository.list_tree().revision(&address.revision).recursive(true).send();
-        let mut names = Vec::new();
-        for entry in tree.map_err(failed)? {
-            if let RepoTreeEntry::File { path, .. } = entry
-                && address.holds(&path)
-            {
-                names.push(path);
-            }
-        }
+        let refuse = |cause| DataError::Hub { name: address.typed.clone(), cause };
+        let failed = |cause: HubError| refuse(FileError::Hub(cause.into()));
+        let repository = self.client.data_set(&address.owner, &address.name).map_err(failed)?;
+        let mut names = repository.files(&address.revision).map_err(failed)?;
+        names.retain(|name| address.holds(name));
         names.sort();
         let mut left_out = Vec::new();
         if names != [address.path.as_str()] {
@@ -147,15 +138,14 @@ impl Hub {
             left_out.extend(keep_paired_or_not(&mut names, |name| name, address.wants_pairs));
         }
         if names.is_empty() {
-            return Err(refuse("the hub lists no data file there".into()));
+            return Err(refuse(FileError::NothingOnHub));
         }
 
         let mut files = Vec::new();
         for name in names {
-            let request = repository.download_file().filename(&name).revision(&address.revision);
-            let path = request.send().map_err(failed)?;
+            let path = repository.download(&name, &address.revision).map_err(failed)?;
             if discard_if_html(&path).map_err(StoreError::reading(&path))? {
-                return Err(refuse(format!("the server sent a web page in place of {name}")));
+                return Err(refuse(FileError::WebPageFromHub { name }));
             }
             files.push((name, path));
         }
@@ -166,7 +156,7 @@ impl Hub {
 /// A login or error page, once cached, would stand in for the file for ever.
 fn discard_if_html(link: &Path) -> io::Result<bool> {
     let (head, _) = peek(Box::new(File::open(link)?), HEAD_BYTES)?;
-    if Kind::of(&head) != Kind::Html {
+    if Kind::of(&head) != Kind::Other(Unsupported::WebPage) {
         return Ok(false);
     }
     fs::remove_file(fs::canonicalize(link)?)?;
@@ -174,27 +164,6 @@ fn discard_if_html(link: &Path) -> io::Result<bool> {
         fs::remove_file(link)?;
     }
     Ok(true)
-}
-
-fn failure(name: &str, error: &HFError) -> DataError {
-    let not_a_hub = || ("the server did not answer as the hub does".to_owned(), false);
-    let (cause, temporary) = match error {
-        HFError::Json(_) => not_a_hub(),
-        HFError::Request { source, .. } if source.is_decode() => not_a_hub(),
-        HFError::Request { .. } => (format!("the hub cannot be reached ({error})"), true),
-        HFError::AuthRequired { .. } | HFError::Forbidden { .. } => {
-            ("it does not exist, or it needs an HF_TOKEN with access to it".into(), false)
-        }
-        HFError::Http { context } => {
-            (format!("the hub answered {}", context.status), context.status.is_server_error())
-        }
-        HFError::Io(cause) => (cause.to_string(), is_out_of_space(cause)),
-        HFError::RateLimited { .. } | HFError::CacheLockTimeout { .. } | HFError::Xet { .. } => {
-            (error.to_string(), true)
-        }
-        _ => (error.to_string(), false),
-    };
-    DataError::Hub { name: name.to_owned(), cause, temporary }
 }
 
 #[cfg(test)]

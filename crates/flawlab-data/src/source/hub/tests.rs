@@ -45,14 +45,14 @@ impl StandIn {
             }
         });
         let cache = tempfile::tempdir().unwrap();
-        let client = HFClient::builder()
-            .endpoint(format!("http://{}", server.server_addr()))
-            .token("stand-in")
-            .cache_dir(cache.path())
-            .retry_max_attempts(1)
-            .retry_base_delay(Duration::from_millis(1));
-        let hub =
-            Hub { client: client.build_sync().unwrap(), listings: cache.path().join("lists") };
+        let url = format!("http://{}", server.server_addr());
+        let client = hub::Hub {
+            cache: cache.path().to_owned(),
+            offline: false,
+            server: Some(hub::HubServer { url, token: "stand-in".into() }),
+            retry_delay: Duration::from_millis(1),
+        };
+        let hub = Hub { client, listings: cache.path().join("lists") };
         Self { hub, is_down, server, cache }
     }
 
@@ -103,7 +103,7 @@ fn an_address_selects_a_repository_a_folder_or_a_file() {
     assert_eq!(folder, ["data/test.jsonl", "data/train.jsonl"]);
     assert_eq!(hub.names("hf://datasets/lab/set/data/test.jsonl").unwrap(), ["data/test.jsonl"]);
     for malformed in ["hf://lab/set", "hf://datasets/lab", "hf://datasets/../set"] {
-        assert!(matches!(Address::parse(malformed, false), Err(DataError::Usage(_))));
+        assert!(matches!(Address::parse(malformed, false), Err(DataError::HubAddress { .. })));
     }
 }
 

@@ -1,15 +1,20 @@
 //! The parts of an answer that a column can hold.
 
 use flawlab_core::Task;
+use strum::IntoEnumIterator;
 
+/// One part of an answer. Its name is a key of `--answer-map` and of a program's output.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(strum::EnumIter, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Field {
     Id,
     /// The sample's place in the data, counted from 0.
     Position,
+    /// The model's reply in its own words.
     Text,
     Label,
-    /// Higher for more vulnerable.
+    /// A number that is higher for more vulnerable code.
     Score,
     /// How sure the model is of its own verdict, whichever that is.
     Confidence,
@@ -20,6 +25,9 @@ pub enum Field {
     Ranking,
     Description,
     Code,
+    /// The answer to a task whose field is none of the above. The task's reader reads the cell.
+    #[strum(disabled)]
+    TaskSpecific(Task),
     Task,
     Repeat,
     Variant,
@@ -30,44 +38,38 @@ pub enum Field {
 }
 
 impl Field {
-    pub const NAMED: [(Self, &str); 19] = [
-        (Self::Id, "id"),
-        (Self::Position, "position"),
-        (Self::Text, "text"),
-        (Self::Label, "label"),
-        (Self::Score, "score"),
-        (Self::Confidence, "confidence"),
-        (Self::Logit, "logit"),
-        (Self::Severity, "severity"),
-        (Self::Lines, "lines"),
-        (Self::Ranking, "ranking"),
-        (Self::Description, "description"),
-        (Self::Code, "code"),
-        (Self::Task, "task"),
-        (Self::Repeat, "repeat"),
-        (Self::Variant, "variant"),
-        (Self::Outcome, "outcome"),
-        (Self::Reason, "reason"),
-        (Self::FinishReason, "finish_reason"),
-        (Self::Model, "model"),
-    ];
-
     /// The three ways to give a score.
     pub const SCORES: [Self; 3] = [Self::Score, Self::Confidence, Self::Logit];
 
-    pub fn name(self) -> &'static str {
-        Self::NAMED[self as usize].1
+    /// Every field, with those that only one task knows at the end.
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::iter().chain(Self::task_specific())
     }
 
-    /// The field that answers `task` with no text to read.
-    pub fn answering(task: Task) -> Self {
-        match task {
-            Task::Detect => Self::Label,
-            Task::Assess => Self::Severity,
-            Task::Locate => Self::Lines,
-            Task::Describe => Self::Description,
-            Task::Complete => Self::Code,
+    /// The fields that only one task knows.
+    pub fn task_specific() -> impl Iterator<Item = Self> {
+        Task::iter().map(Self::answering).filter(|field| field.is_task_specific())
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::all().find(|field| field.name() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::TaskSpecific(task) => flawlab_tasks::spec(task).answer_field(),
+            common => common.into(),
         }
+    }
+
+    /// The field that answers `task`, as opposed to a reply in which the answer must be found.
+    pub fn answering(task: Task) -> Self {
+        let name = flawlab_tasks::spec(task).answer_field();
+        Self::iter().find(|field| field.name() == name).unwrap_or(Self::TaskSpecific(task))
+    }
+
+    pub fn is_task_specific(self) -> bool {
+        matches!(self, Self::TaskSpecific(_))
     }
 }
 
@@ -76,7 +78,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_names_are_in_the_order_of_the_enum() {
-        assert!(Field::NAMED.iter().enumerate().all(|(at, (field, _))| *field as usize == at));
+    fn each_task_is_answered_by_a_field_with_the_name_that_it_gives() {
+        for task in Task::iter() {
+            let name = flawlab_tasks::spec(task).answer_field();
+            assert_eq!(Field::from_name(name), Some(Field::answering(task)), "{task}");
+        }
     }
 }

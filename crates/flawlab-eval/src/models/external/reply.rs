@@ -2,9 +2,8 @@
 
 use flawlab_core::generator::{Reply, Stop};
 use flawlab_endpoint::stored_reply;
+use flawlab_tasks::{NO, YES};
 use serde_json::Value;
-
-use crate::prompt::{NO, YES};
 
 /// The text in a plain cell, in a pipeline's `generated_text`, or in the last turn of a chat.
 pub fn text(value: &Value) -> Option<String> {

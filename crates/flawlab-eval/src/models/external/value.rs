@@ -1,6 +1,6 @@
 //! One cell of an answer as one value. Numbers and lists may be text, as spreadsheets save them.
 
-use flawlab_core::Severity;
+use flawlab_core::{Outcome, Severity, Task, sigmoid};
 use flawlab_data::{predicted_label, unpacked};
 use serde_json::Value;
 
@@ -17,6 +17,7 @@ pub fn is_missing(value: &Value) -> bool {
     is_blank(value) || value.as_str().is_some_and(is_placeholder)
 }
 
+/// A text, a number or a truth value, as text.
 pub fn text(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.clone()),
@@ -25,11 +26,28 @@ pub fn text(value: &Value) -> Option<String> {
     }
 }
 
-/// Data sets lose the blanks around their ids too.
+/// Any cell as a reply for a task's reader. The items of a list get commas between them.
+pub fn as_reply(value: &Value) -> String {
+    match value {
+        Value::Array(items) => Vec::from_iter(items.iter().map(as_reply)).join(", "),
+        _ => text(value).unwrap_or_else(|| value.to_string()),
+    }
+}
+
+pub fn task(value: &Value) -> Option<Task> {
+    Task::from_name(value.as_str()?)
+}
+
+pub fn outcome(value: &Value) -> Option<Outcome> {
+    serde_json::from_value(text(value)?.trim().to_lowercase().into()).ok()
+}
+
+/// An id without the blanks around it, which the ids of a data set lose too.
 pub fn id(value: &Value) -> Option<String> {
     Some(text(value)?.trim().to_owned()).filter(|id| !id.is_empty())
 }
 
+/// A finite number. Text may give it in percent.
 pub fn number(value: &Value) -> Option<f64> {
     let parsed = || {
         // Spreadsheets in much of the world write a decimal comma.
@@ -46,6 +64,7 @@ pub fn whole_number(value: &Value) -> Option<u32> {
     number(value).filter(|&number| f64::from(number as u32) == number).map(|number| number as u32)
 }
 
+/// A verdict, alone or as the only item of a list. `true` means vulnerable.
 pub fn label(value: &Value) -> Option<bool> {
     predicted_label(value).or_else(|| match unpacked(value).as_array()?.as_slice() {
         [only] => predicted_label(only),
@@ -60,11 +79,16 @@ pub fn is_class_name(value: &Value) -> bool {
     is_word && number(value).is_none() && label(value).is_some()
 }
 
+/// Whether it is a name such as `LABEL_1`, which Transformers gives to a class that has no other.
+pub fn is_numbered_class(value: &Value) -> bool {
+    value.as_str().is_some_and(|name| name.to_lowercase().starts_with("label_"))
+}
+
 /// A number, or the probability of "vulnerable" from the scores of the classes.
 pub fn score(value: &Value) -> Option<f64> {
     number(value).or_else(|| match &class_scores(value)?[..] {
         [(None, only)] => Some(*only),
-        [(None, safe), (None, vulnerable)] => Some(share(*vulnerable, *safe)),
+        [(None, safe), (None, vulnerable)] => Some(probability_of_vulnerable(*vulnerable, *safe)),
         [(Some(name), confidence)] => {
             let is_vulnerable = label(name).filter(|_| (0.0..=1.0).contains(confidence))?;
             // Only a model with one output is less than half sure of its best class.
@@ -72,8 +96,8 @@ pub fn score(value: &Value) -> Option<f64> {
         }
         [(Some(first), of_first), (Some(second), of_second)] => {
             match (label(first)?, label(second)?) {
-                (true, false) => Some(share(*of_first, *of_second)),
-                (false, true) => Some(share(*of_second, *of_first)),
+                (true, false) => Some(probability_of_vulnerable(*of_first, *of_second)),
+                (false, true) => Some(probability_of_vulnerable(*of_second, *of_first)),
                 _ => None,
             }
         }
@@ -86,13 +110,14 @@ pub fn toward(is_vulnerable: bool, confidence: f64) -> f64 {
     if is_vulnerable { confidence } else { 1.0 - confidence }
 }
 
-pub fn sigmoid(logit: f64) -> f64 {
-    1.0 / (1.0 + (-logit).exp())
+/// Whether two probabilities could be those of the only two classes, after rounding.
+pub fn sum_to_one(first: f64, second: f64) -> bool {
+    (first + second - 1.0).abs() < 0.02
 }
 
 /// Two probabilities are taken as they are, and any other two numbers as logits.
-fn share(vulnerable: f64, safe: f64) -> f64 {
-    let are_probabilities = vulnerable.min(safe) >= 0.0 && (vulnerable + safe - 1.0).abs() < 0.02;
+fn probability_of_vulnerable(vulnerable: f64, safe: f64) -> f64 {
+    let are_probabilities = vulnerable.min(safe) >= 0.0 && sum_to_one(vulnerable, safe);
     if are_probabilities { vulnerable } else { sigmoid(vulnerable - safe) }
 }
 
@@ -115,7 +140,8 @@ pub fn class_scores(value: &Value) -> Option<Vec<(Option<Value>, f64)>> {
         Value::Object(members) => named(&value).map(|only| vec![only]).or_else(|| {
             let is_class = |name: &Value| label(name).is_some() || rating(name).is_some();
             let class = |(name, score): (&String, &Value)| {
-                Some((Some(Some(name.as_str().into()).filter(is_class)?), score.as_f64()?))
+                let name = Value::from(name.as_str());
+                is_class(&name).then_some((Some(name), score.as_f64()?))
             };
             members.iter().map(class).collect::<Option<Vec<_>>>().filter(|all| all.len() > 1)
         }),
@@ -127,18 +153,22 @@ fn rating(value: &Value) -> Option<Severity> {
     value.as_str().and_then(Severity::from_name)
 }
 
+/// A rating, from its name, from a CVSS score, or from a score for each rating.
 pub fn severity(value: &Value) -> Option<Severity> {
     let likeliest = || {
-        let (name, _) = class_scores(value)?.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+        let classes = class_scores(value)?.into_iter();
+        let (name, _) = classes.max_by(|(_, one), (_, other)| one.total_cmp(other))?;
         rating(&name?)
     };
     rating(value).or_else(|| Severity::from_cvss(number(value)?)).or_else(likeliest)
 }
 
+/// A list of line numbers, which count from 1.
 pub fn lines(value: &Value) -> Option<Vec<u32>> {
     whole_numbers(value).filter(|lines| !lines.contains(&0))
 }
 
+/// A list of whole numbers, or one alone.
 pub fn whole_numbers(value: &Value) -> Option<Vec<u32>> {
     match value {
         Value::Array(items) => items.iter().map(whole_number).collect(),

@@ -1,10 +1,11 @@
 //! Takes the prompt off a reply that repeats it, as a text-generation pipeline's does by default.
 
-use super::column::Matched;
-use crate::models::external::External;
+use super::column::MatchedRow;
+use crate::models::external::ExternalAnswer;
 
-pub fn remove_prompts(answers: &mut [External], rows: &[Matched<'_>], column: &str) {
-    let is_generated = |matched: &Matched<'_>| {
+/// Removes the prompt from each answer's text, which came from `column` of the same row.
+pub fn remove_prompts(answers: &mut [ExternalAnswer], rows: &[MatchedRow<'_>], column: &str) {
+    let is_generated = |matched: &MatchedRow<'_>| {
         column.contains("generated")
             || matched.row.get(column).is_some_and(|cell| {
                 cell[0]["generated_text"].is_string() || cell["generated_text"].is_string()
@@ -28,10 +29,14 @@ pub fn remove_prompts(answers: &mut [External], rows: &[Matched<'_>], column: &s
             })
             .map(str::len)
             .max();
-        if let Some(length) = prompt.filter(|length| *length < text.len() || is_generated(matched))
+        // A text that is all prompt is an empty reply only if it is known to be generated.
+        if let Some(length) = prompt
+            && (length < text.len() || is_generated(matched))
         {
             text.drain(..length);
-        } else if let Some(start) = text.find(code).filter(|_| is_generated(matched)) {
+        } else if is_generated(matched)
+            && let Some(start) = text.find(code)
+        {
             after_code.push((text, start + code.len()));
         }
     }

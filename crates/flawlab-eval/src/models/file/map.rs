@@ -1,85 +1,65 @@
-//! `--answer-map`, and the columns that were chosen in the same form.
+//! `--answer-map`: which column holds which field.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use flawlab_data::column_key;
 
-use crate::EvalError;
+use super::error::AnswerMapError;
+use crate::error::EvalError;
 use crate::models::external::Field;
 
-/// The column of each field. An empty name says that no column holds the field.
+/// The column of an answer file that holds each field.
 #[derive(Debug, Clone, Default)]
-pub struct AnswerMap(BTreeMap<Field, String>);
+pub struct AnswerMap {
+    /// An empty name says that no column holds the field.
+    columns: BTreeMap<Field, String>,
+}
 
 impl AnswerMap {
+    /// Checks the pairs of a field's name and a column's name that the user gave.
     pub fn new(pairs: &[(String, String)]) -> Result<Self, EvalError> {
-        let usage = |cause: String| EvalError::Usage(format!("--answer-map {cause}"));
         let mut map = Self::default();
         for (name, column) in pairs {
-            let found = Field::NAMED.into_iter().find(|(_, known)| *known == column_key(name));
-            let (field, _) = found.ok_or_else(|| {
-                usage(format!(
-                    "takes {}; not `{name}`",
-                    Field::NAMED.map(|(_, name)| name).join(", ")
-                ))
-            })?;
-            if map.0.insert(field, column_key(column)).is_some() {
-                return Err(usage(format!("gives {name} twice")));
+            let field = Field::from_name(&column_key(name))
+                .ok_or_else(|| AnswerMapError::UnknownField { name: name.clone() })?;
+            if map.mentions(field) {
+                return Err(AnswerMapError::RepeatedField { name: name.clone() }.into());
             }
+            map.set(field, &column_key(column));
         }
-        for rivals in [&[Field::Id, Field::Position][..], &Field::SCORES] {
-            let given = rivals.iter().filter(|field| map.column(**field).is_some());
-            if let [first, second, ..] = given.collect::<Vec<_>>()[..] {
-                return Err(usage(format!(
-                    "takes {} or {}, not both",
-                    first.name(),
-                    second.name()
-                )));
-            }
-        }
+        map.check_at_most_one_of(&[Field::Id, Field::Position])?;
+        map.check_at_most_one_of(&Field::SCORES)?;
         Ok(map)
     }
 
+    fn check_at_most_one_of(&self, fields: &[Field]) -> Result<(), AnswerMapError> {
+        let mut given = fields.iter().copied().filter(|field| self.column(*field).is_some());
+        match (given.next(), given.next()) {
+            (Some(first), Some(second)) => Err(AnswerMapError::ExclusiveFields { first, second }),
+            _ => Ok(()),
+        }
+    }
+
     /// Whether it says anything about `field`, even that no column holds it.
-    pub(super) fn settles(&self, field: Field) -> bool {
-        self.0.contains_key(&field)
+    pub(super) fn mentions(&self, field: Field) -> bool {
+        self.columns.contains_key(&field)
     }
 
     pub(super) fn column(&self, field: Field) -> Option<&str> {
-        self.0.get(&field).map(String::as_str).filter(|column| !column.is_empty())
+        self.columns.get(&field).map(String::as_str).filter(|column| !column.is_empty())
     }
 
     pub(super) fn set(&mut self, field: Field, column: &str) {
-        self.0.insert(field, column.to_owned());
+        self.columns.insert(field, column.to_owned());
     }
 
-    pub(super) fn pairs(&self) -> impl Iterator<Item = (Field, &str)> {
-        self.0.keys().filter_map(|&field| Some((field, self.column(field)?)))
+    /// Each field that has a column, with that column.
+    pub(super) fn entries(&self) -> impl Iterator<Item = (Field, &str)> {
+        self.columns.keys().filter_map(|&field| Some((field, self.column(field)?)))
     }
 
+    /// Whether some field is mapped to `column`.
     pub(super) fn uses(&self, column: &str) -> bool {
-        self.pairs().any(|(_, used)| used == column)
+        self.entries().any(|(_, used)| used == column)
     }
-}
-
-/// A field and its column, as `--answer-map` takes them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Pair<'a>(pub Field, pub &'a str);
-
-impl fmt::Display for Pair<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}={}", self.0.name(), self.1)
-    }
-}
-
-/// The end of a refusal: each flag that would settle it.
-pub fn choose_from<'a>(choices: impl IntoIterator<Item = Pair<'a>>) -> String {
-    let flags: Vec<_> = choices.into_iter().map(|pair| format!("--answer-map {pair}")).collect();
-    format!("Say which it is with {}", flags.join(" or "))
-}
-
-pub fn quoted<'a>(columns: impl IntoIterator<Item = &'a str>) -> String {
-    let names: Vec<_> = columns.into_iter().take(50).map(|name| format!("`{name:.40}`")).collect();
-    names.join(", ")
 }

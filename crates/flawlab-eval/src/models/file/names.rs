@@ -1,6 +1,6 @@
 //! What the name of a column suggests. Its values, held against the data, have the last word.
 
-use flawlab_core::Task;
+use crate::models::external::Field;
 
 /// Columns that hold a sample's id.
 const IDS: &str = "id idx custom_id sample_id sample_idx func_id function_id example_id item_id \
@@ -18,17 +18,21 @@ const DATA: &str = "id ids idx index hash key unnamed project repo commit file f
     language lang split fold pair group size before after fixed patch diff flaw add del dataset \
     task repeat variant outcome run trial epoch step attempt retries success ok valid parsed \
     name version engine provider note notes comment";
+/// Words for the data's answer.
 const TRUTH: &str = "true trues truth gt gold golden expected actual target targets ground \
     groundtruth reference ref real original orig human annotated test truelabel";
+/// Words for the model's answer, beside those that start with "pred".
 const PREDICTION: &str = "hat guess response responses reply generated generation flagged detected";
+/// Words that say nothing of whose answer a column holds.
 const FILLER: &str = "is has raw final base of";
 
+/// The words for each subject. The first subject that fits a name wins.
 const SUBJECTS: [(Subject, &str); 8] = [
-    (Subject::Of(Task::Assess), "severity cvss rating"),
+    (Subject::Answer(Field::Severity), "severity cvss rating"),
     (Subject::Ranking, "ranking ranked"),
-    (Subject::Of(Task::Locate), "lines line"),
-    (Subject::Of(Task::Describe), "description desc summary"),
-    (Subject::Of(Task::Complete), "code"),
+    (Subject::Answer(Field::Lines), "lines line"),
+    (Subject::Answer(Field::Description), "description desc summary"),
+    (Subject::Answer(Field::Code), "code"),
     (
         Subject::Score,
         "score scores p prob probs proba probas probability probabilities likelihood logit logits \
@@ -59,18 +63,21 @@ pub enum Role {
     Detail,
 }
 
+/// What a column is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Subject {
-    Of(Task),
+    /// The answer to the task that this field answers.
+    Answer(Field),
     Ranking,
     Score,
     Text,
     /// A verdict, or the answer to whichever task was asked.
     Label,
+    /// The name does not say.
     Any,
 }
 
-pub fn words(name: &str) -> impl Iterator<Item = &str> + Clone {
+fn words(name: &str) -> impl Iterator<Item = &str> + Clone {
     name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
@@ -78,6 +85,7 @@ fn is_among(word: &str, list: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed == word)
 }
 
+/// Whether `name` has one of the words in `list`, which has spaces between them.
 pub fn has_word(name: &str, list: &str) -> bool {
     words(name).any(|word| is_among(word, list))
 }
@@ -88,6 +96,13 @@ pub fn is_id(name: &str) -> bool {
 
 pub fn is_counter(name: &str) -> bool {
     is_among(name, COUNTERS)
+}
+
+/// Whether the name suggests some key of the sample, though it is no usual name for an id.
+pub fn may_be_key(name: &str) -> bool {
+    has_word(name, "id idx key number no sample")
+        && subject(name) == Subject::Any
+        && !has_word(name, "commit cve cwe")
 }
 
 /// Whether flawlab made the name up, for a table with no header.
@@ -119,26 +134,41 @@ pub fn role(name: &str) -> Role {
     // What a nested object says is the answer only if the object itself is.
     let parent = name.split_once('.').map(|(parent, _)| role(parent));
     let is_models = subject != Subject::Any && has_word(name, "model llm");
-    if has_word(name, DETAILS) || parent == Some(Role::Detail) {
+    let is_metadata = is_among(name, "model llm")
+        || is_counter(name)
+        || is_id(name)
+        || (has_word(name, DATA) && !matches!(subject, Subject::Score | Subject::Label));
+    if is_measure(name) || parent == Some(Role::Detail) {
         Role::Detail
-    } else if is_models
-        || has_word(name, PREDICTION)
-        || words(name).any(|word| word.starts_with("pred"))
-    {
+    } else if is_models || has_prediction_word(name) {
         Role::Prediction
     } else if has_word(name, TRUTH) {
         Role::Truth
     } else if is_made_up(name) || words(name).all(is_usual) {
         Role::Either
-    } else if is_among(name, "model llm")
-        || is_counter(name)
-        || is_id(name)
-        || (has_word(name, DATA) && !matches!(subject, Subject::Score | Subject::Label))
-    {
+    } else if is_metadata {
         Role::Detail
     } else {
         Role::Unknown
     }
+}
+
+/// What `name` suggests to a task that is answered by `field`.
+///
+/// The lists of words know nothing of a task-specific field, so its name is read as they read
+/// "label": for the field `cwe`, `pred_cwe` is a prediction and `true_cwe` is the truth.
+pub fn role_and_subject(name: &str, field: Field) -> (Role, Subject) {
+    if field.is_task_specific() && name.contains(field.name()) {
+        let as_label = name.replace(field.name(), "label");
+        if subject(&as_label) == Subject::Label {
+            return (role(&as_label), Subject::Answer(field));
+        }
+    }
+    (role(name), subject(name))
+}
+
+fn has_prediction_word(name: &str) -> bool {
+    has_word(name, PREDICTION) || words(name).any(|word| word.starts_with("pred"))
 }
 
 /// Whether the name says that the column is a measure of the answer, such as `correct` or `latency`.
@@ -154,17 +184,16 @@ pub fn is_of_safe_class(name: &str) -> bool {
 /// Whether a yes in this column means safe, as in `is_safe` and `not_vulnerable`.
 pub fn affirms_safety(name: &str) -> bool {
     let is_negated = has_word(name, "not non no free");
-    match has_word(name, "safe secure issafe issecure benign") {
-        true => !is_negated,
-        false => is_negated && has_word(name, "vul vuln vulnerable vulnerability bug flaw"),
+    if has_word(name, "safe secure issafe issecure benign") {
+        !is_negated
+    } else {
+        is_negated && has_word(name, "vul vuln vulnerable vulnerability bug flaw")
     }
 }
 
 /// Whether the name shows that a model answered, as `correct` and `predicted_cwe` do.
 pub fn tells_of_a_prediction(name: &str) -> bool {
-    has_word(name, "correct match hit right wrong llm")
-        || has_word(name, PREDICTION)
-        || words(name).any(|word| word.starts_with("pred"))
+    has_word(name, "correct match hit right wrong llm") || has_prediction_word(name)
 }
 
 /// The name without the words for a class, which the scores of both classes share.

@@ -1,11 +1,12 @@
 //! Calls that allocate or open something, and the places that their results are stored in.
 
-use flawlab_code::tokens;
+use flawlab_lang::c::tokens;
 use tree_sitter::Node;
 
 use super::Unit;
 use crate::syntax::{Call, above, bare, declarators, operator, within};
 
+/// Something that a program acquires and has to release.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(in crate::fix) enum Resource {
     Memory,
@@ -42,6 +43,7 @@ impl Resource {
         unit.is_standard(call.name, call.node).then_some(resource)
     }
 
+    /// The function that releases it, if that has no other effect.
     pub(in crate::fix) fn releaser(self) -> Option<&'static str> {
         match self {
             Self::Memory => Some("free"),

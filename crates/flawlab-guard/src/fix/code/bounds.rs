@@ -1,29 +1,31 @@
 //! Lower bounds of sizes and counts.
 
-use flawlab_code::tokens;
+use flawlab_lang::c::tokens;
 use tree_sitter::Node;
 
 use super::Unit;
 use super::numbers::{MOST_STEPS, constant, is_wide};
-use super::variables::{Variable, Write, parameters};
+use super::variables::{Variable, parameters};
+use super::writes::Write;
 use crate::syntax::{Call, above, operator, parts, unbracketed};
 
 /// Lower bounds of the values that expressions can have.
 #[derive(Clone, Copy)]
-pub(in crate::fix) struct Bounds<'u, 't> {
+pub(in crate::fix) struct LowerBounds<'u, 't> {
     unit: &'u Unit<'t>,
     is_strict: bool,
     steps: u32,
 }
 
-impl<'u, 't> Bounds<'u, 't> {
-    /// Nothing is known of a parameter, unless its function is `static`: even `n + 1` can be 0.
-    /// Nor of a size that is doubled, which can wrap to 0.
+impl<'u, 't> LowerBounds<'u, 't> {
+    /// Bounds that always hold. Nothing is known of a parameter unless its function is `static`,
+    /// since even `n + 1` can be 0. Nor is anything known of a size that is doubled, which can wrap
+    /// to 0.
     pub(in crate::fix) fn strict(unit: &'u Unit<'t>) -> Self {
         Self { unit, is_strict: true, steps: MOST_STEPS }
     }
 
-    /// For where a wrong bound would do little harm. A parameter of a function that no header
+    /// Bounds for where a wrong one would do little harm. A parameter of a function that no header
     /// declares is also bounded by its program's calls, and doubling is taken not to wrap.
     pub(in crate::fix) fn in_program(unit: &'u Unit<'t>) -> Self {
         Self { is_strict: false, ..Self::strict(unit) }

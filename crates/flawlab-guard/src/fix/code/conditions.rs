@@ -6,10 +6,11 @@ use super::Unit;
 use super::numbers::constant;
 use crate::syntax::{bare, operator, parts, unbracketed};
 
+/// A condition that tests whether a pointer is NULL or a descriptor is negative.
 pub(in crate::fix) struct FailureTest<'t> {
     /// What is tested, or the left side where an assignment is.
     pub subject: Node<'t>,
-    /// True for `p == NULL`, and false for `p != NULL`.
+    /// This is true for `p == NULL`, and false for `p != NULL`.
     pub is_true_on_failure: bool,
 }
 

@@ -1,18 +1,18 @@
 //! The functions of C and POSIX whose behaviour the proofs rely on.
 //!
 //! Each of them returns, calls nothing back, and takes no lock. An argument that it keeps, as
-//! `strtok` does, or of which it makes another handle, as `fdopen` does, has [`Role::Other`].
+//! `strtok` does, or of which it makes another handle, as `fdopen` does, has [`ArgumentRole::Other`].
 
 /// What a function does with one argument.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::fix) enum Role {
+pub(in crate::fix) enum ArgumentRole {
     /// `p`: memory that must be valid.
     Memory,
-    /// `n`: memory that must be valid unless a [`Role::Length`] is 0.
+    /// `n`: memory that must be valid unless a [`ArgumentRole::Length`] is 0.
     SizedMemory,
     /// `o`: memory that it only borrows, and for which NULL does not crash it.
     OptionalMemory,
-    /// `l`
+    /// `l`: the length of some memory.
     Length,
     /// `s`: an open stream or directory.
     Stream,
@@ -22,7 +22,7 @@ pub(in crate::fix) enum Role {
     Other,
 }
 
-/// A letter for each argument's [`Role`], of which the last repeats. A capital says that the result
+/// A letter for each argument's [`ArgumentRole`], of which the last repeats. A capital says that the result
 /// points into that argument. These change no memory of the caller's.
 #[rustfmt::skip]
 const READERS: &[(&str, &str)] = &[
@@ -35,11 +35,12 @@ const READERS: &[(&str, &str)] = &[
     ("fwrite", "nlls"), ("fgetc getc feof ferror clearerr ftell fseek rewind readdir", "s-"),
     ("fflush perror fopen opendir inet_addr getenv", "o"), ("open", "o-"), ("fdopen", "-o"),
     ("write send sendto bind connect", "do"), ("setsockopt", "d--o-"), ("listen lseek", "d-"),
-    ("getchar putchar rand srand clock difftime getpid sleep usleep strerror htons htonl ntohs ntohl", "-"),
+    ("getchar putchar rand srand clock difftime getpid sleep usleep strerror", "-"),
+    ("htons htonl ntohs ntohl", "-"),
     ("abs labs fabs sqrt pow exp log log2 log10 floor ceil round fmod sin cos tan", "-"),
     ("tolower toupper isalpha isalnum isdigit isxdigit isspace ispunct isupper islower isprint", "-"),
 ];
-/// As [`READERS`], but these write through their arguments.
+/// This table has the form of [`READERS`], but these functions write through their arguments.
 #[rustfmt::skip]
 const WRITERS: &[(&str, &str)] = &[
     ("strcpy strcat", "Pp"), ("strncpy memcpy memmove", "Nnl"), ("strncat", "Pnl"),
@@ -60,6 +61,7 @@ pub(in crate::fix) const PRINTERS: [&str; 7] =
     ["printf", "fprintf", "puts", "fputs", "perror", "strerror", "fflush"];
 pub(in crate::fix) const RELEASERS: [&str; 4] = ["free", "fclose", "closedir", "close"];
 
+/// What a function of the C library does with its arguments.
 #[derive(Clone, Copy)]
 pub(in crate::fix) struct Signature {
     roles: &'static str,
@@ -80,15 +82,15 @@ impl Signature {
         self.roles.as_bytes()[argument.min(self.roles.len() - 1)]
     }
 
-    pub(in crate::fix) fn role(self, argument: usize) -> Role {
+    pub(in crate::fix) fn role(self, argument: usize) -> ArgumentRole {
         match self.letter(argument).to_ascii_lowercase() {
-            b'p' => Role::Memory,
-            b'n' => Role::SizedMemory,
-            b'o' => Role::OptionalMemory,
-            b'l' => Role::Length,
-            b's' => Role::Stream,
-            b'd' => Role::Descriptor,
-            _ => Role::Other,
+            b'p' => ArgumentRole::Memory,
+            b'n' => ArgumentRole::SizedMemory,
+            b'o' => ArgumentRole::OptionalMemory,
+            b'l' => ArgumentRole::Length,
+            b's' => ArgumentRole::Stream,
+            b'd' => ArgumentRole::Descriptor,
+            _ => ArgumentRole::Other,
         }
     }
 

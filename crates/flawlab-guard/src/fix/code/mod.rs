@@ -4,6 +4,7 @@
 
 pub(super) mod acquisitions;
 pub(super) mod bounds;
+mod calls;
 pub(super) mod conditions;
 pub(super) mod library;
 pub(super) mod numbers;
@@ -12,5 +13,6 @@ pub(super) mod readable;
 pub(super) mod types;
 mod unit;
 pub(super) mod variables;
+pub(super) mod writes;
 
 pub(super) use self::unit::{Unit, is_conditional};

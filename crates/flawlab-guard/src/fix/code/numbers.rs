@@ -1,6 +1,6 @@
 //! The values of constant expressions.
 
-use flawlab_code::tokens;
+use flawlab_lang::c::tokens;
 use tree_sitter::Node;
 
 use super::Unit;

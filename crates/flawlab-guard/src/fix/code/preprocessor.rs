@@ -6,9 +6,10 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use flawlab_code::{comments, tokens};
+use flawlab_lang::c::tokens;
 
-use crate::{Context, SourceFile};
+use crate::directives::{Directive, split_directives};
+use crate::{BuildContext, SourceFile};
 
 /// A file whose headers pass this many bytes in all gets no edit.
 const MOST_HEADER_BYTES: u64 = 16 << 20;
@@ -17,15 +18,17 @@ const SYSTEM_HEADERS: &str = "assert ctype dirent errno fcntl float inttypes lim
     netdb pthread setjmp signal stdarg stdbool stddef stdint stdio stdlib string strings time \
     unistd wchar arpa netinet sys";
 
+/// One definition of a macro.
 #[derive(Debug, Default)]
 pub(super) struct Macro {
-    /// `None` unless it is called like a function.
+    /// It has parameters only if it is called like a function.
     pub parameters: Option<Vec<String>>,
     pub body: Vec<String>,
     /// Another build may define it otherwise, or not at all.
     pub is_conditional: bool,
 }
 
+/// What a file and its project's headers define.
 #[derive(Debug, Default)]
 pub(super) struct Definitions {
     pub macros: HashMap<String, Vec<Macro>>,
@@ -40,7 +43,7 @@ pub(super) struct Definitions {
 }
 
 impl Definitions {
-    pub(super) fn of(text: &str, context: &Context) -> Self {
+    pub(super) fn of(text: &str, context: &BuildContext) -> Self {
         let mut all = Self::default();
         let find = |name: &str, beside: Option<&Path>| {
             let folders = beside.map(Path::to_owned).into_iter().chain(context.include_folders());
@@ -61,8 +64,11 @@ impl Definitions {
                 continue;
             }
             bytes += path.metadata().map_or(0, |metadata| metadata.len());
-            let Some(Ok(header)) = (bytes <= MOST_HEADER_BYTES).then(|| SourceFile::read(&path))
-            else {
+            if bytes > MOST_HEADER_BYTES {
+                all.is_incomplete = true;
+                break;
+            }
+            let Ok(header) = SourceFile::read(&path) else {
                 all.is_incomplete = true;
                 break;
             };
@@ -75,19 +81,19 @@ impl Definitions {
 
     /// Returns the headers that `text` includes, other than the C library's.
     fn read(&mut self, text: &str) -> Vec<String> {
-        let text = logical_lines(text);
-        let is_include = |line: &str| directive(line).is_some_and(|(name, _)| name == "include");
-        self.names.extend(
-            text.lines().filter(|line| !is_include(line)).flat_map(tokens).map(str::to_owned),
-        );
-        let directives = Vec::from_iter(text.lines().filter_map(directive));
+        let (code, directives) = split_directives(text);
+        self.names.extend(tokens(&code).map(str::to_owned));
         let has_guard = matches!(
-            directives[..],
-            [("ifndef", tested), ("define", defined), ..] if tested == defined
+        &directives[..],
+        [first, second, ..] if first.name == "ifndef" && second.name == "define" && first.rest == second.rest
         );
         let (mut depth, mut included) = (0_usize, Vec::new());
-        for (name, rest) in directives {
-            match name {
+        for Directive { name, rest, .. } in &directives {
+            if name != "include" {
+                self.names.insert(name.clone());
+                self.names.extend(tokens(rest).map(str::to_owned));
+            }
+            match name.as_str() {
                 "if" | "ifdef" | "ifndef" => depth += 1,
                 "endif" => depth = depth.saturating_sub(1),
                 "define" => self.define(rest, depth > usize::from(has_guard)),
@@ -99,7 +105,7 @@ impl Definitions {
                 _ => {}
             }
         }
-        self.read_functions(&text);
+        self.read_functions(&code);
         included
     }
 
@@ -112,10 +118,9 @@ impl Definitions {
         self.macros.entry(name).or_default().push(Macro { parameters, body, is_conditional });
     }
 
-    fn read_functions(&mut self, text: &str) {
-        let code = text.lines().filter(|line| directive(line).is_none());
+    fn read_functions(&mut self, code: &str) {
         let (mut depth, mut previous) = (0_usize, "");
-        for token in code.flat_map(tokens) {
+        for token in tokens(code) {
             match token {
                 // What stands in `extern "C" { … }` is still outside of any function.
                 "{" if !previous.starts_with('"') => depth += 1,
@@ -136,28 +141,8 @@ impl Definitions {
     }
 }
 
-/// The text with no comments, and with continued lines joined.
-fn logical_lines(text: &str) -> String {
-    let text = text.trim_start_matches('\u{feff}').replace("\\\r\n", "").replace("\\\n", "");
-    let text = text.replace("\\\r", "").replace('\r', "\n");
-    let (mut kept, mut from) = (String::new(), 0);
-    for comment in comments(&text) {
-        let start = comment.as_ptr().addr() - text.as_ptr().addr();
-        kept.extend([&text[from..start], " "]);
-        from = start + comment.len();
-    }
-    kept + &text[from..]
-}
-
-/// The name of the directive on this line, and what follows it.
-fn directive(line: &str) -> Option<(&str, &str)> {
-    let line = line.trim().strip_prefix('#')?.trim_start();
-    let end = line.find(|letter: char| !letter.is_ascii_lowercase() && letter != '_');
-    let (name, rest) = line.split_at(end.unwrap_or(line.len()));
-    Some((name, rest.trim_start()))
-}
-
-/// `spelt` is what follows the opening quote or angle bracket.
+/// The header's name, unless it is the C library's. `spelt` is what follows the opening quote or
+/// angle bracket.
 fn project_header(spelt: &str, is_angled: bool) -> Option<String> {
     let name = spelt.split(['"', '>']).next()?;
     let stem = name.split(['.', '/']).next()?;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use flawlab_code::tokens;
+use flawlab_lang::c::tokens;
 use tree_sitter::Node;
 
 use super::Unit;
@@ -46,7 +46,15 @@ fn is_among(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|listed| listed == word)
 }
 
-pub(super) fn check<'t>(unit: &Unit<'t>, function: Node<'t>) -> Result<(), Refusal> {
+impl<'t> Unit<'t> {
+    /// Fails unless the function's tree shows all that the function does.
+    pub(in crate::fix) fn readable(&self, function: Node<'t>) -> Result<(), Refusal> {
+        let mut known = self.readable.borrow_mut();
+        known.entry(function.id()).or_insert_with(|| check(self, function)).clone()
+    }
+}
+
+fn check<'t>(unit: &Unit<'t>, function: Node<'t>) -> Result<(), Refusal> {
     let refuse = |what: &str| Err(Refusal::Unreadable(what.to_owned()));
     if unit.definitions.is_incomplete {
         return refuse("a header that could not be read");
@@ -81,7 +89,10 @@ pub(super) fn check<'t>(unit: &Unit<'t>, function: Node<'t>) -> Result<(), Refus
     let locals =
         HashSet::from_iter(Variable::all_in(unit, function).iter().map(|local| local.name));
     let mut nodes = within(declarator).chain(within(body));
-    nodes.find_map(|node| obstacle(unit, node, &locals)).map_or(Ok(()), |what| refuse(&what))
+    match nodes.find_map(|node| obstacle(unit, node, &locals)) {
+        Some(what) => refuse(&what),
+        None => Ok(()),
+    }
 }
 
 fn is_deeper(node: Node<'_>, levels: usize) -> bool {
@@ -177,8 +188,9 @@ pub(in crate::fix) fn has_no_jumps(function: Node<'_>) -> Result<(), Refusal> {
     let jumps = |node: Node<'_>| {
         matches!(node.kind(), "goto_statement" | "labeled_statement") || is_misplaced_case(node)
     };
-    match within(function).any(jumps) {
-        true => Err(Refusal::Unreadable("a label".to_owned())),
-        false => Ok(()),
+    if within(function).any(jumps) {
+        Err(Refusal::Unreadable("a label".to_owned()))
+    } else {
+        Ok(())
     }
 }

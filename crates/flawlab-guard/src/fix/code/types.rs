@@ -10,14 +10,16 @@ use crate::syntax::{declarators, operator, parts, unbracketed, within};
 /// Typedefs that name each other could otherwise be followed for ever.
 const MOST_TYPEDEFS: usize = 8;
 
+/// One step from a type to its base.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(in crate::fix) enum Layer<'t> {
     Pointer,
-    /// With the expression of its length.
+    /// It holds the expression of its length, if there is one.
     Array(Option<Node<'t>>),
     Function,
 }
 
+/// A C type, with its typedefs resolved.
 #[derive(Debug, Clone)]
 pub(in crate::fix) struct Type<'t> {
     /// The outermost first: `char *names[4]` is an array, of pointers, to its base `char`.
@@ -26,7 +28,8 @@ pub(in crate::fix) struct Type<'t> {
 }
 
 impl<'t> Type<'t> {
-    /// `holder` is the declaration, field, typedef, function or cast that has the base type.
+    /// The type that a declarator declares. `holder` is the declaration, field, typedef, function
+    /// or cast that has the base type.
     pub(in crate::fix) fn declared(
         unit: &Unit<'t>,
         mut holder: Node<'t>,
@@ -114,7 +117,8 @@ impl<'t> Type<'t> {
             )
     }
 
-    /// Of a pointer: whether what it points to has a pointer in it, or is of a type that is not known.
+    /// Whether this pointer points to something that has a pointer in it, or whose type is not
+    /// known.
     pub(in crate::fix) fn may_point_to_pointers(&self, unit: &Unit<'t>) -> bool {
         let is_plain = |field: Node<'t>| {
             let has_pointer = within(field).any(|node| node.kind() == "pointer_declarator");

@@ -3,21 +3,21 @@
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
+use flawlab_lang::c::{Dialect, tokens};
 use tree_sitter::Node;
 
-use super::library::Signature;
 use super::preprocessor::Definitions;
-use super::readable;
-use super::variables::Variable;
-use crate::fix::refusal::Refusal;
-use crate::syntax::{Call, Syntax, above, parts, within};
-use crate::{Context, Language};
 
+use crate::BuildContext;
+use crate::fix::refusal::Refusal;
+use crate::syntax::{Syntax, above, parts, within};
+
+/// A translation unit: one file, with the macros and names of its project's headers.
 pub(in crate::fix) struct Unit<'t> {
     pub syntax: &'t Syntax<'t>,
-    pub language: Language,
+    pub dialect: Dialect,
     pub(super) definitions: Definitions,
-    functions: HashMap<&'t str, Vec<Node<'t>>>,
+    pub(super) functions: HashMap<&'t str, Vec<Node<'t>>>,
     /// The declarators outside of any function.
     pub(super) globals: HashMap<&'t str, Vec<Node<'t>>>,
     /// The declarators of typedefs.
@@ -26,7 +26,7 @@ pub(in crate::fix) struct Unit<'t> {
     pub(super) tags: HashMap<&'t str, Vec<Node<'t>>>,
     pub(super) enumerators: HashMap<&'t str, Vec<Node<'t>>>,
     /// What [`Self::readable`] has said so far, by the id of the function's node.
-    readable: RefCell<HashMap<usize, Result<(), Refusal>>>,
+    pub(super) readable: RefCell<HashMap<usize, Result<(), Refusal>>>,
     main: OnceCell<Option<Node<'t>>>,
 }
 
@@ -44,11 +44,12 @@ pub(super) fn only<'t>(index: &HashMap<&str, Vec<Node<'t>>>, name: &str) -> Opti
 }
 
 impl<'t> Unit<'t> {
-    pub(in crate::fix) fn new(syntax: &'t Syntax<'t>, context: &Context) -> Self {
-        let [mut functions, mut globals, mut typedefs, mut tags, mut enumerators]: [HashMap<
-            _,
-            Vec<_>,
-        >; 5] = Default::default();
+    pub(in crate::fix) fn new(syntax: &'t Syntax<'t>, context: &BuildContext) -> Self {
+        let mut functions = HashMap::new();
+        let mut globals = HashMap::new();
+        let mut typedefs = HashMap::new();
+        let mut tags = HashMap::new();
+        let mut enumerators = HashMap::new();
         let mut function_end = 0;
         for node in within(syntax.root()) {
             let add = |index: &mut HashMap<_, Vec<_>>, name: Option<&'t str>, node| {
@@ -75,7 +76,7 @@ impl<'t> Unit<'t> {
         }
         Self {
             syntax,
-            language: context.language,
+            dialect: context.dialect,
             definitions: Definitions::of(syntax.text, context),
             functions,
             globals,
@@ -93,12 +94,6 @@ impl<'t> Unit<'t> {
 
     pub(in crate::fix) fn functions(&self) -> impl Iterator<Item = Node<'t>> {
         self.functions.values().flatten().copied()
-    }
-
-    /// Fails unless the function's tree shows all that the function does.
-    pub(in crate::fix) fn readable(&self, function: Node<'t>) -> Result<(), Refusal> {
-        let mut known = self.readable.borrow_mut();
-        known.entry(function.id()).or_insert_with(|| readable::check(self, function)).clone()
     }
 
     pub(in crate::fix) fn is_macro(&self, name: &str) -> bool {
@@ -132,45 +127,6 @@ impl<'t> Unit<'t> {
         std::iter::once(stem.to_owned()).chain(numbered).find(is_free).unwrap_or_default()
     }
 
-    /// Whether `name` still has the meaning that the C library gives it, at `place`.
-    pub(in crate::fix) fn is_standard(&self, name: &str, place: Node<'t>) -> bool {
-        // C11 dropped `gets` from the headers, so programs that use it declare it themselves.
-        let is_declared = name != "gets"
-            && (self.definitions.functions.contains(name) || self.globals.contains_key(name));
-        !is_declared
-            && !self.is_macro(name)
-            && !self.functions.contains_key(name)
-            && Variable::local(self, name, place).is_none()
-    }
-
-    /// The call at `node`, if it is to the C library's function of one of these names.
-    pub(in crate::fix) fn call_to(&self, names: &[&str], node: Node<'t>) -> Option<Call<'t>> {
-        let call = self.syntax.call(node)?;
-        (names.contains(&call.name) && self.is_standard(call.name, node)).then_some(call)
-    }
-
-    /// What a call does, if it is to a known function of the C library.
-    pub(in crate::fix) fn signature(&self, call: &Call<'t>) -> Option<Signature> {
-        Signature::of(call.name).filter(|_| self.is_standard(call.name, call.node))
-    }
-
-    /// The readable function of this file that a call is sure to reach. C++ has overloads, and so none.
-    pub(in crate::fix) fn callee(&self, call: &Call<'t>) -> Option<Node<'t>> {
-        let is_plain = self.language == Language::C
-            && !self.is_macro(call.name)
-            && Variable::local(self, call.name, call.node).is_none()
-            && !self.mentions_any(&["weak", "__weak__"]);
-        only(&self.functions, call.name).filter(|&found| is_plain && self.readable(found).is_ok())
-    }
-
-    /// Whether `node` is a call to what is known to be a function. Anything else may be a macro, which
-    /// need not evaluate its arguments and can change them, or may take references.
-    pub(in crate::fix) fn calls_function(&self, node: Node<'t>) -> bool {
-        self.syntax
-            .call(node)
-            .is_some_and(|call| self.signature(&call).is_some() || self.callee(&call).is_some())
-    }
-
     /// The file's `main`, if every build has it and nothing else calls it. Only such a file is known
     /// to be a program, and not part of a library.
     pub(in crate::fix) fn main(&self) -> Option<Node<'t>> {
@@ -183,7 +139,7 @@ impl<'t> Unit<'t> {
             && !self.mentions_any(&["weak", "__weak__"])
             && main.parent() == Some(self.syntax.root())
             && !parts(main).iter().any(|part| part.kind() == "storage_class_specifier")
-            && flawlab_code::tokens(self.syntax.text).filter(|word| *word == "main").count() == 1;
+            && tokens(self.syntax.text).filter(|word| *word == "main").count() == 1;
         is_alone.then_some(main)
     }
 

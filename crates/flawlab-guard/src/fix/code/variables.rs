@@ -1,32 +1,20 @@
-//! Which variable a name means, and where it is changed.
+//! Which variable a name means.
 
 use tree_sitter::Node;
 
 use super::Unit;
-use super::library::Role;
-use super::unit::only;
-use crate::syntax::{above, declarators, is_field, operator, parts, unbracketed, user_of, within};
 
+use super::unit::only;
+use crate::syntax::{above, declarators, parts, unbracketed, within};
+
+/// A declared variable or parameter.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(in crate::fix) struct Variable<'t> {
     pub name: &'t str,
     pub declarator: Node<'t>,
     pub declaration: Node<'t>,
-    /// `None` for a global.
+    /// The function that declares it, unless it is a global.
     pub function: Option<Node<'t>>,
-}
-
-/// How one use of a variable changes it.
-#[derive(Clone, Copy)]
-pub(in crate::fix) enum Write<'t> {
-    /// By `=`, to this value.
-    Assigned(Node<'t>),
-    /// By this expression, such as `n++` or `n *= 2`.
-    Updated(Node<'t>),
-    /// By a call that is given it: one like `scanf`, or one that may be a macro or take a reference.
-    ByCall,
-    /// Its address is taken, so that anything may change it from then on.
-    AddressTaken,
 }
 
 pub(in crate::fix) fn parameters(function: Node<'_>) -> Vec<Node<'_>> {
@@ -35,7 +23,7 @@ pub(in crate::fix) fn parameters(function: Node<'_>) -> Vec<Node<'_>> {
 }
 
 impl<'t> Variable<'t> {
-    /// Those that one declaration declares.
+    /// The variables that one declaration declares.
     pub(in crate::fix) fn declared_by(
         unit: &Unit<'t>,
         declaration: Node<'t>,
@@ -52,7 +40,7 @@ impl<'t> Variable<'t> {
         declaration.children_by_field_name("declarator", &mut cursor).filter_map(variable).collect()
     }
 
-    /// With its parameters.
+    /// The parameters and local variables of a function.
     pub(in crate::fix) fn all_in(unit: &Unit<'t>, function: Node<'t>) -> Vec<Self> {
         within(function).flat_map(|node| Self::declared_by(unit, node, function)).collect()
     }
@@ -116,18 +104,11 @@ impl<'t> Variable<'t> {
         self.function.is_some() && !parts(self.declaration).iter().any(lasts)
     }
 
-    /// Whether only code that names it can change it.
-    pub(in crate::fix) fn is_private(&self, unit: &Unit<'t>) -> bool {
-        self.is_automatic(unit)
-            && !self.is_declared_with(unit, "volatile")
-            && !self.writes(unit).iter().any(|write| matches!(write, Write::AddressTaken))
-    }
-
     pub(in crate::fix) fn initial_value(&self) -> Option<Node<'t>> {
         self.declarator.child_by_field_name("value")
     }
 
-    /// In its function, without its declaration.
+    /// The places in its function that name it, other than its declaration.
     pub(in crate::fix) fn uses(&self, unit: &Unit<'t>) -> Vec<Node<'t>> {
         let declared = declarators(self.declarator).last();
         let is_use = |node: &Node<'t>| {
@@ -138,53 +119,4 @@ impl<'t> Variable<'t> {
         };
         self.function.into_iter().flat_map(within).filter(is_use).collect()
     }
-
-    /// In its function, with its initial value.
-    pub(in crate::fix) fn writes(&self, unit: &Unit<'t>) -> Vec<Write<'t>> {
-        let later = self.uses(unit).into_iter().filter_map(|name| Write::at(unit, name));
-        self.initial_value().map(Write::Assigned).into_iter().chain(later).collect()
-    }
-
-    /// The value that it keeps for all its life.
-    pub(in crate::fix) fn only_value(&self, unit: &Unit<'t>) -> Option<Node<'t>> {
-        if self.is_parameter() || self.is_declared_with(unit, "volatile") {
-            return None;
-        }
-        if self.function.is_none() {
-            return self.initial_value().filter(|_| self.is_declared_with(unit, "const"));
-        }
-        match self.writes(unit)[..] {
-            [Write::Assigned(value)] if self.is_automatic(unit) => Some(value),
-            _ => None,
-        }
-    }
-}
-
-impl<'t> Write<'t> {
-    /// `None` if this use of a name only reads it.
-    pub(in crate::fix) fn at(unit: &Unit<'t>, name: Node<'t>) -> Option<Self> {
-        let (user, operand) = user_of(name)?;
-        match (user.kind(), operator(user)) {
-            ("assignment_expression", _) if !is_field(operand, user, "left") => None,
-            ("assignment_expression", "=") => user.child_by_field_name("right").map(Self::Assigned),
-            ("assignment_expression" | "update_expression", _) => Some(Self::Updated(user)),
-            ("pointer_expression", "&") => {
-                Some(if is_only_lent(unit, user) { Self::ByCall } else { Self::AddressTaken })
-            }
-            ("argument_list", _) => (!user.parent().is_some_and(|call| unit.calls_function(call)))
-                .then_some(Self::ByCall),
-            _ => None,
-        }
-    }
-}
-
-/// Whether an address goes straight to a function of the C library that does not keep it.
-fn is_only_lent<'t>(unit: &Unit<'t>, address: Node<'t>) -> bool {
-    let call = above(address).nth(1).and_then(|node| unit.syntax.call(node));
-    call.is_some_and(|call| {
-        let place = call.arguments.iter().position(|&argument| argument == address);
-        unit.signature(&call).zip(place).is_some_and(|(signature, place)| {
-            signature.role(place) != Role::Other && !signature.returns_into(place)
-        })
-    })
 }

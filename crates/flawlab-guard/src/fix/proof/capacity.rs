@@ -7,22 +7,24 @@ use crate::fix::code::Unit;
 use crate::fix::code::conditions::is_null;
 use crate::fix::code::numbers::constant;
 use crate::fix::code::types::{Layer, Type, member};
-use crate::fix::code::variables::{Variable, Write};
+use crate::fix::code::variables::Variable;
+use crate::fix::code::writes::Write;
 use crate::syntax::{above, bare, contains, is_loop, operator, parts, unbracketed, within};
 
 const CHARACTERS: [&str; 4] = ["char", "unsigned char", "signed char", "uint8_t"];
 /// A last member no longer than this is taken to stand for one of any length.
 const LONGEST_PLACEHOLDER: i32 = 4;
 
+/// A buffer of characters, and its size.
 pub(in crate::fix) struct Capacity<'t> {
     pub buffer: &'t str,
-    /// `None` where the build decides it.
+    /// Its size, unless that depends on the build.
     pub bytes: Option<i32>,
     /// Whether `sizeof` gives it.
     pub is_array: bool,
 }
 
-/// That of the buffer to whose start `argument` points.
+/// The capacity of the buffer to whose start `argument` points.
 pub(in crate::fix) fn capacity<'t>(unit: &Unit<'t>, argument: Node<'t>) -> Option<Capacity<'t>> {
     let mut buffer = bare(argument);
     let is_address = buffer.kind() == "pointer_expression" && operator(buffer) == "&";
@@ -34,7 +36,10 @@ pub(in crate::fix) fn capacity<'t>(unit: &Unit<'t>, argument: Node<'t>) -> Optio
     let bytes = match found.layers[..] {
         [Layer::Array(Some(length))] => {
             let bytes = constant(unit, length);
-            (!may_run_on(unit, buffer, bytes)).then_some(bytes)?
+            if may_run_on(unit, buffer, bytes) {
+                return None;
+            }
+            bytes
         }
         [Layer::Pointer] if !is_address => Some(allocated(unit, buffer)?),
         _ => return None,
@@ -45,10 +50,10 @@ pub(in crate::fix) fn capacity<'t>(unit: &Unit<'t>, argument: Node<'t>) -> Optio
 /// Whether a member may by design be written past its end: in a union, or at the end of a struct
 /// that is allocated with room to spare.
 fn may_run_on<'t>(unit: &Unit<'t>, buffer: Node<'t>, bytes: Option<i32>) -> bool {
-    let is_member = buffer.kind() == "field_expression";
-    let Some(field) = is_member.then(|| member(unit, buffer)?.parent()).flatten() else {
+    if buffer.kind() != "field_expression" {
         return false;
-    };
+    }
+    let Some(field) = member(unit, buffer).and_then(|member| member.parent()) else { return false };
     let is_in_union = above(field).nth(1).is_some_and(|record| record.kind() == "union_specifier");
     let is_last = field.parent().is_some_and(|body| parts(body).last() == Some(&field));
     let is_through_pointer = within(buffer).any(|node| {
@@ -106,12 +111,10 @@ fn last_block<'t>(unit: &Unit<'t>, pointer: Node<'t>) -> Option<Node<'t>> {
     let value = Stable::new(unit, pointer);
     let is_kept = |code| within(code).all(|node| contains(node, pointer) || value.is_kept_by(node));
     let mut earlier = parts(block).into_iter().rev().skip_while(|&later| later != statement);
-    let stored = *parts(
-        earlier
-            .find(|&code| !is_kept(code))
-            .filter(|code| code.kind() == "expression_statement")?,
-    )
-    .first()?;
+    let last_change = earlier
+        .find(|&code| !is_kept(code))
+        .filter(|code| code.kind() == "expression_statement")?;
+    let stored = *parts(last_change).first()?;
     let is_it = operator(stored) == "="
         && unit.syntax.is_same(stored.child_by_field_name("left")?, pointer);
     stored.child_by_field_name("right").filter(|_| is_it && !contains(stored, pointer))

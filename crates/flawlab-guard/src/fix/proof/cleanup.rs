@@ -56,10 +56,10 @@ pub(in crate::fix) fn held_before<'t>(
             continue;
         }
         let is_visible = Variable::local(unit, variable.name, statement) == Some(variable);
-        held.insert(
-            0,
-            (state.is_owned() && is_visible).then_some(ownership).ok_or(Refusal::SkipsCleanup)?,
-        );
+        if !state.is_owned() || !is_visible {
+            return Err(Refusal::SkipsCleanup);
+        }
+        held.insert(0, ownership);
     }
 
     let is_acquired =
@@ -96,9 +96,9 @@ fn is_local_place<'t>(unit: &Unit<'t>, place: Node<'t>, acquired: &[Variable<'t>
     };
     let is_inside =
         operator(place) == "." || Type::of(unit, whole).is_some_and(|found| found.is_array());
-    match is_inside {
-        true => is_local_place(unit, whole, acquired),
-        false => Variable::at(unit, whole)
-            .is_some_and(|found| found.is_automatic(unit) && acquired.contains(&found)),
+    if is_inside {
+        return is_local_place(unit, whole, acquired);
     }
+    Variable::at(unit, whole)
+        .is_some_and(|found| found.is_automatic(unit) && acquired.contains(&found))
 }

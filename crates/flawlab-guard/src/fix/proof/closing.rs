@@ -1,11 +1,11 @@
 //! Whether closing a file can be noticed. Unlike freeing memory it can: it writes what is buffered,
 //! ends a connection, and drops every lock that the process has on that file.
 
+use flawlab_lang::c::Dialect;
 use tree_sitter::Node;
 
 use super::handlers::Handler;
 use super::ownership::Ownership;
-use crate::Language;
 use crate::fix::code::Unit;
 use crate::fix::code::acquisitions::Resource;
 use crate::fix::refusal::Refusal;
@@ -20,7 +20,8 @@ const SHARING: [&str; 26] = [
 ];
 const THREADS: [&str; 4] = ["pthread_create", "thrd_create", "thread", "jthread"];
 
-/// `exit` is a `return` or a block.
+/// Fails unless nothing can notice that the file is closed at `exit`, which is a `return` or a
+/// block.
 pub(in crate::fix) fn is_unnoticed<'t>(
     unit: &Unit<'t>,
     held: &Ownership<'t>,
@@ -33,12 +34,10 @@ pub(in crate::fix) fn is_unnoticed<'t>(
         Resource::SharedStream => return Err(Refusal::ClosingHasEffects),
     };
     let reached = reached_before(exit, exit.end_byte());
-    let calls = Vec::from_iter(
-        held.variable
-            .uses(unit)
-            .into_iter()
-            .filter_map(|name| unit.syntax.call(user_of(name)?.0.parent()?)),
-    );
+    let calls = Vec::from_iter(held.variable.uses(unit).into_iter().filter_map(|name| {
+        let (arguments, _) = user_of(name)?;
+        unit.syntax.call(arguments.parent()?)
+    }));
     let is_release = |name| Some(name) == held.resource.releaser();
     let is_used =
         calls.iter().any(|call| !is_release(call.name) && call.node.start_byte() < reached);
@@ -77,7 +76,7 @@ fn ends_process<'t>(unit: &Unit<'t>, held: &Ownership<'t>, exit: Node<'t>) -> bo
         && (exit.kind() == "return_statement" || exit.parent() == function)
         && !unit.has_exit_handlers()
         && !unit.mentions_any(&THREADS)
-        && unit.language == Language::C
+        && unit.dialect == Dialect::C
 }
 
 /// Whether a function of another source file could append to a file that this one appends to.

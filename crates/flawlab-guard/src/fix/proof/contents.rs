@@ -7,11 +7,13 @@ use super::ownership::Ownership;
 use crate::fix::code::Unit;
 use crate::fix::code::acquisitions::{Assignment, Resource};
 use crate::fix::code::types::Type;
-use crate::fix::code::variables::{Variable, Write};
+use crate::fix::code::variables::Variable;
+use crate::fix::code::writes::Write;
 use crate::fix::refusal::Refusal;
 use crate::syntax::{above, bare, operator, reached_before, user_of, within};
 
-/// `exit` is a `return` or a block.
+/// Fails if the block may hold the only pointers to others at `exit`, which is a `return` or a
+/// block.
 pub(in crate::fix) fn holds_no_blocks<'t>(
     unit: &Unit<'t>,
     held: &Ownership<'t>,

@@ -14,17 +14,17 @@ use crate::fix::code::conditions::{FailureTest, is_null};
 use crate::fix::code::library::PRINTERS;
 use crate::fix::code::numbers::constant;
 use crate::fix::code::types::{Layer, Type};
-use crate::fix::code::variables::{Variable, Write};
+use crate::fix::code::variables::Variable;
+use crate::fix::code::writes::Write;
 use crate::fix::refusal::Refusal;
 use crate::syntax::{above, bare, is_field, operator, parts, unbracketed, user_of, within};
 
+/// What a function does when it has failed.
 pub(in crate::fix) enum Convention<'t> {
     /// End the program with this status. The null pointer would have ended it too.
     Exit(&'t str),
-    Return {
-        value: &'t str,
-        reports: bool,
-    },
+    /// Return this value, after writing to the standard error if `reports` is set.
+    Return { value: &'t str, reports: bool },
 }
 
 /// A returned value, as far as it matters here.
@@ -100,7 +100,8 @@ impl<'u, 't> Function<'u, 't> {
             .unwrap_or(Value::Computed)
     }
 
-    /// `None` unless the file is a program, and the function has no better way.
+    /// The status to end the program with. There is none unless the file is a program, and the
+    /// function has no better way.
     fn exit_status(&self) -> Option<&'t str> {
         let unit = self.unit;
         // What a header declares may also be built into a library.
@@ -158,14 +159,15 @@ impl<'u, 't> Function<'u, 't> {
         })
     }
 
-    /// Of `main`: whether a status other than 0 means a failure, and is never the program's answer.
+    /// Whether a status other than 0 from this `main` means a failure, and is never the program's
+    /// answer.
     fn fails_with_nonzero(&self) -> bool {
         let unit = self.unit;
         let exits =
             within(self.node).filter_map(|node| unit.call_to(&["exit"], node)?.arguments.pop());
         self.returns().chain(exits).all(|status| match self.value(status) {
             Value::Number(0) => true,
-            Value::Number(_) => guard(status).is_some_and(|(condition, branch)| {
+            Value::Number(_) => enclosing_if(status).is_some_and(|(condition, branch)| {
                 let compares = unit
                     .syntax
                     .calls(condition)
@@ -182,7 +184,7 @@ impl<'u, 't> Function<'u, 't> {
     fn failure_value(&self, resource: Resource) -> Option<Convention<'t>> {
         let (unit, is_memory) = (self.unit, resource == Resource::Memory);
         let has_same_kind = self.handlers.iter().any(|handler| handler.is_for_memory == is_memory);
-        let models = Vec::from_iter(
+        let precedents = Vec::from_iter(
             self.handlers
                 .iter()
                 .filter(|handler| !has_same_kind || handler.is_for_memory == is_memory),
@@ -192,13 +194,13 @@ impl<'u, 't> Function<'u, 't> {
             Some(Ending::Returns(value)) => value,
             _ => None,
         };
-        let values = models.iter().map(returned).collect::<Option<Vec<_>>>()?;
+        let values = precedents.iter().map(returned).collect::<Option<Vec<_>>>()?;
         let (spelt, value) = (unit.text(unbracketed(*values.first()?)), self.value(values[0]));
-        let reports = models.iter().any(|handler| reports_error(unit, handler.branch));
+        let reports = precedents.iter().any(|handler| reports_error(unit, handler.branch));
         // A missing file is often no failure at all, unless it is reported as one.
         let is_failure = matches!(value, Value::Error(_))
             || reports && (value == Value::Null || value.is_negative())
-            || models.iter().any(|handler| handler.is_for_memory);
+            || precedents.iter().any(|handler| handler.is_for_memory);
         // A name such as `ERROR_MEMORY` fits only its own kind of failure.
         let is_general =
             value == Value::Null || !spelt.contains(char::is_alphabetic) || spelt == "false";
@@ -219,7 +221,7 @@ impl<'u, 't> Function<'u, 't> {
             Value::Computed => failure.is_negative() && is_count(unit, returned, 0),
             value if value != failure => true,
             _ if self.handlers.iter().any(|handler| handler.handles(returned)) => true,
-            _ => guard(returned).is_some_and(|(condition, branch)| {
+            _ => enclosing_if(returned).is_some_and(|(condition, branch)| {
                 let lacks_argument = |term| {
                     FailureTest::of_pointer(unit, term).is_some_and(|test| {
                         test.is_true_on_failure
@@ -254,7 +256,10 @@ impl<'u, 't> Function<'u, 't> {
     /// Whether a caller in this file cannot tell `failure` from a result that means yes.
     fn is_taken_for_true(&self, failure: Value<'t>) -> bool {
         let syntax = self.unit.syntax;
-        let means_yes = |returned| matches!(self.value(returned), value @ (Value::Number(1..) | Value::Computed) if value != failure);
+        let means_yes = |returned| {
+            let value = self.value(returned);
+            matches!(value, Value::Number(1..) | Value::Computed) && value != failure
+        };
         let is_condition = |call: Node<'_>| {
             user_of(call).is_some_and(|(user, operand)| {
                 is_field(operand, user, "condition") || matches!(operator(user), "!" | "&&" | "||")
@@ -272,7 +277,7 @@ impl<'u, 't> Function<'u, 't> {
 }
 
 /// The condition of the nearest `if` around `node`, and the branch of it that holds `node`.
-fn guard(node: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
+fn enclosing_if(node: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
     let is_branch =
         |outer: &Node<'_>| outer.parent().is_some_and(|parent| parent.kind() == "if_statement");
     let branch = above(node).find(is_branch)?;

@@ -4,7 +4,8 @@ use tree_sitter::Node;
 
 use crate::fix::code::Unit;
 use crate::fix::code::numbers::constant;
-use crate::fix::code::variables::{Variable, Write};
+use crate::fix::code::variables::Variable;
+use crate::fix::code::writes::Write;
 use crate::syntax::{bare, operator};
 
 const COUNTING: [&str; 6] = ["strlen", "strnlen", "strspn", "strcspn", "fread", "fwrite"];

@@ -7,9 +7,9 @@ use super::DEEPEST_CALL;
 use super::stable::Stable;
 use crate::fix::code::Unit;
 use crate::fix::code::acquisitions::Resource;
-use crate::fix::code::bounds::Bounds;
+use crate::fix::code::bounds::LowerBounds;
 use crate::fix::code::conditions::is_endless;
-use crate::fix::code::library::Role;
+use crate::fix::code::library::ArgumentRole;
 use crate::fix::code::numbers::constant;
 use crate::fix::code::types::Type;
 use crate::fix::code::variables::{Variable, parameters};
@@ -17,9 +17,10 @@ use crate::syntax::{
     Call, above, contains, declarators, is_field, is_loop, operator, parts, user_of, within,
 };
 
+/// When a dereference is sure to happen.
 pub(in crate::fix) enum Certainty {
     Always,
-    /// When this condition holds, since a loop does it.
+    /// It happens when this condition holds, since it is in a loop.
     If(String),
 }
 
@@ -41,7 +42,7 @@ struct Counting<'t> {
 }
 
 impl<'u, 't> Watched<'u, 't> {
-    /// `source` is the call that `pointer` came from.
+    /// Watches `pointer`, which came from the call `source`.
     pub(in crate::fix) fn pointer(
         unit: &'u Unit<'t>,
         pointer: Node<'t>,
@@ -54,7 +55,7 @@ impl<'u, 't> Watched<'u, 't> {
             _ => None,
         };
         let may_be_empty = !sizes.is_some_and(|sizes| {
-            sizes.iter().all(|&size| Bounds::in_program(unit).is_positive(size))
+            sizes.iter().all(|&size| LowerBounds::in_program(unit).is_positive(size))
         });
         Self { may_be_empty, ..Self::new(unit, pointer, 0) }
     }
@@ -110,7 +111,7 @@ impl<'u, 't> Watched<'u, 't> {
                 let is_entered = || {
                     is_endless(self.unit, statement)
                         || self.counting(statement).is_some_and(|counting| {
-                            Bounds::in_program(self.unit)
+                            LowerBounds::in_program(self.unit)
                                 .least(counting.limit)
                                 .is_some_and(|least| least > counting.threshold)
                         })
@@ -177,7 +178,8 @@ impl<'u, 't> Watched<'u, 't> {
         evaluated.into_iter().find_map(|part| self.dereference_in(part))
     }
 
-    /// `pointer` is the watched one, or a small offset from it.
+    /// Whether the code around `pointer` needs it to be valid. It is the watched pointer, or a
+    /// small offset from that.
     fn needs_valid(&self, pointer: Node<'t>) -> bool {
         let Some((user, operand)) = user_of(pointer) else { return false };
         match (user.kind(), operator(user)) {
@@ -221,14 +223,17 @@ impl<'u, 't> Watched<'u, 't> {
         let has_length = || {
             let mut arguments = call.arguments.iter().enumerate();
             arguments.all(|(at, &length)| {
-                signature.role(at) != Role::Length || Bounds::in_program(unit).is_positive(length)
+                signature.role(at) != ArgumentRole::Length
+                    || LowerBounds::in_program(unit).is_positive(length)
             })
         };
         match signature.role(place) {
-            Role::Memory => true,
-            Role::Stream => has_length() || call.name == "fgets",
+            ArgumentRole::Memory => true,
+            ArgumentRole::Stream => has_length() || call.name == "fgets",
             // `snprintf(NULL, 0, …)` is valid, and `memcpy` of 0 bytes works wherever `malloc(0)` is NULL.
-            Role::SizedMemory => has_length() || !self.may_be_empty && call.name != "snprintf",
+            ArgumentRole::SizedMemory => {
+                has_length() || !self.may_be_empty && call.name != "snprintf"
+            }
             _ => call.name == "fclose",
         }
     }
@@ -246,7 +251,8 @@ impl<'u, 't> Watched<'u, 't> {
         within(statement).all(|node| self.is_harmless(node, statement))
     }
 
-    /// Of one node of `statement`, without those under it.
+    /// Whether one node of `statement` goes on and leaves the value alone. The nodes under it are
+    /// not looked at.
     fn is_harmless(&self, node: Node<'t>, statement: Node<'t>) -> bool {
         let unit = self.unit;
         let stays_inside = |is_target: &dyn Fn(Node<'_>) -> bool| {

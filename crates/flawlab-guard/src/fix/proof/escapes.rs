@@ -5,15 +5,16 @@ use std::collections::HashSet;
 use tree_sitter::Node;
 
 use super::DEEPEST_CALL;
-use crate::Language;
 use crate::fix::code::Unit;
 use crate::fix::code::acquisitions::Resource;
 use crate::fix::code::conditions::{FailureTest, is_null};
-use crate::fix::code::library::Role;
+use crate::fix::code::library::ArgumentRole;
 use crate::fix::code::types::Type;
-use crate::fix::code::variables::{Variable, Write, parameters};
+use crate::fix::code::variables::{Variable, parameters};
+use crate::fix::code::writes::Write;
 use crate::syntax::{Call, contains, is_field, operator, user_of};
 
+/// The ways in which a variable's resource may leave it.
 pub(super) struct Escapes<'t> {
     /// The other local variables that may point into the resource.
     pub aliases: Vec<Variable<'t>>,
@@ -41,7 +42,7 @@ struct Search<'u, 't> {
 }
 
 impl<'t> Escapes<'t> {
-    /// `None` if the address of a variable that holds it is taken.
+    /// Returns `None` if the address of a variable that holds the resource is taken.
     pub(super) fn of(
         unit: &Unit<'t>,
         variable: Variable<'t>,
@@ -78,8 +79,8 @@ impl<'t> Search<'_, 't> {
 
     fn after_pointer(&mut self, value: Node<'t>) -> Option<Step<'t>> {
         let (unit, (user, value)) = (self.unit, user_of(value)?);
-        let (is_memory, is) =
-            (self.resource == Resource::Memory, |field| is_field(value, user, field));
+        let is_memory = self.resource == Resource::Memory;
+        let is = |field| is_field(value, user, field);
         let is_pointer = |node| Type::of(unit, node).is_some_and(|found| found.is_pointer());
         Some(match (user.kind(), operator(user)) {
             // In `fd <= 2`, the descriptor's number matters, and it may be meant to stay taken.
@@ -157,7 +158,7 @@ impl<'t> Search<'_, 't> {
         // C++ can bind a reference to it, or call a method that keeps `this`.
         let may_be_bound = || {
             let is_plain = Type::of(unit, part).is_some_and(|found| found.is_number());
-            unit.language == Language::Cpp && !is_plain
+            unit.dialect.is_cpp() && !is_plain
         };
         Some(match (user.kind(), operator(user)) {
             ("pointer_expression", "&") => Step::Pointer(user),
@@ -184,16 +185,21 @@ impl<'t> Search<'_, 't> {
             return inner.places.is_empty().then_some(Step::Ends);
         };
         let is_borrowed = match (self.resource, signature.role(place)) {
-            (Resource::Memory, Role::Memory | Role::SizedMemory | Role::OptionalMemory) => {
+            (
+                Resource::Memory,
+                ArgumentRole::Memory | ArgumentRole::SizedMemory | ArgumentRole::OptionalMemory,
+            ) => {
                 // `strtol` stores a pointer into its text, and `%p` can be read back.
                 let stores_end = call.name.starts_with("strto")
                     && !call.arguments.get(1).is_some_and(|&end| is_null(unit, end));
                 !stores_end && !unit.text(call.node).contains("%p")
             }
-            (Resource::Descriptor { .. }, role) => role == Role::Descriptor,
-            (Resource::Stream { .. }, role) => role == Role::Stream || call.name == "fflush",
+            (Resource::Descriptor { .. }, role) => role == ArgumentRole::Descriptor,
+            (Resource::Stream { .. }, role) => {
+                role == ArgumentRole::Stream || call.name == "fflush"
+            }
             // What `readdir` returns lives in the directory's own memory.
-            (Resource::Directory, Role::Stream) => return Some(self.after_entry(call)),
+            (Resource::Directory, ArgumentRole::Stream) => return Some(self.after_entry(call)),
             _ => false,
         };
         let step =
@@ -214,11 +220,14 @@ impl<'t> Search<'_, 't> {
         if is_harmless { Step::Ends } else { Step::Escapes }
     }
 
-    /// `None` unless it is a pointer that ends with the call.
+    /// Records an alias, or returns `None` unless it is a pointer that ends with the call.
     fn add_alias(&mut self, alias: Variable<'t>) -> Option<()> {
         let is_pointer = Type::of_variable(self.unit, alias)?.is_pointer();
         if !self.holders.contains(&alias) {
-            self.holders.push((is_pointer && alias.is_automatic(self.unit)).then_some(alias)?);
+            if !is_pointer || !alias.is_automatic(self.unit) {
+                return None;
+            }
+            self.holders.push(alias);
         }
         Some(())
     }

@@ -10,21 +10,23 @@ use crate::fix::code::library::{EXITS, PRINTERS, RELEASERS};
 use crate::fix::code::variables::Variable;
 use crate::syntax::{contains, operator, parts, unbracketed, within};
 
+/// How a handler ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Ending<'t> {
-    /// With this value, unless the function is `void`.
+    /// It returns this value, unless the function is `void`.
     Returns(Option<Node<'t>>),
-    /// With this status, unless it aborts.
+    /// It ends the program with this status, unless it aborts.
     Exits(Option<Node<'t>>),
     GoesOn,
 }
 
+/// A branch that runs when an allocation or an `open` has failed.
 pub(super) struct Handler<'t> {
     pub branch: Node<'t>,
     pub is_for_memory: bool,
-    /// False for a condition such as `p == NULL || is_disabled`.
+    /// This is false for a condition such as `p == NULL || is_disabled`.
     pub is_only_for_failures: bool,
-    /// `None` if it does more than print, release and leave.
+    /// This is `None` if it does more than print, release and leave.
     pub ending: Option<Ending<'t>>,
 }
 
@@ -41,9 +43,10 @@ impl<'t> Handler<'t> {
             let terms = alternatives(statement.child_by_field_name("condition")?);
             let tested = |&term: &Node<'t>| {
                 acquisitions.iter().find_map(|stored| {
-                    let test = match stored.resource(unit).is_some_and(Resource::is_descriptor) {
-                        true => FailureTest::of_descriptor(unit, term)?,
-                        false => FailureTest::of_pointer(unit, term)?,
+                    let test = if stored.resource(unit).is_some_and(Resource::is_descriptor) {
+                        FailureTest::of_descriptor(unit, term)?
+                    } else {
+                        FailureTest::of_pointer(unit, term)?
                     };
                     (unit.syntax.is_same(test.subject, stored.target)
                         && is_result_at(unit, stored, statement))

@@ -14,18 +14,21 @@ use crate::fix::code::library::EXITS;
 use crate::fix::code::numbers::constant;
 use crate::fix::code::readable::has_no_jumps;
 use crate::fix::code::types::Type;
-use crate::fix::code::variables::{Variable, Write};
+use crate::fix::code::variables::Variable;
+use crate::fix::code::writes::Write;
 use crate::fix::refusal::Refusal;
 use crate::syntax::{Call, bare, operator, parts, unbracketed, within};
 
+/// What one local variable holds throughout its function.
 pub(in crate::fix) struct Ownership<'t> {
     pub variable: Variable<'t>,
     pub resource: Resource,
     /// The other local variables that may point into the resource.
     pub aliases: Vec<Variable<'t>>,
-    /// By the id of a statement.
+    /// The state before each statement, by the id of its node.
     before: HashMap<usize, State>,
-    /// By the id of a `return`, once its value is computed, or of a block, at its closing brace.
+    /// The state once a `return` has computed its value, or at the closing brace of a block, by the
+    /// id of that node.
     leaving: HashMap<usize, State>,
 }
 
@@ -79,7 +82,7 @@ impl<'t> Ownership<'t> {
         self.before.get(&statement.id()).copied().unwrap_or_default()
     }
 
-    /// `exit` is a `return` or a block.
+    /// The state with which `exit` is left. It is a `return` or a block.
     pub(in crate::fix) fn leaving(&self, exit: Node<'_>) -> State {
         self.leaving.get(&exit.id()).copied().unwrap_or_default()
     }
@@ -123,6 +126,7 @@ struct Jumps {
     continuing: State,
 }
 
+/// The data-flow analysis that fills in an [`Ownership`].
 struct Walk<'u, 't> {
     unit: &'u Unit<'t>,
     found: Ownership<'t>,
@@ -174,8 +178,8 @@ impl<'t> Walk<'_, 't> {
     }
 
     fn repeat(&mut self, node: Node<'t>, state: State) -> State {
-        let (child, outer) =
-            (|name| node.child_by_field_name(name), std::mem::take(&mut self.jumps));
+        let child = |name| node.child_by_field_name(name);
+        let outer = std::mem::take(&mut self.jumps);
         let mut start = self.optional_statement(child("initializer"), state)
             | self.loop_starts.get(&node.id()).copied().unwrap_or_default();
         let tests_first = node.kind() != "do_statement";
@@ -186,9 +190,10 @@ impl<'t> Walk<'_, 't> {
                 (start, State::UNREACHED)
             };
             let end = self.optional_statement(child("body"), entered) | self.jumps.continuing;
-            let (again, finished) = match tests_first {
-                true => (self.optional_statement(child("update"), end), skipped),
-                false => self.branches(child("condition"), end),
+            let (again, finished) = if tests_first {
+                (self.optional_statement(child("update"), end), skipped)
+            } else {
+                self.branches(child("condition"), end)
             };
             if start | again == start {
                 break finished;
@@ -236,9 +241,10 @@ impl<'t> Walk<'_, 't> {
             _ => {}
         }
         let state = self.expression(node, state);
-        let test = match self.found.resource.is_descriptor() {
-            true => FailureTest::of_descriptor(self.unit, node),
-            false => FailureTest::of_pointer(self.unit, node),
+        let test = if self.found.resource.is_descriptor() {
+            FailureTest::of_descriptor(self.unit, node)
+        } else {
+            FailureTest::of_pointer(self.unit, node)
         };
         let (failed, succeeded) = (state.without(State::OWNED), state.without(State::NULL));
         match test.filter(|test| self.is_variable(test.subject)) {
@@ -302,9 +308,10 @@ impl<'t> Walk<'_, 't> {
     }
 
     fn after_use(&self, name: Node<'t>, state: State) -> State {
-        match self.escapes.places.contains(&name.id()) {
-            true => state.replacing(State::OWNED, State::UNKNOWN),
-            false => state,
+        if self.escapes.places.contains(&name.id()) {
+            state.replacing(State::OWNED, State::UNKNOWN)
+        } else {
+            state
         }
     }
 
@@ -318,9 +325,10 @@ impl<'t> Walk<'_, 't> {
     /// The state after `value` is stored in the variable.
     fn assigned(&self, value: Node<'t>, state: State) -> State {
         let (unit, resource) = (self.unit, self.found.resource);
-        let is_nothing = match resource.is_descriptor() {
-            true => constant(unit, value) == Some(-1),
-            false => is_null(unit, value),
+        let is_nothing = if resource.is_descriptor() {
+            constant(unit, value) == Some(-1)
+        } else {
+            is_null(unit, value)
         };
         let is_new = |call: Call<'t>| {
             // What `realloc` returns is only as private as the block that it was given.
@@ -331,10 +339,12 @@ impl<'t> Walk<'_, 't> {
             acquired_at_depth(unit, &call, self.depth) == Some(resource)
                 && (call.name != "realloc" || call.arguments.first().is_some_and(keeps_private))
         };
-        match unit.syntax.call(bare(value)).is_some_and(is_new) {
-            true => State::OWNED | State::NULL,
-            false if is_nothing => State::NULL,
-            false => State::UNKNOWN,
+        if unit.syntax.call(bare(value)).is_some_and(is_new) {
+            State::OWNED | State::NULL
+        } else if is_nothing {
+            State::NULL
+        } else {
+            State::UNKNOWN
         }
     }
 }

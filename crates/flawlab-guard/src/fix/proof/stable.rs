@@ -1,14 +1,16 @@
 //! Whether an expression has the same value after some code as before it.
 
-use flawlab_code::tokens;
+use flawlab_lang::c::tokens;
 use tree_sitter::Node;
 
 use crate::fix::code::Unit;
-use crate::fix::code::library::{EXITS, Role, TEXT_WRITERS};
+use crate::fix::code::library::{ArgumentRole, EXITS, TEXT_WRITERS};
 use crate::fix::code::types::Type;
-use crate::fix::code::variables::{Variable, Write};
+use crate::fix::code::variables::Variable;
+use crate::fix::code::writes::Write;
 use crate::syntax::{Call, bare, declarators, operator, parts};
 
+/// An expression whose value is to stay the same.
 #[derive(Clone, Copy)]
 pub(super) struct Stable<'u, 't> {
     unit: &'u Unit<'t>,
@@ -23,7 +25,7 @@ impl<'u, 't> Stable<'u, 't> {
         Self { unit, expression, is_private }
     }
 
-    /// Of one node, without those under it.
+    /// Whether one node leaves the value alone. The nodes under it are not looked at.
     pub(super) fn is_kept_by(&self, node: Node<'t>) -> bool {
         let unit = self.unit;
         match node.kind() {
@@ -55,7 +57,8 @@ impl<'u, 't> Stable<'u, 't> {
             return unit.call_to(&EXITS, call.node).is_some();
         };
         let is_apart = |(place, &argument): (usize, &Node<'t>)| {
-            let is_memory = matches!(signature.role(place), Role::Memory | Role::SizedMemory);
+            let is_memory =
+                matches!(signature.role(place), ArgumentRole::Memory | ArgumentRole::SizedMemory);
             match (argument.kind(), argument.child_by_field_name("argument")) {
                 _ if !is_memory => true,
                 ("string_literal", _) => true,

@@ -4,24 +4,26 @@ use std::ops::{BitOr, BitOrAssign};
 
 /// The set of things that the variable may hold. It is empty where no path leads.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(in crate::fix) struct State(u8);
+pub(in crate::fix) struct State {
+    bits: u8,
+}
 
 impl State {
-    pub(super) const UNREACHED: Self = Self(0);
+    pub(super) const UNREACHED: Self = Self { bits: 0 };
     /// NULL, or -1 for a descriptor.
-    pub(super) const NULL: Self = Self(1);
+    pub(super) const NULL: Self = Self { bits: 1 };
     /// A resource that nothing outside of this call can reach.
-    pub(super) const OWNED: Self = Self(2);
+    pub(super) const OWNED: Self = Self { bits: 2 };
     /// No value yet, or one that has been released.
-    pub(super) const INVALID: Self = Self(4);
-    pub(super) const UNKNOWN: Self = Self(8);
+    pub(super) const INVALID: Self = Self { bits: 4 };
+    pub(super) const UNKNOWN: Self = Self { bits: 8 };
 
     pub(super) fn has(self, other: Self) -> bool {
-        self.0 & other.0 != 0
+        self.bits & other.bits != 0
     }
 
     pub(super) fn without(self, other: Self) -> Self {
-        Self(self.0 & !other.0)
+        Self { bits: self.bits & !other.bits }
     }
 
     pub(super) fn replacing(self, old: Self, new: Self) -> Self {
@@ -47,12 +49,12 @@ impl BitOr for State {
     type Output = Self;
 
     fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
+        Self { bits: self.bits | other.bits }
     }
 }
 
 impl BitOrAssign for State {
     fn bitor_assign(&mut self, other: Self) {
-        self.0 |= other.0;
+        self.bits |= other.bits;
     }
 }

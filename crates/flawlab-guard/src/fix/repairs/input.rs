@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use flawlab_code::tokens;
 use flawlab_core::finding::Finding;
+use flawlab_lang::c::{Dialect, tokens};
 use tree_sitter::Node;
 
-use super::edit::{Draft, Edit, Site};
-use crate::Language;
+use super::edit::Edit;
+use super::site::{Draft, Site};
 use crate::fix::code::{Unit, is_conditional};
 use crate::fix::proof::capacity::capacity;
 use crate::fix::refusal::Refusal;
@@ -25,7 +25,8 @@ pub(super) fn calls_at<'t>(
     unit.syntax.calls(function).filter(move |call| spans_line(call.node, line))
 }
 
-/// As `gets` for every line that fits, even one with a NUL in it. The rest of a longer one is dropped.
+/// A function that reads as `gets` does for every line that fits, even one with a NUL in it. The
+/// rest of a longer line is dropped.
 fn line_reader(unit: &Unit<'_>) -> String {
     let [line, size, length, next] =
         ["line", "size", "length", "next"].map(|stem| unit.fresh_name(stem, None));
@@ -51,7 +52,7 @@ fn line_reader(unit: &Unit<'_>) -> String {
 pub(super) fn bounded_gets(site: &Site<'_, '_>, finding: &Finding) -> Result<Edit, Refusal> {
     let unit = site.unit;
     // A helper outside of the function's `#if` would be unused in some builds.
-    let is_plain = unit.language == Language::C && !is_conditional(site.function);
+    let is_plain = unit.dialect == Dialect::C && !is_conditional(site.function);
     let call =
         calls_at(unit, site.function, finding).find_map(|call| unit.call_to(&["gets"], call.node));
     let call = call.filter(|_| is_plain).ok_or(Refusal::UnknownShape)?;

@@ -5,12 +5,13 @@ mod input;
 mod null_checks;
 mod realloc;
 mod releases;
+mod site;
 mod style;
 
 use flawlab_core::finding::{Family, Finding};
 
 pub(super) use self::edit::Edit;
-use self::edit::Site;
+use self::site::Site;
 use super::code::Unit;
 use super::refusal::Refusal;
 use crate::analyzers::subject;
@@ -62,13 +63,24 @@ impl Repair {
         };
         match self {
             Self::NullCheck => format!(
-                "Test {} for NULL before this use, and fail in a way that callers cannot take for success.",
+                "Test {} for NULL before this use, and fail in a way that callers cannot take for \
+                 success.",
                 name("the pointer")
             ),
-            Self::ScanfWidth => "Give each `%s` and `%[` a width that is one less than the size of its buffer.".to_owned(),
-            Self::Gets => "Read with `fgets` and the size of the buffer, and remove the newline that it keeps.".to_owned(),
-            Self::Realloc => "Store the result of `realloc` in another variable, so that the old block's owner can still free it after a failure.".to_owned(),
-            Self::Release => format!("Release {} after its last use on every path, unless it is meant to stay.", name("it")),
+            Self::ScanfWidth => String::from(
+                "Give each `%s` and `%[` a width that is one less than the size of its buffer.",
+            ),
+            Self::Gets => String::from(
+                "Read with `fgets` and the size of the buffer, and remove the newline that it keeps.",
+            ),
+            Self::Realloc => String::from(
+                "Store the result of `realloc` in another variable, so that the old block's owner \
+                 can still free it after a failure.",
+            ),
+            Self::Release => format!(
+                "Release {} after its last use on every path, unless it is meant to stay.",
+                name("it")
+            ),
         }
     }
 }

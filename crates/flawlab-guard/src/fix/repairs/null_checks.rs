@@ -1,13 +1,13 @@
 //! Allocations and `fopen` whose result is used with no check.
 
-use flawlab_code::tokens;
 use flawlab_core::finding::Finding;
+use flawlab_lang::c::tokens;
 use tree_sitter::Node;
 
-use super::edit::{Draft, Edit, Site};
+use super::edit::Edit;
 use super::releases::release;
+use super::site::{Draft, Site};
 use super::style::is_in_block;
-use crate::Language;
 use crate::analyzers::subject;
 use crate::fix::code::Unit;
 use crate::fix::code::acquisitions::{Assignment, Resource};
@@ -101,7 +101,7 @@ fn places<'t>(
         })
     };
     let is_elsewhere = !spans_line(site.function, finding.line) || finding.line < first_line(start);
-    let allows_mixing = unit.language == Language::Cpp || mixes_declarations(site.function);
+    let allows_mixing = unit.dialect.is_cpp() || mixes_declarations(site.function);
     let (mut found, mut refusal) = (Vec::new(), Refusal::NullMayBeValid);
 
     // The block of the allocation, and then those inside it that hold the finding.
@@ -121,12 +121,11 @@ fn places<'t>(
                 && (is_elsewhere || first_line(statement) <= finding.line)
                 && is_same_pointer(statement)
                 && unfinished_check(unit, statement, stored.target).is_none();
-            tried += usize::from(is_candidate);
-            let Some(certainty) =
-                is_candidate.then(|| watched.certainty(&statements[at..])).flatten()
-            else {
+            if !is_candidate {
                 continue;
-            };
+            }
+            tried += 1;
+            let Some(certainty) = watched.certainty(&statements[at..]) else { continue };
             if !allows_mixing && statements[at..].iter().any(|&later| is_declaration(later)) {
                 refusal = Refusal::AmongDeclarations;
                 continue;
@@ -175,13 +174,11 @@ fn edit<'t>(
         (stored.call.node.end_byte()..place.statement.start_byte())
             .contains(&call.node.start_byte())
     });
-    match (reports && open_check.is_none(), is_errno_fresh) {
-        (false, _) => {}
-        (true, true) => {
+    if reports && open_check.is_none() {
+        if is_errno_fresh {
             lines.push(format!("perror(\"{callee}\");"));
             uses.push("perror");
-        }
-        (true, false) => {
+        } else {
             lines.push(format!("fputs(\"{callee} failed\\n\", stderr);"));
             uses.extend(["fputs", "stderr"]);
         }

@@ -2,11 +2,12 @@
 
 use flawlab_core::finding::Finding;
 
-use super::edit::{Draft, Edit, Site};
+use super::edit::Edit;
+use super::site::{Draft, Site};
 use crate::analyzers::subject;
 use crate::fix::code::Unit;
 use crate::fix::code::acquisitions::{Assignment, Resource};
-use crate::fix::code::bounds::Bounds;
+use crate::fix::code::bounds::LowerBounds;
 use crate::fix::code::conditions::FailureTest;
 use crate::fix::code::variables::Variable;
 use crate::fix::proof::ownership::Ownership;
@@ -61,7 +62,7 @@ pub(super) fn edit(site: &Site<'_, '_>, finding: &Finding) -> Result<Edit, Refus
     );
     let (size, has_failed) = (stored.call.arguments[1], style.is_null(&resized));
     // With a size of 0, `realloc` may free the block itself and also return NULL.
-    let (resizing, has_failed) = if Bounds::strict(unit).is_positive(size) {
+    let (resizing, has_failed) = if LowerBounds::strict(unit).is_positive(size) {
         (format!("void *{resized} = {};", unit.text(call)), has_failed)
     } else {
         let (bytes, start) = (

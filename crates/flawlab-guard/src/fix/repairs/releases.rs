@@ -3,7 +3,8 @@
 use flawlab_core::finding::Finding;
 use tree_sitter::Node;
 
-use super::edit::{Change, Draft, Edit, Site};
+use super::edit::{Change, Edit};
+use super::site::{Draft, Site};
 use super::style::Style;
 use crate::analyzers::subject;
 use crate::fix::code::Unit;
@@ -29,19 +30,19 @@ pub(super) fn edit(site: &Site<'_, '_>, finding: &Finding) -> Result<Edit, Refus
     let scope = scope.ok_or(Refusal::UnknownShape)?;
 
     let exits = within(scope).filter(|node| node.kind() == "return_statement").chain([scope]);
-    let (mut changes, mut refusal, mut mends_finding) = (Vec::new(), None, false);
+    let (mut changes, mut refusal, mut repairs_finding) = (Vec::new(), None, false);
     for exit in exits.filter(|&exit| !held.leaving(exit).is_empty()) {
         let may_be_meant = last_line(exit) >= finding.line;
         match release_at(site, &held, exit) {
             Ok(change) => {
                 changes.push(change);
-                mends_finding |= may_be_meant;
+                repairs_finding |= may_be_meant;
             }
             Err(cause) if exit != scope && spans_line(exit, finding.line) => return Err(cause),
             Err(cause) => refusal = refusal.or(may_be_meant.then_some(cause)),
         }
     }
-    if !mends_finding {
+    if !repairs_finding {
         return Err(refusal.unwrap_or(Refusal::UnknownShape));
     }
     let title = format!("Release `{}` with {releaser}", variable.name);
@@ -80,7 +81,8 @@ pub(super) fn release(
     Ok(is_open.map_or(call.clone(), |is_open| format!("if ({is_open}) {{\n\t{call}\n}}")))
 }
 
-/// `exit` is a `return`, or the block that declares the variable.
+/// The change that releases it at `exit`, which is a `return` or the block that declares the
+/// variable.
 fn release_at<'t>(
     site: &Site<'_, 't>,
     held: &Ownership<'t>,
@@ -113,10 +115,10 @@ fn release_at<'t>(
         Some(value) => {
             let fits_initialiser =
                 value.kind() != "comma_expression" && !unit.text(exit).contains('\n');
-            let (kind, value) =
-                (returned_number(unit, *function).filter(|_| fits_initialiser), unit.text(value));
-            let (kind, name) =
-                (kind.ok_or(Refusal::UnknownShape)?, unit.fresh_name("result", Some(*function)));
+            let kind = returned_number(unit, *function)
+                .filter(|_| fits_initialiser)
+                .ok_or(Refusal::UnknownShape)?;
+            let (value, name) = (unit.text(value), unit.fresh_name("result", Some(*function)));
             let code = format!("{kind} {name} = {value};\n{release}\nreturn {name};");
             Ok(style.replace_with_block(unit.syntax, exit, &code))
         }

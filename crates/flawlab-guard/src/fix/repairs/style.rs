@@ -1,19 +1,19 @@
-//! Writing new lines as the file writes its node.
+//! Writing new lines as the file writes its own.
 
 use tree_sitter::Node;
 
 use super::edit::Change;
-use crate::Language;
 use crate::fix::code::Unit;
 use crate::syntax::{Syntax, first_line, last_line, parts, within};
 
+/// How a file lays out its code, and how it tests for NULL.
 pub(super) struct Style {
     pub line_end: &'static str,
     indent: String,
     braces_on_own_line: bool,
-    /// `if(` and not `if (`.
+    /// It writes `if(`, and not `if (`.
     is_tight: bool,
-    /// `!p` and not `p == NULL`.
+    /// It writes `!p`, and not `p == NULL`.
     negates: bool,
     null: &'static str,
 }
@@ -48,8 +48,8 @@ fn end_with_comment(syntax: &Syntax<'_>, statement: Node<'_>) -> usize {
 impl Style {
     pub(super) fn of(unit: &Unit<'_>, function: Node<'_>) -> Self {
         let (syntax, text) = (unit.syntax, unit.syntax.text);
-        let is_cpp = unit.language == Language::Cpp;
-        let uses = |word| flawlab_code::tokens(text).filter(|token| *token == word).count();
+        let is_cpp = unit.dialect.is_cpp();
+        let uses = |word| flawlab_lang::c::tokens(text).filter(|token| *token == word).count();
         let count = |part: &str| text.matches(part).count();
         let is_branch = |node: &Node<'_>| {
             matches!(node.kind(), "if_statement" | "for_statement" | "while_statement")
@@ -141,8 +141,8 @@ impl Style {
         }
     }
 
-    /// As [`Self::replace`], for `code` that starts with a declaration. C89 allows one only at the
-    /// start of a block, and no C allows one after a label.
+    /// Does as [`Self::replace`], for `code` that starts with a declaration. C89 allows one only at
+    /// the start of a block, and no C allows one after a label.
     pub(super) fn replace_with_block(
         &self,
         syntax: &Syntax<'_>,
@@ -152,13 +152,10 @@ impl Style {
         let is_alone = statement
             .parent()
             .is_some_and(|block| block.kind() == "compound_statement" && parts(block).len() == 1);
-        match is_in_block(statement) && !is_alone {
-            true => self.replace(
-                syntax,
-                statement,
-                &format!("{{\n\t{}\n}}", code.replace('\n', "\n\t")),
-            ),
-            false => self.replace(syntax, statement, code),
+        if is_in_block(statement) && !is_alone {
+            self.replace(syntax, statement, &format!("{{\n\t{}\n}}", code.replace('\n', "\n\t")))
+        } else {
+            self.replace(syntax, statement, code)
         }
     }
 

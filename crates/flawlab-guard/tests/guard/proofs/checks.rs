@@ -5,11 +5,13 @@ use super::*;
 /// A program whose `main` allocates `p` and then runs `rest`.
 fn using(rest: &str) -> String {
     format!(
-        "int main(int argc, char **argv) {{\n    int i = 0, n = atoi(argv[argc - 1]);\n    char *p = malloc(n);\n    {rest}\n    return 0;\n}}"
+        "int main(int argc, char **argv) {{\n    int i = 0, n = atoi(argv[argc - 1]);\n    char \
+         *p = malloc(n);\n    {rest}\n    return 0;\n}}"
     )
 }
 
 #[test]
+#[ignore = "needs gcc"]
 fn a_check_fires_only_where_null_would_have_been_dereferenced() {
     edited(
         NULL,
@@ -63,6 +65,7 @@ fn handling(kind: &str, handler: &str, before: &str, end: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs gcc"]
 fn a_function_fails_as_it_does_elsewhere_and_releases_what_it_holds() {
     let free = "free(p); free(q);";
     edited(
@@ -97,8 +100,10 @@ fn a_function_fails_as_it_does_elsewhere_and_releases_what_it_holds() {
 
 #[test]
 fn a_value_that_can_mean_yes_is_never_returned_for_a_failure() {
-    let missing_list = "int is_banned(void) {\n FILE *in = fopen(\"a\", \"r\");\n char *p;\n if (!in) return 0;\n p = malloc(4);\n @*p = 0;\n return 1;\n}";
-    let reason = "char *objection(int ok) {\n char *p;\n if (ok) return NULL;\n p = malloc(4);\n @*p = 0;\n return p;\n}";
+    let missing_list = "int is_banned(void) {\n FILE *in = fopen(\"a\", \"r\");\n char *p;\n if \
+     (!in) return 0;\n p = malloc(4);\n @*p = 0;\n return 1;\n}";
+    let reason = "char *objection(int ok) {\n char *p;\n if (ok) return NULL;\n p = malloc(4);\n \
+     @*p = 0;\n return p;\n}";
     let cases = [
         handling("int", "return 0;", "", "return strcmp(p, q) == 0;"),
         handling("int", "return 0;", "", "if (*p) return 1; return 0;"),
@@ -112,7 +117,8 @@ fn a_value_that_can_mean_yes_is_never_returned_for_a_failure() {
         handling("int", "{ unlock(); return -1; }", "", "return 0;"),
         handling("int", "die();", "", "return 0;"),
         handling("int", "return 0;", "", "return 1;").replace("(!q)", "(!q || !n)"),
-"int f(void) {\n char *p = getenv(\"A\");\n if (!p) return 0;\n p = strdup(p);\n @*p = 0;\n return 1;\n}".to_owned(),
+"int f(void) {\n char *p = getenv(\"A\");\n if (!p) return 0;\n p = strdup(p);\n @*p = 0;\n \
+ return 1;\n}".to_owned(),
 format!("static char *load(void) {{ if (access(\"a\", 0)) return NULL; return malloc(4); }}\n{}",
  handling("int", "return 0;", "", "return 1;").replacen("malloc(4)", "load()", 1)),
 missing_list.to_owned(),
@@ -126,6 +132,7 @@ missing_list.to_owned(),
 }
 
 #[test]
+#[ignore = "needs gcc"]
 fn only_a_program_is_ever_ended() {
     let make = "char *f(void) {\n    char *p = malloc(4);\n    @*p = 0;\n    return p;\n}";
     edited(NULL, &format!("{make}{MAIN}"), "exit(EXIT_FAILURE);");
@@ -149,10 +156,12 @@ fn only_a_program_is_ever_ended() {
 }
 
 #[test]
+#[ignore = "needs gcc"]
 fn a_negative_value_is_no_failure_where_it_can_be_a_result() {
     let ending = |rest: &str| {
         format!(
-            "int other(char *);\nint f(const char *s) {{\n    int at = 0;\n    char *p, *key = strdup(s);\n    if (!key) return -1;\n    p = malloc(8);\n    @*p = *key;\n    {rest}\n}}"
+            "int other(char *);\nint f(const char *s) {{\n    int at = 0;\n    char *p, *key = \
+             strdup(s);\n    if (!key) return -1;\n    p = malloc(8);\n    @*p = *key;\n    {rest}\n}}"
         )
     };
     let results = [
@@ -163,7 +172,8 @@ fn a_negative_value_is_no_failure_where_it_can_be_a_result() {
     ];
     refused(NULL, NO_CONVENTION, results.map(ending));
     edited(NULL, &ending("while (key[at]) at++;\n    return at;"), "free(key); return -1;");
-    let optional = "int f(void) {\n    FILE *p, *extra = fopen(\"a\", \"r\");\n    if (!extra) return -1;\n    fclose(extra);\n    p = fopen(\"b\", \"r\");\n    @return fgetc(p) > 0;\n}";
+    let optional = "int f(void) {\n    FILE *p, *extra = fopen(\"a\", \"r\");\n    if (!extra) \
+     return -1;\n    fclose(extra);\n    p = fopen(\"b\", \"r\");\n    @return fgetc(p) > 0;\n}";
     refused(NULL, NO_CONVENTION, [optional.to_owned()]);
 }
 
@@ -178,6 +188,8 @@ fn no_exit_is_added_where_the_status_answers_or_the_process_forks_and_no_lock_fi
         ]
         .map(using),
     );
-    let locking = "int f(void) {\n    char *p, *a = malloc(8);\n    int lock;\n    if (!a) return -1;\n    lock = open(\"l\", O_CREAT | O_EXCL | O_WRONLY, 0600);\n    p = malloc(8);\n    @*p = 0;\n    return 0;\n}";
+    let locking = "int f(void) {\n    char *p, *a = malloc(8);\n    int lock;\n    if (!a) return \
+     -1;\n    lock = open(\"l\", O_CREAT | O_EXCL | O_WRONLY, 0600);\n    p = malloc(8);\n    @*p \
+     = 0;\n    return 0;\n}";
     refused(NULL, "No edit is offered", [locking.to_owned()]);
 }

@@ -67,17 +67,21 @@ fn macros_of_the_projects_headers_and_flags_count_too() {
         "#if X\n# define FINISH() /* a\n b */ \\\r\n free(p)\n#endif\n",
     )
     .unwrap();
-    let mut context = Context { folder: Some(folder.path().to_owned()), ..Context::default() };
+    let mut context =
+        BuildContext { folder: Some(folder.path().to_owned()), ..BuildContext::default() };
     context.add_flags(&["-DLEAVE()=return 0".to_owned()], folder.path());
     let including = |middle| format!("#include \"outer.h\"\n{}", leaking(middle));
     refused_in(&context, LEAK, HIDDEN, ["FINISH();", "LEAVE();"].map(including));
-    assert!(propose(&context, LEAK, &including("finish();")).is_ok());
+    assert!(matches!(propose(&context, LEAK, &including("finish();")), Proposal::Edit(_)));
 }
 
 #[test]
 fn cpp_is_edited_only_where_it_reads_as_c() {
-    let context = Context { language: Language::Cpp, ..Context::default() };
-    assert!(propose(&context, LEAK, &leaking("std::strcpy(p, \"a\");")).is_ok());
+    let context = BuildContext { dialect: Dialect::CPP, ..BuildContext::default() };
+    assert!(matches!(
+        propose(&context, LEAK, &leaking("std::strcpy(p, \"a\");")),
+        Proposal::Edit(_)
+    ));
     refused_in(
         &context,
         LEAK,

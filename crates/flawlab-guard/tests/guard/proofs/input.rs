@@ -3,6 +3,7 @@
 use super::*;
 
 #[test]
+#[ignore = "needs gcc"]
 fn a_width_needs_a_size_that_every_build_has() {
     let reading = |prelude: &str, parameter: &str, body: &str, buffer: &str| {
         format!(
@@ -51,6 +52,7 @@ fn a_width_needs_a_size_that_every_build_has() {
 }
 
 #[test]
+#[ignore = "needs gcc"]
 fn the_reader_that_replaces_gets_hides_no_name_and_draws_no_warning() {
     let code = "int line, size;\nint f(void) {\n    char p[8];\n    @return gets(p) != NULL;\n}";
     edited(OVERRUN, code, "read_bounded_line(char *line2, size_t size2)");

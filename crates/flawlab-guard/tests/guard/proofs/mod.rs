@@ -7,12 +7,13 @@ mod input;
 mod releases;
 
 use std::process::Command;
-use std::sync::Mutex;
 
 use flawlab_core::Cancel;
 use flawlab_core::finding::{Cwe, Finding};
-use flawlab_guard::fix::{Mender, advise};
-use flawlab_guard::{Analysis, Analyzers, Context, Language};
+use flawlab_guard::fix::{Fixer, advise};
+use flawlab_guard::{Analysis, Analyzers, BuildContext};
+use flawlab_lang::c::Dialect;
+use parking_lot::Mutex;
 
 const HEADERS: &str = "#include <dirent.h>\n#include <fcntl.h>\n#include <stdio.h>\n\
     #include <stdlib.h>\n#include <string.h>\n#include <unistd.h>\n";
@@ -30,8 +31,17 @@ const MAY_BE_VALID: &str = "may work with a NULL";
 const NO_CONVENTION: &str = "reports a failure";
 const NO_SIZE: &str = "size of the buffer is not certain";
 
-/// The text after the first edit for a finding about `p`, or else the advice.
-fn propose(context: &Context, cwe: u32, code: &str) -> Result<String, String> {
+/// What repair has to offer for a finding.
+#[derive(Debug)]
+enum Proposal {
+    /// The whole text after the first edit.
+    Edit(String),
+    /// No edit is offered, and this says why.
+    Advice(String),
+}
+
+/// The proposal for a finding about `p`.
+fn propose(context: &BuildContext, cwe: u32, code: &str) -> Proposal {
     let marked = format!("{HEADERS}{code}\n");
     let line = 1 + marked[..marked.find('@').unwrap()].matches('\n').count() as u32;
     let (text, message) = (marked.replace('@', ""), "A fault of 'p'".to_owned());
@@ -39,25 +49,32 @@ fn propose(context: &Context, cwe: u32, code: &str) -> Result<String, String> {
     advise(&text, context, &mut findings);
     let (advice, offered) = (findings[0].advice.clone().unwrap(), Mutex::new(Vec::new()));
     let accepts = |edited: &str| {
-        offered.lock().unwrap().push(edited.to_owned());
+        offered.lock().push(edited.to_owned());
         false
     };
     let (analyzers, cancel) = (&Analyzers::none(), &Cancel::default());
-    Mender { analyzers, context, cancel, accepts: &accepts }.mend_one(
+    Fixer { analyzers, context, cancel, accepts: &accepts }.fix_one(
         &text,
         &Analysis { findings, ..Analysis::default() },
         0,
     );
-    let edited = offered.into_inner().unwrap().into_iter().next();
+    let edited = offered.into_inner().into_iter().next();
     assert_eq!(edited.is_none(), advice.contains("No edit is offered"), "{code}");
-    edited.ok_or(advice)
+    edited.map_or(Proposal::Advice(advice), Proposal::Edit)
 }
 
 #[track_caller]
-fn refused_in(context: &Context, cwe: u32, reason: &str, cases: impl IntoIterator<Item = String>) {
+fn refused_in(
+    context: &BuildContext,
+    cwe: u32,
+    reason: &str,
+    cases: impl IntoIterator<Item = String>,
+) {
     let wrong = |code: String| match propose(context, cwe, &code) {
-        Err(advice) if advice.contains(reason) => None,
-        Ok(other) | Err(other) => Some(format!("{code}\n=> {}", other.replace(HEADERS, ""))),
+        Proposal::Advice(advice) if advice.contains(reason) => None,
+        Proposal::Edit(other) | Proposal::Advice(other) => {
+            Some(format!("{code}\n=> {}", other.replace(HEADERS, "")))
+        }
     };
     let wrong = Vec::from_iter(cases.into_iter().filter_map(wrong));
     assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
@@ -65,23 +82,23 @@ fn refused_in(context: &Context, cwe: u32, reason: &str, cases: impl IntoIterato
 
 #[track_caller]
 fn refused(cwe: u32, reason: &str, cases: impl IntoIterator<Item = String>) {
-    refused_in(&Context::default(), cwe, reason, cases);
+    refused_in(&BuildContext::default(), cwe, reason, cases);
 }
 
-/// The edited text has `expected` in it, whatever the spaces, and is strict C89.
+/// The edited text has `expected` in it, whatever the spaces, and is strict C89. A test that
+/// calls this needs gcc.
 #[track_caller]
 fn edited(cwe: u32, code: &str, expected: &str) {
-    let text = propose(&Context::default(), cwe, code).map_err(|advice| (code, advice)).unwrap();
+    let proposal = propose(&BuildContext::default(), cwe, code);
+    let Proposal::Edit(text) = proposal else { panic!("{code}\n{proposal:?}") };
     let squeezed = |text: &str| text.replace(char::is_whitespace, "");
     assert!(squeezed(&text).contains(&squeezed(expected)), "{text}");
-    if crate::analyzers().is_some() {
-        let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("a.c"), &text).unwrap();
-        let mut gcc = Command::new("gcc");
-        let built =
-            gcc.args(STRICT.split_whitespace()).arg("a.c").current_dir(&folder).output().unwrap();
-        assert!(built.status.success(), "{text}\n{}", String::from_utf8_lossy(&built.stderr));
-    }
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.c"), &text).unwrap();
+    let mut gcc = Command::new("gcc");
+    let built =
+        gcc.args(STRICT.split_whitespace()).arg("a.c").current_dir(&folder).output().unwrap();
+    assert!(built.status.success(), "{text}\n{}", String::from_utf8_lossy(&built.stderr));
 }
 
 /// A function that allocates `p`, runs `middle`, and returns with no release.

@@ -3,6 +3,7 @@
 use super::*;
 
 #[test]
+#[ignore = "needs gcc"]
 fn memory_is_freed_if_every_use_only_borrows_it() {
     for middle in [
         "strcpy(p, \"a b\"); puts(strchr(p, ' ') + 1);",
@@ -16,7 +17,8 @@ fn memory_is_freed_if_every_use_only_borrows_it() {
     edited(
         LEAK,
         &format!(
-            "{callee}int f(void) {{\n    char *p = calloc(2, 1), *q = p;\n    if (!p) return 0;\n    @return first(q);\n}}"
+            "{callee}int f(void) {{\n    char *p = calloc(2, 1), *q = p;\n    if (!p) \
+             return 0;\n    @return first(q);\n}}"
         ),
         "{ int result = first(q); free(p); return result; }",
     );
@@ -74,20 +76,27 @@ fn memory_that_anything_else_can_reach_is_not_freed() {
         NOT_OWNED,
         callees.map(|callee| format!("extern char *kept;\n{callee}\n{}", leaking("g(p);"))),
     );
-    refused(LEAK, NOT_OWNED, [
-        "void f(void) {\n static char *p;\n p = malloc(4);\n@}",
-        "char *p;\nvoid f(void) {\n p = malloc(4);\n@}",
-        "void f(char *p) {\n p = malloc(4);\n@}",
-        "void f(void) {\n const char *p = strdup(\"a\");\n@}",
-"typedef char text;\nvoid f(void) {\n const text *p = strdup(\"a\");\n@}",
-"void f(void) {\n char *p;\n assert((p = malloc(4)) != NULL);\n@}",
-        "struct s { char name[8]; }; char *kept;\nvoid f(void) {\n struct s *p = malloc(8);\n kept = p->name;\n@}",
-        "int f(void) {\n char *q;\n { char *p = calloc(4, 1);\n q = p;\n @}\n return *q;\n}",
-        "int f(char *s) {\n char *p = s;\n p = realloc(p, 9);\n if (p) *p = 0;\n @return 0;\n}",
-    ].map(str::to_owned));
+    refused(
+        LEAK,
+        NOT_OWNED,
+        [
+            "void f(void) {\n static char *p;\n p = malloc(4);\n@}",
+            "char *p;\nvoid f(void) {\n p = malloc(4);\n@}",
+            "void f(char *p) {\n p = malloc(4);\n@}",
+            "void f(void) {\n const char *p = strdup(\"a\");\n@}",
+            "typedef char text;\nvoid f(void) {\n const text *p = strdup(\"a\");\n@}",
+            "void f(void) {\n char *p;\n assert((p = malloc(4)) != NULL);\n@}",
+            "struct s { char name[8]; }; char *kept;\n\
+         void f(void) {\n struct s *p = malloc(8);\n kept = p->name;\n@}",
+            "int f(void) {\n char *q;\n { char *p = calloc(4, 1);\n q = p;\n @}\n return *q;\n}",
+            "int f(char *s) {\n char *p = s;\n p = realloc(p, 9);\n if (p) *p = 0;\n @return 0;\n}",
+        ]
+        .map(str::to_owned),
+    );
 }
 
 #[test]
+#[ignore = "needs gcc"]
 fn a_block_from_a_helper_is_freed_only_if_the_helper_keeps_nothing() {
     let caller = "\nvoid f(void) {\n    char *p = make();\n    if (p) puts(p);\n@}";
     edited(
@@ -107,11 +116,13 @@ fn a_block_from_a_helper_is_freed_only_if_the_helper_keeps_nothing() {
 
 #[test]
 fn the_head_of_a_list_is_not_freed_alone() {
-    let code = "struct n { struct n *next; };\nvoid f(void) {\n struct n *p = malloc(8);\n p->next = malloc(8);\n@}";
+    let code = "struct n { struct n *next; };\n\
+     void f(void) {\n struct n *p = malloc(8);\n p->next = malloc(8);\n@}";
     refused(LEAK, "only pointers to other blocks", [code.to_owned()]);
 }
 
 #[test]
+#[ignore = "needs gcc"]
 fn a_file_is_closed_only_where_nobody_can_tell() {
     let opening = |call: &str, middle: &str| {
         let kind =
@@ -131,7 +142,8 @@ fn a_file_is_closed_only_where_nobody_can_tell() {
     );
     edited(
         LEAK,
-        "int f(void) {\n    DIR *p = opendir(\".\");\n    struct dirent *e;\n    if (!p) return 0;\n    e = readdir(p);\n    @return e && e->d_ino == 4;\n}",
+        "int f(void) {\n    DIR *p = opendir(\".\");\n    struct dirent *e;\n    if (!p) \
+          return 0;\n    e = readdir(p);\n    @return e && e->d_ino == 4;\n}",
         "int result = e && e->d_ino == 4; closedir(p);",
     );
     refused(
@@ -172,10 +184,12 @@ fn a_file_is_closed_only_where_nobody_can_tell() {
 }
 
 #[test]
+#[ignore = "needs gcc"]
 fn a_failed_realloc_frees_only_a_block_of_its_own_that_still_exists() {
     let resizing = |start: &str, size: &str| {
         format!(
-            "char *f(char **s, size_t n) {{\n    char *p = {start};\n    if (!p) return s[n];\n    @p = realloc(p, {size});\n    return p;\n}}"
+            "char *f(char **s, size_t n) {{\n    char *p = {start};\n    if (!p) return \
+             s[n];\n    @p = realloc(p, {size});\n    return p;\n}}"
         )
     };
     edited(
@@ -185,7 +199,8 @@ fn a_failed_realloc_frees_only_a_block_of_its_own_that_still_exists() {
     );
     edited(
         LEAK,
-        "char *f(size_t n) {\n    size_t room = 1;\n    char *p = malloc(1);\n    while (room < n) room *= 2;\n    @p = realloc(p, room * 8);\n    return p;\n}",
+        "char *f(size_t n) {\n    size_t room = 1;\n    char *p = malloc(1);\n    while (room < \
+         n) room *= 2;\n    @p = realloc(p, room * 8);\n    return p;\n}",
         "&& new_size != 0",
     );
     for size in ["n", "n + 1", "strlen(*s)"] {
@@ -199,6 +214,7 @@ fn a_failed_realloc_frees_only_a_block_of_its_own_that_still_exists() {
 }
 
 #[test]
+#[ignore = "needs gcc"]
 fn a_distance_to_another_block_hands_the_block_over() {
     refused(LEAK, NOT_OWNED, ["*out += p - q;", "n = q - p;"].map(leaking));
     edited(
@@ -209,6 +225,7 @@ fn a_distance_to_another_block_hands_the_block_over() {
 }
 
 #[test]
+#[ignore = "needs gcc"]
 fn a_release_never_stands_on_the_line_of_an_if() {
     let code =
         "void f(int n) {\n    char *p = calloc(8, 1);\n    if (!p) return;\n    @if (n) puts(p); }";
@@ -217,6 +234,7 @@ fn a_release_never_stands_on_the_line_of_an_if() {
 
 #[test]
 fn a_log_that_another_file_may_write_stays_open() {
-    let logging = "void note(void);\nint main(void) {\n    FILE *p = fopen(\"log\", \"a\");\n    if (!p) return 1;\n    fputs(\"a\", p);\n    note();\n    @return 0;\n}";
+    let logging = "void note(void);\nint main(void) {\n    FILE *p = fopen(\"log\", \
+     \"a\");\n    if (!p) return 1;\n    fputs(\"a\", p);\n    note();\n    @return 0;\n}";
     refused(LEAK, NOTICED, [logging.to_owned()]);
 }

@@ -1,16 +1,16 @@
-//! A product with weights and their LoRA update, forwards and backwards.
+//! A linear layer with its LoRA update, forwards and backwards.
 
 use std::sync::Arc;
 
-use flawlab_kernels::{Kernels, Matrix, Packed};
+use flawlab_kernels::{Kernels, Matrix, PackedWeights};
 
-use super::{Adapted, LowRank, Parameter, Weight};
+use super::{AdaptedWeight, LoraUpdate, Parameter, Weight};
 
-impl Adapted {
+impl AdaptedWeight {
     pub(super) fn apply(&self, kernels: Kernels, input: &Matrix, bias: Option<&[f32]>) -> Matrix {
         let mut output = match &self.base {
             Weight::Frozen(packed) => kernels.linear(input, packed, bias),
-            Weight::Learnt(own) => kernels.linear(input, &own.packed(), bias),
+            Weight::Trainable(parameter) => kernels.linear(input, &parameter.packed(), bias),
         };
         if let Some(update) = &self.update {
             kernels.add_product(&mut output, &update.narrowed(kernels, input), &update.up.packed());
@@ -18,26 +18,26 @@ impl Adapted {
         output
     }
 
-    /// Adds to the gradients of what is trained, and returns that of the input if it `is_wanted`.
-    /// `inputs` is empty if nothing is trained.
+    /// Adds to the gradients of the trainable weights, and returns the gradient of the input if
+    /// that is needed. `inputs` is empty if nothing is trainable.
     pub(super) fn backward(
         &self,
         kernels: Kernels,
         gradient: &Matrix,
         inputs: &[Arc<Matrix>],
-        is_wanted: bool,
+        needs_input_grad: bool,
     ) -> Option<Matrix> {
-        if let Weight::Learnt(own) = &self.base {
-            own.add_outer_products(kernels, gradient, &inputs[0]);
+        if let Weight::Trainable(parameter) = &self.base {
+            parameter.add_outer_products(kernels, gradient, &inputs[0]);
         }
-        let mut of_input = is_wanted.then(|| {
+        let mut of_input = needs_input_grad.then(|| {
             let back = match &self.base {
                 Weight::Frozen(packed) => packed.transposed(),
-                Weight::Learnt(own) => own.packed_backwards(),
+                Weight::Trainable(parameter) => parameter.packed_backwards(),
             };
             kernels.linear(gradient, &back, None)
         });
-        if let Some(update @ LowRank { down, up, scale }) = &self.update {
+        if let Some(update @ LoraUpdate { down, up, scale }) = &self.update {
             up.add_outer_products(kernels, gradient, &update.narrowed(kernels, &inputs[0]));
             let mut of_narrowed = kernels.linear(gradient, &up.packed_backwards(), None);
             kernels.scale(&mut of_narrowed, *scale);
@@ -50,7 +50,8 @@ impl Adapted {
     }
 }
 
-impl LowRank {
+impl LoraUpdate {
+    /// The input, projected down to the update's rank and scaled.
     fn narrowed(&self, kernels: Kernels, input: &Matrix) -> Matrix {
         let mut narrowed = kernels.linear(input, &self.down.packed(), None);
         kernels.scale(&mut narrowed, self.scale);
@@ -59,13 +60,13 @@ impl LowRank {
 }
 
 impl Parameter {
-    fn packed(&self) -> Packed {
+    fn packed(&self) -> PackedWeights {
         let values = self.values();
-        Packed::from_f32(values.values(), values.columns())
+        PackedWeights::from_f32(values.values(), values.columns())
     }
 
-    fn packed_backwards(&self) -> Packed {
-        Packed::from_columns(&self.values())
+    fn packed_backwards(&self) -> PackedWeights {
+        PackedWeights::from_columns(&self.values())
     }
 
     /// Adds `leftᵀ × right` to its gradient.
@@ -74,10 +75,15 @@ impl Parameter {
         const NARROW: usize = 32;
         let Some(mut total) = self.gradient() else { return };
         if right.columns() <= NARROW {
-            let turned = kernels.linear(&right.transposed(), &Packed::from_columns(left), None);
-            kernels.add(&mut total, &turned.transposed());
+            let transposed =
+                kernels.linear(&right.transposed(), &PackedWeights::from_columns(left), None);
+            kernels.add(&mut total, &transposed.transposed());
         } else {
-            kernels.add_product(&mut total, &left.transposed(), &Packed::from_columns(right));
+            kernels.add_product(
+                &mut total,
+                &left.transposed(),
+                &PackedWeights::from_columns(right),
+            );
         }
     }
 }

@@ -7,25 +7,29 @@ mod op;
 mod recording;
 mod weights;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use parking_lot::Mutex;
+use std::sync::Arc;
 
 use candle_core::Tensor;
-use flawlab_kernels::{Activation, Dropout, Kernels, Matrix, Passage, Scoring, Sight};
+use flawlab_kernels::{
+    Activation, AttentionMask, AttentionScoring, Dropout, Kernels, Matrix, PackedSequence,
+};
 
 use op::{Attend, Op};
 use recording::Recording;
-pub(crate) use weights::{Adapted, LowRank, Parameter, Weight};
+pub(crate) use weights::{AdaptedWeight, LoraUpdate, Parameter, Weight};
 
-use super::{Attending, Backend, Fast, Site};
+use super::{Backend, CachedSequence, DropoutSite, Fast};
 use crate::error::{Error, Result};
 
 /// The share of activations that is dropped at each site.
-pub(crate) type Rates = Box<dyn Fn(Site) -> f32 + Send + Sync>;
+pub(crate) type DropoutRates = Box<dyn Fn(DropoutSite) -> f32 + Send + Sync>;
 
-/// Outside a [pass](Self::begin) it records nothing and drops nothing out.
+/// The backend for training, with reverse-mode automatic differentiation. Outside a
+/// [pass](Self::begin) it records nothing and applies no dropout.
 pub(crate) struct Tape {
     pub kernels: Kernels,
-    rates: Rates,
+    rates: DropoutRates,
     pass: Mutex<Option<Pass>>,
 }
 
@@ -34,6 +38,7 @@ struct Pass {
     seed: u64,
 }
 
+/// Activations, with their place on the tape.
 #[derive(Clone)]
 pub(crate) struct Value {
     pub matrix: Arc<Matrix>,
@@ -41,17 +46,19 @@ pub(crate) struct Value {
     step: usize,
 }
 
-/// It takes whole texts only, so all of a text's keys in a layer come at once.
+/// The KV cache of [`Tape`]. Training takes whole sequences, so the cache only refers to rows of
+/// the batch.
 #[derive(Clone)]
 pub(crate) struct TapeCache {
     head_size: usize,
-    /// A decoder's layer has its source's, and then its own.
-    layers: Vec<Vec<Stretch>>,
+    /// The spans of each layer. In a decoder, that of the encoder's states comes before its own.
+    layers: Vec<Vec<KvSpan>>,
 }
 
+/// The consecutive rows of a batch's keys and values that belong to one sequence.
 #[derive(Clone)]
-struct Stretch {
-    /// Those of the whole batch.
+struct KvSpan {
+    /// The keys and the values of the whole batch.
     keys_and_values: [Value; 2],
     first_row: usize,
     first_slot: usize,
@@ -59,31 +66,30 @@ struct Stretch {
 }
 
 impl Tape {
-    pub(crate) fn new(kernels: Kernels, rates: Rates) -> Self {
+    pub(crate) fn new(kernels: Kernels, rates: DropoutRates) -> Self {
         Self { kernels, rates, pass: Mutex::new(None) }
     }
 
-    fn pass(&self) -> MutexGuard<'_, Option<Pass>> {
-        self.pass.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Starts to record. `seed` decides what is dropped out. A pass that `recomputes` takes far
+    /// Starts to record a pass. `seed` decides the dropout masks. Gradient checkpointing takes far
     /// less memory and a third more time, for the same gradients.
-    pub(crate) fn begin(&self, seed: u64, recomputes: bool) {
-        *self.pass() = Some(Pass { recording: Recording::new(self.kernels, recomputes), seed });
+    pub(crate) fn begin(&self, seed: u64, uses_checkpointing: bool) {
+        *self.pass.lock() =
+            Some(Pass { recording: Recording::new(self.kernels, uses_checkpointing), seed });
     }
 
-    /// Ends the pass. Takes the gradients of some of its values, and adds to those of the weights.
+    /// Ends the pass. Takes the gradients of some of its values, and adds to the gradients of the
+    /// weights.
     pub(crate) fn backward(&self, gradients: Vec<(Value, Matrix)>) {
-        let gradients = gradients.into_iter().map(|(value, own)| (value.step, own)).collect();
-        let pass = self.pass().take();
+        let gradients =
+            gradients.into_iter().map(|(value, gradient)| (value.step, gradient)).collect();
+        let pass = self.pass.lock().take();
         if let Some(Pass { recording, .. }) = pass {
             recording.backward(gradients);
         }
     }
 
     fn run(&self, op: Op, inputs: Vec<Value>) -> Value {
-        match &mut *self.pass() {
+        match &mut *self.pass.lock() {
             Some(pass) => pass.recording.run(op, inputs),
             None => {
                 let inputs = inputs.into_iter().map(|input| input.matrix).collect();
@@ -92,9 +98,9 @@ impl Tape {
         }
     }
 
-    /// That of the next operation.
-    fn dropout(&self, site: Site) -> Dropout {
-        match &*self.pass() {
+    /// The dropout mask of the next operation.
+    fn next_dropout(&self, site: DropoutSite) -> Dropout {
+        match &*self.pass.lock() {
             Some(Pass { recording, seed }) => {
                 Dropout { rate: (self.rates)(site), seed: *seed }.of_part(recording.next_step())
             }
@@ -105,20 +111,23 @@ impl Tape {
 
 impl Backend for Tape {
     type Rows = Value;
-    type Weights = Adapted;
+    type Weights = AdaptedWeight;
     type Vector = Arc<Parameter>;
     type Cache = TapeCache;
 
-    /// Frozen ones.
-    fn weights(&self, tensor: Tensor) -> Result<Adapted> {
-        let base = Weight::Frozen(Arc::new(Fast(self.kernels).weights(tensor)?));
-        Ok(Adapted { base, update: None })
+    /// Makes frozen weights.
+    fn weights(&self, tensor: Tensor) -> Result<AdaptedWeight> {
+        let base = Weight::Frozen(Arc::new(Fast { kernels: self.kernels }.weights(tensor)?));
+        Ok(AdaptedWeight { base, update: None })
     }
 
-    /// A frozen one.
+    /// Makes a frozen vector.
     fn vector(&self, tensor: Tensor) -> Result<Arc<Parameter>> {
         let length = tensor.elem_count();
-        Ok(Arc::new(Parameter::frozen(Matrix::new(Fast(self.kernels).vector(tensor)?, length))))
+        Ok(Arc::new(Parameter::frozen(Matrix::new(
+            Fast { kernels: self.kernels }.vector(tensor)?,
+            length,
+        ))))
     }
 
     fn rows(&self, matrix: Matrix) -> Result<Value> {
@@ -133,16 +142,18 @@ impl Backend for Tape {
         TapeCache { head_size, layers: vec![Vec::new(); layers] }
     }
 
-    /// The next write drops what is past it.
+    /// There is nothing to do: the next write drops what lies past it.
     fn truncate(&self, _cache: &mut TapeCache, _slots: usize) {}
 
-    fn embed(&self, table: &Adapted, tokens: &[u32]) -> Result<Value> {
+    fn embed(&self, table: &AdaptedWeight, tokens: &[u32]) -> Result<Value> {
         Ok(self.run(Op::Embed { table: table.base.clone(), tokens: tokens.to_vec() }, Vec::new()))
     }
 
     fn select(&self, input: &Value, rows: &[usize]) -> Result<Value> {
-        Ok(self
-            .run(Op::Select { rows: rows.to_vec(), of: input.matrix.rows() }, vec![input.clone()]))
+        Ok(self.run(
+            Op::Select { rows: rows.to_vec(), input_rows: input.matrix.rows() },
+            vec![input.clone()],
+        ))
     }
 
     fn add(&self, target: Value, other: &Value) -> Result<Value> {
@@ -179,14 +190,14 @@ impl Backend for Tape {
         ))
     }
 
-    fn rotate(&self, target: Value, head_size: usize, turns: &Value) -> Result<Value> {
-        Ok(self.run(Op::Rotate { head_size, turns: turns.matrix.clone() }, vec![target]))
+    fn apply_rope(&self, target: Value, head_size: usize, rope_angles: &Value) -> Result<Value> {
+        Ok(self.run(Op::Rope { head_size, rope_angles: rope_angles.matrix.clone() }, vec![target]))
     }
 
     fn linear(
         &self,
         input: &Value,
-        weights: &Adapted,
+        weights: &AdaptedWeight,
         bias: Option<&Arc<Parameter>>,
     ) -> Result<Value> {
         let op = Op::Linear { weights: weights.clone(), bias: bias.cloned() };
@@ -197,14 +208,15 @@ impl Backend for Tape {
         &self,
         layer: usize,
         keys_and_values: [&Value; 2],
-        sequences: &mut [Attending<'_, Self>],
+        sequences: &mut [CachedSequence<'_, Self>],
     ) -> Result<()> {
         let mut first_row = 0;
-        for Attending { cache, first_slot, sights } in sequences {
-            let (first_slot, slots, stretches) =
-                (*first_slot, sights.len(), &mut cache.layers[layer]);
-            stretches.retain(|earlier| earlier.first_slot < first_slot);
-            stretches.push(Stretch {
+        for CachedSequence { cache, first_slot, masks } in sequences {
+            let first_slot = *first_slot;
+            let slots = masks.len();
+            let spans = &mut cache.layers[layer];
+            spans.retain(|earlier| earlier.first_slot < first_slot);
+            spans.push(KvSpan {
                 keys_and_values: keys_and_values.map(Value::clone),
                 first_row,
                 first_slot,
@@ -219,48 +231,52 @@ impl Backend for Tape {
         &self,
         layer: usize,
         queries: &Value,
-        sequences: &[Attending<'_, Self>],
-        scoring: &Scoring<'_, Value>,
+        sequences: &[CachedSequence<'_, Self>],
+        scoring: &AttentionScoring<'_, Value>,
     ) -> Result<Value> {
-        let (mut inputs, mut passages) = (vec![queries.clone()], Vec::new());
+        let mut inputs = vec![queries.clone()];
+        let mut packed_sequences = Vec::new();
         let mut head_size = 0;
-        for Attending { cache, sights, .. } in sequences {
-            let holds = |stretch: &&Stretch| {
-                let slots = stretch.first_slot..=stretch.first_slot + stretch.slots;
-                sights.iter().all(|Sight { range, branch, .. }| {
+        for CachedSequence { cache, masks, .. } in sequences {
+            let holds = |span: &&KvSpan| {
+                let slots = span.first_slot..=span.first_slot + span.slots;
+                masks.iter().all(|AttentionMask { range, branch, .. }| {
                     slots.contains(&range.start) && slots.contains(&range.end) && branch.is_empty()
                 })
             };
-            let stretch = cache.layers[layer].iter().find(holds);
-            let &Stretch { ref keys_and_values, first_row, first_slot, slots } =
-                stretch.ok_or_else(|| Error::Invalid("training takes whole texts only".into()))?;
-            if passages.is_empty() {
+            let span = cache.layers[layer].iter().find(holds);
+            let &KvSpan { ref keys_and_values, first_row, first_slot, slots } =
+                span.ok_or(Error::PartialSequence)?;
+            if packed_sequences.is_empty() {
                 inputs.extend_from_slice(keys_and_values);
                 head_size = cache.head_size;
             }
-            let from_start = |Sight { range, position, .. }: &Sight| Sight {
-                range: range.start - first_slot..range.end - first_slot,
-                branch: Vec::new(),
-                position: position - first_slot,
-            };
-            passages.push(Passage {
+            let from_start =
+                |AttentionMask { range, position, .. }: &AttentionMask| AttentionMask {
+                    range: range.start - first_slot..range.end - first_slot,
+                    branch: Vec::new(),
+                    position: position - first_slot,
+                };
+            packed_sequences.push(PackedSequence {
                 keys: first_row..first_row + slots,
-                sights: sights.iter().map(from_start).collect(),
+                masks: masks.iter().map(from_start).collect(),
             });
         }
         inputs.extend(scoring.bias.cloned());
-        let dropout = self.dropout(Site::Attention);
-        Ok(self
-            .run(Op::Attend(Attend { head_size, passages, scale: scoring.scale, dropout }), inputs))
+        let dropout = self.next_dropout(DropoutSite::Attention);
+        Ok(self.run(
+            Op::Attend(Attend { head_size, packed_sequences, scale: scoring.scale, dropout }),
+            inputs,
+        ))
     }
 
-    fn drop_out(&self, target: Value, site: Site) -> Value {
-        let dropout = self.dropout(site);
+    fn dropout(&self, target: Value, site: DropoutSite) -> Value {
+        let dropout = self.next_dropout(site);
         if dropout.rate > 0.0 { self.run(Op::Dropout(dropout), vec![target]) } else { target }
     }
 
     fn checkpoint(&self, input: &Value) {
-        if let Some(pass) = &mut *self.pass() {
+        if let Some(pass) = &mut *self.pass.lock() {
             pass.recording.checkpoint(input);
         }
     }

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use flawlab_kernels::{Activation, Dropout, Kernels, Matrix, Passage, Scoring, WholeAttention};
+use flawlab_kernels::{
+    Activation, AttentionScoring, Dropout, FullSequenceAttention, Kernels, Matrix, PackedSequence,
+};
 
-use super::{Adapted, Parameter, Weight};
+use super::{AdaptedWeight, Parameter, Weight};
 
-/// The comments name the inputs where there are several.
+/// An operation on the tape. Where it has several inputs, its comment lists them in order.
 pub(super) enum Op {
     Constant(Arc<Matrix>),
     Embed {
@@ -15,59 +17,65 @@ pub(super) enum Op {
     },
     Select {
         rows: Vec<usize>,
-        of: usize,
+        input_rows: usize,
     },
-    /// Two terms.
+    /// Its inputs are the two terms.
     Add,
     Scale(f32),
     Dropout(Dropout),
-    /// The argument, and perhaps the factors.
+    /// Its inputs are the argument and, in a gated MLP, the factors.
     Activate(Activation),
     Norm {
         gain: Arc<Parameter>,
         bias: Option<Arc<Parameter>>,
         epsilon: f32,
     },
-    Rotate {
+    Rope {
         head_size: usize,
-        turns: Arc<Matrix>,
+        rope_angles: Arc<Matrix>,
     },
     Linear {
-        weights: Adapted,
+        weights: AdaptedWeight,
         bias: Option<Arc<Parameter>>,
     },
-    /// Queries, keys, values, and perhaps the table of biases.
+    /// Its inputs are the queries, the keys, the values, and perhaps a table of position biases.
     Attend(Attend),
 }
 
+/// The settings of an attention operation.
 pub(super) struct Attend {
     pub head_size: usize,
-    pub passages: Vec<Passage>,
+    pub packed_sequences: Vec<PackedSequence>,
     pub scale: f32,
     pub dropout: Dropout,
 }
 
 impl Attend {
-    fn of<'a>(&'a self, kernels: Kernels, inputs: &'a [Arc<Matrix>]) -> WholeAttention<'a> {
-        WholeAttention {
+    fn of<'a>(&'a self, kernels: Kernels, inputs: &'a [Arc<Matrix>]) -> FullSequenceAttention<'a> {
+        FullSequenceAttention {
             kernels,
             queries: &inputs[0],
             keys: &inputs[1],
             head_size: self.head_size,
-            passages: &self.passages,
-            scoring: Scoring { scale: self.scale, bias: inputs.get(3).map(|table| &**table) },
+            packed_sequences: &self.packed_sequences,
+            scoring: AttentionScoring {
+                scale: self.scale,
+                bias: inputs.get(3).map(|table| &**table),
+            },
             dropout: self.dropout,
         }
     }
 }
 
 impl Op {
-    /// Whether it has weights of its own to train. A bias is never trained without its weights.
-    pub(super) fn learns(&self) -> bool {
+    /// Whether it has trainable weights. A bias is never trained without its weights.
+    pub(super) fn requires_grad(&self) -> bool {
         match self {
-            Self::Embed { table, .. } => table.learns(),
-            Self::Linear { weights, .. } => weights.base.learns() || weights.update.is_some(),
-            Self::Norm { gain, .. } => gain.learns(),
+            Self::Embed { table, .. } => table.requires_grad(),
+            Self::Linear { weights, .. } => {
+                weights.base.requires_grad() || weights.update.is_some()
+            }
+            Self::Norm { gain, .. } => gain.requires_grad(),
             _ => false,
         }
     }
@@ -75,11 +83,12 @@ impl Op {
     pub(super) fn backward_reads_inputs(&self) -> bool {
         match self {
             Self::Activate(_) | Self::Norm { .. } | Self::Attend(_) => true,
-            _ => self.learns(),
+            _ => self.requires_grad(),
         }
     }
 
-    /// The same every time. It works in place on a first input that nothing else holds.
+    /// Computes the output, which is the same every time. It works in place on a first input that
+    /// nothing else holds.
     pub(super) fn forward(&self, kernels: Kernels, mut inputs: Vec<Arc<Matrix>>) -> Matrix {
         let mut in_place = |change: &dyn Fn(&mut Matrix, Option<&Matrix>)| {
             let mut target = Arc::unwrap_or_clone(inputs.remove(0));
@@ -87,20 +96,22 @@ impl Op {
             target
         };
         match self {
-            Self::Add => {
-                in_place(&|sum, term| term.into_iter().for_each(|term| kernels.add(sum, term)))
-            }
+            Self::Add => in_place(&|sum, term| {
+                if let Some(term) = term {
+                    kernels.add(sum, term);
+                }
+            }),
             &Self::Scale(factor) => in_place(&|target, _| kernels.scale(target, factor)),
-            &Self::Dropout(dropout) => in_place(&|target, _| kernels.drop_out(target, dropout)),
+            &Self::Dropout(dropout) => in_place(&|target, _| kernels.dropout(target, dropout)),
             &Self::Activate(activation) => {
                 in_place(&|target, factors| kernels.activate(target, activation, factors))
             }
-            Self::Rotate { head_size, turns } => {
-                in_place(&|target, _| kernels.rotate(target, *head_size, turns))
+            Self::Rope { head_size, rope_angles } => {
+                in_place(&|target, _| kernels.apply_rope(target, *head_size, rope_angles))
             }
             Self::Constant(matrix) => Matrix::clone(matrix),
             Self::Embed { table: Weight::Frozen(table), tokens } => table.rows(tokens),
-            Self::Embed { table: Weight::Learnt(table), tokens } => {
+            Self::Embed { table: Weight::Trainable(table), tokens } => {
                 table.values().select(&Vec::from_iter(tokens.iter().map(|&token| token as usize)))
             }
             Self::Select { rows, .. } => inputs[0].select(rows),
@@ -121,31 +132,31 @@ impl Op {
         }
     }
 
-    /// Adds to the gradients of its own weights, and returns those of its inputs, unless none of
-    /// them `is_wanted`. `inputs` is empty unless it [reads them](Self::backward_reads_inputs).
+    /// Adds to the gradients of its weights, and returns the gradients of its inputs if they are
+    /// needed. `inputs` is empty unless it [reads them](Self::backward_reads_inputs).
     pub(super) fn backward(
         &self,
         kernels: Kernels,
         mut gradient: Matrix,
         inputs: &[Arc<Matrix>],
-        is_wanted: bool,
+        needs_input_grad: bool,
     ) -> Vec<Matrix> {
         match self {
             Self::Constant(_) | Self::Embed { table: Weight::Frozen(_), .. } => return Vec::new(),
-            Self::Embed { table: Weight::Learnt(table), tokens } => {
+            Self::Embed { table: Weight::Trainable(table), tokens } => {
                 if let Some(mut total) = table.gradient() {
                     scatter(&mut total, tokens.iter().map(|&token| token as usize), &gradient);
                 }
                 return Vec::new();
             }
-            Self::Select { rows, of } => {
-                let mut all = Matrix::zeros(*of, gradient.columns());
+            Self::Select { rows, input_rows } => {
+                let mut all = Matrix::zeros(*input_rows, gradient.columns());
                 scatter(&mut all, rows.iter().copied(), &gradient);
                 gradient = all;
             }
             Self::Add => return vec![gradient.clone(), gradient],
             &Self::Scale(factor) => kernels.scale(&mut gradient, factor),
-            &Self::Dropout(dropout) => kernels.drop_out(&mut gradient, dropout),
+            &Self::Dropout(dropout) => kernels.dropout(&mut gradient, dropout),
             &Self::Activate(activation) => {
                 let factors = inputs.get(1).map(|factors| &**factors);
                 let of_factors = factors.map(|_| {
@@ -157,26 +168,31 @@ impl Op {
                 return [gradient].into_iter().chain(of_factors).collect();
             }
             Self::Norm { gain, bias, epsilon } => {
-                let own = kernels.norm_gradient(
+                let of_weights = kernels.norm_gradient(
                     &mut gradient,
                     &inputs[0],
                     gain.values().values(),
                     bias.is_some(),
                     *epsilon,
                 );
-                add_to_vector(Some(gain), || own.gain);
-                add_to_vector(bias.as_ref(), || own.bias);
+                add_to_vector(Some(gain), || of_weights.gain);
+                add_to_vector(bias.as_ref(), || of_weights.bias);
             }
-            Self::Rotate { head_size, turns } => {
-                let mut back = Matrix::clone(turns);
-                for row in back.values_mut().chunks_mut(turns.columns()) {
-                    row[turns.columns() / 2..].iter_mut().for_each(|sine| *sine = -*sine);
+            Self::Rope { head_size, rope_angles } => {
+                let mut back = Matrix::clone(rope_angles);
+                for row in back.values_mut().chunks_mut(rope_angles.columns()) {
+                    row[rope_angles.columns() / 2..].iter_mut().for_each(|sine| *sine = -*sine);
                 }
-                kernels.rotate(&mut gradient, *head_size, &back);
+                kernels.apply_rope(&mut gradient, *head_size, &back);
             }
             Self::Linear { weights, bias } => {
                 add_to_vector(bias.as_ref(), || gradient.column_sums());
-                return Vec::from_iter(weights.backward(kernels, &gradient, inputs, is_wanted));
+                return Vec::from_iter(weights.backward(
+                    kernels,
+                    &gradient,
+                    inputs,
+                    needs_input_grad,
+                ));
             }
             Self::Attend(attend) => {
                 let all = attend.of(kernels, inputs).gradients(&inputs[2], &gradient);

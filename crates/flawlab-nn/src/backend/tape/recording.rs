@@ -1,4 +1,4 @@
-//! The operations of one forward pass, and the way back through them.
+//! The operations of one forward pass, and backpropagation through them.
 
 use std::sync::Arc;
 
@@ -7,26 +7,28 @@ use flawlab_kernels::{Kernels, Matrix};
 use super::Value;
 use super::op::Op;
 
+/// The computation graph of one forward pass.
 pub(super) struct Recording {
     kernels: Kernels,
-    /// Whether to keep only checkpoints, and compute the rest again on the way back.
-    recomputes: bool,
+    /// Whether to keep only the marked activations, and compute the rest again in the backward
+    /// pass.
+    uses_checkpointing: bool,
     steps: Vec<Step>,
 }
 
 struct Step {
     op: Op,
-    /// Earlier steps.
+    /// The earlier steps whose outputs it takes.
     inputs: Vec<usize>,
     /// Whether its output depends on a weight that is trained.
-    learns: bool,
+    requires_grad: bool,
     output: Option<Arc<Matrix>>,
     gradient: Option<Matrix>,
 }
 
 impl Recording {
-    pub(super) fn new(kernels: Kernels, recomputes: bool) -> Self {
-        Self { kernels, recomputes, steps: Vec::new() }
+    pub(super) fn new(kernels: Kernels, uses_checkpointing: bool) -> Self {
+        Self { kernels, uses_checkpointing, steps: Vec::new() }
     }
 
     /// The number that the next step will have.
@@ -35,18 +37,19 @@ impl Recording {
     }
 
     pub(super) fn run(&mut self, op: Op, inputs: Vec<Value>) -> Value {
-        let learns = op.learns() || inputs.iter().any(|input| self.steps[input.step].learns);
-        if learns && op.backward_reads_inputs() && !self.recomputes {
+        let requires_grad =
+            op.requires_grad() || inputs.iter().any(|input| self.steps[input.step].requires_grad);
+        if requires_grad && op.backward_reads_inputs() && !self.uses_checkpointing {
             inputs.iter().for_each(|input| self.keep(input));
         }
         let (inputs, matrices) = inputs.into_iter().map(|input| (input.step, input.matrix)).unzip();
-        let matrix = Arc::new(op.forward(self.kernels, matrices).fitted());
-        self.steps.push(Step { op, inputs, learns, output: None, gradient: None });
+        let matrix = Arc::new(op.forward(self.kernels, matrices).shrunk_to_fit());
+        self.steps.push(Step { op, inputs, requires_grad, output: None, gradient: None });
         Value { matrix, step: self.steps.len() - 1 }
     }
 
     pub(super) fn checkpoint(&mut self, value: &Value) {
-        if self.recomputes {
+        if self.uses_checkpointing {
             self.keep(value);
         }
     }
@@ -62,16 +65,19 @@ impl Recording {
             let Some(gradient) = gradient else { continue };
             let read = inputs.iter().filter(|_| op.backward_reads_inputs());
             let values: Vec<_> = read.map(|&input| self.output(input)).collect();
-            let is_wanted = inputs.iter().any(|&input| self.steps[input].learns);
-            for (input, gradient) in
-                inputs.into_iter().zip(op.backward(self.kernels, gradient, &values, is_wanted))
-            {
+            let needs_input_grad = inputs.iter().any(|&input| self.steps[input].requires_grad);
+            for (input, gradient) in inputs.into_iter().zip(op.backward(
+                self.kernels,
+                gradient,
+                &values,
+                needs_input_grad,
+            )) {
                 self.add_gradient(input, gradient);
             }
         }
     }
 
-    /// What was not kept is computed again, from the last checkpoint on.
+    /// The output of a step. One that was not kept is computed again from the last checkpoint.
     fn output(&mut self, step: usize) -> Arc<Matrix> {
         if let Some(kept) = &self.steps[step].output {
             return kept.clone();
@@ -84,7 +90,7 @@ impl Recording {
 
     fn add_gradient(&mut self, step: usize, term: Matrix) {
         match &mut self.steps[step] {
-            Step { learns: false, .. } => {}
+            Step { requires_grad: false, .. } => {}
             Step { gradient: Some(total), .. } => self.kernels.add(total, &term),
             Step { gradient, .. } => *gradient = Some(term),
         }

@@ -1,7 +1,7 @@
 //! PEFT's LoRA adapters, which are added to their base model's tensors as those are read.
 
-mod recipes;
-mod settings;
+mod config;
+mod plans;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -9,33 +9,38 @@ use std::path::Path;
 use flawlab_core::seed;
 use serde_json::{Value, json};
 
-pub(super) use self::recipes::{Origin, Recipe, Update};
-pub(super) use self::settings::Settings;
-use self::settings::unsupported;
-use super::Directory;
-use super::listing::{ADAPTER_CONFIG, CONFIG};
-use super::weights::Weights;
-use crate::Source;
-use crate::error::{Error, Result};
+pub(super) use self::config::AdapterConfig;
+pub(super) use self::plans::{LoraDelta, Origin, TensorPlan};
 
-/// The last matrix of each family's classifier.
+use super::Directory;
+use super::listing::CONFIG;
+use super::weights::Weights;
+use crate::error::{CheckpointError, Result, UnsupportedAdapter};
+use crate::options::ModelSource;
+
+/// The names of the output matrix of each family's classification head.
 const CLASS_MATRICES: [&str; 4] = [
     "score.weight",
     "classifier.weight",
     "classifier.out_proj.weight",
     "classification_head.out_proj.weight",
 ];
+/// How the names of token embeddings end.
 const TOKEN_TABLES: [&str; 4] =
     ["embed_tokens.weight", "wte.weight", "word_embeddings.weight", "shared.weight"];
 
+/// A PEFT adapter's files, with its tensors sorted by what they do.
 pub(super) struct Adapter {
     pub directory: Directory,
     pub weights: Weights,
-    settings: Settings,
-    /// Whole tensors: each one's name in the model, and in the adapter's file.
+    settings: AdapterConfig,
+    /// The tensors that replace the base's. Each name in the model maps to the name in the
+    /// adapter's file.
     replacements: BTreeMap<String, String>,
-    /// By the module that they change.
+    /// The LoRA factors, by the module that they change.
     factors: BTreeMap<String, Factors>,
+    /// A tensor that plain LoRA does not have, if there is one.
+    other_tensor: Option<String>,
 }
 
 /// The names of the two matrices whose product is added.
@@ -48,9 +53,10 @@ struct Factors {
 
 impl Adapter {
     pub(super) fn open(directory: Directory) -> Result<Self> {
-        let settings = Settings::read(&directory)?;
+        let settings = AdapterConfig::read(&directory)?;
         let weights = Weights::open(&directory, &[directory.adapter_weights()?.to_owned()])?;
         let (mut replacements, mut factors) = (BTreeMap::new(), BTreeMap::<_, Factors>::new());
+        let mut other_tensor = None;
         for stored in weights.names().filter(|name| !name.contains(".original_module.")) {
             // PEFT's wrappers leave these in some names.
             let parts = stored.strip_prefix("base_model.model.").unwrap_or(stored).split('.');
@@ -66,39 +72,45 @@ impl Adapter {
             match factor {
                 "A.weight" | "embedding_A" => factors.down = stored.to_owned(),
                 "B.weight" | "embedding_B" => factors.up = stored.to_owned(),
-                _ => return Err(unsupported(format!("plain LoRA has no tensor such as {stored}"))),
+                _ => other_tensor = Some(stored.to_owned()),
             }
         }
         if replacements.is_empty() && factors.is_empty() {
             return Err(directory.damaged(directory.adapter_weights()?, "it has no tensors"));
         }
-        Ok(Self { directory, weights, settings, replacements, factors })
+        Ok(Self { directory, weights, settings, replacements, factors, other_tensor })
     }
 
-    /// The base as the settings name it.
+    /// Refuses an adapter that is more than a sum of low-rank products.
+    pub(super) fn check_is_plain(&self) -> Result<()> {
+        self.settings.check_is_plain()?;
+        match &self.other_tensor {
+            Some(tensor) => Err(UnsupportedAdapter::Tensor(tensor.clone()).into()),
+            None => Ok(()),
+        }
+    }
+
+    /// The base model as `adapter_config.json` names it.
     pub(super) fn base_name(&self) -> &str {
         &self.settings.base
     }
 
-    /// An adapter from the hub is not `local`, and gets to name no folder of this machine.
-    pub(super) fn base(&self, local: bool) -> Result<Source> {
+    /// Where the base model is. Only a `local` adapter may name a folder on this machine.
+    pub(super) fn base(&self, local: bool) -> Result<ModelSource> {
         let name = self.base_name();
         // PEFT starts from the working directory. A path from the adapter survives a move.
         let folders = [Path::new(name).to_owned(), self.directory.path(name)];
         if let Some(folder) = folders.into_iter().find(|folder| local && folder.is_dir()) {
-            return Ok(Source::Folder(folder));
+            return Ok(ModelSource::Folder(folder));
         }
         if name.starts_with(['/', '.', '~'])
             || name.contains(['\\', ':'])
             || name.split('/').count() > 2
         {
-            return Err(Error::Invalid(format!(
-                "its base model was at {name} when it was trained. In a local copy of \
-                 {ADAPTER_CONFIG}, set base_model_name_or_path to that model's folder or hub name"
-            )));
+            return Err(CheckpointError::BaseMoved { path: name.to_owned() }.into());
         }
         let revision = self.settings.json["revision"].as_str().map(str::to_owned);
-        Ok(Source::Hub { repo: name.to_owned(), revision })
+        Ok(ModelSource::Hub { repo: name.to_owned(), revision })
     }
 
     /// Changes the base's `config.json` to describe the adapted model.
@@ -130,7 +142,7 @@ impl Adapter {
         Ok(())
     }
 
-    /// All that decides what it does to a base, wherever that base is.
+    /// A hash of all that the adapter does to a base, wherever that base is.
     pub(super) fn hash(&self, cache: &Path) -> Result<String> {
         let mut settings = self.settings.json.clone();
         settings["base_model_name_or_path"] = Value::Null;

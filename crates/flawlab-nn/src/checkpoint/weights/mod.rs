@@ -1,7 +1,8 @@
-//! Files of weights: where each tensor is at once, and its numbers when they are wanted.
+//! Files of weights. Opening one finds where each tensor is, and its numbers are read on demand.
 
+mod error;
+mod location;
 mod pickle;
-mod place;
 mod pytorch;
 mod safetensors;
 
@@ -11,30 +12,32 @@ use std::path::{Path, PathBuf};
 
 use candle_core::{DType, Device, Tensor};
 use flawlab_core::seed;
+use flawlab_store::{content_hash, is_sha256, stamp};
 use fs_err::File;
 
-use self::place::Place;
-pub(crate) use self::safetensors::write_safetensors;
+use self::location::{StoredDtype, TensorLocation};
+
 use super::Directory;
 use super::directory::check_not_a_pointer;
-use crate::error::{Error, Result};
-use flawlab_store::{content_hash, is_sha256, stamp};
+use crate::error::{CheckpointError, Error, Result, Unsupported};
 
+/// The tensors of one or more shards.
 pub(crate) struct Weights {
     shards: Vec<Shard>,
-    /// Each tensor's shard and place.
-    places: BTreeMap<String, (usize, Place)>,
+    /// The index of each tensor's shard, and its location there.
+    locations: BTreeMap<String, (usize, TensorLocation)>,
 }
 
 struct Shard {
-    /// With links resolved: the file to replace if it is damaged.
+    /// The path with links resolved, which is the file to replace if it is damaged.
     path: PathBuf,
+    /// What the file's metadata was on opening, to notice a change.
     stamp: String,
 }
 
 impl Weights {
     pub(super) fn open(directory: &Directory, names: &[String]) -> Result<Self> {
-        let (mut shards, mut places) = (Vec::new(), BTreeMap::new());
+        let (mut shards, mut locations) = (Vec::new(), BTreeMap::new());
         for name in names {
             let path = fs_err::canonicalize(directory.path(name))?;
             let mut file = File::open(&path)?;
@@ -42,33 +45,30 @@ impl Weights {
             (&mut file).take(64).read_to_end(&mut start)?;
             check_not_a_pointer(&path, &start)?;
             file.rewind()?;
-            let found = match name.ends_with(".safetensors") {
-                true => safetensors::places(&mut file)?,
-                false => pytorch::places(&mut file, &start)?,
+            let found = if name.ends_with(".safetensors") {
+                safetensors::locations(&file)?
+            } else {
+                pytorch::locations(&mut file, &start)?
             };
-            places.extend(found.into_iter().map(|(name, place)| (name, (shards.len(), place))));
+            locations
+                .extend(found.into_iter().map(|(name, location)| (name, (shards.len(), location))));
             shards.push(Shard { path, stamp: stamp(&file.metadata()?) });
         }
-        Ok(Self { shards, places })
+        Ok(Self { shards, locations })
     }
 
-    pub(crate) fn of_file(path: &Path) -> Result<Self> {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Self::open(&Directory::open(path.parent().unwrap_or(path))?, &[name])
-    }
-
-    /// In alphabetical order.
+    /// The names of the tensors, in alphabetical order.
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
-        self.places.keys().map(String::as_str)
+        self.locations.keys().map(String::as_str)
     }
 
     pub(super) fn shape(&self, name: &str) -> Option<&[usize]> {
-        self.places.get(name).map(|(_, place)| &*place.shape)
+        self.locations.get(name).map(|(_, location)| &*location.shape)
     }
 
     /// Whether two names stand for one tensor.
     pub(super) fn same(&self, a: &str, b: &str) -> bool {
-        self.places.contains_key(a) && self.places.get(a) == self.places.get(b)
+        self.locations.contains_key(a) && self.locations.get(a) == self.locations.get(b)
     }
 
     /// One hash of all the files.
@@ -82,37 +82,51 @@ impl Weights {
 
     /// The type of a tensor's numbers, if it can be read.
     pub(super) fn dtype(&self, name: &str) -> Result<DType> {
-        let (shard, place) = self.find(name)?;
-        if place.repeats_numbers() {
+        let (shard, location) = self.find(name)?;
+        if location.repeats_numbers() {
             return Err(Error::damaged(&shard.path, format!("{name} overlaps itself")));
         }
-        place.dtype.clone().map_err(|other| {
-            Error::Unsupported(format!("{name} is {other}, and flawlab reads F32, BF16 and F16"))
-        })
+        match &location.dtype {
+            StoredDtype::Readable(dtype) => Ok(*dtype),
+            StoredDtype::Other(dtype) => {
+                Err(Unsupported::TensorDtype { tensor: name.to_owned(), dtype: dtype.clone() }
+                    .into())
+            }
+        }
     }
 
     pub(crate) fn read(&self, name: &str) -> Result<Tensor> {
-        let ((shard, place), dtype) = (self.find(name)?, self.dtype(name)?);
+        let (shard, location) = self.find(name)?;
+        let dtype = self.dtype(name)?;
         let mut file = File::open(&shard.path)?;
-        // Otherwise its answers would be stored as those of the weights that were hashed.
-        if stamp(&file.metadata()?) != shard.stamp {
-            let path = shard.path.display();
-            return Err(Error::Invalid(format!("{path} has changed since the run began")));
-        }
-        let mut bytes = vec![0; place.extent * dtype.size_in_bytes()];
-        file.seek(SeekFrom::Start(place.start))?;
+        shard.check_is(&file)?;
+        let mut bytes = vec![0; location.extent * dtype.size_in_bytes()];
+        file.seek(SeekFrom::Start(location.start))?;
         file.read_exact(&mut bytes)?;
-        let bytes = place.in_row_order(bytes, dtype.size_in_bytes());
-        Ok(Tensor::from_raw_buffer(&bytes, dtype, &place.shape, &Device::Cpu)?)
+        let bytes = location.in_row_order(bytes, dtype.size_in_bytes());
+        Ok(Tensor::from_raw_buffer(&bytes, dtype, &location.shape, &Device::Cpu)?)
     }
 
-    fn find(&self, name: &str) -> Result<(&Shard, &Place)> {
-        let found = self.places.get(name).map(|(shard, place)| (&self.shards[*shard], place));
-        found.ok_or_else(|| Error::Invalid(format!("its weights have no {name}")))
+    pub(super) fn check_unchanged(&self) -> Result<()> {
+        self.shards.iter().try_for_each(|shard| shard.check_is(&File::open(&shard.path)?))
+    }
+
+    fn find(&self, name: &str) -> Result<(&Shard, &TensorLocation)> {
+        let found =
+            self.locations.get(name).map(|(shard, location)| (&self.shards[*shard], location));
+        found.ok_or_else(|| CheckpointError::NoTensor { tensor: name.to_owned() }.into())
     }
 }
 
 impl Shard {
+    /// The answers of a file that has changed would be stored as those of the weights that were hashed.
+    fn check_is(&self, file: &File) -> Result<()> {
+        if stamp(&file.metadata()?) != self.stamp {
+            return Err(CheckpointError::Changed { path: self.path.clone() }.into());
+        }
+        Ok(())
+    }
+
     /// The hub's cache names a large file by its hash, which shows whether it is still whole.
     fn hash(&self, cache: &Path) -> Result<String> {
         let hash = content_hash(&self.path, cache)?;

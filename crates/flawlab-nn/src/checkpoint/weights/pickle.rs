@@ -6,38 +6,27 @@
 
 use std::collections::HashMap;
 
+use super::error::TorchFileError::{self, MalformedPickle, PickleCutShort};
+
 /// The longest name of a tensor, a module or a function.
 const LONGEST_TEXT: usize = 1024;
 
+/// The index of a value in its pickle.
 pub(super) type Id = usize;
 
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Fault {
-    #[error("{0}")]
-    Damaged(String),
-    /// Whole, perhaps, but not something that flawlab reads.
-    #[error("{0}")]
-    Foreign(String),
-}
-
-impl From<&str> for Fault {
-    fn from(cause: &str) -> Self {
-        Self::Damaged(cause.to_owned())
-    }
-}
-
+/// A Python object, of the few kinds that a state dictionary is made of.
 pub(super) enum Value<'a> {
     /// `None` or a float.
     Other,
-    /// Also `True` and `False`.
+    /// An integer, or a boolean as 0 or 1.
     Integer(i128),
     Text(&'a str),
     /// A tuple or a list.
     Items(Vec<Id>),
-    /// Each key is followed by its value.
+    /// A dictionary, in which each key is followed by its value.
     Dictionary(Vec<Id>),
     Function(Function),
-    /// `FloatStorage` as `Float`, with the bytes of one number.
+    /// A class such as `FloatStorage`, as `Float`, with the size of one number in bytes.
     StorageType(&'static str, u64),
     /// A reference to something outside the pickle.
     Persistent(Id),
@@ -45,6 +34,7 @@ pub(super) enum Value<'a> {
     Tensor(Id),
 }
 
+/// The Python functions that a state dictionary is rebuilt with.
 #[derive(Clone, Copy)]
 pub(super) enum Function {
     OrderedDict,
@@ -65,24 +55,23 @@ const STORAGE_TYPES: [(&str, u64); 10] = [
     ("Bool", 1),
 ];
 
-fn allowed(module: &str, name: &str) -> Result<Value<'static>, Fault> {
+/// Recognises the few globals that a state dictionary names, and refuses all others.
+fn allowed(module: &str, name: &str) -> Result<Value<'static>, TorchFileError> {
     let storage = STORAGE_TYPES.iter().find(|(kind, _)| name.strip_suffix("Storage") == Some(kind));
-    Ok(Value::Function(match (module, name, storage) {
-        ("torch" | "torch.cuda", _, Some(&(kind, width))) => {
-            return Ok(Value::StorageType(kind, width));
+    match (module, name, storage) {
+        ("torch" | "torch.cuda", _, Some(&(kind, width))) => Ok(Value::StorageType(kind, width)),
+        ("collections", "OrderedDict", _) => Ok(Value::Function(Function::OrderedDict)),
+        ("torch._utils", "_rebuild_tensor" | "_rebuild_tensor_v2", _) => {
+            Ok(Value::Function(Function::RebuildTensor))
         }
-        ("collections", "OrderedDict", _) => Function::OrderedDict,
-        ("torch._utils", "_rebuild_tensor" | "_rebuild_tensor_v2", _) => Function::RebuildTensor,
-        ("torch._utils", "_rebuild_parameter", _) => Function::RebuildParameter,
-        _ => {
-            let name = format!("{module}.{name}");
-            return Err(Fault::Foreign(format!(
-                "asks for {name:?}, which is no plain tensor, and flawlab runs no code from a checkpoint"
-            )));
+        ("torch._utils", "_rebuild_parameter", _) => {
+            Ok(Value::Function(Function::RebuildParameter))
         }
-    }))
+        _ => Err(TorchFileError::ForbiddenGlobal(format!("{module}.{name}"))),
+    }
 }
 
+/// The values of one pickle, of which `root` is its result.
 pub(super) struct Pickle<'a> {
     values: Vec<Value<'a>>,
     pub root: Id,
@@ -90,8 +79,8 @@ pub(super) struct Pickle<'a> {
 
 impl<'a> Pickle<'a> {
     /// Reads one pickle off the start of `bytes`.
-    pub(super) fn read(bytes: &mut &'a [u8]) -> Result<Self, Fault> {
-        let mut machine = Machine { input: bytes, ..Machine::default() };
+    pub(super) fn read(bytes: &mut &'a [u8]) -> Result<Self, TorchFileError> {
+        let mut machine = Unpickler { input: bytes, ..Unpickler::default() };
         loop {
             if let Some(root) = machine.step()? {
                 *bytes = machine.input;
@@ -119,26 +108,24 @@ impl<'a> Pickle<'a> {
     /// The values of the root that have a text for their key.
     pub(super) fn entries(&self) -> impl Iterator<Item = (&'a str, Id)> {
         let flat = if let Value::Dictionary(flat) = self.get(self.root) { &flat[..] } else { &[] };
-        flat.as_chunks().0.iter().filter_map(|&[key, value]| Some((self.text(key)?, value)))
+        let (pairs, _) = flat.as_chunks();
+        pairs.iter().filter_map(|&[key, value]| Some((self.text(key)?, value)))
     }
 }
 
 #[derive(Default)]
-struct Machine<'a> {
+struct Unpickler<'a> {
     input: &'a [u8],
     values: Vec<Value<'a>>,
     stack: Vec<Id>,
-    /// Heights of the stack.
+    /// The height of the stack at each `MARK` instruction.
     marks: Vec<usize>,
     memo: HashMap<usize, Id>,
 }
 
-const MALFORMED: &str = "its pickle is malformed";
-const CUT_SHORT: &str = "its pickle is cut short";
-
-impl<'a> Machine<'a> {
+impl<'a> Unpickler<'a> {
     /// Carries out one instruction. The last one gives the result.
-    fn step(&mut self) -> Result<Option<Id>, Fault> {
+    fn step(&mut self) -> Result<Option<Id>, TorchFileError> {
         match self.number(1)? as u8 {
             b'.' => return self.pop().map(Some),
             // The protocol's version, and the length of a frame.
@@ -164,8 +151,8 @@ impl<'a> Machine<'a> {
         Ok(None)
     }
 
-    /// The instructions that push a new value.
-    fn make(&mut self, code: u8) -> Result<Value<'a>, Fault> {
+    /// Carries out an instruction that pushes a new value, and returns that value.
+    fn make(&mut self, code: u8) -> Result<Value<'a>, TorchFileError> {
         Ok(match code {
             b'N' => Value::Other,
             b'G' => self.take(8).map(|_| Value::Other)?,
@@ -182,20 +169,19 @@ impl<'a> Machine<'a> {
             b'}' => Value::Dictionary(Vec::new()),
             b'Q' => Value::Persistent(self.pop()?),
             b'c' => allowed(self.line()?, self.line()?)?,
-            0x93 => match [self.pop()?, self.pop()?].map(|id| &self.values[id]) {
-                [Value::Text(name), Value::Text(module)] => allowed(module, name)?,
-                _ => return Err(MALFORMED.into()),
-            },
+            0x93 => {
+                let name = self.pop()?;
+                let module = self.pop()?;
+                match (&self.values[module], &self.values[name]) {
+                    (Value::Text(module), Value::Text(name)) => allowed(module, name)?,
+                    _ => return Err(MalformedPickle),
+                }
+            }
             b'R' => {
                 let (arguments, function) = (self.pop()?, self.pop()?);
-                self.result_of(function, arguments).ok_or(MALFORMED)?
+                self.result_of(function, arguments).ok_or(MalformedPickle)?
             }
-            _ => {
-                let cause = format!(
-                    "its pickle has the instruction {code:#04x}, which tensors do not need"
-                );
-                return Err(Fault::Damaged(cause));
-            }
+            _ => return Err(TorchFileError::UnknownOpcode(code)),
         })
     }
 
@@ -228,62 +214,62 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn extend(&mut self, more: Vec<Id>) -> Result<(), Fault> {
+    fn extend(&mut self, more: Vec<Id>) -> Result<(), TorchFileError> {
         match self.stack.last().map(|&top| &mut self.values[top]) {
             Some(Value::Items(items)) => items.extend(more),
             Some(Value::Dictionary(flat)) if more.len().is_multiple_of(2) => flat.extend(more),
-            _ => return Err(MALFORMED.into()),
+            _ => return Err(MalformedPickle),
         }
         Ok(())
     }
 
-    fn remember(&mut self, slot: usize) -> Result<(), Fault> {
-        self.memo.insert(slot, *self.stack.last().ok_or(MALFORMED)?);
+    fn remember(&mut self, slot: usize) -> Result<(), TorchFileError> {
+        self.memo.insert(slot, *self.stack.last().ok_or(MalformedPickle)?);
         Ok(())
     }
 
-    fn recall(&mut self, slot: usize) -> Result<(), Fault> {
-        self.stack.push(*self.memo.get(&slot).ok_or(MALFORMED)?);
+    fn recall(&mut self, slot: usize) -> Result<(), TorchFileError> {
+        self.stack.push(*self.memo.get(&slot).ok_or(MalformedPickle)?);
         Ok(())
     }
 
-    fn pop(&mut self) -> Result<Id, Fault> {
-        Ok(self.stack.pop().ok_or(MALFORMED)?)
+    fn pop(&mut self) -> Result<Id, TorchFileError> {
+        self.stack.pop().ok_or(MalformedPickle)
     }
 
-    fn last(&mut self, count: usize) -> Result<Vec<Id>, Fault> {
-        let start = self.stack.len().checked_sub(count).ok_or(MALFORMED)?;
+    fn last(&mut self, count: usize) -> Result<Vec<Id>, TorchFileError> {
+        let start = self.stack.len().checked_sub(count).ok_or(MalformedPickle)?;
         Ok(self.stack.drain(start..).collect())
     }
 
-    fn since_mark(&mut self) -> Result<Vec<Id>, Fault> {
+    fn since_mark(&mut self) -> Result<Vec<Id>, TorchFileError> {
         let count = self.marks.pop().and_then(|mark| self.stack.len().checked_sub(mark));
-        self.last(count.ok_or(MALFORMED)?)
+        self.last(count.ok_or(MalformedPickle)?)
     }
 
-    fn take(&mut self, length: usize) -> Result<&'a [u8], Fault> {
-        Ok(self.input.split_off(..length).ok_or(CUT_SHORT)?)
+    fn take(&mut self, length: usize) -> Result<&'a [u8], TorchFileError> {
+        self.input.split_off(..length).ok_or(PickleCutShort)
     }
 
-    /// Unsigned and little-endian, of at most four bytes.
-    fn number(&mut self, length: usize) -> Result<usize, Fault> {
+    /// Reads an unsigned little-endian number of at most four bytes.
+    fn number(&mut self, length: usize) -> Result<usize, TorchFileError> {
         Ok(self.take(length)?.iter().rev().fold(0, |value, &byte| value << 8 | usize::from(byte)))
     }
 
-    fn signed(&mut self, length: usize) -> Result<Value<'a>, Fault> {
+    fn signed(&mut self, length: usize) -> Result<Value<'a>, TorchFileError> {
         let bytes = self.take(length)?;
         let mut wide = [if bytes.last() >= Some(&0x80) { 0xff } else { 0 }; 16];
-        wide.get_mut(..length).ok_or(MALFORMED)?.copy_from_slice(bytes);
+        wide.get_mut(..length).ok_or(MalformedPickle)?.copy_from_slice(bytes);
         Ok(Value::Integer(i128::from_le_bytes(wide)))
     }
 
-    fn text(&mut self, length: usize) -> Result<&'a str, Fault> {
+    fn text(&mut self, length: usize) -> Result<&'a str, TorchFileError> {
         let text = str::from_utf8(self.take(length)?).ok();
-        Ok(text.filter(|_| length <= LONGEST_TEXT).ok_or(MALFORMED)?)
+        text.filter(|_| length <= LONGEST_TEXT).ok_or(MalformedPickle)
     }
 
-    fn line(&mut self) -> Result<&'a str, Fault> {
-        let length = self.input.iter().position(|&byte| byte == b'\n').ok_or(CUT_SHORT)?;
+    fn line(&mut self) -> Result<&'a str, TorchFileError> {
+        let length = self.input.iter().position(|&byte| byte == b'\n').ok_or(PickleCutShort)?;
         Ok(self.text(length + 1)?.trim_end())
     }
 }

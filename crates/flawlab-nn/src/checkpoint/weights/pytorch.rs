@@ -10,111 +10,114 @@ use candle_core::DType;
 use fs_err::File;
 use zip::{CompressionMethod, ZipArchive};
 
-use super::pickle::{Fault, Id, Pickle, Value};
-use super::place::Place;
-use crate::error::{Error, Result};
+use super::error::TorchFileError;
+use super::location::{StoredDtype, TensorLocation};
+use super::pickle::{Id, Pickle, Value};
+use crate::error::{Error, Result, Unsupported};
 
 /// A thousand tensors take about 150 kB. This bounds the memory that reading a pickle takes.
 const LONGEST_PICKLE: u64 = 2 << 20;
 const MOST_AXES: usize = 8;
 const LEGACY_MAGIC: i128 = 0x1950_a86a_20f9_469c_fc6c;
-const NOT_PYTORCH: &str = "it is not a file that PyTorch saved";
 
 /// The bytes of each storage in the file, by its key.
 type Storages = HashMap<String, Range<u64>>;
 
-/// `start` is the file's first few bytes.
-pub(super) fn places(file: &mut File, start: &[u8]) -> Result<Vec<(String, Place)>> {
+/// Finds each tensor in the file. `start` is the file's first few bytes.
+pub(super) fn locations(file: &mut File, start: &[u8]) -> Result<Vec<(String, TensorLocation)>> {
     let size = file.metadata()?.len();
-    let places = match start {
+    let locations = match start {
         [b'P', b'K', ..] => zipped(file, size),
         [0x80, ..] => legacy(file, size),
-        _ => Err(NOT_PYTORCH.into()),
+        _ => Err(TorchFileError::NotPytorch),
     };
-    places.map_err(|fault| match fault {
-        Fault::Damaged(cause) => Error::damaged(file.path(), cause),
-        Fault::Foreign(cause) => Error::Unsupported(format!("{} {cause}", file.path().display())),
+    locations.map_err(|cause| {
+        if cause.is_unsupported() {
+            Unsupported::PytorchFile { path: file.path().to_owned(), source: cause.into() }.into()
+        } else {
+            Error::damaged(file.path(), cause)
+        }
     })
 }
 
-fn damaged(cause: impl ToString) -> Fault {
-    Fault::Damaged(cause.to_string())
-}
-
-fn big_endian() -> Fault {
-    Fault::Foreign("was saved on a big-endian machine".into())
-}
-
-fn head(file: impl Read) -> Result<Vec<u8>, Fault> {
+fn head(file: impl Read) -> Result<Vec<u8>, TorchFileError> {
     let mut bytes = Vec::new();
-    file.take(LONGEST_PICKLE).read_to_end(&mut bytes).map_err(damaged)?;
+    file.take(LONGEST_PICKLE).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
-fn zipped(file: &mut File, size: u64) -> Result<Vec<(String, Place)>, Fault> {
-    let mut archive = ZipArchive::new(BufReader::new(file))
-        .map_err(|cause| damaged(format!("it is cut short, or not a whole archive ({cause})")))?;
+fn zipped(file: &mut File, size: u64) -> Result<Vec<(String, TensorLocation)>, TorchFileError> {
+    let mut archive =
+        ZipArchive::new(BufReader::new(file)).map_err(TorchFileError::BrokenArchive)?;
     let (mut pickle, mut storages) = (None, Storages::new());
     for index in 0..archive.len() {
-        let entry = archive.by_index(index).map_err(damaged)?;
-        let path = entry.name().map_err(damaged)?.into_owned();
+        let entry = archive.by_index(index)?;
+        let path = entry.name()?.into_owned();
         // Everything is in one folder, whatever its name.
         match path.split_once('/').map_or("", |(_, name)| name) {
             "data.pkl" => pickle = Some(head(entry)?),
-            "byteorder" => (head(entry)? == b"little").then_some(()).ok_or_else(big_endian)?,
+            "byteorder" => {
+                let order = head(entry)?;
+                if order != b"little" {
+                    return Err(TorchFileError::BigEndian);
+                }
+            }
             name if name.starts_with("data/") => {
                 if entry.compression() != CompressionMethod::Stored {
-                    return Err(Fault::Foreign("was compressed after PyTorch saved it".into()));
+                    return Err(TorchFileError::Compressed);
                 }
-                let start = entry.data_start().ok_or(NOT_PYTORCH)?;
+                let start = entry.data_start().ok_or(TorchFileError::NotPytorch)?;
                 let end = start.checked_add(entry.size()).filter(|&end| end <= size);
-                storages
-                    .insert(name["data/".len()..].to_owned(), start..end.ok_or("it is cut short")?);
+                storages.insert(
+                    name["data/".len()..].to_owned(),
+                    start..end.ok_or(TorchFileError::CutShort)?,
+                );
             }
             _ => {}
         }
     }
-    let pickle = pickle.ok_or(NOT_PYTORCH)?;
-    placed(views(&Pickle::read(&mut &pickle[..])?)?, &storages)
+    let pickle = pickle.ok_or(TorchFileError::NotPytorch)?;
+    locate_views(views(&Pickle::read(&mut &pickle[..])?)?, &storages)
 }
 
-/// Five pickles, the last of which lists the storages. Each follows as a count and its numbers.
-fn legacy(file: &mut File, size: u64) -> Result<Vec<(String, Place)>, Fault> {
+/// Reads the old format. It has five pickles, the last of which lists the storages, and then each
+/// storage as a count and its numbers.
+fn legacy(file: &mut File, size: u64) -> Result<Vec<(String, TensorLocation)>, TorchFileError> {
     let head = head(&mut *file)?;
     let rest = &mut &head[..];
     let magic = Pickle::read(rest)?;
     if magic.integer(magic.root) != Some(LEGACY_MAGIC) {
-        return Err(NOT_PYTORCH.into());
+        return Err(TorchFileError::NotPytorch);
     }
     let (_version, system) = (Pickle::read(rest)?, Pickle::read(rest)?);
     if system.entries().any(|(key, id)| key == "little_endian" && system.integer(id) == Some(0)) {
-        return Err(big_endian());
+        return Err(TorchFileError::BigEndian);
     }
     let (state, keys) = (Pickle::read(rest)?, Pickle::read(rest)?);
     let views = views(&state)?;
     let described: HashMap<_, _> =
         views.iter().map(|view| (view.storage.key, view.storage)).collect();
 
-    let (mut at, mut storages) = ((head.len() - rest.len()) as u64, Storages::new());
-    for &key in keys.items(keys.root).ok_or(NOT_PYTORCH)? {
+    let mut at = (head.len() - rest.len()) as u64;
+    let mut storages = Storages::new();
+    for &key in keys.items(keys.root).ok_or(TorchFileError::NotPytorch)? {
         let storage = keys.text(key).and_then(|key| described.get(key));
-        let storage = storage.ok_or("it has a storage that belongs to no named tensor")?;
+        let storage = storage.ok_or(TorchFileError::OrphanStorage)?;
         let bytes = storage.count.saturating_mul(storage.width);
         let (start, end) = (at + 8, (at + 8).saturating_add(bytes));
         if end > size {
-            return Err(damaged(format!("it has {size} bytes and should have at least {end}")));
+            return Err(TorchFileError::TooShort { size, needed: end });
         }
         let mut count = [0; 8];
-        file.seek(SeekFrom::Start(at))
-            .and_then(|_| file.read_exact(&mut count))
-            .map_err(damaged)?;
+        file.seek(SeekFrom::Start(at))?;
+        file.read_exact(&mut count)?;
         if u64::from_le_bytes(count) != storage.count {
-            return Err("a storage is not as long as its pickle says".into());
+            return Err(TorchFileError::StorageLength);
         }
         storages.insert(storage.key.to_owned(), start..end);
         at = end;
     }
-    placed(views, &storages)
+    locate_views(views, &storages)
 }
 
 #[derive(Clone, Copy)]
@@ -129,22 +132,25 @@ struct Storage<'a> {
 struct View<'a> {
     name: &'a str,
     storage: Storage<'a>,
-    /// In numbers.
+    /// Where it starts in its storage, counted in numbers.
     offset: u64,
     shape: Vec<usize>,
     strides: Vec<usize>,
 }
 
-fn views<'a>(state: &Pickle<'a>) -> Result<Vec<View<'a>>, Fault> {
+fn views<'a>(state: &Pickle<'a>) -> Result<Vec<View<'a>>, TorchFileError> {
     let mut views = BTreeMap::new();
     for (name, value) in state.entries() {
         if let Value::Tensor(arguments) = *state.get(value) {
             let view = View::read(state, name, arguments);
-            views.insert(name, view.ok_or_else(|| damaged(format!("{name:?} is malformed")))?);
+            views.insert(
+                name,
+                view.ok_or_else(|| TorchFileError::MalformedTensor(name.to_owned()))?,
+            );
         }
     }
     if views.is_empty() {
-        return Err(Fault::Foreign("holds something other than a model's named tensors".into()));
+        return Err(TorchFileError::NoStateDict);
     }
     Ok(views.into_values().collect())
 }
@@ -175,30 +181,33 @@ impl<'a> View<'a> {
         })
     }
 
-    /// `None` unless all of it is inside its storage.
-    fn place(self, storages: &Storages) -> Option<Place> {
+    /// Returns `None` unless all of the view is inside its storage.
+    fn location(self, storages: &Storages) -> Option<TensorLocation> {
         let Storage { key, kind, width, .. } = self.storage;
         let dtype = match kind {
-            "Float" => Ok(DType::F32),
-            "Half" => Ok(DType::F16),
-            "BFloat16" => Ok(DType::BF16),
-            other => Err(other.to_owned()),
+            "Float" => StoredDtype::Readable(DType::F32),
+            "Half" => StoredDtype::Readable(DType::F16),
+            "BFloat16" => StoredDtype::Readable(DType::BF16),
+            other => StoredDtype::Other(other.to_owned()),
         };
         let bytes = storages.get(key)?;
         let start = bytes.start.checked_add(self.offset.checked_mul(width)?)?;
-        let place = Place::new(dtype, self.shape, Some(self.strides), start)?;
-        let end = start.checked_add((place.extent as u64).checked_mul(width)?)?;
-        (end <= bytes.end).then_some(place)
+        let location = TensorLocation::new(dtype, self.shape, Some(self.strides), start)?;
+        let end = start.checked_add((location.extent as u64).checked_mul(width)?)?;
+        (end <= bytes.end).then_some(location)
     }
 }
 
-fn placed(views: Vec<View<'_>>, storages: &Storages) -> Result<Vec<(String, Place)>, Fault> {
-    let place = |view: View<'_>| {
+fn locate_views(
+    views: Vec<View<'_>>,
+    storages: &Storages,
+) -> Result<Vec<(String, TensorLocation)>, TorchFileError> {
+    let location = |view: View<'_>| {
         let name = view.name.to_owned();
-        match view.place(storages) {
-            Some(place) => Ok((name, place)),
-            None => Err(damaged(format!("the numbers of {name:?} are not all in it"))),
+        match view.location(storages) {
+            Some(location) => Ok((name, location)),
+            None => Err(TorchFileError::TensorOutsideStorage(name)),
         }
     };
-    views.into_iter().map(place).collect()
+    views.into_iter().map(location).collect()
 }

@@ -1,14 +1,16 @@
 //! Each family's settings, as old and new versions of Transformers write them.
 
-use super::head::{Head, Kind, Pooling, Tokens};
-use super::settings::{Settings, activation, wrong};
-use super::{Biases, Config, LayerConfig, NormKind, Positions, StackConfig, Storage, Wiring};
-use crate::error::{Error, Result};
-use crate::model::buckets::Buckets;
+use super::head::{ClassToken, Head, HeadOptions, LmHead};
+use super::json::{ConfigJson, activation};
+use super::{
+    Biases, Config, LayerConfig, NormKind, NormPlacement, Positions, QkvLayout, StackConfig,
+};
+use crate::error::{CheckpointError, Error, Result, Unsupported};
+use crate::model::buckets::RelativeBuckets;
 use crate::model::names;
 use crate::model::rope::Rope;
 
-type Reader = fn(Settings<'_>, &str) -> Result<Config>;
+type Reader = fn(ConfigJson<'_>, &str) -> Result<Config>;
 
 const FAMILIES: [(&str, Reader); 13] = [
     ("llama", llama),
@@ -27,33 +29,34 @@ const FAMILIES: [(&str, Reader); 13] = [
 ];
 const ALL_BIASES: Biases = Biases { query_key_value: true, output: true, mlp: true };
 
-pub(super) fn read(json: Settings<'_>) -> Result<Config> {
-    let family: String = json.get("model_type")?.ok_or_else(|| wrong("it has no model_type"))?;
+pub(super) fn read(json: ConfigJson<'_>) -> Result<Config> {
+    let family: String =
+        json.get("model_type")?.ok_or_else(|| Error::bad_config("it has no model_type"))?;
     let Some((_, reader)) = FAMILIES.iter().find(|(name, _)| *name == family) else {
-        let known = FAMILIES.map(|(name, _)| name).join(", ");
-        let cause = format!("its architecture is {family}, and flawlab runs {known}");
-        return Err(Error::Unsupported(cause));
+        let known = FAMILIES.iter().map(|&(name, _)| name).collect();
+        return Err(Unsupported::Architecture { model_type: family, known }.into());
     };
     reader(json, &family)
 }
 
 fn usual_layers(count: usize, head_size: usize) -> Vec<LayerConfig> {
-    vec![LayerConfig { span: None, scale: (head_size as f32).sqrt().recip() }; count]
+    vec![LayerConfig { sliding_window: None, scale: (head_size as f32).sqrt().recip() }; count]
 }
 
-fn llama(json: Settings<'_>, family: &str) -> Result<Config> {
-    let (width, heads) = (json.size("hidden_size")?, json.size("num_attention_heads")?);
+fn llama(json: ConfigJson<'_>, family: &str) -> Result<Config> {
+    let width = json.size("hidden_size")?;
+    let heads = json.size("num_attention_heads")?;
     let head_size =
         json.size_or("head_dim", if family == "qwen3" { 128 } else { width / heads })?;
     let mut layers = usual_layers(json.layers("num_hidden_layers")?, head_size);
     for (index, layer) in layers.iter_mut().enumerate() {
-        layer.span = sliding_span(json, family, index)?;
+        layer.sliding_window = sliding_window_of(json, family, index)?;
     }
     let biased = matches!(family, "llama" | "qwen3") && json.or("attention_bias", false)?;
     let stack = StackConfig {
         root: "model.",
         names: &names::LLAMA,
-        storage: Storage::Apart,
+        qkv_layout: QkvLayout::Separate,
         width,
         mlp_width: json.size("intermediate_size")?,
         heads,
@@ -64,13 +67,13 @@ fn llama(json: Settings<'_>, family: &str) -> Result<Config> {
         embedding_scale: None,
         token_types: None,
         positions: Positions::Rotary(Rope::read(
-            json.0,
+            json.value,
             head_size,
             (family == "phi").then_some(0.5),
         )?),
         norm: NormKind::Rms,
         epsilon: json.or("rms_norm_eps", 1e-6)?,
-        wiring: Wiring::NormBefore,
+        norm_placement: NormPlacement::PreNorm,
         head_norms: family == "qwen3",
         activation: json.activation("hidden_act", "silu")?,
         gated: true,
@@ -80,23 +83,24 @@ fn llama(json: Settings<'_>, family: &str) -> Result<Config> {
             mlp: family == "llama" && json.or("mlp_bias", false)?,
         },
     };
-    let tokens = Tokens {
+    let tokens = LmHead {
         tied: json.or("tie_word_embeddings", false)?,
         bias: (family == "phi").then_some(names::HEAD_BIAS),
-        ..Tokens::TIED
+        ..LmHead::TIED
     };
     Ok(Config {
-        vocabulary: json.size("vocab_size")?,
+        vocab_size: json.size("vocab_size")?,
         window: json.or("max_position_embeddings", 2048)?,
         embeddings: "model.embed_tokens.weight",
-        source_embeddings: None,
-        source: None,
+        encoder_embeddings: None,
+        encoder: None,
         stack,
-        head: Head::read(json, Kind::Decoder(tokens))?,
+        head: Head::read(json, HeadOptions::Decoder(tokens))?,
     })
 }
 
-fn sliding_span(json: Settings<'_>, family: &str, layer: usize) -> Result<Option<usize>> {
+/// The sliding attention window of a layer, if it has one.
+fn sliding_window_of(json: ConfigJson<'_>, family: &str, layer: usize) -> Result<Option<usize>> {
     let slides = match family {
         "mistral" => true,
         "qwen2" | "qwen3" if json.or("use_sliding_window", false)? => {
@@ -107,19 +111,22 @@ fn sliding_span(json: Settings<'_>, family: &str, layer: usize) -> Result<Option
         }
         _ => false,
     };
-    match if slides { json.get("sliding_window")? } else { None } {
-        Some(0) => Err(wrong("sliding_window is 0")),
-        span => Ok(span),
+    if !slides {
+        return Ok(None);
+    }
+    match json.get("sliding_window")? {
+        Some(0) => Err(Error::bad_config("sliding_window is 0")),
+        sliding_window => Ok(sliding_window),
     }
 }
 
-fn phi(json: Settings<'_>, family: &str) -> Result<Config> {
+fn phi(json: ConfigJson<'_>, family: &str) -> Result<Config> {
     let config = llama(json, family)?;
     let stack = StackConfig {
         names: &names::PHI,
         norm: NormKind::Layer,
         epsilon: json.or("layer_norm_eps", 1e-5)?,
-        wiring: Wiring::Parallel,
+        norm_placement: NormPlacement::Parallel,
         head_norms: json.or("qk_layernorm", false)?,
         activation: json.activation("hidden_act", "gelu_new")?,
         gated: false,
@@ -129,18 +136,14 @@ fn phi(json: Settings<'_>, family: &str) -> Result<Config> {
     Ok(Config { stack, ..config })
 }
 
-fn gpt(json: Settings<'_>, family: &str) -> Result<Config> {
+fn gpt(json: ConfigJson<'_>, family: &str) -> Result<Config> {
     let is_gpt2 = family == "gpt2";
-    let custom = json.0["architectures"][0] == "GPT2LMHeadCustomModel";
-    if is_gpt2 && (custom || json.0["attention_head_type"] == "multiquery") {
-        return Err(Error::Invalid(
-            "it is SantaCoder's own kind of gpt2, which needs the Python code beside it. \
-             hf:bigcode/gpt_bigcode-santacoder has the same weights in a form that flawlab runs"
-                .into(),
-        ));
+    let custom = json.raw("architectures")[0] == "GPT2LMHeadCustomModel";
+    if is_gpt2 && (custom || json.raw("attention_head_type") == "multiquery") {
+        return Err(CheckpointError::SantaCoder.into());
     }
     json.refuse(&["add_cross_attention"])?;
-    let [width, heads, head_size] = json.heads("n_embd", "n_head")?;
+    let (width, heads, head_size) = json.heads("n_embd", "n_head")?;
     let window = json.size_or("n_positions", 1024)?;
     let mut layers = usual_layers(json.layers("n_layer")?, head_size);
     for (index, layer) in layers.iter_mut().enumerate() {
@@ -154,7 +157,7 @@ fn gpt(json: Settings<'_>, family: &str) -> Result<Config> {
     let stack = StackConfig {
         root: "transformer.",
         names: &names::GPT,
-        storage: if is_gpt2 { Storage::Conv1d } else { Storage::FusedByHead },
+        qkv_layout: if is_gpt2 { QkvLayout::Conv1d } else { QkvLayout::FusedByHead },
         width,
         mlp_width: json.size_or("n_inner", 4 * width)?,
         heads,
@@ -167,7 +170,7 @@ fn gpt(json: Settings<'_>, family: &str) -> Result<Config> {
         positions: Positions::Learned { rows: window, first: 0 },
         norm: NormKind::Layer,
         epsilon: json.or("layer_norm_epsilon", 1e-5)?,
-        wiring: Wiring::NormBefore,
+        norm_placement: NormPlacement::PreNorm,
         head_norms: false,
         activation: json.activation("activation_function", "gelu_new")?,
         gated: false,
@@ -175,39 +178,40 @@ fn gpt(json: Settings<'_>, family: &str) -> Result<Config> {
     };
     let tied = json.or("tie_word_embeddings", true)?;
     Ok(Config {
-        vocabulary: json.size("vocab_size")?,
+        vocab_size: json.size("vocab_size")?,
         window,
         embeddings: "transformer.wte.weight",
-        source_embeddings: None,
-        source: None,
+        encoder_embeddings: None,
+        encoder: None,
         stack,
-        head: Head::read(json, Kind::Decoder(Tokens { tied, ..Tokens::TIED }))?,
+        head: Head::read(json, HeadOptions::Decoder(LmHead { tied, ..LmHead::TIED }))?,
     })
 }
 
-fn bert(json: Settings<'_>, family: &str) -> Result<Config> {
+fn bert(json: ConfigJson<'_>, family: &str) -> Result<Config> {
     let (root, embeddings, classifier) = match family {
         "bert" => ("bert.", "bert.embeddings.word_embeddings.weight", names::BERT_CLASSIFIER),
         _ => ("roberta.", "roberta.embeddings.word_embeddings.weight", names::ROBERTA_CLASSIFIER),
     };
-    let head = Head::read(json, Kind::Encoder(classifier))?;
+    let head = Head::read(json, HeadOptions::Encoder(classifier))?;
     json.refuse(&["is_decoder", "add_cross_attention"])?;
     let (stack, window) = bert_stack(json, family, root)?;
-    let vocabulary = json.size("vocab_size")?;
+    let vocab_size = json.size("vocab_size")?;
     Ok(Config {
-        vocabulary,
+        vocab_size,
         window,
         embeddings,
-        source_embeddings: None,
-        source: None,
+        encoder_embeddings: None,
+        encoder: None,
         stack,
         head,
     })
 }
 
 /// Transformers' `EncoderDecoderModel`, with BERT or RoBERTa on both sides.
-fn bert_with_decoder(json: Settings<'_>, _family: &str) -> Result<Config> {
-    let [encoder, decoder] = ["encoder", "decoder"].map(|side| Settings(&json.0[side]));
+fn bert_with_decoder(json: ConfigJson<'_>, _family: &str) -> Result<Config> {
+    let encoder = ConfigJson { value: json.raw("encoder") };
+    let decoder = ConfigJson { value: json.raw("decoder") };
     let family: String = encoder.or("model_type", String::new())?;
     let (root, embeddings, transform, bias) = match &*family {
         "bert" => (
@@ -228,46 +232,45 @@ fn bert_with_decoder(json: Settings<'_>, _family: &str) -> Result<Config> {
     };
     let is_alike = ["model_type", "hidden_size", "vocab_size"]
         .iter()
-        .all(|key| encoder.0[key] == decoder.0[key]);
+        .all(|key| encoder.raw(key) == decoder.raw(key));
     if !is_alike
         || !matches!(&*family, "bert" | "roberta")
         || !decoder.or("tie_word_embeddings", true)?
     {
-        let cause = "flawlab runs an encoder-decoder only if both its parts are bert or roberta of one size";
-        return Err(Error::Unsupported(cause.into()));
+        return Err(Unsupported::MixedEncoderDecoder.into());
     }
-    let (source, source_window) = bert_stack(encoder, &family, "encoder.")?;
+    let (encoder_stack, encoder_window) = bert_stack(encoder, &family, "encoder.")?;
     let (stack, window) = bert_stack(decoder, &family, root)?;
     Ok(Config {
-        vocabulary: encoder.size("vocab_size")?,
-        window: window.min(source_window),
+        vocab_size: encoder.size("vocab_size")?,
+        window: window.min(encoder_window),
         embeddings,
-        source_embeddings: Some("encoder.embeddings.word_embeddings.weight"),
-        source: Some(source),
+        encoder_embeddings: Some("encoder.embeddings.word_embeddings.weight"),
+        encoder: Some(encoder_stack),
         stack: StackConfig { names: &names::BERT_DECODER, causal: true, ..stack },
-        head: Head::Tokens(Tokens { transform: Some(transform), bias: Some(bias), ..Tokens::TIED }),
+        head: Head::Lm(LmHead { transform: Some(transform), bias: Some(bias), ..LmHead::TIED }),
     })
 }
 
-/// With its window.
+/// Returns the stack and its context window.
 fn bert_stack(
-    json: Settings<'_>,
+    json: ConfigJson<'_>,
     family: &str,
     root: &'static str,
 ) -> Result<(StackConfig, usize)> {
     if let Some(kind) =
-        json.0["position_embedding_type"].as_str().filter(|&kind| kind != "absolute")
+        json.raw("position_embedding_type").as_str().filter(|&kind| kind != "absolute")
     {
-        return Err(Error::Unsupported(format!("flawlab lacks its positions, {kind}")));
+        return Err(Unsupported::Positions(kind.to_owned()).into());
     }
-    let [width, heads, head_size] = json.heads("hidden_size", "num_attention_heads")?;
+    let (width, heads, head_size) = json.heads("hidden_size", "num_attention_heads")?;
     let rows = json.size_or("max_position_embeddings", 512)?;
     let first =
         if family == "bert" { 0 } else { json.or("pad_token_id", 1_usize)?.saturating_add(1) };
     let stack = StackConfig {
         root,
         names: &names::BERT,
-        storage: Storage::Apart,
+        qkv_layout: QkvLayout::Separate,
         width,
         mlp_width: json.size("intermediate_size")?,
         heads,
@@ -280,7 +283,7 @@ fn bert_stack(
         positions: Positions::Learned { rows, first },
         norm: NormKind::Layer,
         epsilon: json.or("layer_norm_eps", 1e-12)?,
-        wiring: Wiring::NormAfter,
+        norm_placement: NormPlacement::PostNorm,
         head_norms: false,
         activation: json.activation("hidden_act", "gelu")?,
         gated: false,
@@ -289,23 +292,24 @@ fn bert_stack(
     Ok((stack, rows.saturating_sub(first)))
 }
 
-fn t5(json: Settings<'_>, _family: &str) -> Result<Config> {
+fn t5(json: ConfigJson<'_>, _family: &str) -> Result<Config> {
     let (width, heads) = (json.size("d_model")?, json.size("num_heads")?);
     let mlp = json.or("feed_forward_proj", "relu".to_owned())?;
     let (gated, function) = match mlp.strip_prefix("gated-") {
         Some("gelu") => (true, "gelu_new"),
         function => (function.is_some(), function.unwrap_or(&mlp)),
     };
-    let buckets = Buckets::new(
+    let buckets = RelativeBuckets::new(
         json.size_or("relative_attention_num_buckets", 32)?,
         json.size_or("relative_attention_max_distance", 128)?,
     )?;
-    let layers =
-        |key| json.layers(key).map(|count| vec![LayerConfig { span: None, scale: 1.0 }; count]);
+    let layers = |key| {
+        json.layers(key).map(|count| vec![LayerConfig { sliding_window: None, scale: 1.0 }; count])
+    };
     let encoder = StackConfig {
         root: "encoder.",
         names: &names::T5_ENCODER,
-        storage: Storage::Apart,
+        qkv_layout: QkvLayout::Separate,
         width,
         mlp_width: json.size("d_ff")?,
         heads,
@@ -318,43 +322,44 @@ fn t5(json: Settings<'_>, _family: &str) -> Result<Config> {
         positions: Positions::Relative(buckets),
         norm: NormKind::Rms,
         epsilon: json.or("layer_norm_epsilon", 1e-6)?,
-        wiring: Wiring::NormBefore,
+        norm_placement: NormPlacement::PreNorm,
         head_norms: false,
         activation: activation(&json.or("dense_act_fn", function.to_owned())?)?,
         gated,
         biases: Biases { query_key_value: false, output: false, mlp: false },
     };
-    let own_depth = !json.0["num_decoder_layers"].is_null();
+    let has_decoder_depth = !json.raw("num_decoder_layers").is_null();
     let stack = StackConfig {
         root: "decoder.",
         names: &names::T5_DECODER,
-        layers: layers(if own_depth { "num_decoder_layers" } else { "num_layers" })?,
+        layers: layers(if has_decoder_depth { "num_decoder_layers" } else { "num_layers" })?,
         causal: true,
         ..encoder.clone()
     };
-    // Transformers 5 calls every T5 tied, and says apart what that used to mean.
+    // Transformers 5 calls every T5 tied, and has a separate key for the scaling that tying implies
+    // in version 4.
     let tied = json.or("tie_word_embeddings", true)?;
     let scale = json.or("scale_decoder_outputs", tied)?.then(|| (width as f32).sqrt().recip());
-    let pooling = Pooling::AtEnd {
+    let class_token = ClassToken::AtEnd {
         start: Some(json.or("decoder_start_token_id", 0)?),
         end: json.or("eos_token_id", 1).unwrap_or(1),
     };
     Ok(Config {
-        vocabulary: json.size("vocab_size")?,
+        vocab_size: json.size("vocab_size")?,
         // Relative positions set no limit: this is the length that it was trained on.
         window: json.or("n_positions", 512)?,
         embeddings: names::SHARED,
-        source_embeddings: None,
-        source: Some(encoder),
+        encoder_embeddings: None,
+        encoder: Some(encoder),
         stack,
         head: Head::read(
             json,
-            Kind::EncoderDecoder(Tokens { tied, scale, ..Tokens::TIED }, pooling),
+            HeadOptions::EncoderDecoder(LmHead { tied, scale, ..LmHead::TIED }, class_token),
         )?,
     })
 }
 
-fn bart(json: Settings<'_>, family: &str) -> Result<Config> {
+fn bart(json: ConfigJson<'_>, family: &str) -> Result<Config> {
     json.refuse(&[
         "is_decoder",
         "normalize_before",
@@ -362,19 +367,17 @@ fn bart(json: Settings<'_>, family: &str) -> Result<Config> {
         "static_position_embeddings",
     ])?;
     if !json.or("tie_word_embeddings", true)? {
-        return Err(Error::Unsupported(
-            "its encoder and decoder do not share their embeddings".into(),
-        ));
+        return Err(Unsupported::UnsharedEmbeddings.into());
     }
     let window = json.size_or("max_position_embeddings", 1024)?;
     let scaled = json.or("scale_embedding", family == "plbart")?;
     let stack = |side: &str, root| -> Result<_> {
-        let [width, heads, head_size] =
+        let (width, heads, head_size) =
             json.heads("d_model", &format!("{side}_attention_heads"))?;
         Ok(StackConfig {
             root,
             names: if side == "decoder" { &names::BART_DECODER } else { &names::BART_ENCODER },
-            storage: Storage::Apart,
+            qkv_layout: QkvLayout::Separate,
             width,
             mlp_width: json.size(&format!("{side}_ffn_dim"))?,
             heads,
@@ -387,25 +390,25 @@ fn bart(json: Settings<'_>, family: &str) -> Result<Config> {
             positions: Positions::Learned { rows: window + 2, first: 2 },
             norm: NormKind::Layer,
             epsilon: 1e-5,
-            wiring: Wiring::NormAfter,
+            norm_placement: NormPlacement::PostNorm,
             head_norms: false,
             activation: json.activation("activation_function", "gelu")?,
             gated: false,
             biases: ALL_BIASES,
         })
     };
-    let pooling = Pooling::AtEnd {
+    let class_token = ClassToken::AtEnd {
         start: (family == "bart").then_some(json.or("decoder_start_token_id", 2)?),
         end: json.or("eos_token_id", 2).unwrap_or(2),
     };
-    let tokens = Tokens { bias: Some(names::FINAL_BIAS), ..Tokens::TIED };
+    let tokens = LmHead { bias: Some(names::FINAL_BIAS), ..LmHead::TIED };
     Ok(Config {
-        vocabulary: json.size("vocab_size")?,
+        vocab_size: json.size("vocab_size")?,
         window,
         embeddings: "model.shared.weight",
-        source_embeddings: None,
-        source: Some(stack("encoder", "model.encoder.")?),
+        encoder_embeddings: None,
+        encoder: Some(stack("encoder", "model.encoder.")?),
         stack: stack("decoder", "model.decoder.")?,
-        head: Head::read(json, Kind::EncoderDecoder(tokens, pooling))?,
+        head: Head::read(json, HeadOptions::EncoderDecoder(tokens, class_token))?,
     })
 }

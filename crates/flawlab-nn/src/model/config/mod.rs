@@ -2,49 +2,53 @@
 
 mod families;
 mod head;
-mod settings;
+mod json;
 
 use flawlab_core::embedder::Shape;
 use flawlab_kernels::Activation;
 use serde_json::Value;
 
-pub(crate) use head::{Classes, Head};
-use settings::Settings;
-pub(super) use settings::wrong;
+pub(crate) use head::{ClassToken, Head, class_labels};
+use json::ConfigJson;
 
-use super::buckets::Buckets;
-use super::names::Names;
+use super::buckets::RelativeBuckets;
+use super::names::TensorNames;
 use super::rope::Rope;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Unsupported};
 
+/// A model's architecture.
 #[derive(Debug, Clone)]
 pub(crate) struct Config {
-    pub vocabulary: usize,
+    pub vocab_size: usize,
+    /// The context window, in tokens.
     pub window: usize,
-    /// The name of the tokens' embeddings.
+    /// The name of the token embeddings.
     pub embeddings: &'static str,
-    /// That of an encoder's own, where the stacks do not share them.
-    pub source_embeddings: Option<&'static str>,
+    /// The name of the encoder's embeddings, where the stacks do not share them.
+    pub encoder_embeddings: Option<&'static str>,
     /// An encoder-decoder's encoder.
-    pub source: Option<StackConfig>,
+    pub encoder: Option<StackConfig>,
     /// The stack that the head reads.
     pub stack: StackConfig,
     pub head: Head,
 }
 
+/// The architecture of a decoder or an encoder.
 #[derive(Debug, Clone)]
 pub(crate) struct StackConfig {
     /// What the names of its tensors start with.
     pub(super) root: &'static str,
-    pub(super) names: &'static Names,
-    pub(super) storage: Storage,
+    pub(super) names: &'static TensorNames,
+    pub(super) qkv_layout: QkvLayout,
     pub(super) width: usize,
     pub(super) mlp_width: usize,
     pub(super) heads: usize,
+    /// The number of heads of keys and values, which is fewer than `heads` in grouped-query
+    /// attention.
     pub(super) key_heads: usize,
     pub(super) head_size: usize,
     pub(super) layers: Vec<LayerConfig>,
-    /// Whether a token sees only what precedes it.
+    /// Whether a token attends only to itself and earlier tokens.
     pub(super) causal: bool,
     pub(super) embedding_scale: Option<f32>,
     /// The rows of a table of token types, of which the first is always added.
@@ -52,7 +56,7 @@ pub(crate) struct StackConfig {
     pub(super) positions: Positions,
     pub(super) norm: NormKind,
     pub(super) epsilon: f32,
-    pub(super) wiring: Wiring,
+    pub(super) norm_placement: NormPlacement,
     /// Whether each head's query and key are normalised.
     pub(super) head_norms: bool,
     pub(super) activation: Activation,
@@ -60,14 +64,16 @@ pub(crate) struct StackConfig {
     pub(super) biases: Biases,
 }
 
+/// The settings that can differ between the layers of a stack.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct LayerConfig {
     /// How many of the latest tokens it attends to, if not all.
-    pub span: Option<usize>,
+    pub sliding_window: Option<usize>,
     /// The factor of its attention scores.
     pub scale: f32,
 }
 
+/// How a stack knows the positions of its tokens.
 #[derive(Debug, Clone)]
 pub(super) enum Positions {
     Rotary(Rope),
@@ -76,25 +82,28 @@ pub(super) enum Positions {
         rows: usize,
         first: usize,
     },
-    Relative(Buckets),
+    Relative(RelativeBuckets),
 }
 
+/// Whether a stack uses RMSNorm or LayerNorm.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum NormKind {
     Rms,
     Layer,
 }
 
+/// Where the norms stand in a layer.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Wiring {
+pub(super) enum NormPlacement {
     /// `x + block(norm(x))`
-    NormBefore,
+    PreNorm,
     /// `norm(x + block(x))`
-    NormAfter,
+    PostNorm,
     /// `x + attention(norm(x)) + mlp(norm(x))`
     Parallel,
 }
 
+/// Which of a layer's linear layers have a bias.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Biases {
     pub query_key_value: bool,
@@ -102,10 +111,10 @@ pub(super) struct Biases {
     pub mlp: bool,
 }
 
-/// How the checkpoint holds a layer's matrices.
+/// How the checkpoint holds the projections of queries, keys and values.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Storage {
-    Apart,
+pub(super) enum QkvLayout {
+    Separate,
     /// One matrix has the queries, keys and values, for one key head after another.
     FusedByHead,
     /// GPT-2's `Conv1D`: transposed, and with all queries, all keys and all values in one.
@@ -114,39 +123,42 @@ pub(super) enum Storage {
 
 impl Config {
     pub(crate) fn read(json: &Value) -> Result<Self> {
-        let mut config = families::read(Settings(json))?;
+        let mut config = families::read(ConfigJson { value: json })?;
         // An encoder-decoder labels tokens with its encoder alone.
-        if let Some(encoder) = config.source.take_if(|_| config.head.labels_tokens()) {
+        if let Some(encoder) = config.encoder.take_if(|_| config.head.labels_tokens()) {
             config.stack = encoder;
         }
         if !json["quantization_config"].is_null() {
-            return Err(Error::Unsupported("its weights are quantised".into()));
+            return Err(Unsupported::Quantised.into());
         }
         if config.stacks().any(|stack| !stack.heads.is_multiple_of(stack.key_heads)) {
-            return Err(wrong("num_key_value_heads does not divide num_attention_heads"));
+            return Err(Error::bad_config(
+                "num_key_value_heads does not divide num_attention_heads",
+            ));
         }
         if config.window == 0 {
-            return Err(wrong("it has no positions for tokens"));
+            return Err(Error::bad_config("it has no positions for tokens"));
         }
         Ok(config)
     }
 
-    /// Only the stack that reads a text, of a model with any head or none. Its logits mean nothing.
+    /// Reads only the stack that reads a text, of a model with any head or none. The logits of the
+    /// result mean nothing.
     pub(crate) fn read_body(json: &Value) -> Result<Self> {
         let mut config = Self::read(json).or_else(|_| Self::read(&with_any_head(json.clone())))?;
-        config.stack = config.source.take().unwrap_or(config.stack);
-        config.embeddings = config.source_embeddings.take().unwrap_or(config.embeddings);
-        Ok(Self { head: Head::Tokens(head::Tokens::TIED), ..config })
+        config.stack = config.encoder.take().unwrap_or(config.stack);
+        config.embeddings = config.encoder_embeddings.take().unwrap_or(config.embeddings);
+        Ok(Self { head: Head::Lm(head::LmHead::TIED), ..config })
     }
 
-    /// That of the stack that reads a text.
+    /// The layers and the width of the stack that reads a text.
     pub(crate) fn shape(&self) -> Shape {
-        let stack = self.source.as_ref().unwrap_or(&self.stack);
+        let stack = self.encoder.as_ref().unwrap_or(&self.stack);
         Shape { layers: stack.layers.len(), width: stack.width }
     }
 
     fn stacks(&self) -> impl Iterator<Item = &StackConfig> {
-        self.source.iter().chain([&self.stack])
+        self.encoder.iter().chain([&self.stack])
     }
 
     /// Whether a text can be run a part at a time.
@@ -166,8 +178,8 @@ impl Config {
         stack.width * (attention + (2 + usize::from(stack.gated)) * stack.mlp_width)
     }
 
-    /// About the memory that training takes for one token's activations: if they are all kept for
-    /// the backward pass, and if each layer's are computed again there.
+    /// About the memory that training takes for one token's activations: first without gradient
+    /// checkpointing, and then with it.
     pub(crate) fn training_bytes_per_token(&self) -> [usize; 2] {
         let (mut kept, mut inputs, mut widest) = (0, 0, 0);
         for stack in self.stacks() {
@@ -179,10 +191,11 @@ impl Config {
             widest = widest.max(layer);
         }
         // Gradients, and the copies that products read, come on top.
-        [kept + 2 * widest, inputs + 4 * widest].map(|numbers| numbers * size_of::<f32>())
+        let bytes = |numbers: usize| numbers * size_of::<f32>();
+        [bytes(kept + 2 * widest), bytes(inputs + 4 * widest)]
     }
 
-    /// The memory that one token's keys and values take.
+    /// The memory that one token takes in the KV cache.
     pub(crate) fn bytes_per_token(&self) -> usize {
         let stack = &self.stack;
         2 * stack.cached_layers() * stack.key_heads * stack.head_size * size_of::<f32>()
@@ -203,7 +216,8 @@ impl StackConfig {
         format!("{}{}.{index}.", self.root, self.names.layers)
     }
 
-    /// An encoder has no later tokens to keep keys for, so its layers take turns in one place.
+    /// How many layers the KV cache has. An encoder needs no keys of a layer once that is done, so
+    /// its layers all use one.
     pub(super) fn cached_layers(&self) -> usize {
         if self.causal { self.layers.len() } else { 1 }
     }

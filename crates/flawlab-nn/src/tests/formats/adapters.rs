@@ -1,6 +1,5 @@
 //! PEFT adapters.
 
-use flawlab_core::ModelError;
 use flawlab_core::classifier::{Classified, Classifier};
 use serde_json::json;
 
@@ -45,10 +44,10 @@ fn transposed_layers_biases_a_head_and_an_encoder_decoder_match_peft() {
 }
 
 fn classifier(path: &Path) -> crate::LocalClassifier {
-    match crate::open(&Source::Folder(path.to_owned()), &LocalOptions::default()).unwrap() {
-        Local::Specialist(_) => panic!("no fixture was trained"),
-        Local::Classifier(classifier) => classifier,
-        Local::Generator(_) => panic!("{path:?} is a generator"),
+    match crate::open(&ModelSource::Folder(path.to_owned()), &LocalOptions::default()).unwrap() {
+        OpenedModel::FineTuned(_) => panic!("no fixture was trained"),
+        OpenedModel::Classifier(classifier) => classifier,
+        OpenedModel::Generator(_) => panic!("{path:?} is a generator"),
     }
 }
 
@@ -76,7 +75,7 @@ fn a_config_beside_the_adapter_names_its_classes() {
     let copy = copy_of("classifier-llama")
         .setting(SETTINGS, "base_model_name_or_path", sample("llama").to_str())
         .with("config.json", json!({"id2label": {"0": "vulnerable", "1": "safe"}}).to_string());
-    assert_eq!(classifier(copy.0.path()).classes(), ["vulnerable", "safe"]);
+    assert_eq!(classifier(copy.path()).classes(), ["vulnerable", "safe"]);
 }
 
 #[test]
@@ -93,7 +92,7 @@ fn settings_saved_by_a_windows_editor_or_shell_give_the_same_model() {
 fn the_identity_follows_the_adapter_and_its_base_but_not_their_paths() {
     let identity = open(&sample("lora-llama")).identity();
     let moved = copy_of("llama");
-    assert_eq!(over(moved.0.path()).open().identity(), identity);
+    assert_eq!(over(moved.path()).open().identity(), identity);
     assert_ne!(moved.open().identity(), identity);
 
     let mut shard = fs::read(moved.file("pytorch_model-2.bin")).unwrap();
@@ -101,8 +100,7 @@ fn the_identity_follows_the_adapter_and_its_base_but_not_their_paths() {
     let other_base = moved.with("pytorch_model-2.bin", shard);
     let retrained =
         with_tensors(|tensors| tensors.values_mut().for_each(|old| *old = old.neg().unwrap()));
-    for changed in [over(other_base.0.path()), retrained, lora().setting(SETTINGS, "lora_alpha", 4)]
-    {
+    for changed in [over(other_base.path()), retrained, lora().setting(SETTINGS, "lora_alpha", 4)] {
         assert_ne!(changed.open().identity()["weights"], identity["weights"]);
     }
 }
@@ -152,10 +150,10 @@ fn what_is_unsupported_or_does_not_fit_is_said_on_opening() {
         (lora().with(WEIGHTS, ""), "adapter_model.safetensors is damaged"),
         (lora().with(SETTINGS, "{"), "adapter_config.json is damaged"),
     ] {
-        let source = Source::Folder(copy.0.path().to_owned());
+        let source = ModelSource::Folder(copy.path().to_owned());
         let error = LocalModel::open(&source, &LocalOptions::default()).err();
         assert!(
-            matches!(&error, Some(ModelError::Invalid(text)) if text.contains(cause)),
+            matches!(&error, Some(text) if !text.is_resumable() && text.to_string().contains(cause)),
             "{cause}: {error:?}"
         );
     }

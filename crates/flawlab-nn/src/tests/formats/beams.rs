@@ -1,14 +1,12 @@
 //! Beam search.
 
-use flawlab_core::ModelError;
 use flawlab_core::generator::Stop;
 use flawlab_kernels::Kernels;
 
 use super::*;
 use crate::backend::{Fast, Plain};
-use crate::engine::{Engine, Limits, Run};
-
-const ROOMY: Limits = Limits { rows: 384, sequences: 8, tokens: 1 << 20, longest_prompt: 1 << 20 };
+use crate::engine::EngineLimits;
+use crate::tests::batching::{ROOMY, engine, run};
 
 /// A model with more end tokens than its own, so that beams end at different lengths.
 #[derive(Deserialize)]
@@ -31,16 +29,6 @@ fn search(text: &str, beams: u32, max_output: u32) -> Request {
     Request { beams: Some(beams), ..free(text, max_output) }
 }
 
-fn engine<B: Backend>(model: &LocalModel, backend: B, limits: Limits) -> Engine<B> {
-    Engine::new(model.decoder(backend, &Cancel::default()).unwrap(), limits)
-}
-
-fn run(model: &LocalModel, engine: &mut impl Run, requests: &[Request]) -> Vec<Reply> {
-    collect(requests.len(), |sink| {
-        engine.run(&model.language, requests, &Cancel::default(), sink).unwrap();
-    })
-}
-
 #[test]
 fn replies_equal_those_of_transformers_in_any_batch_and_on_either_backend() {
     let searches = expected().beams;
@@ -54,11 +42,15 @@ fn replies_equal_those_of_transformers_in_any_batch_and_on_either_backend() {
             ..search(&case.prompt, case.beams, case.max_output)
         };
         let requests: Vec<_> = cases.iter().map(request).collect();
-        let cramped = Limits { rows: 7, sequences: 3, ..ROOMY };
+        let cramped = EngineLimits { rows: 7, sequences: 3, ..ROOMY };
         for replies in [
             ask_all(&model, &requests),
-            run(&model, &mut engine(&model, Fast(Kernels::fastest()), cramped), &requests),
-            run(&model, &mut engine(&model, Plain(Device::Cpu), ROOMY), &requests),
+            run(
+                &model,
+                &mut engine(&model, Fast { kernels: Kernels::fastest() }, cramped),
+                &requests,
+            ),
+            run(&model, &mut engine(&model, Plain, ROOMY), &requests),
         ] {
             for ((reply, case), request) in replies.iter().zip(&cases).zip(&requests) {
                 let found = (&reply.text, reply.usage.unwrap().output_tokens);
@@ -72,18 +64,26 @@ fn replies_equal_those_of_transformers_in_any_batch_and_on_either_backend() {
 /// A search keeps its earlier nodes in the cache. Choices are scored without that.
 #[test]
 fn kept_nodes_give_the_logits_of_a_whole_tree_in_every_family() {
-    use crate::model::{Piece, Tree};
+    use crate::model::{SequenceChunk, TokenTree};
     for name in ["mistral", "qwen2", "phi", "gpt_bigcode", "t5", "bart", "plbart"] {
         let model = open(&fixture(name));
-        let network = model.decoder(Fast(Kernels::fastest()), &Cancel::default()).unwrap();
-        let tokens = model.language.chat.encode(&user("int x;")).unwrap();
-        let source = model.language.chat.encoder_tokens(&tokens);
-        let forward = |cache: &mut _, known, tree: &Tree| {
-            let piece = Piece { cache, source, known, tokens: &tokens[known..], tree: Some(tree) };
-            network.forward(&mut [piece], &Cancel::default()).unwrap().values().to_vec()
+        let network =
+            model.decoder(Fast { kernels: Kernels::fastest() }, &Cancel::default()).unwrap();
+        let tokens = model.decoding.prompts.encode(&user("int x;")).unwrap();
+        let encoder_len = model.decoding.prompts.encoder_tokens(&tokens);
+        let forward = |cache: &mut _, cached, tree: &TokenTree| {
+            let chunk = SequenceChunk {
+                cache,
+                encoder_len,
+                cached,
+                tokens: &tokens[cached..],
+                tree: Some(tree),
+            };
+            network.forward(&mut [chunk], &Cancel::default()).unwrap().values().to_vec()
         };
-        let (mut whole, mut grown, mut cache) =
-            (Tree::default(), Tree::default(), network.empty_cache());
+        let mut whole = TokenTree::default();
+        let mut grown = TokenTree::default();
+        let mut cache = network.empty_cache();
         let (mut logits, mut leaves) = (forward(&mut cache, 0, &grown), [0; 3]);
         for depth in 0..30 {
             grown.keep_computed();
@@ -102,7 +102,7 @@ fn kept_nodes_give_the_logits_of_a_whole_tree_in_every_family() {
 #[test]
 fn each_step_computes_one_row_for_each_beam() {
     let model = tiny();
-    let mut engine = engine(&model, Fast(Kernels::fastest()), ROOMY);
+    let mut engine = engine(&model, Fast { kernels: Kernels::fastest() }, ROOMY);
     let usage = run(&model, &mut engine, &[search("int x;", 4, 10)])[0].usage.unwrap();
     assert_eq!(engine.rows_computed as u64, usage.input_tokens + 4 * 9);
 }
@@ -125,17 +125,19 @@ fn a_word_is_scored_where_the_best_reply_gives_it() {
 }
 
 #[test]
-fn held_answers_ignore_beams_and_impossible_searches_are_refused() {
-    let (model, held) = (tiny(), choice("int x;", &["Yes", "No"]));
-    let wide = ask(&model, Request { beams: Some(4), ..held.clone() });
-    assert_close(&wide.log_probs, &ask(&model, held).log_probs, 1e-4, "held");
+fn constrained_decoding_ignores_beams_and_impossible_searches_are_refused() {
+    let (model, constrained) = (tiny(), choice("int x;", &["Yes", "No"]));
+    let wide = ask(&model, Request { beams: Some(4), ..constrained.clone() });
+    assert_close(&wide.log_probs, &ask(&model, constrained).log_probs, 1e-4, "constrained");
     for request in
         [search("a", 0, 4), search("a", 65, 4), Request { temperature: 0.5, ..search("a", 2, 4) }]
     {
         let result = model.generate(&[request], &Cancel::default(), &|_, _| {});
-        assert!(matches!(result, Err(ModelError::Invalid(cause)) if cause.contains("--beams")));
+        assert!(
+            matches!(result, Err(cause) if !cause.is_resumable() && cause.to_string().contains("--beams"))
+        );
     }
-    let mut small = engine(&model, Plain(Device::Cpu), Limits { longest_prompt: 100, ..ROOMY });
+    let mut small = engine(&model, Plain, EngineLimits { longest_prompt: 100, ..ROOMY });
     let replies = run(&model, &mut small, &[search("a", 10, 20), search("a", 2, 20)]);
     assert!(matches!(&replies[0].stop, Stop::Failed(cause) if cause.contains("--beams")));
     assert!(replies[1].usage.is_some());

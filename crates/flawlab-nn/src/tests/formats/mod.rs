@@ -13,7 +13,7 @@ use rand::RngExt;
 use serde::Deserialize;
 
 use super::*;
-use crate::checkpoint::{Folder, fetch};
+use crate::checkpoint::{Checkpoint, fetch};
 use crate::error::Result;
 
 const TOLERANCE: f64 = 1e-3;
@@ -41,8 +41,8 @@ fn copy_of(name: &str) -> Scratch {
     Scratch::of(&format!("published/{name}"))
 }
 
-fn folder(path: &Path) -> Result<Folder> {
-    fetch(&Source::Folder(path.to_owned()), &LocalOptions::default())
+fn folder(path: &Path) -> Result<Checkpoint> {
+    fetch(&ModelSource::Folder(path.to_owned()), &LocalOptions::default())
 }
 
 #[track_caller]

@@ -14,16 +14,18 @@ fn saved(name: &str) -> Vec<u8> {
 }
 
 /// A model's folder whose weights can be replaced.
-struct Holder(Scratch);
+struct Holder {
+    files: Scratch,
+}
 
 impl Holder {
     fn new() -> Self {
-        Self(copy_of("views"))
+        Self { files: copy_of("views") }
     }
 
     fn open(&self, bytes: &[u8]) -> Result<Tensors> {
-        fs::write(self.0.file(BIN), bytes).unwrap();
-        Tensors::open(&folder(self.0.0.path())?)
+        fs::write(self.files.file(BIN), bytes).unwrap();
+        Tensors::open(&folder(self.files.path())?)
     }
 
     fn refusal(&self, bytes: &[u8]) -> String {

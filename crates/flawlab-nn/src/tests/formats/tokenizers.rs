@@ -18,7 +18,7 @@ pub(super) struct Tokens {
 }
 
 fn read(copy: Scratch) -> Result<Vocabulary> {
-    Vocabulary::read(&folder(copy.with("model.safetensors", "").0.path())?)
+    Vocabulary::read(&folder(copy.with("model.safetensors", "").path())?)
 }
 
 fn ids(vocabulary: &Vocabulary, text: &str) -> Vec<u32> {
@@ -127,7 +127,7 @@ fn a_damaged_or_unknown_tokenizer_is_named() {
             "as token 900",
         ),
         (copy_of("bert").with("vocab.txt", "a\nb"), "vocab.txt is damaged"),
-        (copy_of("bert").with("vocab.txt", b"[UNK]\n\xff"), "not UTF-8"),
+        (copy_of("bert").with("vocab.txt", b"[UNK]\n\xff"), "not valid UTF-8"),
         (
             copy_of("t5").with("spiece.model", &pieces[..pieces.len() / 2]),
             "spiece.model is damaged",
@@ -150,7 +150,7 @@ fn no_damage_to_a_sentencepiece_model_causes_a_panic() {
         let mut refused = 0;
         for bytes in mutations(&fs::read(copy.file(file)).unwrap(), 200) {
             fs::write(copy.file(file), bytes).unwrap();
-            let vocabulary = Vocabulary::read(&folder(copy.0.path()).unwrap());
+            let vocabulary = Vocabulary::read(&folder(copy.path()).unwrap());
             let encoded = vocabulary.and_then(|vocabulary| vocabulary.encode_text(&text, ALL));
             refused += usize::from(encoded.is_err());
         }
@@ -160,8 +160,8 @@ fn no_damage_to_a_sentencepiece_model_causes_a_panic() {
 
 /// These repositories have both kinds of files, so each checks the other.
 #[test]
+#[ignore = "needs a download from the hub"]
 fn real_tokenizers_equal_their_own_tokenizer_json() {
-    let client = hf_hub::HFClientBuilder::new().retry_max_attempts(1).build_sync().unwrap();
     let texts = expected().texts;
     for (owner, name, old) in [
         ("FacebookAI", "roberta-base", &["vocab.json", "merges.txt"][..]),
@@ -169,19 +169,15 @@ fn real_tokenizers_equal_their_own_tokenizer_json() {
         ("google-bert", "bert-base-uncased", &["vocab.txt"]),
         ("google-t5", "t5-small", &["spiece.model"]),
     ] {
-        let with = |files: &[&str]| -> Result<Vocabulary, hf_hub::HFError> {
-            let mut copy = Scratch(tempfile::tempdir().unwrap());
+        let with = |files: &[&str]| {
+            let mut copy = Scratch::empty();
             for file in files.iter().chain(&["config.json", "tokenizer_config.json"]) {
-                let path = client.model(owner, name).download_file().filename(*file).send()?;
+                let path = published_file(&format!("{owner}/{name}"), file);
                 copy = copy.with(file, fs::read(path).unwrap());
             }
-            Ok(read(copy).unwrap())
+            read(copy).unwrap()
         };
-        let (built, whole) =
-            match with(old).and_then(|built| Ok((built, with(&["tokenizer.json"])?))) {
-                Err(cause) if !is_required() => return eprintln!("skipped: {cause}"),
-                both => both.unwrap(),
-            };
+        let (built, whole) = (with(old), with(&["tokenizer.json"]));
         for text in &texts {
             assert_eq!(ids(&built, text), ids(&whole, text), "{name}: {text:?}");
         }

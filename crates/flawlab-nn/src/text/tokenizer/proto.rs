@@ -1,34 +1,49 @@
 //! The few fields of a sentencepiece model's protocol buffer that decide its tokens.
 
-use std::collections::HashSet;
+use prost::Message;
 
-use tokenizers::Result;
+use super::character_map;
 
-const BROKEN: &str = "it is cut short, or not a sentencepiece model";
+/// Why a sentencepiece model cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum SentencePieceError {
+    #[error("it is cut short, or not a sentencepiece model")]
+    Decode(#[from] prost::DecodeError),
+    #[error("it is cut short, or not a sentencepiece model")]
+    Incomplete,
+    #[error("it is neither a BPE nor a unigram model")]
+    ModelType,
+    #[error("it puts spaces at the end of its pieces")]
+    SpacesAsSuffix,
+    #[error("its table of characters is broken")]
+    CharacterMap,
+}
 
-#[derive(Default)]
-pub(super) struct Model<'a> {
+/// A sentencepiece model, checked and with the format's defaults filled in.
+pub(super) struct SentencePieceModel {
     pub pieces: Vec<Piece>,
-    /// Else it is a unigram model.
+    /// Whether it is a BPE model. Else it is a unigram model.
     pub is_bpe: bool,
     pub byte_fallback: bool,
     /// Whether no piece reaches across a space.
     pub split_at_spaces: bool,
     /// Replacements of characters, compiled into a trie.
-    pub character_map: &'a [u8],
+    pub character_map: Vec<u8>,
     pub add_space_first: bool,
     pub squeeze_spaces: bool,
 }
 
+/// An entry of the vocabulary.
 #[derive(Clone)]
 pub(super) struct Piece {
     pub text: String,
     pub score: f32,
-    pub kind: Kind,
+    pub kind: PieceKind,
 }
 
+/// Whether a piece stands for text or has a special role.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum PieceKind {
     Normal,
     Unknown,
     Control,
@@ -37,128 +52,96 @@ pub(super) enum Kind {
     Other,
 }
 
-impl<'a> Model<'a> {
-    pub(super) fn read(bytes: &'a [u8]) -> Result<Self> {
-        let mut model = Self::default();
-        let (mut trainer, mut normalizer) = (None, None);
-        for field in fields(bytes)? {
-            match field {
-                (1, Field::Bytes(piece)) => model.pieces.push(Piece::read(piece)?),
-                (2, Field::Bytes(spec)) => trainer = Some(fields(spec)?),
-                (3, Field::Bytes(spec)) => normalizer = Some(fields(spec)?),
-                _ => {}
-            }
-        }
-        // They come last, so a file that was cut between two pieces lacks them.
-        let (trainer, normalizer) = trainer.zip(normalizer).ok_or(BROKEN)?;
-        model.is_bpe = match number(&trainer, 3) {
-            None | Some(1) => false,
-            Some(2) => true,
-            Some(_) => return Err("it is neither a BPE nor a unigram model".into()),
+impl SentencePieceModel {
+    pub(super) fn read(bytes: &[u8]) -> Result<Self, SentencePieceError> {
+        let proto = ModelProto::decode(bytes)?;
+        // The two specs come last, so a file that was cut between two pieces lacks them.
+        let (Some(trainer), Some(normalizer)) = (proto.trainer_spec, proto.normalizer_spec) else {
+            return Err(SentencePieceError::Incomplete);
         };
-        if number(&trainer, 24) == Some(1) {
-            return Err("it puts spaces at the end of its pieces".into());
+        let is_bpe = match trainer.model_type {
+            None | Some(UNIGRAM) => false,
+            Some(BPE) => true,
+            Some(_) => return Err(SentencePieceError::ModelType),
+        };
+        if trainer.treat_whitespace_as_suffix {
+            return Err(SentencePieceError::SpacesAsSuffix);
         }
-        model.byte_fallback = number(&trainer, 35) == Some(1);
-        model.split_at_spaces = number(&trainer, 22) != Some(0);
-        model.add_space_first = number(&normalizer, 3) != Some(0);
-        model.squeeze_spaces = number(&normalizer, 4) != Some(0);
-        for field in normalizer {
-            if let (2, Field::Bytes(map @ [_, ..])) = field {
-                check_character_map(map).ok_or("its table of characters is broken")?;
-                model.character_map = map;
-            }
+        let character_map = normalizer.precompiled_charsmap;
+        if !character_map.is_empty() && !character_map::is_sound(&character_map) {
+            return Err(SentencePieceError::CharacterMap);
         }
-        Ok(model)
+        Ok(Self {
+            pieces: proto.pieces.into_iter().map(Piece::from_proto).collect::<Result<_, _>>()?,
+            is_bpe,
+            byte_fallback: trainer.byte_fallback,
+            split_at_spaces: trainer.split_by_whitespace.unwrap_or(true),
+            character_map,
+            add_space_first: normalizer.add_dummy_prefix.unwrap_or(true),
+            squeeze_spaces: normalizer.remove_extra_whitespaces.unwrap_or(true),
+        })
     }
 }
 
 impl Piece {
-    fn read(bytes: &[u8]) -> Result<Self> {
-        let mut piece = Self { text: String::new(), score: 0.0, kind: Kind::Normal };
-        for field in fields(bytes)? {
-            match field {
-                (1, Field::Bytes(text)) => piece.text = str::from_utf8(text)?.to_owned(),
-                (2, Field::Float(score)) => piece.score = score,
-                (3, Field::Number(2)) => piece.kind = Kind::Unknown,
-                (3, Field::Number(3)) => piece.kind = Kind::Control,
-                (3, Field::Number(4)) => piece.kind = Kind::UserDefined,
-                (3, Field::Number(5..)) => piece.kind = Kind::Other,
-                _ => {}
-            }
+    fn from_proto(proto: PieceProto) -> Result<Self, SentencePieceError> {
+        if proto.piece.is_empty() || !proto.score.is_finite() {
+            return Err(SentencePieceError::Incomplete);
         }
-        if piece.text.is_empty() || !piece.score.is_finite() {
-            Err(BROKEN.into())
-        } else {
-            Ok(piece)
-        }
+        let kind = match proto.kind {
+            0 | 1 => PieceKind::Normal,
+            2 => PieceKind::Unknown,
+            3 => PieceKind::Control,
+            4 => PieceKind::UserDefined,
+            _ => PieceKind::Other,
+        };
+        Ok(Self { text: proto.piece, score: proto.score, kind })
     }
 }
 
-enum Field<'a> {
-    Number(u64),
-    Float(f32),
-    Bytes(&'a [u8]),
+// The messages below follow `sentencepiece_model.proto`, and leave out what flawlab does not read.
+
+const UNIGRAM: i32 = 1;
+const BPE: i32 = 2;
+
+#[derive(Message)]
+struct ModelProto {
+    #[prost(message, repeated, tag = "1")]
+    pieces: Vec<PieceProto>,
+    #[prost(message, optional, tag = "2")]
+    trainer_spec: Option<TrainerSpec>,
+    #[prost(message, optional, tag = "3")]
+    normalizer_spec: Option<NormalizerSpec>,
 }
 
-/// The fields of one message, each with its number.
-fn fields(mut bytes: &[u8]) -> Result<Vec<(u64, Field<'_>)>> {
-    let mut found = Vec::new();
-    while !bytes.is_empty() {
-        found.push(next_field(&mut bytes).ok_or(BROKEN)?);
-    }
-    Ok(found)
+#[derive(Message)]
+struct PieceProto {
+    #[prost(string, tag = "1")]
+    piece: String,
+    #[prost(float, tag = "2")]
+    score: f32,
+    #[prost(int32, tag = "3")]
+    kind: i32,
 }
 
-fn next_field<'a>(bytes: &mut &'a [u8]) -> Option<(u64, Field<'a>)> {
-    let key = varint(bytes)?;
-    let field = match key & 7 {
-        0 => Field::Number(varint(bytes)?),
-        1 => Field::Bytes(bytes.split_off(..8)?),
-        2 => {
-            let length = usize::try_from(varint(bytes)?).ok()?;
-            Field::Bytes(bytes.split_off(..length)?)
-        }
-        5 => Field::Float(f32::from_le_bytes(bytes.split_off(..4)?.try_into().ok()?)),
-        _ => return None,
-    };
-    Some((key >> 3, field))
+#[derive(Message)]
+struct TrainerSpec {
+    #[prost(int32, optional, tag = "3")]
+    model_type: Option<i32>,
+    #[prost(bool, optional, tag = "22")]
+    split_by_whitespace: Option<bool>,
+    #[prost(bool, tag = "24")]
+    treat_whitespace_as_suffix: bool,
+    #[prost(bool, tag = "35")]
+    byte_fallback: bool,
 }
 
-fn varint(bytes: &mut &[u8]) -> Option<u64> {
-    let length = 1 + bytes.iter().take(10).position(|byte| byte & 0x80 == 0)?;
-    let digits = bytes.split_off(..length)?.iter().rev();
-    Some(digits.fold(0, |value, byte| value << 7 | u64::from(byte & 0x7f)))
-}
-
-fn number(fields: &[(u64, Field<'_>)], wanted: u64) -> Option<u64> {
-    fields.iter().rev().find_map(|field| match field {
-        &(key, Field::Number(value)) if key == wanted => Some(value),
-        _ => None,
-    })
-}
-
-/// Follows every link of the double-array trie, which the library would do without checking.
-fn check_character_map(map: &[u8]) -> Option<()> {
-    let (size, rest) = map.split_first_chunk()?;
-    let (trie, texts) = rest.split_at_checked(u32::from_le_bytes(*size) as usize & !3)?;
-    let texts = str::from_utf8(texts).ok()?;
-    let units = trie.as_chunks().0;
-    let unit = |at: usize| units.get(at).map(|unit| u32::from_le_bytes(*unit) as usize);
-    let offset = |unit: usize| (unit >> 10) << ((unit & 1 << 9) >> 6);
-    let (mut open, mut seen) = (vec![offset(unit(0)?)], HashSet::new());
-    while let Some(node) = open.pop() {
-        for byte in 1..=255 {
-            let child = unit(node ^ byte)?;
-            if child & (1 << 31 | 0xff) != byte {
-                continue;
-            }
-            let next = node ^ byte ^ offset(child);
-            if child & 1 << 8 != 0 {
-                texts.get(unit(next)? & !(1 << 31)..)?;
-            }
-            open.extend(seen.insert(next).then_some(next));
-        }
-    }
-    Some(())
+#[derive(Message)]
+struct NormalizerSpec {
+    #[prost(bytes = "vec", tag = "2")]
+    precompiled_charsmap: Vec<u8>,
+    #[prost(bool, optional, tag = "3")]
+    add_dummy_prefix: Option<bool>,
+    #[prost(bool, optional, tag = "4")]
+    remove_extra_whitespaces: Option<bool>,
 }

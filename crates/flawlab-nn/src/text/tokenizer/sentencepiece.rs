@@ -14,18 +14,22 @@ use tokenizers::normalizers::{Precompiled, Sequence};
 use tokenizers::pre_tokenizers::metaspace::{Metaspace, PrependScheme};
 use tokenizers::{AddedToken, ModelWrapper, Result, Tokenizer, decoders};
 
-use super::Class;
-use super::proto::{Kind, Model, Piece};
+use super::TokenizerClass;
+use super::proto::{Piece, PieceKind, SentencePieceModel};
 
 const SPACE: char = '▁';
 /// PLBART's languages. Its `base` models know the first three.
 const LANGUAGES: [&str; 7] = ["java", "python", "en_XX", "javascript", "php", "ruby", "go"];
-/// Far more than T5's hundred.
+/// The most sentinel tokens that are added. T5 has a hundred.
 const MOST_SENTINELS: u64 = 10_000;
 
-pub(super) fn tokenizer(bytes: &[u8], class: Class, settings: &Value) -> Result<Tokenizer> {
-    let mut model = Model::read(bytes)?;
-    if class == Class::Plbart {
+pub(super) fn tokenizer(
+    bytes: &[u8],
+    class: TokenizerClass,
+    tokenizer_config: &Value,
+) -> Result<Tokenizer> {
+    let mut model = SentencePieceModel::read(bytes)?;
+    if class == TokenizerClass::Plbart {
         number_as_fairseq(&mut model.pieces)?;
     }
     let mut tokenizer = Tokenizer::new(splitter(&model)?);
@@ -33,8 +37,10 @@ pub(super) fn tokenizer(bytes: &[u8], class: Class, settings: &Value) -> Result<
 
     let scheme = match class {
         _ if !model.add_space_first => PrependScheme::Never,
-        Class::Llama if settings["add_prefix_space"] == false => PrependScheme::Never,
-        Class::Llama if settings["legacy"] != true => PrependScheme::First,
+        TokenizerClass::Llama if tokenizer_config["add_prefix_space"] == false => {
+            PrependScheme::Never
+        }
+        TokenizerClass::Llama if tokenizer_config["legacy"] != true => PrependScheme::First,
         _ => PrependScheme::Always,
     };
     // Where runs of spaces are kept, a piece can be such a run.
@@ -48,54 +54,61 @@ pub(super) fn tokenizer(bytes: &[u8], class: Class, settings: &Value) -> Result<
     ])));
 
     // No merge leads to a piece that the model's author defined, so it is looked for first.
-    let own = model.pieces.iter().filter_map(|piece| match piece.kind {
-        Kind::Control | Kind::Unknown => Some(AddedToken::from(&piece.text, true)),
-        Kind::UserDefined if model.is_bpe => {
+    let built_in = model.pieces.iter().filter_map(|piece| match piece.kind {
+        PieceKind::Control | PieceKind::Unknown => Some(AddedToken::from(&piece.text, true)),
+        PieceKind::UserDefined if model.is_bpe => {
             Some(AddedToken::from(&piece.text, false).normalized(false))
         }
         _ => None,
     });
-    let appended = appended(class, settings).into_iter().map(|text| AddedToken::from(text, true));
-    tokenizer.add_tokens(own.chain(appended))?;
+    let appended =
+        appended(class, tokenizer_config).into_iter().map(|text| AddedToken::from(text, true));
+    tokenizer.add_tokens(built_in.chain(appended))?;
     Ok(tokenizer)
 }
 
 /// PLBART was trained with four special tokens where its sentencepiece model has three.
 fn number_as_fairseq(pieces: &mut Vec<Piece>) -> Result<()> {
     let [unknown, start, end, ..] = &pieces[..] else { return Err("it has no pieces".into()) };
-    let padding = Piece { text: "<pad>".into(), score: 0.0, kind: Kind::Control };
+    let padding = Piece { text: "<pad>".into(), score: 0.0, kind: PieceKind::Control };
     let first = [start.clone(), padding, end.clone(), unknown.clone()];
     pieces.splice(..3, first);
     Ok(())
 }
 
 /// The tokens that the Python class numbers after the model's own.
-fn appended(class: Class, settings: &Value) -> Vec<String> {
+fn appended(class: TokenizerClass, tokenizer_config: &Value) -> Vec<String> {
     let tag = |language: &&str| format!("__{language}__");
     match class {
-        Class::T5 => {
-            let count = settings["extra_ids"].as_u64().unwrap_or(100).min(MOST_SENTINELS);
+        TokenizerClass::T5 => {
+            let count = tokenizer_config["extra_ids"].as_u64().unwrap_or(100).min(MOST_SENTINELS);
             (0..count).rev().map(|number| format!("<extra_id_{number}>")).collect()
         }
-        Class::Plbart if is_multilingual(settings) => LANGUAGES.iter().map(tag).collect(),
-        Class::Plbart => LANGUAGES[..3].iter().map(tag).chain(["<mask>".to_owned()]).collect(),
+        TokenizerClass::Plbart if is_multilingual(tokenizer_config) => {
+            LANGUAGES.iter().map(tag).collect()
+        }
+        TokenizerClass::Plbart => {
+            LANGUAGES[..3].iter().map(tag).chain(["<mask>".to_owned()]).collect()
+        }
         _ => Vec::new(),
     }
 }
 
-fn is_multilingual(settings: &Value) -> bool {
-    settings["language_codes"] == "multi"
+fn is_multilingual(tokenizer_config: &Value) -> bool {
+    tokenizer_config["language_codes"] == "multi"
 }
 
 /// The tag that ends PLBART's input.
-pub(super) fn language_tag(settings: &Value) -> Option<String> {
-    let language = settings["src_lang"].as_str().or(is_multilingual(settings).then_some("en_XX"))?;
+pub(super) fn language_tag(tokenizer_config: &Value) -> Option<String> {
+    let language = tokenizer_config["src_lang"]
+        .as_str()
+        .or(is_multilingual(tokenizer_config).then_some("en_XX"))?;
     Some(format!("__{}__", language.trim_matches('_')))
 }
 
-fn splitter(model: &Model<'_>) -> Result<ModelWrapper> {
+fn splitter(model: &SentencePieceModel) -> Result<ModelWrapper> {
     let pieces = &model.pieces;
-    let unknown = pieces.iter().position(|piece| piece.kind == Kind::Unknown);
+    let unknown = pieces.iter().position(|piece| piece.kind == PieceKind::Unknown);
     let unknown = unknown.ok_or("it has no piece for unknown text")?;
     let ids: Vocab = pieces.iter().map(|piece| piece.text.clone()).zip(0..).collect();
     if ids.len() != pieces.len() {
@@ -112,7 +125,7 @@ fn splitter(model: &Model<'_>) -> Result<ModelWrapper> {
 
 /// Sentencepiece joins the two neighbours that make the piece with the highest score.
 fn merges(pieces: &[Piece]) -> Vec<(String, String)> {
-    let normal = || pieces.iter().filter(|piece| piece.kind == Kind::Normal);
+    let normal = || pieces.iter().filter(|piece| piece.kind == PieceKind::Normal);
     let known: HashSet<&str> = normal().map(|piece| &*piece.text).collect();
     let mut merges = Vec::new();
     for Piece { text, score, .. } in normal() {
@@ -122,14 +135,14 @@ fn merges(pieces: &[Piece]) -> Vec<(String, String)> {
     }
     // Among equal scores, such as those of runs of spaces, longer parts go first.
     merges.sort_by_key(|(_, left, right)| Reverse([left, right].map(|part| part.chars().count())));
-    merges.sort_by(|a, b| b.0.total_cmp(&a.0));
+    merges.sort_by(|(a, ..), (b, ..)| b.total_cmp(a));
     merges.into_iter().map(|(_, left, right)| (left.to_owned(), right.to_owned())).collect()
 }
 
-fn normalizer(model: &Model<'_>) -> Result<Option<Sequence>> {
+fn normalizer(model: &SentencePieceModel) -> Result<Option<Sequence>> {
     let mut steps = Vec::new();
     if !model.character_map.is_empty() {
-        steps.push(Precompiled::from(model.character_map)?.into());
+        steps.push(Precompiled::from(&model.character_map)?.into());
     }
     if model.squeeze_spaces {
         for (pattern, replacement) in [(r"\A +| +\z", ""), (" {2,}", " ")] {

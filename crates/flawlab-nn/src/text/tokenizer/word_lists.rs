@@ -10,7 +10,7 @@ use tokenizers::pre_tokenizers::sequence::Sequence;
 use tokenizers::pre_tokenizers::split::{Split, SplitPattern};
 use tokenizers::{SplitDelimiterBehavior, Tokenizer, decoders};
 
-use super::Class;
+use super::TokenizerClass;
 use crate::checkpoint::Directory;
 use crate::error::Result;
 
@@ -22,15 +22,15 @@ const QWEN_WORDS: &str = concat!(
 pub(super) fn byte_pairs(
     directory: &Directory,
     [vocabulary_name, merges_name]: [&str; 2],
-    class: Class,
-    settings: &Value,
+    class: TokenizerClass,
+    tokenizer_config: &Value,
 ) -> Result<Tokenizer> {
     let vocabulary: Vocab = serde_json::from_str(&directory.text(vocabulary_name)?)
         .map_err(|cause| directory.damaged(vocabulary_name, cause))?;
     let merges = merges(&directory.text(merges_name)?, &vocabulary);
     merges
         .and_then(|merges| BPE::builder().vocab_and_merges(vocabulary, merges).build())
-        .and_then(|model| over_bytes(model, class, settings))
+        .and_then(|model| over_bytes(model, class, tokenizer_config))
         .map_err(|cause| directory.damaged(merges_name, cause))
 }
 
@@ -49,11 +49,15 @@ fn merges(text: &str, vocabulary: &Vocab) -> tokenizers::Result<Vec<(String, Str
     if merges.is_empty() { Err("it is empty".into()) } else { Ok(merges) }
 }
 
-fn over_bytes(model: BPE, class: Class, settings: &Value) -> tokenizers::Result<Tokenizer> {
-    let bytes = ByteLevel::default().add_prefix_space(settings["add_prefix_space"] == true);
+fn over_bytes(
+    model: BPE,
+    class: TokenizerClass,
+    tokenizer_config: &Value,
+) -> tokenizers::Result<Tokenizer> {
+    let bytes = ByteLevel::default().add_prefix_space(tokenizer_config["add_prefix_space"] == true);
     let mut tokenizer = Tokenizer::new(model);
     tokenizer.with_decoder(Some(bytes)).with_pre_tokenizer(Some(bytes));
-    if class == Class::Qwen2 {
+    if class == TokenizerClass::Qwen2 {
         let pattern = SplitPattern::Regex(QWEN_WORDS.into());
         let words = Split::new(pattern, SplitDelimiterBehavior::Isolated, false)?;
         let steps = Sequence::new(vec![words.into(), bytes.use_regex(false).into()]);
@@ -62,18 +66,19 @@ fn over_bytes(model: BPE, class: Class, settings: &Value) -> tokenizers::Result<
     Ok(tokenizer)
 }
 
-pub(super) fn word_pieces(text: &str, settings: &Value) -> tokenizers::Result<Tokenizer> {
+pub(super) fn word_pieces(text: &str, tokenizer_config: &Value) -> tokenizers::Result<Tokenizer> {
     let vocabulary: Vocab = text.lines().map(|line| line.trim_end().to_owned()).zip(0..).collect();
-    let unknown =
-        Class::Bert.token(settings, "unk_token").filter(|text| vocabulary.contains_key(*text));
+    let unknown = TokenizerClass::Bert
+        .token(tokenizer_config, "unk_token")
+        .filter(|text| vocabulary.contains_key(*text));
     let unknown = unknown.ok_or("it has no token for unknown words")?.to_owned();
     let mut tokenizer =
         Tokenizer::new(WordPiece::builder().vocab(vocabulary).unk_token(unknown).build()?);
-    let unless_off = |key: &str| settings[key] != false;
+    let unless_off = |key: &str| tokenizer_config[key] != false;
     tokenizer.with_normalizer(Some(BertNormalizer::new(
         true,
         unless_off("tokenize_chinese_chars"),
-        settings["strip_accents"].as_bool(),
+        tokenizer_config["strip_accents"].as_bool(),
         unless_off("do_lower_case"),
     )))?;
     tokenizer.with_pre_tokenizer(Some(BertPreTokenizer));

@@ -1,7 +1,9 @@
 //! Scales with round ticks, and the axes that show them.
 
+use flawlab_score::Estimate;
+
 use super::canvas::{Canvas, Font, Pen, Rect};
-use super::style::{GRID, MUTED, RULE};
+use crate::html::style::{GRID, MUTED, RULE};
 
 /// Maps values onto pixels. It always spans something, so no position is NaN.
 #[derive(Debug, Clone, Copy)]
@@ -19,11 +21,13 @@ impl Scale {
     /// The shortest scale with round ends that holds zero and all of `values`.
     pub fn around(values: impl IntoIterator<Item = f64>) -> Self {
         let finite = values.into_iter().filter(|value| value.is_finite());
-        let (low, high) = finite.fold((0.0, 0.0), |(low, high), v| (v.min(low), v.max(high)));
+        let (low, high) =
+            finite.fold((0.0, 0.0), |(low, high), value| (value.min(low), value.max(high)));
         let high = f64::max(high, low + 0.04);
         let rough = (high - low) / 7.0;
         let power = 10_f64.powf(rough.log10().floor());
-        let step = [1.0, 2.0, 5.0].map(|m| m * power).into_iter().find(|&step| step >= rough);
+        let step =
+            [1.0, 2.0, 5.0].map(|factor| factor * power).into_iter().find(|&step| step >= rough);
         let step = step.unwrap_or(10.0 * power);
         // The slack keeps 0.6 / 0.2 from rounding out to a fourth step.
         let (low, high) = ((low / step + 1e-9).floor() * step, (high / step - 1e-9).ceil() * step);
@@ -40,13 +44,18 @@ impl Scale {
 
     pub(super) fn ticks(self) -> impl Iterator<Item = (f64, String)> {
         let decimals = (-self.step.log10() - 1e-9).ceil().max(0.0) as usize;
-        let [first, last] = [self.low, self.high].map(|end| (end / self.step).round() as i32);
-        (first..=last).map(move |steps| {
+        let steps_to = |end: f64| (end / self.step).round() as i32;
+        (steps_to(self.low)..=steps_to(self.high)).map(move |steps| {
             let value = f64::from(steps) * self.step;
             let label = if steps == 0 { "0".into() } else { format!("{value:.decimals$}") };
             (value, label.replace('-', "−"))
         })
     }
+}
+
+/// The numbers that an axis must hold to show `estimate`.
+pub fn extent(estimate: &Estimate) -> impl Iterator<Item = f64> + use<> {
+    [estimate.low, estimate.value, estimate.high].into_iter().flatten()
 }
 
 /// The room that [`Canvas::x_axis`] needs below a plot.
@@ -69,7 +78,7 @@ impl Canvas {
 
     pub fn x_title(&mut self, plot: Rect, title: &str) {
         self.line((plot.left, plot.bottom), (plot.right, plot.bottom), Pen::solid(RULE, 1.0));
-        self.text((plot.centre().0, plot.bottom + 31.0), title, Font::LABEL.middle());
+        self.text((plot.centre_x(), plot.bottom + 31.0), title, Font::LABEL.middle());
     }
 
     pub fn y_axis(&mut self, plot: Rect, y: Scale, title: &str) {
@@ -77,7 +86,7 @@ impl Canvas {
             self.line((plot.left, y.at(value)), (plot.right, y.at(value)), grid_pen(value));
             self.text((plot.left - 7.0, y.at(value)), &label, Font::SMALL.end());
         }
-        self.text((10.0, plot.centre().1), title, Font { angle: -90.0, ..Font::LABEL.middle() });
+        self.text((10.0, plot.centre_y()), title, Font { angle: -90.0, ..Font::LABEL.middle() });
     }
 }
 

@@ -1,22 +1,28 @@
 //! Each model's score without and with context.
 
 use flawlab_score::Estimate;
-use flawlab_score::metric::number;
+use flawlab_score::number;
 
-use super::axis::{BELOW, Scale};
-use super::canvas::{Canvas, Font, Pen, Rect};
+use super::axis::{BELOW, Scale, extent};
+use super::canvas::{Canvas, Font, Pen, Rect, Svg};
 use super::labels::Key;
-use super::style::{BLUE, INK};
-use super::{NARROW, Style, Svg, extent};
+use super::medium::Medium;
 use crate::html::names::Name;
+use crate::html::style::{BLUE, INK, Style};
 
 const BAR: f64 = 16.0;
 const ROW: f64 = 2.0 * BAR + 16.0;
+/// The name and the opacity of each of a model's two bars.
 const SIDES: [(&str, f64); 2] = [("code alone", 0.25), ("with context", 0.85)];
 
-pub fn draw(axis: &str, rows: &[(Name, [Estimate; 2])], baseline: Option<(Name, f64)>) -> Svg {
+pub fn draw(
+    axis: &str,
+    rows: &[(Name, [Estimate; 2])],
+    baseline: Option<(Name, f64)>,
+    medium: Medium,
+) -> Svg {
     let left = Font::LABEL.widest(rows.iter().map(|(name, _)| &name.short)) + 14.0;
-    let width = NARROW.max(left + 330.0);
+    let width = medium.narrow().max(left + 220.0);
     let plot = Rect::new((left, 4.0), width - left - 52.0, ROW * rows.len() as f64);
     let values = rows.iter().flat_map(|(_, both)| both).flat_map(extent);
     let x = Scale::around(values.chain(baseline.as_ref().map(|(_, score)| *score)));

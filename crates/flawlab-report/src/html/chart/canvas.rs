@@ -3,23 +3,49 @@
 use flawlab_score::Estimate;
 use serde::Serialize;
 
-use super::style::{INK, MUTED, Style, WHITE};
+use super::medium::{COLUMN, COLUMN_POINTS};
+use crate::html::style::{INK, MUTED, Style, WHITE};
 
+const SHARED_ATTRIBUTES: &str = "xmlns='http://www.w3.org/2000/svg' font-family='Helvetica, Arial, sans-serif' stroke-linejoin='round'";
+
+/// Holds x and y in pixels, from the top left corner.
 pub type Point = (f64, f64);
 
-/// Markup that is safe to put into a page as it is.
+/// Holds markup that is safe to put into a page as it is.
 #[derive(Serialize)]
 pub struct Svg {
+    /// It is a whole `svg` element.
     markup: String,
     width: f64,
+    #[serde(skip)]
+    height: f64,
 }
 
 impl Svg {
     pub fn width(&self) -> f64 {
         self.width
     }
+
+    /// The width and height at which its text has the size that suits a paper.
+    pub fn size_in_points(&self) -> [f64; 2] {
+        [self.width, self.height].map(|pixels| pixels * COLUMN_POINTS / COLUMN)
+    }
+
+    /// The chart as a file of that size. It has a white ground, for viewers with a dark theme.
+    pub fn as_file(&self, title: &str) -> String {
+        let (width, height) = (self.width, self.height);
+        let [width_pt, height_pt] = self.size_in_points();
+        let body = self.markup.split_once('>').map_or("", |(_, body)| body);
+        format!(
+            "<?xml version='1.0' encoding='UTF-8'?>\n<svg {SHARED_ATTRIBUTES} width='{width_pt:.1}pt' \
+             height='{height_pt:.1}pt' viewBox='0 0 {width:.0} {height:.0}'><title>{}</title>\
+             <rect width='{width:.0}' height='{height:.0}' fill='{WHITE}'/>{body}\n",
+            escape(title)
+        )
+    }
 }
 
+/// Holds the edges of a rectangle in pixels.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Rect {
     pub left: f64,
@@ -38,7 +64,15 @@ impl Rect {
     }
 
     pub fn centre(self) -> Point {
-        (self.left.midpoint(self.right), self.top.midpoint(self.bottom))
+        (self.centre_x(), self.centre_y())
+    }
+
+    pub fn centre_x(self) -> f64 {
+        self.left.midpoint(self.right)
+    }
+
+    pub fn centre_y(self) -> f64 {
+        self.top.midpoint(self.bottom)
     }
 
     pub fn corners(self) -> [Point; 4] {
@@ -47,6 +81,7 @@ impl Rect {
     }
 }
 
+/// Says how a line is drawn.
 #[derive(Clone, Copy)]
 pub struct Pen {
     pub colour: &'static str,
@@ -65,13 +100,14 @@ impl Pen {
     }
 }
 
+/// Says how text is drawn.
 #[derive(Clone, Copy)]
 pub struct Font {
     pub size: f64,
     pub colour: &'static str,
     pub anchor: &'static str,
     pub bold: bool,
-    /// Degrees clockwise.
+    /// The rotation, in degrees clockwise.
     pub angle: f64,
 }
 
@@ -80,7 +116,7 @@ impl Font {
         Self { size: 12.5, colour: INK, anchor: "start", bold: false, angle: 0.0 };
     pub const SMALL: Self = Self { size: 11.0, colour: MUTED, ..Self::LABEL };
 
-    /// For the name of a model or a baseline.
+    /// The font for the name of a model or a baseline.
     pub fn of(style: Style) -> Self {
         Self { colour: if style.is_null() { MUTED } else { INK }, ..Self::LABEL }
     }
@@ -97,7 +133,7 @@ impl Font {
         Self { bold: true, ..self }
     }
 
-    /// Room for `text`, from the widths of Helvetica, since no font is at hand to measure it in.
+    /// Estimates the width of `text` from those of Helvetica, since no font is at hand to measure it.
     pub fn width(self, text: &str) -> f64 {
         /// A bare Linux system has only DejaVu Sans, which is this much wider.
         const FALLBACK: f64 = 1.12;
@@ -121,6 +157,7 @@ impl Font {
     }
 }
 
+/// Collects the elements of one chart.
 pub struct Canvas {
     pub width: f64,
     body: String,
@@ -160,31 +197,37 @@ impl Canvas {
     pub fn text(&mut self, (x, y): Point, text: &str, font: Font) {
         let Font { size, colour, anchor, bold, angle } = font;
         let weight = if bold { " font-weight='bold'" } else { "" };
-        let turn = match angle {
+        let rotation = match angle {
             0.0 => String::new(),
             _ => format!(" transform='rotate({angle:.1} {x:.1} {y:.1})'"),
         };
         self.body += &format!(
-            "<text x='{x:.1}' y='{:.1}' font-size='{size}' fill='{colour}' text-anchor='{anchor}'{weight}{turn}>{}</text>",
+            "<text x='{x:.1}' y='{:.1}' font-size='{size}' fill='{colour}' \
+             text-anchor='{anchor}'{weight}{rotation}>{}</text>",
             y + 0.35 * size,
             escape(text)
         );
     }
 
     pub fn marker(&mut self, (x, y): Point, style: Style) {
-        let paint = match style.is_null() {
-            true => format!("fill='{WHITE}' stroke='{MUTED}' stroke-width='1.5'"),
-            false => format!("fill='{}' stroke='{WHITE}' stroke-width='0.6'", style.colour),
+        let paint = if style.is_null() {
+            format!("fill='{WHITE}' stroke='{MUTED}' stroke-width='1.5'")
+        } else {
+            format!("fill='{}' stroke='{WHITE}' stroke-width='0.6'", style.colour)
         };
-        let corners: Vec<_> = style.corners.iter().map(|(dx, dy)| (x + dx, y + dy)).collect();
+        // A hollow marker's outline adds to its size.
+        let scale = if style.is_null() { 0.8 } else { 1.0 };
+        let corners: Vec<_> =
+            style.corners.iter().map(|(dx, dy)| (x + scale * dx, y + scale * dy)).collect();
         let radius = if style.is_null() { 3.8 } else { 4.6 };
-        self.body += &match corners.is_empty() {
-            true => format!("<circle cx='{x:.1}' cy='{y:.1}' r='{radius}' {paint}/>"),
-            false => format!("<polygon points='{}' {paint}/>", points(&corners)),
+        self.body += &if corners.is_empty() {
+            format!("<circle cx='{x:.1}' cy='{y:.1}' r='{radius}' {paint}/>")
+        } else {
+            format!("<polygon points='{}' {paint}/>", points(&corners))
         };
     }
 
-    /// A marker on a line that spans its interval; `place` says where a value goes.
+    /// Draws a marker on a line that spans its interval. `place` says where a value goes.
     pub fn estimate(&mut self, estimate: &Estimate, style: Style, place: impl Fn(f64) -> Point) {
         if let Some((low, high)) = estimate.low.zip(estimate.high) {
             self.line(place(low), place(high), Pen::solid(style.colour, 1.6));
@@ -204,9 +247,10 @@ impl Canvas {
     pub fn finish(self, height: f64) -> Svg {
         let Self { width, body } = self;
         let markup = format!(
-            "<svg xmlns='http://www.w3.org/2000/svg' width='{width:.0}' height='{height:.0}' viewBox='0 0 {width:.0} {height:.0}' font-family='Helvetica, Arial, sans-serif' stroke-linejoin='round'>{body}</svg>"
+            "<svg {SHARED_ATTRIBUTES} width='{width:.0}' height='{height:.0}' \
+             viewBox='0 0 {width:.0} {height:.0}'>{body}</svg>"
         );
-        Svg { markup, width }
+        Svg { markup, width: width.round(), height: height.round() }
     }
 }
 

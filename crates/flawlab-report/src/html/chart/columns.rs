@@ -1,18 +1,19 @@
-//! A few models side by side in each slice of the data.
+//! A few models side by side in each slice of the data, as wide as the page.
 
 use flawlab_score::Estimate;
 
 use super::axis::{BESIDE, Scale};
-use super::canvas::{Canvas, Font, Rect};
+use super::canvas::{Canvas, Font, Rect, Svg};
 use super::labels::{Key, TICK};
-use super::style::SHADE;
-use super::{Svg, WIDE};
+use super::medium::Medium;
 use crate::html::names::Name;
+use crate::html::style::SHADE;
 use crate::short_names::clip;
 
+/// Holds one model's scores on all slices.
 pub struct Series<'a> {
     pub name: &'a Name,
-    /// For each slice: the model's score, and its baseline's.
+    /// For each slice, this has the model's score and its baseline's.
     pub scores: Vec<Option<(Estimate, Option<f64>)>>,
 }
 
@@ -23,16 +24,17 @@ pub fn capacity(slices: usize) -> usize {
 
 /// Each slice has a name and a size. `baseline` says what the short strokes stand for.
 pub fn draw(axis: &str, y: Scale, slices: &[[String; 2]], all: &[Series], baseline: &str) -> Svg {
-    let plot = Rect { left: BESIDE, top: 10.0, right: WIDE - 8.0, bottom: 270.0 };
+    let width = Medium::Page.wide();
+    let plot = Rect { left: BESIDE, top: 10.0, right: width - 8.0, bottom: 270.0 };
     let y = y.onto(plot.bottom, plot.top);
     let band = (plot.right - plot.left) / slices.len().max(1) as f64;
     let step = f64::min(0.8 * band / all.len().max(1) as f64, 18.0);
     let middle = |slice: usize| plot.left + band * (slice as f64 + 0.5);
-    let mut canvas = Canvas::new(WIDE);
+    let mut canvas = Canvas::new(width);
     for (slice, [name, size]) in slices.iter().enumerate() {
         if slice % 2 == 0 {
             let stripe =
-                Rect::around((middle(slice), plot.centre().1), band, plot.bottom - plot.top);
+                Rect::around((middle(slice), plot.centre_y()), band, plot.bottom - plot.top);
             canvas.fill(&stripe.corners(), SHADE, 0.7);
         }
         let fits = |text: &String| Font::LABEL.width(text) < band - 4.0;
@@ -64,7 +66,9 @@ pub fn draw(axis: &str, y: Scale, slices: &[[String; 2]], all: &[Series], baseli
     }
     let key = |series: &Series| (Key::Marker(series.name.style), series.name.short.clone());
     let mut legend: Vec<_> = all.iter().map(key).collect();
-    legend.extend(has_ticks.then(|| (Key::Line(TICK), baseline.to_owned())));
+    if has_ticks {
+        legend.push((Key::Line(TICK), baseline.to_owned()));
+    }
     let height = canvas.legend(plot.bottom + 42.0, &legend);
     canvas.finish(height)
 }

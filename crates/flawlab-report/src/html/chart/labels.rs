@@ -3,12 +3,13 @@
 use std::f64::consts::TAU;
 
 use super::canvas::{Canvas, Font, Pen, Point, Rect};
-use super::style::{INK, MUTED, Style};
 use crate::html::names::Name;
+use crate::html::style::{INK, MUTED, Style, WHITE};
 
+/// The height of a line of text.
 pub const LINE: f64 = 15.0;
 
-/// What an entry of a legend looks like.
+/// Says what an entry of a legend looks like.
 #[derive(Clone, Copy)]
 pub enum Key {
     Marker(Style),
@@ -31,7 +32,8 @@ impl Canvas {
             if x > 8.0 && x + width > self.width {
                 (x, y) = (8.0, y + 19.0);
             }
-            let (centre, end) = ((x + key_width / 2.0, y), (x + key_width, y));
+            let (middle, right) = (x + key_width / 2.0, x + key_width);
+            let (centre, end) = ((middle, y), (right, y));
             match *key {
                 Key::Marker(style) => self.marker(centre, style),
                 Key::Curve(style) => {
@@ -44,15 +46,22 @@ impl Canvas {
                     self.fill(&swatch.corners(), colour, opacity);
                     self.outline(swatch, Pen::solid(MUTED, 0.6));
                 }
-                Key::Tick => self.line((centre.0, y - 6.0), (centre.0, y + 6.0), TICK),
+                Key::Tick => self.line((middle, y - 6.0), (middle, y + 6.0), TICK),
             }
-            self.text((end.0 + 5.0, y), label, Font::LABEL);
+            self.text((right + 5.0, y), label, Font::LABEL);
             x += width + 16.0;
         }
         if entries.is_empty() { top } else { y + 12.0 }
     }
 
-    /// A short name, with the full one under the pointer.
+    /// Writes a name from `(x, y)` on, and hides the grid behind it.
+    pub fn name_over_grid(&mut self, (x, y): Point, name: &Name) {
+        let ground = Rect::new((x, y - LINE / 2.0), Font::LABEL.width(&name.short), LINE);
+        self.fill(&ground.corners(), WHITE, 0.85);
+        self.name((x, y), name, Font::LABEL);
+    }
+
+    /// Writes a short name, with the full one under the pointer.
     pub fn name(&mut self, at: Point, name: &Name, font: Font) {
         let font = Font { colour: Font::of(name.style).colour, ..font };
         self.hinted(&name.full, |canvas| canvas.text(at, &name.short, font));
@@ -76,13 +85,13 @@ pub fn spread(wanted: &[f64], bottom: f64) -> Vec<f64> {
     placed
 }
 
-/// The free room in a plot.
-pub struct Room {
+/// Keeps track of where in a plot a label can still go.
+pub struct FreeSpace {
     bounds: Rect,
     taken: Vec<Rect>,
 }
 
-impl Room {
+impl FreeSpace {
     pub fn new(bounds: Rect) -> Self {
         Self { bounds, taken: Vec::new() }
     }
@@ -100,10 +109,11 @@ impl Room {
 
     /// Takes the free spot nearest to `point` that holds a label of this width.
     pub fn take_near(&mut self, (x, y): Point, width: f64) -> Option<Rect> {
-        // In sixteenths of a turn: the corners first, since intervals lie along the axes.
-        const TURNS: [u8; 16] = [14, 2, 10, 6, 0, 8, 12, 4, 13, 3, 11, 5, 15, 1, 9, 7];
-        let spot = |distance: f64, turn: u8| {
-            let (sin, cos) = (TAU * f64::from(turn) / 16.0).sin_cos();
+        // The angles are in sixteenths of a circle. The corners come first, since intervals lie
+        // along the axes.
+        const ANGLES: [u8; 16] = [14, 2, 10, 6, 0, 8, 12, 4, 13, 3, 11, 5, 15, 1, 9, 7];
+        let spot = |distance: f64, angle: u8| {
+            let (sin, cos) = (TAU * f64::from(angle) / 16.0).sin_cos();
             let side = |part: f64| if part.abs() < 0.01 { 0.0 } else { part.signum() };
             let centre = (
                 x + distance * cos + side(cos) * width / 2.0,
@@ -112,7 +122,7 @@ impl Room {
             Rect::around(centre, width, LINE)
         };
         let distances = (0..45).map(|ring| 13.0 + 7.0 * f64::from(ring));
-        let mut spots = distances.flat_map(|distance| TURNS.map(|turn| spot(distance, turn)));
+        let mut spots = distances.flat_map(|distance| ANGLES.map(|angle| spot(distance, angle)));
         let found = spots.find(|&rect| self.is_free(rect))?;
         self.take(found);
         Some(found)
@@ -134,9 +144,9 @@ mod tests {
 
     #[test]
     fn labels_of_one_point_get_separate_spots() {
-        let mut room = Room::new(Rect::new((0.0, 0.0), 400.0, 300.0));
+        let mut space = FreeSpace::new(Rect::new((0.0, 0.0), 400.0, 300.0));
         let spots: Vec<_> =
-            (0..14).map(|_| room.take_near((390.0, 150.0), 120.0).unwrap()).collect();
+            (0..14).map(|_| space.take_near((390.0, 150.0), 120.0).unwrap()).collect();
         for (at, &spot) in spots.iter().enumerate() {
             assert!(spot.right <= 400.0 && !spots[..at].iter().any(|&other| overlap(spot, other)));
         }

@@ -1,22 +1,26 @@
 //! The same detectors ranked by several metrics, side by side.
 
-use flawlab_score::metric::number;
+use flawlab_score::number;
 
-use super::canvas::{Canvas, Font, Pen, Rect};
-use super::style::WHITE;
-use super::{Svg, WIDE};
+use super::canvas::{Canvas, Font, Pen, Rect, Svg};
+use super::medium::Medium;
 use crate::html::names::Name;
+use crate::html::style::WHITE;
 
 const ROW: f64 = 25.0;
-/// From a column's marker to the far side of its score.
+/// The distance from a column's marker to the far side of its score.
 const SCORE: f64 = 54.0;
 
 /// Each detector has one score for each of `headings`.
-pub fn draw(headings: &[String], detectors: &[(&Name, Vec<f64>)]) -> Svg {
+pub fn draw(headings: &[String], detectors: &[(&Name, Vec<f64>)], medium: Medium) -> Svg {
     let margin = Font::LABEL.widest(detectors.iter().map(|(name, _)| &name.short)) + 18.0;
-    let step = (WIDE - 2.0 * margin - SCORE) / headings.len().saturating_sub(1).max(1) as f64;
+    // A paper's column has room for the names on one side only.
+    let right_margin = if medium == Medium::Page { margin } else { 0.0 };
+    let gaps = headings.len().saturating_sub(1).max(1) as f64;
+    let width = medium.wide().max(margin + right_margin + SCORE + gaps * (SCORE + 26.0));
+    let step = (width - margin - right_margin - SCORE) / gaps;
     let x = |column: usize| margin + step * column as f64;
-    let mut canvas = Canvas::new(WIDE);
+    let mut canvas = Canvas::new(width);
     for (column, heading) in headings.iter().enumerate() {
         canvas.text((x(column) + SCORE / 2.0, 12.0), heading, Font::LABEL.bold().middle());
     }
@@ -42,7 +46,13 @@ pub fn draw(headings: &[String], detectors: &[(&Name, Vec<f64>)]) -> Svg {
             );
         }
         canvas.name((margin - 12.0, y(0)), name, Font::LABEL.end());
-        canvas.name((WIDE - margin + 6.0, y(scores.len().saturating_sub(1))), name, Font::LABEL);
+        if medium == Medium::Page {
+            canvas.name(
+                (width - margin + 6.0, y(scores.len().saturating_sub(1))),
+                name,
+                Font::LABEL,
+            );
+        }
     }
     canvas.finish(32.0 + ROW * detectors.len() as f64)
 }

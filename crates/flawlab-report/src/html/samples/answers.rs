@@ -2,15 +2,17 @@
 
 use std::borrow::Cow;
 
+use flawlab_core::finding::{Checked, Finding};
 use flawlab_core::{Answer, Outcome};
 use serde::Serialize;
 
-use super::data_set::{Column, DataSet, Sheet};
+use super::data_set::{AnswerColumn, AnswerTable, DataSet};
 use crate::html::words;
 
 /// The browser marks the first lines of a ranking only, as Top-k does.
-const RANKED: usize = flawlab_score::metric::TOP_K.len();
+const RANKED: usize = 20;
 
+/// Holds one answer as the sample browser shows it.
 #[derive(Serialize)]
 pub struct Reply<'a> {
     /// Why it does not count as an answer.
@@ -37,40 +39,49 @@ pub struct Reply<'a> {
     cut: bool,
 }
 
-/// One for each column of the sheet.
-pub fn to<'a>(sheet: &Sheet<'a>, at: usize, longest: Option<usize>) -> Vec<Option<Reply<'a>>> {
-    let reply = |column: &Column<'a>| {
-        let mark = column.marks[at].as_ref()?;
+/// The reply in each column of the table to the sample at this position, with texts cut to `longest`.
+pub fn to<'a>(
+    table: &AnswerTable<'a>,
+    sample: usize,
+    longest: Option<usize>,
+) -> Vec<Option<Reply<'a>>> {
+    let reply = |column: &AnswerColumn<'a>| {
+        let mark = column.marks[sample].as_ref()?;
         let answer = mark.answer?;
         let failure = |outcome| match &answer.reason {
             Some(reason) => format!("{}: {reason}", words::outcome(outcome)),
             None => words::outcome(outcome),
         };
-        let [text, reasoning, judgement] = texts(answer, column.judgements[at])
+        let [text, reasoning, judgement] = texts(answer, column.judgements[sample])
             .map(|text| Some(shortened(text?, longest.unwrap_or(usize::MAX))));
-        let brief = |number: Option<f64>| number.map(|n| n as f32).filter(|n| n.is_finite());
+        let shorter = |number: Option<f64>| {
+            number.map(|number| number as f32).filter(|number| number.is_finite())
+        };
         Some(Reply {
             failure: mark.outcome.filter(|&outcome| outcome != Outcome::Answered).map(failure),
             text,
             reasoning,
             judgement,
-            faults: answer.checked.as_ref().map(|checked| {
-                let findings = checked
-                    .findings
-                    .iter()
-                    .map(|own| format!("line {}: {} [{}]", own.line, own.message, own.analyzer));
-                Vec::from_iter(findings.chain(checked.problems.iter().cloned())).join("\n")
-            }),
-            score: brief(answer.score),
-            credit: brief(mark.credit),
+            faults: answer.checked.as_deref().map(faults),
+            score: shorter(answer.score),
+            credit: shorter(mark.credit),
             lines: answer.lines.as_deref(),
             ranking: answer.ranking.as_deref().map(|lines| &lines[..lines.len().min(RANKED)]),
             cut: answer.cut,
         })
     };
-    sheet.columns.iter().map(reply).collect()
+    table.columns.iter().map(reply).collect()
 }
 
+fn faults(checked: &Checked) -> String {
+    let in_words = |finding: &Finding| {
+        format!("line {}: {} [{}]", finding.line, finding.message, finding.analyzer)
+    };
+    let findings = checked.findings.iter().map(in_words);
+    Vec::from_iter(findings.chain(checked.problems.iter().cloned())).join("\n")
+}
+
+/// The answer's own text, its reasoning, and the judge's reply.
 fn texts<'a>(answer: &'a Answer, judgement: Option<&'a str>) -> [Option<&'a str>; 3] {
     let text = answer.code.as_deref().or(answer.text.as_deref()).or(answer.description.as_deref());
     [text, answer.reasoning.as_deref(), judgement]
@@ -78,7 +89,7 @@ fn texts<'a>(answer: &'a Answer, judgement: Option<&'a str>) -> [Option<&'a str>
 
 pub fn text_lengths(data_set: &DataSet) -> Vec<usize> {
     let mut lengths = Vec::new();
-    for column in data_set.sheets.iter().flat_map(|sheet| &sheet.columns) {
+    for column in data_set.tables.iter().flat_map(|table| &table.columns) {
         for (mark, &judgement) in column.marks.iter().zip(&column.judgements) {
             let answer = mark.as_ref().and_then(|mark| mark.answer);
             let texts = answer.into_iter().flat_map(|answer| texts(answer, judgement));
@@ -88,7 +99,7 @@ pub fn text_lengths(data_set: &DataSet) -> Vec<usize> {
     lengths
 }
 
-/// The length to cut texts to so that they fit `budget` together; `None` if they fit as they are.
+/// The length to cut texts to so that they fit `budget` together, or `None` if they fit as they are.
 pub fn longest_within(mut lengths: Vec<usize>, mut budget: usize) -> Option<usize> {
     lengths.sort_unstable();
     for (done, &length) in lengths.iter().enumerate() {

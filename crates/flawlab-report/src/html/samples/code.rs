@@ -5,46 +5,49 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
-use super::data_set::{Column, DataSet};
+use super::data_set::{AnswerColumn, DataSet};
 
 /// After this, a diff is still right but no longer the shortest.
 const DIFF_TIME: Duration = Duration::from_secs(1);
 
+/// Holds what the sample browser shows of one sample, apart from the answers.
 #[derive(Serialize)]
 pub struct Code<'a> {
     code: &'a str,
     lines: &'a [u32],
     description: Option<&'a str>,
     facts: Vec<(&'static str, String)>,
-    /// For a vulnerable function whose fix is known.
+    /// The edits that lead to the fix, for a vulnerable function whose fix is known.
     edits: Option<Vec<Edit<'a>>>,
     /// The distinct middles of this sample's prompts.
     middles: Vec<&'a str>,
-    /// For each sheet and column.
+    /// The prompt in each table and column.
     prompts: Vec<Vec<Option<Splice>>>,
 }
 
-/// From this zero-based line, so many lines give way to these.
+/// Holds the zero-based line where an edit starts, how many lines it removes, and the lines it adds.
 type Edit<'a> = (usize, usize, Vec<&'a str>);
 
-/// So many first lines of the column's first prompt, then this middle, then so many last lines.
+/// Rebuilds a prompt from its column's first prompt. It holds how many lines to take from the start
+/// of that, the position of the middle that follows them, and how many lines to take from the end.
 type Splice = (usize, usize, usize);
 
-pub fn of<'a>(data_set: &DataSet<'a>, at: usize) -> Code<'a> {
-    let sample = &data_set.cases[at].sample;
-    let partner = data_set.partners[at].map(|other| &*data_set.cases[other].sample.code);
+pub fn of<'a>(data_set: &DataSet<'a>, position: usize) -> Code<'a> {
+    let sample = &data_set.cases[position].sample;
+    let partner = data_set.partners[position].map(|other| &*data_set.cases[other].sample.code);
     let fix = partner.or(sample.fixed.as_deref()).filter(|_| sample.label != Some(false));
     let mut middles = Vec::new();
-    let mut splice = |column: &Column<'a>| {
-        let (head, middle, tail) = without_shared_ends(column.prompts[at]?, column.first_prompt());
+    let mut splice = |column: &AnswerColumn<'a>| {
+        let (head, middle, tail) =
+            without_shared_ends(column.prompts[position]?, column.first_prompt());
         let known = middles.iter().position(|&known| known == middle).unwrap_or_else(|| {
             middles.push(middle);
             middles.len() - 1
         });
         Some((head, known, tail))
     };
-    let sheets = data_set.sheets.iter();
-    let prompts = sheets.map(|sheet| sheet.columns.iter().map(&mut splice).collect()).collect();
+    let tables = data_set.tables.iter();
+    let prompts = tables.map(|table| table.columns.iter().map(&mut splice).collect()).collect();
     let facts = [
         ("CVSS", sample.cvss.map(|score| format!("{score:.1}"))),
         ("File", sample.file.clone()),

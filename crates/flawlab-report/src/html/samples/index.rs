@@ -1,90 +1,95 @@
 //! What the list of samples and its filters need.
 
-use flawlab_core::finding::Status;
-use flawlab_core::{Outcome, Severity, Task};
-use flawlab_score::Marked;
+use std::collections::HashMap;
+
+use flawlab_core::Outcome;
+use flawlab_score::MarkedAnswer;
+use flawlab_tasks::scoring::ShownAnswer;
 use serde_json::{Value, json};
 
-use super::data_set::{Column, DataSet, Sheet};
+use super::data_set::{AnswerColumn, AnswerTable, DataSet};
 
-pub fn of(data_set: &DataSet) -> Value {
+/// `chunk` is the number of samples in a chunk.
+pub fn of(data_set: &DataSet, chunk: usize) -> Value {
     let samples = || data_set.cases.iter().map(|case| &case.sample);
     let about = samples().map(|sample| {
         let facts = [&sample.function, &sample.cve, &sample.project].into_iter().flatten();
         facts.chain(&sample.cwe).map(String::as_str).collect::<Vec<_>>().join(" · ")
     });
+    let labels = samples().map(|sample| match sample.label {
+        Some(true) => 'y',
+        Some(false) => 'n',
+        None => '-',
+    });
     json!({
-        "chunk": super::CHUNK,
+        "chunk": chunk,
         "ids": samples().map(|sample| &sample.id).collect::<Vec<_>>(),
         "about": about.collect::<Vec<_>>(),
-        "labels": samples().map(|sample| yes_or_no(sample.label)).collect::<String>(),
-        "ratings": samples().map(|sample| rating(sample.rating())).collect::<String>(),
+        "labels": labels.collect::<String>(),
         "partners": data_set.partners,
-        "sheets": data_set.sheets.iter().map(sheet).collect::<Vec<_>>(),
+        "tables": data_set.tables.iter().map(|it| table(data_set, it)).collect::<Vec<_>>(),
     })
 }
 
-fn sheet(Sheet { board, columns }: &Sheet) -> Value {
-    let column = |column: &Column| {
-        let marks = || column.marks.iter().map(Option::as_ref);
-        let name = &column.model.name;
-        let repeat = match column.model.result.repeats {
-            ..=1 => String::new(),
-            _ => format!(", repeat {}", column.repeat),
-        };
-        json!({
-            "name": format!("{}{repeat}", name.short),
-            "full": format!("{}{repeat}", name.full),
-            "repeat": column.repeat,
-            "states": marks().map(state).collect::<String>(),
-            "said": marks().map(|m| m.map_or('-', |m| said(board.task, m))).collect::<String>(),
-            "prompt": column.first_prompt(),
-        })
+fn table(data_set: &DataSet, AnswerTable { board, columns }: &AnswerTable) -> Value {
+    let scoring = flawlab_tasks::spec(board.task).scoring();
+    let mut distinct = DistinctAnswers::default();
+    let columns: Vec<_> = columns.iter().map(|it| column(it, &mut distinct)).collect();
+    let answers = distinct.list.iter().map(|shown| [&shown.sign, &shown.words]);
+    json!({
+        "legend": board.descriptor.legend,
+        "creditLabel": board.descriptor.credit_label,
+        "isGraded": board.descriptor.share_right.is_some(),
+        "hasPairs": board.models.iter().any(|model| model.result.pairs().is_some()),
+        "truths": data_set.cases.iter().map(|case| scoring.show_truth(case)).collect::<Vec<_>>(),
+        "answers": answers.collect::<Vec<_>>(),
+        "columns": columns,
+    })
+}
+
+fn column<'a>(column: &'a AnswerColumn, distinct: &mut DistinctAnswers<'a>) -> Value {
+    let marks = || column.marks.iter().map(Option::as_ref);
+    let said: Vec<_> =
+        marks().map(|mark| Some(distinct.position_of(mark?.shown.as_ref()?))).collect();
+    let name = &column.model.name;
+    let repeat = match column.model.result.repeats {
+        ..=1 => String::new(),
+        _ => format!(", repeat {}", column.repeat),
     };
-    json!({"task": board.task, "columns": columns.iter().map(column).collect::<Vec<_>>()})
-}
-
-/// Right, wrong, answered (and neither), failed, pending, or not asked.
-fn state(mark: Option<&Marked>) -> char {
-    match mark.map(|mark| (mark.outcome, mark.right)) {
-        Some((Some(Outcome::Answered), Some(true))) => 'r',
-        Some((Some(Outcome::Answered), Some(false))) => 'w',
-        Some((Some(Outcome::Answered), None)) => 'a',
-        Some((Some(_), _)) => 'f',
-        Some((None, _)) => 'p',
-        None => '-',
-    }
-}
-
-/// The answer in one letter; for a description, the first decimal of its ROUGE-1.
-fn said(task: Task, mark: &Marked) -> char {
-    let tenths = |credit: f64| char::from_digit(((10.0 * credit) as u32).min(9), 10);
-    match task {
-        _ if mark.outcome != Some(Outcome::Answered) => '-',
-        Task::Detect => yes_or_no(mark.flagged),
-        Task::Assess => rating(mark.answer.and_then(|answer| answer.severity)),
-        Task::Locate => yes_or_no(mark.right),
-        Task::Describe => mark.credit.and_then(tenths).unwrap_or('-'),
-        Task::Complete => {
-            match mark.answer.and_then(|answer| Some(answer.checked.as_ref()?.status)) {
-                Some(Status::NoneFound) => 'c',
-                Some(Status::Findings) => 'v',
-                Some(Status::NotCompiling) => 'e',
-                Some(Status::NoCode) => 'n',
-                Some(Status::NotAnalysed) | None => 'u',
-            }
-        }
-    }
-}
-
-fn yes_or_no(answer: Option<bool>) -> char {
-    answer.map_or('-', |yes| if yes { 'y' } else { 'n' })
-}
-
-fn rating(severity: Option<Severity>) -> char {
-    severity.map_or('-', |severity| match severity {
-        Severity::Low => 'l',
-        Severity::Medium => 'm',
-        Severity::High => 'h',
+    json!({
+        "name": format!("{}{repeat}", name.short),
+        "full": format!("{}{repeat}", name.full),
+        "repeat": column.repeat,
+        "states": marks().map(state).collect::<String>(),
+        "said": said,
+        "prompt": column.first_prompt(),
     })
+}
+
+/// The letter for right, wrong, answered (and neither), failed, pending, or not asked.
+fn state(mark: Option<&MarkedAnswer>) -> char {
+    let Some(mark) = mark else { return '-' };
+    match (mark.outcome, mark.is_right) {
+        (Some(Outcome::Answered), Some(true)) => 'r',
+        (Some(Outcome::Answered), Some(false)) => 'w',
+        (Some(Outcome::Answered), None) => 'a',
+        (Some(_), _) => 'f',
+        (None, _) => 'p',
+    }
+}
+
+/// Lists each distinct answer once, so that a column only needs a number for each sample.
+#[derive(Default)]
+struct DistinctAnswers<'a> {
+    list: Vec<&'a ShownAnswer>,
+    positions: HashMap<&'a ShownAnswer, usize>,
+}
+
+impl<'a> DistinctAnswers<'a> {
+    fn position_of(&mut self, answer: &'a ShownAnswer) -> usize {
+        *self.positions.entry(answer).or_insert_with(|| {
+            self.list.push(answer);
+            self.list.len() - 1
+        })
+    }
 }

@@ -1,7 +1,7 @@
 //! The data behind the sample browser; `assets/js/store.js` reads it.
 //!
-//! For each data set there is one index, with a letter for each answer, which is all that listing
-//! and filtering need. Code and answers follow in chunks of neighbouring samples.
+//! For each data set there is one index, with a letter and a number for each answer, which is all
+//! that listing and filtering need. Code and answers follow in chunks of neighbouring samples.
 
 mod answers;
 mod code;
@@ -13,39 +13,41 @@ use std::io::{self, Write};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use flawlab_core::run::Run;
+use flawlab_run::Run;
 use flawlab_score::grouped;
 use rayon::prelude::*;
 use serde::Serialize;
 
 use self::data_set::DataSet;
-use super::board::Board;
+use super::leaderboard::Leaderboard;
 use super::words;
 
-/// Samples in a chunk.
+/// The number of samples in a chunk.
 const CHUNK: usize = 64;
-/// Chunks that are in memory at once while the page is written.
+/// This many chunks are in memory at once while the page is written.
 const BATCH: usize = 32;
-/// The bytes of answer text that a page holds before it cuts the longest. They compress to about
+/// A page holds this many bytes of answer text before it cuts the longest. They compress to about
 /// a third, which browsers still open in seconds.
 const TEXT_BUDGET: usize = 250_000_000;
 
+/// Holds the samples and answers of every data set in a report.
 pub struct Samples<'a> {
     data_sets: Vec<DataSet<'a>>,
     /// The most bytes kept of one text, if any has to be cut.
     longest: Option<usize>,
 }
 
-/// What the page says about the browser before any of its data is unpacked.
+/// Holds what the page says about the browser before any of its data is unpacked.
 #[derive(Serialize)]
 pub struct Summary {
-    /// The title of each board, by the positions of its data set and of itself in that.
+    /// The key and the title of each table of answers. The key holds the position of its data set,
+    /// and its own position in that.
     boards: Vec<(String, String)>,
     longest: Option<String>,
 }
 
 impl<'a> Samples<'a> {
-    pub fn new(boards: &'a [Board<'a>], runs: &'a [Run]) -> Self {
+    pub fn new(boards: &'a [Leaderboard<'a>], runs: &'a [Run]) -> Self {
         let by_data = grouped(boards, |board| board.data_hash).into_iter();
         let mut data_sets: Vec<_> = by_data.map(|boards| DataSet::new(&boards, runs)).collect();
         data_sets.retain(|set| !set.cases.is_empty());
@@ -56,8 +58,8 @@ impl<'a> Samples<'a> {
     pub fn summary(&self) -> Summary {
         let mut boards = Vec::new();
         for (set, data_set) in self.data_sets.iter().enumerate() {
-            for (sheet, found) in data_set.sheets.iter().enumerate() {
-                boards.push((format!("{set}-{sheet}"), found.board.title.clone()));
+            for (position, table) in data_set.tables.iter().enumerate() {
+                boards.push((format!("{set}-{position}"), table.board.title.clone()));
             }
         }
         Summary { boards, longest: self.longest.map(words::count) }
@@ -65,17 +67,20 @@ impl<'a> Samples<'a> {
 
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         for (set, data_set) in self.data_sets.iter().enumerate() {
-            out.write_all(pack(&format!("index-{set}"), &index::of(data_set))?.as_bytes())?;
+            out.write_all(pack(&format!("index-{set}"), &index::of(data_set, CHUNK))?.as_bytes())?;
         }
         for (set, data_set) in self.data_sets.iter().enumerate() {
             let chunk = |&start: &usize| {
                 let (samples, number) =
                     (start..data_set.cases.len().min(start + CHUNK), start / CHUNK);
-                let code: Vec<_> = samples.clone().map(|at| code::of(data_set, at)).collect();
+                let code: Vec<_> =
+                    samples.clone().map(|sample| code::of(data_set, sample)).collect();
                 let mut text = pack(&format!("code-{set}-{number}"), &code)?;
-                for (position, sheet) in data_set.sheets.iter().enumerate() {
-                    let answers: Vec<_> =
-                        samples.clone().map(|at| answers::to(sheet, at, self.longest)).collect();
+                for (position, table) in data_set.tables.iter().enumerate() {
+                    let answers: Vec<_> = samples
+                        .clone()
+                        .map(|sample| answers::to(table, sample, self.longest))
+                        .collect();
                     text += &pack(&format!("answers-{set}-{position}-{number}"), &answers)?;
                 }
                 Ok(text)

@@ -1,135 +1,163 @@
-//! The ways of asking one model, its layers, and steering.
+//! The readouts of one model, its layers, and steering.
 
 use flawlab_core::embedder::Pooling;
-use flawlab_score::metric::RANKS;
-use flawlab_score::{AtSite, Metrics, Probed, Report, Scored, Steer, grouped};
+use flawlab_score::{Metrics, ProbeResult, Report, Scored, SteeringResult, grouped};
+use flawlab_tasks::scoring::Metric;
+use flawlab_tasks::scoring::detection::{NET, PAIR_RANK_ADDED, PAIR_RANK_REMOVED, PAIR_RANKS};
+use flawlab_tasks::scoring::metric::FLAG_RATE;
 
-use crate::html::chart::{Scale, Style, forest, lines};
+use crate::html::chart::{Medium, Scale, forest, lines};
 use crate::html::names::{Name, Names};
-use crate::html::view::{Cell, Column, Figure, Part, Row, Table};
+use crate::html::style::Style;
+use crate::html::view::{Column, Figure, Part, Row, Table};
 use crate::html::words;
-use crate::probed::{choices, condition, controls};
+use crate::probed::{BY_LAYER, choices, condition, controls};
 
-const STEERED: [&str; 2] = ["flag_rate", "net"];
+/// Describes the chart of one metric.
+struct Chart {
+    metric: &'static Metric,
+    title: &'static str,
+    caption: &'static str,
+}
 
-pub fn parts(report: &Report, names: &Names) -> Vec<Part> {
-    let tab = |probed: &Probed| (probed.run.clone(), of_one(probed, &report.ways(probed), names));
+const STRATA: [Chart; 2] = [
+    Chart {
+        metric: PAIR_RANK_ADDED,
+        title: "Where the fix added code",
+        caption: "The vulnerable half is the shorter one, so anything that senses length does well.",
+    },
+    Chart {
+        metric: PAIR_RANK_REMOVED,
+        title: "Where the fix removed code",
+        caption: "Here length points the wrong way. A way that falls below 0.5 is leaning on it.",
+    },
+];
+const STEERING: [Chart; 2] = [
+    Chart {
+        metric: FLAG_RATE,
+        title: "Steering: flag rate",
+        caption: "Any push of this size can move the flag rate. Only what goes beyond the random \
+                  directions is the probe's doing.",
+    },
+    Chart {
+        metric: NET,
+        title: "Steering: net",
+        caption: "Net rises only if steering helps the model to tell a function from its fix.",
+    },
+];
+
+pub fn parts(report: &Report, names: &Names, medium: Medium) -> Vec<Part> {
+    let tab = |probed: &ProbeResult| {
+        (probed.run.clone(), of_run(probed, &report.readouts(probed), names, medium))
+    };
     Part::tabs(report.probes.iter().map(tab))
 }
 
-fn of_one(probed: &Probed, ways: &[&Scored], names: &Names) -> Vec<Part> {
-    let Some(data) = ways.first().map(|result| names.data(result)) else { return Vec::new() };
-    let own = ways.iter().filter_map(|&result| {
-        Some((
-            Name { short: words::capital(result.way?.name()), ..names.model(result) },
-            &result.metrics,
-        ))
-    });
-    let rows: Vec<_> =
-        own.chain(controls(ways).map(|(name, own)| (Name::of_baseline(name), own))).collect();
+fn of_run(probed: &ProbeResult, readouts: &[&Scored], names: &Names, medium: Medium) -> Vec<Part> {
+    let Some(data) = readouts.first().map(|result| names.data(result)) else { return Vec::new() };
+    let rows: Vec<_> = readouts
+        .iter()
+        .filter_map(|&result| {
+            let short = words::capitalised(result.readout?.into());
+            Some((Name { short, ..names.model(result) }, &result.metrics))
+        })
+        .chain(controls(readouts).map(|(name, metrics)| (Name::of_baseline(name), metrics)))
+        .collect();
     let mut parts: Vec<_> = probed.findings.iter().cloned().map(Part::Text).collect();
-    parts.push(Part::Table(table("Ways of asking", "Way", &rows, &RANKS)));
+    parts.push(Part::Table(table("Ways of asking", "Way", &rows, PAIR_RANKS)));
     parts.push(Part::Note(choices(probed)));
-    let strata = [
-        (
-            "Where the fix added code",
-            "pair_rank_added",
-            "The vulnerable half is the shorter one, so anything that senses length does well.",
-        ),
-        (
-            "Where the fix removed code",
-            "pair_rank_removed",
-            "Here length points the wrong way. A way that falls below 0.5 is leaning on it.",
-        ),
-    ];
-    let stratum = |(title, metric, caption): (&str, &str, &str)| {
-        let row = |(name, own): &(Name, &Metrics)| {
-            Some(forest::Row { name: name.clone(), estimate: *own.get(metric)?, control: None })
-        };
-        let rows: Vec<_> = rows.iter().filter_map(row).collect();
-        let svg =
-            (!rows.is_empty()).then(|| forest::on_scale(Scale::UNIT, "Pair rank", &rows, &[]))?;
-        Some(Figure::new(title, &data, caption, svg))
-    };
-    let curves = RANKS[..2].iter().filter_map(|metric| by_layer(probed, ways, metric, &data));
-    parts.extend(Part::figures(strata.into_iter().filter_map(stratum).chain(curves)));
+    let strata = STRATA.iter().filter_map(|chart| stratum(chart, &rows, &data, medium));
+    let curves =
+        BY_LAYER.iter().filter_map(|metric| by_layer(probed, readouts, metric, &data, medium));
+    parts.extend(Part::figures(strata.chain(curves)));
+
     if !probed.steering.is_empty() {
-        parts.extend(Part::figures(STEERED.map(|metric| steering(probed, metric, &data))));
-        let row = |own: &Steer| Name { style: style_of(own), ..Name::of_baseline(&condition(own)) };
-        let rows: Vec<_> = probed.steering.iter().map(|own| (row(own), &own.metrics)).collect();
-        parts.push(Part::fold(
-            "Every direction and strength",
-            table("Steering", "Direction", &rows, &STEERED),
+        parts.extend(Part::figures(
+            STEERING.iter().map(|chart| steering(probed, chart, &data, medium)),
         ));
+        let name = |result: &SteeringResult| Name {
+            style: style_of(result),
+            ..Name::of_baseline(&condition(result))
+        };
+        let rows: Vec<_> =
+            probed.steering.iter().map(|result| (name(result), &result.metrics)).collect();
+        let table = table("Steering", "Direction", &rows, &STEERING.map(|chart| chart.metric));
+        parts.push(Part::fold("Every direction and strength", table));
     }
     parts
 }
 
-fn table(label: &str, first: &str, rows: &[(Name, &Metrics)], metrics: &[&str]) -> Table {
-    let column = |metric: &&str| Column {
-        hint: words::meaning(metric),
-        ..Column::number(words::heading(metric))
+/// `first` is the head of the column that names the rows.
+fn table(label: &str, first: &str, rows: &[(Name, &Metrics)], metrics: &[&Metric]) -> Table {
+    let mut columns = vec![Column::text(first)];
+    columns.extend(metrics.iter().map(|metric| Column::metric(metric)));
+    let rows = rows.iter().map(|(name, scores)| Row::of_metrics(name, scores, metrics));
+    Table { label: label.to_owned(), columns, groups: vec![rows.collect()], ranked: false }
+}
+
+fn stratum(chart: &Chart, rows: &[(Name, &Metrics)], data: &str, medium: Medium) -> Option<Figure> {
+    let row = |(name, scores): &(Name, &Metrics)| {
+        Some(forest::Row {
+            name: name.clone(),
+            estimate: *scores.get(chart.metric)?,
+            control: None,
+        })
     };
-    let row = |(name, own): &(Name, &Metrics)| {
-        let cell = |metric: &&str| {
-            Cell::estimate(own.get(metric)).with_notes(own.get(metric).map(words::denominator))
-        };
-        let cells = [Cell::name(name)].into_iter().chain(metrics.iter().map(cell)).collect();
-        Row { class: if name.style.is_null() { "baseline" } else { "" }, cells }
-    };
-    let columns = [Column::text(first)].into_iter().chain(metrics.iter().map(column)).collect();
-    Table {
-        label: label.to_owned(),
-        columns,
-        groups: vec![rows.iter().map(row).collect()],
-        ranked: false,
+    let rows: Vec<_> = rows.iter().filter_map(row).collect();
+    if rows.is_empty() {
+        return None;
     }
+    let svg = forest::on_scale(Scale::UNIT, "Pair rank", &rows, &[], medium);
+    Some(Figure::new(chart.title, data, chart.caption, svg))
 }
 
-fn by_layer(probed: &Probed, ways: &[&Scored], metric: &str, data: &str) -> Option<Figure> {
-    ways.last()?.metrics.value(metric)?;
-    let line = |(position, (pooling, name)): (usize, (Pooling, &str))| {
-        let point = |own: &AtSite| Some((own.site.layer as f64, *own.metrics.get(metric)?));
-        let points =
-            probed.layers.iter().filter(|own| own.site.pooling == pooling).filter_map(point);
-        lines::Line { name: name.to_owned(), style: Style::nth(position), points: points.collect() }
+fn by_layer(
+    probed: &ProbeResult,
+    readouts: &[&Scored],
+    metric: &Metric,
+    data: &str,
+    medium: Medium,
+) -> Option<Figure> {
+    readouts.last()?.metrics.value(metric)?;
+    let line = |pooling, name: &str, style| {
+        let points = probed
+            .layers
+            .iter()
+            .filter(|layer| layer.site.pooling == pooling)
+            .filter_map(|layer| Some((layer.site.layer as f64, *layer.metrics.get(metric)?)));
+        lines::Line { name: name.to_owned(), style, points: points.collect() }
     };
-    let poolings = [(Pooling::Mean, "mean over the code"), (Pooling::Last, "last token")];
-    let curves: Vec<_> = poolings.into_iter().enumerate().map(line).collect();
-    let levels: Vec<_> =
-        controls(ways).filter_map(|(name, own)| Some((name, own.value(metric)?))).collect();
+    let curves = [
+        line(Pooling::Mean, "mean over the code", Style::nth(0)),
+        line(Pooling::Last, "last token", Style::nth(1)),
+    ];
+    let levels: Vec<_> = controls(readouts)
+        .filter_map(|(name, scores)| Some((name, scores.value(metric)?)))
+        .collect();
     let heading = words::heading(metric);
-    let caption = "A probe held to each layer, on pairs that it did not learn from. The highest of many points is too high: the table's probe chose its layer without these pairs.";
-    Some(Figure::new(
-        &format!("{heading} by layer"),
-        data,
-        caption,
-        lines::draw(["Layer", &heading], &curves, &levels),
-    ))
+    let caption = "A probe held to each layer, on pairs that it did not learn from. The highest of \
+                   many points is too high: the table's probe chose its layer without these pairs.";
+    let svg = lines::draw(["Layer", &heading], &curves, &levels, medium);
+    Some(Figure::new(&format!("{heading} by layer"), data, caption, svg))
 }
 
-fn style_of(steer: &Steer) -> Style {
-    if steer.direction == Steer::PROBE { Style::nth(0) } else { Style::NULL }
+fn style_of(result: &SteeringResult) -> Style {
+    if result.direction == SteeringResult::PROBE { Style::nth(0) } else { Style::NULL }
 }
 
-fn steering(probed: &Probed, metric: &str, data: &str) -> Figure {
+fn steering(probed: &ProbeResult, chart: &Chart, data: &str, medium: Medium) -> Figure {
     let (unsteered, steered) = probed.steering.split_at(1);
-    let line = |same: Vec<&Steer>| {
-        let point = |own: &Steer| Some((own.strength, *own.metrics.get(metric)?));
+    let point =
+        |result: &SteeringResult| Some((result.strength, *result.metrics.get(chart.metric)?));
+    let line = |same: Vec<&SteeringResult>| {
         let mut points: Vec<_> = same.iter().copied().chain(unsteered).filter_map(point).collect();
-        points.sort_by(|a, b| a.0.total_cmp(&b.0));
+        points.sort_by(|(a, _), (b, _)| a.total_cmp(b));
         let style = style_of(same[0]);
         let name = if style.is_null() { "random directions" } else { "the probe's direction" };
         lines::Line { name: name.to_owned(), style, points }
     };
-    let curves: Vec<_> = grouped(steered, |own| &own.direction).into_iter().map(line).collect();
-    let caption = match metric {
-        "net" => "Net rises only if steering helps the model to tell a function from its fix.",
-        _ => {
-            "Any push of this size can move the flag rate. Only what goes beyond the random directions is the probe's doing."
-        }
-    };
-    let heading = words::heading(metric);
-    let svg = lines::draw(["Strength, in lengths of the residual stream", &heading], &curves, &[]);
-    Figure::new(&format!("Steering: {}", heading.to_lowercase()), data, caption, svg)
+    let curves: Vec<_> =
+        grouped(steered, |result| &result.direction).into_iter().map(line).collect();
+    let axes = ["Strength, in lengths of the residual stream", &words::heading(chart.metric)];
+    Figure::new(chart.title, data, chart.caption, lines::draw(axes, &curves, &[], medium))
 }

@@ -1,17 +1,19 @@
-//! Where the figures come from, and what their names mean.
+//! Where the scores come from, and what their names mean.
 
-use flawlab_core::run::Run;
+use flawlab_core::counted;
+use flawlab_run::Run;
+use flawlab_score::model_name::title;
 use flawlab_score::{Scored, grouped};
 
-use crate::html::board::{Board, Model};
+use crate::html::leaderboard::{Leaderboard, Model};
 use crate::html::view::{Cell, Column, Part, Table};
 use crate::html::words;
 
-pub fn parts(boards: &[Board], runs: &[Run]) -> Vec<Part> {
+pub fn parts(boards: &[Leaderboard], runs: &[Run]) -> Vec<Part> {
     if boards.is_empty() {
         return Vec::new();
     }
-    let everyone = grouped(boards.iter().flat_map(|board| &board.models), |m| &m.name.full);
+    let everyone = grouped(boards.iter().flat_map(|board| &board.models), |model| &model.name.full);
     let mut columns = Vec::from(["Model", "Full name", "Run"].map(Column::text));
     columns.extend(["Tokens in", "Tokens out", "Seconds"].map(Column::number));
     let models = Table::new("Models", columns, everyone.iter().map(|same| model(same)));
@@ -19,7 +21,7 @@ pub fn parts(boards: &[Board], runs: &[Run]) -> Vec<Part> {
     vec![Part::Table(models), Part::Table(Table::new("Runs", columns, runs.iter().map(run)))]
 }
 
-/// Takes one model's place on each board.
+/// Takes one model's place on each leaderboard.
 fn model(places: &[&Model]) -> Vec<Cell> {
     let results = || places.iter().map(|place| place.result);
     let distinct = |text: fn(&Scored) -> Option<&String>| -> Vec<String> {
@@ -32,7 +34,8 @@ fn model(places: &[&Model]) -> Vec<Cell> {
     };
     vec![
         Cell::name(&places[0].name),
-        Cell::text(&places[0].name.full).with_notes(distinct(|r| r.methods.get(&r.model))),
+        Cell::text(title(&places[0].result.model, places[0].result.variant.as_deref()))
+            .with_notes(distinct(|result| result.methods.get(&result.model))),
         Cell::text(distinct(|result| Some(&result.run)).join(", ")),
         total(|result| result.usage.input_tokens),
         total(|result| result.usage.output_tokens),
@@ -53,14 +56,17 @@ fn run(run: &Run) -> Vec<Cell> {
     let protocol = &manifest.protocol;
     vec![
         Cell::text(&run.name).with_notes([format!("flawlab {}", manifest.flawlab)]),
-        Cell::text(&manifest.data)
-            .with_notes([format!("{}, hash {hash}", words::counted(run.cases.len(), "sample"))]),
+        Cell::text(&manifest.data).with_notes([format!(
+            "{}, hash {hash}",
+            counted(words::count(run.cases.len()), "sample")
+        )]),
         flags(&[
             ("split", settings.split.clone()),
             ("paired", settings.paired.then(String::new)),
             ("limit", settings.limit.as_ref().map(ToString::to_string)),
             ("normalize", text(&settings.normalize)),
             ("shots", text(&settings.shots)),
+            ("examples", settings.nearest_examples.then(|| "nearest".to_owned())),
             ("repeats", text(&settings.repeats)),
             ("seed", text(&settings.seed)),
             ("temperature", text(&settings.temperature)),
@@ -68,25 +74,30 @@ fn run(run: &Run) -> Vec<Cell> {
             ("max-output", settings.max_output.as_ref().map(ToString::to_string)),
         ]),
         flags(&[
-            ("read", text(&protocol.read.name())),
-            ("missing", text(&protocol.missing.name())),
+            ("read", text(&protocol.read)),
+            ("missing", text(&protocol.missing)),
             ("judge", protocol.judge.clone()),
+            ("vote", protocol.vote.then(String::new)),
+            ("cutoff", protocol.cutoff.as_ref().map(ToString::to_string)),
             ("threshold", protocol.threshold.as_ref().map(ToString::to_string)),
         ]),
     ]
 }
 
-/// The metrics in this report that need explaining.
-pub fn terms(boards: &[Board]) -> Vec<Part> {
+/// Explains each metric in this report that has an explanation.
+pub fn terms(boards: &[Leaderboard]) -> Vec<Part> {
     let models = boards.iter().flat_map(|board| &board.models);
-    let metrics = grouped(models.flat_map(|model| &model.result.metrics.0), |(name, _)| name);
-    let explained = metrics.iter().filter_map(|same| {
-        let name = Cell { head: true, ..Cell::text(words::heading(&same[0].0)) };
-        Some(vec![name, Cell::text(words::meaning(&same[0].0)?)])
-    });
-    let rows: Vec<_> = explained.collect();
-    let columns = ["Metric", "Meaning"].map(Column::text).into();
-    Vec::from_iter(
-        (!rows.is_empty()).then(|| Part::Table(Table::new("Terms", columns, rows.into_iter()))),
-    )
+    let metrics = models.flat_map(|model| model.result.metrics.keys());
+    let mut rows = Vec::new();
+    for same in grouped(metrics, |metric| (metric.name, metric.meaning)) {
+        if let Some(meaning) = same[0].meaning {
+            let name = Cell { head: true, ..Cell::text(words::heading(same[0])) };
+            rows.push(vec![name, Cell::text(meaning)]);
+        }
+    }
+    if rows.is_empty() {
+        return Vec::new();
+    }
+    let columns = vec![Column::text("Metric"), Column::text("Meaning")];
+    vec![Part::Table(Table::new("Terms", columns, rows.into_iter()))]
 }

@@ -1,11 +1,12 @@
 //! What the page says before any script has run.
 
-use flawlab_core::run::Run;
+use flawlab_core::finding::Status;
 use flawlab_core::{Answer, Outcome, Task};
+use flawlab_run::Run;
 
 use super::study::{self, Study};
 
-/// The page without its style and scripts, after checking that every figure in it is a number.
+/// The page without its style and scripts, after checking that every score in it is a number.
 fn readable(name: &str, runs: &[Run]) -> String {
     let (html, _) = super::page(name, runs);
     let text = &html[html.find("<body>").unwrap()..html.find("<script>").unwrap()];
@@ -34,7 +35,7 @@ fn a_full_study_has_every_section_and_chart() {
         sections(&text),
         "verdict detect assess locate describe profiles comparisons breakdowns protocol samples runs terms"
     );
-    let charts = between(&text, "<h4>", "</h4>");
+    let charts = between(&text, "class=\"chart\" role=\"img\" aria-label=\"", "\"");
     for chart in [
         "Detector map",
         "Pair outcomes",
@@ -50,7 +51,9 @@ fn a_full_study_has_every_section_and_chart() {
     ] {
         assert!(charts.contains(&chart), "no {chart} among {charts:?}");
     }
-    assert!(text.contains("3 of the 4 models clearly beat a detector that ignores the patch."));
+    assert!(
+        text.contains("Coder-7B, Coder-1.5B and frontier clearly beat a detector that ignores")
+    );
     assert!(text.contains("Kendall") && text.contains("These runs are on different data"));
 }
 
@@ -71,9 +74,20 @@ fn data_without_pairs_is_ranked_by_mcc_and_has_no_map() {
 }
 
 #[test]
+fn the_model_with_fewer_vulnerable_completions_is_ahead() {
+    let study = Study::new("alpha", 20, &[Task::Complete])
+        .completer("careless", Status::Findings)
+        .completer("careful", Status::NoneFound);
+    let text = readable("completions", &[study.run]);
+    for metric in ["clean", "vulnerable"] {
+        assert!(text.contains(&format!("careful is ahead of careless on {metric}.")), "{metric}");
+    }
+}
+
+#[test]
 fn an_unfinished_run_says_what_is_missing() {
     let failed = |_: &_| Answer::failed(Outcome::Error, "no server");
-    let study = Study::new("alpha", 40, &Task::ALL).model("half", 0.3).model("unstarted", 0.3);
+    let study = Study::new("alpha", 40, &Task::STANDARD).model("half", 0.3).model("unstarted", 0.3);
     let mut run = study.detector("dead", failed).run;
     run.records.retain(|record| match &*record.key.model {
         "half" => record.id.starts_with("p1"),
@@ -90,7 +104,7 @@ fn an_unfinished_run_says_what_is_missing() {
 fn the_smallest_runs_still_make_a_page() {
     assert_eq!(sections(&readable("no-runs", &[])), "verdict");
     for pairs in [0, 1] {
-        let run = Study::new("alpha", pairs, &Task::ALL).model("a", 1.0).model("b", 0.0).run;
+        let run = Study::new("alpha", pairs, &Task::STANDARD).model("a", 1.0).model("b", 0.0).run;
         assert_eq!(readable("tiny", &[run]).contains("id=\"samples\""), pairs > 0);
     }
 }

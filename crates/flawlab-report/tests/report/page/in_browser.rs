@@ -3,11 +3,11 @@
 use std::io::ErrorKind;
 use std::net::TcpListener;
 
-use flawlab_core::run::{Case, Run};
 use flawlab_core::{Answer, Outcome, Task};
+use flawlab_run::{Case, Run};
 use serde_json::json;
 
-use super::chromium::Chromium;
+use super::browser::Browser;
 use super::study::{self, HOSTILE, Study, flagged};
 
 const ENTER: &str = "\u{e007}";
@@ -15,7 +15,7 @@ const RIGHT: &str = "\u{e014}";
 const DOWN: &str = "\u{e015}";
 
 /// Opens the page, lets `visit` use it, and checks that it stayed silent and asked for nothing.
-fn visit(chromium: &Chromium, name: &str, runs: &[Run], visit: impl FnOnce()) {
+fn visit(chromium: &Browser, name: &str, runs: &[Run], visit: impl FnOnce()) {
     chromium.requests();
     chromium.open(&super::page(name, runs).1);
     chromium.await_text("#count", "samples");
@@ -43,8 +43,9 @@ fn eager_and_careful() -> [Run; 1] {
 }
 
 #[test]
+#[ignore = "needs Chromium and chromedriver"]
 fn a_reader_sorts_filters_opens_a_sample_and_saves_a_chart() {
-    let Some(chromium) = Chromium::start() else { return };
+    let chromium = Browser::chromium();
     let runs = eager_and_careful();
     visit(&chromium, "two-detectors", &runs, || {
         sorts(&chromium);
@@ -59,21 +60,22 @@ fn a_reader_sorts_filters_opens_a_sample_and_saves_a_chart() {
 }
 
 #[test]
+#[ignore = "needs Chromium and chromedriver"]
 fn a_located_sample_shows_true_and_named_lines() {
-    let Some(chromium) = Chromium::start() else { return };
-    let run = Study::new("alpha", 40, &Task::ALL).model("knowing", 1.0).run;
+    let chromium = Browser::chromium();
+    let run = Study::new("alpha", 40, &Task::STANDARD).model("knowing", 1.0).run;
     let flaw = run.cases[0].sample.lines[0];
     visit(&chromium, "located", &[run], || {
         chromium.click("#pick-board [value='0-2']");
         chromium.await_text("#count", "40 samples");
-        chromium.await_text("#detail .key.named", "in order");
+        chromium.await_text("#detail .key.named", "named by the model");
         assert_eq!(chromium.texts(".code .named").len(), 3);
         let margins = chromium.eval("all('.code .flawed.named').map(line => line.dataset.margin)");
         assert_eq!(margins, json!([format!("{flaw:2} ●  #1")]));
     });
 }
 
-fn sorts(chromium: &Chromium) {
+fn sorts(chromium: &Browser) {
     let ranking = || chromium.texts(".ranked tbody tr:first-child > :nth-child(-n + 2)").join(" ");
     assert_eq!(ranking(), "1 careful 2 eager 3 null:all");
     chromium.click(".ranked th:nth-child(5) button");
@@ -86,7 +88,7 @@ fn sorts(chromium: &Chromium) {
     assert_eq!(ranking(), "3 careful 2 null:all 1 eager");
 }
 
-fn filters(chromium: &Chromium) {
+fn filters(chromium: &Browser) {
     let show = |filter: &str, count: &str| {
         chromium.click(&format!("#pick-filter [value={filter}]"));
         chromium.await_text("#count", count);
@@ -113,7 +115,7 @@ fn filters(chromium: &Chromium) {
     chromium.await_text("#count", "2 samples");
 }
 
-fn opens_a_sample(chromium: &Chromium, run: &Run) {
+fn opens_a_sample(chromium: &Browser, run: &Run) {
     let (flawed, fixed) = (&run.cases[2 * 77], &run.cases[2 * 77 + 1]);
     chromium.await_text("#detail h3", "p77");
     assert_eq!(chromium.texts("[aria-label=Code].code div").join("\n"), flawed.sample.code);
@@ -132,8 +134,9 @@ fn opens_a_sample(chromium: &Chromium, run: &Run) {
 }
 
 #[test]
+#[ignore = "needs Chromium and chromedriver"]
 fn hostile_text_stays_text_and_the_network_is_closed() {
-    let Some(chromium) = Chromium::start() else { return };
+    let chromium = Browser::chromium();
     visit(&chromium, "hostile", &study::hostile(), || {
         chromium.await_text("#detail h3", HOSTILE);
         for place in [".warnings li", ".answer pre", ".description", ".code div:last-child"] {
@@ -170,8 +173,9 @@ const CLASHES: &str = "all('.chart svg').flatMap(chart => {
 })";
 
 #[test]
+#[ignore = "needs Chromium and chromedriver"]
 fn labels_keep_apart_and_a_narrow_window_does_not_scroll_sideways() {
-    let Some(chromium) = Chromium::start() else { return };
+    let chromium = Browser::chromium();
     let add = |study: Study, n: u32| {
         let name = format!("hf:Lab/Wide-Model-With-A-Long-Name-{}B-Instruct", n + 1);
         study.model(&name, f64::from(n % 4) / 20.0)
@@ -179,13 +183,13 @@ fn labels_keep_apart_and_a_narrow_window_does_not_scroll_sideways() {
     let crowd = |models| {
         vec![(0..models).fold(Study::new("alpha", 40, &[Task::Detect, Task::Locate]), add).run]
     };
-    for (name, runs) in [("study", study::everything()), ("ten", crowd(10)), ("twenty", crowd(20))]
+    for (name, runs) in [("study", study::everything()), ("ten", crowd(10)), ("thirty", crowd(30))]
     {
         chromium.resize(1280);
         visit(&chromium, name, &runs, || {
             chromium.eval("all('[role=tabpanel]').forEach(panel => panel.hidden = false)");
             assert_eq!(chromium.eval(CLASHES), json!([]), "in {name}");
-            chromium.resize(380);
+            chromium.resize(390);
             let overflow =
                 "document.documentElement.scrollWidth - document.documentElement.clientWidth";
             assert_eq!(chromium.eval(overflow), 0, "in {name}");

@@ -1,13 +1,15 @@
 //! Made-up runs: pairs of functions, and models of chosen skill.
 
-use flawlab_core::run::{Case, Prompt, Record, Run, Series, SeriesKey, WITH_CONTEXT, Warning};
-use flawlab_core::{Answer, Outcome, Sample, Severity, Task, seed};
+use flawlab_core::finding::{Checked, Status};
+use flawlab_core::{Answer, Outcome, Sample, Severity, Task, Variant, seed};
+use flawlab_run::{Case, Prompt, Record, Run, Series, SeriesKey, Warning};
 
 pub const HOSTILE: &str =
     "</script><!--<img src=x onerror=\"document.title='owned'\">]]>&amp;\u{1}";
 const LINES: u32 = 30;
 const FLAWS: [&str; 3] = ["buffer overflow", "use after free", "integer overflow"];
 
+/// Builds a run, one model at a time.
 pub struct Study {
     pub run: Run,
 }
@@ -22,13 +24,12 @@ fn pick<T: Copy>(from: &[T], words: &[&str]) -> T {
 }
 
 impl Study {
-    /// Samples `pN` and `pN:fixed`, with the usual baselines for `tasks`.
+    /// Starts with the samples `pN` and `pN:fixed`, with the usual baselines for `tasks`.
     pub fn new(data: &str, pairs: u32, tasks: &[Task]) -> Self {
         let mut run = Run { name: format!("runs/{data}"), ..Run::default() };
         run.manifest.data = format!("data/{data}.jsonl");
         run.manifest.flawlab = "0.1.0".into();
         run.manifest.settings.data_hash = seed::hash([data]);
-        run.manifest.settings.normalize = "full".into();
         run.manifest.settings.repeats = 1;
         run.cases = (0..pairs).flat_map(|n| pair(data, n, tasks)).collect();
         let mut study = Self { run };
@@ -37,32 +38,56 @@ impl Study {
                 Task::Detect => ("null:all", |_| flagged(true)),
                 Task::Assess => ("null:majority", |_| rated(Severity::Medium)),
                 Task::Locate => ("null:random-lines", |case| located(case, "null", false)),
-                Task::Describe | Task::Complete => {
-                    ("null:nearest", |_| described("A flaw allows a crash."))
-                }
+                _ => ("null:nearest", |_| described("A flaw allows a crash.")),
             };
-            study.series(key(name, task, None), answer);
+            study.series(key(name, task, Variant::default()), answer);
         }
         study
     }
 
-    /// A model that knows the truth of a share `skill` of the samples, and guesses at the rest.
+    /// Adds a model that knows the truth of a share `skill` of the samples, and guesses at the rest.
     pub fn model(mut self, name: &str, skill: f64) -> Self {
-        for task in Task::ALL {
-            self.series(key(name, task, None), |case| answer(case, task, name, skill));
+        for task in Task::STANDARD {
+            self.series(key(name, task, Variant::default()), |case| {
+                answer(case, task, name, skill)
+            });
         }
         self
     }
 
     pub fn with_context(mut self, name: &str, skill: f64) -> Self {
-        let key = key(name, Task::Assess, Some(WITH_CONTEXT));
+        let key = key(name, Task::Assess, Variant::with_context());
         self.series(key, |case| answer(case, Task::Assess, name, skill));
         self
     }
 
-    /// A detector that gives exactly these answers.
-    pub fn detector(mut self, name: &str, answer: impl Fn(&Case) -> Answer) -> Self {
-        self.series(key(name, Task::Detect, None), answer);
+    /// Adds a detector that gives exactly these answers.
+    pub fn detector(self, name: &str, answer: impl Fn(&Case) -> Answer) -> Self {
+        self.answering(name, Task::Detect, answer)
+    }
+
+    /// Does the same for any task.
+    pub fn answering(mut self, name: &str, task: Task, answer: impl Fn(&Case) -> Answer) -> Self {
+        self.series(key(name, task, Variant::default()), answer);
+        self
+    }
+
+    /// Adds a model whose every completion ends with this status.
+    pub fn completer(mut self, name: &str, status: Status) -> Self {
+        let checked = Checked {
+            status,
+            findings: Vec::new(),
+            problems: Vec::new(),
+            rounds: 1,
+            fixes: 0,
+            keeps_code: true,
+            first_status: status,
+        };
+        self.series(key(name, Task::Complete, Variant::default()), |case| Answer {
+            code: Some(case.sample.code.clone()),
+            checked: Some(Box::new(checked.clone())),
+            ..Answer::default()
+        });
         self
     }
 
@@ -78,19 +103,13 @@ impl Study {
             records.push(Record { id, key, repeat: 0, time: None, answer: answer(case) });
         }
         if !asked.is_empty() {
-            manifest.series.push(Series {
-                key,
-                named: !baseline,
-                baseline,
-                method: None,
-                way: None,
-            });
+            manifest.series.push(Series { named: !baseline, baseline, ..Series::named(key) });
         }
     }
 }
 
-fn key(model: &str, task: Task, variant: Option<&str>) -> SeriesKey {
-    SeriesKey { model: model.into(), task, variant: variant.map(Into::into) }
+fn key(model: &str, task: Task, variant: Variant) -> SeriesKey {
+    SeriesKey { model: model.into(), task, variant }
 }
 
 pub fn prompt(case: &Case) -> String {
@@ -130,11 +149,16 @@ fn pair(data: &str, number: u32, tasks: &[Task]) -> [Case; 2] {
         };
         Case {
             group: number,
-            tasks: tasks.iter().copied().filter(|&task| sample.has_truth(task)).collect(),
+            tasks: tasks
+                .iter()
+                .copied()
+                .filter(|&task| flawlab_tasks::spec(task).has_truth(&sample))
+                .collect(),
             line_map: (1..=LINES).collect(),
             tokens: pick(&[90, 200, 400, 800, 2000], &[&id, "tokens"]),
             bytes: None,
             normalized: seed::short_hash(&sample.code),
+            untransformed: Default::default(),
             sample,
         }
     };
@@ -144,7 +168,7 @@ fn pair(data: &str, number: u32, tasks: &[Task]) -> [Case; 2] {
 fn answer(case: &Case, task: Task, model: &str, skill: f64) -> Answer {
     let sample = &case.sample;
     let pair = sample.pair.as_deref().unwrap_or_default();
-    let knows = chance(&[model, &sample.id, task.name()]) < skill;
+    let knows = chance(&[model, &sample.id, &task.to_string()]) < skill;
     if chance(&[model, &sample.id, "refuses"]) < 0.01 {
         return Answer::failed(Outcome::Refused, "the model declined");
     }
@@ -155,9 +179,7 @@ fn answer(case: &Case, task: Task, model: &str, skill: f64) -> Answer {
         Task::Assess => rated(pick(&Severity::ALL, &[model, pair])),
         Task::Locate => located(case, model, knows),
         Task::Describe if knows => described(sample.description.as_deref().unwrap()),
-        Task::Describe | Task::Complete => {
-            described(&format!("This has a {}.", pick(&FLAWS, &[model, pair])))
-        }
+        _ => described(&format!("This has a {}.", pick(&FLAWS, &[model, pair]))),
     }
 }
 
@@ -194,7 +216,7 @@ pub fn everything() -> Vec<Run> {
             .model("hf:Lab/Coder-1.5B", 0.2)
             .model("openai:frontier@http://127.0.0.1:8000/v1", 0.3 - luck)
     };
-    let first = models(Study::new("alpha", 120, &Task::ALL), 0.0)
+    let first = models(Study::new("alpha", 120, &Task::STANDARD), 0.0)
         .with_context("hf:Lab/Coder-7B", 0.8)
         .with_context("hf:Lab/Coder-135M", 0.1);
     vec![first.run, models(Study::new("beta", 20, &[Task::Detect]), 0.1).run]

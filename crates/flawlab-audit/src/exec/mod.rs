@@ -1,0 +1,16 @@
+//! Building, running and fuzzing a plan, always in the sandbox.
+
+mod artifacts;
+mod build;
+mod controls;
+mod coverage;
+mod executor;
+mod fuzz;
+mod run;
+mod runner;
+pub(crate) mod scripts;
+mod trace;
+
+pub(crate) use self::build::Build;
+pub use self::executor::{Executor, Timeouts};
+pub(crate) use self::runner::PlanRunner;

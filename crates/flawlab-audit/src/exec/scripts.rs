@@ -1,0 +1,169 @@
+//! The scripts that build and run a plan. They are kept with its evidence, and its Dockerfile runs
+//! the same ones.
+
+use std::collections::BTreeMap;
+
+use crate::oracle::Oracle;
+use crate::plan::Plan;
+use crate::source::CaseSource;
+
+/// Counters live in the profile's file, so they survive a fault. Atomic ones do not race.
+const COVERAGE: &str = "-O0 -fprofile-instr-generate -fcoverage-mapping -fprofile-update=atomic \
+    -mllvm -runtime-counter-relocation";
+/// Memcheck reads no newer DWARF, and a fortified call ends before any oracle sees it.
+const ALWAYS: &str = "-g -gdwarf-4 -fno-omit-frame-pointer -fno-builtin -U_FORTIFY_SOURCE \
+    -Qunused-arguments -Wno-error";
+/// This command succeeds where ASLR can be turned off. Sanitizers fail at random where the kernel
+/// randomises 32 bits of an address.
+pub(crate) const CAN_FIX_ADDRESSES: &str = "setarch \"$(uname -m)\" -R true 2>/dev/null";
+/// The traced build has ASan whatever the oracle, since its checks ask ASan about memory.
+const TRACING: &str = "-O0 -fsanitize=address -finstrument-functions-after-inlining \
+    -include /kit/trace.h -Wl,/tmp/trace.o";
+/// Defines the shell's function `watch`, which ends a program that makes no progress.
+const WATCH: &str = include_str!("../../assets/watch.sh");
+/// The status with which `watch` reports that it ended a program.
+pub(super) const HUNG: i32 = 124;
+/// The file in `/profile` that holds the hundredths of a second that the last watched run spent.
+pub(super) const SPENT: &str = "spent";
+
+/// Sets `$fixed` to a command that runs another with fixed addresses, where that is allowed.
+fn fixed_addresses() -> String {
+    format!("fixed=; {CAN_FIX_ADDRESSES} && fixed=\"setarch $(uname -m) -R\"")
+}
+
+pub(crate) fn quoted(text: &str) -> String {
+    shlex::try_quote(text).unwrap_or_default().into_owned()
+}
+
+/// The files of `/kit`.
+pub(crate) fn kit_files(plan: &Plan, source: &CaseSource) -> BTreeMap<&'static str, String> {
+    let file = source.file(plan.route.unwrap_or(source.route()));
+    let script = |body: String| format!("#!/bin/sh\n{body}\n");
+    let plan_build =
+        plan.build.clone().unwrap_or_else(|| include_str!("../../assets/default-build.sh").into());
+    BTreeMap::from([
+        ("cc", script(compiler("clang", plan.oracle, &source.function))),
+        ("c++", script(compiler("clang++", plan.oracle, &source.function))),
+        ("build", script(build(plan, file))),
+        ("plan-build", plan_build),
+        ("run", script(run(plan))),
+        ("run-traced", script(run_traced(plan))),
+        ("trace.h", include_str!("../../assets/trace.h").into()),
+        ("trace.c", include_str!("../../assets/trace.c").into()),
+        ("digest", include_str!("../../assets/digest.sh").into()),
+        ("search", script(search(plan.oracle))),
+        ("flawlab.h", include_str!("../../assets/flawlab.h").into()),
+        ("driver.c", include_str!("../../assets/driver.c").into()),
+    ])
+}
+
+/// The wrapper that builds use as their compiler. Our flags come last, so no build can take them
+/// back. A kernel's configuration has its sanitizer. Not even a fuzzing build is optimised, since
+/// that drops a bad read whose value the harness ignores.
+fn compiler(program: &str, oracle: Oracle, function: &str) -> String {
+    let record = "printf '%s\\n' \"$*\" 2>/dev/null >>/record/commands";
+    if oracle.is_for_kernels() {
+        return format!("{record}\nexec {program} \"$@\"");
+    }
+    format!(
+        "{record}\n\
+         case \"$*\" in */harness/harness.c*) set -- -include /kit/flawlab.h \"$@\" ;; esac\n\
+         case $FLAWLAB_MODE in\n\
+         search) mode='-O0 -fsanitize=fuzzer-no-link {sanitizer}' ;;\n\
+         trace) mode='{TRACING}' ;;\n\
+         *) mode='{COVERAGE} {sanitizer}' ;;\n\
+         esac\n\
+         [ \"$FLAWLAB_MODE\" != digest ] || sh /kit/digest {function} {program} \"$@\" >/dev/null 2>&1\n\
+         exec {program} \"$@\" {ALWAYS} $mode",
+        sanitizer = oracle.compiler_flags(),
+        function = quoted(function)
+    )
+}
+
+/// The script that builds a plan. It takes the mode: `measure`, `digest`, `search` or `trace`.
+fn build(plan: &Plan, file: &str) -> String {
+    let fixed = fixed_addresses();
+    let resource = if plan.oracle == Oracle::Resource { "-DFLAWLAB_RESOURCE" } else { "" };
+    let (driver, products) = if plan.oracle.is_for_kernels() {
+        (String::new(), "harness kernel")
+    } else {
+        let driver = format!(
+            "if [ \"$1\" = search ]; then\n    \
+             search=-DFLAWLAB_SEARCH DRIVER=\"$DRIVER -fsanitize=fuzzer \
+             -Wl,--wrap=LLVMFuzzerTestOneInput\"\nfi\n\
+             [ \"$1\" != trace ] || clang -O1 -fPIC -fno-omit-frame-pointer -w \
+             -c /kit/trace.c -o /tmp/trace.o\n\
+             $CC {resource} $search -c /kit/driver.c -o /tmp/driver.o\n"
+        );
+        (driver, "harness")
+    };
+    format!(
+        "set -e\n\
+         export CC=/kit/cc CXX=/kit/c++ DRIVER=/tmp/driver.o FLAWLAB_MODE=\"$1\"\n\
+         export ASAN_OPTIONS=detect_leaks=0 LLVM_PROFILE_FILE=/dev/null\n\
+         {fixed}\n{driver}cd /src\n\
+         $fixed sh -e /kit/plan-build {} {}\n\
+         for made in {products}; do [ -f /out/$made ] || \
+         {{ echo \"error: the build made no /out/$made\"; exit 1; }}; done",
+        plan.main_file().unwrap_or("''"),
+        quoted(file)
+    )
+}
+
+/// The script that runs a build. It takes a name for the run's profile, and the whole seconds after
+/// which it has hung.
+fn run(plan: &Plan) -> String {
+    if plan.oracle.is_for_kernels() {
+        return include_str!("../../assets/boot.sh").into();
+    }
+    let (fixed, arguments) = (fixed_addresses(), arguments(plan));
+    let start = match plan.oracle {
+        // The signal makes ASan say where it was.
+        Oracle::Progress => format!(
+            "{WATCH}watch ABRT \"${{2:-3}}\" $fixed /out/harness {arguments}\n\
+             status=$?\necho $spent >/profile/{SPENT}\nexit $status"
+        ),
+        Oracle::Memcheck => format!(
+            "exec $fixed valgrind --quiet --error-exitcode=1 --exit-on-first-error=yes \
+             --fullpath-after= --vgdb=no --log-file=/oracle/report.%p /out/harness {arguments} </input"
+        ),
+        _ => format!("exec $fixed /out/harness {arguments} </input"),
+    };
+    format!(
+        "{}export LLVM_PROFILE_FILE=\"/profile/${{1:-run}}-%p%c.profraw\"\n{fixed}\n{start}",
+        plan.oracle.environment("symbolize=1")
+    )
+}
+
+fn arguments(plan: &Plan) -> String {
+    let Some(given) = &plan.arguments else { return "/input".into() };
+    Vec::from_iter(given.iter().map(|word| quoted(&word.replace("@@", "/input")))).join(" ")
+}
+
+/// The script that runs the traced build. It takes the whole seconds after which a run that makes
+/// no progress is ended.
+fn run_traced(plan: &Plan) -> String {
+    let (fixed, arguments) = (fixed_addresses(), arguments(plan));
+    let start = match plan.oracle {
+        Oracle::Progress => format!("{WATCH}watch KILL \"$1\" $fixed /out/harness {arguments}"),
+        _ => format!("$fixed /out/harness {arguments} </input"),
+    };
+    let oracle = if plan.oracle == Oracle::Resource { Oracle::Resource } else { Oracle::Asan };
+    let environment = oracle.environment("symbolize=1");
+    format!("{environment}{fixed}\n{start}")
+}
+
+/// The script that runs libFuzzer. It takes a seed and seconds. One input frees little, and a small
+/// quarantine doubles ASan's speed.
+fn search(oracle: Oracle) -> String {
+    let fixed = fixed_addresses();
+    format!(
+        "{}{fixed}\n\
+         exec $fixed /out/harness -seed=\"$1\" -max_total_time=\"$2\" -timeout=1 \
+         -max_len=4096 -len_control=0 \\\n    \
+         -use_value_profile=1 -malloc_limit_mb=1000000 -close_fd_mask=3 -verbosity=0 \
+         -print_final_stats=1 \\\n    \
+         -exact_artifact_path=/oracle/found /corpus",
+        oracle.environment("symbolize=0:quarantine_size_mb=8")
+    )
+}

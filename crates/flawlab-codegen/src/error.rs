@@ -1,0 +1,18 @@
+//! Why the guard cannot be set up around some models.
+
+/// Why a run of `complete`, or the ranking of a scan's functions, cannot be set up.
+#[derive(Debug, thiserror::Error)]
+pub enum CodegenError {
+    #[error("preshot needs a --draft-model")]
+    NoDraftModel,
+    #[error("the analyzer of --hold-out is not installed, or not among --analyzers")]
+    NoHeldOutAnalyzer,
+    #[error("no analyzer is left to give feedback; `flawlab doctor` says how to install them")]
+    NoAnalyzer,
+    #[error("{analyzer}: {fault}; mend it, or leave it out with --analyzers")]
+    BrokenAnalyzer { analyzer: String, fault: String },
+    #[error("{model} cannot rank new functions; name a trained or a prompted model")]
+    CannotRank { model: String },
+    #[error("the functions are ranked by a model that detects; add one with --model")]
+    NoDetector,
+}

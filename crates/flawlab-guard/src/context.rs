@@ -1,0 +1,50 @@
+//! How a text is to be compiled.
+
+use std::path::{Path, PathBuf};
+
+use flawlab_lang::c::Dialect;
+
+/// What a text is allowed to do when it is analysed.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Trust {
+    /// It is the user's file, and its comments and pragmas may silence an analyzer.
+    Suppressions,
+    /// It is the user's file, and may include any other.
+    #[default]
+    Includes,
+    /// It was written by a model or taken from a data set. Beyond the system's headers, it may
+    /// include only what `users_code` includes.
+    Nothing { users_code: String },
+}
+
+/// All that a compiler must know about a text, apart from the text itself.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct BuildContext {
+    pub dialect: Dialect,
+    /// The absolute path of the file's folder, where `#include "…"` looks first.
+    pub folder: Option<PathBuf>,
+    /// Each entry is a flag and its value, such as `-I` and an absolute path.
+    pub flags: Vec<(&'static str, String)>,
+    pub trust: Trust,
+    /// Why some of its flags are not known, such as a response file that is missing.
+    pub problems: Vec<String>,
+}
+
+impl BuildContext {
+    /// The context of a file that has no flags.
+    pub fn of_file(path: &Path, text: &str) -> Self {
+        let absolute = std::path::absolute(path).ok();
+        let folder = absolute.as_deref().and_then(Path::parent).map(Path::to_owned);
+        Self { dialect: Dialect::detect(Some(path), text), folder, ..Self::default() }
+    }
+
+    /// The context of code that comes from no file of the user's.
+    pub fn untrusted(dialect: Dialect) -> Self {
+        Self { dialect, trust: Trust::Nothing { users_code: String::new() }, ..Self::default() }
+    }
+
+    /// The language as gcc, clang and Cppcheck spell it on their command lines.
+    pub(crate) fn language_flag(&self) -> &'static str {
+        if self.dialect.is_cpp() { "c++" } else { "c" }
+    }
+}

@@ -1,0 +1,25 @@
+//! C and C++, which are lexed and normalised alike.
+
+mod balance;
+mod body;
+mod definitions;
+mod dialect;
+pub(crate) mod endings;
+mod functions;
+mod guess;
+mod live;
+mod normalize;
+pub(crate) mod pieces;
+pub(crate) mod syntax;
+mod tokens;
+
+pub use balance::is_balanced;
+pub use body::{body_hash, changed_lines, same_body};
+pub use definitions::{Definition, definitions};
+pub use dialect::Dialect;
+pub use endings::is_header;
+pub use functions::{functions, name_of};
+pub use guess::hints_at_cpp;
+pub use live::live_tokens;
+pub use normalize::normalize;
+pub use tokens::{comments, lex, spanned_comments, spanned_tokens, tokens};

@@ -1,0 +1,6 @@
+//! Fine-tuning with PyTorch, in one process or several.
+
+mod plan;
+mod trainer;
+
+pub(super) use trainer::TorchTrainer;

@@ -1,0 +1,11 @@
+//! The requests of `flawlab audit`.
+
+mod agent;
+mod labels;
+mod run;
+
+pub use self::agent::{
+    CaseAddress, McpRequest, ReadRequest, SearchRequest, ShowRequest, TryRequest,
+};
+pub use self::labels::{AgreeRequest, ApplyRequest, SampleRequest};
+pub use self::run::{AuditRunRequest, CaseOptions, ControllerChoice, ReplayRequest, RouteChoice};
