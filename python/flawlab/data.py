@@ -1,4 +1,4 @@
-"""Counting, checking, converting, splitting and pooling data sets, as `flawlab data` does.
+"""Counting, checking, mining, converting, splitting and pooling data sets, as `flawlab data` does.
 
 Each function takes the data that `flawlab.evaluate` does, and any flag of its command as a keyword.
 """
@@ -10,7 +10,7 @@ from flawlab._call import call, saved_at
 from flawlab._results import Result, Saved
 from flawlab._types import Columns, Data, PathLike
 
-__all__ = ["check", "convert", "pool", "split", "stats"]
+__all__ = ["check", "convert", "mine", "pool", "split", "stats"]
 
 
 def stats(data: Data, *, map: Columns | None = None, quiet: bool = False, **options: Any) -> Result:
@@ -23,6 +23,20 @@ def check(
 ) -> Result:
     """Finds duplicates, contradictions, leaks across splits or data sets, and shortcuts to the label."""
     return call("check", dict(data=data, map=map, **options), Result, quiet)
+
+
+def mine(
+    repo: PathLike | Sequence[PathLike],
+    advisories: PathLike | Sequence[PathLike],
+    output: PathLike,
+    *,
+    since: str | None = None,
+    quiet: bool = False,
+    **options: Any,
+) -> Saved:
+    """Adds the pairs that the advisories' fixes give to the JSON Lines file `output`."""
+    request = dict(repo=repo, advisories=advisories, output=output, since=since, **options)
+    return call("mine", request, saved_at(output), quiet)
 
 
 def convert(

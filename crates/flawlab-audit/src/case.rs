@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::attempt::{self, Attempt, Proposal};
 use crate::dockerfile::write_dockerfile;
 use crate::entry::why_text_is_no_entry;
-use crate::error::{AuditError, NO_FIX, NOT_FETCHED, RequestError, Result};
+use crate::error::{AuditError, NO_FIX, RequestError, Result};
 use crate::exec::Executor;
 use crate::experiment::{Experiment, Inputs, add_input};
 use crate::format::{FORMAT, RECONSTRUCT};
@@ -184,7 +184,9 @@ impl AuditCase {
                 let code = match failure {
                     None => ReasonCode::NotTried,
                     Some(NO_FIX) => ReasonCode::NoFix,
-                    Some(why) if why.starts_with(NOT_FETCHED) => ReasonCode::RepositoryUnavailable,
+                    Some(why) if why.starts_with(flawlab_repo::NOT_FETCHED) => {
+                        ReasonCode::RepositoryUnavailable
+                    }
                     Some(_) => ReasonCode::NotReconstructed,
                 };
                 Reason::new(code, why.to_string())

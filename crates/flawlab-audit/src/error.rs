@@ -5,15 +5,15 @@ use std::path::PathBuf;
 
 use flawlab_core::{ModelError, percent};
 use flawlab_lang::Language;
+use flawlab_repo::RepoError;
 use flawlab_store::StoreError;
 
 use crate::format::MANIFEST;
 use crate::oracle::Oracle;
 use crate::outcome::CaseOutcome;
 
-// A case stores only the message of its failure, and its reason code is found from these two.
+/// A case stores only the message of its failure, and its reason code is found from that.
 pub(crate) const NO_FIX: &str = "it has neither a `repo` with a `commit`, nor a `fixed` function";
-pub(crate) const NOT_FETCHED: &str = "the repository cannot be fetched";
 
 pub(crate) type Result<T, E = AuditError> = std::result::Result<T, E>;
 
@@ -170,22 +170,16 @@ pub enum SourceError {
     NotInBothRevisions,
     #[error("its source is over {mebibytes} MiB")]
     TooLarge { mebibytes: u64 },
-    #[error("{commit:?} is not a commit's hash")]
-    NotAHash { commit: String },
-    #[error("the commit {commit} has no parent")]
-    NoParent { commit: String },
-    #[error("the repository has no commit {commit}")]
-    NoCommit { commit: String },
-    #[error("{}: {cause}", NOT_FETCHED)]
-    NotFetched {
-        #[source]
-        cause: Box<SourceError>,
-    },
-    #[error("git cannot be run: {0}")]
-    GitNotStarted(#[source] io::Error),
-    /// `message` is the first line that git wrote to its standard error.
-    #[error("{message}")]
-    GitFailed { message: String },
-    #[error("git met its limit on time or output")]
-    GitOverLimit,
+    #[error(transparent)]
+    Repository(RepoError),
+}
+
+impl From<RepoError> for AuditError {
+    fn from(cause: RepoError) -> Self {
+        match cause {
+            RepoError::Cancelled => Self::Cancelled,
+            RepoError::Store(cause) => Self::Store(cause),
+            other => Self::Source(SourceError::Repository(other)),
+        }
+    }
 }

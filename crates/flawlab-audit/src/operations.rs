@@ -2,6 +2,7 @@
 
 use flawlab_core::Cancel;
 use flawlab_core::generator::ToolDefinition;
+use flawlab_repo::Repository;
 use flawlab_store::text::decode_lossy;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -14,7 +15,7 @@ use crate::evidence::{BuildKind, Evidence, InputResult, RunCounts};
 use crate::exec::Executor;
 use crate::plan::{Plan, Route};
 use crate::schema::tool_schema;
-use crate::source::{CaseSource, Repository, Revision};
+use crate::source::{CaseSource, Revision};
 
 /// The skill file. Without its front matter it is also the LLM's system prompt.
 pub const RULES: &str = include_str!("../assets/SKILL.md");

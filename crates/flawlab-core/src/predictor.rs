@@ -6,7 +6,7 @@ use flawlab_lang::{Aligned, Language, Normalize, Source, Transform};
 use serde::Serialize;
 
 use crate::generator::{Generator, Observed, Request};
-use crate::{Answer, Cancel, ModelError, Sample};
+use crate::{Answer, Cancel, ModelError, Related, Sample};
 
 /// What is known of a flaw's fix. It gives detection away, so only a [variant](crate::Variant) that
 /// asks for context shows it.
@@ -35,6 +35,18 @@ impl FixContext {
     }
 }
 
+/// The code that a variant shows beside a function. Both halves of a pair have the same.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct RelatedCode<'a> {
+    /// The most relevant come first.
+    pub shown: &'a [Related],
+    /// The truly related definition in the place of each one. Where not all fit, these decide which
+    /// stay, so that a control has as much code as the variant that it controls.
+    pub measured: &'a [Related],
+    /// The room to keep for the function, which is the same for both halves of a pair.
+    pub reserved_tokens: u32,
+}
+
 /// All that a predictor may see of one sample, in one variant. It holds no label.
 #[derive(Debug, Clone, Default)]
 pub struct Input<'a> {
@@ -55,6 +67,8 @@ pub struct Input<'a> {
     pub original: &'a str,
     /// It is set only in the variant with context.
     pub context: Option<FixContext>,
+    /// It is set only in the variants that add code.
+    pub related: Option<RelatedCode<'a>>,
     /// The columns that the run's templates name. None of them holds a label.
     pub columns: Option<&'a BTreeMap<String, String>>,
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use flawlab_lang::{Language, Source};
 use serde::{Deserialize, Serialize};
 
+use crate::related::Related;
 use crate::seed;
 
 /// The usual names of the splits.
@@ -65,6 +66,12 @@ pub struct Sample {
     /// [`TRAIN`], [`VALIDATION`], [`TEST`], or a name of the data set's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub split: Option<String>,
+    /// The rule by which a mined function got its label.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label_rule: Option<String>,
+    /// Code from the function's project, the most relevant first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub related: Vec<Related>,
     /// Other columns of the data set, by their names in lower case. Only those that a prompt or
     /// `--keep` names are read.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]

@@ -18,6 +18,8 @@ pub struct Variant {
     pub prompt: Option<String>,
     /// Whether the model also sees the project, the file, the description and the commit message.
     pub context: bool,
+    /// Which other code the model sees beside the function.
+    pub added_code: Option<AddedCode>,
     /// How the code is rewritten before the model sees it.
     pub transform: Option<Transform>,
     /// The guard that stands around a model that completes code.
@@ -57,6 +59,7 @@ impl Variant {
     pub fn choices(&self) -> impl Iterator<Item = &str> {
         let known = [
             self.context.then_some(CONTEXT),
+            self.added_code.map(Into::into),
             self.transform.map(Into::into),
             self.guard.map(Into::into),
             self.readout.map(Into::into),
@@ -71,6 +74,7 @@ impl Variant {
         let known = Self {
             prompt: None,
             context: name.split(JOINER).any(|choice| choice == CONTEXT),
+            added_code: choice_in(name),
             transform: choice_in(name),
             guard: choice_in(name),
             readout: choice_in(name),
@@ -124,6 +128,16 @@ impl<'de> Deserialize<'de> for Variant {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Ok(Self::named(Option::<String>::deserialize(deserializer)?.as_deref()))
     }
+}
+
+/// The code that stands beside a function in a prompt.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum AddedCode {
+    /// The function's own related code.
+    Related,
+    /// As much code from other functions, which shows what length alone does.
+    Unrelated,
 }
 
 /// How the guard gets a model to mend its own completion.

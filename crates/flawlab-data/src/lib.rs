@@ -2,12 +2,15 @@
 //!
 //! A `source` names files. A `container` turns a file into rows of named cells, a `layout` says
 //! which cell means what, and `read` makes samples of them and counts what it did in a `summary`.
+//! `mine` makes a new data set, of the fixes that each `advisory` names.
 //!
 //! Internal to flawlab: nothing here is a stable interface.
 
+mod advisory;
 mod container;
 mod error;
 mod layout;
+pub mod mine;
 mod options;
 mod output;
 mod pairs;
@@ -18,10 +21,11 @@ mod summary;
 mod text;
 mod value;
 
+pub use advisory::Advisories;
 pub use error::{DataError, Expected, FileError, Place, RowError, Unsupported};
 pub use layout::layout_names;
 pub use options::{Limits, ReadOptions};
-pub use output::{Provenance, check_ending, fingerprint, is_stream, remove, write};
+pub use output::{EarlierRows, Provenance, check_ending, fingerprint, is_stream, remove, write};
 pub use pairs::add_fixes;
 pub use read::{DataSet, load, read_predictions, read_records, stream};
 pub use source::STARTER;

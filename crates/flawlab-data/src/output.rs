@@ -2,14 +2,17 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::Compression;
+use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 use flawlab_core::Sample;
+use flawlab_store::text::decode_unicode;
 use flawlab_store::{
-    Durability, StoreError, hex, read_manifest, sha256_of_file, write_atomically, write_manifest,
+    Durability, SizeLimit, StoreError, hex, read_bounded, read_manifest, sha256_of_file,
+    write_atomically, write_manifest,
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -27,6 +30,41 @@ pub struct Provenance {
     pub sources: Vec<Summary>,
     /// What was done after reading, in order.
     pub steps: Vec<String>,
+    /// What became of each advisory, if the samples were mined.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advisories: Option<Value>,
+}
+
+/// The rows that a file already has, which stay as they are when more are added.
+#[derive(Debug, Default)]
+pub struct EarlierRows {
+    text: String,
+    pub samples: Vec<Sample>,
+}
+
+impl EarlierRows {
+    /// Reads a file of mined pairs. One that does not exist has no rows.
+    pub fn of_mined(path: &Path) -> Result<Self, DataError> {
+        if !path.exists() || is_stream(path) {
+            return Ok(Self::default());
+        }
+        let bytes = read_bounded(path, SizeLimit::BULK)?;
+        let mut unpacked = Vec::new();
+        match compressor(path)? {
+            Compressor::None => (&*bytes).read_to_end(&mut unpacked).map(drop),
+            Compressor::Gzip => MultiGzDecoder::new(&*bytes).read_to_end(&mut unpacked).map(drop),
+            Compressor::Zstd => zstd::stream::copy_decode(&*bytes, &mut unpacked),
+        }
+        .map_err(StoreError::reading(path))?;
+        let not_mined = || DataError::NotMined { path: path.to_owned() };
+        let text = decode_unicode(&unpacked).map_err(|_| not_mined())?;
+        let rows = Vec::from_iter(text.lines().filter(|line| !line.trim().is_empty()));
+        let sample = |row: &&str| {
+            serde_json::from_str(row).ok().filter(|it: &Sample| it.label_rule.is_some())
+        };
+        let samples = rows.iter().map(sample).collect::<Option<_>>().ok_or_else(not_mined)?;
+        Ok(Self { text: rows.iter().flat_map(|row| [row, "\n"]).collect(), samples })
+    }
 }
 
 /// The content of `PATH.provenance.json`.
@@ -83,9 +121,24 @@ fn compressor(path: &Path) -> Result<Compressor, DataError> {
 
 /// Writes JSON Lines, compressed if `path` ends in `.gz` or `.zst`, and `PATH.provenance.json`.
 pub fn write(path: &Path, samples: &[Sample], provenance: &Provenance) -> Result<(), DataError> {
+    write_after(path, &EarlierRows::default(), samples, provenance)
+}
+
+/// Does the same, below the rows that the file had.
+pub(crate) fn write_after(
+    path: &Path,
+    earlier: &EarlierRows,
+    samples: &[Sample],
+    provenance: &Provenance,
+) -> Result<(), DataError> {
     let compressor = compressor(path)?;
+    let all = || earlier.samples.iter().chain(samples);
+    let write_lines = |out: &mut dyn Write, samples| {
+        out.write_all(earlier.text.as_bytes())?;
+        write_lines(out, samples)
+    };
     let mut ids = HashSet::new();
-    if let Some(repeated) = samples.iter().find(|sample| !ids.insert(&sample.id)) {
+    if let Some(repeated) = all().find(|sample| !ids.insert(&sample.id)) {
         return Err(DataError::IdClash(repeated.id.clone()));
     }
 
@@ -109,8 +162,8 @@ pub fn write(path: &Path, samples: &[Sample], provenance: &Provenance) -> Result
         format: SIDECAR_FORMAT,
         flawlab: env!("CARGO_PKG_VERSION"),
         sha256: sha256_of_file(path)?,
-        samples: samples.len(),
-        fingerprint: fingerprint(samples),
+        samples: all().count(),
+        fingerprint: fingerprint(all()),
         provenance,
     };
     Ok(write_manifest(&sidecar_path(path), &sidecar)?)
@@ -170,7 +223,7 @@ pub(crate) fn read_sidecar(path: &Path, sha256: &str, warnings: &mut Vec<String>
 
 /// Returns a SHA-256 of what the samples say, in order. How they were saved does not change it, and
 /// neither do the other columns that were read with them.
-pub fn fingerprint(samples: &[Sample]) -> String {
+pub fn fingerprint<'a>(samples: impl IntoIterator<Item = &'a Sample>) -> String {
     let mut hasher = Sha256::new();
     for sample in samples {
         let mut sample = Cow::Borrowed(sample);

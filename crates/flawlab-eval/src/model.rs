@@ -109,6 +109,8 @@ pub enum ModelOption {
     Generation,
     /// `--context`.
     Context,
+    /// `--related`.
+    Related,
     /// `--explainer`.
     Explainer,
 }

@@ -3,6 +3,7 @@
 use crate::aligned::Aligned;
 use crate::function::Function;
 use crate::language::Language;
+use crate::outline::Outline;
 use crate::steps::Normalize;
 use crate::token::{Token, TokenKind};
 
@@ -37,6 +38,11 @@ impl<'a> Source<'a> {
     /// none.
     pub fn functions(self) -> Vec<Function> {
         self.language.syntax().functions(self.text)
+    }
+
+    /// All that a whole file defines and imports, in every branch of its `#if`s.
+    pub fn outline(self) -> Outline {
+        self.language.syntax().outline(self.text)
     }
 
     /// Applies `steps`, as far as that keeps the code's meaning.

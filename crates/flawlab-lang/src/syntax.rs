@@ -2,6 +2,7 @@
 
 use crate::aligned::Aligned;
 use crate::function::Function;
+use crate::outline::Outline;
 use crate::steps::Normalize;
 use crate::token::Token;
 
@@ -30,4 +31,9 @@ pub(crate) trait Syntax: Sync {
 
     /// The top-level functions and the methods that `code` defines, in order.
     fn functions(&self, code: &str) -> Vec<Function>;
+
+    /// All that the file `code` defines and imports. Without it, a language cannot be mined.
+    fn outline(&self, _code: &str) -> Outline {
+        Outline::default()
+    }
 }

@@ -4,6 +4,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use flawlab_audit::Revision;
 use flawlab_core::fine_tuned::Explainer;
 use flawlab_core::variant::{GuardVariant, Strategy};
+use flawlab_data::mine::LabelRule;
 use flawlab_graph::EdgeKind;
 use flawlab_guard::AnalyzerId;
 use flawlab_guard::complete::Infill;
@@ -13,7 +14,7 @@ use flawlab_process::Isolation;
 use flawlab_report::{FigureFormat, Format, SampleFormat};
 use flawlab_run::probe::FitOn;
 use flawlab_run::trained::{Balance, Contrast, Decay, Method, Pooling, TrainTask};
-use flawlab_run::{ContextMode, Missing, VerdictSource};
+use flawlab_run::{ContextMode, Missing, RelatedMode, VerdictSource};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
@@ -51,7 +52,7 @@ pub(crate) use choice_of_variants;
 choice_of_variants!(Balance, Contrast, Decay, Dtype, Method, Pooling, TrainTask);
 choice_of_variants!(ContextMode, Explainer, FitOn, Missing, VerdictSource);
 choice_of_variants!(GuardVariant, Infill, Strategy);
-choice_of_variants!(By);
+choice_of_variants!(By, LabelRule, RelatedMode);
 
 impl Choice for Isolation {
     fn choices() -> Vec<(&'static str, Self)> {

@@ -97,6 +97,14 @@ pub struct ConvertRequest {
     #[arg(long, value_name = "STEPS", default_value_t = default_normalize())]
     #[serde(default = "default_normalize")]
     pub normalize: Normalize,
+    /// Add each function's callees, callers, types, macros and globals, from its `repo` and `commit`
+    #[arg(long)]
+    #[serde(default)]
+    pub related: bool,
+    /// A repository in which --related looks for commits before it fetches any. It may be repeated
+    #[arg(long = "repo", value_name = "DIR|URL")]
+    #[serde(default, rename = "repo", deserialize_with = "one_or_many")]
+    pub repos: Vec<String>,
     #[command(flatten)]
     #[serde(flatten)]
     pub target: OutputOptions,
@@ -110,8 +118,9 @@ fn default_normalize() -> Normalize {
 }
 
 impl ConvertRequest {
-    /// Refuses values that are out of range.
+    /// Refuses values that are out of range, and flags that do not go together.
     pub fn check(&self) -> Checked {
+        check::needs(("repo", !self.repos.is_empty()), ("related", self.related))?;
         self.data_options.check()
     }
 }

@@ -79,6 +79,8 @@ pub enum RequestError {
     NoImage { sandbox: &'static str },
     #[error("--json needs -o to name a file")]
     JsonBesideStream,
+    #[error("--since: {0}")]
+    Since(#[source] flawlab_run::InvalidCutoff),
     #[error("graph takes either a file or --data")]
     GraphInput,
     #[error(
@@ -121,6 +123,7 @@ impl RequestError {
             Self::NoControllerModel => vec!["controller"],
             Self::NoImage { .. } => vec!["sandbox"],
             Self::JsonBesideStream | Self::WrongEnding { .. } => vec!["output"],
+            Self::Since(_) => vec!["since"],
             Self::GraphInput => vec!["data"],
         }
     }

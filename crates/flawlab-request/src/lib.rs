@@ -24,6 +24,7 @@ pub mod eval;
 pub mod graph;
 mod list;
 pub mod lsp;
+pub mod mine;
 mod model_name;
 pub mod options;
 mod output_format;

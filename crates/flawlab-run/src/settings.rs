@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use flawlab_core::fine_tuned::Explainer;
-use flawlab_core::variant::GuardVariant;
+use flawlab_core::variant::{AddedCode, GuardVariant};
 use flawlab_core::{ModelIdentity, Task, Variant};
 use flawlab_lang::{Normalize, Transform};
 use serde::{Deserialize, Serialize};
@@ -75,6 +75,42 @@ pub struct RunSettings {
     /// A hash of the transformed code, which a later release may rewrite differently.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub transformed_hash: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub related: Option<RelatedSettings>,
+}
+
+/// How prompts show the code around a function.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RelatedSettings {
+    pub mode: RelatedMode,
+    /// The most that one prompt shows.
+    pub bytes: usize,
+    /// A hash of the code that was chosen, which a later release may choose differently.
+    pub hash: String,
+}
+
+/// Whether models are asked without related code, with it, or in both ways and with a control.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum RelatedMode {
+    #[default]
+    Off,
+    On,
+    Compare,
+}
+
+impl RelatedMode {
+    /// What each of its variants shows.
+    pub fn variants(self) -> &'static [Option<AddedCode>] {
+        match self {
+            Self::Off => &[None],
+            Self::On => &[Some(AddedCode::Related)],
+            Self::Compare => &[None, Some(AddedCode::Related), Some(AddedCode::Unrelated)],
+        }
+    }
 }
 
 /// The fields of [`RunSettings`] that one of several files of templates has its own values for.

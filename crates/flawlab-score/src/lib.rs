@@ -20,6 +20,7 @@ mod estimate;
 mod leaks;
 pub mod model_name;
 mod probing;
+mod related;
 mod report;
 mod result;
 mod robustness;
@@ -68,6 +69,7 @@ pub fn score_comparing(runs: &[Run], resamples: usize, metrics: &[String]) -> Re
         score_task(task, runs, metrics, &mut report);
     }
     compare::correct_for_multiple_tests(&mut report.comparisons, &report.results);
+    report.related = related::effects(&report);
     seeds::add_to(&mut report, runs);
     probing::add_to(&mut report, runs);
     report.warnings.extend(unanswered::warnings(&report.results));

@@ -30,6 +30,10 @@ fn described(run: &Run) -> Vec<(&'static str, String)> {
             "train",
             or_default(settings.train_hash.as_ref().map(|hash| hash.chars().take(8).collect())),
         ),
+        (
+            "related-bytes",
+            or_default(settings.related.as_ref().map(|related| related.bytes.to_string())),
+        ),
         ("normalize", settings.normalize.to_string()),
         ("split", or_default(settings.split.clone())),
         ("paired", settings.paired.to_string()),

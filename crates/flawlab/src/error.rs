@@ -127,6 +127,10 @@ pub enum InputError {
     Content(flawlab_report::ContentError),
     #[error("every sample overlaps {other}, so --exclude leaves none")]
     AllExcluded { other: String },
+    #[error("no advisory gave a pair, so nothing is written")]
+    NothingMined,
+    #[error("--related found related code for no sample, so nothing is written")]
+    NothingRelated,
     #[error("--keep: {data} has no column `{column}`")]
     UnknownColumn { data: String, column: String },
     #[error("two files of --prompts have a `judge` of their own, and a run has one judge")]
@@ -246,6 +250,8 @@ pub enum InputError {
 /// Work that stopped early, and that the same request can go on with.
 #[derive(Debug, thiserror::Error)]
 pub enum Unfinished {
+    #[error("interrupted; the same command adds the other pairs")]
+    Mining,
     /// With no `failures`, the run was cancelled.
     #[error("the answers so far are in {folder}; the same command goes on from there")]
     Run { folder: PathBuf, failures: Vec<EvalError> },

@@ -4,6 +4,7 @@
 //! live, strings are terminated, a buffer is as long as its length says, an enumeration has one of
 //! its values, and an object that the project makes is one that it made.
 
+use flawlab_lang::c::ItemKind;
 use flawlab_lang::c::tokens;
 
 use super::body::split_list;
@@ -13,7 +14,6 @@ use super::interface::Interface;
 use super::objects::{Construction, ends_object, initialised};
 use super::prerequisites::binds_others;
 use super::signature::{Parameter, ParameterRole, Signature};
-use crate::source::outline::ItemKind;
 use crate::source::project::Function;
 
 /// All that a caller of one entry must keep to.

@@ -2,10 +2,10 @@
 
 use flawlab_lang::c::tokens;
 use flawlab_lang::is_name;
+use flawlab_repo::closest_definition;
 
 use crate::reason::{Reason, ReasonCode};
 use crate::source::CaseSource;
-use crate::source::compare::closest_definition;
 
 /// Why a function of which only the text is known is no entry, if it is none.
 pub(crate) fn why_text_is_no_entry(source: &CaseSource) -> Option<Reason> {

@@ -1,5 +1,6 @@
 //! What a plan's own text does that no user of the project could.
 
+use flawlab_lang::c::ItemKind;
 use flawlab_lang::c::tokens;
 use flawlab_lang::is_name;
 
@@ -8,7 +9,6 @@ use super::interface::Interface;
 use super::objects::is_releaser;
 use crate::pattern::{Pattern, pattern};
 use crate::plan::Plan;
-use crate::source::outline::ItemKind;
 use crate::source::project::ProjectFile;
 
 static DEFINED: Pattern = pattern!(r"(?m)(?:^\s*#\s*define\s+|\s-D\s*)(\w+)");

@@ -1,9 +1,9 @@
 //! Which of a project's headers its users include.
 
+use flawlab_lang::c::ItemKind;
 use flawlab_lang::c::comments;
 
 use crate::pattern::{Pattern, pattern};
-use crate::source::outline::ItemKind;
 use crate::source::project::{Project, ProjectFile, has_word};
 
 /// Telling headers apart by their use reads the whole project for each of their functions.

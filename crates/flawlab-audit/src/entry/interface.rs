@@ -2,13 +2,13 @@
 
 use std::collections::VecDeque;
 
+use flawlab_lang::c::ItemKind;
 use flawlab_lang::c::{spanned_tokens, tokens};
+use flawlab_repo::closest_definition;
 
 use super::signature::{Signature, TypeShape};
 use super::{comments, headers};
 use crate::source::CaseSource;
-use crate::source::compare::closest_definition;
-use crate::source::outline::ItemKind;
 use crate::source::project::{Function, Project, ProjectFile, has_word};
 
 /// How many functions and tables the search for a function's callers may visit.

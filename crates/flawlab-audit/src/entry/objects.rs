@@ -1,12 +1,12 @@
 //! The structures that entries take, and the functions that make and release them.
 
+use flawlab_lang::c::ItemKind;
 use flawlab_lang::c::tokens;
 
 use super::body::{ASSIGNMENTS, Body, split_list};
 use super::interface::Interface;
 use super::signature::{Parameter, ParameterRole, Signature, pair_up, parameter};
 use crate::pattern::{Pattern, pattern};
-use crate::source::outline::ItemKind;
 use crate::source::project::{Function, ProjectFile, ResolvedType, has_word};
 
 static INITIALISER: Pattern = pattern!(concat!(

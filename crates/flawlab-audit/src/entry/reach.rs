@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use flawlab_lang::c::tokens;
 use flawlab_lang::is_name;
+use flawlab_repo::closest_definition;
 
 use super::body::is_reader;
 use super::conditions::{EarlierCall, sentences};
@@ -16,7 +17,6 @@ use super::trace::{Note, Trace, TracedFunction, plain_name};
 use crate::evidence::{Fault, Reachability};
 use crate::plan::{Plan, Route};
 use crate::reason::{Reason, ReasonCode};
-use crate::source::compare::closest_definition;
 use crate::source::project::{Function, ProjectFile};
 use crate::source::{CaseSource, Insertion};
 

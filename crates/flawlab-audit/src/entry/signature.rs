@@ -3,9 +3,9 @@
 
 use flawlab_lang::c::live_tokens;
 use flawlab_lang::{closing, is_name};
+use flawlab_repo::closest_definition;
 
 use super::body::{Body, split_list};
-use crate::source::compare::closest_definition;
 
 /// What a caller must pass for a parameter.
 #[derive(Debug, Clone, PartialEq)]

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use flawlab_process::Mount;
+use flawlab_repo::closest_definition;
 
 use super::artifacts::{read_artifact, read_artifacts};
 use super::build::Build;
@@ -12,7 +13,6 @@ use crate::entry::trace::plain_name;
 use crate::error::Result;
 use crate::evidence::{Fault, FaultLocation, NO_PROGRESS, RunResult, StackFrame};
 use crate::oracle::{Oracle, OracleReport, read_console, read_origin, read_report};
-use crate::source::compare::closest_definition;
 
 /// A guest without hardware support takes long to boot.
 const BOOTING: Duration = Duration::from_secs(300);

@@ -4,12 +4,11 @@ use std::path::Path;
 
 use flawlab_core::{Cancel, Sample};
 use flawlab_lang::c::{Dialect, name_of, same_body, tokens};
+use flawlab_repo::{Repository, closest_definition, similarity};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::compare::{closest_definition, similarity};
 use super::files::mask_invalid_utf8;
-use super::git::Repository;
 use crate::error::{Result, SourceError};
 use crate::plan::Route;
 
@@ -146,7 +145,10 @@ impl CaseSource {
         // Data sets often give a file's last name only, or none.
         let paths = match sample.file.as_ref().filter(|path| old_files.contains(*path)) {
             Some(path) => vec![path.clone()],
-            None => repository.changed_files(&commits)?,
+            None => {
+                let changes = repository.file_changes([old_commit, fixed_commit])?;
+                changes.into_iter().filter_map(|change| Some(change.before?.path)).collect()
+            }
         };
         let mut candidates = Vec::new();
         for path in paths.into_iter().filter(|path| old_files.contains(path)) {

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use flawlab_core::Cancel;
 use flawlab_lang::c::Definition;
+use flawlab_repo::closest_definition;
 
 use super::case_source::{CaseSource, Revision};
-use super::compare::closest_definition;
 use super::files::mask_invalid_utf8;
 use crate::error::{Result, SourceError};
 use crate::evidence::BuildKind;

@@ -4,11 +4,8 @@ mod case_source;
 mod checkout;
 pub(crate) mod compare;
 pub(crate) mod files;
-mod git;
-pub(crate) mod outline;
 pub(crate) mod project;
 
 pub use self::case_source::Revision;
 pub(crate) use self::case_source::{CaseSource, Fidelity, FixCommit};
 pub(crate) use self::checkout::{Checkout, Insertion};
-pub(crate) use self::git::Repository;

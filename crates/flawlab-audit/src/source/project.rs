@@ -4,11 +4,11 @@ use std::cell::OnceCell;
 
 use flawlab_core::Cancel;
 use flawlab_lang::c::tokens;
+use flawlab_lang::c::{Item, ItemKind, items};
+use flawlab_repo::closest_definition;
 
 use super::case_source::{CaseSource, Revision};
-use super::compare::closest_definition;
 use super::files::{is_header, is_source, mask_invalid_utf8};
-use super::outline::{Item, ItemKind, outline};
 use crate::error::{Result, SourceError};
 use crate::pattern::{Pattern, pattern};
 use crate::plan::Route;
@@ -36,7 +36,7 @@ pub(crate) struct ProjectFile {
 
 impl ProjectFile {
     pub fn items(&self) -> &[Item] {
-        self.items.get_or_init(|| outline(&self.text))
+        self.items.get_or_init(|| items(&self.text))
     }
 
     pub fn is_header(&self) -> bool {
@@ -181,8 +181,7 @@ impl Project {
             let text = mask_invalid_utf8(&std::fs::read(folder.join(&path))?);
             texts.push((path, text));
         }
-        let name = fix.repo.trim_end_matches('/').trim_end_matches(".git").rsplit('/').next();
-        Ok(Self::of(name.unwrap_or_default(), &fix.file, texts))
+        Ok(Self::of(flawlab_repo::project_name(&fix.repo), &fix.file, texts))
     }
 
     /// `audited` is the path of the audited function's file, which is never taken for a test.

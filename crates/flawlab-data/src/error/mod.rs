@@ -6,6 +6,7 @@ mod row;
 use std::path::PathBuf;
 
 use flawlab_core::printable;
+use flawlab_repo::RepoError;
 use flawlab_store::{StoreError, is_out_of_space};
 
 use crate::text::excerpt;
@@ -43,6 +44,25 @@ pub enum DataError {
         #[source]
         cause: FileError,
     },
+    #[error("--repo {}: {}", printable(name), printable(&cause.to_string()))]
+    Repository {
+        name: String,
+        #[source]
+        cause: RepoError,
+    },
+    #[error(transparent)]
+    Git(#[from] RepoError),
+    #[error(
+        "{} holds no advisory in OSV, in CVE JSON 5, or in a table with the column `commit`{}",
+        printable(&path.to_string_lossy()),
+        first_failure.as_ref().map_or(String::new(), |why| format!(" ({})", printable(why)))
+    )]
+    NoAdvisories { path: PathBuf, first_failure: Option<String> },
+    #[error(
+        "{} holds something other than mined pairs, so nothing is added to it; choose another -o",
+        printable(&path.to_string_lossy())
+    )]
+    NotMined { path: PathBuf },
     #[error("two samples would have the id {0:?}")]
     IdClash(String),
     #[error(transparent)]
@@ -56,6 +76,7 @@ impl DataError {
             Self::File { cause: FileError::Io(cause), .. } => is_out_of_space(cause),
             Self::Hub { cause: FileError::Hub(cause), .. } => cause.is_temporary(),
             Self::Store(cause) => cause.is_out_of_space(),
+            Self::Repository { cause, .. } | Self::Git(cause) => cause.is_resumable(),
             _ => false,
         }
     }

@@ -107,4 +107,9 @@ pub enum Expected {
     CvssVersion,
     #[strum(to_string = "low, medium, high or critical")]
     Severity,
+    #[strum(
+        to_string = "a list of objects with `text` and a `role`, which is callee, caller, type, \
+        macro or global"
+    )]
+    RelatedCode,
 }

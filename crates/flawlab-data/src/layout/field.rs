@@ -43,6 +43,9 @@ pub enum Field {
     /// What a prompt asks about the code.
     Instruction,
     Split,
+    LabelRule,
+    /// A list of the definitions around the function.
+    Related,
 }
 
 impl Field {
@@ -104,6 +107,8 @@ impl Field {
                 "source_file",
             ],
             Self::Split => &["split", "partition", "data_split", "dataset_split", "split_name"],
+            Self::LabelRule => &["label_rule"],
+            Self::Related => &["related"],
         }
     }
 }

@@ -97,6 +97,8 @@ impl<'a> Row<'a> {
             date: self.date(&mut notes),
             language,
             split: self.text(Field::Split).map(standard_name),
+            label_rule: self.text(Field::LabelRule),
+            related: self.parse(Field::Related, value::related)?.unwrap_or_default(),
             ..Sample::default()
         };
         let language = RowLanguage::of(&mut sample, named.is_some());

@@ -9,6 +9,7 @@ mod origin;
 pub mod sheet;
 mod stream;
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -49,7 +50,7 @@ pub fn open(source: &str, options: &ReadOptions) -> Result<DataFiles, DataError>
         options.layout.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(PRIMEVUL_PAIRED));
     let (files, is_collection) = if path.is_dir() {
         let mut files = Vec::new();
-        walk(path, "", &mut Vec::new(), &mut files).map_err(|error| error.in_file(source))?;
+        walk(path, "", &mut HashSet::new(), &mut files).map_err(|error| error.in_file(source))?;
         left_out.extend(keep_data_files(&mut files, |(name, _)| name));
         if files.iter().all(|(name, _)| BESIDE_ARROW.contains(&base_name(name)))
             && !files.is_empty()
@@ -107,6 +108,24 @@ pub fn inputs_in(
     tables_in(name, member_prefix, path, limits, &mut Vec::new())
 }
 
+/// The file at `path`, or each file under that folder, without the hidden ones.
+pub fn files_under(path: &Path) -> Result<Vec<PathBuf>, DataError> {
+    let shown = path.display().to_string();
+    if !path.metadata().map_err(|cause| FileError::Io(cause).in_file(&shown))?.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let mut files = Vec::new();
+    walk(path, "", &mut HashSet::new(), &mut files).map_err(|error| error.in_file(&shown))?;
+    let is_data = |name: &str| listing::is_data_file(name) || is_yaml(name) && !is_hidden(name);
+    Ok(files.into_iter().filter(|(name, _)| is_data(name)).map(|(_, path)| path).collect())
+}
+
+pub fn is_yaml(name: &str) -> bool {
+    [".yaml", ".yml"]
+        .iter()
+        .any(|ending| listing::without_ending(name).to_lowercase().ends_with(ending))
+}
+
 fn tables_in(
     name: &str,
     member_prefix: &str,
@@ -140,15 +159,13 @@ fn missing(source: &str, path: &Path) -> DataError {
 fn walk(
     folder: &Path,
     prefix: &str,
-    seen: &mut Vec<PathBuf>,
+    seen: &mut HashSet<PathBuf>,
     files: &mut Vec<(String, PathBuf)>,
 ) -> Result<(), FileError> {
     // Links can lead back to a folder that was already read.
-    let real = fs::canonicalize(folder)?;
-    if seen.contains(&real) {
+    if !seen.insert(fs::canonicalize(folder)?) {
         return Ok(());
     }
-    seen.push(real);
     let mut entries = fs::read_dir(folder)?.collect::<Result<Vec<_>, _>>()?;
     entries.sort_by_key(fs::DirEntry::file_name);
     for entry in entries {

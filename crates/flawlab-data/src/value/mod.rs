@@ -13,7 +13,8 @@ pub mod reply;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use flawlab_core::Severity;
+use flawlab_core::{Related, Severity};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::error::Expected;
@@ -170,6 +171,19 @@ pub fn cve(value: &Value) -> Option<String> {
 /// Reads a description. CVEfixes keeps NVD's list of translations, in which English is the first.
 pub fn description(value: &Value) -> Option<String> {
     text(unpacked(value).pointer("/0/value").unwrap_or(value))
+}
+
+/// Reads related code. Other data sets have a column `related` too, such as for a list of CVEs.
+pub fn related(value: &Value) -> Parsed<Vec<Related>> {
+    let list = unpacked(value);
+    if ["/0/role", "/0/text"].iter().all(|key| list.pointer(key).is_none()) {
+        return Ok(None);
+    }
+    let mut related = Vec::<Related>::deserialize(&*list).map_err(|_| Expected::RelatedCode)?;
+    for definition in &mut related {
+        definition.text = unify_line_ends(&definition.text).into_owned();
+    }
+    Ok(Some(related))
 }
 
 #[cfg(test)]

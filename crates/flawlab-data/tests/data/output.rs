@@ -34,7 +34,8 @@ fn provenance_is_carried_on_until_the_file_is_edited() {
     let mut data = original.clone();
     for step in ["first", "second"] {
         let path = folder.path().join(step);
-        let provenance = Provenance { sources: vec![data.summary], steps: vec![step.into()] };
+        let provenance =
+            Provenance { sources: vec![data.summary], steps: vec![step.into()], advisories: None };
         write(&path, &data.samples, &provenance).unwrap();
         data = load_path(&path, &ReadOptions::default()).unwrap();
     }

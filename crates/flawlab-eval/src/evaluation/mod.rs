@@ -76,6 +76,9 @@ impl Evaluation {
         let mut origins = origins::of_data(&data.summary);
         let selection = Arc::new(Selection::new(data, train, &settings, &shown, setup.only_pairs)?);
         settings.transformed_hash = selection.transformed_hash();
+        if let Some(related) = &mut settings.related {
+            related.hash = selection.added_code_hash();
+        }
         if let Some(cutoff) = protocol.cutoff {
             selection.check_cutoff(cutoff)?;
         }

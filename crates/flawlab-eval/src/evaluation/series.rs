@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use flawlab_core::variant::AddedCode;
 use flawlab_core::{Task, Variant, counted};
-use flawlab_run::{LeakControl, Series, SeriesKey, Transformed, Warning};
+use flawlab_run::{LeakControl, RelatedMode, Series, SeriesKey, Transformed, Warning};
 use flawlab_tasks::spec;
 
 use super::{Evaluation, PlannedModel};
 use crate::baselines::{Addition, Baseline};
 use crate::cache::ReplyCache;
 use crate::error::EvalError;
-use crate::model::{Earlier, Model};
+use crate::model::{Earlier, Model, ModelOption};
 use crate::prompt::MISSING_CELL;
 use crate::selection::Selection;
 use crate::solver::Solver;
@@ -83,6 +84,21 @@ impl Evaluation {
             Some(_) => vec![Variant::default()],
             None => self.solver.variants(&*model.model, task, &self.manifest.settings),
         };
+        let related = self
+            .manifest
+            .settings
+            .related
+            .as_ref()
+            .filter(|_| model.model.honours(ModelOption::Related));
+        let added = related.map_or(RelatedMode::Off, |related| related.mode).variants();
+        let with_each = |variant: Variant| {
+            added.iter().map(move |&added_code| Variant { added_code, ..variant.clone() })
+        };
+        let variants = if related.is_some() {
+            variants.into_iter().flat_map(with_each).collect()
+        } else {
+            variants
+        };
         let has_prompts_to_compare = model.model.generator().is_some()
             && !spec(task).templates().is_empty()
             && self.prompt_files.iter().any(|file| file.templates.changes(task));
@@ -116,20 +132,33 @@ impl Evaluation {
         let mut additions = BTreeMap::<Addition, Vec<SeriesKey>>::new();
         let no_cache = ReplyCache::default();
         for (Series { key, .. }, model) in self.work() {
-            if key.task != task || model.generator().is_none() {
+            if key.task != task {
                 continue;
             }
-            let context = self.predictor_context(key, &no_cache, Earlier::default());
-            let retrieves =
-                context.settings.nearest_examples && context.settings.shots_for(task) > 0;
-            let columns =
-                context.templates.columns(task, &key.variant).into_iter().map(Addition::Column);
-            for addition in columns.chain(retrieves.then_some(Addition::RetrievedExamples)) {
+            let mut added = Vec::new();
+            if key.variant.added_code == Some(AddedCode::Related)
+                && model.honours(ModelOption::Related)
+            {
+                added.push(Addition::RelatedCode);
+            }
+            if model.generator().is_some() {
+                let context = self.predictor_context(key, &no_cache, Earlier::default());
+                let columns = Vec::from_iter(context.templates.columns(task, &key.variant));
+                added.extend(columns.iter().map(|name| Addition::Columns(vec![name.clone()])));
+                // Two columns can give away together what neither does alone.
+                added.extend((columns.len() > 1).then_some(Addition::Columns(columns)));
+                let retrieves =
+                    context.settings.nearest_examples && context.settings.shots_for(task) > 0;
+                added.extend(retrieves.then_some(Addition::RetrievedExamples));
+            }
+            for addition in added {
                 additions.entry(addition).or_default().push(key.clone());
             }
         }
         for (addition, beside) in additions {
-            if let Addition::Column(name) = &addition {
+            if let Addition::Columns(names) = &addition
+                && let [name] = &names[..]
+            {
                 self.manifest.warnings.extend(blank_cells(&self.selection, task, name));
             }
             let (name, control) =

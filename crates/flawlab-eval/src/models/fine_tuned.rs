@@ -97,7 +97,7 @@ impl Model for FineTuned {
             ModelOption::InputLength => true,
             ModelOption::Generation => self.record.answers(Task::Describe),
             ModelOption::Explainer => self.record.settings.method.reads_graphs(),
-            ModelOption::Context => false,
+            ModelOption::Context | ModelOption::Related => false,
         }
     }
 

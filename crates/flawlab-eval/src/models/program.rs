@@ -105,7 +105,7 @@ impl Model for Program {
     }
 
     fn honours(&self, option: ModelOption) -> bool {
-        option == ModelOption::Context
+        matches!(option, ModelOption::Context | ModelOption::Related)
     }
 
     fn answers(&self, _task: Task) -> bool {
@@ -160,6 +160,9 @@ impl ProgramPredictor<'_> {
         }
         if let Some(context) = &input.context {
             question["context"] = json!(context);
+        }
+        if let Some(related) = input.related {
+            question["related"] = json!(related.shown);
         }
         format!("{question}\n")
     }

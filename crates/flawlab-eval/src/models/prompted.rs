@@ -214,7 +214,7 @@ impl Predictor for PromptedPredictor<'_> {
 
     fn observed(&self) -> Option<Observed> {
         let mut observed = self.generator.observed();
-        observed.warnings.extend(self.prompter.warning());
+        observed.warnings.extend(self.prompter.warnings());
         Some(observed)
     }
 }

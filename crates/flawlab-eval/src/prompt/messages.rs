@@ -9,7 +9,7 @@ use flawlab_data::column_key;
 use flawlab_lang::Language;
 use flawlab_tasks::spec;
 
-use super::placeholders::{CODE, CONTEXT, LANGUAGE, Text};
+use super::placeholders::{CODE, CONTEXT, LANGUAGE, RELATED, Text};
 use super::template::Templates;
 use super::wording::{Wording, name_in_prompts};
 
@@ -25,6 +25,8 @@ pub(super) struct Subject<'a> {
     pub code: &'a str,
     pub context: Option<&'a FixContext>,
     pub columns: Option<&'a BTreeMap<String, String>>,
+    /// The related code as it is written, or nothing.
+    pub related: &'a str,
     /// The most bytes of each column and of each field of the context.
     pub field_bytes: usize,
 }
@@ -61,8 +63,13 @@ impl<'a> MessageWriter<'a> {
 
     /// The user's turns about `subject`. There is at least one.
     pub fn turns(&self, subject: Subject<'_>) -> Vec<Message> {
-        let texts =
+        let mut texts =
             self.question.map_or(vec![String::new()], |question| self.fill(question, subject));
+        if let Some(first) =
+            texts.first_mut().filter(|_| !self.question.is_some_and(Wording::places_related_code))
+        {
+            first.insert_str(0, subject.related);
+        }
         texts.into_iter().map(|text| Message::new(Role::User, text)).collect()
     }
 
@@ -73,7 +80,7 @@ impl<'a> MessageWriter<'a> {
     }
 
     fn fill(&self, wording: &Wording, subject: Subject<'_>) -> Vec<String> {
-        let Subject { language, code, context, columns, field_bytes } = subject;
+        let Subject { language, code, context, columns, related, field_bytes } = subject;
         let numbered = self.numbers_lines.then(|| number_lines(code));
         let context = context_text(context, field_bytes.min(CONTEXT_BYTES));
         let cell = |name: &str| {
@@ -84,6 +91,7 @@ impl<'a> MessageWriter<'a> {
             _ if !wording.is_built_in(name) => Some(cell(name)),
             CODE => Some(numbered.as_deref().unwrap_or(code)),
             CONTEXT => Some(context.as_str()),
+            RELATED => Some(related.trim_end()),
             LANGUAGE => Some(name_in_prompts(language)),
             _ => None,
         };

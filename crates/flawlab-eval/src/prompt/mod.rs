@@ -6,6 +6,7 @@ mod examples;
 mod messages;
 mod placeholders;
 mod prompter;
+mod related;
 mod strategies;
 mod template;
 mod wording;

@@ -8,6 +8,7 @@ use regex::Regex;
 pub const CODE: &str = "code";
 pub const CONTEXT: &str = "context";
 pub const LANGUAGE: &str = "language";
+pub const RELATED: &str = "related";
 pub const ANSWER: &str = "answer";
 
 /// A name in braces, as Python's `format`, Jinja or a shell would write it. JSON, C and choices such

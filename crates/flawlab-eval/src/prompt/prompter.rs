@@ -15,6 +15,7 @@ use flawlab_tasks::spec;
 use super::budget::{Budget, BudgetError, longest_fit};
 use super::examples::{Example, ExamplePool, Examples};
 use super::messages::{CONTEXT_BYTES, MessageWriter, Subject};
+use super::related;
 use super::template::Templates;
 
 /// A constrained reply is a word or a few numbers.
@@ -40,6 +41,8 @@ pub struct Prompter<'a> {
     earlier_output: u32,
     /// How many prompts had no room for all their retrieved examples.
     crowded_prompts: AtomicUsize,
+    /// How many had no room for any of their related code.
+    prompts_without_related: AtomicUsize,
 }
 
 /// A request, with the part of the function that it holds.
@@ -106,6 +109,7 @@ impl<'a> Prompter<'a> {
             budget: budget.after_replies(window, earlier_turns, earlier_output)?,
             earlier_output,
             crowded_prompts: AtomicUsize::new(0),
+            prompts_without_related: AtomicUsize::new(0),
         };
         prompter.make_room_for_code()?;
         Ok(prompter)
@@ -150,8 +154,15 @@ impl<'a> Prompter<'a> {
         self.task == Task::Detect && self.settings.yes_means_safe
     }
 
-    /// Says so if prompts have had fewer examples than the settings ask for.
-    pub(crate) fn warning(&self) -> Option<String> {
+    /// Says what prompts have lacked of all that the settings ask for.
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = String> {
+        let lacks_related = self.prompts_without_related.load(Ordering::Relaxed) > 0;
+        let about_related = lacks_related
+            .then(|| "some prompts had no room for any code beside their function.".to_owned());
+        self.warning_about_examples().into_iter().chain(about_related)
+    }
+
+    fn warning_about_examples(&self) -> Option<String> {
         let (shots, wanted) = (self.examples.len(), self.settings.shots_for(self.task));
         if shots < wanted {
             return Some(format!(
@@ -173,15 +184,18 @@ impl<'a> Prompter<'a> {
             code,
             context: input.context.as_ref(),
             columns: input.columns,
+            related: "",
             field_bytes,
         };
         let count = |code, field_bytes| self.count(&examples, subject(code, field_bytes));
         let most_bytes = self.budget.most_bytes();
         let mut field_bytes = if self.writer.shows_columns() { most_bytes } else { CONTEXT_BYTES };
         let fitted = |code: &'i str, field_bytes, is_cut| {
+            let alone = subject(code, field_bytes);
+            let related = self.related_text(input, &examples, alone, is_cut)?;
             let (request, later_turns) =
-                self.first_request(input, &examples, subject(code, field_bytes));
-            FittedRequest { request, later_turns, code, is_cut }
+                self.first_request(input, &examples, Subject { related: &related, ..alone });
+            Ok(FittedRequest { request, later_turns, code, is_cut })
         };
         let budget = match self.budget.input {
             Some(budget)
@@ -189,7 +203,7 @@ impl<'a> Prompter<'a> {
             {
                 budget
             }
-            _ => return Ok(Some(fitted(input.code, field_bytes, false))),
+            _ => return fitted(input.code, field_bytes, false).map(Some),
         };
         if self.settings.skip_long {
             return Ok(None);
@@ -207,7 +221,39 @@ impl<'a> Prompter<'a> {
         }
         let fits = |bytes| Ok(count(head(input.code, bytes), field_bytes)? <= budget);
         let code = head(input.code, longest_fit(input.code.len().min(most_bytes), fits)?);
-        Ok((!code.is_empty()).then(|| fitted(code, field_bytes, true)))
+        (!code.is_empty()).then(|| fitted(code, field_bytes, true)).transpose()
+    }
+
+    /// Related code gets only the room that a whole function leaves.
+    fn related_text(
+        &self,
+        input: &Input<'_>,
+        examples: &[Cow<'_, Example>],
+        alone: Subject<'_>,
+        is_cut: bool,
+    ) -> Result<String, ModelError> {
+        let Some(code) = input.related.filter(|code| !code.shown.is_empty()) else {
+            return Ok(String::new());
+        };
+        let without_function =
+            |related: &str| self.count(examples, Subject { code: "", related, ..alone });
+        let mut chosen = if is_cut {
+            Vec::new()
+        } else {
+            related::fitting(code, self.budget.input, without_function)?
+        };
+        // The room that was kept for the function is an estimate.
+        while let Some(budget) = self.budget.input
+            && !chosen.is_empty()
+            && self.count(
+                examples,
+                Subject { related: &related::text(chosen.iter().copied()), ..alone },
+            )? > budget
+        {
+            chosen.pop();
+        }
+        self.prompts_without_related.fetch_add(usize::from(chosen.is_empty()), Ordering::Relaxed);
+        Ok(related::text(chosen))
     }
 
     /// Retrieved examples differ in length, so each prompt drops its own, from the least similar.
@@ -302,6 +348,7 @@ impl<'a> Prompter<'a> {
                 code: &example.code,
                 context: example.context.as_ref(),
                 columns: Some(&example.columns),
+                related: "",
                 field_bytes: CONTEXT_BYTES / 3,
             }));
             let reply = if self.yes_means_safe() {

@@ -6,7 +6,7 @@ use flawlab_lang::Language;
 use flawlab_lang::c::Dialect;
 
 use super::error::TemplateError;
-use super::placeholders::{ANSWER, CODE, CONTEXT, ForeignPlaceholder, LANGUAGE, Text};
+use super::placeholders::{ANSWER, CODE, CONTEXT, ForeignPlaceholder, LANGUAGE, RELATED, Text};
 
 /// What a template is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,7 +58,14 @@ impl Wording {
 
     /// Whether flawlab fills this placeholder itself. Otherwise it names a column.
     pub fn is_built_in(&self, name: &str) -> bool {
-        self.required().contains(&name) || name == LANGUAGE && self.purpose != Purpose::Judge
+        self.required().contains(&name)
+            || name == LANGUAGE && self.purpose != Purpose::Judge
+            || name == RELATED && self.task().is_some()
+    }
+
+    /// Whether it has a place of its own for related code.
+    pub fn places_related_code(&self) -> bool {
+        self.names().any(|name| name == RELATED)
     }
 
     /// The columns that it shows, in the form in which their names are compared.
@@ -82,7 +89,7 @@ impl Wording {
 
         let is_misplaced = |name: &&str| {
             !custom.is_built_in(name)
-                && (self.purpose == Purpose::Judge || column_key(name) == CODE)
+                && (self.purpose == Purpose::Judge || [CODE, RELATED].contains(&&*column_key(name)))
         };
         if let Some(name) = custom.names().find(is_misplaced) {
             return Err(TemplateError::MisplacedPlaceholder { key, name: name.to_owned() });

@@ -8,6 +8,11 @@ use flawlab_tasks::spec;
 /// Why the samples of a run cannot be selected.
 #[derive(Debug, thiserror::Error)]
 pub enum SelectionError {
+    #[error(
+        "--related needs samples that have `related` code, which `flawlab data mine` and `flawlab data \
+         convert --related` give them"
+    )]
+    NoRelatedCode,
     #[error("the data has no split `{wanted}`; --split can be {}", known.join(", "))]
     UnknownSplit { wanted: String, known: Vec<String> },
     /// The hint comes from the reader of the data, and says how to get labels.

@@ -2,6 +2,7 @@
 
 mod draw;
 mod error;
+mod related;
 mod retrieval;
 mod samples;
 mod transformed;
@@ -20,6 +21,7 @@ use rayon::prelude::*;
 
 use self::draw::{Drawn, ShownCode, draw_cases, prepare};
 pub use self::error::SelectionError;
+use self::related::AddedCodeOfCases;
 use self::retrieval::ExampleIndex;
 pub(crate) use self::retrieval::Retriever;
 pub use self::samples::Grouped;
@@ -39,6 +41,7 @@ pub struct Selection {
     /// There is one for each case.
     shown: Vec<ShownCode>,
     transformed: TransformedCode,
+    added_code: AddedCodeOfCases,
     /// Each is built when examples of its task are first retrieved.
     example_indices: BTreeMap<Task, OnceLock<ExampleIndex>>,
     position_of_id: HashMap<String, usize>,
@@ -71,7 +74,10 @@ impl Selection {
         selection.warnings.extend(caveats.into_iter().map(Warning::general));
         let about_data = selection.warnings_about_data(settings);
         selection.warnings.extend(about_data);
-        let Self { cases, shown, warnings, .. } = &mut selection;
+        let Self { cases, shown, samples, warnings, added_code, .. } = &mut selection;
+        *added_code = AddedCodeOfCases::new(cases, shown, samples, settings, warnings)?;
+        // A run stores its cases, and has the related code in its prompts.
+        cases.iter_mut().for_each(|case| case.sample.related = Vec::new());
         selection.transformed =
             TransformedCode::new(cases, shown, &settings.transforms, settings.seed, warnings)?;
         Ok(selection)
@@ -98,6 +104,7 @@ impl Selection {
             cases,
             shown,
             transformed: TransformedCode::default(),
+            added_code: AddedCodeOfCases::default(),
             example_indices: Task::iter().map(|task| (task, OnceLock::new())).collect(),
             normalize,
             tasks,
@@ -180,6 +187,10 @@ impl Selection {
         self.transformed.hash()
     }
 
+    pub(crate) fn added_code_hash(&self) -> String {
+        self.added_code.hash()
+    }
+
     /// The [families](family) of the languages that `task` asks about.
     pub(crate) fn language_families(&self, task: Task) -> HashSet<Language> {
         self.asked(task).map(|case| family(self.shown[case].language)).collect()
@@ -211,6 +222,7 @@ impl Selection {
             transform: rewritten.and(variant.transform),
             original: &sample.code,
             context: variant.context.then(|| FixContext::of(sample)),
+            related: variant.added_code.and_then(|added| self.added_code.get(case, added)),
             columns: Some(&sample.columns),
         }
     }

@@ -16,6 +16,11 @@ const STATEMENTS: [&str; 7] = ["if", "else", "for", "while", "do", "switch", "ca
 pub fn functions(code: &str) -> Vec<Function> {
     let mut tokens = live_tokens(code);
     tokens.retain(|token| token.text != "#");
+    functions_among(&tokens)
+}
+
+/// Does the same for tokens that hold no directive.
+pub(super) fn functions_among(tokens: &[Token<'_>]) -> Vec<Function> {
     let after_brackets = |open: usize| closing(&tokens[open..]).map(|length| open + length + 1);
 
     let mut found = Vec::new();

@@ -4,9 +4,11 @@ use super::balance::is_balanced;
 use super::body::{body_hash, changed_lines, same_body};
 use super::functions::functions;
 use super::normalize::normalize;
+use super::outline::outline;
 use super::tokens::lex;
 use crate::aligned::Aligned;
 use crate::function::Function;
+use crate::outline::Outline;
 use crate::steps::Normalize;
 use crate::syntax::Syntax;
 use crate::token::Token;
@@ -41,5 +43,9 @@ impl Syntax for CFamily {
 
     fn functions(&self, code: &str) -> Vec<Function> {
         functions(code)
+    }
+
+    fn outline(&self, code: &str) -> Outline {
+        outline(code)
     }
 }

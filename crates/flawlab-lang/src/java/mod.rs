@@ -1,6 +1,7 @@
 //! Java.
 
 mod functions;
+mod outline;
 mod tokens;
 
 use crate::aligned::Aligned;
@@ -8,6 +9,7 @@ use crate::brackets::are_balanced;
 use crate::diff::CodeLines;
 use crate::function::Function;
 use crate::layout::{self, Placed};
+use crate::outline::Outline;
 use crate::steps::Normalize;
 use crate::syntax::Syntax;
 use crate::token::Token;
@@ -41,6 +43,10 @@ impl Syntax for Java {
             Some(parsed) => parsed.functions(),
             None => functions::by_braces(code),
         }
+    }
+
+    fn outline(&self, code: &str) -> Outline {
+        outline::outline(code, &self.functions(code))
     }
 }
 

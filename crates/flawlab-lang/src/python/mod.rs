@@ -2,6 +2,7 @@
 
 mod docstrings;
 mod functions;
+mod outline;
 mod placement;
 mod statements;
 pub(crate) mod tokens;
@@ -10,6 +11,7 @@ use crate::aligned::Aligned;
 use crate::brackets::are_balanced;
 use crate::function::Function;
 use crate::layout::{code_lines, normalize};
+use crate::outline::Outline;
 use crate::steps::Normalize;
 use crate::syntax::Syntax;
 use crate::token::Token;
@@ -53,5 +55,9 @@ impl Syntax for Python {
             Some(parsed) => parsed.functions(),
             None => functions::by_indentation(code),
         }
+    }
+
+    fn outline(&self, code: &str) -> Outline {
+        outline::outline(code)
     }
 }

@@ -1,7 +1,7 @@
-//! The tables that set a model beside itself: on transformed code, and on both sides of a cutoff. Text
-//! and the page show the same ones.
+//! The tables that set a model beside itself: on transformed code, with related code, and on both sides
+//! of a cutoff. Text and the page show the same ones.
 
-use flawlab_score::{AroundCutoff, Report, Scored};
+use flawlab_score::{AroundCutoff, RelatedEffect, Report, Scored};
 use flawlab_tasks::scoring::Metric;
 use flawlab_tasks::scoring::metric::{FLIP_RATE, REPEAT_FLIP_RATE};
 
@@ -17,6 +17,7 @@ pub struct Contrast {
 pub fn of(report: &Report, results: &[&Scored], name: &dyn Fn(&Scored) -> String) -> Vec<Contrast> {
     robustness(results, name, |_, _| true)
         .into_iter()
+        .chain(related(report, results, name))
         .chain(cutoff(report, results, name))
         .collect()
 }
@@ -26,8 +27,8 @@ pub fn brief(report: &Report, results: &[&Scored], name: &dyn Fn(&Scored) -> Str
     let is_main = |result: &Scored, metric: &Metric| {
         metric == result.ranking_metric() || metric == result.descriptor().headline
     };
-    let all = robustness(results, name, is_main).into_iter().chain(cutoff(report, results, name));
-    all.map(|contrast| contrast.table).collect()
+    let all = robustness(results, name, is_main).into_iter().chain(related(report, results, name));
+    all.chain(cutoff(report, results, name)).map(|contrast| contrast.table).collect()
 }
 
 fn robustness(
@@ -68,6 +69,31 @@ fn robustness(
         table: Table { caption: "Robustness".into(), columns, rows: rows.collect() },
         note,
     })
+}
+
+fn related(
+    report: &Report,
+    results: &[&Scored],
+    name: &dyn Fn(&Scored) -> String,
+) -> Option<Contrast> {
+    let whole = |effect: &RelatedEffect| &report.results[effect.result_index];
+    let is_here =
+        |effect: &&RelatedEffect| results.iter().any(|&result| std::ptr::eq(result, whole(effect)));
+    let all = Vec::from_iter(report.related.iter().filter(is_here));
+    let row = |effect: &&RelatedEffect| {
+        let gains = [&effect.over_none, &effect.over_unrelated].map(|gain| Cell::of(Some(gain)));
+        let cells = [Cell::Text(name(whole(effect)))].into_iter().chain(gains);
+        cells.chain([Cell::Text(effect.verdict.to_owned())]).collect()
+    };
+    let table = Table {
+        caption: format!("What related code adds to {}", all.first()?.metric.label),
+        columns: ["model", "over none", "over unrelated", "related code"].map(Column::plain).into(),
+        rows: all.iter().map(row).collect(),
+    };
+    let note = "A longer prompt can move a score by itself. So related code helps only if it beats both no \
+                added code and as much code from elsewhere."
+        .to_owned();
+    Some(Contrast { table, note })
 }
 
 fn cutoff(

@@ -6,7 +6,7 @@ use flawlab_core::fine_tuned::Explainer;
 use flawlab_core::variant::JOINER;
 use flawlab_eval::{DEFAULT_SHOTS, MOST_SHOTS};
 use flawlab_lang::Normalize;
-use flawlab_run::ContextMode;
+use flawlab_run::{ContextMode, RelatedMode, RelatedSettings};
 use serde::Deserialize;
 
 use crate::check::{self, Checked};
@@ -56,6 +56,12 @@ pub struct PromptOptions {
     /// Whether assess also sees project, file, CVE description and commit message
     #[arg(long, default_value_t, value_parser = choice::parser::<ContextMode>())]
     pub context: ContextMode,
+    /// Show each function's related code; compare also asks without it, and with as much unrelated code
+    #[arg(long, default_value_t, value_parser = choice::parser::<RelatedMode>())]
+    pub related: RelatedMode,
+    /// The most related code that a prompt shows
+    #[arg(long, value_name = "BYTES", default_value_t = Self::default().related_bytes)]
+    pub related_bytes: usize,
     /// full, none, or some of comments,blank-lines,whitespace: what to remove from the code
     /// [default: full, or a trained model's own]
     #[arg(long, value_name = "STEPS")]
@@ -106,6 +112,8 @@ impl Default for PromptOptions {
             shots: None,
             examples: ExampleChoice::default(),
             context: ContextMode::default(),
+            related: RelatedMode::default(),
+            related_bytes: 8000,
             normalize: None,
             temperature: 0.0,
             max_input: None,
@@ -136,7 +144,20 @@ impl PromptOptions {
         if self.prompts.len() > 1 { self.prompts.iter().map(stem).collect() } else { Vec::new() }
     }
 
+    /// It is `None` where prompts show no related code.
+    pub fn related_settings(&self) -> Option<RelatedSettings> {
+        let settings =
+            RelatedSettings { mode: self.related, bytes: self.related_bytes, hash: String::new() };
+        (self.related != RelatedMode::Off).then_some(settings)
+    }
+
     pub(crate) fn check(&self) -> Checked {
+        check::at_least("related-bytes", self.related_bytes, 1)?;
+        let has_own_size = self.related_bytes != Self::default().related_bytes;
+        check::needs(
+            ("related-bytes", has_own_size),
+            ("related", self.related != RelatedMode::Off),
+        )?;
         let names = self.variant_names();
         for (position, name) in names.iter().enumerate() {
             if names[..position].contains(name) || name.contains(JOINER) {

@@ -67,6 +67,28 @@ pub struct AroundCutoff {
     pub result_index: usize,
 }
 
+/// Holds what related code does to one model's score, on the metric that ranks it.
+#[derive(Debug, Clone, Serialize)]
+pub struct RelatedEffect {
+    pub task: Task,
+    pub model: String,
+    pub name: String,
+    pub variant: Option<String>,
+    pub data: String,
+    pub metric: &'static Metric,
+    /// The score with related code minus that without any.
+    pub over_none: Estimate,
+    /// The score with related code minus that with as much unrelated code.
+    pub over_unrelated: Estimate,
+    /// Whether both are clear gains. It is `None` if there are too few groups to tell.
+    pub helps: Option<bool>,
+    /// What related code does, in a few words.
+    pub verdict: &'static str,
+    /// The position of the result with related code in the results.
+    #[serde(skip)]
+    pub result_index: usize,
+}
+
 /// Says how alike several data sets rank the models that ran on all of them.
 #[derive(Debug, Clone, Serialize)]
 pub struct Agreement {

@@ -8,7 +8,7 @@ mod summary;
 use flawlab_run::Warning;
 use serde::Serialize;
 
-pub use across::{Agreement, AroundCutoff, Choice, Comparison, Effect, Sweep};
+pub use across::{Agreement, AroundCutoff, Choice, Comparison, Effect, RelatedEffect, Sweep};
 pub use probe::{ChosenProbe, LayerResult, ProbeResult, SteeringResult};
 pub use scored::{ConfusionMatrix, Robustness, Scored, Slice, Standing, UNANSWERED, descriptor};
 pub use summary::{Summary, SummaryComparison};
@@ -36,6 +36,9 @@ pub struct Report {
     /// There is one for each result that was scored with `--cutoff`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cutoff: Vec<AroundCutoff>,
+    /// There is one for each model and task that was asked with `--related compare`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub related: Vec<RelatedEffect>,
     pub agreement: Vec<Agreement>,
     pub protocol_effects: Vec<Effect>,
     /// There is one for each run of `probe` that has fitted its probes.

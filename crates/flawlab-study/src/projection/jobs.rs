@@ -111,8 +111,10 @@ impl<'a> Projector<'a> {
         };
         let is_asked_twice = task == Task::Assess && prompt.context == ContextMode::Both;
         let transforms = TransformChoice::resolve(&request.transform).len();
-        let variants =
-            (1 + usize::from(is_asked_twice)) * prompt.prompts.len().max(1) * (1 + transforms);
+        let variants = (1 + usize::from(is_asked_twice))
+            * prompt.prompts.len().max(1)
+            * (1 + transforms)
+            * prompt.related.variants().len();
         let requests = questions(request, size, task) * variants as f64;
         let written = match task {
             _ if model.is_served() || prompt.free => PLAIN_REPLY_TOKENS as f64,

@@ -15,6 +15,7 @@ use flawlab::request::doctor::DoctorRequest;
 use flawlab::request::eval::EvalRequest;
 use flawlab::request::graph::GraphRequest;
 use flawlab::request::lsp::LspRequest;
+use flawlab::request::mine::MineRequest;
 use flawlab::request::probe::ProbeRequest;
 use flawlab::request::report::ReportRequest;
 use flawlab::request::scan::ScanRequest;
@@ -127,6 +128,8 @@ pub enum DataCommand {
     Stats(Box<StatsRequest>),
     /// Find duplicates, contradictions, leaks across splits, and shortcuts to the label
     Check(Box<CheckRequest>),
+    /// Make pairs of vulnerable and fixed functions from repositories and their advisories
+    Mine(Box<MineRequest>),
     /// Write a data set in flawlab's own layout
     Convert(Box<ConvertRequest>),
     /// Split a data set 80/10/10 into train, validation and test

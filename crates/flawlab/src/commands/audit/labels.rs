@@ -51,7 +51,12 @@ pub fn apply(request: &ApplyRequest, host: &Host) -> Result<CorrectedData, Comma
         format!("audit {}, and apply the outcomes in {}", audit.data(), request.audit.display()),
         corrected.to_string(),
     ];
-    write_samples(&output, &corrected.samples, &Provenance { sources: Vec::new(), steps }, host)?;
+    write_samples(
+        &output,
+        &corrected.samples,
+        &Provenance { steps, ..Provenance::default() },
+        host,
+    )?;
     Ok(corrected)
 }
 

@@ -60,7 +60,11 @@ pub fn prompts(request: &PromptsRequest, host: &Host) -> Result<PromptSet, Comma
     if set.prompts.is_empty() {
         return Err(InputError::NoPrompts { counts: set.to_string() }.into());
     }
-    flawlab_data::write(&request.output, &set.prompts, &Provenance { sources: Vec::new(), steps })?;
+    flawlab_data::write(
+        &request.output,
+        &set.prompts,
+        &Provenance { steps, ..Provenance::default() },
+    )?;
     host.status(&format!("wrote {} prompts to {}", set.prompts.len(), request.output.display()));
     Ok(set)
 }

@@ -9,6 +9,7 @@ use flawlab_leaks::{PoolOutcome, SplitOutcome};
 use flawlab_request::data::{ConvertRequest, OutputOptions, PoolRequest, SplitRequest};
 use flawlab_request::options::DataOptions;
 
+use super::mine::relate;
 use super::names::short_names;
 use crate::commands::exclude::remove_overlap;
 use crate::error::{CommandError, InputError};
@@ -36,13 +37,22 @@ pub fn convert(request: &ConvertRequest, host: &Host) -> Result<Summary, Command
         samples = flawlab_data::add_fixes(samples)?;
         steps.push("add each fix as a safe sample".into());
     }
+    if request.related {
+        relate(&mut samples, &request.repos, host)?;
+        steps.push("add related code".into());
+    }
     if request.normalize != Normalize::NONE {
         for sample in &mut samples {
             normalize_sample(sample, request.normalize);
         }
         steps.push(format!("normalize {}", request.normalize));
     }
-    write_samples(output, &samples, &Provenance { sources: vec![summary.clone()], steps }, host)?;
+    write_samples(
+        output,
+        &samples,
+        &Provenance { sources: vec![summary.clone()], steps, advisories: None },
+        host,
+    )?;
     Ok(summary)
 }
 
@@ -61,6 +71,11 @@ fn normalize_sample(sample: &mut Sample, steps: Normalize) {
     }
     if let Some(fixed) = sample.fixed.as_deref().and_then(normalize) {
         sample.fixed = Some(fixed.text);
+    }
+    for definition in &mut sample.related {
+        if let Some(normalized) = normalize(&definition.text) {
+            definition.text = normalized.text;
+        }
     }
 }
 
@@ -89,7 +104,7 @@ pub fn split(request: &SplitRequest, host: &Host) -> Result<SplitOutcome, Comman
     if options.resplit {
         step += " --resplit";
     }
-    let provenance = Provenance { sources: vec![summary], steps: vec![step] };
+    let provenance = Provenance { sources: vec![summary], steps: vec![step], advisories: None };
     write_samples(output, &split.samples, &provenance, host)?;
     Ok(split.outcome)
 }

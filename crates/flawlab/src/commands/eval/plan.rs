@@ -211,6 +211,7 @@ fn run_settings(
         prompt_variants,
         nearest_examples: prompt.examples == ExampleChoice::Nearest,
         transforms: TransformChoice::resolve(&request.transform),
+        related: prompt.related_settings(),
         repeats: request.repeats,
         seed: request.seed,
         temperature: prompt.temperature,

@@ -8,7 +8,7 @@ use flawlab_core::generator::Generator;
 use flawlab_eval::{AnswerSource, Model, ModelOption, NamedSource, Templates};
 use flawlab_request::eval::EvalRequest;
 use flawlab_request::options::{CompletionOptions, TooLong};
-use flawlab_run::{ContextMode, PromptVariant, RunSettings};
+use flawlab_run::{ContextMode, PromptVariant, RelatedMode, RunSettings};
 
 use super::prompts::PromptFiles;
 use crate::models::ModelOpener;
@@ -176,6 +176,13 @@ fn check_tasks(unused: &mut UnusedFlags, request: &EvalRequest, models: &Models<
         tasks.contains(&Task::Assess)
             && (models.has_prompted() || models.other_honours(ModelOption::Context)),
         "a prompted model or a program on the task assess, since it gives the other answers away",
+    );
+    unused.check(
+        "--related",
+        prompt.related != RelatedMode::Off,
+        !request.completes()
+            && (models.has_prompted() || models.other_honours(ModelOption::Related)),
+        "a prompted model or a program, on a task other than complete",
     );
     unused.check(
         "--explainer",

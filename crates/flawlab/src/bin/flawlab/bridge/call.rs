@@ -33,6 +33,7 @@ pub enum CommandName {
     Scan,
     Stats,
     Check,
+    Mine,
     Convert,
     Split,
     Pool,

@@ -49,6 +49,10 @@ pub fn run(call: &Call, host: &Host) -> Result<(), BridgeError> {
         }
         CommandName::Stats => (Some(of(&data::stats(&call.request()?, host)?)), None),
         CommandName::Check => (Some(of(&data::check(&call.request()?, host)?)), None),
+        CommandName::Mine => {
+            let output = data::mine(&call.request()?, host)?;
+            (Some(of(&output.result)), output.failure)
+        }
         CommandName::Convert => (Some(of(&data::convert(&call.request()?, host)?)), None),
         CommandName::Split => (Some(of(&data::split(&call.request()?, host)?)), None),
         CommandName::Pool => (Some(of(&data::pool(&call.request()?, host)?)), None),

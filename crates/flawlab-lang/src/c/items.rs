@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use flawlab_lang::c::live_tokens;
-use flawlab_lang::{Token, closing, is_name, outermost};
+use super::live::live_tokens;
+use crate::token::{Token, closing, is_name, outermost};
 
 /// What a declaration declares.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum ItemKind {
+pub enum ItemKind {
     Function {
         opening_brace: usize,
     },
@@ -25,11 +25,13 @@ pub(crate) enum ItemKind {
         target: String,
         is_pointer: bool,
     },
+    /// A `typedef` of a function, or of a pointer to one.
+    FunctionType,
 }
 
 /// One name that a file declares outside any function or class.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Item {
+pub struct Item {
     pub kind: ItemKind,
     pub name: String,
     pub range: Range<usize>,
@@ -40,8 +42,12 @@ pub(crate) struct Item {
 }
 
 /// The items of a file, in order. Only the first live branch of each `#if` is read.
-pub(crate) fn outline(file: &str) -> Vec<Item> {
-    let tokens = Vec::from_iter(live_tokens(file).into_iter().filter(|token| token.text != "#"));
+pub fn items(file: &str) -> Vec<Item> {
+    items_among(&Vec::from_iter(live_tokens(file).into_iter().filter(|token| token.text != "#")))
+}
+
+/// Does the same for tokens that hold no directive.
+pub(super) fn items_among(tokens: &[Token<'_>]) -> Vec<Item> {
     let (mut items, mut scopes) = (Vec::<Item>::new(), Vec::new());
     let (mut start, mut at) = (0, 0);
     while let Some(token) = tokens.get(at) {
@@ -139,7 +145,10 @@ fn declarations(tokens: &[Token<'_>]) -> Vec<Item> {
     }
 
     let mut items = Vec::new();
-    let tag = keyword.map(|at| at + 1).filter(|at| is_name(text(*at)));
+    let tag = match brace {
+        Some(&brace) if keyword.is_some() => tag_before(&tokens[..brace]),
+        _ => keyword.map(|at| at + 1).filter(|at| is_name(text(*at))),
+    };
     let is_type = |at: &&usize| is_name(text(**at)) && !["typedef", "const"].contains(&text(**at));
     let mut target = tag.or(top.iter().find(is_type).copied()).map_or("", text).to_owned();
     if let (Some(&keyword), Some(&brace)) = (keyword, brace) {
@@ -161,14 +170,28 @@ fn declarations(tokens: &[Token<'_>]) -> Vec<Item> {
         is_in_value = (is_in_value || text(at) == "=") && text(at) != ",";
         let is_declared = at > 0 && !is_in_value && Some(at) != tag && is_name(text(at));
         let is_callback = text(at) == "(" && text(at + 1) == "*" && is_name(text(at + 2));
-        if is_callback && !is_alias && !is_in_value {
-            items.push(item(ItemKind::Variable, tokens, at + 2));
+        if is_callback && !is_in_value {
+            let kind = if is_alias { ItemKind::FunctionType } else { ItemKind::Variable };
+            items.push(item(kind, tokens, at + 2));
         } else if is_declared && ["[", "=", ",", ";"].contains(&text(at + 1)) {
             let alias = ItemKind::Alias { target: target.clone(), is_pointer: text(at - 1) == "*" };
             items.push(item(if is_alias { alias } else { ItemKind::Variable }, tokens, at));
         }
     }
     items
+}
+
+/// The name of the type that `head` opens. A template's parameters and macros may stand before it,
+/// and base classes after it.
+fn tag_before(head: &[Token<'_>]) -> Option<usize> {
+    let before_bases = Vec::from_iter(outermost(head).take_while(|at| head[*at].text != ":"));
+    let is_keyword = |at: &usize| ["struct", "union", "class", "enum"].contains(&head[*at].text);
+    let after_keyword = &before_bases[before_bases.iter().rposition(is_keyword)? + 1..];
+    let is_tag = |at: &usize| {
+        let is_macro = head.get(at + 1).is_some_and(|next| next.text == "(");
+        is_name(head[*at].text) && head[*at].text != "final" && !is_macro
+    };
+    after_keyword.iter().copied().take_while(|at| head[*at].text != "<").filter(is_tag).last()
 }
 
 #[cfg(test)]
@@ -181,7 +204,7 @@ mod tests {
             typedef struct node { int (*f)(int); } node_t, *node_p;\nenum mode { A, B };\n\
             static const char *names[] = {\"a\", f(1)}, other;\nint k(a) int a; { return a; }\n}\n\
             namespace { void hidden() { if (1) {} } }";
-        let items = outline(file);
+        let items = items(file);
         assert_eq!(
             Vec::from_iter(items.iter().map(|item| &*item.name)).join(" "),
             "open_it old node node_t node_p mode names other k hidden"

@@ -1,0 +1,67 @@
+//! The Open Source Vulnerability format.
+
+use flawlab_core::Severity;
+use serde_json::Value;
+
+use super::{Advisory, Certainty, Fix, day, items, score_of_vector};
+use crate::value::{self, commit_url};
+
+pub fn is_record(record: &Value) -> bool {
+    let has = |key: &str| record.get(key).is_some();
+    has("id")
+        && !has("commit")
+        && ["affected", "references", "schema_version", "modified"].into_iter().any(has)
+}
+
+pub fn read(record: &Value) -> Advisory {
+    let id = value::text(&record["id"]).unwrap_or_default();
+    let names = [&record["id"]].into_iter().chain(items(&record["aliases"]));
+    // The schema leaves the CWE and the rating to each database.
+    let affected = || items(&record["affected"]);
+    let specific = affected()
+        .flat_map(|package| [&package["database_specific"], &package["ecosystem_specific"]]);
+    let specific = Vec::from_iter([&record["database_specific"]].into_iter().chain(specific));
+    let cwes =
+        specific.iter().flat_map(|it| [&it["cwe_ids"], &it["cwes"], &it["cwe"], &it["CWE"]["id"]]);
+    let vectors = [record].into_iter().chain(affected()).flat_map(|it| items(&it["severity"]));
+    let scores = Vec::from_iter(vectors.filter_map(|it| score_of_vector(it["score"].as_str()?)));
+    let mut advisory = Advisory {
+        id,
+        cve: names.filter_map(value::cve).find(|name| name.starts_with("CVE-")),
+        cwe: cwes.map(value::cwes).find(|found| !found.is_empty()).unwrap_or_default(),
+        cvss: scores.iter().find(|(_, version)| *version == Some(3)).or(scores.first()).copied(),
+        severity: specific.iter().find_map(|it| Severity::from_name(it["severity"].as_str()?)),
+        title: value::text(&record["summary"]),
+        description: value::text(&record["details"]),
+        published: day(&record["published"]),
+        is_withdrawn: value::text(&record["withdrawn"]).is_some(),
+        ..Advisory::default()
+    };
+
+    let mut introduced = Vec::new();
+    for range in
+        affected().flat_map(|package| items(&package["ranges"])).filter(|it| it["type"] == "GIT")
+    {
+        for event in items(&range["events"]) {
+            introduced.extend(value::text(&event["introduced"]));
+            let fix = |commit| Fix {
+                certainty: Certainty::Stated,
+                repo: value::text(&range["repo"]),
+                commit,
+            };
+            advisory.fixes.extend(value::text(&event["fixed"]).map(fix));
+        }
+    }
+    for reference in items(&record["references"]) {
+        let url = &reference["url"];
+        match reference["type"].as_str() {
+            Some("FIX") => advisory.add_link(url, Certainty::MarkedLink),
+            Some("INTRODUCED") => introduced
+                .extend(url.as_str().and_then(commit_url::split).map(|(_, commit)| commit)),
+            Some("EVIDENCE" | "DETECTION") => {}
+            _ => advisory.add_link(url, Certainty::Link),
+        }
+    }
+    advisory.drop_links_to(&introduced);
+    advisory
+}

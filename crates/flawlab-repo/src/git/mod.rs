@@ -1,0 +1,13 @@
+//! Reading a repository with the user's own git.
+
+mod command;
+mod history;
+mod location;
+mod objects;
+mod repository;
+mod trees;
+
+pub use self::history::{Commit, is_hash};
+pub use self::location::{Location, project_name};
+pub use self::repository::Repository;
+pub use self::trees::{Blob, FileChange};

@@ -1,0 +1,177 @@
+//! A project's history in a bare repository of our own, so that none of its settings, hooks or
+//! filters ever runs.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use flawlab_core::{Cancel, seed};
+use flawlab_process::Invocation;
+use flawlab_store::{Lock, StoreError};
+use parking_lot::Mutex;
+use tempfile::TempDir;
+
+use super::command::{git, git_in, run};
+use super::history::{Reverts, is_hash};
+use super::location::Location;
+use super::objects::{Lookup, ObjectReader};
+use crate::error::{RepoError, Result};
+
+/// Files are checked out exactly as they were committed.
+const ATTRIBUTES: &str = "* -text -ident -filter -working-tree-encoding\n";
+/// This depth also completes a copy that was shallow.
+const WHOLE_HISTORY: &str = "--depth=2147483647";
+const BRANCHES: &str = "+refs/heads/*:refs/heads/*";
+/// Where a copy keeps the commit of the default branch.
+const DEFAULT_BRANCH: &str = "refs/flawlab/head";
+
+/// A bare copy of a project's repository.
+pub struct Repository {
+    folder: PathBuf,
+    pub(super) cancel: Cancel,
+    /// Those that no thread is using.
+    readers: Mutex<Vec<ObjectReader>>,
+    pub(super) reverts: OnceLock<Reverts>,
+    /// It holds the copy of a clone on this machine.
+    _scratch: Option<TempDir>,
+}
+
+impl Repository {
+    fn at(folder: PathBuf, scratch: Option<TempDir>, cancel: &Cancel) -> Self {
+        Self {
+            folder,
+            cancel: cancel.clone(),
+            readers: Mutex::default(),
+            reverts: OnceLock::new(),
+            _scratch: scratch,
+        }
+    }
+
+    /// Opens a repository with its whole history. An address is fetched into flawlab's cache, where a
+    /// later call fetches only what is new.
+    pub fn open(location: &Location, cancel: &Cancel) -> Result<Self> {
+        let address = match location {
+            Location::Folder(folder) => return Self::borrow(folder, cancel),
+            Location::Address(address) => address,
+        };
+        let (repository, _lock) = Self::in_cache(address, cancel)?;
+        repository.fetch(address, WHOLE_HISTORY, &[BRANCHES, "+refs/tags/*:refs/tags/*"])?;
+        // A server need not have a default branch.
+        if repository.fetch(address, WHOLE_HISTORY, &[&format!("+HEAD:{DEFAULT_BRANCH}")]).is_ok() {
+            repository.git(&["symbolic-ref", "HEAD", DEFAULT_BRANCH])?;
+        }
+        Ok(repository)
+    }
+
+    /// The copy reads the clone's objects where they lie, so it is made in a moment.
+    fn borrow(folder: &Path, cancel: &Cancel) -> Result<Self> {
+        let scratch = tempfile::Builder::new().prefix("flawlab-").tempdir();
+        let scratch = scratch.map_err(StoreError::writing(&std::env::temp_dir()))?;
+        let mut command = git();
+        command.args(["clone", "--quiet", "--mirror", "--shared", "--template=", "--"]);
+        command.args([folder, scratch.path()]);
+        run(command, cancel)?;
+        Ok(Self::at(scratch.path().to_owned(), Some(scratch), cancel))
+    }
+
+    /// Opens the copy of the repository at `url`, and fetches `commit` if it is missing. Also
+    /// returns the full hashes of its first parent and of itself.
+    pub fn with_commit(url: &str, commit: &str, cancel: &Cancel) -> Result<(Self, [String; 2])> {
+        if !is_hash(commit) {
+            return Err(RepoError::NotAHash { commit: commit.into() });
+        }
+        let (repository, _lock) = Self::in_cache(url, cancel)?;
+        if repository.revisions(commit).is_err() {
+            // Only the whole hash lets a server send just the commit and its parent.
+            repository
+                .fetch(url, "--depth=2", &[commit])
+                .or_else(|_| repository.fetch(url, WHOLE_HISTORY, &[BRANCHES]))?;
+        }
+        let revisions = repository.revisions(commit)?;
+        Ok((repository, revisions))
+    }
+
+    fn in_cache(url: &str, cancel: &Cancel) -> Result<(Self, Lock)> {
+        let folder = flawlab_store::cache_dir().join("repositories").join(seed::short_hash(url));
+        let info = folder.join("info");
+        std::fs::create_dir_all(&info).map_err(StoreError::writing(&info))?;
+        let lock = Lock::acquire(&folder.join("flawlab.lock"))?;
+        let repository = Self::at(folder, None, cancel);
+        if !info.join("attributes").exists() {
+            repository.git(&["init", "--quiet", "--bare", "--template="])?;
+            std::fs::write(info.join("attributes"), ATTRIBUTES)
+                .map_err(StoreError::writing(&info))?;
+        }
+        Ok((repository, lock))
+    }
+
+    fn revisions(&self, commit: &str) -> Result<[String; 2]> {
+        let find = |name: String| self.text(&["rev-parse", "--verify", "--quiet", &name]);
+        match (find(format!("{commit}^1")), find(format!("{commit}^{{commit}}"))) {
+            (Ok(parent), Ok(fix)) => Ok([parent.trim().to_owned(), fix.trim().to_owned()]),
+            _ if self.cancel.is_cancelled() => Err(RepoError::Cancelled),
+            (_, Ok(_)) => Err(RepoError::NoParent { commit: commit.into() }),
+            _ => Err(RepoError::NoCommit { commit: commit.into() }),
+        }
+    }
+
+    /// The caller holds the copy's lock.
+    fn fetch(&self, url: &str, depth: &str, refspecs: &[&str]) -> Result<()> {
+        // Only a fetch that was killed can have left this, since the lock is ours.
+        let _ = std::fs::remove_file(self.folder.join("shallow.lock"));
+        let mut command = self.command();
+        command.args([
+            "fetch",
+            "--quiet",
+            "--no-tags",
+            "--no-auto-gc",
+            "--update-head-ok",
+            depth,
+            "--",
+            url,
+        ]);
+        command.args(refspecs);
+        // The address may hold a password.
+        let logged =
+            Invocation::logged_as(command, format!("git fetch {depth} {}", refspecs.join(" ")));
+        match run(logged, &self.cancel) {
+            Ok(_) => Ok(()),
+            Err(RepoError::Cancelled) => Err(RepoError::Cancelled),
+            Err(cause) => Err(RepoError::NotFetched { cause: cause.into() }),
+        }
+    }
+
+    pub(super) fn command(&self) -> Command {
+        git_in(&self.folder)
+    }
+
+    pub(super) fn git(&self, arguments: &[&str]) -> Result<Vec<u8>> {
+        let mut command = self.command();
+        command.args(arguments);
+        run(command, &self.cancel)
+    }
+
+    pub(super) fn text(&self, arguments: &[&str]) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.git(arguments)?).into_owned())
+    }
+
+    pub(super) fn look_up(&self, name: &str) -> Result<Lookup> {
+        if self.cancel.is_cancelled() {
+            return Err(RepoError::Cancelled);
+        }
+        let idle = self.readers.lock().pop();
+        let start = || ObjectReader::start(&self.folder).map_err(RepoError::GitNotStarted);
+        let mut reader = idle.map_or_else(start, Ok)?;
+        let found = reader.look_up(name).map_err(RepoError::GitStopped)?;
+        self.readers.lock().push(reader);
+        Ok(found)
+    }
+
+    /// The content of the object with this full hash.
+    pub(crate) fn object(&self, id: &str) -> Result<Vec<u8>> {
+        match self.look_up(id)? {
+            Lookup::Found { content, .. } => Ok(content),
+            Lookup::Missing | Lookup::Ambiguous => Err(RepoError::MissingObject { id: id.into() }),
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! A project's history, the functions that a commit changed, and the code that is related to them.
+//!
+//! Everything is read from git's objects, so nothing is built or checked out. git only ever runs in
+//! a bare repository of flawlab's own, where no setting, hook or filter of the project applies.
+//!
+//! Internal to flawlab: nothing here is a stable interface.
+
+mod changes;
+mod error;
+mod git;
+mod paths;
+mod related;
+mod similarity;
+mod source_file;
+
+pub use changes::{Changes, FunctionChange, FunctionText};
+pub use error::{NOT_FETCHED, RepoError};
+pub use git::{Blob, Commit, FileChange, Location, Repository, is_hash, project_name};
+pub use paths::FileKind;
+pub use related::{RelatedFinder, Target};
+pub use similarity::{closest_definition, similarity};
+pub use source_file::SourceFile;
