@@ -43,8 +43,9 @@ pub struct RelatedCode<'a> {
     /// The truly related definition in the place of each one. Where not all fit, these decide which
     /// stay, so that a control has as much code as the variant that it controls.
     pub measured: &'a [Related],
-    /// The room to keep for the function, which is the same for both halves of a pair.
-    pub reserved_tokens: u32,
+    /// The code that must fit beside it: both halves of a pair, in an order that says nothing of their
+    /// labels, or else the function twice. It only measures the room, and no model is sent it.
+    pub halves: [&'a str; 2],
 }
 
 /// All that a predictor may see of one sample, in one variant. It holds no label.

@@ -49,8 +49,17 @@ pub fn read(record: &Value) -> Advisory {
                 repo: value::text(&range["repo"]),
                 commit,
             };
-            advisory.fixes.extend(value::text(&event["fixed"]).map(fix));
+            // Some hashes were cut out of a link, and still have its end.
+            let hash =
+                event["fixed"].as_str().and_then(|text| text.trim().split(['.', '#', '?']).next());
+            advisory.fixes.extend(hash.map(str::to_owned).map(fix));
         }
+    }
+    // OSS-Fuzz finds fixes by bisection. Where that fails, it states only the end of a range of commits.
+    let ranges = affected().flat_map(|package| items(&package["ranges"]));
+    let places = specific.iter().copied().chain(ranges.map(|range| &range["database_specific"]));
+    for range in places.filter_map(|it| it["fixed_range"].as_str()) {
+        advisory.fixes.retain(|fix| !range.ends_with(&fix.commit));
     }
     for reference in items(&record["references"]) {
         let url = &reference["url"];

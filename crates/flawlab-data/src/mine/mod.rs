@@ -96,6 +96,7 @@ pub fn mine(
         progress.advance(false);
     }
     progress.end();
+    summary::share_reasons_with_aliases(&mut outcomes, &advisories.0);
     Ok(Mined {
         summary: MiningSummary::new(outcomes, &earlier.samples, &samples),
         samples,

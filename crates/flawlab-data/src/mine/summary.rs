@@ -1,6 +1,6 @@
 //! What became of each advisory.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 
 use flawlab_core::{Sample, counted, printable};
@@ -145,6 +145,20 @@ impl Outcome {
         (self.reason, self.detail) = (None, None);
         if !self.pairs.contains(&id) {
             self.pairs.push(id);
+        }
+    }
+}
+
+/// A second record of a flaw that gave no pair is left out for the reason that the first one is.
+pub(super) fn share_reasons_with_aliases(outcomes: &mut [Outcome], records: &[Record]) {
+    let positions: HashMap<_, _> =
+        outcomes.iter().map(|outcome| outcome.id.clone()).zip(0..).collect();
+    for (position, record) in records.iter().enumerate() {
+        if let Record::Alias { of, .. } = record
+            && let Some(Outcome { reason: Some(reason), detail, .. }) =
+                positions.get(of).map(|&first: &usize| outcomes[first].clone())
+        {
+            outcomes[position].leave_out(LeftOut { reason, detail });
         }
     }
 }

@@ -235,23 +235,9 @@ impl<'a> Prompter<'a> {
         let Some(code) = input.related.filter(|code| !code.shown.is_empty()) else {
             return Ok(String::new());
         };
-        let without_function =
-            |related: &str| self.count(examples, Subject { code: "", related, ..alone });
-        let mut chosen = if is_cut {
-            Vec::new()
-        } else {
-            related::fitting(code, self.budget.input, without_function)?
-        };
-        // The room that was kept for the function is an estimate.
-        while let Some(budget) = self.budget.input
-            && !chosen.is_empty()
-            && self.count(
-                examples,
-                Subject { related: &related::text(chosen.iter().copied()), ..alone },
-            )? > budget
-        {
-            chosen.pop();
-        }
+        let count =
+            |code: &str, related: &str| self.count(examples, Subject { code, related, ..alone });
+        let chosen = if is_cut { Vec::new() } else { related::fitting(code, self.budget, count)? };
         self.prompts_without_related.fetch_add(usize::from(chosen.is_empty()), Ordering::Relaxed);
         Ok(related::text(chosen))
     }

@@ -3,6 +3,8 @@
 use flawlab_core::predictor::RelatedCode;
 use flawlab_core::{ModelError, Related};
 
+use super::budget::Budget;
+
 /// It is true of unrelated code too, so the control's prompts are worded alike.
 const HEADING: &str = "Other code, for reference only:";
 
@@ -16,28 +18,37 @@ pub(super) fn text<'a>(definitions: impl IntoIterator<Item = &'a Related>) -> St
     if entries.is_empty() { entries } else { format!("{HEADING}{entries}\n\n") }
 }
 
-/// The definitions that fit into `budget`, in their order. `count` gives the tokens of the prompt
-/// with a related text and no function, so both halves of a pair get the same.
+/// The definitions that fit into `budget` beside either half of a pair, in their order. `count` gives
+/// the tokens of the prompt with a function and a related text.
 pub(super) fn fitting<'a>(
     code: RelatedCode<'a>,
-    budget: Option<u32>,
-    count: impl Fn(&str) -> Result<u32, ModelError>,
+    budget: Budget,
+    count: impl Fn(&str, &str) -> Result<u32, ModelError>,
 ) -> Result<Vec<&'a Related>, ModelError> {
-    let fits = |chosen: &[usize]| match budget {
-        Some(budget) => Ok(count(&text(chosen.iter().map(|&at| &code.measured[at])))?
-            .saturating_add(code.reserved_tokens)
-            <= budget),
-        None => Ok::<_, ModelError>(true),
+    let Some(most_tokens) = budget.input else { return Ok(code.shown.iter().collect()) };
+    if code.halves.iter().any(|half| half.len() > budget.most_bytes()) {
+        return Ok(Vec::new());
+    }
+    let [one, other] = code.halves;
+    let longer = if count(one, "")? >= count(other, "")? { one } else { other };
+    let fits = |definitions: &[Related], chosen: &[usize]| {
+        count(longer, &text(chosen.iter().map(|&at| &definitions[at])))
+            .map(|tokens| tokens <= most_tokens)
     };
     let mut chosen = Vec::from_iter(0..code.shown.len());
-    if !fits(&chosen)? {
+    if !fits(code.measured, &chosen)? {
         chosen.clear();
         for next in 0..code.shown.len() {
             chosen.push(next);
-            if !fits(&chosen)? {
+            if !fits(code.measured, &chosen)? {
                 chosen.pop();
             }
         }
+    }
+    // Unrelated code of the same length can take a few more tokens, and then loses its shortest pieces.
+    while !chosen.is_empty() && !fits(code.shown, &chosen)? {
+        let shortest = (0..chosen.len()).min_by_key(|&at| code.shown[chosen[at]].text.len());
+        chosen.remove(shortest.unwrap_or_default());
     }
     Ok(chosen.into_iter().map(|at| &code.shown[at]).collect())
 }

@@ -210,19 +210,23 @@ impl Selection {
     /// All that a model gets to know about a case in one variant.
     pub(crate) fn input(&self, case: usize, variant: &Variant, repeat: u32) -> Input<'_> {
         let Case { sample, group, line_map, .. } = &self.cases[case];
-        let rewritten =
-            variant.transform.and_then(|transform| self.transformed.get(transform, case));
+        let rewritten_of =
+            |case| variant.transform.and_then(|transform| self.transformed.get(transform, case));
+        let code_of = |case: usize| {
+            rewritten_of(case).map_or(&self.shown[case].text, |code| &code.text).as_str()
+        };
+        let rewritten = rewritten_of(case);
         Input {
             id: &sample.id,
             group: *group,
             repeat,
             language: self.shown[case].language,
-            code: rewritten.map_or(&self.shown[case].text, |code| &code.text),
+            code: code_of(case),
             line_map: rewritten.map_or(line_map, |code| &code.line_map),
             transform: rewritten.and(variant.transform),
             original: &sample.code,
             context: variant.context.then(|| FixContext::of(sample)),
-            related: variant.added_code.and_then(|added| self.added_code.get(case, added)),
+            related: variant.added_code.and_then(|added| self.added_code.get(case, added, code_of)),
             columns: Some(&sample.columns),
         }
     }

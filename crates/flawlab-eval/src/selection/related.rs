@@ -14,8 +14,6 @@ use super::error::SelectionError;
 use super::family;
 use super::samples::{Grouped, Samples};
 
-/// Tokenizers get at least this many bytes of usual code into a token.
-const BYTES_PER_TOKEN: f64 = 2.5;
 /// Unrelated code may be longer or shorter than what it stands for by this share.
 const LENGTH_TOLERANCE: f64 = 0.1;
 /// Of the definitions that are nearest in length, so many are looked at.
@@ -26,7 +24,8 @@ const CANDIDATES: usize = 64;
 struct UnitCode {
     related: Vec<Related>,
     unrelated: Vec<Related>,
-    reserved_tokens: u32,
+    /// The positions of its cases. A function that is in no pair stands twice.
+    halves: [usize; 2],
 }
 
 /// The added code of each case. It is empty in a run without `--related`.
@@ -68,9 +67,11 @@ impl AddedCodeOfCases {
                     seed::number(settings.seed, &["unrelated", first.sample.unit()]),
                 )
             });
-            let longest = unit.iter().map(|&half| shown[half].text.len()).max().unwrap_or_default();
-            let reserved_tokens = ((longest as f64 / BYTES_PER_TOKEN) as u32).next_multiple_of(32);
-            UnitCode { related, unrelated: unrelated.unwrap_or_default(), reserved_tokens }
+            UnitCode {
+                related,
+                unrelated: unrelated.unwrap_or_default(),
+                halves: [unit[0], unit[unit.len() - 1]],
+            }
         };
         let units = flawlab_core::units(&Vec::from_iter(cases.iter().map(|case| &case.sample)));
         let mut all = vec![UnitCode::default(); cases.len()];
@@ -94,14 +95,18 @@ impl AddedCodeOfCases {
         Ok(Self(all))
     }
 
-    pub fn get(&self, case: usize, added: AddedCode) -> Option<RelatedCode<'_>> {
-        let UnitCode { related, unrelated, reserved_tokens } = self.0.get(case)?;
+    /// `code_of` gives a case's code in the variant that is asked.
+    pub fn get<'a>(
+        &'a self,
+        case: usize,
+        added: AddedCode,
+        code_of: impl Fn(usize) -> &'a str,
+    ) -> Option<RelatedCode<'a>> {
+        let UnitCode { related, unrelated, halves } = self.0.get(case)?;
         let shown = if added == AddedCode::Related { related } else { unrelated };
-        Some(RelatedCode {
-            shown,
-            measured: &related[..shown.len()],
-            reserved_tokens: *reserved_tokens,
-        })
+        let mut halves = halves.map(code_of);
+        halves.sort_by_key(|code| seed::short_hash(code));
+        Some(RelatedCode { shown, measured: &related[..shown.len()], halves })
     }
 
     pub fn hash(&self) -> String {

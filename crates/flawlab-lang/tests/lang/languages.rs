@@ -81,6 +81,7 @@ proptest! {
             prop_assert!(normalized.line_map.iter().all(|line| lines.contains(line)));
             prop_assert!(source.changed_lines("").iter().all(|line| lines.contains(line)));
             prop_assert!(source.lex().all(|token| text.get(token.span()) == Some(token.text)));
+            prop_assert!(source.outline().symbols.into_iter().all(|symbol| text.get(symbol.span).is_some()));
             prop_assert!(source.functions().into_iter().all(|f| text.get(f.span).is_some()));
             prop_assert!(source.changed_lines(&text).is_empty());
         }

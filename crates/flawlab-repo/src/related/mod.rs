@@ -67,8 +67,11 @@ impl RelatedFinder {
         for version in &target.other_versions {
             let also_used = used_by(&resolver, Source::new(version, function.language))?;
             used.retain(|definition, usage| {
-                let other = also_used.get(definition);
-                other.inspect(|other| usage.times = usage.times.min(other.times)).is_some()
+                let Some(other) = also_used.get(definition) else { return false };
+                usage.times = usage.times.min(other.times);
+                usage.relation = usage.relation.max(other.relation);
+                usage.is_indirect |= other.is_indirect;
+                true
             });
         }
         let mut ranked = Vec::from_iter(used.into_iter().map(|(definition, usage)| {
@@ -107,23 +110,29 @@ impl RelatedFinder {
 
 fn used_by(resolver: &Resolver<'_>, code: Source<'_>) -> Result<BTreeMap<Definition, Usage>> {
     let mut used = BTreeMap::<Definition, Usage>::new();
-    let mut add = |definition: Definition, times, is_indirect| {
+    let mut add = |definition: Definition, times, is_indirect, is_called: bool| {
         let relation = match definition.symbol().kind {
-            SymbolKind::Function => Relation::Callee,
+            SymbolKind::Function if is_called => Relation::Callee,
+            // A function that is only handed on, as a callback is, is a value like any other.
+            SymbolKind::Function | SymbolKind::Variable => Relation::Global,
             SymbolKind::Type | SymbolKind::Enumerator => Relation::Type,
             SymbolKind::Macro => Relation::Macro,
-            SymbolKind::Variable => Relation::Global,
         };
         let usage = used.entry(definition).or_insert(Usage { relation, times: 0, is_indirect });
+        usage.relation = usage.relation.min(relation);
         usage.times += times;
         usage.is_indirect &= is_indirect;
     };
     for (name, times) in uses::in_function(code) {
         for definition in resolver.resolve(&name)? {
             for hidden in resolver.behind(&definition)? {
-                add(hidden, times, true);
+                add(hidden, times, true, true);
             }
-            add(definition, times, false);
+            // Reading a property of Python calls it.
+            let is_property =
+                || definition.file.text_of(definition.symbol()).trim_start().starts_with('@');
+            let is_called = name.is_call() || is_property();
+            add(definition, times, false, is_called);
         }
     }
     Ok(used)

@@ -148,3 +148,16 @@ fn a_long_cell_is_cut_before_it_crowds_out_the_code() {
     let request = &server.requests()[0];
     assert!(question(request).ends_with("();\n}") && question(request).len() < 2000);
 }
+
+#[test]
+fn two_columns_that_predict_the_label_only_together_are_reported() {
+    let lab = Lab::new();
+    let row = |n: usize| {
+        let (team, shift) = (["red", "blue"][n % 2], ["day", "night"][n / 2 % 2]);
+        let code = format!("int f{n}(void) {{ return g{n}(); }}");
+        json!({"code": code, "label": (n + n / 2) % 2, "team": team, "shift": shift})
+    };
+    lab.write_lines("data.jsonl", (0..80).map(row));
+    let report = ask(&lab, &Server::saying("No"), "detect", "team} {shift").exits(0).json();
+    assert!(warns(&report, "the columns `shift` and `team` together"), "{}", report["warnings"]);
+}

@@ -75,7 +75,7 @@ pub fn has_flawlab_command(page: &Page) -> bool {
 
 pub fn run(page: &Page) {
     let lab = Lab::new();
-    let stand_ins = StandIns::set_up(&lab);
+    let stand_ins = StandIns::set_up(&lab, &page.text);
     let is_updating = std::env::var("UPDATE_DOCS").as_deref() == Ok("1");
     // This holds the output of the last command that ran, unless that command had stand-ins.
     let mut last_output: Option<String> = None;

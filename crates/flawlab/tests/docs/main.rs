@@ -14,6 +14,9 @@
 
 mod examples;
 #[allow(dead_code, reason = "the command-line tests use the rest")]
+#[path = "../cli/history.rs"]
+mod history;
+#[allow(dead_code, reason = "the command-line tests use the rest")]
 #[path = "../cli/lab.rs"]
 mod lab;
 mod links;
@@ -55,6 +58,8 @@ pages! {
     install: "docs/install.md",
     leaks: "docs/leaks.md",
     local_models: "docs/local-models.md",
+    #[ignore = "needs git"]
+    mining: "docs/mining.md",
     papers: "docs/papers.md",
     probe: "docs/probe.md",
     prompts: "docs/prompts.md",

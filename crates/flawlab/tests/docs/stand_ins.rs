@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
+use crate::history::History;
 use crate::lab::{Lab, fixture, functions};
 use crate::server::{Server, question, reply};
 
@@ -21,9 +22,11 @@ enum StandIn {
     Checkpoint(&'static str),
     /// A model of this name on the mock server.
     Served(&'static str),
+    /// A small repository in a folder of this name, whose fixes `advisories.csv` lists.
+    Project(&'static str),
 }
 
-use StandIn::{Answers, Checkpoint, Fixes, Served, Starter, StarterFile};
+use StandIn::{Answers, Checkpoint, Fixes, Project, Served, Starter, StarterFile};
 
 const SMOL_LM: &str = "hf:HuggingFaceTB/SmolLM2-135M-Instruct";
 const ROBERTA: &str = "hf:FacebookAI/roberta-base";
@@ -46,6 +49,7 @@ const STAND_INS: &[(&str, StandIn)] = &[
     ("file:pairvul-deepseek.jsonl.gz", Answers("deepseek.txt")),
     ("file:pairvul-gpt-4o.jsonl.gz", Answers("gpt.txt")),
     ("file:pairvul-qwen.jsonl.gz", Answers("qwen.txt")),
+    ("https://github.com/curl/curl", Project("curl")),
     (SMOL_LM, Checkpoint("tiny-llama")),
     (ROBERTA, Checkpoint("roberta-classifier")),
     ("openai:gpt-6.1-sol", Served("hosted")),
@@ -55,6 +59,7 @@ const STAND_INS: &[(&str, StandIn)] = &[
 /// A command that has all the words on the left gets the flag on the right, which keeps it quick.
 const SMALLER: &[(&[&str], &str, &str)] = &[
     (&["eval", SMOL_LM], "--limit", "4"),
+    (&["eval", SMOL_LM, "--related"], "--limit", "8"),
     (&["eval", SMOL_LM, "all"], "--max-output", "4"),
     (&["eval", "detect,locate"], "--limit", "4"),
     (&["eval", "complete"], "--limit", "2"),
@@ -96,15 +101,17 @@ pub struct StandIns {
 }
 
 impl StandIns {
-    pub fn set_up(lab: &Lab) -> Self {
-        for (_, stand_in) in STAND_INS {
+    pub fn set_up(lab: &Lab, page: &str) -> Self {
+        for (word, stand_in) in STAND_INS {
             match stand_in {
                 Fixes(name) => lab.write_lines(name, (0..).zip(functions(30)).map(dated)),
                 Answers(name) => lab.write(name, "1\n0\n0\n".repeat(32)),
                 StarterFile(name) => {
                     drop(lab.run(&format!("data convert starter -o {name}")).exits(0))
                 }
-                Starter | Checkpoint(_) | Served(_) => {}
+                // Only the pages that use it need git.
+                Project(name) if page.contains(word) => write_project(lab, name),
+                Starter | Checkpoint(_) | Served(_) | Project(_) => {}
             }
         }
         write_files_of_the_reader(lab);
@@ -157,7 +164,7 @@ impl StandIns {
         };
         match stand_in {
             Starter => "starter".to_owned(),
-            StarterFile(name) | Fixes(name) => (*name).to_owned(),
+            StarterFile(name) | Fixes(name) | Project(name) => (*name).to_owned(),
             Answers(name) => format!("file:{name}"),
             Checkpoint(name) => {
                 let path = fixture(&format!("../flawlab-nn/tests/fixtures/{name}"));
@@ -172,6 +179,25 @@ impl StandIns {
 fn dated((position, mut row): (u32, Value)) -> Value {
     row["date"] = json!(format!("{}-06-01", 2012 + position % 10));
     row
+}
+
+/// Makes a repository with two old fixes and two recent ones.
+fn write_project(lab: &Lab, folder: &'static str) {
+    let history = History::new(lab, folder);
+    let function = |n| {
+        format!(
+            "int get{n}(int at) {{ return check{n}(at) + table[at]; }}\nint check{n}(int at) {{ return {n}; }}\n"
+        )
+    };
+    history.commit(&[("a.c", &String::from_iter((0..4).map(function)))]);
+    let advisory = |n| {
+        history.skip_days(700);
+        format!(
+            "CVE-2020-{n},{}\n",
+            history.edit("a.c", &format!("check{n}(at) +"), &format!("check{n}(at) ? 0 :"))
+        )
+    };
+    lab.write("advisories.csv", format!("cve,commit\n{}", String::from_iter((0..4).map(advisory))));
 }
 
 /// Writes the files that some pages expect their reader to bring.
