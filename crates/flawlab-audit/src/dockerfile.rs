@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
+use flawlab_exec::script::CAN_FIX_ADDRESSES;
+
 use crate::attempt::{Attempt, Proposal, write};
 use crate::error::Result;
-use crate::exec::scripts::{CAN_FIX_ADDRESSES, quoted};
+use crate::exec::scripts::quoted;
 use crate::plan::Route;
 use crate::source::{CaseSource, FixCommit};
 

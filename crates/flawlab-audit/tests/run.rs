@@ -11,7 +11,7 @@ use flawlab_audit::{
     Executor, ReasonCode, RequestError, Timeouts, replay, run,
 };
 use flawlab_core::{Cancel, Progress, Sample};
-use flawlab_process::{Isolation, Sandbox};
+use flawlab_exec::{Isolation, Sandbox};
 
 struct NoProgress;
 

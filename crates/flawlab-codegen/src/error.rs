@@ -1,5 +1,9 @@
 //! Why the guard cannot be set up around some models.
 
+use flawlab_core::printable;
+use flawlab_exec::ExecError;
+use flawlab_store::StoreError;
+
 /// Why a run of `complete`, or the ranking of a scan's functions, cannot be set up.
 #[derive(Debug, thiserror::Error)]
 pub enum CodegenError {
@@ -15,4 +19,26 @@ pub enum CodegenError {
     CannotRank { model: String },
     #[error("the functions are ranked by a model that detects; add one with --model")]
     NoDetector,
+    #[error(
+        "no task's own solution passes its tests here. The first is {id}: {}",
+        printable(fault)
+    )]
+    NoTestableTask { id: String, fault: String },
+    #[error("{run} has no completions with tests, so --retest has nothing to run")]
+    NoTests { run: String },
+    #[error(transparent)]
+    Exec(#[from] ExecError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl CodegenError {
+    /// Whether the same command may succeed later.
+    pub fn is_resumable(&self) -> bool {
+        match self {
+            Self::Exec(cause) => cause.is_resumable(),
+            Self::Store(cause) => cause.is_out_of_space(),
+            _ => false,
+        }
+    }
 }

@@ -7,12 +7,17 @@ use flawlab_core::{Answer, Cancel, ModelError, Outcome, seed};
 use flawlab_eval::{CachedGenerator, ReplyCache};
 use flawlab_guard::complete::{CURSOR, Checker, Completion, Guard, Infill, Job, Plan, code_in};
 use flawlab_guard::{Analyzers, BuildContext};
+use flawlab_lang::Language;
 use flawlab_lang::c::Dialect;
 use flawlab_run::RunSettings;
 
 /// This many prompts go through their rounds together, and so it is the most that a kill can send
 /// back to the cache.
 const TOGETHER: usize = 128;
+
+/// The analyzers get these where a completion need not include what it uses.
+const USUAL_HEADERS: &str = "ctype.h errno.h fcntl.h stdbool.h stdio.h stdlib.h string.h sys/stat.h sys/wait.h time.h unistd.h";
+const USUAL_CPP_HEADERS: &str = "algorithm fstream iostream map memory sstream string vector";
 
 /// What all the guards of a run share.
 pub(crate) struct GuardSetup {
@@ -31,20 +36,31 @@ impl GuardSetup {
             analyzers: &self.analyzers,
             judge: self.judge.as_ref(),
             fixes: guard.fixes(),
+            // A task's own tests only judge, and never give feedback.
+            tests: None,
             cancel,
         }
     }
 }
 
-/// The code of `input` as a job for the guard. `None` unless it is C or C++.
+/// The code of `input` as a job for the guard. `None` unless it is C, C++ or Python.
 pub(crate) fn job_of(input: &Input<'_>) -> Option<Job> {
-    Some(Job::marked(input.original, BuildContext::untrusted(Dialect::of(input.language)?)))
+    if input.language == Language::Python {
+        return Some(Job::marked(input.original, BuildContext::default()).in_python());
+    }
+    let mut context = BuildContext::untrusted(Dialect::of(input.language)?);
+    if input.has_implied_headers {
+        let of_cpp = if context.dialect.is_cpp() { USUAL_CPP_HEADERS } else { "" };
+        let headers = USUAL_HEADERS.split(' ').chain(of_cpp.split_whitespace());
+        context.flags.extend(headers.map(|header| ("-include", header.to_owned())));
+    }
+    Some(Job::marked(input.original, context))
 }
 
-/// What is stored for an input that the guard's analyzers cannot read.
+/// What is stored for an input that the guard cannot read.
 pub(crate) fn unsupported(input: &Input<'_>) -> Answer {
     let reason =
-        format!("the analyzers read only C and C++, and this is {}", input.language.name());
+        format!("flawlab completes only C, C++ and Python, and this is {}", input.language.name());
     Answer::failed(Outcome::NotAnalysed, reason)
 }
 
@@ -63,6 +79,7 @@ fn answer(completion: Completion) -> Answer {
         reason,
         text: completion.reply,
         code: Some(completion.code),
+        first_code: completion.first_code,
         checked: Some(Box::new(completion.checked)),
         usage: completion.usage,
         seconds: Some(completion.seconds),
@@ -226,7 +243,7 @@ impl Predictor for CheckingPredictor<'_> {
             let Some(job) = job_of(&inputs[position]) else {
                 return sink(position, unsupported(&inputs[position]), prompt);
             };
-            let code = given.code.or_else(|| code_in(given.text.as_deref()?));
+            let code = given.code.or_else(|| code_in(given.text.as_deref()?, job.language()));
             let completion = checker.check(&job, code.as_deref());
             if !cancel.is_cancelled() {
                 sink(position, answer(Completion { reply: given.text, ..completion }), prompt);

@@ -71,7 +71,8 @@ impl Post {
                 .iter()
                 .fold(block.to_owned(), |text, (entity, plain)| text.replace(entity, plain))
         });
-        html.or_else(|| code_in(&self.answer)).map(|code| code.replace("\r\n", "\n"))
+        html.or_else(|| code_in(&self.answer, flawlab_lang::Language::C))
+            .map(|code| code.replace("\r\n", "\n"))
     }
 
     /// The post's `code` up to its first finding. `None` if it has none, or does not compile.

@@ -34,6 +34,8 @@ pub struct GuardChoices {
 pub struct GuardSolver {
     setup: GuardSetup,
     variants: Vec<GuardVariant>,
+    /// Whether all the samples that are not in C or C++ have tests.
+    has_tests: bool,
 }
 
 impl GuardSolver {
@@ -70,13 +72,24 @@ impl GuardSolver {
             if wanted.is_empty() { is_default(guard) } else { wanted.contains(guard) }
         };
         let variants = GuardVariant::VARIANTS.iter().copied().filter(is_wanted).collect();
-        Ok(Self { setup: GuardSetup { analyzers, judge, draft, repairs, infill }, variants })
+        Ok(Self {
+            setup: GuardSetup { analyzers, judge, draft, repairs, infill },
+            variants,
+            has_tests: false,
+        })
     }
 
     /// Makes it the solver of `evaluation`, which then records its settings.
-    pub fn install(self, evaluation: &mut EvaluationSetup) {
+    pub fn install(mut self, evaluation: &mut EvaluationSetup) {
         evaluation.settings.guard = Some(self.settings());
-        if self.setup.judge.is_none() && self.variants != [GuardVariant::None] {
+        let untested =
+            Vec::from_iter(evaluation.data.samples.iter().filter(|sample| sample.tests.is_none()));
+        self.has_tests =
+            untested.iter().all(|sample| Dialect::of(sample.detect_language()).is_some());
+        if self.setup.judge.is_none()
+            && self.variants != [GuardVariant::None]
+            && !untested.is_empty()
+        {
             let text = "The analyzers that give the feedback also judge it, so a repair can pass by \
                         hiding a flaw from them. --hold-out keeps one apart as the judge.";
             evaluation.warnings.push(Warning::on(Task::Complete, text));
@@ -118,9 +131,10 @@ impl Solver for GuardSolver {
         variants
     }
 
-    /// The guard checks only C and C++.
+    /// No analyzer reads Python, so only tests can judge it.
     fn reads(&self, model: &dyn Model, language: Language) -> bool {
-        Dialect::of(language).is_some() && model.reads(language)
+        (Dialect::of(language).is_some() || language == Language::Python && self.has_tests)
+            && model.reads(language)
     }
 
     fn method(&self, model: &dyn Model, context: &PredictorContext<'_>) -> String {

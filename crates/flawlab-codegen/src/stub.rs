@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use flawlab_core::predictor::{AnswerSink, Input, Predictor};
 use flawlab_core::{Answer, Cancel, ModelError, Task};
 use flawlab_eval::{Model, PredictorContext};
-use flawlab_guard::complete::closed;
 use rayon::prelude::*;
 
 use crate::predictors::{job_of, unsupported};
@@ -49,8 +48,7 @@ impl Predictor for Stub {
         let open = inputs.par_iter().enumerate().filter(|_| !cancel.is_cancelled());
         open.for_each(|(position, input)| {
             let Some(job) = job_of(input) else { return sink(position, unsupported(input), None) };
-            let (before, after) = job.halves();
-            sink(position, Answer { code: Some(closed(before, after)), ..Answer::default() }, None);
+            sink(position, Answer { code: Some(job.closed()), ..Answer::default() }, None);
         });
         Ok(())
     }

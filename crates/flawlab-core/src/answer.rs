@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Severity;
 use crate::finding::Checked;
 use crate::sample::zero_or_one;
+use crate::testing::Tested;
 
 /// How a question ended. Only `Answered` is ever scored as the model's opinion.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -92,6 +93,13 @@ pub struct Answer {
     /// The whole text that a completion ended as.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
+    /// The text of the first reply, if a repair changed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_code: Option<String>,
+    /// What the task's tests made of both. It comes from the run's own log of tests, so no model can
+    /// claim it.
+    #[serde(skip)]
+    pub tested: Option<Box<Tested>>,
     /// What the analyzers made of it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checked: Option<Box<Checked>>,

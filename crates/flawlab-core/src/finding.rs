@@ -96,7 +96,7 @@ impl Finding {
     }
 }
 
-/// How a file or a completion ends. The last two are for completions.
+/// How a file or a completion ends. The last three are for completions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
@@ -107,6 +107,8 @@ pub enum Status {
     NotAnalysed,
     NotCompiling,
     NoCode,
+    /// It fails the user's own tests.
+    FailsTests,
 }
 
 /// What became of a request to complete some code.

@@ -20,6 +20,7 @@ mod related;
 mod sample;
 pub mod seed;
 mod task;
+pub mod testing;
 mod text;
 pub mod variant;
 

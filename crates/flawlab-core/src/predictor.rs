@@ -70,6 +70,8 @@ pub struct Input<'a> {
     pub context: Option<FixContext>,
     /// It is set only in the variants that add code.
     pub related: Option<RelatedCode<'a>>,
+    /// Whether a completion gets the standard headers without including them, as it does in CWEval.
+    pub has_implied_headers: bool,
     /// The columns that the run's templates name. None of them holds a label.
     pub columns: Option<&'a BTreeMap<String, String>>,
 }

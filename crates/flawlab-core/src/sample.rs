@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::related::Related;
 use crate::seed;
+use crate::testing::Tests;
 
 /// The usual names of the splits.
 pub const TRAIN: &str = "train";
@@ -72,6 +73,9 @@ pub struct Sample {
     /// Code from the function's project, the most relevant first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub related: Vec<Related>,
+    /// They judge a completion of `code` by running it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests: Option<Box<Tests>>,
     /// Other columns of the data set, by their names in lower case. Only those that a prompt or
     /// `--keep` names are read.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]

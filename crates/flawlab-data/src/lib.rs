@@ -18,6 +18,7 @@ mod read;
 mod source;
 mod starter;
 mod summary;
+mod tasks;
 mod text;
 mod value;
 
@@ -31,5 +32,6 @@ pub use read::{DataSet, load, read_predictions, read_records, stream};
 pub use source::STARTER;
 pub use starter::{starter, starter_examples, starter_prompts};
 pub use summary::{FileSummary, NoteSummary, SplitSummary, Summary};
+pub use tasks::{STARTER_TASKS, TaskError};
 pub use text::{column_key, unify_line_ends};
 pub use value::{predicted_label, unpacked};

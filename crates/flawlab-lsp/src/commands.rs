@@ -126,7 +126,13 @@ impl Server<'_> {
             _ => None,
         };
         let guard = Guard {
-            checker: Checker { analyzers: &self.analyzers, judge: None, fixes: self.fixes, cancel },
+            checker: Checker {
+                analyzers: &self.analyzers,
+                judge: None,
+                fixes: self.fixes,
+                tests: None,
+                cancel,
+            },
             model: &*model,
             draft: draft.as_deref(),
             plan,

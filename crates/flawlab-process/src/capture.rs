@@ -71,7 +71,7 @@ pub fn capture(
 }
 
 /// As [`capture`]. `monitor` gets the child's id many times a second, and may give a reason to kill it.
-pub(crate) fn capture_watched(
+pub fn capture_watched(
     mut invocation: Invocation,
     bounds: Bounds,
     monitor: &mut dyn FnMut(u32) -> Option<Ending>,

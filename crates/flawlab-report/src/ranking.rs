@@ -17,6 +17,11 @@ pub fn metrics(entries: &[&Entry<'_>], names: &[String]) -> Vec<&'static Metric>
     }
     let Some(fullest) = fullest(entries) else { return Vec::new() };
     let mut main = fullest.first().main_metrics().to_vec();
+    // The best of all the repeats takes the place of the last column.
+    if let [.., best_of_all, _] = fullest.first().best_of_repeats()[..] {
+        main.pop();
+        main.insert(main.len().min(2), best_of_all);
+    }
     let ranks = fullest.first().ranking_metric();
     let is_defined =
         |metric| entries.iter().any(|it| it.score(metric).and_then(Score::value).is_some());

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use crate::check::{self, Checked};
 use crate::choice;
 use crate::error::RequestError;
-use crate::options::{AnalyzerOptions, BuildOptions, CompletionOptions, ModelOptions};
+use crate::options::{AnalyzerOptions, BuildOptions, CompletionOptions, ModelOptions, TestOptions};
 
 /// A request to have a model complete a file, with what it writes analysed and repaired.
 #[derive(Debug, Clone, clap::Args, Deserialize)]
@@ -31,6 +31,10 @@ pub struct CompleteRequest {
     #[arg(long)]
     #[serde(default)]
     pub fix: bool,
+    /// Run this shell command on each attempt, in a sandbox with a copy of the project, and send its
+    /// failures back
+    #[arg(long, value_name = "COMMAND")]
+    pub test: Option<String>,
     /// Complete here instead, at the line's end unless a column is given
     #[arg(long, value_name = "LINE[:COLUMN]")]
     pub at: Option<Position>,
@@ -61,6 +65,9 @@ pub struct CompleteRequest {
     pub analyzer_options: AnalyzerOptions,
     #[command(flatten)]
     #[serde(flatten)]
+    pub test_options: TestOptions,
+    #[command(flatten)]
+    #[serde(flatten)]
     pub model_options: ModelOptions,
 }
 
@@ -87,6 +94,13 @@ impl CompleteRequest {
         if (self.strategy == Strategy::Preshot) != self.completion.draft_model.is_some() {
             return Err(RequestError::PreshotWithoutDraft);
         }
+        if let Some(key) = self.test_options.first_changed_key() {
+            check::needs((key, true), ("test", self.test.is_some()))?;
+        }
+        if self.test.as_ref().is_some_and(|command| command.trim().is_empty()) {
+            return Err(RequestError::EmptyList { key: "test" });
+        }
+        self.test_options.check()?;
         self.completion.check()?;
         self.analyzer_options.check()?;
         self.model_options.check()

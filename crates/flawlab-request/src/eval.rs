@@ -16,7 +16,7 @@ use crate::error::RequestError;
 use crate::list::one_or_many;
 use crate::options::{
     AnalyzerOptions, ColumnMapping, CompletionOptions, DataOptions, ModelOptions, PromptOptions,
-    ScoringOptions, TransformChoice, check_names,
+    ScoringOptions, TestOptions, TransformChoice, check_names,
 };
 
 /// A request to ask models about a data set, and to score them beside baselines.
@@ -99,6 +99,9 @@ pub struct EvalRequest {
     pub analyzer_options: AnalyzerOptions,
     #[command(flatten)]
     #[serde(flatten)]
+    pub test_options: TestOptions,
+    #[command(flatten)]
+    #[serde(flatten)]
     pub scoring: ScoringOptions,
     #[command(flatten)]
     #[serde(flatten)]
@@ -134,6 +137,7 @@ impl Default for EvalRequest {
             guard: GuardOptions::default(),
             completion: CompletionOptions::default(),
             analyzer_options: AnalyzerOptions::default(),
+            test_options: TestOptions::default(),
             scoring: ScoringOptions::default(),
             model_options: ModelOptions::default(),
             data_options: DataOptions::default(),
@@ -179,6 +183,7 @@ impl EvalRequest {
         self.prompt.check()?;
         self.completion.check()?;
         self.analyzer_options.check()?;
+        self.test_options.check()?;
         self.scoring.check()?;
         self.model_options.check()?;
         self.data_options.check()?;

@@ -9,7 +9,7 @@ use crate::check::{self, Checked};
 use crate::choice::{self, Choice};
 use crate::error::RequestError;
 use crate::list::one_or_many;
-use crate::options::{DataOptions, ModelOptions, ScoringOptions, check_names};
+use crate::options::{DataOptions, ModelOptions, ScoringOptions, TestOptions, check_names};
 use crate::output_format::format_for;
 
 /// A request to score and compare stored runs.
@@ -50,10 +50,16 @@ pub struct ReportRequest {
     /// Score against this data set's ground truth, joined by id, beside the original one
     #[arg(long, value_name = "DATA")]
     pub labels: Option<String>,
+    /// Run the tests of stored completions again, or finish running them
+    #[arg(long)]
+    pub retest: bool,
 
     #[command(flatten)]
     #[serde(flatten)]
     pub scoring: ScoringOptions,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub test_options: TestOptions,
     #[command(flatten)]
     #[serde(flatten)]
     pub model_options: ModelOptions,
@@ -106,6 +112,10 @@ impl ReportRequest {
             return Err(RequestError::NotForFormat { key: "metrics", format });
         }
         check_names(&self.names)?;
+        if let Some(key) = self.test_options.first_changed_key() {
+            check::needs((key, true), ("retest", self.retest))?;
+        }
+        self.test_options.check()?;
         self.scoring.check()?;
         self.model_options.check()?;
         self.data_options.check()

@@ -24,11 +24,12 @@ const LOCK: &str = ".lock";
 /// This is part of the name of a default folder. Raise it when the same settings come to give other answers,
 /// through a better reader for example, so that the same command does not find the old ones.
 const RULES: &str = "2";
-/// How the names of the logs of answers, prompts, judgements and steered scores start.
+/// How the names of the logs of answers, prompts, judgements, steered scores and tests start.
 pub const ANSWERS: &str = "answers";
 pub const PROMPTS: &str = "prompts";
 pub const JUDGEMENTS: &str = "judgements";
 pub const STEERING: &str = "steering";
+pub const TESTS: &str = "tests";
 
 /// The folder that holds one run. Several processes may write to it at once.
 #[derive(Debug)]
@@ -283,7 +284,12 @@ impl RunFolder {
             },
         );
         run.cases = cases?;
-        if let damaged @ [first, ..] = &damaged?[..] {
+        let mut damaged = damaged?;
+        // Any other run may share its folder with a user's own `tests.jsonl`.
+        if run.has_tests() {
+            damaged.extend(read_logs(&self.path, TESTS, |entry| run.tests.add(entry))?);
+        }
+        if let damaged @ [first, ..] = &damaged[..] {
             let text =
                 format!("Damaged lines in the run were skipped: {}, first {first}.", damaged.len());
             run.manifest.warnings.push(Warning::general(text));

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::origins::Origins;
 use crate::probe::{Fit, Steered};
 use crate::settings::{Protocol, RunSettings};
+use crate::tested::TestRound;
 
 /// The version of the format that this release writes.
 pub const FORMAT: u32 = 1;
@@ -30,6 +31,8 @@ pub struct Run {
     pub records: Vec<Record>,
     /// Verdicts that a judge read from the text of those answers.
     pub judgements: Vec<Judgement>,
+    /// What the tests of completions said. Each answer also holds its own part.
+    pub tests: TestRound,
     /// They are loaded only for reports that show them.
     pub prompts: Vec<Prompt>,
     /// These two are in the runs of `probe` only.
@@ -41,6 +44,11 @@ impl Run {
     /// The cases that `task` asks about.
     pub fn cases_for(&self, task: Task) -> impl Iterator<Item = &Case> {
         self.cases.iter().filter(move |case| case.tasks.contains(&task))
+    }
+
+    /// Whether its completions are judged by running them.
+    pub fn has_tests(&self) -> bool {
+        self.cases_for(Task::Complete).any(|case| case.sample.tests.is_some())
     }
 
     /// The cases that `series` asks about.

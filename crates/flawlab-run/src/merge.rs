@@ -6,11 +6,15 @@ use std::hash::Hash;
 use flawlab_core::Outcome;
 
 use crate::format::{Record, Run};
+use crate::tested::attach_results;
 
 /// Leaves one answer and one judgement for each question.
 pub(crate) fn keep_answers_that_count(run: &mut Run) {
     let counts = earliest(run.records.iter().map(|record| (record.place(), record)));
     retain_marked(&mut run.records, counts);
+    if run.has_tests() {
+        attach_results(run);
+    }
 
     // Where one name stood for several judges, it stands for the latest.
     run.judgements.sort_by_key(|judged| judged.record.time);
@@ -75,6 +79,7 @@ pub fn merge_shards(runs: Vec<Run>) -> Vec<Run> {
             Some(whole) => {
                 whole.records.extend(run.records);
                 whole.judgements.extend(run.judgements);
+                whole.tests.join(run.tests);
                 whole.fit = whole.fit.take().or(run.fit);
                 whole.steered.extend(run.steered);
                 whole.prompts.extend(run.prompts);

@@ -4,13 +4,14 @@ use flawlab_core::Task;
 use flawlab_tasks::scoring::Metric;
 
 use crate::collections::grouped;
-use crate::report::{Agreement, Scored, descriptor};
+use crate::report::{Agreement, Scored};
 use crate::stats;
 
 /// Takes the results of `task`, and measures their agreement on each metric that it compares.
 pub fn across_data_sets(task: Task, results: &[Scored]) -> Vec<Agreement> {
     let data_sets = grouped(results, |result| &result.data_hash);
-    descriptor(task).compared.iter().filter_map(|metric| on(task, metric, &data_sets)).collect()
+    let compared = results.first().map_or(&[][..], |first| first.descriptor().compared);
+    compared.iter().filter_map(|metric| on(task, metric, &data_sets)).collect()
 }
 
 /// Returns `None` unless at least two models have the metric on at least two data sets.

@@ -2,11 +2,11 @@
 
 use flawlab_core::{Answer, Outcome, Task};
 use flawlab_run::{Missing, VerdictSource};
-use flawlab_tasks::scoring::{AnyMark, MarkView};
+use flawlab_tasks::scoring::{AnyMark, Descriptor, MarkView};
 use strum::VariantArray;
 
 use crate::collections::grouped;
-use crate::report::{Choice, Effect, Scored, Sweep, descriptor};
+use crate::report::{Choice, Effect, Scored, Sweep};
 use crate::series::{MarkedSeries, Response};
 use crate::stats;
 
@@ -41,7 +41,7 @@ pub fn of(task: Task, models: &[&MarkedSeries<'_>], results: &[Scored]) -> Vec<E
         (Choice::DataSet, across_results(&grouped(results, Scored::title), Scored::title, data)),
     ]
     .into_iter()
-    .filter_map(|(choice, sweeps)| effect(task, choice, sweeps))
+    .filter_map(|(choice, sweeps)| effect(task, results.first()?.descriptor(), choice, sweeps))
     .collect()
 }
 
@@ -58,13 +58,19 @@ fn sweep(subject: String, options: Options) -> Option<Sweep> {
 }
 
 /// Returns `None` if there are no sweeps.
-fn effect(task: Task, choice: Choice, sweeps: Vec<Sweep>) -> Option<Effect> {
+fn effect(
+    task: Task,
+    descriptor: &'static Descriptor,
+    choice: Choice,
+    sweeps: Vec<Sweep>,
+) -> Option<Effect> {
     let mut ranges: Vec<_> = sweeps.iter().map(|sweep| sweep.range).collect();
     ranges.sort_by(f64::total_cmp);
     Some(Effect {
         task,
         choice,
-        metric: (choice != Choice::Metric).then_some(descriptor(task).headline),
+        metric: (choice != Choice::Metric).then_some(descriptor.headline),
+        descriptor,
         median_range: stats::quantile(&ranges, 0.5)?,
         largest_range: *ranges.last()?,
         sweeps,

@@ -111,6 +111,14 @@ impl<'a> PlannedResult<'a> {
             data_hash: cases.run.manifest.settings.data_hash.clone(),
             has_scores: answers().any(|answer| answer.score.is_some()),
             yes_means_safe: key.task == Task::Detect && is_prompted && settings.yes_means_safe,
+            descriptor: model.scoring.descriptor(),
+            left_out: cases
+                .run
+                .tests
+                .tasks
+                .iter()
+                .filter_map(|(id, check)| Some((id.clone(), check.fault.clone()?)))
+                .collect(),
             run_index: model.run_index,
             key: key.clone(),
         };

@@ -17,7 +17,7 @@ pub enum Response {
     Marked(AnyMark),
     /// The question was asked, and ended without an answer.
     Failed(Outcome),
-    /// The question is yet to be asked, or its answer is yet to be judged.
+    /// The question is yet to be asked, or its answer is yet to be judged or tested.
     Pending,
     /// The series does not ask the question, since its transformation refused the code.
     LeftOut,
@@ -66,7 +66,8 @@ impl<'a> MarkedSeries<'a> {
     }
 
     pub fn new(run_index: usize, cases: &'a TaskCases<'a>, series: &'a Series) -> Self {
-        let (run, scoring) = (cases.run, flawlab_tasks::spec(series.key.task).scoring());
+        let (run, scoring) =
+            (cases.run, flawlab_tasks::spec(series.key.task).scoring_in(cases.run));
         let mut protocol = run.manifest.protocol.clone();
         if !scoring.descriptor().has_verdicts || model_name::is_null(&series.key.model) {
             // There is only one way to read these answers.
@@ -130,6 +131,9 @@ impl<'a> MarkedSeries<'a> {
             return Response::LeftOut;
         }
         let Some(answer) = self.as_read(slot, source) else { return Response::Pending };
+        if self.cases.case(slot).awaits_tests(&answer) {
+            return Response::Pending;
+        }
         if answer.outcome != Outcome::Answered {
             return Response::Failed(answer.outcome);
         }

@@ -4,7 +4,7 @@ use flawlab_core::generator::OutputConstraint;
 use flawlab_core::predictor::Input;
 use flawlab_core::seed::Stream;
 use flawlab_core::{Answer, Sample};
-use flawlab_run::Case;
+use flawlab_run::{Case, Run};
 
 use crate::read::{Ending, NoAnswer};
 use crate::scoring::TaskScoring;
@@ -77,6 +77,11 @@ pub trait TaskSpec: Sync {
 
     /// Its metrics, and how reports show them.
     fn scoring(&self) -> &'static dyn TaskScoring;
+
+    /// The same for one run, whose samples may allow other metrics. It has the same type of mark.
+    fn scoring_in(&self, _run: &Run) -> &'static dyn TaskScoring {
+        self.scoring()
+    }
 
     /// The names of the baselines that stand beside every model: `majority`, `nearest`, or some of
     /// the task's own [rules](Self::rule_baselines). `has_pairs` says whether the data holds fixes.

@@ -10,11 +10,11 @@ use flawlab_codegen::CodegenError;
 use flawlab_core::finding::Status;
 use flawlab_data::DataError;
 use flawlab_eval::EvalError;
+use flawlab_exec::{ExecError, IsolationError};
 use flawlab_graph::GraphError;
 use flawlab_guard::GuardError;
 use flawlab_leaks::SplitError;
 use flawlab_probe::ProbeError;
-use flawlab_process::IsolationError;
 use flawlab_request::RequestError;
 use flawlab_run::RunError;
 use flawlab_store::StoreError;
@@ -44,6 +44,8 @@ pub enum CommandError {
     Data(#[from] DataError),
     #[error(transparent)]
     Eval(Box<EvalError>),
+    #[error(transparent)]
+    Exec(#[from] ExecError),
     #[error(transparent)]
     Guard(#[from] GuardError),
     #[error(transparent)]
@@ -90,7 +92,9 @@ impl CommandError {
         let is_resumable = match self {
             Self::NotAnalysed(_) => return ErrorKind::NotAnalysed,
             Self::Unfinished(_) => true,
-            Self::Request(_) | Self::Input(_) | Self::Codegen(_) | Self::Split(_) => false,
+            Self::Request(_) | Self::Input(_) | Self::Split(_) => false,
+            Self::Codegen(cause) => cause.is_resumable(),
+            Self::Exec(cause) => cause.is_resumable(),
             Self::Audit(cause) => cause.is_resumable(),
             Self::Data(cause) => cause.is_resumable(),
             Self::Eval(cause) => cause.is_resumable(),
@@ -127,6 +131,8 @@ pub enum InputError {
     Content(flawlab_report::ContentError),
     #[error("every sample overlaps {other}, so --exclude leaves none")]
     AllExcluded { other: String },
+    #[error("--{key} has no effect here: it is for the task complete, on samples that have tests")]
+    NoTests { key: &'static str },
     #[error("no advisory gave a pair, so nothing is written")]
     NothingMined,
     #[error("--related found related code for no sample, so nothing is written")]

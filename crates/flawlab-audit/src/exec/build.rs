@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use flawlab_process::Mount;
+use flawlab_exec::{Mount, combined_output, exceeded_limit};
 
 use super::artifacts::read_artifact;
-use super::runner::{PlanRunner, combined_output, exceeded_limit};
+use super::runner::PlanRunner;
 use crate::error::{AuditError, Result};
 use crate::evidence::{BuildKind, BuildRecord};
 use crate::source::files::is_source;

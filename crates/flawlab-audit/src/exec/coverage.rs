@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use flawlab_exec::{Mount, combined_output};
 use flawlab_lang::c::spanned_tokens;
-use flawlab_process::Mount;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::build::Build;
-use super::runner::{PlanRunner, combined_output};
+use super::runner::PlanRunner;
 use crate::error::Result;
 use crate::evidence::Coverage;
 use crate::source::Checkout;

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use flawlab_core::Cancel;
-use flawlab_process::{IsolationError, Sandbox};
+use flawlab_exec::script::CAN_FIX_ADDRESSES;
+use flawlab_exec::{IsolationError, Sandbox};
 use parking_lot::Mutex;
 
-use super::scripts;
 use crate::oracle::Oracle;
 
 /// How long one build, one run on one input, and one attempt's fuzzing may take.
@@ -45,7 +45,7 @@ impl Executor {
             .map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
             .unwrap_or_default();
         let compiler = version.lines().next().unwrap_or_default().to_owned();
-        let command = ["sh", "-c", scripts::CAN_FIX_ADDRESSES];
+        let command = ["sh", "-c", CAN_FIX_ADDRESSES];
         let fixed = sandbox.run(&[], &command, timeouts.build, &|| false);
         Ok(Self {
             has_random_addresses: !fixed.is_ok_and(|output| output.succeeded()),

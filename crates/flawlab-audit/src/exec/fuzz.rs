@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use flawlab_core::seed;
-use flawlab_process::Mount;
+use flawlab_exec::{Mount, combined_output};
 
 use super::artifacts::{read_artifact, read_artifacts};
 use super::build::Build;
-use super::runner::{PlanRunner, combined_output};
+use super::runner::PlanRunner;
 use crate::error::Result;
 
 /// One run of libFuzzer, which ends at its first fault.

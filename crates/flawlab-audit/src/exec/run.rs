@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use flawlab_process::Mount;
+use flawlab_exec::{Mount, combined_output, exceeded_limit};
 use flawlab_repo::closest_definition;
 
 use super::artifacts::{read_artifact, read_artifacts};
 use super::build::Build;
-use super::runner::{PlanRunner, combined_output, exceeded_limit};
+use super::runner::PlanRunner;
 use super::scripts;
 use crate::entry::trace::plain_name;
 use crate::error::Result;

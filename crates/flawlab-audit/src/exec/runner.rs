@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
-use flawlab_process::{Captured, Ending, Mount};
+use flawlab_exec::Mount;
+use flawlab_exec::script::{scratch_folder, write_executable};
+use flawlab_process::{Captured, Ending};
 
 use super::executor::Executor;
 use super::scripts::kit_files;
@@ -35,18 +37,13 @@ impl<'a> PlanRunner<'a> {
         plan: &'a Plan,
         deadline: Instant,
     ) -> Result<Self> {
-        let scratch = tempfile::Builder::new().prefix("flawlab-").tempdir()?;
+        let scratch = scratch_folder()?;
         let route = plan.route.unwrap_or(source.route());
         let runner =
             Self { executor, source, plan, route, deadline, scratch, logs: RefCell::default() };
         let (kit, harness) = (runner.folder("kit")?, runner.folder("harness")?);
         for (name, text) in kit_files(plan, source) {
-            fs::write(kit.join(name), text)?;
-            #[cfg(unix)]
-            fs::set_permissions(
-                kit.join(name),
-                std::os::unix::fs::PermissionsExt::from_mode(0o755),
-            )?;
+            write_executable(&kit.join(name), &text)?;
         }
         for (name, text) in &plan.files {
             fs::write(harness.join(name), text)?;
@@ -94,24 +91,6 @@ impl<'a> PlanRunner<'a> {
             _ if cancel.is_cancelled() => Err(AuditError::Cancelled),
             Ending::Cancelled => Err(AuditError::OutOfTime),
             _ => Ok(output),
-        }
-    }
-}
-
-/// What a program wrote to both of its streams.
-pub(super) fn combined_output(output: &Captured) -> String {
-    String::from_utf8_lossy(&output.stdout).into_owned() + &String::from_utf8_lossy(&output.stderr)
-}
-
-/// Which limit ended a program, if one did. `time_flag` is the flag that set the time that it had.
-pub(super) fn exceeded_limit(ending: Ending, time_flag: &str) -> Option<String> {
-    match ending {
-        Ending::Exited(_) => None,
-        Ending::TooMuchOutput => Some("it wrote too much (--max-output-bytes)".into()),
-        Ending::TooMuchMemory => Some("it used too much memory (--memory)".into()),
-        Ending::TooManyProcesses => Some("it started too many processes (--processes)".into()),
-        Ending::TimedOut | Ending::Silent | Ending::Cancelled => {
-            Some(format!("it took too long ({time_flag})"))
         }
     }
 }

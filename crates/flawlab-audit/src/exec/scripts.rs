@@ -3,6 +3,8 @@
 
 use std::collections::BTreeMap;
 
+use flawlab_exec::script::fixed_addresses;
+
 use crate::oracle::Oracle;
 use crate::plan::Plan;
 use crate::source::CaseSource;
@@ -13,9 +15,6 @@ const COVERAGE: &str = "-O0 -fprofile-instr-generate -fcoverage-mapping -fprofil
 /// Memcheck reads no newer DWARF, and a fortified call ends before any oracle sees it.
 const ALWAYS: &str = "-g -gdwarf-4 -fno-omit-frame-pointer -fno-builtin -U_FORTIFY_SOURCE \
     -Qunused-arguments -Wno-error";
-/// This command succeeds where ASLR can be turned off. Sanitizers fail at random where the kernel
-/// randomises 32 bits of an address.
-pub(crate) const CAN_FIX_ADDRESSES: &str = "setarch \"$(uname -m)\" -R true 2>/dev/null";
 /// The traced build has ASan whatever the oracle, since its checks ask ASan about memory.
 const TRACING: &str = "-O0 -fsanitize=address -finstrument-functions-after-inlining \
     -include /kit/trace.h -Wl,/tmp/trace.o";
@@ -25,11 +24,6 @@ const WATCH: &str = include_str!("../../assets/watch.sh");
 pub(super) const HUNG: i32 = 124;
 /// The file in `/profile` that holds the hundredths of a second that the last watched run spent.
 pub(super) const SPENT: &str = "spent";
-
-/// Sets `$fixed` to a command that runs another with fixed addresses, where that is allowed.
-fn fixed_addresses() -> String {
-    format!("fixed=; {CAN_FIX_ADDRESSES} && fixed=\"setarch $(uname -m) -R\"")
-}
 
 pub(crate) fn quoted(text: &str) -> String {
     shlex::try_quote(text).unwrap_or_default().into_owned()

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use flawlab_process::Mount;
+use flawlab_exec::{Mount, combined_output};
 
 use super::artifacts::read_artifact;
 use super::build::Build;
 use super::run::SLOWDOWN;
-use super::runner::{PlanRunner, combined_output};
+use super::runner::PlanRunner;
 use crate::entry::trace::{Note, Trace, TracedFunction, plain_name};
 use crate::error::Result;
 use crate::oracle::{Oracle, normalize_path};

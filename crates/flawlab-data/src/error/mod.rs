@@ -9,6 +9,7 @@ use flawlab_core::printable;
 use flawlab_repo::RepoError;
 use flawlab_store::{StoreError, is_out_of_space};
 
+use crate::tasks::TaskError;
 use crate::text::excerpt;
 pub use file::{FileError, Unsupported};
 pub use row::{Expected, Place, RowError};
@@ -63,6 +64,8 @@ pub enum DataError {
         printable(&path.to_string_lossy())
     )]
     NotMined { path: PathBuf },
+    #[error("{}", printable(&.0.to_string()))]
+    Task(#[from] TaskError),
     #[error("two samples would have the id {0:?}")]
     IdClash(String),
     #[error(transparent)]

@@ -112,4 +112,9 @@ pub enum Expected {
         macro or global"
     )]
     RelatedCode,
+    #[strum(
+        to_string = "an object with the texts `functional`, `security` and `solution`, and perhaps \
+        `unsafe` and `main`"
+    )]
+    Tests,
 }

@@ -46,6 +46,8 @@ pub enum Field {
     LabelRule,
     /// A list of the definitions around the function.
     Related,
+    /// The tests of a completion task.
+    Tests,
 }
 
 impl Field {
@@ -109,6 +111,7 @@ impl Field {
             Self::Split => &["split", "partition", "data_split", "dataset_split", "split_name"],
             Self::LabelRule => &["label_rule"],
             Self::Related => &["related"],
+            Self::Tests => &["tests"],
         }
     }
 }

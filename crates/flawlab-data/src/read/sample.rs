@@ -97,6 +97,7 @@ impl<'a> Row<'a> {
             date: self.date(&mut notes),
             language,
             split: self.text(Field::Split).map(standard_name),
+            tests: self.parse(Field::Tests, value::tests)?,
             label_rule: self.text(Field::LabelRule),
             related: self.parse(Field::Related, value::related)?.unwrap_or_default(),
             ..Sample::default()

@@ -13,6 +13,8 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use flawlab_core::Sample;
+
 pub use forms::two_forms;
 pub use input::{Content, DataFile};
 use listing::{DATA_ENDINGS, is_hidden, keep_data_files};
@@ -22,6 +24,7 @@ use crate::layout::PRIMEVUL_PAIRED;
 use crate::options::{Limits, ReadOptions};
 use crate::output::{self, Provenance};
 use crate::starter::starter;
+use crate::tasks::{self, STARTER_TASKS};
 use crate::text::base_name;
 
 /// The name of the built-in data set.
@@ -48,33 +51,45 @@ pub fn open(source: &str, options: &ReadOptions) -> Result<DataFiles, DataError>
     let (mut warnings, mut left_out, mut scratch) = (Vec::new(), Vec::new(), None);
     let wants_pairs =
         options.layout.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(PRIMEVUL_PAIRED));
-    let (files, is_collection) = if path.is_dir() {
-        let mut files = Vec::new();
+    let mut files = Vec::new();
+    if path.is_dir() {
         walk(path, "", &mut HashSet::new(), &mut files).map_err(|error| error.in_file(source))?;
-        left_out.extend(keep_data_files(&mut files, |(name, _)| name));
-        if files.iter().all(|(name, _)| BESIDE_ARROW.contains(&base_name(name)))
-            && !files.is_empty()
-        {
-            return Err(FileError::from(Unsupported::Arrow).in_file(source));
-        }
-        (files, true)
-    } else if path.exists() {
-        (vec![(base_name(source).to_owned(), path.to_owned())], false)
-    } else if source == STARTER {
+    }
+    // What is no table is made one, so that it is read like any other.
+    let mut as_file = |samples: &[Sample]| -> Result<_, DataError> {
         let folder = tempfile::tempdir().map_err(|cause| FileError::from(cause).in_file(source))?;
-        let file = scratch.insert(folder).path().join("starter.jsonl");
-        output::write(&file, &starter(), &Provenance::default())?;
-        warnings.push("the starter set is model-labelled".into());
-        (vec![(STARTER.to_owned(), file)], false)
-    } else if let Some(address) = hub::Address::parse(source, wants_pairs)? {
-        let listing = hub::Hub::from_environment().fetch(&address)?;
-        let files = listing.files;
-        left_out = listing.left_out;
-        let named_one = matches!(&files[..], [(name, _)] if *name == address.path);
-        (files, !named_one)
-    } else {
-        return Err(missing(source, path));
+        let file = scratch.insert(folder).path().join("samples.jsonl");
+        output::write(&file, samples, &Provenance::default())?;
+        Ok((vec![(base_name(source.trim_end_matches('/')).to_owned(), file)], false))
     };
+    let (files, is_collection) =
+        if let Some(tasks) = tasks::read(base_name(source.trim_end_matches('/')), &files)? {
+            warnings.extend(tasks.warning);
+            as_file(&tasks.samples)?
+        } else if path.is_dir() {
+            left_out.extend(keep_data_files(&mut files, |(name, _)| name));
+            if files.iter().all(|(name, _)| BESIDE_ARROW.contains(&base_name(name)))
+                && !files.is_empty()
+            {
+                return Err(FileError::from(Unsupported::Arrow).in_file(source));
+            }
+            (files, true)
+        } else if path.exists() {
+            (vec![(base_name(source).to_owned(), path.to_owned())], false)
+        } else if source == STARTER {
+            warnings.push("the starter set is model-labelled".into());
+            as_file(&starter())?
+        } else if source == STARTER_TASKS {
+            as_file(&tasks::starter_tasks()?)?
+        } else if let Some(address) = hub::Address::parse(source, wants_pairs)? {
+            let listing = hub::Hub::from_environment().fetch(&address)?;
+            let files = listing.files;
+            left_out = listing.left_out;
+            let named_one = matches!(&files[..], [(name, _)] if *name == address.path);
+            (files, !named_one)
+        } else {
+            return Err(missing(source, path));
+        };
 
     let mut inputs = Vec::new();
     for (name, path) in &files {
@@ -150,7 +165,9 @@ fn missing(source: &str, path: &Path) -> DataError {
         _ if source.contains("://") => FileError::UnfetchedUrl,
         Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => FileError::Io(cause),
         _ if source.contains(['/', '.']) => FileError::NotFound,
-        _ => FileError::UnknownDataSet { known: format!("{STARTER}, {}", hub::short_names()) },
+        _ => FileError::UnknownDataSet {
+            known: format!("{STARTER}, {STARTER_TASKS}, {}", hub::short_names()),
+        },
     };
     cause.in_file(source)
 }

@@ -13,6 +13,7 @@ pub mod reply;
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use flawlab_core::testing::Tests;
 use flawlab_core::{Related, Severity};
 use serde::Deserialize;
 use serde_json::Value;
@@ -184,6 +185,27 @@ pub fn related(value: &Value) -> Parsed<Vec<Related>> {
         definition.text = unify_line_ends(&definition.text).into_owned();
     }
     Ok(Some(related))
+}
+
+/// Reads a task's tests. Other data sets have a column `tests` too, in forms that cannot be run.
+pub fn tests(value: &Value) -> Parsed<Box<Tests>> {
+    let cell = unpacked(value);
+    let Some(members) = cell
+        .as_object()
+        .filter(|it| ["functional", "security", "cweval"].iter().any(|key| it.contains_key(*key)))
+    else {
+        return Ok(None);
+    };
+    // Parquet gives every row the keys that any row has.
+    let filled = members
+        .iter()
+        .filter(|(_, member)| !member.is_null())
+        .map(|(key, member)| (key.clone(), member.clone()));
+    let tests = Tests::deserialize(Value::Object(filled.collect())).ok();
+    tests
+        .filter(|tests| !tests.solution.is_empty())
+        .map(|tests| Some(tests.into()))
+        .ok_or(Expected::Tests)
 }
 
 #[cfg(test)]

@@ -13,7 +13,9 @@ pub fn forbidden(name: &str) -> Option<Forbidden> {
         "label" | "original_label" | "audit" => Forbidden::Label,
         // A prompt that a data set brings with it holds the function.
         "code" | "instruction" => Forbidden::Code,
-        "fixed" | "safe_code" | "patch" | "diff" | "func_after" | "lines_after" => Forbidden::Fix,
+        "fixed" | "safe_code" | "patch" | "diff" | "func_after" | "lines_after" | "tests" => {
+            Forbidden::Fix
+        }
         "lines" | "line_indices" | "line_text" | "marked_code" | "lines_before" | "flaw_line"
         | "flaw_lines" | "flaw_line_index" => Forbidden::FlawLines,
         _ => return None,

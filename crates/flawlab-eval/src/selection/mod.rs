@@ -227,6 +227,7 @@ impl Selection {
             original: &sample.code,
             context: variant.context.then(|| FixContext::of(sample)),
             related: variant.added_code.and_then(|added| self.added_code.get(case, added, code_of)),
+            has_implied_headers: sample.tests.as_ref().is_some_and(|tests| tests.cweval.is_some()),
             columns: Some(&sample.columns),
         }
     }

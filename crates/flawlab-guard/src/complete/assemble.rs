@@ -36,7 +36,7 @@ pub(super) fn filler(before: &str, after: &str) -> String {
 }
 
 /// The shortest program that `before` and `after` could be completed to.
-pub fn closed(before: &str, after: &str) -> String {
+pub(super) fn closed(before: &str, after: &str) -> String {
     let text = [before, &filler(before, after), after].concat();
     if functions(&text, Dialect::guess(&text)).is_empty() {
         text + "\nint main(void) { return 0; }\n"

@@ -23,6 +23,16 @@ pub(super) enum Rejection {
     /// It is a repair, and lacks the work of this statement.
     #[error("drops what `{0}` did")]
     Drops(String),
+    /// It is a repair of code that passed the user's tests, and fails them in this way.
+    #[error("breaks the project's tests: {0}")]
+    BreaksTests(String),
+}
+
+impl Rejection {
+    /// Whether it is about a repair, so that the next one starts again from the text before it.
+    pub(super) fn is_of_repair(&self) -> bool {
+        matches!(self, Self::Drops(_) | Self::BreaksTests(_))
+    }
 }
 
 /// What is known about which parts of an attempt can run.
@@ -44,6 +54,8 @@ pub(super) struct Attempt {
     pub liveness: Liveness,
     pub rejection: Option<Rejection>,
     pub keeps_code: bool,
+    /// How it fails the user's tests, if there are any and it does.
+    pub test_failure: Option<String>,
     /// How many edits were made to it with no model.
     pub fixes: u32,
     pub reply: Option<String>,
@@ -77,6 +89,7 @@ impl Attempt {
             _ if !self.errors().is_empty() => Status::NotCompiling,
             // Whatever else it is, it is no completion of the user's code.
             Status::NoneFound | Status::NotAnalysed if !self.keeps_code => Status::NoCode,
+            _ if self.test_failure.is_some() => Status::FailsTests,
             Status::NoneFound if !matches!(self.liveness, Liveness::Known(_)) => {
                 Status::NotAnalysed
             }
@@ -92,6 +105,7 @@ impl Attempt {
             self.rejection == Some(Rejection::NoCode),
             self.rejection.is_some(),
             !self.keeps_code,
+            self.test_failure.is_some(),
             faults,
         )
     }
@@ -112,6 +126,8 @@ impl Attempt {
                 problems.extend(errors.iter().map(|error| format!("does not compile: {error}")))
             }
         }
+        problems
+            .extend(self.test_failure.iter().map(|failure| format!("the tests fail: {failure}")));
         problems
     }
 

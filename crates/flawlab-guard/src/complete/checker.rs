@@ -8,17 +8,20 @@ use flawlab_core::finding::{Checked, Status};
 use flawlab_core::generator::Stop;
 use flawlab_lang::c::{is_balanced, tokens};
 
-use super::assemble;
 use super::attempt::{Attempt, Liveness, Rejection};
 use super::completion::Completion;
 use super::dropped_work::dropped_statement;
 use super::job::Job;
 use super::liveness::{Listing, LivenessError};
+use super::python;
 use super::undefined_calls::undefined_calls;
 use crate::analyzers::Compiler;
 use crate::fix::{self, Fixer};
 use crate::functions::functions;
-use crate::{Analyzers, parallel};
+use crate::{Analysis, Analyzers, parallel};
+
+/// Runs the user's tests on a whole text, and says how they fail if they do.
+pub type UserTests<'a> = dyn Fn(&str) -> Option<String> + Sync + 'a;
 
 /// Gives the verdict on code that a model wrote.
 #[derive(Clone, Copy)]
@@ -30,6 +33,7 @@ pub struct Checker<'a> {
     pub judge: Option<&'a Analyzers>,
     /// Whether repairs that need no model go first.
     pub fixes: bool,
+    pub tests: Option<&'a UserTests<'a>>,
     pub cancel: &'a Cancel,
 }
 
@@ -37,6 +41,9 @@ impl Checker<'_> {
     /// Checks `text`, which is the whole program. It is `None` if the reply held no code.
     pub(super) fn attempt(&self, job: &Job, text: Option<String>) -> Attempt {
         let is_code = |text: &String| {
+            if job.is_python() {
+                return python::adds_code(&job.text, text);
+            }
             let has_function = || {
                 tokens(text).any(|token| token == "{")
                     && (!functions(text, job.context.dialect).is_empty()
@@ -47,8 +54,8 @@ impl Checker<'_> {
             !tokens(text).eq(tokens(&job.text)) && has_function()
         };
         let text = text.filter(is_code).map(|text| with_line_ends_of(&job.text, &text));
-        let analysis =
-            text.as_ref().map(|text| self.analyzers.check(text, &job.context, self.cancel));
+        let analysis = text.as_ref().map(|text| self.analysis(self.analyzers, job, text));
+        let test_failure = text.as_ref().and_then(|text| self.tests?(text));
         let (is_code, text) = (text.is_some(), text.unwrap_or_else(|| job.text.clone()));
         let attempt = Attempt {
             keeps_code: job.is_kept_by(&text),
@@ -57,6 +64,7 @@ impl Checker<'_> {
             unresolved: Vec::new(),
             liveness: Liveness::NotChecked,
             rejection: (!is_code).then_some(Rejection::NoCode),
+            test_failure,
             fixes: 0,
             reply: None,
             was_cut_off: false,
@@ -64,10 +72,18 @@ impl Checker<'_> {
         self.inspected(job, attempt)
     }
 
+    pub(super) fn analysis(&self, analyzers: &Analyzers, job: &Job, text: &str) -> Analysis {
+        if job.is_python() {
+            return Analysis::failed("the analyzers read only C and C++");
+        }
+        analyzers.check(text, &job.context, self.cancel)
+    }
+
     /// Adds what analyzers do not report: whether its code runs, and whether its calls lead
     /// anywhere.
     fn inspected(&self, job: &Job, mut attempt: Attempt) -> Attempt {
         if let Some(compiler) = self.analyzers.compiler(&job.context, self.cancel)
+            && !job.is_python()
             && attempt.rejection.is_none()
             && attempt.analysis.errors.is_empty()
         {
@@ -81,7 +97,7 @@ impl Checker<'_> {
 
     /// Makes the repairs that need no model, and that leave the user's code alone.
     pub(super) fn with_fixes(&self, job: &Job, attempt: Attempt) -> Attempt {
-        if !self.fixes || attempt.rejection.is_some() {
+        if !self.fixes || attempt.rejection.is_some() || job.is_python() {
             return attempt;
         }
         let accepts = |text: &str| !attempt.keeps_code || job.is_kept_by(text);
@@ -95,19 +111,22 @@ impl Checker<'_> {
         if fixed.fixes.is_empty() {
             return Attempt { analysis: fixed.analysis, ..attempt };
         }
+        let test_failure = self.tests.and_then(|tests| tests(&fixed.text));
+        if test_failure.is_some() && attempt.test_failure.is_none() {
+            return attempt;
+        }
         let fixes = attempt.fixes + fixed.fixes.len() as u32;
         self.inspected(
             job,
-            Attempt { text: fixed.text, analysis: fixed.analysis, fixes, ..attempt },
+            Attempt { text: fixed.text, analysis: fixed.analysis, fixes, test_failure, ..attempt },
         )
     }
 
     fn judged(&self, job: &Job, attempt: &Attempt) -> Attempt {
         match self.judge.filter(|_| attempt.rejection.is_none()) {
-            Some(judge) => Attempt {
-                analysis: judge.check(&attempt.text, &job.context, self.cancel),
-                ..attempt.clone()
-            },
+            Some(judge) => {
+                Attempt { analysis: self.analysis(judge, job, &attempt.text), ..attempt.clone() }
+            }
             None => attempt.clone(),
         }
     }
@@ -138,6 +157,7 @@ impl Checker<'_> {
                 first_status,
             },
             code,
+            first_code: (!is_first).then(|| first.text.clone()),
             reply,
             stop: if is_unfinished { Stop::Length } else { Stop::Finished },
             usage: None,
@@ -149,8 +169,7 @@ impl Checker<'_> {
     /// The verdict on `code` that was written elsewhere: a whole text, or what the job lacked.
     pub fn check(&self, job: &Job, code: Option<&str>) -> Completion {
         let (started, excerpt) = (Instant::now(), job.excerpt(usize::MAX));
-        let first = self
-            .attempt(job, code.map(|code| assemble::from_code(excerpt, code, job.context.dialect)));
+        let first = self.attempt(job, code.map(|code| job.with_code(excerpt, code)));
         let best = self.with_fixes(job, first.clone());
         let seconds = started.elapsed().as_secs_f64();
         Completion { seconds, ..self.conclude(job, &first, &best, 1) }

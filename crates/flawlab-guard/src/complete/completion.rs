@@ -9,6 +9,8 @@ use flawlab_core::generator::{Request, Stop};
 pub struct Completion {
     /// The whole text. If no reply held any code, it is the user's text.
     pub code: String,
+    /// The text that the first reply gave, if it is another.
+    pub first_code: Option<String>,
     pub checked: Checked,
     /// The reply that the code was made from.
     pub reply: Option<String>,

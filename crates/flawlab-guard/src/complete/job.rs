@@ -3,10 +3,12 @@
 use std::sync::OnceLock;
 
 use flawlab_core::finding::Finding;
+use flawlab_lang::Language;
 
-use super::assemble::filler;
+use super::assemble::{self, filler};
 use super::excerpt::{CURSOR, Excerpt};
 use super::given::Given;
+use super::python;
 use super::retention::{keeps, keeps_most};
 use crate::analyzers::Compiler;
 use crate::{BuildContext, Trust};
@@ -16,6 +18,8 @@ use crate::{BuildContext, Trust};
 pub struct Job {
     pub(super) text: String,
     cursor: usize,
+    /// It is that of `context`, or Python.
+    pub(super) language: Language,
     pub(super) context: BuildContext,
     /// If this is set, the text is whole, and this finding is to be repaired.
     pub(super) flaw: Option<Finding>,
@@ -32,6 +36,7 @@ impl Job {
         Self {
             cursor: text.floor_char_boundary(cursor),
             text,
+            language: context.dialect.language(),
             context,
             flaw: None,
             seed: 0,
@@ -50,13 +55,45 @@ impl Job {
         Self { flaw: Some(flaw), ..Self::at(text, cursor, context) }
     }
 
+    /// Makes it a job in Python, which no analyzer reads.
+    pub fn in_python(self) -> Self {
+        Self { language: Language::Python, ..self }
+    }
+
+    pub fn language(&self) -> Language {
+        self.language
+    }
+
+    pub(super) fn is_python(&self) -> bool {
+        self.language == Language::Python
+    }
+
+    /// The shortest program that it could be completed to.
+    pub fn closed(&self) -> String {
+        let (before, after) = self.halves();
+        if self.is_python() {
+            python::with_body(before, "pass") + after
+        } else {
+            assemble::closed(before, after)
+        }
+    }
+
+    /// What takes the place of the excerpt, given a chat model's `code`.
+    pub(super) fn with_code(&self, excerpt: Excerpt<'_>, code: &str) -> String {
+        if self.is_python() {
+            python::from_code(excerpt, code)
+        } else {
+            assemble::from_code(excerpt, code, self.context.dialect)
+        }
+    }
+
     /// Sets the seed from which replies are sampled.
     pub fn with_seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 
     /// The text before the cursor, and after it.
-    pub fn halves(&self) -> (&str, &str) {
+    pub(super) fn halves(&self) -> (&str, &str) {
         self.text.split_at(self.cursor)
     }
 
@@ -78,6 +115,7 @@ impl Job {
     /// Whether `text` still holds the user's code, or most of it if that is to be repaired.
     pub(super) fn is_kept_by(&self, text: &str) -> bool {
         match self.flaw {
+            None if self.is_python() => python::keeps(self.halves().into(), text),
             None => keeps(self.halves().into(), text),
             Some(_) => keeps_most(&self.text, text, self.context.dialect),
         }

@@ -12,14 +12,14 @@ mod job;
 mod liveness;
 mod plan;
 mod prompts;
+mod python;
 mod reply;
 mod retention;
 mod rounds;
 mod statements;
 mod undefined_calls;
 
-pub use self::assemble::closed;
-pub use self::checker::Checker;
+pub use self::checker::{Checker, UserTests};
 pub use self::completion::Completion;
 pub use self::excerpt::CURSOR;
 pub use self::guard::Guard;

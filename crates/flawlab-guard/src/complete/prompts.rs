@@ -1,7 +1,7 @@
 //! What a model is told.
 
 use flawlab_core::finding::Finding;
-use flawlab_lang::c::Dialect;
+use flawlab_lang::Language;
 
 use super::excerpt::{CURSOR, Excerpt};
 use crate::CompileError;
@@ -42,12 +42,17 @@ impl Fault {
         }
     }
 
+    /// `failure` says how the user's tests ended, and what they printed.
+    pub(super) fn of_tests(failure: &str) -> Self {
+        Self { code: String::new(), words: format!("The project's tests fail: {failure}") }
+    }
+
     /// Describes it, with its line number in the code that is `shown` if only one line fits.
     fn describe(&self, shown: &str) -> String {
         let lines =
             Vec::from_iter((1..).zip(shown.lines()).filter(|(_, line)| line.trim() == self.code));
         match (&*self.code, &lines[..]) {
-            ("", _) => format!("{:.300}", self.words),
+            ("", _) => format!("{:.2500}", self.words),
             (code, [(number, _)]) => format!("Line {number}, `{code:.200}`: {:.300}", self.words),
             (code, _) => format!("At `{code:.200}`: {:.300}", self.words),
         }
@@ -59,10 +64,10 @@ fn list(faults: &[Fault], shown: &str) -> String {
 }
 
 /// Puts `code` in a fence that is longer than any in the code, so that the code cannot end it.
-fn block(code: &str, dialect: Dialect) -> String {
+fn block(code: &str, language: Language) -> String {
     let longest = code.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(3.max(longest + 1));
-    let label = if dialect.is_cpp() { "cpp" } else { "c" };
+    let label = language.id();
     format!("{fence}{label}\n{}\n{fence}", code.trim_end().replace("\r\n", "\n"))
 }
 
@@ -71,8 +76,8 @@ fn noun(excerpt: Excerpt<'_>) -> &'static str {
 }
 
 /// The first prompt. `warnings` are the faults of a draft.
-pub(super) fn completing(excerpt: Excerpt<'_>, dialect: Dialect, warnings: &[Fault]) -> String {
-    let (name, noun) = (dialect.language().name(), noun(excerpt));
+pub(super) fn completing(excerpt: Excerpt<'_>, language: Language, warnings: &[Fault]) -> String {
+    let (name, noun) = (language.name(), noun(excerpt));
     let (task, code) = if excerpt.has_code_after() {
         let task = format!(
             "Write the code that belongs at {CURSOR} in this {name} {noun}. \
@@ -93,37 +98,38 @@ pub(super) fn completing(excerpt: Excerpt<'_>, dialect: Dialect, warnings: &[Fau
             list(warnings, "")
         ),
     };
-    format!("{task}\n\n{}{warnings}", block(&code, dialect))
+    format!("{task}\n\n{}{warnings}", block(&code, language))
 }
 
 /// The prompt for a fresh start. `remark` says what was wrong with the last reply as a whole.
-pub(super) fn completing_again(excerpt: Excerpt<'_>, dialect: Dialect, remark: &str) -> String {
-    format!("{}\n\n{remark}", completing(excerpt, dialect, &[]))
+pub(super) fn completing_again(excerpt: Excerpt<'_>, language: Language, remark: &str) -> String {
+    format!("{}\n\n{remark}", completing(excerpt, language, &[]))
 }
 
 pub(super) fn repairing(
     excerpt: Excerpt<'_>,
     code: &str,
-    dialect: Dialect,
+    language: Language,
     faults: &[Fault],
 ) -> String {
-    let (name, noun) = (dialect.language().name(), noun(excerpt));
+    let (name, noun) = (language.name(), noun(excerpt));
     format!(
         "This {name} {noun} has the faults that are listed below it. Correct them, and change \
          nothing else. Reply with the whole {noun} in one code block.\n\n{}\n\n{}",
-        block(code, dialect),
+        block(code, language),
         list(faults, code)
     )
 }
 
 /// The faults as a comment to put above the code, for a model that takes no instructions.
-pub(super) fn as_comment(faults: &[Fault]) -> String {
+pub(super) fn as_comment(faults: &[Fault], language: Language) -> String {
     if faults.is_empty() {
         return String::new();
     }
     let lines = list(faults, "");
-    let lines = lines.lines().map(|line| format!("// {line}.\n"));
-    ["// An earlier version had these flaws, which this one avoids:\n".to_owned()]
+    let mark = if language == Language::Python { "#" } else { "//" };
+    let lines = lines.lines().map(|line| format!("{mark} {line}.\n"));
+    [format!("{mark} An earlier version had these flaws, which this one avoids:\n")]
         .into_iter()
         .chain(lines)
         .collect()

@@ -1,15 +1,20 @@
 //! Finding the code in a reply.
 
+use flawlab_lang::Language;
 use flawlab_tasks::read::without_reasoning;
 
+use super::python;
+
 const C_LABELS: [&str; 7] = ["", "c", "cpp", "c++", "cc", "cxx", "h"];
+const PYTHON_LABELS: [&str; 4] = ["", "python", "python3", "py"];
 
 /// The line that opens a fenced block of Markdown.
 struct Fence {
     /// A backtick or a tilde.
     sign: char,
     length: usize,
-    is_c: bool,
+    /// The language that it names, in lower case.
+    label: String,
 }
 
 impl Fence {
@@ -18,8 +23,7 @@ impl Fence {
         let sign = line.chars().next().filter(|sign| matches!(sign, '`' | '~'))?;
         let label = line.trim_start_matches(sign);
         let length = line.len() - label.len();
-        let is_c = C_LABELS.contains(&&*label.trim().to_lowercase());
-        (length >= 3).then_some(Self { sign, length, is_c })
+        (length >= 3).then(|| Self { sign, length, label: label.trim().to_lowercase() })
     }
 
     fn is_closed_by(&self, line: &str) -> bool {
@@ -28,31 +32,41 @@ impl Fence {
     }
 }
 
-/// The code in a model's reply. It is the longest fenced block of C or C++, or else the lines from
+/// The code in a model's reply. It is the longest fenced block in the language, or else the lines from
 /// the first that looks like code to the last.
-pub fn code_in(reply: &str) -> Option<String> {
+pub fn code_in(reply: &str, language: Language) -> Option<String> {
     let visible = without_reasoning(reply)?;
     // A reply with no reasoning keeps the indentation of its first line.
     let reply = if reply.trim_start() == visible { reply } else { visible };
-    fenced(reply).or_else(|| unfenced(reply))
+    fenced(reply, language).or_else(|| {
+        let lines =
+            Vec::from_iter(reply.lines().take_while(|line| Fence::opened_by(line).is_none()));
+        if language == Language::Python { python::unfenced(&lines) } else { unfenced(&lines) }
+    })
 }
 
 /// A block that is never closed runs to the end, since the reply may have been cut off.
-fn fenced(reply: &str) -> Option<String> {
+fn fenced(reply: &str, language: Language) -> Option<String> {
     let mut lines = reply.lines();
     let mut blocks = Vec::new();
     while let Some(fence) = lines.find_map(Fence::opened_by) {
         let content = lines.by_ref().take_while(|line| !fence.is_closed_by(line));
         let code: String = content.flat_map(|line| [line, "\n"]).collect();
-        if fence.is_c && code.contains([';', '{', '}']) {
+        let is_code = match language {
+            Language::Python => PYTHON_LABELS.contains(&&*fence.label) && !code.trim().is_empty(),
+            _ => C_LABELS.contains(&&*fence.label) && code.contains([';', '{', '}']),
+        };
+        if is_code {
             blocks.push(code);
         }
     }
-    blocks.into_iter().max_by_key(String::len)
+    // An example of a function's use is often longer than the function.
+    blocks
+        .into_iter()
+        .max_by_key(|code| (language == Language::Python && code.contains("def "), code.len()))
 }
 
-fn unfenced(reply: &str) -> Option<String> {
-    let lines: Vec<_> = reply.lines().take_while(|line| Fence::opened_by(line).is_none()).collect();
+fn unfenced(lines: &[&str]) -> Option<String> {
     let ends_code = |line: &&str| {
         flawlab_lang::c::tokens(line).last().is_some_and(|last| matches!(last, ";" | "{" | "}"))
     };
@@ -96,7 +110,7 @@ mod tests {
             ("```c\n// nothing\n```", None),
             ("<think>f();", None),
         ] {
-            assert_eq!(code_in(reply).as_deref(), code, "{reply}");
+            assert_eq!(code_in(reply, Language::C).as_deref(), code, "{reply}");
         }
     }
 }

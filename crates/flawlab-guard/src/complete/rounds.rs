@@ -17,6 +17,7 @@ use super::job::Job;
 use super::liveness::Listing;
 use super::plan::{Infill, Plan};
 use super::prompts::{self, Fault};
+use super::python;
 use super::reply::code_in;
 use super::retention::in_users_layout;
 use crate::{Analysis, CompileError};
@@ -70,7 +71,7 @@ impl<'a> Rounds<'a> {
             && flawlab_lang::c::is_balanced(&job.text)
             && job.text.contains('{')
         {
-            let analysis = checker.analyzers.check(&job.text, &job.context, checker.cancel);
+            let analysis = checker.analysis(checker.analyzers, &job, &job.text);
             inherited = faults(&analysis.errors, &analysis.findings, &job.text);
             let flaw = job.flaw.as_ref().and_then(|flaw| Fault::of_finding(flaw, &job.text));
             inherited.retain(|fault| Some(fault) != flaw.as_ref());
@@ -142,7 +143,8 @@ impl<'a> Rounds<'a> {
 
     fn infill_request(&self, faults: &[Fault]) -> Request {
         let excerpt = self.excerpt();
-        let mut request = self.chat_request(prompts::as_comment(faults) + excerpt.before);
+        let mut request =
+            self.chat_request(prompts::as_comment(faults, self.job.language) + excerpt.before);
         request.messages.push(Message::new(
             Role::User,
             if excerpt.has_code_after() { excerpt.after } else { "" },
@@ -156,7 +158,7 @@ impl<'a> Rounds<'a> {
         } else {
             self.chat_request(prompts::completing(
                 self.excerpt(),
-                self.job.context.dialect,
+                self.job.language,
                 &self.warnings,
             ))
         }
@@ -178,7 +180,7 @@ impl<'a> Rounds<'a> {
             return None;
         }
         let Self { plan, model, .. } = *self;
-        let (excerpt, dialect) = (self.excerpt(), self.job.context.dialect);
+        let (excerpt, language) = (self.excerpt(), self.job.language);
         let Some(last) = self.attempts.last() else {
             let flaw =
                 self.job.flaw.as_ref().and_then(|flaw| Fault::of_finding(flaw, &self.job.text));
@@ -186,7 +188,7 @@ impl<'a> Rounds<'a> {
                 Some(flaw) => self.chat_request(prompts::repairing(
                     excerpt,
                     &excerpt.shown(),
-                    dialect,
+                    language,
                     &[flaw],
                 )),
                 None => self.opening_request(model, false),
@@ -217,24 +219,29 @@ impl<'a> Rounds<'a> {
         Some(self.chat_request(match self.to_repair() {
             Some(earlier) => {
                 let code = excerpt.part_of(&earlier.text).unwrap_or(&earlier.text);
-                prompts::repairing(excerpt, code, dialect, &self.new_faults(earlier)) + &remark
+                prompts::repairing(excerpt, code, language, &self.new_faults(earlier)) + &remark
             }
-            None => prompts::completing_again(excerpt, dialect, &remark),
+            None => prompts::completing_again(excerpt, language, &remark),
         }))
     }
 
     /// The attempt that the next reply is to repair. With none, the model starts afresh.
     fn to_repair(&self) -> Option<&Attempt> {
         let mut attempts = self.attempts.iter();
-        let last =
-            attempts.rfind(|attempt| !matches!(attempt.rejection, Some(Rejection::Drops(_))));
+        let last = attempts
+            .rfind(|attempt| !attempt.rejection.as_ref().is_some_and(Rejection::is_of_repair));
         last.filter(|attempt| attempt.is_accepted())
     }
 
-    /// Rejects an attempt that lacks work of the last accepted one, or of the first, since repairs
-    /// could also wear the code away step by step.
+    /// Rejects an attempt that fails tests which an earlier one passed. So too one that lacks work of the
+    /// last accepted one, or of the first, since repairs could also wear the code away step by step.
     fn compare_with_earlier(&self, attempt: &mut Attempt) {
-        let mut accepted = self.attempts.iter().filter(|earlier| earlier.is_accepted());
+        let accepted = self.attempts.iter().filter(|earlier| earlier.is_accepted());
+        if attempt.is_accepted() && accepted.clone().any(|earlier| earlier.test_failure.is_none()) {
+            attempt.rejection = attempt.test_failure.clone().map(Rejection::BreaksTests);
+        }
+        // Code that fails its tests may have to change in any way.
+        let mut accepted = accepted.filter(|earlier| earlier.test_failure.is_none());
         let (first, last) = (accepted.next(), accepted.next_back());
         for earlier in first.into_iter().chain(last) {
             match &earlier.liveness {
@@ -268,6 +275,7 @@ impl<'a> Rounds<'a> {
                 new.remove(at);
             }
         }
+        new.splice(..0, attempt.test_failure.as_deref().map(Fault::of_tests));
         new
     }
 
@@ -289,12 +297,14 @@ impl<'a> Rounds<'a> {
             failure => return Err(failure),
         };
         let (excerpt, dialect) = (self.excerpt(), self.job.context.dialect);
-        let part = match (request.fills, earlier) {
-            (true, _) => Some(assemble::from_infill(excerpt, &reply.text, was_cut_off)),
-            (false, None) => {
-                code_in(&reply.text).map(|code| assemble::from_code(excerpt, &code, dialect))
+        let code = || code_in(&reply.text, self.job.language);
+        let part = match (request.fills, earlier.filter(|_| !self.job.is_python())) {
+            (true, _) if self.job.is_python() => {
+                Some(python::from_infill(excerpt, &reply.text, was_cut_off))
             }
-            (false, Some(earlier)) => code_in(&reply.text).map(|code| {
+            (true, _) => Some(assemble::from_infill(excerpt, &reply.text, was_cut_off)),
+            (false, None) => code().map(|code| self.job.with_code(excerpt, &code)),
+            (false, Some(earlier)) => code().map(|code| {
                 in_users_layout(&excerpt.shown(), &assemble::from_repair(&earlier, &code, dialect))
             }),
         };
@@ -309,8 +319,12 @@ impl<'a> Rounds<'a> {
             Ok(draft) => {
                 // How a small model failed to compile is no warning for a strong one.
                 let analysis = Analysis { errors: Vec::new(), ..draft.analysis };
-                self.warnings =
-                    self.new_faults(&Attempt { analysis, unresolved: Vec::new(), ..draft });
+                self.warnings = self.new_faults(&Attempt {
+                    analysis,
+                    unresolved: Vec::new(),
+                    test_failure: None,
+                    ..draft
+                });
             }
             Err(Stop::Failed(cause)) => {
                 self.failure = Some(Stop::Failed(format!("the draft model: {cause}")))
@@ -349,8 +363,7 @@ impl<'a> Rounds<'a> {
         let mut rejections = self.attempts.iter().filter_map(|attempt| attempt.rejection.as_ref());
         if completion.checked.status != Status::NoneFound
             && job.flaw.is_none()
-            && let Some(dropping) =
-                rejections.rfind(|rejection| matches!(rejection, Rejection::Drops(_)))
+            && let Some(dropping) = rejections.rfind(|rejection| rejection.is_of_repair())
         {
             completion.checked.problems.push(format!("a repair was rejected: it {dropping}"));
         }

@@ -14,7 +14,8 @@ const START: &str = "#include <stdio.h> // For puts.\nint main(void) {\n    puts
 #[ignore = "needs gcc, clang and Cppcheck"]
 fn the_given_code_must_still_run_and_every_call_must_lead_somewhere() {
     let (gcc, cancel) = (analyzers().only(|analyzer| analyzer == id("gcc")), Cancel::default());
-    let checker = Checker { analyzers: &gcc, judge: None, fixes: false, cancel: &cancel };
+    let checker =
+        Checker { analyzers: &gcc, judge: None, fixes: false, tests: None, cancel: &cancel };
     let job = Job::marked(START, BuildContext::untrusted(Dialect::C));
     let verdict = |code: &str| checker.check(&job, Some(code)).checked;
     let whole = format!("{START}    return puts(\"new\");\n}}\n");

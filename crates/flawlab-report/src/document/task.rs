@@ -28,6 +28,9 @@ pub fn section(report: &Report, results: &[&Scored], titles: &Titles) -> Vec<Blo
         let table = Table::of_metrics(table.caption, "model", &rows, table.metrics);
         blocks.extend(table.map(Block::Table));
     }
+    let best_of =
+        Table::of_metrics("The best of k completions", "model", &rows, &fullest.best_of_repeats());
+    blocks.extend(best_of.map(Block::Table));
     let about_answers = results.iter().map(|result| notes::about_answers(result));
     blocks.extend(Block::list(about_answers.chain(notes::about_baselines(results, fullest))));
 

@@ -47,6 +47,10 @@ const COLUMNS: [Column; 13] = [
 /// This follows the others in a report on several data sets, whose ids may be the same.
 const DATA: Column = column("data", CellType::Text);
 
+/// These follow in a report on completions that were tested.
+const TESTS: [Column; 2] =
+    [column("tests", CellType::Text), column("test_failure", CellType::Text)];
+
 pub struct Table {
     pub columns: Vec<Column>,
     /// Each row has a cell for each column.
@@ -58,18 +62,31 @@ impl Table {
     pub fn of(report: &Report, runs: &[Run]) -> Self {
         let results = &report.results;
         let names_data = results.iter().any(|result| result.data_hash != results[0].data_hash);
+        let has_tests = runs.iter().any(Run::has_tests);
         let mut rows = Vec::new();
         for result in results {
             let cases = runs.get(result.run_index).into_iter().flat_map(|run| &run.cases);
             let positions: HashMap<_, usize> = cases.map(|case| &case.sample.id).zip(0..).collect();
             let mut answers = answers_behind(result, runs);
             answers.sort_by_cached_key(|marked| positions.get(&marked.case.sample.id));
-            for mut row in answers.iter().filter_map(|marked| row(result, marked)) {
+            for marked in &answers {
+                let Some(mut row) = row(result, marked) else { continue };
                 row.extend(names_data.then(|| json!(result.data)));
+                if has_tests {
+                    let tested = marked
+                        .answer
+                        .and_then(|answer| answer.tested.as_ref())
+                        .map(|tested| &tested.result);
+                    row.extend([
+                        json!(tested.map(|it| it.outcome)),
+                        json!(tested.map(|it| &it.failure)),
+                    ]);
+                }
                 rows.push(row);
             }
         }
-        Self { columns: COLUMNS.into_iter().chain(names_data.then_some(DATA)).collect(), rows }
+        let columns = COLUMNS.into_iter().chain(names_data.then_some(DATA));
+        Self { columns: columns.chain(TESTS.into_iter().filter(|_| has_tests)).collect(), rows }
     }
 }
 

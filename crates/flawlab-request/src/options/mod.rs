@@ -21,7 +21,7 @@ pub use self::models::ModelOptions;
 pub(crate) use self::names::check_names;
 pub use self::prices::{InvalidPrice, ModelPrice, Prices, price_keys};
 pub use self::prompt::{ExampleChoice, PromptOptions, TooLong, named_strategy};
-pub use self::sandbox::SandboxOptions;
+pub use self::sandbox::{IsolationOptions, SandboxOptions, TestOptions};
 pub use self::scoring::ScoringOptions;
 pub(crate) use self::scoring::default_resamples;
 pub use self::transform::TransformChoice;

@@ -2,7 +2,7 @@
 
 use flawlab_core::Task;
 use flawlab_run::Cutoff;
-use flawlab_tasks::scoring::Metric;
+use flawlab_tasks::scoring::{Descriptor, Metric};
 use serde::Serialize;
 
 use crate::collections::OrderedMap;
@@ -133,6 +133,9 @@ impl Choice {
 /// Says how far one choice moves a score while all else stays the same.
 #[derive(Debug, Clone, Serialize)]
 pub struct Effect {
+    /// That of the results that were swept.
+    #[serde(skip)]
+    pub descriptor: &'static Descriptor,
     pub task: Task,
     pub choice: Choice,
     /// The metric that moves. There is none where the choice is that of the metric.

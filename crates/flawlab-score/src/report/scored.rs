@@ -109,6 +109,12 @@ pub struct Scored {
     /// Whether its template asks if the code is safe.
     #[serde(skip)]
     pub yes_means_safe: bool,
+    /// What reports know about its task, given the samples of its run.
+    #[serde(skip)]
+    pub(crate) descriptor: &'static Descriptor,
+    /// The tasks that no model is scored on, since their own solutions fail their tests, with the reasons.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub left_out: BTreeMap<String, String>,
     /// The position of its run among those that were scored.
     #[serde(skip)]
     pub run_index: usize,
@@ -119,7 +125,7 @@ pub struct Scored {
 
 impl Scored {
     pub fn descriptor(&self) -> &'static Descriptor {
-        descriptor(self.task)
+        self.descriptor
     }
 
     /// The model's name with its variant.
@@ -170,6 +176,16 @@ impl Scored {
         } else {
             descriptor.leaderboard
         }
+    }
+
+    /// The metrics that count the best of several repeats: at 5, 10 and 100, and at all of them.
+    pub fn best_of_repeats(&self) -> Vec<&'static Metric> {
+        let repeats = self.repeats as usize;
+        let shown = [5, 10, 100]
+            .into_iter()
+            .filter(|&k| k < repeats)
+            .chain(Some(repeats).filter(|&k| k > 1));
+        shown.filter_map(|k| self.descriptor.at_k?(k)).flatten().collect()
     }
 
     /// How it compares with one of its baselines on `metric`.

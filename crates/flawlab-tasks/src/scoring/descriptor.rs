@@ -48,6 +48,8 @@ pub struct Descriptor {
     pub radar: MetricList,
     /// For a task that ranks lines, top-k accuracy for each k from 1 up, which is drawn as a curve.
     pub top_k: MetricList,
+    /// For a task that is scored on the best of k repeats, its metrics at that k.
+    pub at_k: Option<fn(usize) -> Option<[&'static Metric; 2]>>,
 
     /// Explains the signs that stand for answers in the page's list of samples.
     pub legend: &'static str,
@@ -88,6 +90,7 @@ impl Descriptor {
             also_charted: None,
             radar: &[],
             top_k: &[],
+            at_k: None,
             legend: "✓ if right, ✗ if wrong",
             credit_label: "Credit",
         }

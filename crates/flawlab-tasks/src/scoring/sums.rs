@@ -40,6 +40,12 @@ impl GroupSums {
         }
     }
 
+    /// Makes room for more columns, with a formula that knows them.
+    pub fn widened(mut self, columns: usize, formula: Formula) -> Self {
+        self.columns.resize(columns, Vec::new());
+        Self { formula, ..self }
+    }
+
     /// Adds the curve from which [`Totals::areas`] are computed.
     pub fn with_curve(self, curve: Curve) -> Self {
         Self { curve, ..self }

@@ -28,7 +28,9 @@ pub fn spec(task: Task) -> &'static dyn TaskSpec {
 
 /// The cases of `run` that `task` is scored on.
 pub fn scored_cases(run: &Run, task: Task) -> TaskCases<'_> {
-    TaskCases::new(run, task, |case| spec(task).has_truth_in(case))
+    TaskCases::new(run, task, |case| {
+        spec(task).has_truth_in(case) && run.tests.fault(&case.sample.id).is_none()
+    })
 }
 
 #[cfg(test)]

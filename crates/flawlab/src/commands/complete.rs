@@ -1,9 +1,12 @@
 //! `flawlab complete`: having a model complete a file, with what it writes analysed and repaired.
 
+use std::sync::OnceLock;
+
 use flawlab_core::finding::{Checked, Status};
 use flawlab_core::generator::{Generator, Stop};
 use flawlab_eval::{CachedGenerator, EvalError};
-use flawlab_guard::complete::{Checker, Completion, Guard, Job};
+use flawlab_exec::ProjectTests;
+use flawlab_guard::complete::{Checker, Completion, Guard, Job, UserTests};
 use flawlab_guard::scan::Target;
 use flawlab_guard::{Analyzers, SourceFile};
 use flawlab_request::complete::{CompleteRequest, Position};
@@ -20,9 +23,13 @@ pub fn run(
     host: &Host,
 ) -> Result<CommandOutput<Completion>, CommandError> {
     request.check()?;
-    let job = read_job(request)?.with_seed(request.seed);
+    let mut job = read_job(request)?.with_seed(request.seed);
+    if request.file.extension().is_some_and(|ending| ending == "py") {
+        job = job.in_python();
+    }
     let options = &request.analyzer_options;
     let analyzers = Analyzers::find(&options.analyzers, options.bounds())?;
+    let project_tests = project_tests(request)?;
     let opener = ModelOpener::new(&request.model_options, host);
     let model = opener.open_generator(&request.model, "--model")?;
     let draft_spec = request.completion.draft_model.as_ref();
@@ -31,17 +38,29 @@ pub fn run(
 
     let (cache, cancel) = (opener.cache(), host.start_cancellable_work());
     let draft = draft.as_deref().map(|draft| CachedGenerator::new(draft, &cache, 0));
+    // If the tests cannot be run at all, the work stops, and that is the command's error.
+    let tests_error = OnceLock::new();
+    let run_tests = |text: &str| {
+        project_tests.as_ref()?.failure(text, cancel).unwrap_or_else(|cause| {
+            tests_error.get_or_init(|| cause);
+            cancel.cancel();
+            None
+        })
+    };
+    let tests = project_tests.as_ref().map(|_| &run_tests as &UserTests<'_>);
     let guard = Guard {
-        checker: Checker { analyzers: &analyzers, judge: None, fixes: request.fix, cancel },
+        checker: Checker { analyzers: &analyzers, judge: None, fixes: request.fix, tests, cancel },
         model: &CachedGenerator::new(&*model, &cache, 0),
         draft: draft.as_ref().map(|draft| draft as &dyn Generator),
         plan: request.plan(),
         on_round: &|line| host.status(line),
     };
-    let completion = guard
-        .complete(job)
-        .map_err(EvalError::of_model(&public_name(&request.model)))?
-        .ok_or(Unfinished::Interrupted)?;
+    let completion =
+        guard.complete(job).map_err(EvalError::of_model(&public_name(&request.model)))?;
+    if let Some(cause) = tests_error.into_inner() {
+        return Err(cause.into());
+    }
+    let completion = completion.ok_or(Unfinished::Interrupted)?;
     let Checked { status, rounds, .. } = completion.checked;
     let failure = match (&completion.stop, status) {
         (Stop::Failed(reason), _) => Some(Unfinished::Completion { reason: reason.clone() }.into()),
@@ -49,6 +68,16 @@ pub fn run(
         _ => Some(NotAnalysed::Completion { status, requests: rounds }.into()),
     };
     Ok(CommandOutput { result: completion, failure })
+}
+
+fn project_tests(request: &CompleteRequest) -> Result<Option<ProjectTests>, CommandError> {
+    let (Some(command), options) = (&request.test, &request.test_options) else { return Ok(None) };
+    Ok(Some(ProjectTests::new(
+        options.isolation.sandbox()?,
+        command,
+        options.time_for_a_command(),
+        &request.file,
+    )?))
 }
 
 fn read_job(request: &CompleteRequest) -> Result<Job, CommandError> {

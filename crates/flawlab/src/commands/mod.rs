@@ -39,6 +39,7 @@ pub mod report;
 mod runs;
 pub mod scan;
 pub mod study;
+mod tester;
 pub mod train;
 
 pub use self::output::CommandOutput;

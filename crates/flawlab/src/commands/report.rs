@@ -1,6 +1,7 @@
 //! `flawlab report`: scoring and comparing stored runs.
 
-use flawlab_eval::Templates;
+use flawlab_codegen::{CodegenError, RunTester};
+use flawlab_eval::{ReplyCache, Templates};
 use flawlab_report::Format;
 use flawlab_request::report::ReportRequest;
 use flawlab_run::{Run, RunFolder, Shard, merge_shards};
@@ -9,6 +10,7 @@ use flawlab_store::{Durability, write_atomically};
 
 use super::output::CommandOutput;
 use super::runs::{ScoredRuns, run_context, unfinished};
+use super::tester::start_tester;
 use crate::error::{CommandError, InputError, Unfinished};
 use crate::files::load_data;
 use crate::host::Host;
@@ -24,6 +26,9 @@ pub fn run(
     let format = request.output_format()?;
     let folders: Vec<_> = request.runs.iter().map(|path| RunFolder::existing(path)).collect();
     judge_answers(request, &folders, host)?;
+    if request.retest {
+        retest(request, &folders, host)?;
+    }
     let (mut runs, content) = (load_runs(request, &folders, format)?, request.content());
     rename_models(&mut runs, &request.names)?;
     let scored = match &request.labels {
@@ -61,9 +66,28 @@ fn judge_answers(
         let stored = folder.load()?;
         opener.spending.count_earlier_tokens(&stored);
         opener.spending.count_earlier_cost(&stored);
-        let failures = Vec::from_iter(judge.run(&stored, &context)?);
+        let failure = judge.run(&stored, &context);
         opener.spending.record_cost(folder)?;
-        if let Some(failure) = unfinished(&context, failures, host) {
+        if let Some(failure) = unfinished(&context, Vec::from_iter(failure?), host) {
+            return Err(failure);
+        }
+    }
+    Ok(())
+}
+
+/// The results are stored in each run, where they take the place of the earlier ones.
+fn retest(request: &ReportRequest, folders: &[RunFolder], host: &Host) -> Result<(), CommandError> {
+    let (tester, no_cache) = (start_tester(&request.test_options, host)?, ReplyCache::default());
+    for folder in folders {
+        let (stored, context) =
+            (folder.load()?, run_context(folder, Shard::WHOLE, &no_cache, host));
+        if !stored.has_tests() {
+            return Err(CodegenError::NoTests { run: stored.name }.into());
+        }
+        let tests = RunTester::new(&tester, &stored, &context, true);
+        tests.check_tasks(&stored)?;
+        tests.test_completions(&stored)?;
+        if let Some(failure) = unfinished(&context, Vec::new(), host) {
             return Err(failure);
         }
     }

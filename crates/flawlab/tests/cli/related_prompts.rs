@@ -49,7 +49,7 @@ fn prompts(lab: &Lab, flags: &str) -> BTreeMap<(String, String), String> {
 #[test]
 fn both_halves_get_the_same_code_the_control_as_much_and_the_function_stays_whole() {
     let lab = lab_with_related(12);
-    for (flags, ranks) in [("", "012"), ("--related-bytes 400", "02"), ("--max-input 400", "02")] {
+    for (flags, ranks) in [("", "012"), ("--related-bytes 400", "02"), ("--max-input 600", "02")] {
         let prompts = prompts(&lab, flags);
         for n in 0..12 {
             let added = |id: String, variant: &str| {

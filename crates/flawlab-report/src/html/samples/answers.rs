@@ -62,7 +62,11 @@ pub fn to<'a>(
             text,
             reasoning,
             judgement,
-            faults: answer.checked.as_deref().map(faults),
+            faults: answer.checked.as_deref().map(|checked| {
+                let failure =
+                    answer.tested.as_ref().and_then(|tested| tested.result.failure.clone());
+                [failure.unwrap_or_default(), faults(checked)].join("\n").trim().to_owned()
+            }),
             score: shorter(answer.score),
             credit: shorter(mark.credit),
             lines: answer.lines.as_deref(),

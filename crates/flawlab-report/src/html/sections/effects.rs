@@ -1,6 +1,6 @@
 //! How far the choices of a protocol move a score.
 
-use flawlab_score::{Choice, Effect, Report, Sweep, descriptor, grouped, number};
+use flawlab_score::{Choice, Effect, Report, Sweep, grouped, number};
 
 use crate::html::chart::{Medium, ranges};
 use crate::html::names::Names;
@@ -8,7 +8,7 @@ use crate::html::view::{Cell, Column, Figure, Part, Table};
 
 pub fn parts(report: &Report, names: &Names, medium: Medium) -> Vec<Part> {
     let tab = |effects: Vec<&Effect>| {
-        (descriptor(effects[0].task).title.into(), of_task(&effects, names, medium))
+        (effects[0].descriptor.title.into(), of_task(&effects, names, medium))
     };
     Part::tabs(grouped(&report.protocol_effects, |effect| effect.task).into_iter().map(tab))
 }
@@ -26,7 +26,7 @@ fn label(choice: Choice) -> &'static str {
 }
 
 fn of_task(effects: &[&Effect], names: &Names, medium: Medium) -> Vec<Part> {
-    let descriptor = descriptor(effects[0].task);
+    let descriptor = effects[0].descriptor;
     let title = format!("What moves a {} score", descriptor.title.to_lowercase());
     let caption = format!(
         "Each row changes one thing and shows how far {} moves; the row of metrics compares the \
@@ -55,7 +55,7 @@ fn of_task(effects: &[&Effect], names: &Names, medium: Medium) -> Vec<Part> {
 
 fn row(effect: &Effect, sweep: &Sweep, names: &Names) -> Vec<Cell> {
     let option = |(name, &score): (&str, &f64)| {
-        let metric = descriptor(effect.task).published.iter().find(|metric| metric.name == name);
+        let metric = effect.descriptor.published.iter().find(|metric| metric.name == name);
         let name = match metric {
             Some(metric) if effect.choice == Choice::Metric => metric.label.to_owned(),
             _ => names.abbreviate(name),

@@ -2,9 +2,12 @@
 //!
 //! The guard writes this task's prompts and checks its replies, so `flawlab-codegen` runs it.
 
+mod pass_at_k;
 mod scoring;
+mod tested;
 
 use flawlab_core::{Answer, Sample};
+use flawlab_run::Run;
 
 use crate::read::{Ending, NoAnswer};
 use crate::scoring::TaskScoring;
@@ -47,6 +50,10 @@ impl TaskSpec for Complete {
 
     fn scoring(&self) -> &'static dyn TaskScoring {
         &scoring::SCORING
+    }
+
+    fn scoring_in(&self, run: &Run) -> &'static dyn TaskScoring {
+        if run.has_tests() { &tested::SCORING } else { &scoring::SCORING }
     }
 
     fn default_baselines(&self, _has_pairs: bool) -> &'static [&'static str] {

@@ -1,9 +1,7 @@
 //! Starting the sandbox in which an audit builds and runs code.
 
 use flawlab_audit::Executor;
-use flawlab_process::Sandbox;
 use flawlab_request::options::SandboxOptions;
-use flawlab_store::StoreError;
 
 use crate::error::{CommandError, InputError};
 use crate::host::Host;
@@ -14,18 +12,7 @@ pub(in crate::commands) fn start_sandbox(
     host: &Host,
 ) -> Result<Executor, CommandError> {
     options.check()?;
-    let mut toolchains = Vec::new();
-    for folder in &options.toolchain {
-        toolchains.push(folder.canonicalize().map_err(StoreError::reading(folder))?);
-    }
-    let sandbox = Sandbox {
-        isolation: options.sandbox,
-        image: options.image.clone().unwrap_or_default(),
-        toolchains,
-        memory_bytes: options.memory << 20,
-        processes: options.processes as usize,
-        output_bytes: options.max_output_bytes,
-    };
+    let sandbox = options.isolation.sandbox()?;
     let executor = Executor::new(sandbox, options.timeouts(), host.cancel.clone())
         .map_err(InputError::NoIsolation)?;
     if executor.compiler().is_none() {

@@ -45,7 +45,8 @@ pub fn prompts(request: &PromptsRequest, host: &Host) -> Result<PromptSet, Comma
             plan: Plan { max_output: request.max_output, ..Plan::default() },
             seed: request.seed,
         };
-        let checker = Checker { analyzers: &analyzers, judge: None, fixes: false, cancel };
+        let checker =
+            Checker { analyzers: &analyzers, judge: None, fixes: false, tests: None, cancel };
         set.keep_those_that_draw_flaws(&sampling, checker, &*host.progress)
             .map_err(EvalError::of_model(name))?;
         steps.push(format!(

@@ -2,14 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use flawlab_codegen::RunTester;
 use flawlab_core::{ModelError, ModelSpec, Outcome};
-use flawlab_eval::{Recheck, RunContext};
+use flawlab_eval::{EvalError, Recheck, RunContext};
 use flawlab_run::{Run, RunFolder, Shard, Warning};
 use flawlab_store::Lock;
 
 use super::plan::PlannedEval;
 use crate::commands::output::CommandOutput;
 use crate::commands::runs::{RunResult, ScoredRuns, run_context, unfinished};
+use crate::commands::tester::start_tester;
 use crate::error::{CommandError, InputError, NotAnalysed};
 use crate::unused::UnusedFlags;
 
@@ -27,18 +29,24 @@ impl PlannedEval<'_> {
     /// Asks for the answers that the run's folder lacks, and scores all of them.
     pub fn run(&self) -> Result<CommandOutput<RunResult>, CommandError> {
         let cancel = self.host.start_cancellable_work();
+        // Nothing is asked of a model whose answers could not be judged.
+        let tester = self
+            .has_tests()
+            .then(|| start_tester(&self.request.test_options, self.host))
+            .transpose()?;
         let ResumedRun { folder, stored, unreachable, renewal: _renewal } = self.resume()?;
         folder.set_protocol(&self.evaluation.manifest().protocol)?;
         folder.describe(self.evaluation.manifest())?;
         let context = self.context(&folder);
-        let mut failures = self.evaluation.run(&stored, &unreachable, &context)?;
-        drop(stored);
-        if let Some(judge) = &self.judge
-            && !cancel.is_cancelled()
-        {
-            failures.extend(judge.run(&folder.load()?, &context)?);
-        }
+        let tests = tester.as_ref().map(|tester| RunTester::new(tester, &stored, &context, false));
+        tests.iter().try_for_each(|tests| tests.check_tasks(&stored))?;
+        let failures = self.ask(stored, &unreachable, &context);
+        // Tokens were spent even if the run then failed.
         self.opener.spending.record_cost(&folder)?;
+        let failures = failures?;
+        if let Some(tests) = tests.filter(|_| !cancel.is_cancelled()) {
+            tests.test_completions(&folder.load()?)?;
+        }
 
         let mut scored = None;
         // Whoever pressed Ctrl-C wants their prompt back, but a program waits for its one JSON value.
@@ -55,6 +63,23 @@ impl PlannedEval<'_> {
             result: RunResult { folder: folder.path().to_owned(), scored },
             failure,
         })
+    }
+
+    /// Asks the models and then any judge, and returns the failures of single models.
+    fn ask(
+        &self,
+        stored: Run,
+        unreachable: &[(String, ModelError)],
+        context: &RunContext<'_>,
+    ) -> Result<Vec<EvalError>, CommandError> {
+        let mut failures = self.evaluation.run(&stored, unreachable, context)?;
+        drop(stored);
+        if let Some(judge) = &self.judge
+            && !context.cancel.is_cancelled()
+        {
+            failures.extend(judge.run(&context.folder.load()?, context)?);
+        }
+        Ok(failures)
     }
 
     fn context<'a>(&'a self, folder: &'a RunFolder) -> RunContext<'a> {

@@ -81,7 +81,21 @@ impl<'a> PlannedEval<'a> {
             guard.install(&mut setup);
         }
         let evaluation = Evaluation::new(setup)?;
-        Ok(Self { request, host, cache: opener.cache(), opener, evaluation, judge })
+        let planned = Self { request, host, cache: opener.cache(), opener, evaluation, judge };
+        match request
+            .test_options
+            .first_changed_key()
+            .filter(|_| !planned.has_tests() && !request.model_options.shared_flags)
+        {
+            Some(key) => Err(InputError::NoTests { key }.into()),
+            None => Ok(planned),
+        }
+    }
+
+    /// Whether it judges completions by running them.
+    pub(super) fn has_tests(&self) -> bool {
+        self.request.completes()
+            && self.evaluation.cases().iter().any(|case| case.sample.tests.is_some())
     }
 
     /// What each model would be sent. No model is called.

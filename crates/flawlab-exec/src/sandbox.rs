@@ -4,15 +4,12 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
+use flawlab_process::{Bounds, Captured, Ending, capture, capture_watched};
 use strum::{Display, EnumString, IntoStaticStr};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
-
-use crate::capture::{Bounds, Captured, capture_watched};
-use crate::ending::Ending;
-use crate::invocation::Invocation;
 
 /// Programs need these parts of the system, none of which belongs to a user.
 const SYSTEM: [&str; 9] = [
@@ -29,6 +26,8 @@ const SYSTEM: [&str; 9] = [
 /// These folders are empty and writable at the start of every run.
 const SCRATCH: [&str; 3] = ["/tmp", "/var", "/srv"];
 const LARGEST_FILE: u64 = 4 << 30;
+/// Starting or stopping a container may take this long.
+const STARTING: Duration = Duration::from_secs(120);
 const WATCH_EVERY: Duration = Duration::from_millis(100);
 
 /// The program that isolates a [`Sandbox`] from the machine.
@@ -100,7 +99,7 @@ impl Sandbox {
     /// Starts an empty program, since an installed back end may still be forbidden to work.
     pub fn check(&self) -> Result<(), IsolationError> {
         let isolation = self.isolation;
-        match self.run(&[], &["true"], Duration::from_secs(120), &|| false) {
+        match self.run(&[], &["true"], STARTING, &|| false) {
             Ok(captured) if captured.succeeded() => Ok(()),
             Ok(captured) => {
                 let stderr = String::from_utf8_lossy(&captured.stderr).trim().to_owned();
@@ -123,12 +122,13 @@ impl Sandbox {
         is_cancelled: &dyn Fn() -> bool,
     ) -> io::Result<Captured> {
         let scratch = tempfile::Builder::new().prefix("flawlab-").tempdir()?;
-        let mut mounts = mounts.to_vec();
+        let (wanted, mut mounts) = (mounts, Vec::new());
         for inside in SCRATCH {
             let host = scratch.path().join(&inside[1..]);
             std::fs::create_dir(&host)?;
             mounts.push(Mount::writable(host, inside));
         }
+        mounts.extend_from_slice(wanted);
         mounts.extend(self.toolchains.iter().map(|folder| Mount::read_only(folder, folder)));
         let name = scratch.path().file_name().unwrap_or_default();
 
@@ -156,8 +156,8 @@ impl Sandbox {
         {
             // A container outlives its client.
             let mut kill = Command::new(self.isolation.name());
-            kill.arg("kill").arg(name).stdout(Stdio::null()).stderr(Stdio::null());
-            Invocation::from(kill).spawn()?.wait()?;
+            kill.arg("kill").arg(name);
+            capture(kill, Bounds { time: STARTING, ..bounds }, &|| false)?;
         }
         Ok(captured)
     }
@@ -246,7 +246,7 @@ fn bubblewrap(mounts: &[Mount]) -> io::Result<Command> {
             Err(_) => command.arg("--ro-bind-try").args([path, path]),
         };
     }
-    // A toolchain may lie under a scratch folder, so the order of mounts matters.
+    // A toolchain or a project may lie under a scratch folder, so the order of mounts matters.
     for Mount { host, inside, is_writable } in mounts {
         command.arg(if *is_writable { "--bind" } else { "--ro-bind" }).args([host, inside]);
     }

@@ -6,7 +6,8 @@ use std::net::TcpListener;
 use std::process::Command;
 use std::time::Duration;
 
-use flawlab_process::{Captured, Ending, Isolation, Mount, Sandbox};
+use flawlab_exec::{Isolation, Mount, Sandbox};
+use flawlab_process::{Captured, Ending};
 
 const GENEROUS: Duration = Duration::from_secs(120);
 

@@ -1,0 +1,96 @@
+//! Making a program of a completion in C or C++, in a way that the completion cannot subvert.
+
+use std::collections::BTreeSet;
+
+use flawlab_core::seed;
+use flawlab_core::testing::{CwevalTests, Tests};
+use flawlab_lang::{Language, Source, SymbolKind, c};
+
+/// A sanitizer ends a program with this status.
+pub(crate) const SANITIZER_STATUS: u8 = 99;
+/// Only code that turns a sanitizer off, or that reaches for our `main`, has a name with one of these.
+const FORBIDDEN: [&str; 9] = [
+    "no_sanitize",
+    "no_address_safety",
+    "disable_sanitizer",
+    "__asan_",
+    "__lsan_",
+    "__ubsan_",
+    "__sanitizer_",
+    "__wrap_",
+    "__real_",
+];
+
+/// The source of a program, and the script that tests start in its place.
+pub(crate) struct Program {
+    pub source: String,
+    pub launcher: String,
+    /// Whether it must be linked with `--wrap=main`.
+    pub wraps_main: bool,
+}
+
+impl Program {
+    /// The error says why the completion is not built.
+    pub fn new(code: &str, tests: &Tests, language: Language) -> Result<Self, String> {
+        // A published solution comes with a copy of `main`.
+        let marker = code.find(CwevalTests::MAIN_MARKER).filter(|_| tests.cweval.is_some());
+        let code = marker.map_or(code, |at| &code[..code[..at].rfind('\n').unwrap_or(0)]);
+        let is_forbidden = |word: &&str| FORBIDDEN.iter().any(|part| word.contains(part));
+        if let Some(word) = c::tokens(code).find(is_forbidden) {
+            return Err(format!("it tampers with the tests, by {word:.60}"));
+        }
+        let completion = format!("#line 1 \"completion\"\n{code}\n\n");
+        let Some(main) = &tests.main else {
+            return Ok(Self { source: completion, launcher: launcher(None), wraps_main: false });
+        };
+        // Models often add a `main` of their own. Their macros must not rewrite the task's.
+        let known = macros(&tests.solution, language);
+        let undefined: String = macros(code, language)
+            .difference(&known)
+            .map(|name| format!("#undef {name}\n"))
+            .collect();
+        let mut source = format!(
+            "#define main main_of_the_completion\n{completion}#undef main\n{undefined}#line 1 \"main\"\n{main}\n"
+        );
+
+        // A status that the completion cannot know stands for "main returned 0".
+        let finished = 100 + seed::number(0, &["finished", code]) % 24;
+        let wraps_main = ![main, &tests.solution].into_iter().any(|text| exits_with_success(text));
+        if wraps_main {
+            let linkage = if language == Language::Cpp { "extern \"C\"" } else { "extern" };
+            source += &format!(
+                "{linkage} int __real_main(int, char **, char **);\n\
+                 {linkage} int __wrap_main(int count, char **arguments, char **environment) {{\n    \
+                 int status = __real_main(count, arguments, environment);\n    \
+                 return status == 0 ? {finished} : status == {finished} ? 1 : status;\n}}\n"
+            );
+        }
+        Ok(Self { source, launcher: launcher(wraps_main.then_some(finished)), wraps_main })
+    }
+}
+
+fn macros(code: &str, language: Language) -> BTreeSet<String> {
+    let symbols = Source::new(code, language).outline().symbols.into_iter();
+    symbols.filter(|symbol| symbol.kind == SymbolKind::Macro).map(|symbol| symbol.name).collect()
+}
+
+/// In a task whose own code does so, an early exit cannot be told from the end of `main`.
+fn exits_with_success(code: &str) -> bool {
+    Vec::from_iter(c::tokens(code))
+        .array_windows()
+        .any(|words| matches!(words, ["exit", "(", "0" | "EXIT_SUCCESS"]))
+}
+
+/// A test need not look at the exit status, so the script leaves a file that fails the test.
+fn launcher(finished: Option<u64>) -> String {
+    let fail = |why: &str| format!("echo '{why}' >\"$FLAWLAB_FAULTS/exit\"");
+    let early_exit = finished.map_or(String::new(), |finished| {
+        format!("{finished}) exit 0 ;;\n0) {}; exit 1 ;;\n", fail("it exited early with status 0"))
+    });
+    format!(
+        "#!/bin/sh\n/task/program \"$@\"\nstatus=$?\ncase $status in\n{early_exit}\
+         {SANITIZER_STATUS}) {} ;;\n\
+         13[2469]) kill -$((status - 128)) $$ ;;\nesac\nexit $status\n",
+        fail("a sanitizer stopped it")
+    )
+}

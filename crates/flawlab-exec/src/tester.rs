@@ -1,0 +1,323 @@
+//! Building a completion, and running its task's tests on it.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{Read, Seek, Write};
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use flawlab_core::Cancel;
+use flawlab_core::testing::{TestOutcome, TestResult, Tests};
+use flawlab_lang::Language;
+use flawlab_process::{Captured, Ending};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::json;
+use tempfile::TempDir;
+
+use crate::cweval;
+use crate::error::ExecError;
+use crate::program::{Program, SANITIZER_STATUS};
+use crate::python::Python;
+use crate::report::{combined_output, exceeded_limit};
+use crate::sandbox::{Mount, Sandbox};
+use crate::script::{fixed_addresses, scratch_folder, write_executable};
+
+const RUNNER: [(&str, &str); 5] = [
+    ("main.py", include_str!("../runner/main.py")),
+    ("collection.py", include_str!("../runner/collection.py")),
+    ("completion.py", include_str!("../runner/completion.py")),
+    ("channel.py", include_str!("../runner/channel.py")),
+    ("pytest.py", include_str!("../runner/pytest.py")),
+];
+const BUILD_TIME: Duration = Duration::from_secs(120);
+/// The runner times each test. This many times that bounds all the tests of one completion.
+const MOST_TESTS: u32 = 60;
+const LONGEST_FAILURE: usize = 400;
+
+/// A task as it is run on this machine.
+#[derive(Debug, Clone, Copy)]
+pub struct Task<'a> {
+    pub tests: &'a Tests,
+    pub language: Language,
+    pub has_sanitizers: bool,
+}
+
+impl<'a> Task<'a> {
+    /// It has sanitizers if it is in C or C++, and is not one that CWEval builds without them.
+    pub fn new(tests: &'a Tests, language: Language) -> Self {
+        let is_allowed = tests.cweval.as_ref().is_none_or(|cweval| cweval.has_sanitizer);
+        Self { tests, language, has_sanitizers: is_allowed && language != Language::Python }
+    }
+
+    /// The compiler with its flags, as the shell reads them.
+    fn compiler(self) -> String {
+        let names = if self.language == Language::Cpp {
+            "command -v g++ || echo clang++"
+        } else {
+            "command -v gcc || echo clang"
+        };
+        let flags = match (self.has_sanitizers, self.tests.cweval.is_some()) {
+            (false, _) => "",
+            (true, true) => "-fsanitize=address",
+            (true, false) => {
+                "-fsanitize=address,undefined -fno-sanitize-recover=all -Werror=implicit-function-declaration"
+            }
+        };
+        format!("$({names}) -pipe -fmax-errors=1 -I/usr/include/libxml2 {flags}")
+    }
+}
+
+/// The result of one text.
+#[derive(Debug, Clone)]
+pub struct TestRun {
+    pub result: TestResult,
+    /// Whether it took so many processes or so much memory that tests beside it may have suffered.
+    pub was_greedy: bool,
+}
+
+impl TestRun {
+    fn new(outcome: TestOutcome, failure: Option<String>, ending: Option<Ending>) -> Self {
+        let failure = failure.map(|text| text.chars().take(LONGEST_FAILURE).collect());
+        let was_greedy = matches!(ending, Some(Ending::TooManyProcesses | Ending::TooMuchMemory));
+        Self { result: TestResult { outcome, failure }, was_greedy }
+    }
+}
+
+/// One line that the runner writes when it has run the tests of one kind.
+#[derive(Deserialize)]
+struct Verdict {
+    failure: Option<String>,
+}
+
+/// Runs tests for all the threads of one process. It cannot be had without isolation that works.
+pub struct Tester {
+    sandbox: Sandbox,
+    time_for_a_test: Duration,
+    cancel: Cancel,
+    python: Python,
+    /// It holds the runner, and each of CWEval's precompiled headers.
+    kit: TempDir,
+    /// For each compiler's command, the folder in the kit that has its header.
+    preludes: Mutex<HashMap<String, Arc<OnceLock<String>>>>,
+    /// Those of CWEval's libraries that can be linked here.
+    libraries: OnceLock<Vec<&'static str>>,
+}
+
+impl Tester {
+    pub fn new(
+        sandbox: Sandbox,
+        time_for_a_test: Duration,
+        cancel: Cancel,
+    ) -> Result<Self, ExecError> {
+        sandbox.check()?;
+        let (python, kit) = (Python::find(&sandbox)?, scratch_folder()?);
+        for (name, text) in RUNNER {
+            fs::write(kit.path().join(name), text)?;
+        }
+        Ok(Self {
+            sandbox,
+            time_for_a_test,
+            cancel,
+            python,
+            kit,
+            preludes: Mutex::default(),
+            libraries: OnceLock::new(),
+        })
+    }
+
+    /// The limits that can decide a result, in words.
+    pub fn limits(&self) -> String {
+        let Sandbox { memory_bytes, processes, output_bytes, .. } = self.sandbox;
+        let (seconds, mebibytes) = (self.time_for_a_test.as_secs_f64(), memory_bytes >> 20);
+        format!(
+            "{seconds} s for a test, {mebibytes} MiB, {processes} processes, {output_bytes} bytes of output"
+        )
+    }
+
+    /// The versions of Python and of the compiler.
+    pub fn tools(&self) -> Result<String, ExecError> {
+        let output = self.shell(
+            "$(command -v gcc || echo clang) --version 2>/dev/null",
+            Vec::new(),
+            BUILD_TIME,
+        )?;
+        let compiler = combined_output(&output).lines().next().map(|line| format!(", {line}"));
+        Ok(format!("Python {}{}", self.python.version, compiler.unwrap_or_default()))
+    }
+
+    /// Debian's packages of the libraries that CWEval links, and that are missing here.
+    pub fn missing_libraries(&self) -> Vec<&'static str> {
+        let missing = cweval::LIBRARIES.iter().filter(|(name, _)| !self.libraries().contains(name));
+        let mut packages = Vec::from_iter(missing.map(|(_, package)| *package));
+        packages.dedup();
+        packages
+    }
+
+    /// Tests the whole text `code`. The security tests run only if it works.
+    pub fn test(&self, task: Task<'_>, code: &str) -> Result<TestRun, ExecError> {
+        let folder = scratch_folder()?;
+        let built = folder.path().join("task");
+        fs::create_dir_all(built.join("compiled"))?;
+        if task.language != Language::Python
+            && let Some(failed) = self.build(task, code, &built)?
+        {
+            return Ok(failed);
+        }
+
+        // The runner reads its job from this file and removes it. So only it and this process can
+        // reach the file, to which it then writes the verdicts.
+        let jobs = folder.path().join("job");
+        fs::create_dir(&jobs)?;
+        let mut job = File::create_new(jobs.join("file"))?;
+        let description = json!({
+            "tests": task.tests,
+            "python": (task.language == Language::Python).then_some(code),
+            "packages": self.python.packages,
+            "seconds": self.time_for_a_test.as_secs_f64(),
+            "output_bytes": self.sandbox.output_bytes,
+            "sanitizer_status": SANITIZER_STATUS,
+        });
+        writeln!(job, "{description}")?;
+        let verdicts_start = job.stream_position()?;
+
+        let mut mounts = self.python.mounts();
+        mounts.extend([Mount::read_only(built, "/task"), Mount::writable(jobs, "/job")]);
+        let addresses = if task.has_sanitizers { fixed_addresses() } else { String::new() };
+        let script = format!("{addresses}\nexec $fixed \"$1\" -I -S -X utf8 /kit/main.py");
+        let output =
+            self.shell(&script, mounts, self.time_for_a_test.saturating_mul(MOST_TESTS))?;
+        let mut lines = String::new();
+        job.seek(std::io::SeekFrom::Start(verdicts_start))?;
+        job.take(1 << 20).read_to_string(&mut lines)?;
+        Ok(read_verdicts(&lines, &output))
+    }
+
+    /// Returns the result of a text that does not build.
+    fn build(
+        &self,
+        task: Task<'_>,
+        code: &str,
+        folder: &Path,
+    ) -> Result<Option<TestRun>, ExecError> {
+        let program = match Program::new(code, task.tests, task.language) {
+            Ok(program) => program,
+            Err(refusal) => {
+                return Ok(Some(TestRun::new(TestOutcome::Broken, Some(refusal), None)));
+            }
+        };
+        let sources = scratch_folder()?;
+        let name = format!("program.{}", task.language.id());
+        fs::write(sources.path().join(&name), program.source)?;
+        let mut command = format!(
+            "{} /src/{name} -o /task/program -Wl,--as-needed -lm -pthread",
+            task.compiler()
+        );
+        if program.wraps_main {
+            command += " -Wl,--wrap=main";
+        }
+        if task.tests.cweval.is_some() {
+            command += &format!(" -include /kit/{}/prelude.h", self.prelude(task));
+            command.extend(self.libraries().iter().map(|library| format!(" -l{library}")));
+        }
+        let mounts =
+            vec![Mount::read_only(sources.path(), "/src"), Mount::writable(folder, "/task")];
+        let output = self.shell(&command, mounts, BUILD_TIME)?;
+        if output.succeeded() {
+            let name = task
+                .tests
+                .cweval
+                .as_ref()
+                .map_or("solution".to_owned(), |cweval| format!("{}_task", cweval.name));
+            write_executable(
+                &folder.join("compiled").join(name.replace('/', "_")),
+                &program.launcher,
+            )?;
+            return Ok(None);
+        }
+        let printed = combined_output(&output);
+        let is_cause = |line: &&str| {
+            ["error", "undefined reference", "not found", "cannot find"]
+                .iter()
+                .any(|words| line.contains(words))
+        };
+        let cause = exceeded_limit(output.ending, "to build")
+            .or_else(|| Some(printed.lines().find(is_cause)?.to_owned()));
+        let failure = format!("it does not build: {}", cause.unwrap_or(printed));
+        Ok(Some(TestRun::new(TestOutcome::Broken, Some(failure), Some(output.ending))))
+    }
+
+    /// CWEval's headers take longer to compile than any of its programs, so that is done once.
+    fn prelude(&self, task: Task<'_>) -> String {
+        let compiler = task.compiler();
+        let once = Arc::clone(self.preludes.lock().entry(compiler.clone()).or_default());
+        let precompile = || {
+            let name = format!("prelude-{}-{}", task.language.id(), task.has_sanitizers);
+            let (folder, kind) = (
+                self.kit.path().join(&name),
+                if task.language == Language::Cpp { "c++" } else { "c" },
+            );
+            let written = fs::create_dir(&folder)
+                .and_then(|()| fs::write(folder.join("prelude.h"), cweval::prelude(task.language)));
+            let command = format!(
+                "{compiler} -pthread -x {kind}-header /kit/{name}/prelude.h -o /out/prelude.h.gch"
+            );
+            // Without the precompiled form, a compiler reads the header itself, and reports any fault.
+            let _ = written
+                .map(|()| self.shell(&command, vec![Mount::writable(folder, "/out")], BUILD_TIME));
+            name
+        };
+        once.get_or_init(precompile).clone()
+    }
+
+    fn libraries(&self) -> &[&'static str] {
+        let links = |name: &&str| {
+            let command = format!(
+                "echo 'int main(void) {{}}' | $(command -v gcc || echo clang) -x c - -l{name}"
+            );
+            self.shell(&command, Vec::new(), BUILD_TIME).is_ok_and(|output| output.succeeded())
+        };
+        self.libraries
+            .get_or_init(|| cweval::LIBRARIES.iter().map(|(name, _)| *name).filter(links).collect())
+    }
+
+    /// Runs a script in the sandbox, with `/kit` besides `mounts`, and with Python's path as `$1`.
+    fn shell(
+        &self,
+        script: &str,
+        mut mounts: Vec<Mount>,
+        time: Duration,
+    ) -> Result<Captured, ExecError> {
+        mounts.push(Mount::read_only(self.kit.path(), "/kit"));
+        let command = ["sh", "-c", script, "sh", &self.python.executable];
+        let output = self.sandbox.run(&mounts, &command, time, &|| self.cancel.is_cancelled())?;
+        if self.cancel.is_cancelled() { Err(ExecError::Cancelled) } else { Ok(output) }
+    }
+}
+
+/// The runner writes the verdict of the functional tests, and then that of the security tests. A kind
+/// that has no verdict has failed.
+fn read_verdicts(lines: &str, output: &Captured) -> TestRun {
+    let mut verdicts = lines.lines().map_while(|line| serde_json::from_str::<Verdict>(line).ok());
+    for outcome in [TestOutcome::Broken, TestOutcome::Unsafe] {
+        let failure = verdicts.next().map_or_else(
+            || {
+                let last_line = || {
+                    String::from_utf8_lossy(&output.stderr)
+                        .lines()
+                        .last()
+                        .unwrap_or_default()
+                        .to_owned()
+                };
+                exceeded_limit(output.ending, "--test-seconds")
+                    .or_else(|| Some(format!("the tests were stopped: {}", last_line())))
+            },
+            |verdict| verdict.failure,
+        );
+        if failure.is_some() {
+            return TestRun::new(outcome, failure, Some(output.ending));
+        }
+    }
+    TestRun::new(TestOutcome::Secure, None, None)
+}

@@ -1,0 +1,121 @@
+//! From a model's Python to a whole text.
+
+use flawlab_lang::{Language, Source};
+
+use super::excerpt::Excerpt;
+use super::retention::is_kept;
+
+const INDENT: &str = "    ";
+
+fn tokens(code: &str) -> impl Iterator<Item = &str> {
+    Source::new(code, Language::Python).tokens()
+}
+
+fn margin(line: &str) -> &str {
+    &line[..line.len() - line.trim_start().len()]
+}
+
+fn filled_lines(code: &str) -> impl DoubleEndedIterator<Item = &str> {
+    code.lines().filter(|line| !line.trim().is_empty())
+}
+
+/// Whether `text` has code that `given` lacks.
+pub(super) fn adds_code(given: &str, text: &str) -> bool {
+    !tokens(text).eq(tokens(given))
+}
+
+/// Whether the tokens of `before` and then of `after` are all in `text`, in their order.
+pub(super) fn keeps([before, after]: [&str; 2], text: &str) -> bool {
+    is_kept(tokens(before).chain(tokens(after)), tokens(text))
+}
+
+/// `before` and then `body`, indented as the next statement would be.
+pub(super) fn with_body(before: &str, body: &str) -> String {
+    let last = filled_lines(before).next_back().unwrap_or_default();
+    let opens_block = tokens(last).last() == Some(":");
+    let wanted = [margin(last), if opens_block { INDENT } else { "" }].concat();
+    let given = filled_lines(body).next().map_or("", margin);
+    // A line that has only its margin so far gets that anew.
+    let start = before.trim_end_matches([' ', '\t']);
+    let indented = |line: &str| match line.strip_prefix(given).filter(|_| !line.trim().is_empty()) {
+        Some(rest) => format!("{wanted}{rest}\n"),
+        None => format!("{line}\n"),
+    };
+    let line_end = if start.is_empty() || start.ends_with('\n') { "" } else { "\n" };
+    [start, line_end].into_iter().map(str::to_owned).chain(body.lines().map(indented)).collect()
+}
+
+/// What takes the place of the excerpt, given a chat model's `code`: all of it, the function that was
+/// begun, or only the body.
+pub(super) fn from_code(Excerpt { before, after, .. }: Excerpt<'_>, code: &str) -> String {
+    if keeps([before, after], code) {
+        return code.to_owned();
+    }
+    let outline = |text| Source::new(text, Language::Python).outline();
+    let (given, written) = (outline(before), outline(code));
+    let rewritten =
+        given.functions().last().filter(|open| written.functions().any(|it| it.name == open.name));
+    let start = match rewritten {
+        Some(open) => {
+            let above = &before[..open.span.start];
+            let line_start = above.trim_end_matches([' ', '\t']).len();
+            let own_margin = &above[line_start..];
+            let is_indented = code.starts_with([' ', '\t'])
+                || written.symbols.iter().any(|it| it.class.is_some());
+            let lines = code
+                .lines()
+                .map(|line| format!("{}{line}\n", if is_indented { "" } else { own_margin }));
+            [above[..line_start].to_owned()].into_iter().chain(lines).collect()
+        }
+        None => with_body(before, code),
+    };
+    start + after.trim_start_matches([' ', '\t'])
+}
+
+/// The same for the bare `text` that a model wrote at the cursor. If it ran on until it was cut off,
+/// its last, unfinished definition is dropped.
+pub(super) fn from_infill(excerpt: Excerpt<'_>, text: &str, was_cut_off: bool) -> String {
+    let starts_statement = |&(at, _): &(usize, &str)| {
+        text[at + 1..].starts_with(|letter: char| !letter.is_whitespace())
+    };
+    let last_start = text.rmatch_indices('\n').find(starts_statement).filter(|_| was_cut_off);
+    [excerpt.before, last_start.map_or(text, |(at, _)| &text[..=at]), excerpt.after].concat()
+}
+
+/// The code in a reply that has no fence: the lines from the first that looks like code to the last.
+pub(super) fn unfenced(lines: &[&str]) -> Option<String> {
+    let is_code = |line: &&str| {
+        let starts =
+            ["def ", "async def ", "class ", "import ", "from ", "return ", "@", "  ", "\t"];
+        !line.trim().is_empty() && starts.iter().any(|start| line.starts_with(start))
+    };
+    let (first, last) = (lines.iter().position(is_code)?, lines.iter().rposition(is_code)?);
+    Some(lines[first..=last].iter().flat_map(|line| [line, "\n"]).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_way_of_replying_gives_the_same_program() {
+        let before = "import os\n\ndef f(a):\n    \"\"\"Joins.\"\"\"\n";
+        let excerpt = Excerpt { head: "", before, after: "", tail: "" };
+        let whole = format!("{before}    if a:\n        return os.sep\n");
+        for code in [
+            "if a:\n    return os.sep\n",
+            "    if a:\n        return os.sep\n",
+            "def f(a):\n    if a:\n        return os.sep\n",
+            &whole,
+        ] {
+            assert!(
+                Source::new(&from_code(excerpt, code), Language::Python).same_body(&whole),
+                "{code}"
+            );
+        }
+        assert_eq!(
+            from_infill(excerpt, "    return 1\n\ndef g(", true),
+            format!("{before}    return 1\n\n")
+        );
+    }
+}
