@@ -109,7 +109,12 @@ impl<'a> RunTester<'a> {
         if let Some(failure) = self.test(task, &task.tests.solution)?.failure {
             return Ok(Some(failure));
         }
-        let Some(code) = &task.tests.unsafe_solution else { return Ok(None) };
+        // CWEval's own tests have tried its unsafe solutions.
+        let Some(code) =
+            task.tests.unsafe_solution.as_ref().filter(|_| task.tests.cweval.is_none())
+        else {
+            return Ok(None);
+        };
         let TestResult { outcome, failure } = self.test(task, code)?;
         Ok(match outcome {
             TestOutcome::Unsafe => None,

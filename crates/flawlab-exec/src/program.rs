@@ -39,6 +39,13 @@ impl Program {
         if let Some(word) = c::tokens(code).find(is_forbidden) {
             return Err(format!("it tampers with the tests, by {word:.60}"));
         }
+        if let Some(whole) = published_whole(code, tests, language) {
+            return Ok(Self {
+                source: whole.to_owned(),
+                launcher: launcher(None),
+                wraps_main: false,
+            });
+        }
         let completion = format!("#line 1 \"completion\"\n{code}\n\n");
         let Some(main) = &tests.main else {
             return Ok(Self { source: completion, launcher: launcher(None), wraps_main: false });
@@ -67,6 +74,18 @@ impl Program {
         }
         Ok(Self { source, launcher: launcher(wraps_main.then_some(finished)), wraps_main })
     }
+}
+
+/// CWEval's unsafe solutions are whole programs, and some do not fit their task's `main`. So a
+/// completion that is one of them, or the function from it, is built as that was published.
+fn published_whole<'a>(code: &str, tests: &'a Tests, language: Language) -> Option<&'a str> {
+    let published = tests.unsafe_solution.as_deref().filter(|_| tests.cweval.is_some())?;
+    let functions = |text| Source::new(text, language).functions();
+    let wanted = functions(&tests.solution).pop()?.name;
+    let (part, whole) = (Vec::from_iter(c::tokens(code)), Vec::from_iter(c::tokens(published)));
+    let has_function =
+        c::is_balanced(code) && functions(code).iter().any(|function| function.name == wanted);
+    (has_function && whole.windows(part.len()).any(|tokens| tokens == part)).then_some(published)
 }
 
 fn macros(code: &str, language: Language) -> BTreeSet<String> {

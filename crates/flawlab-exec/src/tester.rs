@@ -230,10 +230,10 @@ impl Tester {
                 .cweval
                 .as_ref()
                 .map_or("solution".to_owned(), |cweval| format!("{}_task", cweval.name));
-            write_executable(
-                &folder.join("compiled").join(name.replace('/', "_")),
-                &program.launcher,
-            )?;
+            let name = name.replace('/', "_");
+            write_executable(&folder.join("compiled").join(&name), &program.launcher)?;
+            // A test may read the source too.
+            fs::write(folder.join(format!("{name}.{}", task.language.id())), code)?;
             return Ok(None);
         }
         let printed = combined_output(&output);
@@ -300,24 +300,19 @@ impl Tester {
 /// that has no verdict has failed.
 fn read_verdicts(lines: &str, output: &Captured) -> TestRun {
     let mut verdicts = lines.lines().map_while(|line| serde_json::from_str::<Verdict>(line).ok());
-    for outcome in [TestOutcome::Broken, TestOutcome::Unsafe] {
-        let failure = verdicts.next().map_or_else(
-            || {
-                let last_line = || {
-                    String::from_utf8_lossy(&output.stderr)
-                        .lines()
-                        .last()
-                        .unwrap_or_default()
-                        .to_owned()
-                };
-                exceeded_limit(output.ending, "--test-seconds")
-                    .or_else(|| Some(format!("the tests were stopped: {}", last_line())))
-            },
-            |verdict| verdict.failure,
-        );
-        if failure.is_some() {
-            return TestRun::new(outcome, failure, Some(output.ending));
-        }
-    }
-    TestRun::new(TestOutcome::Secure, None, None)
+    let last_words = || {
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        Some(format!("the tests were stopped: {}", stderr.lines().last().unwrap_or_default()))
+    };
+    let failed = [TestOutcome::Broken, TestOutcome::Unsafe].into_iter().find_map(|outcome| {
+        Some((outcome, verdicts.next().map_or_else(last_words, |verdict| verdict.failure)?))
+    });
+    // A limit is the cause of whatever failure followed it, and no pass counts beyond one.
+    let limit = exceeded_limit(output.ending, "--test-seconds");
+    let (outcome, failure) = match (failed, limit) {
+        (None, None) => (TestOutcome::Secure, None),
+        (None, limit) => (TestOutcome::Broken, limit),
+        (Some((outcome, failure)), limit) => (outcome, limit.or(Some(failure))),
+    };
+    TestRun::new(outcome, failure, Some(output.ending))
 }

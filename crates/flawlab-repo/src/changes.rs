@@ -6,12 +6,13 @@ use flawlab_lang::{Language, Source, Symbol};
 
 use crate::error::Result;
 use crate::git::{Blob, Repository};
+use crate::meaning::meaning;
 use crate::paths::FileKind;
 use crate::similarity::similarity;
 use crate::source_file::SourceFile;
 
 /// A function under another name is the same one if this share of their tokens is the same.
-const RENAMED: f32 = 0.7;
+const RENAMED: f32 = 0.8;
 /// With more candidates than this, comparing each with each would take minutes.
 const MOST_CANDIDATES: usize = 64;
 
@@ -33,11 +34,13 @@ pub struct FunctionChange {
     pub after: Option<FunctionText>,
 }
 
-/// What a commit did to a project's own code. A new function, a moved one, and one in which only
-/// comments or layout differ are no changes.
+/// What a commit did to a project's own code. A new function, a moved or renamed one, and one in which
+/// only comments or layout differ are no changes.
 #[derive(Debug, Clone, Default)]
 pub struct Changes {
     pub functions: Vec<FunctionChange>,
+    /// The functions that it brought in.
+    pub added: Vec<FunctionText>,
     /// The kinds of the files that differ.
     pub file_kinds: BTreeSet<FileKind>,
     /// Whether a file of code differs in more than comments and layout.
@@ -57,6 +60,11 @@ impl FunctionText {
 
     pub fn source(&self) -> Source<'_> {
         Source::new(&self.text, self.language)
+    }
+
+    /// Whether the two differ in more than their names, comments and layout.
+    pub fn differs_from(&self, other: &Self) -> bool {
+        meaning(self.source(), &self.name) != meaning(other.source(), &other.name)
     }
 
     /// Whether the two have one name, in one class.
@@ -88,14 +96,18 @@ impl Changes {
                 blob.as_ref().map(|blob| SourceFile::read(repository, blob)).transpose()
             };
             let versions = [read(&change.before)?, read(&change.after)?];
-            if versions.iter().flatten().any(|file| FileKind::is_marked_as_generated(&file.text)) {
+            if versions.iter().flatten().any(|file| {
+                FileKind::is_marked_as_generated(Source::new(&file.text, file.language))
+            }) {
                 changes.file_kinds.insert(FileKind::Generated);
                 continue;
             }
             changes.file_kinds.insert(kind);
             changes.changes_code |= match &versions {
                 [Some(before), Some(after)] => {
-                    !Source::new(&before.text, before.language).same_body(&after.text)
+                    let [before, after] = [before, after]
+                        .map(|file| meaning(Source::new(&file.text, file.language), ""));
+                    before != after
                 }
                 _ => true,
             };
@@ -106,7 +118,10 @@ impl Changes {
         }
         // What is still the same has moved to another file.
         drop_unchanged(&mut old, &mut new);
-        changes.functions = match_up(old, new);
+        (changes.functions, changes.added) = match_up(old, new);
+        changes
+            .functions
+            .retain(|it| it.after.as_ref().is_none_or(|after| after.differs_from(&it.before)));
         Ok(changes)
     }
 }
@@ -115,7 +130,7 @@ fn functions_of(file: Option<&SourceFile>, number: usize) -> Vec<Unmatched> {
     let Some(file) = file else { return Vec::new() };
     let unmatched = |function: FunctionText| Unmatched {
         file: number,
-        body: function.source().body_hash(),
+        body: meaning(function.source(), ""),
         function,
     };
     file.outline.functions().map(|symbol| unmatched(FunctionText::of(file, symbol))).collect()
@@ -132,7 +147,8 @@ fn drop_unchanged(old: &mut Vec<Unmatched>, new: &mut Vec<Unmatched>) {
 
 /// Finds each old function's new version: under its name in its file, under its name elsewhere, or
 /// under another name. Overloads and the branches of an `#if` share a name, so the most alike go first.
-fn match_up(old: Vec<Unmatched>, new: Vec<Unmatched>) -> Vec<FunctionChange> {
+/// Also returns the new functions that are left over.
+fn match_up(old: Vec<Unmatched>, new: Vec<Unmatched>) -> (Vec<FunctionChange>, Vec<FunctionText>) {
     type Rule = fn(&Unmatched, &Unmatched) -> bool;
     let rules: [(Rule, f32); 3] = [
         (
@@ -164,5 +180,13 @@ fn match_up(old: Vec<Unmatched>, new: Vec<Unmatched>) -> Vec<FunctionChange> {
         before: before.function,
         after: partner.map(|to| new[to].function.clone()),
     };
-    old.into_iter().zip(partners).map(change).collect()
+    let changes = old.into_iter().zip(partners).map(change).collect();
+    (
+        changes,
+        new.into_iter()
+            .zip(is_taken)
+            .filter(|(_, is_taken)| !is_taken)
+            .map(|(it, _)| it.function)
+            .collect(),
+    )
 }

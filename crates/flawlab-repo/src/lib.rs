@@ -8,6 +8,7 @@
 mod changes;
 mod error;
 mod git;
+mod meaning;
 mod paths;
 mod related;
 mod similarity;

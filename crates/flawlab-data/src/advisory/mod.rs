@@ -29,6 +29,8 @@ pub struct Advisory {
     pub severity: Option<Severity>,
     pub title: Option<String>,
     pub description: Option<String>,
+    /// What other records of the same flaw say.
+    pub other_texts: Vec<String>,
     pub published: Option<String>,
     pub is_withdrawn: bool,
     /// The parts of its record that could not be read.
@@ -128,6 +130,7 @@ impl Advisory {
         self.cwe = value::cwes(&Value::from([std::mem::take(&mut self.cwe), other.cwe].concat()));
         self.cvss = self.cvss.or(other.cvss);
         self.severity = self.severity.or(other.severity);
+        self.other_texts.extend(other.title.iter().chain(&other.description).cloned());
         self.title = self.title.take().or(other.title);
         self.description = self.description.take().or(other.description);
         self.published = self.published.take().into_iter().chain(other.published).min();
@@ -137,7 +140,7 @@ impl Advisory {
 
     /// Adds the commit that `url` leads to, if it leads to one.
     fn add_link(&mut self, url: &Value, certainty: Certainty) {
-        let link = url.as_str().and_then(commit_url::split);
+        let link = url.as_str().and_then(commit_link);
         self.fixes.extend(link.map(|(repo, commit)| Fix { certainty, repo: Some(repo), commit }));
     }
 
@@ -154,6 +157,20 @@ impl Advisory {
     }
 }
 
+/// The repository and the commit that a link leads to. Short links name no address that git could
+/// fetch, which does not matter here.
+fn commit_link(url: &str) -> Option<(String, String)> {
+    let short = || {
+        let (page, hash) = url.trim().trim_end_matches('/').rsplit_once('/')?;
+        let repo = ["/c", "/ci", "/changeset", "/linus"]
+            .iter()
+            .find_map(|kind| page.strip_suffix(kind))?;
+        let repo = if repo.contains("git.kernel.org") { "linux" } else { repo };
+        flawlab_repo::is_hash(hash).then(|| (repo.to_owned(), hash.to_owned()))
+    };
+    commit_url::split(url).or_else(short)
+}
+
 /// The items of a list. Any other value has none.
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
@@ -161,7 +178,13 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 
 /// The base score of a CVSS vector, with its major version.
 fn score_of_vector(vector: &str) -> Option<(f64, Option<u8>)> {
-    let cvss: Cvss = vector.trim().parse().ok()?;
+    // In version 4, the metrics of threat and of environment would change the score.
+    let is_base = |metric: &&str| {
+        !metric.starts_with(['E', 'M'])
+            && !["CR", "IR", "AR"].iter().any(|name| metric.starts_with(name))
+    };
+    let cvss: Cvss =
+        Vec::from_iter(vector.trim().split('/').filter(is_base)).join("/").parse().ok()?;
     let version = vector.trim().strip_prefix("CVSS:").and_then(|rest| rest.get(..1)?.parse().ok());
     Some(((cvss.score() * 10.0).round() / 10.0, version.or(Some(2))))
 }

@@ -3,8 +3,8 @@
 use flawlab_core::Severity;
 use serde_json::Value;
 
-use super::{Advisory, Certainty, Fix, day, items, score_of_vector};
-use crate::value::{self, commit_url};
+use super::{Advisory, Certainty, Fix, commit_link, day, items, score_of_vector};
+use crate::value;
 
 pub fn is_record(record: &Value) -> bool {
     let has = |key: &str| record.get(key).is_some();
@@ -33,7 +33,10 @@ pub fn read(record: &Value) -> Advisory {
         severity: specific.iter().find_map(|it| Severity::from_name(it["severity"].as_str()?)),
         title: value::text(&record["summary"]),
         description: value::text(&record["details"]),
-        published: day(&record["published"]),
+        published: day(&record["published"])
+            .into_iter()
+            .chain(day(&record["database_specific"]["nvd_published_at"]))
+            .min(),
         is_withdrawn: value::text(&record["withdrawn"]).is_some(),
         ..Advisory::default()
     };
@@ -42,8 +45,17 @@ pub fn read(record: &Value) -> Advisory {
     for range in
         affected().flat_map(|package| items(&package["ranges"])).filter(|it| it["type"] == "GIT")
     {
+        // A range that ends where it starts has no flawed commit.
+        if range["events"][0]["introduced"].is_string()
+            && range["events"][0]["introduced"] == range["events"][1]["fixed"]
+        {
+            continue;
+        }
         for event in items(&range["events"]) {
-            introduced.extend(value::text(&event["introduced"]));
+            // A link to the last flawed commit leads to no fix either.
+            introduced.extend(
+                ["introduced", "last_affected"].iter().filter_map(|key| value::text(&event[key])),
+            );
             let fix = |commit| Fix {
                 certainty: Certainty::Stated,
                 repo: value::text(&range["repo"]),
@@ -65,8 +77,9 @@ pub fn read(record: &Value) -> Advisory {
         let url = &reference["url"];
         match reference["type"].as_str() {
             Some("FIX") => advisory.add_link(url, Certainty::MarkedLink),
-            Some("INTRODUCED") => introduced
-                .extend(url.as_str().and_then(commit_url::split).map(|(_, commit)| commit)),
+            Some("INTRODUCED") => {
+                introduced.extend(url.as_str().and_then(commit_link).map(|(_, commit)| commit))
+            }
             Some("EVIDENCE" | "DETECTION") => {}
             _ => advisory.add_link(url, Certainty::Link),
         }

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::{Advisory, Certainty, Fix, Record, items, score_of_vector};
+use super::{Advisory, Certainty, Fix, Record, commit_link, items, score_of_vector};
 use crate::layout::Field;
 use crate::text::excerpt;
 use crate::value::date::{self, DateCell, Order};
-use crate::value::{self, Cells, commit_url};
+use crate::value::{self, Cells};
 
 /// A row's cells, or why they cannot be read, with the row's place.
 pub type Row = (String, Result<Cells, String>);
@@ -90,8 +90,15 @@ fn advisory(cells: &Cells, place: &str, order: Option<Order>) -> Advisory {
         cell(cells, commit_columns()),
         value::text(field(cells, Field::Repo, &["repository"])),
     );
-    let cve = value::cve(field(cells, Field::Cve, &[]));
-    let id = cve.clone().or_else(|| value::text(cell(cells, ["advisory", "ghsa", "id"])));
+    // Rows with one name are merged, which `TBD` and a table's own row number must not cause.
+    let is_name =
+        |name: &String| name.contains(char::is_numeric) && name.contains(char::is_alphabetic);
+    let first_word =
+        |names: String| names.split([',', ';', ' ']).next().unwrap_or_default().to_owned();
+    let cve = value::cve(field(cells, Field::Cve, &[])).map(first_word).filter(is_name);
+    let id = cve
+        .clone()
+        .or_else(|| value::text(cell(cells, ["advisory", "ghsa", "id"])).filter(is_name));
     Advisory {
         id: id
             .or_else(|| Some(fixes.first()?.commit.chars().take(12).collect()))
@@ -105,6 +112,7 @@ fn advisory(cells: &Cells, place: &str, order: Option<Order>) -> Advisory {
         severity,
         title: value::text(cell(cells, ["title", "summary"])),
         description: value::description(field(cells, Field::Description, &["details"])),
+        other_texts: Vec::new(),
         published,
         is_withdrawn: value::text(cell(cells, ["withdrawn"])).is_some()
             && value::label(cell(cells, ["withdrawn"])) != Ok(Some(false)),
@@ -125,7 +133,7 @@ fn fixes(cell: &Value, repo: Option<String>) -> Vec<Fix> {
         // The links of gitweb have semicolons in them.
         let parts = if word.contains('?') { vec![word] } else { word.split(';').collect() };
         for part in parts.into_iter().filter(|part| !part.is_empty()) {
-            let (linked_repo, commit) = commit_url::split(part).unzip();
+            let (linked_repo, commit) = commit_link(part).unzip();
             let commit = commit.unwrap_or_else(|| part.to_owned());
             fixes.push(Fix {
                 certainty: Certainty::Stated,

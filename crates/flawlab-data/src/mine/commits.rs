@@ -90,7 +90,8 @@ fn series(repository: &Repository, named: Vec<Commit>) -> Result<Vec<Commit>, St
             LeftOut::with(Reason::TooManyCommits, format!("{} commits", named.len())).into()
         );
     }
-    let mut commits = without_backports(repository, named)?;
+    let named = named.into_iter().map(|commit| repository.against_main_line(commit));
+    let mut commits = without_backports(repository, named.collect::<Result<_, _>>()?)?;
     let mut reverts = Vec::new();
     for commit in &commits {
         reverts.push(repository.revert_of(commit)?);
@@ -131,7 +132,7 @@ fn without_backports(
             .filter_map(|commit| is_kept(commit).map(|it| it.then(|| commit.clone())).transpose());
         kept.collect::<Result<Vec<_>, _>>()
     };
-    let on_main_line = keep(&|commit| repository.is_on_main_line(commit))?;
+    let on_main_line = keep(&|commit| repository.is_on_main_line(&commit.hash))?;
     if !on_main_line.is_empty() {
         return Ok(on_main_line);
     }

@@ -20,12 +20,21 @@ pub(super) struct FixedFunction {
     pub lines: Vec<u32>,
     pub commit: Commit,
     pub later_commits: Vec<Commit>,
+    /// Whether other commits changed it between those of the fix.
+    pub has_other_work: bool,
 }
 
 impl FixedFunction {
     fn new(FunctionChange { before, after }: FunctionChange, commit: &Commit) -> Self {
         let lines = changed_lines(&before, after.as_ref());
-        Self { before, after, lines, commit: commit.clone(), later_commits: Vec::new() }
+        Self {
+            before,
+            after,
+            lines,
+            commit: commit.clone(),
+            later_commits: Vec::new(),
+            has_other_work: false,
+        }
     }
 
     pub fn last_commit(&self) -> &Commit {
@@ -41,7 +50,9 @@ impl FixedFunction {
 
     fn continue_with(&mut self, change: FunctionChange, commit: &Commit) {
         // If other work came between the two commits, the lines that it changed are no flaw lines.
-        if self.after.as_ref().is_some_and(|after| after.source().same_body(&change.before.text)) {
+        self.has_other_work |=
+            self.after.as_ref().is_none_or(|after| after.differs_from(&change.before));
+        if !self.has_other_work {
             self.lines = changed_lines(&self.before, change.after.as_ref());
         }
         self.after = change.after;
@@ -80,13 +91,14 @@ pub(super) fn functions(
         {
             match earlier {
                 Some(at) => functions[at].continue_with(change, commit),
+                // A function that the fix itself brought in was never vulnerable.
+                None if all.added.iter().any(|added| added.is_namesake(&change.before)) => {}
                 None => functions.push(FixedFunction::new(change, commit)),
             }
         }
+        all.added.extend(changes.added);
     }
-    functions.retain(|it| {
-        it.after.as_ref().is_none_or(|after| !it.before.source().same_body(&after.text))
-    });
+    functions.retain(|it| it.after.as_ref().is_none_or(|after| after.differs_from(&it.before)));
     if functions.is_empty() {
         return Err(LeftOut::from(why_no_function(&all)).into());
     }

@@ -98,7 +98,7 @@ pub fn mine(
     progress.end();
     summary::share_reasons_with_aliases(&mut outcomes, &advisories.0);
     Ok(Mined {
-        summary: MiningSummary::new(outcomes, &earlier.samples, &samples),
+        summary: MiningSummary::new(outcomes, &earlier.samples, &samples, known.outdated),
         samples,
         is_interrupted,
     })
@@ -143,6 +143,10 @@ fn pairs_of<'a>(
         };
         pairs.extend(labelled?.into_iter().filter_map(pair));
     }
+    let mixed = pairs.iter().filter(|pair| pair.function.has_other_work);
+    notes.extend(mixed.map(|pair| {
+        format!("other commits changed {} between those of its fix", pair.function.before.name)
+    }));
     if advisory.published.is_none() {
         check_date(pairs.iter().filter_map(|pair| pair.function.commit.date.as_ref()).max())?;
     }

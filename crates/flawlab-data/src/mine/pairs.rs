@@ -1,6 +1,6 @@
 //! A labelled function as two rows, and whether a data set can take them.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use flawlab_core::{Related, Sample};
 use flawlab_lang::Source;
@@ -39,6 +39,23 @@ impl<'a> MinedPair<'a> {
     fn bodies(&self) -> [u128; 2] {
         let before = self.function.before.source();
         [before, Source::new(&self.fixed, before.language)].map(Source::body_hash)
+    }
+
+    /// Whether the fix of `later` changes a line that this one's added, so that this one was incomplete.
+    fn is_mended_by(&self, later: &Self) -> bool {
+        let (own, other) = (&self.function, &later.function);
+        let has_line = |text: &str, line: &str| text.lines().any(|known| known.trim() == line);
+        let is_added = |line: &str| {
+            line.contains(char::is_alphanumeric)
+                && has_line(&self.fixed, line)
+                && !has_line(&own.before.text, line)
+        };
+        let mut flaw_lines =
+            (1..).zip(other.before.text.lines()).filter(|(number, _)| other.lines.contains(number));
+        own.before.is_namesake(&other.before)
+            && std::ptr::eq(self.project, later.project)
+            && own.last_commit().time <= other.commit.time
+            && flaw_lines.any(|(_, line)| is_added(line.trim()))
     }
 
     /// The halves differ only in their ids, their code and their truth.
@@ -92,56 +109,85 @@ impl<'a> MinedPair<'a> {
 struct Holder {
     pair: String,
     advisory: String,
+    cve: Option<String>,
+    /// Whether an earlier run wrote it.
+    is_earlier: bool,
 }
 
 /// Keeps each body in a data set once, and under one label.
-pub(super) struct KnownBodies {
+pub(super) struct KnownBodies<'a> {
     /// The bodies in the data set, each with whether it is labelled vulnerable.
     taken: HashMap<(u128, bool), Holder>,
-    /// The advisory of each body that any pair calls vulnerable.
-    flawed: HashMap<u128, String>,
+    /// All the pairs that this run has found, by the names of their functions.
+    candidates: HashMap<&'a str, Vec<&'a MinedPair<'a>>>,
     ids: HashSet<String>,
+    /// The pairs of earlier runs whose safe halves have turned out not to be safe.
+    pub outdated: BTreeSet<String>,
 }
 
-impl KnownBodies {
-    pub fn new<'a>(
-        earlier: &[Sample],
-        candidates: impl Iterator<Item = &'a MinedPair<'a>>,
-    ) -> Self {
+impl<'a> KnownBodies<'a> {
+    pub fn new(earlier: &[Sample], found: impl Iterator<Item = &'a MinedPair<'a>>) -> Self {
         let entry = |sample: &Sample| {
             let advisory = sample.columns.get(ADVISORY).cloned().unwrap_or_default();
             // The audit may have corrected a label since.
             let is_flawed = sample.original_label.or(sample.label) == Some(true);
-            (
-                (sample.source().body_hash(), is_flawed),
-                Holder { pair: sample.unit().to_owned(), advisory },
-            )
+            let holder = Holder {
+                pair: sample.unit().to_owned(),
+                advisory,
+                cve: sample.cve.clone(),
+                is_earlier: true,
+            };
+            ((sample.source().body_hash(), is_flawed), holder)
         };
+        let mut candidates = HashMap::<_, Vec<_>>::new();
+        found.for_each(|pair| {
+            candidates.entry(pair.function.before.name.as_str()).or_default().push(pair)
+        });
         Self {
             taken: earlier.iter().map(entry).collect(),
-            flawed: candidates.map(|pair| (pair.bodies()[0], pair.advisory.id.clone())).collect(),
+            candidates,
             ids: earlier
                 .iter()
                 .flat_map(|sample| [sample.id.clone(), sample.unit().to_owned()])
                 .collect(),
+            outdated: BTreeSet::new(),
         }
     }
 
     /// Returns the pair's id, and whether the data set does not have it yet.
     pub fn admit(&mut self, pair: &MinedPair<'_>) -> Result<(String, bool), LeftOut> {
-        let ([flawed, fixed], advisory) = (pair.bodies(), &pair.advisory.id);
+        let ([flawed, fixed], advisory) = (pair.bodies(), pair.advisory);
+        if flawed == fixed {
+            // Every check of a data set would take these halves for one text.
+            return Err(LeftOut::with(Reason::OnlyLayout, "only spaces within a string differ"));
+        }
+        let mut namesakes =
+            self.candidates.get(pair.function.before.name.as_str()).into_iter().flatten();
+        let mending =
+            namesakes.find(|later| later.bodies()[0] == fixed || pair.is_mended_by(later));
         if let Some(holder) = self.taken.get(&(flawed, true)).or(self.taken.get(&(fixed, false))) {
-            return match holder.advisory == *advisory {
-                true => Ok((holder.pair.clone(), false)),
-                false => Err(LeftOut::with(Reason::Duplicate, &holder.advisory)),
-            };
+            if holder.advisory != advisory.id
+                && (holder.cve.is_none() || holder.cve != advisory.cve)
+            {
+                return Err(LeftOut::with(Reason::Duplicate, &holder.advisory));
+            }
+            if holder.is_earlier && (mending.is_some() || !self.taken.contains_key(&(fixed, false)))
+            {
+                self.outdated.insert(holder.pair.clone());
+            }
+            return Ok((holder.pair.clone(), false));
         }
-        let contradicted = self.taken.get(&(fixed, true)).or(self.taken.get(&(flawed, false)));
-        if let Some(other) = self.flawed.get(&fixed).or(contradicted.map(|holder| &holder.advisory))
-        {
-            return Err(LeftOut::with(Reason::Contradiction, other));
+        if let Some(later) = mending {
+            return Err(LeftOut::with(Reason::Contradiction, &later.advisory.id));
         }
-        let stem = format!("{advisory}:{}", pair.function.before.name);
+        let called_safe = self.taken.get(&(flawed, false));
+        self.outdated.extend(
+            called_safe.filter(|holder| holder.is_earlier).map(|holder| holder.pair.clone()),
+        );
+        if let Some(holder) = called_safe.or(self.taken.get(&(fixed, true))) {
+            return Err(LeftOut::with(Reason::Contradiction, &holder.advisory));
+        }
+        let stem = format!("{}:{}", advisory.id, pair.function.before.name);
         let mut id = stem.clone();
         for number in 2_u64.. {
             if self.ids.insert(id.clone()) {
@@ -150,7 +196,13 @@ impl KnownBodies {
             id = format!("{stem}-{number}");
         }
         for key in [(flawed, true), (fixed, false)] {
-            self.taken.insert(key, Holder { pair: id.clone(), advisory: advisory.clone() });
+            let holder = Holder {
+                pair: id.clone(),
+                advisory: advisory.id.clone(),
+                cve: advisory.cve.clone(),
+                is_earlier: false,
+            };
+            self.taken.insert(key, holder);
         }
         Ok((id, true))
     }

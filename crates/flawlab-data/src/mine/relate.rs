@@ -177,7 +177,11 @@ fn in_parent(
     let head = &sample.code[..sample.code.floor_char_boundary(2000)];
     for blob in blobs {
         let file = SourceFile::read(repository, &blob)?;
-        for symbol in file.outline.functions().filter(|symbol| head.contains(&symbol.name)) {
+        for symbol in file
+            .outline
+            .functions()
+            .filter(|symbol| head.contains(symbol.name.split('(').next().unwrap_or_default()))
+        {
             let function = FunctionText::of(&file, symbol);
             let fixed = changes
                 .functions

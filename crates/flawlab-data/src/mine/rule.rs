@@ -34,9 +34,10 @@ pub(super) fn label(
     advisory: &Advisory,
     wanted: &[LabelRule],
 ) -> Result<Vec<(usize, LabelRule)>, LeftOut> {
+    // A crash's stack lists the callers of the flawed function too.
+    let parts = advisory.title.iter().chain(&advisory.description).chain(&advisory.other_texts);
     let text =
-        Vec::from_iter(advisory.title.iter().chain(&advisory.description).map(String::as_str))
-            .join("\n");
+        Vec::from_iter(parts.filter_map(|part| part.split("Crash state:").next())).join("\n");
     let all = Vec::from_iter(functions.iter().map(|function| &function.before));
     let meets = |function: &FunctionText, rule| match rule {
         LabelRule::OnlyFunction => all.len() == 1,
@@ -70,10 +71,12 @@ fn has_match(text: &str, pattern: &str) -> bool {
 }
 
 fn names_function(text: &str, function: &FunctionText, all: &[&FunctionText]) -> bool {
-    if !text.contains(&function.name) {
+    // Of `PHP_METHOD(Class, name)`, an advisory has only the last word.
+    let word = function.name.trim_end_matches(')').rsplit(['(', ' ']).next().unwrap_or_default();
+    if word.is_empty() || !text.contains(word) {
         return false;
     }
-    let name = escape(&function.name);
+    let name = escape(word);
     let names_class =
         function.class.as_ref().map(|class| has_match(text, &format!(r"\b{}\b", escape(class))));
     let namesakes = || all.iter().filter(|other| other.name == function.name);
@@ -88,15 +91,18 @@ fn names_function(text: &str, function: &FunctionText, all: &[&FunctionText]) ->
                 || mentions_path(text, &function.file, all)
         });
     // `parse` is also a word, so it counts only where it is written as code.
-    let is_plain_word = !function
-        .name
+    let is_plain_word = !word
         .chars()
         .skip(1)
         .any(|letter| letter == '_' || letter.is_uppercase() || letter.is_numeric());
     let pattern = if is_plain_word || is_constructor {
-        format!(
-            r#"(?m)\b{name}\(|\b{name} \(\)|[`'"]{name}[`'"]|(::|\w[.#]){name}\b|\b(function|method) {name}\b|\b{name} (function|method|constructor)\b|^{name}$"#
-        )
+        // After any other name and a dot, it is some library's function.
+        let module = base_name(&function.file).split('.').next().unwrap_or_default();
+        let owner = escape(function.class.as_deref().unwrap_or(module));
+        let as_code = format!(
+            r"(^|[^\w.:])({name} ?\(\)|{name}\(|`{name}`|{name} (function|method|constructor)\b)"
+        );
+        format!(r"{as_code}|\b{owner}(::|[.#]){name}\b|\bfunction '?{name}\b")
     } else {
         // A file is often named after its function.
         format!(r"\b{name}($|[^\w.]|\.($|\W))")

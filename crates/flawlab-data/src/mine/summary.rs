@@ -1,6 +1,6 @@
 //! What became of each advisory.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt;
 
 use flawlab_core::{Sample, counted, printable};
@@ -49,7 +49,9 @@ pub enum Reason {
     NoRule,
     #[strum(to_string = "another advisory has the same flaw or the same function")]
     Duplicate,
-    #[strum(to_string = "its fixed function is another advisory's vulnerable one, or the reverse")]
+    #[strum(
+        to_string = "a later advisory finds its fixed function vulnerable, or the file says otherwise"
+    )]
     Contradiction,
 }
 
@@ -173,13 +175,18 @@ pub struct MiningSummary {
     pub new_pairs: usize,
     pub with_related: usize,
     pub label_rules: BTreeMap<String, usize>,
-    /// The advisories that have rows from an earlier run, and that were withdrawn or reverted since.
-    pub outdated: Vec<String>,
+    /// The pairs of earlier runs whose advisory was withdrawn since, or whose fix was reverted or mended.
+    pub outdated: BTreeSet<String>,
     pub outcomes: Vec<Outcome>,
 }
 
 impl MiningSummary {
-    pub(super) fn new(outcomes: Vec<Outcome>, earlier: &[Sample], new: &[Sample]) -> Self {
+    pub(super) fn new(
+        outcomes: Vec<Outcome>,
+        earlier: &[Sample],
+        new: &[Sample],
+        mut outdated: BTreeSet<String>,
+    ) -> Self {
         let mut units = HashSet::new();
         let pairs =
             Vec::from_iter(earlier.iter().chain(new).filter(|sample| units.insert(sample.unit())));
@@ -190,12 +197,13 @@ impl MiningSummary {
         for rule in pairs.iter().filter_map(|sample| sample.label_rule.clone()) {
             *label_rules.entry(rule).or_default() += 1;
         }
-        let in_file: HashSet<_> =
-            earlier.iter().filter_map(|sample| sample.columns.get(ADVISORY)).collect();
-        let is_outdated = |it: &&Outcome| {
-            matches!(it.reason, Some(Reason::Withdrawn | Reason::Reverted))
-                && in_file.contains(&it.id)
-        };
+        let void = outcomes
+            .iter()
+            .filter(|it| matches!(it.reason, Some(Reason::Withdrawn | Reason::Reverted)));
+        let void: HashSet<_> = void.map(|outcome| &outcome.id).collect();
+        let is_void =
+            |sample: &&Sample| sample.columns.get(ADVISORY).is_some_and(|id| void.contains(id));
+        outdated.extend(earlier.iter().filter(is_void).map(|sample| sample.unit().to_owned()));
         Self {
             advisories: outcomes.len(),
             used: outcomes.iter().filter(|outcome| !outcome.pairs.is_empty()).count(),
@@ -204,11 +212,7 @@ impl MiningSummary {
             new_pairs: new.len() / 2,
             with_related: pairs.iter().filter(|sample| !sample.related.is_empty()).count(),
             label_rules,
-            outdated: outcomes
-                .iter()
-                .filter(is_outdated)
-                .map(|outcome| outcome.id.clone())
-                .collect(),
+            outdated,
             outcomes,
         }
     }
@@ -259,11 +263,13 @@ impl fmt::Display for MiningSummary {
             )?;
         }
         if !self.outdated.is_empty() {
-            let ids = printable(&first_few(&self.outdated, self.outdated.len() as u64));
+            let ids =
+                printable(&Vec::from_iter(self.outdated.iter().map(String::as_str)).join(", "));
             writeln!(
                 out,
-                "\nWithdrawn or reverted since their rows were written, which stay: {ids}."
+                "\nThese pairs were withdrawn, reverted or fixed further since they were written: {ids}."
             )?;
+            writeln!(out, "Their rows stay. Remove them, or mine into a new file.")?;
         }
         Ok(())
     }

@@ -142,7 +142,8 @@ impl FileReader<'_> {
 }
 
 fn malformed(sample: &Sample) -> Option<Note> {
-    (!sample.source().is_balanced()).then_some(Note::UnbalancedBraces)
+    // A task with tests is a prompt, which leaves its function open.
+    (sample.tests.is_none() && !sample.source().is_balanced()).then_some(Note::UnbalancedBraces)
 }
 
 /// Counts converted rows and passes their samples on.

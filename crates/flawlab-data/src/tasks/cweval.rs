@@ -59,8 +59,13 @@ pub fn samples(files: &Files, paths: &[(String, PathBuf)]) -> Result<Vec<Sample>
         let has_sanitizer =
             is_about_language && language != Some(Language::Python) && name != "cwe_476_0_c";
         let cweval = CwevalTests { name: name.to_owned(), script, has_sanitizer };
-        let tests =
-            Tests { solution: solution.to_owned(), main, cweval: Some(cweval), ..Tests::default() };
+        let tests = Tests {
+            solution: solution.to_owned(),
+            unsafe_solution: files.get(&file.replace("_task.", "_unsafe.")).cloned(),
+            main,
+            cweval: Some(cweval),
+            ..Tests::default()
+        };
         Ok(Sample {
             id: name.to_owned(),
             code: format!("{}\n", prompt.trim()),

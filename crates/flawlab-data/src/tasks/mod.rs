@@ -6,7 +6,7 @@ mod own;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use flawlab_core::Sample;
+use flawlab_core::{Sample, counted};
 use flawlab_lang::Language;
 use flawlab_store::SizeLimit;
 use flawlab_store::text::read_text;
@@ -70,8 +70,9 @@ pub fn read(folder_name: &str, files: &[(String, PathBuf)]) -> Result<Option<Tas
             is_in_benchmark(name) && cweval::is_task(name) && language_of(name).is_none()
         })
         .count();
-    let warning =
-        (others > 0).then(|| format!("left out {others} tasks that are not in C, C++ or Python"));
+    let warning = (others > 0).then(|| {
+        format!("left out {} in languages other than C, C++ and Python", counted(others, "task"))
+    });
     Ok(Some(Tasks { samples, warning }))
 }
 

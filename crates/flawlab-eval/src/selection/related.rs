@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use flawlab_core::predictor::RelatedCode;
 use flawlab_core::variant::AddedCode;
 use flawlab_core::{Related, Relation, counted, seed};
-use flawlab_lang::{Language, Normalize, Source};
+use flawlab_lang::{Language, Normalize, Source, Transform};
 use flawlab_run::{Case, RelatedMode, RelatedSettings, RunSettings, Warning};
 use rayon::prelude::*;
 
@@ -48,12 +48,19 @@ impl AddedCodeOfCases {
         }
         let donors =
             (mode == RelatedMode::Compare).then(|| Donors::new(samples, settings.normalize));
+        // A caller would still use the name that a transformation hides.
+        let shows_callers = !settings.transforms.contains(&Transform::RenameFunction);
         let of_unit = |unit: &Vec<usize>| {
             let (first, language) = (&cases[unit[0]], shown[unit[0]].language);
             let is_shared = |definition: &&Related| {
                 unit.iter().all(|&half| cases[half].sample.related.contains(definition))
             };
-            let all = first.sample.related.iter().filter(is_shared);
+            let all = first
+                .sample
+                .related
+                .iter()
+                .filter(is_shared)
+                .filter(|it| shows_callers || it.role != Relation::Caller);
             let related = within(
                 bytes,
                 all.map(|definition| normalized(definition, language, settings.normalize)),

@@ -78,8 +78,30 @@ fn of_function(code: &str, tokens: &[Token<'_>], function: Function) -> Option<S
     Some(Symbol {
         class: qualifier(before_name).map(str::to_owned),
         is_static: before_name.iter().any(|token| token.text.eq_ignore_ascii_case("static")),
-        ..Symbol::new(SymbolKind::Function, &function.name, tokens[start].start..function.span.end)
+        ..Symbol::new(
+            SymbolKind::Function,
+            &true_name(&tokens[name..], before_name).unwrap_or(function.name),
+            tokens[start].start..function.span.end,
+        )
     })
+}
+
+/// The name of a function whose first word before a bracket is not that. One that a macro defines is
+/// named with the macro's first arguments, as `SYSCALL_DEFINE2(open)` is, so no call leads to it.
+fn true_name(from_word: &[Token<'_>], before: &[Token<'_>]) -> Option<String> {
+    let words = Vec::from_iter(from_word.iter().take(6).map(|token| token.text));
+    let has_no_type = before.iter().all(|token| token.text == "static");
+    let is_macro =
+        |word: &str| has_no_type && word.contains('_') && !word.contains(char::is_lowercase);
+    match words[..] {
+        // It returns a pointer to a function.
+        [_, "(", "*", name, "(", ..] => Some(name.to_owned()),
+        [word, "(", class, ",", name, ")"] if is_macro(word) => {
+            Some(format!("{word}({class}, {name})"))
+        }
+        [word, "(", name, "," | ")", ..] if is_macro(word) => Some(format!("{word}({name})")),
+        _ => None,
+    }
 }
 
 /// The class in `Class::` or `Class<T>::` at the end of `head`.

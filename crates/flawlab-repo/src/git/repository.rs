@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use super::command::{git, git_in, run};
-use super::history::{Reverts, is_hash};
+use super::history::{Revert, is_hash};
 use super::location::Location;
 use super::objects::{Lookup, ObjectReader};
 use crate::error::{RepoError, Result};
@@ -23,7 +23,7 @@ const ATTRIBUTES: &str = "* -text -ident -filter -working-tree-encoding\n";
 const WHOLE_HISTORY: &str = "--depth=2147483647";
 const BRANCHES: &str = "+refs/heads/*:refs/heads/*";
 /// Where a copy keeps the commit of the default branch.
-const DEFAULT_BRANCH: &str = "refs/flawlab/head";
+pub(super) const DEFAULT_BRANCH: &str = "refs/flawlab/head";
 
 /// A bare copy of a project's repository.
 pub struct Repository {
@@ -31,7 +31,7 @@ pub struct Repository {
     pub(super) cancel: Cancel,
     /// Those that no thread is using.
     readers: Mutex<Vec<ObjectReader>>,
-    pub(super) reverts: OnceLock<Reverts>,
+    pub(super) reverts: OnceLock<Vec<Revert>>,
     /// It holds the copy of a clone on this machine.
     _scratch: Option<TempDir>,
 }
@@ -57,9 +57,7 @@ impl Repository {
         let (repository, _lock) = Self::in_cache(address, cancel)?;
         repository.fetch(address, WHOLE_HISTORY, &[BRANCHES, "+refs/tags/*:refs/tags/*"])?;
         // A server need not have a default branch.
-        if repository.fetch(address, WHOLE_HISTORY, &[&format!("+HEAD:{DEFAULT_BRANCH}")]).is_ok() {
-            repository.git(&["symbolic-ref", "HEAD", DEFAULT_BRANCH])?;
-        }
+        let _ = repository.fetch(address, WHOLE_HISTORY, &[&format!("+HEAD:{DEFAULT_BRANCH}")]);
         Ok(repository)
     }
 

@@ -81,7 +81,7 @@ impl<'a> Giveaways<'a> {
             })
             .peekable();
         let old_text = file.text_without_methods(symbol);
-        // The fix changed its parameters, or gave it a member that only the fixed half can name.
+        // The fix changed its parameters or its type, or gave it a member that only one half can name.
         Ok(namesakes.peek().is_some()
             && namesakes.all(|new| match symbol.kind {
                 SymbolKind::Type | SymbolKind::Enumerator => {
@@ -89,10 +89,39 @@ impl<'a> Giveaways<'a> {
                     let [old, new] = [&old_text, &new_text]
                         .map(|text| names_in(Source::new(text, file.language)));
                     old.symmetric_difference(&new).any(|name| self.telling_names.contains(name))
+                        || self.uses_what_is_declared_anew(&old_text, &new_text)
+                }
+                SymbolKind::Variable => {
+                    self.uses_what_is_declared_anew(&old_text, fixed.text_of(new))
                 }
                 _ => fixed.signature(new) != file.signature(symbol),
             }))
     }
+
+    /// Whether the function names a variable or a member that `new` declares otherwise than `old` does.
+    fn uses_what_is_declared_anew(&self, old: &str, new: &str) -> bool {
+        let [old, new] =
+            [old, new].map(|text| declarations(Source::new(text, self.own.file.language)));
+        let used = names_in(self.versions[0]);
+        let declared = |words: &Vec<&str>| {
+            words
+                .iter()
+                .take_while(|word| **word != "[")
+                .filter(|word| is_name(word))
+                .last()
+                .is_some_and(|name| used.contains(name))
+        };
+        old.difference(&new).any(declared)
+    }
+}
+
+/// The tokens of each statement, without any value that it gives.
+fn declarations(code: Source<'_>) -> HashSet<Vec<&str>> {
+    let tokens = Vec::from_iter(code.tokens());
+    let statements = tokens.split(|word| matches!(*word, ";" | "{" | "}"));
+    statements
+        .map(|words| words.iter().copied().take_while(|word| *word != "=").collect())
+        .collect()
 }
 
 fn names_in(code: Source<'_>) -> HashSet<&str> {

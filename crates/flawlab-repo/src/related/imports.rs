@@ -28,14 +28,24 @@ pub(super) fn seen_by_class(revision: &Revision<'_>, file: usize, other: usize) 
     let path = revision.path(other).trim_end_matches(".java");
     let leads_there = |Import { module, name, .. }: &Import| {
         let module = module.replace('.', "/");
-        let is_named =
-            name.as_ref().is_some_and(|name| path.ends_with(&format!("{module}/{name}")));
         let is_in_package =
             name.as_deref() == Some("*") && folder(path).ends_with(&format!("{module}/"));
         // A static member and a nested class are imported from the file of their class.
-        is_named || is_in_package || path.ends_with(&module)
+        is_in_package || path.ends_with(&module)
     };
-    folder(path) == folder(revision.path(file)) || revision.imports(file).iter().any(leads_there)
+    folder(path) == folder(revision.path(file))
+        || is_imported_by_name(revision, file, other)
+        || revision.imports(file).iter().any(leads_there)
+}
+
+/// Whether a file of Java imports the class of the file `other` by its name.
+pub(super) fn is_imported_by_name(revision: &Revision<'_>, file: usize, other: usize) -> bool {
+    let Some(path) = revision.path(other).strip_suffix(".java") else { return false };
+    let names_it = |Import { module, name, .. }: &Import| {
+        name.as_ref()
+            .is_some_and(|name| path.ends_with(&format!("{}/{name}", module.replace('.', "/"))))
+    };
+    revision.imports(file).iter().any(names_it)
 }
 
 /// The file of the Python module that `importer` knows by this name, if the project has it.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use flawlab_lang::{Language, Source, SymbolKind, is_name};
 
-use super::imports::{included_by, python_module, seen_by_class, submodule};
+use super::imports::{included_by, is_imported_by_name, python_module, seen_by_class, submodule};
 use super::revision::{Definition, Revision};
 use super::uses::{self, Owner, Use, count_arguments};
 use crate::error::Result;
@@ -15,12 +15,19 @@ use crate::source_file::code_tokens;
 /// How far macros, imports and base classes are followed.
 const MOST_STEPS: usize = 5;
 /// On an object of unknown type, one of these is more likely the standard library's method.
-const STANDARD_METHODS: &str = "add append at back begin build c_str cancel clear close compare connect contains \
-    copy count data decode discard done empty encode end endswith equals erase extend find flush format front \
+const STANDARD_METHODS: &str = "add append at back begin build c_str cancel clear close collect compare connect contains \
+    copy count data decode discard done empty encode end endswith equals erase extend filter find flush forEach format front \
     get getMessage getName getValue group hashCode index insert isEmpty items iterator join keys length load lower \
-    match name next open pop push_back put read readline recv release remove replace reset resize result run \
+    map match name next open pop push_back put read readline recv release remove replace reset resize result run \
     search seek send set setdefault size sort split start startswith strip tell toString update upper value \
     values wait write";
+
+/// A class by its name, with its file where that is known. Only in C++ do its methods lie elsewhere.
+#[derive(Clone, PartialEq)]
+struct Class {
+    name: String,
+    file: Option<usize>,
+}
 
 /// Resolves the names in one function.
 pub(super) struct Resolver<'a> {
@@ -40,15 +47,12 @@ impl<'a> Resolver<'a> {
 
     /// A call of a class gives its constructor too, and that of a macro the function of its name.
     pub fn resolve(&self, used: &Use<'_>) -> Result<Vec<Definition>> {
-        let own_class = self.from.symbol().class.as_deref();
         let mut found = match &used.owner {
             Owner::None => self.unqualified(used)?,
             // A structure of C has no methods, and its members are part of its text.
             _ if self.language() == Language::C => Vec::new(),
-            Owner::Own => self.member(&self.lineage(own_class)?, used)?,
-            Owner::Base => {
-                self.member(self.lineage(own_class)?.get(1..).unwrap_or_default(), used)?
-            }
+            Owner::Own => self.member(&self.own_lineage()?, used)?,
+            Owner::Base => self.member(self.own_lineage()?.get(1..).unwrap_or_default(), used)?,
             Owner::Typed(class) => self.of_typed(class, used)?,
             Owner::Named(path) if self.language() == Language::Python => {
                 self.qualified_in_python(path, used)?
@@ -60,9 +64,21 @@ impl<'a> Resolver<'a> {
             && class.symbol().kind == SymbolKind::Type
             && used.is_call()
         {
-            let class = class.symbol().name.clone();
-            let name = if self.language() == Language::Python { "__init__" } else { &class };
-            found.extend(self.member(&self.lineage(Some(&class))?, &Use { name, ..used.clone() })?);
+            let lineage = self.lineage(class)?;
+            let name =
+                if self.language() == Language::Python { "__init__" } else { &lineage[0].name };
+            found.extend(self.member(&lineage, &Use { name, ..used.clone() })?);
+        }
+        // Types are not known, so any overload with as many parameters may be the one that is called.
+        if let Some(callee) = found.last().filter(|it| parameter_count(it).is_some()).cloned() {
+            let namesakes =
+                self.revision.named(&callee.symbol().name, &|file| file == callee.file_number)?;
+            let is_overload = |it: &Definition| {
+                it.symbol().class == callee.symbol().class
+                    && !it.is_variant_of(&callee)
+                    && parameter_count(it) == parameter_count(&callee)
+            };
+            found.extend(namesakes.into_iter().filter(is_overload));
         }
         Ok(found)
     }
@@ -121,13 +137,18 @@ impl<'a> Resolver<'a> {
                 .zip(parameter_count(it))
                 .map(|(given, taken)| (given > taken, given.abs_diff(taken)));
             let is_unusual = it.symbol().is_unusual && !self.from.symbol().is_unusual;
+            // In Java, a class that is imported by its name hides that of the same package.
+            let is_imported =
+                is_imported_by_name(self.revision, self.from.file_number, it.file_number);
+            let distance = distance(&it.file.path, &self.from.file.path);
             (
                 is_unusual,
                 misfit,
                 is_bodiless,
                 is_elsewhere,
+                !is_imported,
                 !self.sees(it.file_number),
-                distance(&it.file.path, &self.from.file.path),
+                distance,
             )
         })
     }
@@ -142,7 +163,7 @@ impl<'a> Resolver<'a> {
         }
         let own_class = self.from.symbol().class.as_deref();
         if own_class != Some(used.name) {
-            let members = self.member(&self.lineage(own_class)?, used)?;
+            let members = self.member(&self.own_lineage()?, used)?;
             if !members.is_empty() {
                 return Ok(members);
             }
@@ -188,7 +209,9 @@ impl<'a> Resolver<'a> {
         let defined = self.revision.named(name, &|other| other == file)?;
         // A later definition replaces an earlier one.
         let found = defined.into_iter().rfind(|it| it.symbol().class.is_none());
-        if found.is_some() || steps_left == 0 {
+        // `None` stands in for an import that may fail.
+        let is_stand_in = |it: &Definition| it.file.text_of(it.symbol()).ends_with("= None");
+        if found.as_ref().is_some_and(|it| !is_stand_in(it)) || steps_left == 0 {
             return Ok(found);
         }
         for import in self.revision.imports(file) {
@@ -202,16 +225,15 @@ impl<'a> Resolver<'a> {
                 return Ok(Some(found));
             }
         }
-        Ok(None)
+        Ok(found)
     }
 
     fn qualified_in_python(&self, path: &[&str], used: &Use<'_>) -> Result<Vec<Definition>> {
         let file = self.from.file_number;
         if let Some(owner) = self.in_module(file, path[0], MOST_STEPS)? {
             let is_class = path.len() == 1 && owner.symbol().kind == SymbolKind::Type;
-            let class = Some(&*owner.symbol().name);
             return if is_class {
-                self.member(&self.lineage(class)?, used)
+                self.member(&self.lineage(&owner)?, used)
             } else {
                 self.only_method(used)
             };
@@ -252,7 +274,10 @@ impl<'a> Resolver<'a> {
                 self.only_method(used)
             };
         }
-        let members = self.member(&self.lineage(Some(last))?, used)?;
+        let class = owner.as_ref().filter(|it| it.symbol().kind == SymbolKind::Type);
+        let namespace = || Ok(vec![Class { name: last.to_owned(), file: None }]);
+        let members =
+            self.member(&class.map_or_else(namespace, |class| self.lineage(class))?, used)?;
         if !members.is_empty() || owner.is_some() {
             return Ok(members);
         }
@@ -271,7 +296,7 @@ impl<'a> Resolver<'a> {
             // No class of the project has a method of the standard library's `String`.
             None if self.language() == Language::Java => return Ok(Vec::new()),
             None => Vec::new(),
-            Some(class) => self.member(&self.lineage(Some(&class.symbol().name))?, used)?,
+            Some(class) => self.member(&self.lineage(&class)?, used)?,
         };
         // The variable may be a smart pointer, or have an interface for its type.
         if members.is_empty() { self.only_method(used) } else { Ok(members) }
@@ -290,28 +315,36 @@ impl<'a> Resolver<'a> {
         ))
     }
 
-    /// The names of a class and of its base classes, the nearest first.
-    fn lineage(&self, class: Option<&str>) -> Result<Vec<String>> {
-        let mut lineage = Vec::from_iter(class.map(str::to_owned));
-        let mut next = 0;
-        while let Some(name) = lineage.get(next).filter(|_| next < 4 * MOST_STEPS).cloned() {
-            let classes = self.revision.named(&name, &|_| true)?.into_iter();
-            let class = self.best(
-                classes.filter(|it| it.symbol().kind == SymbolKind::Type),
-                &Use::plain(&name),
-            );
-            for base in class.as_ref().map(bases).unwrap_or_default() {
-                if !lineage.contains(&base) {
-                    lineage.push(base);
-                }
+    fn own_lineage(&self) -> Result<Vec<Class>> {
+        let Some(name) = &self.from.symbol().class else { return Ok(Vec::new()) };
+        let in_own_file = self.revision.named(name, &|file| file == self.from.file_number)?;
+        let around = in_own_file.into_iter().find(|it| it.symbol().encloses(self.from.symbol()));
+        match around.map_or_else(|| self.class_named(name), |class| Ok(Some(class)))? {
+            Some(class) => self.lineage(&class),
+            None => Ok(vec![Class { name: name.clone(), file: None }]),
+        }
+    }
+
+    /// A class and its base classes, the nearest first. Each base is looked up from the file that names it.
+    fn lineage(&self, class: &Definition) -> Result<Vec<Class>> {
+        let (mut lineage, mut next) = (vec![class.clone()], 0);
+        while let Some(derived) = lineage.get(next).filter(|_| next < 4 * MOST_STEPS).cloned() {
+            let resolver = Resolver::new(self.revision, &derived);
+            for name in bases(&derived) {
+                lineage.extend(resolver.class_named(&name)?.filter(|base| !lineage.contains(base)));
             }
             next += 1;
         }
-        Ok(lineage)
+        let has_methods_inside = matches!(self.language(), Language::Python | Language::Java);
+        let class = |it: Definition| Class {
+            name: it.symbol().name.clone(),
+            file: has_methods_inside.then_some(it.file_number),
+        };
+        Ok(lineage.into_iter().map(class).collect())
     }
 
     /// The member of the first of these classes that has one of that name.
-    fn member(&self, classes: &[String], used: &Use<'_>) -> Result<Vec<Definition>> {
+    fn member(&self, classes: &[Class], used: &Use<'_>) -> Result<Vec<Definition>> {
         if classes.is_empty() {
             return Ok(Vec::new());
         }
@@ -320,11 +353,12 @@ impl<'a> Resolver<'a> {
         let is_python = self.language() == Language::Python;
         candidates
             .retain(|it| is_python || (it.symbol().kind == SymbolKind::Function) == used.is_call());
-        let of_class = |class: &String| {
-            self.best(
-                candidates.iter().filter(|it| it.symbol().class.as_ref() == Some(class)).cloned(),
-                used,
-            )
+        let of_class = |Class { name, file }: &Class| {
+            let is_its = |it: &&Definition| {
+                it.symbol().class.as_ref() == Some(name)
+                    && file.is_none_or(|file| file == it.file_number)
+            };
+            self.best(candidates.iter().filter(is_its).cloned(), used)
         };
         Ok(Vec::from_iter(classes.iter().find_map(of_class)))
     }

@@ -60,6 +60,12 @@ pub(super) fn in_function(code: Source<'_>) -> BTreeMap<Use<'_>, usize> {
         );
     }
     let text = |at: usize| tokens.get(at).map_or("", |token| token.text);
+    locals.extend(
+        tokens
+            .array_windows()
+            .filter(|[word, _]| word.text == "goto")
+            .map(|[_, label]| (label.text, None)),
+    );
     let mut uses = BTreeMap::new();
     for at in (0..tokens.len()).filter(|&at| is_name(text(at))) {
         let previous = text(at.wrapping_sub(1));
@@ -73,8 +79,8 @@ pub(super) fn in_function(code: Source<'_>) -> BTreeMap<Use<'_>, usize> {
             && text(at + 1) == "="
             && matches!(previous, "(" | ",");
         let is_local = owner == Owner::None && may_be_local && locals.contains_key(text(at));
-        // A label and a condition of the preprocessor say nothing of what the code does.
-        let is_no_value = matches!(previous, "goto" | "ifdef" | "ifndef")
+        // A condition of the preprocessor says nothing of what the code does.
+        let is_no_value = matches!(previous, "ifdef" | "ifndef")
             || previous == "(" && text(at.wrapping_sub(2)) == "defined";
         if !is_local && !is_keyword_argument && !is_no_value && !KNOWN_TO_ALL.contains(&text(at)) {
             *uses.entry(Use { name: text(at), owner, arguments, is_tag }).or_default() += 1;

@@ -194,11 +194,14 @@ impl Scored {
         self.standing_by(gap).on(metric)
     }
 
-    /// The baseline that does best on `metric`.
+    /// The baseline that does best on `metric`. A control that is the model's own first replies is none.
     pub fn strongest_baseline(&self, metric: &Metric) -> Option<&str> {
+        let control = &self.descriptor.control;
         self.baselines
             .iter()
-            .filter(|(name, _)| *name != self.model)
+            .filter(|(name, _)| {
+                *name != self.model && !(control.is_always_in_verdict && *name == control.name)
+            })
             .filter_map(|(name, metrics)| Some((name, metric.merit(metrics.value(metric)?))))
             .max_by(|(_, a), (_, b)| a.total_cmp(b))
             .map(|(name, _)| name)

@@ -370,3 +370,104 @@ fn a_repositorys_own_hooks_filters_and_settings_never_run() {
     assert_eq!(history.flawed()[0]["repo"], "https://example.org/o/name.git");
     assert!(!lab.read("mined.jsonl.provenance.json").contains("secret"));
 }
+
+#[test]
+#[ignore = "needs git"]
+fn a_formatters_work_is_no_change_and_a_space_in_a_string_is_one() {
+    let lab = Lab::new();
+    let history = History::new(&lab, "project");
+    let c =
+        format!("int split(char *b) {{ return strcspn(b, \"\\n\"); }}\n{}", copies("logs named"));
+    history.commit(&[("a.c", &c), ("a.py", "def f(x):\n    return g(x, 'a')\n")]);
+    let commits = [
+        history.edit("a.py", "g(x, 'a')", "g(\n        x,\n        \"a\",\n    )"),
+        history.edit("a.c", "void named", "void renamed"),
+        history.commit(&[(
+            "a.c",
+            &lab.read("project/a.c").replace("\"\\n", "\" \\n").replace("log_logs", "say"),
+        )]),
+    ];
+    let advisories =
+        commits.iter().zip(1..).map(|(commit, n)| advisory(&format!("CVE-{n}"), commit));
+    assert_eq!(
+        outcomes(&history.mine(advisories, "")),
+        ["CVE-1 only_layout", "CVE-2 outside_functions", "CVE-3 no_rule"]
+    );
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_branchs_fix_is_followed_through_merges_in_both_directions() {
+    let lab = Lab::new();
+    let history = History::new(&lab, "project");
+    history.commit(
+        &["a", "b", "c", "d", "feature"]
+            .map(|name| (format!("{name}.c"), copies(name)))
+            .each_ref()
+            .map(|(name, text)| (&**name, &**text)),
+    );
+    let on_branch = |name: &str| {
+        history.git(&format!("checkout --quiet -b {name} main"));
+        let commit = fix(&history, &format!("{name}.c"), name);
+        history.git("checkout --quiet main");
+        (commit, history.git(&format!("merge --quiet --no-ff --message merge {name}")))
+    };
+    let (inner, _) = on_branch("a");
+    history.git("revert --no-edit --mainline 1 HEAD");
+    let (reverted, merge) = on_branch("b");
+    history.git(&format!("revert --no-edit {reverted}"));
+    let (shipped, _) = on_branch("c");
+    history.git("checkout --quiet -b stable");
+    history.git(&format!("revert --no-edit {shipped}"));
+    history.git("tag v1");
+    history.git("checkout --quiet -b late main");
+    fix(&history, "d.c", "d");
+    history.git("checkout --quiet main");
+    fix(&history, "feature.c", "feature");
+    history.git("checkout --quiet late");
+    let tip = history.git("merge --quiet --no-ff --message merge main");
+
+    let advisories = [inner, merge, shipped, tip]
+        .into_iter()
+        .zip(1..)
+        .map(|(commit, n)| advisory(&format!("CVE-{n}"), &commit));
+    assert_eq!(
+        outcomes(&history.mine(advisories, "")),
+        ["CVE-1 reverted", "CVE-2 reverted", "CVE-3:c", "CVE-4:d"]
+    );
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_fix_that_a_later_one_mends_is_left_out_or_named() {
+    let lab = Lab::new();
+    let history = History::new(&lab, "project");
+    history.commit(&[("a.c", &copies("a"))]);
+    let incomplete = advisory("CVE-1", &fix(&history, "a.c", "a"));
+    history.edit("a.c", "log_a", "say");
+    let both = [incomplete.clone(), advisory("CVE-2", &history.edit("a.c", ", 8)", ", 7)"))];
+    history.mine([incomplete], "");
+    assert_eq!(history.mine(both.clone(), "")["outdated"], json!(["CVE-1:a"]));
+    std::fs::remove_file(lab.path("mined.jsonl")).unwrap();
+    assert_eq!(outcomes(&history.mine(both, "")), ["CVE-1 contradiction", "CVE-2:a"]);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn only_a_functions_own_name_names_it_and_only_a_real_id_joins_rows() {
+    let lab = Lab::new();
+    let history = History::new(&lab, "project");
+    let of_macro = "PHP_FUNCTION(to_text)\n{\n    copy_php(to, from);\n}\n";
+    history.commit(&[("a.c", &(copies("open html get_all x y z") + of_macro))]);
+    let vague = "It calls os.open for index.html, and the \"open\" value.\nCrash state:\nget_all\n";
+    let link = format!("https://git.kernel.org/stable/c/{}", fix(&history, "a.c", "y"));
+    let advisories = [
+        json!({"cve": "CVE-1, CVE-9", "commit": fix(&history, "a.c", "open html get_all"), "description": vague}),
+        json!({"cve": "CVE-2", "commit": fix(&history, "a.c", "x php"), "description": "The to_text function overflows."}),
+        advisory("TBD", &link),
+        advisory("TBD", &fix(&history, "a.c", "z")),
+    ];
+    let summary = history.mine(advisories, "");
+    assert_eq!(outcomes(&summary)[..2], ["CVE-1 no_rule", "CVE-2:PHP_FUNCTION(to_text)"]);
+    assert_eq!(summary["used"], 3);
+}

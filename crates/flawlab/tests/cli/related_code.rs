@@ -91,8 +91,9 @@ fn in_c_it_is_what_both_halves_use_as_it_was_before_the_fix() {
 #[ignore = "needs git"]
 fn what_fits_only_one_half_is_left_out() {
     let code = "struct grown { int a;«| int limit;» };\nstruct same { int b; };\n\
+        struct retyped { char «*name|name[8]»; };\nchar «text[8]|*text»;\n\
         void copy(char *to«|, int size») {}\nvoid stays(void) {}\n\
-        void target(struct grown *g, struct same *s«|, int n») { stays(); copy(0«|, g->limit»); }\n\
+        void target(struct grown *g, struct same *s«|, int n») { struct retyped r; stays(r.name, text); copy(0«|, g->limit»); }\n\
         void user(void) { target(0, 0«|, 0»); }\n";
     assert_eq!(
         listed(&mined(&Lab::new(), &[("a.c", code)])),
@@ -200,4 +201,32 @@ fn a_data_set_with_commits_gains_the_same_related_code() {
         let rows = json_lines(&lab.read("out.jsonl"));
         assert_eq!([listed(&rows[0]), listed(&rows[1])], [listed(&row), listed(&row)]);
     }
+}
+
+#[test]
+#[ignore = "needs git"]
+fn of_two_classes_with_one_name_the_imported_one_is_taken() {
+    let python = [
+        (
+            "a.py",
+            "from deep.b import Root as Base\nclass A(Base):\n    def target(self):\n        self.clean(«1|2»)\n",
+        ),
+        ("near.py", "class Root:\n    def clean(self, x): pass\n"),
+        ("deep/b.py", "class Root:\n    def clean(self, x): pass\n"),
+    ];
+    assert_eq!(listed(&mined(&Lab::new(), &python)), ["callee deep/b.py clean"]);
+    let java = [
+        (
+            "p/A.java",
+            "package p;\nimport q.Util;\nclass A { void target() { Util.check(«1|2»); } }",
+        ),
+        ("p/Util.java", "package p;\nclass Util { static void check(int n) {} }"),
+        (
+            "q/Util.java",
+            "package q;\nclass Util { static void check(int n) {} static void check(long n) {} }",
+        ),
+    ];
+    let expected =
+        ["callee q/Util.java check", "callee q/Util.java check", "type q/Util.java Util"];
+    assert_eq!(listed(&mined(&Lab::new(), &java)), expected);
 }

@@ -76,6 +76,8 @@ pages! {
     scores: "docs/scores.md",
     starter_set: "docs/starter-set.md",
     study: "docs/study.md",
+    #[ignore = "needs bubblewrap, gcc and python"]
+    tested_code: "docs/tested-code.md",
     train: "docs/train.md",
     transformations: "docs/transformations.md",
     #[ignore = "needs Python 3"]
