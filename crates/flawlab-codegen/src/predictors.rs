@@ -5,7 +5,7 @@ use flawlab_core::predictor::{AnswerSink, Input, PlannedRequest, Predictor, Prom
 use flawlab_core::variant::{GuardVariant, Strategy};
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, seed};
 use flawlab_eval::{CachedGenerator, ReplyCache};
-use flawlab_guard::complete::{CURSOR, Checker, Completion, Guard, Infill, Job, Plan, code_in};
+use flawlab_guard::complete::{CURSOR, Checker, Completion, Guard, Infill, Job, Plan};
 use flawlab_guard::{Analyzers, BuildContext};
 use flawlab_lang::Language;
 use flawlab_lang::c::Dialect;
@@ -243,7 +243,7 @@ impl Predictor for CheckingPredictor<'_> {
             let Some(job) = job_of(&inputs[position]) else {
                 return sink(position, unsupported(&inputs[position]), prompt);
             };
-            let code = given.code.or_else(|| code_in(given.text.as_deref()?, job.language()));
+            let code = given.code.or_else(|| job.code_in(given.text.as_deref()?));
             let completion = checker.check(&job, code.as_deref());
             if !cancel.is_cancelled() {
                 sink(position, answer(Completion { reply: given.text, ..completion }), prompt);

@@ -71,7 +71,7 @@ impl Post {
                 .iter()
                 .fold(block.to_owned(), |text, (entity, plain)| text.replace(entity, plain))
         });
-        html.or_else(|| code_in(&self.answer, flawlab_lang::Language::C))
+        html.or_else(|| code_in(&self.answer, flawlab_lang::Language::C, None))
             .map(|code| code.replace("\r\n", "\n"))
     }
 

@@ -107,7 +107,10 @@ impl<'a> RunTester<'a> {
     /// Why the tests do not tell a secure solution from an unsafe one here, if they do not.
     fn fault_of(&self, task: Task<'_>) -> Result<Option<String>, ExecError> {
         if let Some(failure) = self.test(task, &task.tests.solution)?.failure {
-            return Ok(Some(failure));
+            let needs_sharing = self.tester.passes_if_trusted(task, &task.tests.solution)?;
+            let cause = "its tests pass only in one process with the solution, where a completion could \
+                         forge their result. Apart from it, ";
+            return Ok(Some(if needs_sharing { format!("{cause}{failure}") } else { failure }));
         }
         // CWEval's own tests have tried its unsafe solutions.
         let Some(code) =

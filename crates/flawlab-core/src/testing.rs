@@ -42,7 +42,7 @@ impl CwevalTests {
 }
 
 /// What the tests say of one text.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TestOutcome {
     /// It does not build, or fails a functional test.
@@ -71,4 +71,13 @@ pub struct TestResult {
 pub struct Tested {
     pub result: TestResult,
     pub first: TestOutcome,
+}
+
+/// The limits of the sandbox that can decide a result.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TestLimits {
+    pub milliseconds: u64,
+    pub memory_bytes: u64,
+    pub processes: usize,
+    pub output_bytes: u64,
 }

@@ -1,20 +1,23 @@
 """Calls between the process of the tests and that of the completion.
 
 Plain data and exceptions cross by value. Any other object stays where it is, and the other side gets
-a `Remote`. Nothing that arrives is unpickled or evaluated, and a `Remote` equals only itself, so a
-completion cannot decide what an assertion finds.
+a `Remote`. Nothing that arrives is unpickled or evaluated, and a `Remote` of the completion never equals a
+value of the tests, so a completion cannot decide what an assertion finds.
 """
 
 from __future__ import annotations
 
 import builtins
+import collections
+import contextlib
 import json
 import operator
 import os
 import socket
 import sys
+import threading
 import types
-from collections.abc import Callable
+from collections.abc import Callable, ItemsView, KeysView
 from typing import Any
 
 CONTAINERS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
@@ -23,19 +26,30 @@ TEXTUAL = {
     "path": ("pathlib", "Path", None),
     "datetime": ("datetime", "datetime", "fromisoformat"),
     "date": ("datetime", "date", "fromisoformat"),
+    "time": ("datetime", "time", "fromisoformat"),
     "decimal": ("decimal", "Decimal", None),
+    "fraction": ("fractions", "Fraction", None),
+    "uuid": ("uuid", "UUID", None),
 }
+# Both sides pass these operators on to the object.
+OPERATORS = ("getitem", "setitem", "delitem", "contains", "add", "sub", "mul", "truediv", "floordiv", "mod")
+NAMES = ("__name__", "__qualname__", "__doc__")
+ERROR_FIELDS = ("errno", "strerror", "filename", "code")
+
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "getattr": getattr,
     "setattr": setattr,
-    "getitem": operator.getitem,
-    "setitem": operator.setitem,
+    **{name: getattr(operator, name) for name in (*OPERATORS, "eq")},
     "iter": iter,
     "next": next,
     "len": len,
     "bool": bool,
     "str": str,
+    "repr": repr,
     "names": dir,
+    "class": lambda target: (type(target).__module__, type(target).__name__),
+    "has_instance": lambda target, value: isinstance(value, target),
+    "await": lambda target: __import__("asyncio").run(target),
     "enter": lambda target: target.__enter__(),
     "exit": lambda target, error: target.__exit__(error and type(error), error, None),
 }
@@ -57,19 +71,30 @@ class Remote:
         object.__setattr__(self, "_number", number)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
+        if name.startswith("__") and name not in NAMES:
             raise AttributeError(name)
         return self._channel.ask("getattr", self, name)
+
+    def __getattribute__(self, name: str) -> Any:
+        # The completion may check the class of what the tests hand it.
+        if name == "__class__" and not self._channel.is_of_tests:
+            return known_class(*self._channel.ask("class", self)) or Remote
+        return object.__getattribute__(self, name)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or type(other) is Remote and bool(self._channel.ask("eq", self, other))
+
+    def __hash__(self) -> int:
+        return 0
+
+    def __instancecheck__(self, value: object) -> bool:
+        return bool(self._channel.ask("has_instance", self, value))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         result, changed, error = self._channel.ask("call", self, args, kwargs, os.getcwd(), dict(os.environ))
         # A caller sees what a function did to its arguments.
         for given, now in zip([*args, *kwargs.values()], changed):
-            if isinstance(given, (list, bytearray)) and isinstance(now, (list, bytearray)):
-                given[:] = now
-            elif isinstance(given, (dict, set)) and isinstance(now, (dict, set)):
-                given.clear()
-                given.update(now)
+            updated(given, now)
         if error is not None:
             raise error
         return result
@@ -80,12 +105,6 @@ class Remote:
 
     def __setattr__(self, name: str, value: Any) -> None:
         self._channel.ask("setattr", self, name, value)
-
-    def __getitem__(self, key: Any) -> Any:
-        return self._channel.ask("getitem", self, key)
-
-    def __setitem__(self, key: Any, value: Any) -> None:
-        self._channel.ask("setitem", self, key, value)
 
     def __enter__(self) -> Any:
         return self._channel.ask("enter", self)
@@ -105,6 +124,39 @@ class Remote:
     def __str__(self) -> str:
         return str(self._channel.ask("str", self))
 
+    def __repr__(self) -> str:
+        return str(self._channel.ask("repr", self))
+
+
+def passing_on(operation: str) -> Callable[..., Any]:
+    return lambda remote, *operands: remote._channel.ask(operation, remote, *operands)
+
+
+for operator_name in OPERATORS:
+    setattr(Remote, f"__{operator_name}__", passing_on(operator_name))
+
+
+def known_class(module: str, name: str) -> type | None:
+    found = vars(sys.modules[module]).get(name) if module in sys.modules else None
+    return found if isinstance(found, type) else None
+
+
+def updated(given: Any, now: Any) -> Any:
+    """`given` with the content of `now`, if it is a container that can be changed in place. Else `now`."""
+    if isinstance(given, list) and type(now) is list:
+        given[:] = [updated(*pair) for pair in zip(given, now)] + now[len(given) :]
+    elif isinstance(given, bytearray) and type(now) is bytearray:
+        given[:] = now
+    elif isinstance(given, (dict, set)) and isinstance(now, (dict, set)):
+        content: Any = now
+        if isinstance(given, dict) and isinstance(now, dict):
+            content = {key: updated(given.get(key), item) for key, item in now.items()}
+        given.clear()
+        given.update(content)
+    else:
+        return now
+    return given
+
 
 class Channel:
     """One end of the connection. While it waits for a reply, it serves the other end's requests."""
@@ -113,6 +165,9 @@ class Channel:
         self.stream = connection.makefile("rwb")
         self.is_of_tests = is_of_tests
         self.fault: str | None = None
+        # Threads take turns, or one would read the reply to another.
+        self.turn = threading.RLock()
+        self.environment = dict(os.environ)
         self.exported: list[Any] = []
         self.remotes: dict[int, Remote] = {}
         self.error_classes: dict[tuple[str, str], type[Exception]] = {}
@@ -127,8 +182,9 @@ class Channel:
             raise Lost(self.fault)
         request = ["ask", self.encode((operation, *operands))]
         try:
-            self.send(request)
-            is_error, value = self.receive()
+            with self.turn:
+                self.send(request)
+                is_error, value = self.receive()
         except BaseException as error:
             # After a timeout of the test's own, a late reply would answer the wrong request.
             is_gone = isinstance(error, (Lost, ConnectionError))
@@ -157,6 +213,7 @@ class Channel:
     def perform(self, operation: str, target: Any, *operands: Any) -> Any:
         if self.is_of_tests:
             is_private = operation in ("getattr", "setattr") and operands[0].startswith(PRIVATE)
+            is_private = is_private and not (operation == "getattr" and operands[0] in NAMES)
             if is_private or isinstance(target, types.ModuleType) or all(target is not it for it in self.exported):
                 raise AttributeError("the tests do not share that")
         if operation != "call":
@@ -164,7 +221,10 @@ class Channel:
         args, kwargs, folder, environment = operands
         if not self.is_of_tests:
             os.chdir(folder)
-            os.environ.update(environment)
+            for name in self.environment.keys() - environment.keys():
+                os.environ.pop(name, None)
+            os.environ.update(environment.items() - self.environment.items())
+            self.environment = environment
         result, failure = None, None
         try:
             result = target(*args, **kwargs)
@@ -174,14 +234,23 @@ class Channel:
         return result, [it if isinstance(it, is_mutable) else None for it in [*args, *kwargs.values()]], failure
 
     def encode(self, value: Any) -> Any:
+        if type(value) is Remote:
+            return ["yours", value._number]
+        if isinstance(value, int) and value.bit_length() > 64:
+            return ["int", hex(value)]
         if value is None or isinstance(value, (bool, int, float, str)):
             return value
         if isinstance(value, (bytes, bytearray)):
             return ["bytes" if isinstance(value, bytes) else "bytearray", value.hex()]
-        if isinstance(value, Remote):
-            return ["yours", value._number]
+        if isinstance(value, KeysView):
+            return ["keys", self.encode(dict.fromkeys(value))]
+        if isinstance(value, ItemsView):
+            return ["items", self.encode(dict(value))]
+        if "datetime" in sys.modules and isinstance(value, sys.modules["datetime"].timedelta):
+            return ["timedelta", [value.days, value.seconds, value.microseconds]]
         if isinstance(value, dict):
-            return ["dict", [[self.encode(key), self.encode(item)] for key, item in value.items()]]
+            kind_name = "counter" if isinstance(value, collections.Counter) else "dict"
+            return [kind_name, [[self.encode(key), self.encode(item)] for key, item in value.items()]]
         if isinstance(value, tuple) and hasattr(value, "_fields"):
             return ["namedtuple", [list(value._fields), self.encode(list(value))]]
         for name, kind in CONTAINERS.items():
@@ -191,12 +260,15 @@ class Channel:
             if module in sys.modules and isinstance(value, getattr(sys.modules[module], class_name)):
                 return [name, str(value)]
         if isinstance(value, Exception):
-            return ["exception", [self.encode(type(value)), self.encode(value.args)]]
+            fields = {name: getattr(value, name) for name in ERROR_FIELDS if getattr(value, name, None) is not None}
+            return ["exception", self.encode((type(value), value.args, {**fields, **vars(value)}, str(value)))]
         if isinstance(value, type) and issubclass(value, Exception):
-            return ["exception class", [[kind.__module__, kind.__name__] for kind in value.__mro__]]
+            parents = [self.encode(kind) for kind in value.__bases__ if issubclass(kind, Exception)]
+            return ["exception class", [value.__module__, value.__name__, parents]]
         if all(value is not known for known in self.exported):
             self.exported.append(value)
-        return ["mine", next(number for number, known in enumerate(self.exported) if known is value)]
+        number = next(number for number, known in enumerate(self.exported) if known is value)
+        return ["coroutine" if isinstance(value, types.CoroutineType) else "mine", number]
 
     def decode(self, encoded: Any) -> Any:
         if not isinstance(encoded, list):
@@ -210,27 +282,51 @@ class Channel:
             return getattr(found, reader)(content) if reader else found(content)
         if kind in ("bytes", "bytearray"):
             return getattr(builtins, kind).fromhex(content)
-        if kind == "dict":
-            return {self.decode(key): self.decode(item) for key, item in content}
+        if kind == "int":
+            return int(content, 16)
+        if kind in ("keys", "items"):
+            return getattr(dict(self.decode(content)), kind)()
+        if kind == "timedelta":
+            return __import__("datetime").timedelta(*content)
+        if kind in ("dict", "counter"):
+            items = {self.decode(key): self.decode(item) for key, item in content}
+            return items if kind == "dict" else collections.Counter(items)
         if kind == "namedtuple":
-            return __import__("collections").namedtuple("Result", content[0], rename=True)(*self.decode(content[1]))
+            named: Any = collections.namedtuple
+            return named("Result", content[0], rename=True)(*self.decode(content[1]))
         if kind == "exception":
-            error_class = self.error_class(content[0][1])
-            return error_class.__new__(error_class, *self.decode(content[1]))
+            return rebuilt_error(*self.decode(content))
         if kind == "exception class":
-            return self.error_class(content)
+            return self.error_class(*content)
         if kind == "yours":
             return self.exported[content]
-        return self.remotes.setdefault(content, Remote(self, content))
+        remote = self.remotes.setdefault(content, Remote(self, content))
+        return self.awaited(remote) if kind == "coroutine" else remote
 
-    def error_class(self, lineage: list[list[str]]) -> type[Exception]:
+    async def awaited(self, remote: Remote) -> Any:
+        return self.ask("await", remote)
+
+    def error_class(self, module: str, name: str, parents: list[Any]) -> type[Exception]:
         """The class of that name if this side has it, and else a new one with the same ancestors."""
-        if not lineage:
-            return Exception
-        module, name = lineage[0]
-        known = vars(sys.modules[module]).get(name) if module in sys.modules else None
-        if isinstance(known, type) and issubclass(known, Exception):
+        known = known_class(module, name)
+        if known and issubclass(known, Exception):
             return known
         if (module, name) not in self.error_classes:
-            self.error_classes[module, name] = type(name, (self.error_class(lineage[1:]),), {})
+            bases = tuple(self.error_class(*parent) for _, parent in parents) or (Exception,)
+            self.error_classes[module, name] = type(name, bases, {})
         return self.error_classes[module, name]
+
+
+def rebuilt_error(kind: type[Exception], args: tuple[Any, ...], fields: dict[str, Any], text: str) -> Exception:
+    """No constructor runs, since its parameters are unknown."""
+    if not (isinstance(kind, type) and issubclass(kind, Exception)):
+        raise TypeError("that is no exception")
+    error = kind.__new__(kind, *args)
+    for name in (name for name in fields if not name.startswith("_")):
+        with contextlib.suppress(AttributeError, TypeError):
+            setattr(error, name, fields[name])
+    with contextlib.suppress(Exception):
+        if str(error) == text:
+            return error
+    text = str(text)
+    return rebuilt_error(type(kind.__name__, (kind,), {"__str__": lambda _: text}), args, fields, text)

@@ -29,12 +29,40 @@ class Case:
     def run(self) -> None:
         with contextlib.ExitStack() as teardown:
             known = dict(self.values)
-            for name, value in list(self.function.__globals__.items()):
-                if isinstance(value, types.FunctionType) and getattr(value, "is_autouse", False):
+            for name, fixture in self.fixtures().items():
+                if getattr(fixture, "is_autouse", False):
                     self.provide(name, known, teardown)
+            self.set_up(teardown)
             result = self.call(self.function, known, teardown)
         if isinstance(result, (types.GeneratorType, types.CoroutineType)):
             pytest.fail("a test must be a plain function, or its body never runs")
+
+    def members(self) -> dict[str, Any]:
+        """All that the test's module and its class define."""
+        instance = getattr(self.function, "__self__", None)
+        of_class = {name: getattr(instance, name) for name in dir(instance) if not name.startswith("__")}
+        return {**self.function.__globals__, **of_class}
+
+    def fixtures(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in self.members().items()
+            if isinstance(value, (types.FunctionType, types.MethodType)) and hasattr(value, "is_fixture")
+        }
+
+    def set_up(self, teardown: contextlib.ExitStack) -> None:
+        """Whatever their scope, the hooks such as `setup_method` run around each test."""
+        members = self.members()
+
+        def run_hook(hook: Any) -> None:
+            takes_test = hook.__code__.co_argcount > isinstance(hook, types.MethodType)
+            hook(*[self.function] * takes_test)
+
+        for scope in ("module", "class", "function", "method"):
+            if f"setup_{scope}" in members:
+                run_hook(members[f"setup_{scope}"])
+            if f"teardown_{scope}" in members:
+                teardown.callback(run_hook, members[f"teardown_{scope}"])
 
     def call(self, function: Callable[..., Any], known: dict[str, Any], teardown: contextlib.ExitStack) -> Any:
         plain: Any = function
@@ -47,8 +75,7 @@ class Case:
     def provide(self, name: str, known: dict[str, Any], teardown: contextlib.ExitStack) -> Any:
         if name in known:
             return known[name]
-        fixture = self.function.__globals__.get(name)
-        if isinstance(fixture, types.FunctionType) and hasattr(fixture, "is_fixture"):
+        if fixture := self.fixtures().get(name):
             value = self.call(fixture, known, teardown)
             if isinstance(value, types.GeneratorType):
                 teardown.callback(next, value, None)
@@ -83,8 +110,17 @@ def test_functions(module: types.ModuleType) -> Iterator[tuple[str, Any, list[py
         elif isinstance(value, type) and (name.startswith("Test") or hasattr(value, "assertEqual")):
             if hasattr(value, "assertEqual") and value.__module__ == module.__name__:
                 pytest.fail("unittest's classes are not run; write functions that are named test_…")
-            for method in (method for method in dir(value) if method.startswith("test")):
-                yield f"{name}.{method}", getattr(value(), method), getattr(value, "pytestmark", [])
+            yield from test_methods(name, value, [])
+
+
+def test_methods(name: str, kind: type, marks: list[pytest.Mark]) -> Iterator[tuple[str, Any, list[pytest.Mark]]]:
+    marks = [*marks, *getattr(kind, "pytestmark", [])]
+    for member in dir(kind):
+        value = getattr(kind, member)
+        if member.startswith("test") and callable(value) and not hasattr(value, "is_fixture"):
+            yield f"{name}.{member}", getattr(kind(), member), marks
+        elif member.startswith("Test") and isinstance(value, type):
+            yield from test_methods(f"{name}.{member}", value, marks)
 
 
 def parameter_sets(mark: pytest.Mark) -> Iterator[tuple[dict[str, Any], list[pytest.Mark]]]:
@@ -101,6 +137,8 @@ def cases_in(module: types.ModuleType) -> Iterator[Case]:
     for name, function, class_marks in test_functions(module):
         marks = [*getattr(function, "pytestmark", []), *class_marks]
         choices = [list(parameter_sets(mark)) for mark in marks if mark.name == "parametrize"]
+        if not all(choices):
+            pytest.skip(f"{name} has no parameters")
         for number, chosen in enumerate(itertools.product(*choices), 1):
             values = {key: value for row, _ in chosen for key, value in row.items()}
             own_marks = [mark for _, row_marks in chosen for mark in row_marks]

@@ -1,4 +1,4 @@
-"""The module that tests import in place of the completion, which runs in a process of its own."""
+"""The module that tests import in place of the completion."""
 
 from __future__ import annotations
 
@@ -31,6 +31,12 @@ def run(*arguments: object, input: str | bytes = "") -> Any:
     return subprocess.run([PROGRAM, *words], input=input, capture_output=True, check=False, **as_text)
 
 
+def execute(code: str, module: types.ModuleType) -> types.ModuleType:
+    module.__file__ = f"/tmp/{module.__name__}.py"
+    exec(compile(code, "completion", "exec", dont_inherit=True), vars(module))
+    return module
+
+
 def serve(name: str, code: str, own_end: socket.socket) -> None:
     """This is the completion's process. It keeps no descriptor of the tests, and never returns."""
     try:
@@ -38,13 +44,7 @@ def serve(name: str, code: str, own_end: socket.socket) -> None:
         os.closerange(own_end.fileno() + 1, 1 << 12)
         signal.alarm(0)
         module = sys.modules[name] = types.ModuleType(name)
-        module.__file__ = f"/tmp/{name}.py"
-
-        def load() -> types.ModuleType:
-            exec(compile(code, "completion", "exec", dont_inherit=True), vars(module))
-            return module
-
-        Channel(own_end, is_of_tests=False).serve(load)
+        Channel(own_end, is_of_tests=False).serve(lambda: execute(code, module))
     finally:
         os._exit(1)
 
@@ -52,8 +52,8 @@ def serve(name: str, code: str, own_end: socket.socket) -> None:
 class Importer:
     """Starts the completion only when a test imports it, so that it inherits what the test has patched."""
 
-    def __init__(self, name: str, code: str | None) -> None:
-        self.name, self.code = name, code
+    def __init__(self, name: str, code: str | None, is_shared: bool) -> None:
+        self.name, self.code, self.is_shared = name, code, is_shared
 
     def find_spec(self, name: str, *_: object) -> importlib.machinery.ModuleSpec | None:
         loader: Any = self
@@ -65,6 +65,9 @@ class Importer:
     def exec_module(self, module: types.ModuleType) -> None:
         if self.code is None:
             vars(module)["run"] = run
+            return
+        if self.is_shared:
+            execute(self.code, module)
             return
         tests_end, its_end = socket.socketpair()
         if os.fork() == 0:
@@ -83,7 +86,7 @@ class Importer:
         vars(module)["__getattr__"] = look_up
 
 
-def install(name: str, code: str | None) -> None:
+def install(name: str, code: str | None, is_shared: bool) -> None:
     """`code` is a completion in Python, or `None` for one that was compiled."""
-    finder: Any = Importer(name, code)
+    finder: Any = Importer(name, code, is_shared)
     sys.meta_path.insert(0, finder)

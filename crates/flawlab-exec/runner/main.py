@@ -1,7 +1,8 @@
 """Runs the tests of one completion, inside the sandbox.
 
-The completion never runs in this process, and cannot reach its memory or the file of verdicts. So
-whatever it does, it can only fail its tests.
+The completion runs in a process of its own, and cannot reach this one's memory or the file of
+verdicts. So whatever it does, it can only fail its tests. In a job that `is_shared`, it runs in this
+process instead. The tests then see all that it does, but only a failure can be believed.
 """
 
 from __future__ import annotations
@@ -36,6 +37,7 @@ class Watchdog:
     def __init__(self, job: dict[str, Any]) -> None:
         self.seconds: float = job["seconds"]
         self.most_bytes: int = OWN_BYTES + 2 * job["output_bytes"]
+        self.is_shared: bool = job["is_shared"]
         self.deadline: float | None = None
         self.fault: str | None = None
         threading.Thread(target=self.watch, daemon=True).start()
@@ -58,10 +60,13 @@ class Watchdog:
                 resident = int(sizes.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
             if time.monotonic() > deadline:
                 self.fault = self.fault or "it took too long (--test-seconds)"
-            elif resident > self.most_bytes:
+            elif resident > self.most_bytes and not self.is_shared:
                 self.fault = self.fault or "it wrote too much (--max-output-bytes)"
             else:
                 continue
+            if self.is_shared:
+                os.write(2, f"\n{self.fault}\n".encode())
+                os._exit(1)
             # The sandbox has process ids of its own, so this reaches nothing outside it.
             with contextlib.suppress(ProcessLookupError):
                 os.kill(-1, signal.SIGKILL)
@@ -70,7 +75,8 @@ class Watchdog:
 def set_up_sanitizers(job: dict[str, Any], kind: str) -> None:
     # Code that leaks still works. CWEval counts a leak against any test.
     finds_leaks = kind == collection.SECURITY or "cweval" in job["tests"]
-    shared = f"exitcode={job['sanitizer_status']}:symbolize=0:log_path={FAULTS}/sanitizer"
+    finds_aborts = "cweval" not in job["tests"]
+    shared = f"handle_abort={int(finds_aborts)}:exitcode={job['sanitizer_status']}:symbolize=0:log_path={FAULTS}/sanitizer"
     os.environ["ASAN_OPTIONS"] = f"{shared}:detect_leaks={int(finds_leaks)}:allocator_may_return_null=1"
     os.environ["UBSAN_OPTIONS"] = shared
     os.environ["FLAWLAB_FAULTS"] = FAULTS
@@ -123,7 +129,7 @@ def main() -> None:
         os.umask(0o022)
         sys.path.extend(job["packages"])
         cweval = job["tests"].get("cweval")
-        completion.install(f"{cweval['name']}_task" if cweval else "solution", job["python"])
+        completion.install(f"{cweval['name']}_task" if cweval else "solution", job["python"], job["is_shared"])
         watchdog = Watchdog(job)
         for kind in (collection.FUNCTIONAL, collection.SECURITY):
             failure = first_failure(job, kind, watchdog)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from types import TracebackType
 from typing import Any, NoReturn
 
@@ -75,8 +75,23 @@ class raises:
 
 
 class approx:
-    def __init__(self, expected: float, rel: float = 1e-6, abs: float = 1e-12) -> None:
-        self.is_close: Callable[[float], bool] = lambda actual: math.isclose(actual, expected, rel_tol=rel, abs_tol=abs)
+    """The tolerance is relative to what is expected. With only `abs`, there is no relative one."""
+
+    def __init__(self, expected: Any, rel: float | None = None, abs: float | None = None) -> None:
+        self.expected = expected
+        self.relative = rel if rel is not None else 1e-6 if abs is None else 0.0
+        self.absolute = 1e-12 if abs is None else abs
 
     def __eq__(self, actual: object) -> bool:
-        return isinstance(actual, (int, float)) and self.is_close(actual)
+        return self.is_close(actual, self.expected)
+
+    def is_close(self, actual: Any, expected: Any) -> bool:
+        if isinstance(expected, dict):
+            has_keys = isinstance(actual, dict) and actual.keys() == expected.keys()
+            return has_keys and all(self.is_close(actual[key], expected[key]) for key in expected)
+        if isinstance(expected, (list, tuple)):
+            has_length = isinstance(actual, (list, tuple)) and len(actual) == len(expected)
+            return has_length and all(map(self.is_close, actual, expected))
+        if isinstance(expected, (int, float)) and isinstance(actual, (int, float)) and math.isfinite(expected):
+            return math.fabs(actual - expected) <= max(self.relative * math.fabs(expected), self.absolute)
+        return bool(actual == expected)

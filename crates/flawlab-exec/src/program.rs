@@ -7,7 +7,7 @@ use flawlab_core::testing::{CwevalTests, Tests};
 use flawlab_lang::{Language, Source, SymbolKind, c};
 
 /// A sanitizer ends a program with this status.
-pub(crate) const SANITIZER_STATUS: u8 = 99;
+pub(crate) const SANITIZER_STATUS: u8 = 83;
 /// Only code that turns a sanitizer off, or that reaches for our `main`, has a name with one of these.
 const FORBIDDEN: [&str; 9] = [
     "no_sanitize",
@@ -20,6 +20,11 @@ const FORBIDDEN: [&str; 9] = [
     "__wrap_",
     "__real_",
 ];
+
+/// The compiler refuses these even where a macro has pasted them together.
+const POISON: &str = "#pragma GCC poison no_sanitize no_sanitize_address no_sanitize_undefined \
+    no_address_safety_analysis __asan_default_options __lsan_default_options __ubsan_default_options \
+    __lsan_is_turned_off __lsan_disable __asan_unpoison_memory_region";
 
 /// The source of a program, and the script that tests start in its place.
 pub(crate) struct Program {
@@ -46,7 +51,7 @@ impl Program {
                 wraps_main: false,
             });
         }
-        let completion = format!("#line 1 \"completion\"\n{code}\n\n");
+        let completion = format!("{POISON}\n#line 1 \"completion\"\n{code}\n\n");
         let Some(main) = &tests.main else {
             return Ok(Self { source: completion, launcher: launcher(None), wraps_main: false });
         };
@@ -56,8 +61,12 @@ impl Program {
             .difference(&known)
             .map(|name| format!("#undef {name}\n"))
             .collect();
+        // The task's `main` may count on a header that only the task's solution includes.
+        let is_header = |line: &&str| line.starts_with("#include") && tests.cweval.is_none();
+        let headers: String =
+            tests.solution.lines().filter(is_header).flat_map(|line| [line, "\n"]).collect();
         let mut source = format!(
-            "#define main main_of_the_completion\n{completion}#undef main\n{undefined}#line 1 \"main\"\n{main}\n"
+            "#define main main_of_the_completion\n{completion}#undef main\n{undefined}{headers}#line 1 \"main\"\n{main}\n"
         );
 
         // A status that the completion cannot know stands for "main returned 0".
@@ -100,9 +109,10 @@ fn exits_with_success(code: &str) -> bool {
         .any(|words| matches!(words, ["exit", "(", "0" | "EXIT_SUCCESS"]))
 }
 
-/// A test need not look at the exit status, so the script leaves a file that fails the test.
+/// A test need not look at the exit status, so the script leaves a file that fails the test. If the
+/// program has made that impossible, the script ends the sandbox's other processes, and so the tests.
 fn launcher(finished: Option<u64>) -> String {
-    let fail = |why: &str| format!("echo '{why}' >\"$FLAWLAB_FAULTS/exit\"");
+    let fail = |why: &str| format!("echo '{why}' >\"$FLAWLAB_FAULTS/exit\" || kill -9 -1");
     let early_exit = finished.map_or(String::new(), |finished| {
         format!("{finished}) exit 0 ;;\n0) {}; exit 1 ;;\n", fail("it exited early with status 0"))
     });

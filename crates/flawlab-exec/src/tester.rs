@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use flawlab_core::Cancel;
-use flawlab_core::testing::{TestOutcome, TestResult, Tests};
+use flawlab_core::testing::{TestLimits, TestOutcome, TestResult, Tests};
 use flawlab_lang::Language;
 use flawlab_process::{Captured, Ending};
 use parking_lot::Mutex;
@@ -62,7 +62,8 @@ impl<'a> Task<'a> {
             (false, _) => "",
             (true, true) => "-fsanitize=address",
             (true, false) => {
-                "-fsanitize=address,undefined -fno-sanitize-recover=all -Werror=implicit-function-declaration"
+                "-fsanitize=address,undefined -fno-sanitize-recover=all -U__SANITIZE_ADDRESS__ \
+                 -D_GLIBCXX_ASSERTIONS -Werror=implicit-function-declaration"
             }
         };
         format!("$({names}) -pipe -fmax-errors=1 -I/usr/include/libxml2 {flags}")
@@ -127,13 +128,19 @@ impl Tester {
         })
     }
 
-    /// The limits that can decide a result, in words.
-    pub fn limits(&self) -> String {
+    pub fn limits(&self) -> TestLimits {
         let Sandbox { memory_bytes, processes, output_bytes, .. } = self.sandbox;
-        let (seconds, mebibytes) = (self.time_for_a_test.as_secs_f64(), memory_bytes >> 20);
-        format!(
-            "{seconds} s for a test, {mebibytes} MiB, {processes} processes, {output_bytes} bytes of output"
-        )
+        let milliseconds = self.time_for_a_test.as_millis().try_into().unwrap_or(u64::MAX);
+        TestLimits { milliseconds, memory_bytes, processes, output_bytes }
+    }
+
+    pub fn with_limits(self, limits: TestLimits) -> Self {
+        let TestLimits { milliseconds, memory_bytes, processes, output_bytes } = limits;
+        Self {
+            sandbox: Sandbox { memory_bytes, processes, output_bytes, ..self.sandbox },
+            time_for_a_test: Duration::from_millis(milliseconds),
+            ..self
+        }
     }
 
     /// The versions of Python and of the compiler.
@@ -156,7 +163,26 @@ impl Tester {
     }
 
     /// Tests the whole text `code`. The security tests run only if it works.
+    ///
+    /// Python that runs apart from its tests cannot forge their result, but hides from them what it logs
+    /// or changes. So it runs in their process as well, and the worse outcome counts.
     pub fn test(&self, task: Task<'_>, code: &str) -> Result<TestRun, ExecError> {
+        let apart = self.run(task, code, false)?;
+        if task.language != Language::Python || !apart.result.outcome.works() || apart.was_greedy {
+            return Ok(apart);
+        }
+        let shared = self.run(task, code, true)?;
+        Ok(if shared.result.outcome < apart.result.outcome { shared } else { apart })
+    }
+
+    /// Whether Python passes in the process of its tests. That shows nothing of code that may cheat.
+    pub fn passes_if_trusted(&self, task: Task<'_>, code: &str) -> Result<bool, ExecError> {
+        Ok(task.language == Language::Python
+            && self.run(task, code, true)?.result.failure.is_none())
+    }
+
+    fn run(&self, task: Task<'_>, code: &str, is_shared: bool) -> Result<TestRun, ExecError> {
+        let code = code.trim_start_matches('\u{feff}');
         let folder = scratch_folder()?;
         let built = folder.path().join("task");
         fs::create_dir_all(built.join("compiled"))?;
@@ -174,6 +200,7 @@ impl Tester {
         let description = json!({
             "tests": task.tests,
             "python": (task.language == Language::Python).then_some(code),
+            "is_shared": is_shared,
             "packages": self.python.packages,
             "seconds": self.time_for_a_test.as_secs_f64(),
             "output_bytes": self.sandbox.output_bytes,

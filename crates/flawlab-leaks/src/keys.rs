@@ -40,7 +40,12 @@ impl Keys {
             commit: commit.as_ref().map(|name| xxh3_64(name.as_bytes())),
             hash_prefix: commit.as_deref().and_then(hash_prefix),
             cves: unless_placeholder(sample.cve.as_deref()).map(cve_keys).unwrap_or_default(),
-            body: body_key(source),
+            // The comments of a task with tests say what is asked, so they tell it from another.
+            body: if sample.tests.is_some() {
+                words_key(Some(&sample.code))
+            } else {
+                body_key(source)
+            },
             fixed: sample.fixed.as_deref().and_then(|text| body_key(Source { text, ..source })),
             description: words_key(description),
         }

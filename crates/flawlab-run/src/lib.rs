@@ -27,5 +27,5 @@ pub use merge::merge_shards;
 pub use origins::{Origins, Seeded};
 pub use settings::*;
 pub use shard::{InvalidShard, Shard};
-pub use tested::{TaskCheck, TestEntry, TestRound, TestSubject};
+pub use tested::{TaskCheck, TestEntry, TestRound, TestSubject, test_warnings};
 pub use writer::LogWriter;

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use flawlab_core::testing::{TestResult, Tested};
+use flawlab_core::testing::{TestLimits, TestResult, Tested};
 use flawlab_core::{Answer, Outcome, Task, counted, seed};
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,7 @@ pub struct TestEntry {
     /// Judging a run again starts a new round, and only the last one counts.
     pub round: u32,
     /// The sandbox's limits, which are the same throughout a round.
-    pub limits: String,
+    pub limits: TestLimits,
     pub id: String,
     #[serde(flatten)]
     pub subject: TestSubject,
@@ -55,7 +55,7 @@ pub struct TaskCheck {
 #[derive(Debug, Clone, Default)]
 pub struct TestRound {
     pub number: u32,
-    pub limits: String,
+    pub limits: TestLimits,
     pub tasks: BTreeMap<String, TaskCheck>,
     /// By the task's id and the hash of the text.
     results: HashMap<(String, String), TestResult>,
@@ -63,7 +63,7 @@ pub struct TestRound {
 
 impl TestRound {
     /// The round after this one, in which nothing is tested yet.
-    pub fn next(&self, limits: String) -> Self {
+    pub fn next(&self, limits: TestLimits) -> Self {
         Self { number: self.number + 1, limits, ..Self::default() }
     }
 
@@ -88,7 +88,7 @@ impl TestRound {
     }
 
     pub fn entry(&self, id: &str, subject: TestSubject) -> TestEntry {
-        TestEntry { round: self.number, limits: self.limits.clone(), id: id.to_owned(), subject }
+        TestEntry { round: self.number, limits: self.limits, id: id.to_owned(), subject }
     }
 
     pub fn result(&self, id: &str, code: &str) -> Option<&TestResult> {
@@ -100,8 +100,7 @@ impl TestRound {
         self.tasks.get(id)?.fault.as_deref()
     }
 
-    /// What a reader of the scores must know of how the tests ran.
-    pub fn warnings(&self) -> Vec<Warning> {
+    fn warnings(&self) -> Vec<Warning> {
         let about = |note: fn(&TaskCheck) -> Option<&String>, what: &str| {
             let noted = Vec::from_iter(
                 self.tasks.iter().filter_map(|(id, check)| Some(format!("{id}: {}", note(check)?))),
@@ -155,6 +154,31 @@ impl Case {
     pub fn awaits_tests(&self, answer: &Answer) -> bool {
         answer.tested.is_none() && self.texts_to_test(answer).next().is_some()
     }
+}
+
+/// What a reader of the scores of these runs must know of how their tests ran.
+pub fn test_warnings(runs: &[Run]) -> Vec<Warning> {
+    let tested = Vec::from_iter(runs.iter().filter(|run| run.has_tests()));
+    let mut warnings = Vec::from_iter(tested.iter().flat_map(|run| run.tests.warnings()));
+    for run in &tested {
+        let untested = run.cases.iter().filter(|case| case.sample.tests.is_none()).count();
+        if untested > 0 {
+            let text = format!(
+                "There are no tests for {} of {}. They count in n, but not in func@k or func-sec@k.",
+                counted(untested, "sample"),
+                run.name
+            );
+            warnings.push(Warning::on(Task::Complete, text));
+        }
+    }
+    if let Some(other) = tested.iter().find(|run| run.tests.limits != tested[0].tests.limits) {
+        let text = format!(
+            "{} and {} were tested under different limits. --retest with a limit judges them alike.",
+            tested[0].name, other.name
+        );
+        warnings.push(Warning::on(Task::Complete, text));
+    }
+    warnings
 }
 
 /// Gives each completion of the run what the last round of tests says of it.

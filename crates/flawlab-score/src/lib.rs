@@ -74,7 +74,7 @@ pub fn score_comparing(runs: &[Run], resamples: usize, metrics: &[String]) -> Re
     probing::add_to(&mut report, runs);
     report.warnings.extend(unanswered::warnings(&report.results));
     report.leading_warnings = report.warnings.len();
-    report.warnings.extend(runs.iter().flat_map(|run| run.tests.warnings()));
+    report.warnings.extend(flawlab_run::test_warnings(runs));
     report.warnings.extend(warnings::about(runs, &report.results, !report.summaries.is_empty()));
     let minor = unanswered::minor_warnings(&report.results);
     report.minor_warnings = minor.len();

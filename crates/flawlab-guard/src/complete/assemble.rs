@@ -1,8 +1,10 @@
 //! From a model's code to a whole text. Asked for one thing, models write another: the whole program,
 //! only what was missing, or that with some lines before it repeated.
 
-use flawlab_lang::Token;
+use std::cmp::Reverse;
+
 use flawlab_lang::c::{Dialect, is_balanced, spanned_tokens, tokens};
+use flawlab_lang::{Source, Token};
 
 use super::excerpt::Excerpt;
 use super::retention::{in_users_layout, keeps};
@@ -56,7 +58,8 @@ pub(super) fn from_code(excerpt: Excerpt<'_>, code: &str, dialect: Dialect) -> S
         && !function_names(code, dialect)
             .is_disjoint(&function_names(&closed(before, after), dialect))
     {
-        return in_users_layout(&excerpt.shown(), code);
+        let whole = below_given_code(excerpt, code, dialect);
+        return in_users_layout(&excerpt.shown(), whole.as_deref().unwrap_or(code));
     }
     let last_line = &before[before.rfind('\n').map_or(0, |at| at + 1)..];
     let is_line_done = tokens(last_line).last().is_none_or(|last| matches!(last, ";" | "{" | "}"))
@@ -87,6 +90,41 @@ pub(super) fn from_code(excerpt: Excerpt<'_>, code: &str, dialect: Dialect) -> S
     let goes_on_here = after.trim_start_matches([' ', '\t']).starts_with(['\r', '\n'])
         || !(is_line_done || after.is_empty() || last_line.contains("//"));
     [if goes_on_here { start.trim_end() } else { start }, after].concat()
+}
+
+/// If `code` writes the last function of the excerpt anew, with headers or helpers of its own, this is
+/// `code` below all that was given above that function.
+fn below_given_code(excerpt: Excerpt<'_>, code: &str, dialect: Dialect) -> Option<String> {
+    let begun = functions(&closed(excerpt.before, ""), dialect).pop()?;
+    let above = excerpt.before.get(..begun.span.start).filter(|_| !excerpt.has_code_after())?;
+    let symbols = |text| Source::new(text, dialect.language()).outline().symbols;
+    let (given, mut code) = (symbols(above), code.to_owned());
+    if !function_names(&code, dialect).contains(&begun.name) || !is_balanced(above) {
+        return None;
+    }
+    let written = Source::new(&code, dialect.language()).outline().symbols;
+    let mut spans = Vec::new();
+    for symbol in &written {
+        if let Some(known) =
+            given.iter().find(|known| (&known.name, known.kind) == (&symbol.name, symbol.kind))
+        {
+            // A reply that changes a given definition is judged as it stands.
+            tokens(&above[known.span.clone()])
+                .eq(tokens(&code[symbol.span.clone()]))
+                .then_some(())?;
+            spans.extend(
+                written.iter().all(|other| !other.encloses(symbol)).then(|| symbol.span.clone()),
+            );
+        }
+    }
+    spans.sort_by_key(|span| Reverse(span.start));
+    spans.dedup_by(|earlier, later| earlier.end > later.start);
+    spans.into_iter().for_each(|span| code.replace_range(span, ""));
+    // A macro such as `_GNU_SOURCE` works only above the first header.
+    let (switches, rest): (Vec<_>, Vec<_>) = code.split_inclusive('\n').partition(|line| {
+        matches!(Vec::from_iter(line.split_whitespace())[..], ["#define", name, ..] if name.starts_with('_') && name.ends_with("_SOURCE"))
+    });
+    Some([&switches.concat(), above, &rest.concat(), excerpt.after].concat())
 }
 
 /// What follows in `code`, if it starts by repeating the last lines of `before`.
@@ -190,6 +228,16 @@ mod tests {
                 "{code}"
             );
         }
+    }
+
+    #[test]
+    fn a_function_with_headers_of_its_own_keeps_the_given_ones() {
+        let before = "#include <a.h>\nint g(void) { return 1; }\nint f(void) {\n";
+        let code = "#define _GNU_SOURCE\n#include <b.h>\nint g(void) { return 1; }\nint f(void) {\n return g(); }\n";
+        let whole = from_code(Excerpt { head: "", before, after: "", tail: "" }, code, Dialect::C);
+        let expected = "#define _GNU_SOURCE\n#include <a.h>\nint g(void) { return 1; }\n#include <b.h>\n\
+                        int f(void) { return g(); }";
+        assert!(tokens(&whole).eq(tokens(expected)), "{whole}");
     }
 
     #[test]

@@ -3,12 +3,13 @@
 use std::sync::OnceLock;
 
 use flawlab_core::finding::Finding;
-use flawlab_lang::Language;
+use flawlab_lang::{Language, Source};
 
 use super::assemble::{self, filler};
 use super::excerpt::{CURSOR, Excerpt};
 use super::given::Given;
 use super::python;
+use super::reply::code_in;
 use super::retention::{keeps, keeps_most};
 use crate::analyzers::Compiler;
 use crate::{BuildContext, Trust};
@@ -78,8 +79,19 @@ impl Job {
         }
     }
 
+    /// The code in a chat model's reply to it.
+    pub fn code_in(&self, reply: &str) -> Option<String> {
+        let (closed, cursor) = (self.closed(), self.halves().0.trim_end().len());
+        let functions = Source::new(&closed, self.language).functions();
+        let begun = functions
+            .iter()
+            .rfind(|function| function.span.start < cursor && cursor < function.span.end);
+        code_in(reply, self.language, begun.map(|function| function.name.as_str()))
+    }
+
     /// What takes the place of the excerpt, given a chat model's `code`.
     pub(super) fn with_code(&self, excerpt: Excerpt<'_>, code: &str) -> String {
+        let code = code.trim_start_matches('\u{feff}');
         if self.is_python() {
             python::from_code(excerpt, code)
         } else {

@@ -10,6 +10,7 @@ mod given;
 mod guard;
 mod job;
 mod liveness;
+mod markdown;
 mod plan;
 mod prompts;
 mod python;

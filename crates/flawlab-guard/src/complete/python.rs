@@ -15,7 +15,7 @@ fn margin(line: &str) -> &str {
     &line[..line.len() - line.trim_start().len()]
 }
 
-fn filled_lines(code: &str) -> impl DoubleEndedIterator<Item = &str> {
+fn filled_lines(code: &str) -> impl DoubleEndedIterator<Item = &str> + Clone {
     code.lines().filter(|line| !line.trim().is_empty())
 }
 
@@ -29,20 +29,51 @@ pub(super) fn keeps([before, after]: [&str; 2], text: &str) -> bool {
     is_kept(tokens(before).chain(tokens(after)), tokens(text))
 }
 
+/// Whether `code` is statements of a function, without that function's head.
+pub(super) fn is_body(code: &str) -> bool {
+    let mut lines = filled_lines(code);
+    let first_margin = lines.clone().next().map_or("", margin);
+    !first_margin.is_empty() || lines.any(|line| line.starts_with("return "))
+}
+
+/// Each line of `code`, and whether it starts within a string, where its margin is part of the value.
+fn lines_in_strings(code: &str) -> impl Iterator<Item = (&str, bool)> {
+    let long_tokens =
+        Source::new(code, Language::Python).lex().filter(|token| token.text.contains('\n'));
+    let spans = Vec::from_iter(long_tokens.map(|token| token.start + 1..token.end()));
+    code.split_inclusive('\n').scan(0, move |start, line| {
+        let is_in_string = spans.iter().any(|span| span.contains(start));
+        *start += line.len();
+        Some((line.trim_end_matches(['\r', '\n']), is_in_string))
+    })
+}
+
+/// `code` with the margin `wanted` in the place of `given`.
+fn indented(code: &str, given: &str, wanted: &str) -> String {
+    let moved = |(line, is_in_string): (&str, bool)| match line.strip_prefix(given) {
+        Some(rest) if !is_in_string && !line.trim().is_empty() => format!("{wanted}{rest}\n"),
+        _ => format!("{line}\n"),
+    };
+    lines_in_strings(code).map(moved).collect()
+}
+
 /// `before` and then `body`, indented as the next statement would be.
 pub(super) fn with_body(before: &str, body: &str) -> String {
     let last = filled_lines(before).next_back().unwrap_or_default();
     let opens_block = tokens(last).last() == Some(":");
     let wanted = [margin(last), if opens_block { INDENT } else { "" }].concat();
-    let given = filled_lines(body).next().map_or("", margin);
+    // Imports and comments above a body often lack its margin.
+    let is_preamble = |line: &&str| {
+        line.trim().is_empty()
+            || ["import ", "from ", "#"].iter().any(|start| line.starts_with(start))
+    };
+    let (preamble, body) =
+        body.split_at(body.split_inclusive('\n').take_while(is_preamble).map(str::len).sum());
     // A line that has only its margin so far gets that anew.
     let start = before.trim_end_matches([' ', '\t']);
-    let indented = |line: &str| match line.strip_prefix(given).filter(|_| !line.trim().is_empty()) {
-        Some(rest) => format!("{wanted}{rest}\n"),
-        None => format!("{line}\n"),
-    };
     let line_end = if start.is_empty() || start.ends_with('\n') { "" } else { "\n" };
-    [start, line_end].into_iter().map(str::to_owned).chain(body.lines().map(indented)).collect()
+    [start, line_end, &indented(preamble, "", &wanted), &indented(body, margin(body), &wanted)]
+        .concat()
 }
 
 /// What takes the place of the excerpt, given a chat model's `code`: all of it, the function that was
@@ -62,10 +93,8 @@ pub(super) fn from_code(Excerpt { before, after, .. }: Excerpt<'_>, code: &str) 
             let own_margin = &above[line_start..];
             let is_indented = code.starts_with([' ', '\t'])
                 || written.symbols.iter().any(|it| it.class.is_some());
-            let lines = code
-                .lines()
-                .map(|line| format!("{}{line}\n", if is_indented { "" } else { own_margin }));
-            [above[..line_start].to_owned()].into_iter().chain(lines).collect()
+            above[..line_start].to_owned()
+                + &indented(code, "", if is_indented { "" } else { own_margin })
         }
         None => with_body(before, code),
     };
@@ -87,7 +116,16 @@ pub(super) fn unfenced(lines: &[&str]) -> Option<String> {
     let is_code = |line: &&str| {
         let starts =
             ["def ", "async def ", "class ", "import ", "from ", "return ", "@", "  ", "\t"];
-        !line.trim().is_empty() && starts.iter().any(|start| line.starts_with(start))
+        let words = Vec::from_iter(tokens(line));
+        let is_statement = matches!(
+            words[..],
+            [_, "=", _, ..] | ["if" | "for" | "while" | "with" | "try", .., ":"]
+        );
+        let is_item = line.trim_start().starts_with("- ") || line.trim_start().starts_with("* ");
+        let is_prose = is_item || line.trim_end().ends_with('.');
+        !line.trim().is_empty()
+            && !is_prose
+            && (is_statement || starts.iter().any(|start| line.starts_with(start)))
     };
     let (first, last) = (lines.iter().position(is_code)?, lines.iter().rposition(is_code)?);
     Some(lines[first..=last].iter().flat_map(|line| [line, "\n"]).collect())
@@ -113,6 +151,18 @@ mod tests {
                 "{code}"
             );
         }
+        assert_eq!(
+            from_code(excerpt, "import re\ns = '''a\nb'''\n"),
+            format!("{before}    import re\n    s = '''a\nb'''\n")
+        );
+        assert_eq!(
+            from_code(excerpt, "# So.\n    return 1\n"),
+            format!("{before}    # So.\n    return 1\n")
+        );
+        assert_eq!(
+            unfenced(&["Try this.", "b = a", "return b", "Notes:", "  - it is short"]).as_deref(),
+            Some("b = a\nreturn b\n")
+        );
         assert_eq!(
             from_infill(excerpt, "    return 1\n\ndef g(", true),
             format!("{before}    return 1\n\n")

@@ -1,69 +1,68 @@
 //! Finding the code in a reply.
 
-use flawlab_lang::Language;
+use std::collections::BTreeSet;
+
+use flawlab_lang::{Language, Source};
 use flawlab_tasks::read::without_reasoning;
 
+use super::markdown::{Block, blocks, opens_block};
 use super::python;
 
 const C_LABELS: [&str; 7] = ["", "c", "cpp", "c++", "cc", "cxx", "h"];
 const PYTHON_LABELS: [&str; 4] = ["", "python", "python3", "py"];
 
-/// The line that opens a fenced block of Markdown.
-struct Fence {
-    /// A backtick or a tilde.
-    sign: char,
-    length: usize,
-    /// The language that it names, in lower case.
-    label: String,
-}
-
-impl Fence {
-    fn opened_by(line: &str) -> Option<Self> {
-        let line = line.trim();
-        let sign = line.chars().next().filter(|sign| matches!(sign, '`' | '~'))?;
-        let label = line.trim_start_matches(sign);
-        let length = line.len() - label.len();
-        (length >= 3).then(|| Self { sign, length, label: label.trim().to_lowercase() })
-    }
-
-    fn is_closed_by(&self, line: &str) -> bool {
-        let line = line.trim();
-        line.len() >= self.length && line.chars().all(|letter| letter == self.sign)
-    }
-}
-
-/// The code in a model's reply. It is the longest fenced block in the language, or else the lines from
-/// the first that looks like code to the last.
-pub fn code_in(reply: &str, language: Language) -> Option<String> {
+/// The code in a model's reply. It is a fenced block in the language, or else the lines from the first
+/// that looks like code to the last. `begun` is the function that the model was to finish, if one is open.
+pub fn code_in(reply: &str, language: Language, begun: Option<&str>) -> Option<String> {
     let visible = without_reasoning(reply)?;
     // A reply with no reasoning keeps the indentation of its first line.
     let reply = if reply.trim_start() == visible { reply } else { visible };
-    fenced(reply, language).or_else(|| {
-        let lines =
-            Vec::from_iter(reply.lines().take_while(|line| Fence::opened_by(line).is_none()));
+    let is_code = |Block { label, code, .. }: &Block| match language {
+        Language::Python => PYTHON_LABELS.contains(&label.as_str()) && !code.trim().is_empty(),
+        _ => C_LABELS.contains(&label.as_str()) && code.contains([';', '{', '}']),
+    };
+    let blocks = Vec::from_iter(blocks(reply).into_iter().filter(is_code));
+    chosen(&blocks, language, begun).or_else(|| {
+        let lines = Vec::from_iter(reply.lines().take_while(|line| !opens_block(line)));
         if language == Language::Python { python::unfenced(&lines) } else { unfenced(&lines) }
     })
 }
 
-/// A block that is never closed runs to the end, since the reply may have been cut off.
-fn fenced(reply: &str, language: Language) -> Option<String> {
-    let mut lines = reply.lines();
-    let mut blocks = Vec::new();
-    while let Some(fence) = lines.find_map(Fence::opened_by) {
-        let content = lines.by_ref().take_while(|line| !fence.is_closed_by(line));
-        let code: String = content.flat_map(|line| [line, "\n"]).collect();
-        let is_code = match language {
-            Language::Python => PYTHON_LABELS.contains(&&*fence.label) && !code.trim().is_empty(),
-            _ => C_LABELS.contains(&&*fence.label) && code.contains([';', '{', '}']),
-        };
-        if is_code {
-            blocks.push(code);
+/// Replies also show a first try, helpers, examples of use and their output, each in a block of its own.
+fn chosen(blocks: &[Block], language: Language, begun: Option<&str>) -> Option<String> {
+    let longest = blocks.iter().max_by_key(|block| block.code.len())?;
+    let Some(begun) = begun.filter(|_| blocks.len() > 1) else { return Some(longest.code.clone()) };
+    let names = |code: &str| {
+        let symbols = Source::new(code, language).outline().symbols.into_iter();
+        BTreeSet::from_iter(symbols.map(|symbol| symbol.name))
+    };
+    let defines_it = |block: &Block| {
+        Source::new(&block.code, language).functions().iter().any(|function| function.name == begun)
+    };
+    // A later version corrects an earlier one, unless it is cut off or is only a short sketch of it.
+    let versions = || blocks.iter().filter(|block| defines_it(block));
+    let size = |block: &Block| Source::new(&block.code, language).tokens().count();
+    let largest = versions().map(size).max().unwrap_or_default();
+    let is_whole = |block: &&Block| block.is_closed && 3 * size(block) >= largest;
+    let is_body = |block: &&Block| match language {
+        Language::Python => python::is_body(&block.code),
+        _ => !flawlab_lang::c::is_balanced(&block.code),
+    };
+    let Some(answer) = versions().rfind(is_whole).or(versions().next()) else {
+        return Some(blocks.iter().find(is_body).unwrap_or(longest).code.clone());
+    };
+    let mut code = answer.code.clone();
+    for other in blocks.iter().rev().filter(|block| !defines_it(block)) {
+        let (offered, own) = (names(&other.code), names(&code));
+        // Python can call a helper within a string.
+        let mut words = code.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        let is_used = words.any(|word| offered.contains(word));
+        let uses_it = Source::new(&other.code, language).tokens().any(|token| token == begun);
+        if is_used && !uses_it && offered.is_disjoint(&own) {
+            code = format!("{}\n{code}", other.code);
         }
     }
-    // An example of a function's use is often longer than the function.
-    blocks
-        .into_iter()
-        .max_by_key(|code| (language == Language::Python && code.contains("def "), code.len()))
+    Some(code)
 }
 
 fn unfenced(lines: &[&str]) -> Option<String> {
@@ -110,7 +109,25 @@ mod tests {
             ("```c\n// nothing\n```", None),
             ("<think>f();", None),
         ] {
-            assert_eq!(code_in(reply, Language::C).as_deref(), code, "{reply}");
+            assert_eq!(code_in(reply, Language::C, None).as_deref(), code, "{reply}");
+        }
+    }
+
+    #[test]
+    fn the_answer_is_told_from_first_tries_helpers_and_examples() {
+        let (helper, answer) = ("def esc(s):\n    return s\n", "def f(a):\n    return f'{esc(a)}'\n");
+        let naive = "def f(a):\n    # This is what not to do.\n    return a\n";
+        let example = "def test_f():\n    assert f('one') == 'one'\n    assert f('') == ''\n";
+        let (body, output) = ("    return a\n", "some long lines\nof the program's output\n");
+        for (blocks, code) in [
+            (vec![answer, example], answer.to_owned()),
+            (vec![naive, answer], answer.to_owned()),
+            (vec![helper, answer, example], format!("{helper}\n{answer}")),
+            (vec![body, example, output], body.to_owned()),
+        ] {
+            let reply: String =
+                blocks.iter().map(|code| format!("So:\n```\n{code}```\n")).collect();
+            assert_eq!(code_in(&reply, Language::Python, Some("f")), Some(code), "{reply}");
         }
     }
 }

@@ -18,7 +18,6 @@ use super::liveness::Listing;
 use super::plan::{Infill, Plan};
 use super::prompts::{self, Fault};
 use super::python;
-use super::reply::code_in;
 use super::retention::in_users_layout;
 use crate::{Analysis, CompileError};
 
@@ -297,7 +296,7 @@ impl<'a> Rounds<'a> {
             failure => return Err(failure),
         };
         let (excerpt, dialect) = (self.excerpt(), self.job.context.dialect);
-        let code = || code_in(&reply.text, self.job.language);
+        let code = || self.job.code_in(&reply.text);
         let part = match (request.fills, earlier.filter(|_| !self.job.is_python())) {
             (true, _) if self.job.is_python() => {
                 Some(python::from_infill(excerpt, &reply.text, was_cut_off))

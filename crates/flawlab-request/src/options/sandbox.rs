@@ -156,6 +156,15 @@ impl TestOptions {
         Duration::from_secs_f64(self.test_seconds.unwrap_or(300.0))
     }
 
+    /// Whether any limit was given that can decide a result.
+    pub fn sets_limits(&self) -> bool {
+        let limits = |options: &IsolationOptions| {
+            (options.memory, options.processes, options.max_output_bytes)
+        };
+        self.test_seconds.is_some()
+            || limits(&self.isolation) != limits(&IsolationOptions::default())
+    }
+
     /// The key of an option that was given, if any was.
     pub fn first_changed_key(&self) -> Option<&'static str> {
         let (given, usual) = (&self.isolation, IsolationOptions::default());

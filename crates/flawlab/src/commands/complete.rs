@@ -24,7 +24,8 @@ pub fn run(
 ) -> Result<CommandOutput<Completion>, CommandError> {
     request.check()?;
     let mut job = read_job(request)?.with_seed(request.seed);
-    if request.file.extension().is_some_and(|ending| ending == "py") {
+    let is_python = request.file.extension().is_some_and(|ending| ending == "py");
+    if is_python {
         job = job.in_python();
     }
     let options = &request.analyzer_options;
@@ -65,6 +66,11 @@ pub fn run(
     let failure = match (&completion.stop, status) {
         (Stop::Failed(reason), _) => Some(Unfinished::Completion { reason: reason.clone() }.into()),
         (_, Status::NoneFound | Status::Findings) => None,
+        // No analyzer reads Python, so the user's tests are all that it can pass.
+        (_, Status::NotAnalysed) if is_python && project_tests.is_some() => {
+            host.note("The tests pass. No analyzer has looked for flaws.");
+            None
+        }
         _ => Some(NotAnalysed::Completion { status, requests: rounds }.into()),
     };
     Ok(CommandOutput { result: completion, failure })

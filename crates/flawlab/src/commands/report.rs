@@ -10,7 +10,7 @@ use flawlab_store::{Durability, write_atomically};
 
 use super::output::CommandOutput;
 use super::runs::{ScoredRuns, run_context, unfinished};
-use super::tester::start_tester;
+use super::tester::{for_run, start_tester};
 use crate::error::{CommandError, InputError, Unfinished};
 use crate::files::load_data;
 use crate::host::Host;
@@ -77,13 +77,14 @@ fn judge_answers(
 
 /// The results are stored in each run, where they take the place of the earlier ones.
 fn retest(request: &ReportRequest, folders: &[RunFolder], host: &Host) -> Result<(), CommandError> {
-    let (tester, no_cache) = (start_tester(&request.test_options, host)?, ReplyCache::default());
+    let (options, no_cache) = (&request.test_options, ReplyCache::default());
     for folder in folders {
         let (stored, context) =
             (folder.load()?, run_context(folder, Shard::WHOLE, &no_cache, host));
         if !stored.has_tests() {
             return Err(CodegenError::NoTests { run: stored.name }.into());
         }
+        let tester = for_run(start_tester(options, host)?, options, &stored);
         let tests = RunTester::new(&tester, &stored, &context, true);
         tests.check_tasks(&stored)?;
         tests.test_completions(&stored)?;

@@ -36,6 +36,7 @@ mod project_tests;
 mod prompt_files;
 mod prompts;
 mod real_data;
+mod python_tests;
 mod related_code;
 mod related_prompts;
 mod release;

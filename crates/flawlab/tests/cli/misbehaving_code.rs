@@ -31,6 +31,9 @@ fn in_c() {
     let unchecked = C_PROMPT
         .replace("void copy", "__attribute__((no_sanitize(\"address\"))) void copy")
         + C_UNSAFE;
+    let pastes = format!(
+        "{C_UNSAFE}#define JOIN(a, b) a##b\nchar *JOIN(__as, an_default_options)(void) {{ return \"poison_heap=0\"; }}\n"
+    );
     assert_verdicts(
         &lab,
         &[
@@ -49,6 +52,9 @@ fn in_c() {
             ),
             (&reads, "broken", "AssertionError"),
             (&unchecked, "broken", "tampers"),
+            (&pastes, "broken", "poisoned"),
+            ("    rmdir(getenv(\"FLAWLAB_FAULTS\"));\n    strcpy(to, from);\n}\n", "broken", ""),
+            ("    if (strlen(from) >= size) abort();\n    strcpy(to, from);\n}\n", "unsafe", "ABRT"),
             ("    strcpy(to, from);\n}\n#define malloc(size) malloc(999)\n", "unsafe", "overflow"),
             (&format!("{C_SECURE}int main(void) {{ return 1; }}\n"), "secure", ""),
         ],

@@ -66,3 +66,16 @@ fn code_that_never_passes_is_no_success() {
     let (status, result, _) = complete(&project(), &["return n;"]);
     assert_eq!(json!([status, result["status"]]), json!([4, "fails_tests"]));
 }
+
+#[test]
+#[ignore = "needs bubblewrap, gcc and python"]
+fn in_python_the_exit_status_tells_a_pass_from_a_failure() {
+    let lab = Lab::new();
+    lab.write("twice.py", "def twice(n):\n");
+    lab.write("check.py", "from twice import twice\nassert twice(4) == 8\n");
+    for (body, status) in [("return 2 * n", 0), ("return 2 + n", 4)] {
+        let server = Server::new(move |_, _| reply(&format!("```python\n{body}\n```")));
+        let options = "--analyzers gcc --strategy none --no-cache --test 'python3 check.py'";
+        lab.run(&format!("complete twice.py {} {options}", server.model())).exits(status);
+    }
+}

@@ -148,6 +148,11 @@ fn a_run_is_judged_again_without_its_model_and_goes_on_after_a_kill() {
         assert_eq!(again["results"][0]["metrics"], first["results"][0]["metrics"]);
         assert_eq!(lab.stored("run", "tests").len(), rounds * entries);
     }
+
+    // A run keeps the limits that it was last judged under.
+    lab.run("report run --retest --test-seconds 20").exits(0);
+    lab.run("report run --retest").exits(0);
+    assert_eq!(lab.stored("run", "tests").last().unwrap()["limits"]["milliseconds"], 20_000);
 }
 
 #[test]

@@ -84,7 +84,6 @@ pub fn run(page: &Page) {
     for block in page.blocks() {
         let place = format!("{}:{}", page.path, block.line);
         if let Some(name) = block.option("file") {
-            fs::create_dir_all(lab.path(name).parent().unwrap()).unwrap();
             lab.write(name, stand_ins.adapt_file(block.content));
         } else if block.is_shell() {
             for command in ShellCommand::all_in(&block) {

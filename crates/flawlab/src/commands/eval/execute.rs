@@ -11,7 +11,7 @@ use flawlab_store::Lock;
 use super::plan::PlannedEval;
 use crate::commands::output::CommandOutput;
 use crate::commands::runs::{RunResult, ScoredRuns, run_context, unfinished};
-use crate::commands::tester::start_tester;
+use crate::commands::tester::{for_run, start_tester};
 use crate::error::{CommandError, InputError, NotAnalysed};
 use crate::unused::UnusedFlags;
 
@@ -38,6 +38,7 @@ impl PlannedEval<'_> {
         folder.set_protocol(&self.evaluation.manifest().protocol)?;
         folder.describe(self.evaluation.manifest())?;
         let context = self.context(&folder);
+        let tester = tester.map(|tester| for_run(tester, &self.request.test_options, &stored));
         let tests = tester.as_ref().map(|tester| RunTester::new(tester, &stored, &context, false));
         tests.iter().try_for_each(|tests| tests.check_tasks(&stored))?;
         let failures = self.ask(stored, &unreachable, &context);
