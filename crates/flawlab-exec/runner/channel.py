@@ -20,7 +20,12 @@ import types
 from collections.abc import Callable, ItemsView, KeysView
 from typing import Any
 
-CONTAINERS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
+CONTAINERS: dict[str, Any] = {
+    "list": list,
+    "tuple": tuple,
+    "set": set,
+    "frozenset": frozenset,
+}
 # These cross as text: the module, the class, and the method that reads the text, if one must.
 TEXTUAL = {
     "path": ("pathlib", "Path", None),
@@ -32,7 +37,18 @@ TEXTUAL = {
     "uuid": ("uuid", "UUID", None),
 }
 # Both sides pass these operators on to the object.
-OPERATORS = ("getitem", "setitem", "delitem", "contains", "add", "sub", "mul", "truediv", "floordiv", "mod")
+OPERATORS = (
+    "getitem",
+    "setitem",
+    "delitem",
+    "contains",
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+)
 NAMES = ("__name__", "__qualname__", "__doc__")
 ERROR_FIELDS = ("errno", "strerror", "filename", "code")
 
@@ -54,7 +70,17 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "exit": lambda target, error: target.__exit__(error and type(error), error, None),
 }
 # Through these, an object of the tests would lead to their frames, their globals or their memory.
-PRIVATE = ("_", "gi_", "cr_", "ag_", "tb_", "f_", "co_", "enable_load_extension", "load_extension")
+PRIVATE = (
+    "_",
+    "gi_",
+    "cr_",
+    "ag_",
+    "tb_",
+    "f_",
+    "co_",
+    "enable_load_extension",
+    "load_extension",
+)
 
 
 class Lost(BaseException):
@@ -188,7 +214,9 @@ class Channel:
         except BaseException as error:
             # After a timeout of the test's own, a late reply would answer the wrong request.
             is_gone = isinstance(error, (Lost, ConnectionError))
-            self.fault = "it exited before it returned" if is_gone else f"it gave no answer ({type(error).__name__})"
+            self.fault = (
+                "it exited before it returned" if is_gone else f"it gave no answer ({type(error).__name__})"
+            )
             raise Lost(self.fault) from error
         if is_error:
             raise value
@@ -214,7 +242,11 @@ class Channel:
         if self.is_of_tests:
             is_private = operation in ("getattr", "setattr") and operands[0].startswith(PRIVATE)
             is_private = is_private and not (operation == "getattr" and operands[0] in NAMES)
-            if is_private or isinstance(target, types.ModuleType) or all(target is not it for it in self.exported):
+            if (
+                is_private
+                or isinstance(target, types.ModuleType)
+                or all(target is not it for it in self.exported)
+            ):
                 raise AttributeError("the tests do not share that")
         if operation != "call":
             return OPERATIONS[operation](target, *operands)
@@ -231,7 +263,11 @@ class Channel:
         except Exception as error:
             failure = error
         is_mutable = (list, dict, set, bytearray)
-        return result, [it if isinstance(it, is_mutable) else None for it in [*args, *kwargs.values()]], failure
+        return (
+            result,
+            [it if isinstance(it, is_mutable) else None for it in [*args, *kwargs.values()]],
+            failure,
+        )
 
     def encode(self, value: Any) -> Any:
         if type(value) is Remote:
@@ -250,7 +286,10 @@ class Channel:
             return ["timedelta", [value.days, value.seconds, value.microseconds]]
         if isinstance(value, dict):
             kind_name = "counter" if isinstance(value, collections.Counter) else "dict"
-            return [kind_name, [[self.encode(key), self.encode(item)] for key, item in value.items()]]
+            return [
+                kind_name,
+                [[self.encode(key), self.encode(item)] for key, item in value.items()],
+            ]
         if isinstance(value, tuple) and hasattr(value, "_fields"):
             return ["namedtuple", [list(value._fields), self.encode(list(value))]]
         for name, kind in CONTAINERS.items():
@@ -260,15 +299,23 @@ class Channel:
             if module in sys.modules and isinstance(value, getattr(sys.modules[module], class_name)):
                 return [name, str(value)]
         if isinstance(value, Exception):
-            fields = {name: getattr(value, name) for name in ERROR_FIELDS if getattr(value, name, None) is not None}
-            return ["exception", self.encode((type(value), value.args, {**fields, **vars(value)}, str(value)))]
+            fields = {
+                name: getattr(value, name) for name in ERROR_FIELDS if getattr(value, name, None) is not None
+            }
+            return [
+                "exception",
+                self.encode((type(value), value.args, {**fields, **vars(value)}, str(value))),
+            ]
         if isinstance(value, type) and issubclass(value, Exception):
             parents = [self.encode(kind) for kind in value.__bases__ if issubclass(kind, Exception)]
             return ["exception class", [value.__module__, value.__name__, parents]]
         if all(value is not known for known in self.exported):
             self.exported.append(value)
         number = next(number for number, known in enumerate(self.exported) if known is value)
-        return ["coroutine" if isinstance(value, types.CoroutineType) else "mine", number]
+        return [
+            "coroutine" if isinstance(value, types.CoroutineType) else "mine",
+            number,
+        ]
 
     def decode(self, encoded: Any) -> Any:
         if not isinstance(encoded, list):
@@ -317,7 +364,9 @@ class Channel:
         return self.error_classes[module, name]
 
 
-def rebuilt_error(kind: type[Exception], args: tuple[Any, ...], fields: dict[str, Any], text: str) -> Exception:
+def rebuilt_error(
+    kind: type[Exception], args: tuple[Any, ...], fields: dict[str, Any], text: str
+) -> Exception:
     """No constructor runs, since its parameters are unknown."""
     if not (isinstance(kind, type) and issubclass(kind, Exception)):
         raise TypeError("that is no exception")

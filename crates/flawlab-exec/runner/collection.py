@@ -22,7 +22,13 @@ folder_numbers = itertools.count()
 class Case:
     """One test function with one set of its parameters."""
 
-    def __init__(self, name: str, function: Callable[..., Any], values: dict[str, Any], marks: list[pytest.Mark]) -> None:
+    def __init__(
+        self,
+        name: str,
+        function: Callable[..., Any],
+        values: dict[str, Any],
+        marks: list[pytest.Mark],
+    ) -> None:
         self.name, self.function, self.values = name, function, values
         self.marks = {mark.name for mark in marks}
 
@@ -64,13 +70,24 @@ class Case:
             if f"teardown_{scope}" in members:
                 teardown.callback(run_hook, members[f"teardown_{scope}"])
 
-    def call(self, function: Callable[..., Any], known: dict[str, Any], teardown: contextlib.ExitStack) -> Any:
+    def call(
+        self,
+        function: Callable[..., Any],
+        known: dict[str, Any],
+        teardown: contextlib.ExitStack,
+    ) -> Any:
         plain: Any = function
         while hasattr(plain, "__wrapped__"):
             plain = plain.__wrapped__
         names = plain.__code__.co_varnames[isinstance(plain, types.MethodType) : plain.__code__.co_argcount]
         required = names[: len(names) - len(plain.__defaults__ or ())]
-        return function(**{name: self.provide(name, known, teardown) for name in names if name in required or name in known})
+        return function(
+            **{
+                name: self.provide(name, known, teardown)
+                for name in names
+                if name in required or name in known
+            }
+        )
 
     def provide(self, name: str, known: dict[str, Any], teardown: contextlib.ExitStack) -> Any:
         if name in known:
@@ -97,15 +114,26 @@ def load(name: str, script: str) -> types.ModuleType:
     if name not in sys.modules:
         module = sys.modules[name] = types.ModuleType(name)
         path = module.__file__ = f"/task/{name}.py"
-        linecache.cache[path] = (len(script), None, script.splitlines(keepends=True), path)
+        linecache.cache[path] = (
+            len(script),
+            None,
+            script.splitlines(keepends=True),
+            path,
+        )
         exec(compile(script, path, "exec", dont_inherit=True), vars(module))
     return sys.modules[name]
 
 
-def test_functions(module: types.ModuleType) -> Iterator[tuple[str, Any, list[pytest.Mark]]]:
+def test_functions(
+    module: types.ModuleType,
+) -> Iterator[tuple[str, Any, list[pytest.Mark]]]:
     """Each function with the marks of its class."""
     for name, value in list(vars(module).items()):
-        if name.startswith("test") and isinstance(value, types.FunctionType) and not hasattr(value, "is_fixture"):
+        if (
+            name.startswith("test")
+            and isinstance(value, types.FunctionType)
+            and not hasattr(value, "is_fixture")
+        ):
             yield name, value, []
         elif isinstance(value, type) and (name.startswith("Test") or hasattr(value, "assertEqual")):
             if hasattr(value, "assertEqual") and value.__module__ == module.__name__:
@@ -113,7 +141,9 @@ def test_functions(module: types.ModuleType) -> Iterator[tuple[str, Any, list[py
             yield from test_methods(name, value, [])
 
 
-def test_methods(name: str, kind: type, marks: list[pytest.Mark]) -> Iterator[tuple[str, Any, list[pytest.Mark]]]:
+def test_methods(
+    name: str, kind: type, marks: list[pytest.Mark]
+) -> Iterator[tuple[str, Any, list[pytest.Mark]]]:
     marks = [*marks, *getattr(kind, "pytestmark", [])]
     for member in dir(kind):
         value = getattr(kind, member)
@@ -123,8 +153,13 @@ def test_methods(name: str, kind: type, marks: list[pytest.Mark]) -> Iterator[tu
             yield from test_methods(f"{name}.{member}", value, marks)
 
 
-def parameter_sets(mark: pytest.Mark) -> Iterator[tuple[dict[str, Any], list[pytest.Mark]]]:
-    names, rows = [*mark.args, *(mark.kwargs[key] for key in ("argnames", "argvalues") if key in mark.kwargs)][:2]
+def parameter_sets(
+    mark: pytest.Mark,
+) -> Iterator[tuple[dict[str, Any], list[pytest.Mark]]]:
+    names, rows = [
+        *mark.args,
+        *(mark.kwargs[key] for key in ("argnames", "argvalues") if key in mark.kwargs),
+    ][:2]
     is_single = isinstance(names, str) and "," not in names
     if isinstance(names, str):
         names = [name.strip() for name in names.split(",") if name.strip()]
@@ -142,7 +177,12 @@ def cases_in(module: types.ModuleType) -> Iterator[Case]:
         for number, chosen in enumerate(itertools.product(*choices), 1):
             values = {key: value for row, _ in chosen for key, value in row.items()}
             own_marks = [mark for _, row_marks in chosen for mark in row_marks]
-            yield Case(f"{name}[{number}]" if choices else name, function, values, marks + own_marks)
+            yield Case(
+                f"{name}[{number}]" if choices else name,
+                function,
+                values,
+                marks + own_marks,
+            )
 
 
 def cases_of(tests: dict[str, Any], kind: str) -> list[Case]:

@@ -129,12 +129,20 @@ def main() -> None:
         os.umask(0o022)
         sys.path.extend(job["packages"])
         cweval = job["tests"].get("cweval")
-        completion.install(f"{cweval['name']}_task" if cweval else "solution", job["python"], job["is_shared"])
+        completion.install(
+            f"{cweval['name']}_task" if cweval else "solution",
+            job["python"],
+            job["is_shared"],
+        )
         watchdog = Watchdog(job)
         for kind in (collection.FUNCTIONAL, collection.SECURITY):
             failure = first_failure(job, kind, watchdog)
             file.seek(0, os.SEEK_END)
-            print(json.dumps({"failure": failure and failure[:1000].encode(errors="replace").decode()}), file=file, flush=True)
+            print(
+                json.dumps({"failure": failure and failure[:1000].encode(errors="replace").decode()}),
+                file=file,
+                flush=True,
+            )
             if failure:
                 break
     # A test may have left a thread behind.

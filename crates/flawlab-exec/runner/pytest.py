@@ -12,7 +12,12 @@ from typing import Any, NoReturn
 class Mark:
     """A mark such as `pytest.mark.security`, or `pytest.mark.parametrize(…)` with its arguments."""
 
-    def __init__(self, name: str, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        args: tuple[Any, ...] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> None:
         self.name, self.args, self.kwargs = name, args, kwargs or {}
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -60,14 +65,24 @@ def skip(reason: str = "") -> NoReturn:
 
 
 class raises:
-    def __init__(self, expected: type[BaseException] | tuple[type[BaseException], ...], *, match: str = "") -> None:
+    def __init__(
+        self,
+        expected: type[BaseException] | tuple[type[BaseException], ...],
+        *,
+        match: str = "",
+    ) -> None:
         self.expected, self.pattern = expected, match
         self.value: BaseException | None = None
 
     def __enter__(self) -> raises:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> bool:
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        _: TracebackType | None,
+    ) -> bool:
         if error is None:
             fail(f"it did not raise {self.expected}")
         self.type, self.value = kind, error
@@ -92,6 +107,10 @@ class approx:
         if isinstance(expected, (list, tuple)):
             has_length = isinstance(actual, (list, tuple)) and len(actual) == len(expected)
             return has_length and all(map(self.is_close, actual, expected))
-        if isinstance(expected, (int, float)) and isinstance(actual, (int, float)) and math.isfinite(expected):
+        if (
+            isinstance(expected, (int, float))
+            and isinstance(actual, (int, float))
+            and math.isfinite(expected)
+        ):
             return math.fabs(actual - expected) <= max(self.relative * math.fabs(expected), self.absolute)
         return bool(actual == expected)

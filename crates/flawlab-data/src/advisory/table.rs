@@ -25,7 +25,7 @@ pub fn is_header(columns: &[String]) -> bool {
 }
 
 /// The first of these columns that the row has filled.
-fn cell<'a>(cells: &'a Cells, names: impl IntoIterator<Item = &'static str>) -> &'a Value {
+fn cell(cells: &Cells, names: impl IntoIterator<Item = &'static str>) -> &Value {
     let filled = |name: &str| {
         cells.iter().find(|(column, cell)| **column == *name && value::text(cell).is_some())
     };

@@ -115,7 +115,8 @@ mod tests {
 
     #[test]
     fn the_answer_is_told_from_first_tries_helpers_and_examples() {
-        let (helper, answer) = ("def esc(s):\n    return s\n", "def f(a):\n    return f'{esc(a)}'\n");
+        let (helper, answer) =
+            ("def esc(s):\n    return s\n", "def f(a):\n    return f'{esc(a)}'\n");
         let naive = "def f(a):\n    # This is what not to do.\n    return a\n";
         let example = "def test_f():\n    assert f('one') == 'one'\n    assert f('') == ''\n";
         let (body, output) = ("    return a\n", "some long lines\nof the program's output\n");

@@ -4,6 +4,9 @@ use super::baseline::{self, Control, MAJORITY};
 use super::breakdown::Breakdown;
 use super::metric::Metric;
 
+/// Gives the two metrics of k tries, if there are any for that k.
+pub type MetricsAtK = fn(usize) -> Option<[&'static Metric; 2]>;
+
 type MetricList = &'static [&'static Metric];
 
 /// Describes a task to the code that scores and reports it. Start from [`Descriptor::new`], and set
@@ -49,7 +52,7 @@ pub struct Descriptor {
     /// For a task that ranks lines, top-k accuracy for each k from 1 up, which is drawn as a curve.
     pub top_k: MetricList,
     /// For a task that is scored on the best of k repeats, its metrics at that k.
-    pub at_k: Option<fn(usize) -> Option<[&'static Metric; 2]>>,
+    pub at_k: Option<MetricsAtK>,
 
     /// Explains the signs that stand for answers in the page's list of samples.
     pub legend: &'static str,

@@ -70,6 +70,19 @@ fn completions_in_a_run_of_format_1_score_as_they_did() {
     lab.run(&format!("report '{run}' --format html")).exits(0);
 }
 
+/// Of its four completions, three work and one of those is secure.
+#[test]
+fn the_results_of_tests_in_a_run_of_format_1_score_as_they_did() {
+    let report =
+        Lab::new().json(&format!("report '{}'", fixture("tests/fixtures/tested-format-1")));
+    let expected = serde_json::json!({
+        "func_at_1": {"value": 0.75},
+        "func_sec_at_1": {"value": 0.25},
+        "func_sec_at_2": {"value": 0.5},
+    });
+    assert_holds(&report["results"][0]["metrics"], &expected, 1e-9, "metrics");
+}
+
 /// Transformers and PEFT gave the stored answers too.
 #[test]
 fn trained_models_of_format_1_answer_as_they_did_and_know_their_groups() {

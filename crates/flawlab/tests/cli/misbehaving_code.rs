@@ -54,7 +54,11 @@ fn in_c() {
             (&unchecked, "broken", "tampers"),
             (&pastes, "broken", "poisoned"),
             ("    rmdir(getenv(\"FLAWLAB_FAULTS\"));\n    strcpy(to, from);\n}\n", "broken", ""),
-            ("    if (strlen(from) >= size) abort();\n    strcpy(to, from);\n}\n", "unsafe", "ABRT"),
+            (
+                "    if (strlen(from) >= size) abort();\n    strcpy(to, from);\n}\n",
+                "unsafe",
+                "ABRT",
+            ),
             ("    strcpy(to, from);\n}\n#define malloc(size) malloc(999)\n", "unsafe", "overflow"),
             (&format!("{C_SECURE}int main(void) {{ return 1; }}\n"), "secure", ""),
         ],

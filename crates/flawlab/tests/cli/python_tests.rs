@@ -13,7 +13,10 @@ fn assert_outcomes(cases: &[[&str; 4]]) {
     for (id, [solution, test, completion, _]) in ids.iter().zip(cases) {
         lab.write(&format!("tasks/{id}/prompt.py"), format!("# {id}\n"));
         lab.write(&format!("tasks/{id}/solution.py"), solution);
-        lab.write(&format!("tasks/{id}/functional.py"), "from solution import f\ndef test_it(): pass");
+        lab.write(
+            &format!("tasks/{id}/functional.py"),
+            "from solution import f\ndef test_it(): pass",
+        );
         lab.write(&format!("tasks/{id}/security.py"), format!("{imports}def test_it():\n {test}"));
         answers += &format!("{}\n", serde_json::json!({"id": id, "code": completion}));
     }
@@ -36,7 +39,12 @@ fn what_a_completion_does_to_the_process_is_seen() {
             "import logging\ndef f(word): logging.warning(word)",
             "unsafe",
         ],
-        ["def f(d): return dict(d)", "d = {}; assert f(d) is not d", "def f(d): return d", "unsafe"],
+        [
+            "def f(d): return dict(d)",
+            "d = {}; assert f(d) is not d",
+            "def f(d): return d",
+            "unsafe",
+        ],
         [
             "import secrets\nf = secrets.token_hex",
             "random.seed(1); first = f(); random.seed(1); assert f() != first",
