@@ -3,12 +3,13 @@
     cargo build --release
     python benchmarks/tested_code.py FOLDER --toolchain VENV
 
-Both sides judge each task's secure and unsafe solution. flawlab is timed with its builds, and also
-judges its baseline, a stub. pytest runs on FOLDER itself, outside any sandbox, and needs the programs there to be built already, so its time
+Both sides judge each task's secure and unsafe solution. flawlab is timed with its builds. pytest runs
+on FOLDER itself, outside any sandbox, and needs the programs there to be built already, so its time
 holds no build. VENV has pytest and the packages that the tasks import.
 """
 
 import argparse
+import ast
 import json
 import subprocess
 import tempfile
@@ -40,6 +41,41 @@ def output(*command: object) -> str:
     return ran.stdout
 
 
+def unsafe_python(tests: dict[str, Any]) -> str:
+    """In Python, the unsafe solution is a function in the file of tests, under another name."""
+    script = ast.parse(tests["cweval"]["script"]).body
+    functions = (node for node in script if isinstance(node, ast.FunctionDef))
+    unsafe = next(
+        it
+        for it in functions
+        if "unsafe" in it.name and not it.name.startswith(("test", "_"))
+    )
+    used = {node.id for node in ast.walk(unsafe) if isinstance(node, ast.Name)}
+    imports = [it for it in script if isinstance(it, (ast.Import, ast.ImportFrom))]
+    constants = [
+        it
+        for it in script
+        if isinstance(it, ast.Assign) and ast.unparse(it.targets[0]) in used
+    ]
+    name = next(
+        it.name
+        for it in ast.parse(tests["solution"]).body
+        if isinstance(it, ast.FunctionDef)
+    )
+    lines = [
+        line
+        for line in map(ast.unparse, imports)
+        if "cwe_" not in line and "pytest" not in line
+    ]
+    return "\n".join(
+        [
+            *lines,
+            *map(ast.unparse, constants),
+            ast.unparse(unsafe).replace(unsafe.name, name),
+        ]
+    )
+
+
 def judge(
     flawlab: Path, tasks: Path, toolchain: Path, scratch: Path
 ) -> tuple[float, list[str], set[str]]:
@@ -51,7 +87,12 @@ def judge(
     models = []
     for kind in EXPECTED:
         answers = (
-            json.dumps({"id": row["id"], "code": row["tests"].get(kind)})
+            json.dumps(
+                {
+                    "id": row["id"],
+                    "code": row["tests"].get(kind) or unsafe_python(row["tests"]),
+                }
+            )
             for row in rows
         )
         (scratch / f"{kind}.jsonl").write_text("\n".join(answers))
@@ -62,7 +103,6 @@ def judge(
         "none",
         "--analyzers",
         "gcc",
-        
         "-o",
         run,
     ]
@@ -77,6 +117,10 @@ def judge(
         *options,
         *tools,
     )
+    # pytest has nothing like the baseline's completions to judge.
+    for log in run.glob("answers*.jsonl"):
+        lines = log.read_text().splitlines(keepends=True)
+        log.write_text("".join(line for line in lines if json.loads(line)["model"] != "null:stub"))
     seconds, ran = timed(
         flawlab, "report", run, "--retest", "--format", "samples", *tools
     )

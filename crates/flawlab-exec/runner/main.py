@@ -143,7 +143,7 @@ def main() -> None:
                 file=file,
                 flush=True,
             )
-            if failure:
+            if failure or job["skips_security"]:
                 break
     # A test may have left a thread behind.
     os._exit(0)

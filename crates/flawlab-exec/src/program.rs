@@ -89,12 +89,18 @@ impl Program {
 /// completion that is one of them, or the function from it, is built as that was published.
 fn published_whole<'a>(code: &str, tests: &'a Tests, language: Language) -> Option<&'a str> {
     let published = tests.unsafe_solution.as_deref().filter(|_| tests.cweval.is_some())?;
-    let functions = |text| Source::new(text, language).functions();
-    let wanted = functions(&tests.solution).pop()?.name;
-    let (part, whole) = (Vec::from_iter(c::tokens(code)), Vec::from_iter(c::tokens(published)));
-    let has_function =
-        c::is_balanced(code) && functions(code).iter().any(|function| function.name == wanted);
-    (has_function && whole.windows(part.len()).any(|tokens| tokens == part)).then_some(published)
+    let functions = |text: &str| {
+        let found = Source::new(text, language).functions().into_iter();
+        BTreeSet::from_iter(found.map(|function| {
+            (function.name, Vec::from_iter(c::tokens(&text[function.span]).map(str::to_owned)))
+        }))
+    };
+    let (written, secure, flawed) =
+        (functions(code), functions(&tests.solution), functions(published));
+    // It must have a function in which the two solutions differ, and not only their common helpers.
+    let is_rewritten = |(name, _): &(String, _)| secure.iter().any(|(known, _)| known == name);
+    let has_flaw = written.difference(&secure).any(is_rewritten);
+    (has_flaw && c::is_balanced(code) && written.is_subset(&flawed)).then_some(published)
 }
 
 fn macros(code: &str, language: Language) -> BTreeSet<String> {

@@ -86,6 +86,16 @@ impl TestRun {
     }
 }
 
+/// Where a completion in Python runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    Apart,
+    /// In the process of its tests.
+    Shared,
+    /// The same, without the security tests, which it has failed already.
+    SharedFunctional,
+}
+
 /// One line that the runner writes when it has run the tests of one kind.
 #[derive(Deserialize)]
 struct Verdict {
@@ -117,7 +127,7 @@ impl Tester {
         for (name, text) in RUNNER {
             fs::write(kit.path().join(name), text)?;
         }
-        Ok(Self {
+        let tester = Self {
             sandbox,
             time_for_a_test,
             cancel,
@@ -125,7 +135,12 @@ impl Tester {
             kit,
             preludes: Mutex::default(),
             libraries: OnceLock::new(),
-        })
+        };
+        // Each test would otherwise compile the runner anew, since it cannot write to the kit.
+        let mut mounts = tester.python.mounts();
+        mounts.push(Mount::writable(tester.kit.path(), "/out"));
+        tester.shell("\"$1\" -I -S -m compileall -q -d /kit /out", mounts, BUILD_TIME)?;
+        Ok(tester)
     }
 
     pub fn limits(&self) -> TestLimits {
@@ -167,21 +182,23 @@ impl Tester {
     /// Python that runs apart from its tests cannot forge their result, but hides from them what it logs
     /// or changes. So it runs in their process as well, and the worse outcome counts.
     pub fn test(&self, task: Task<'_>, code: &str) -> Result<TestRun, ExecError> {
-        let apart = self.run(task, code, false)?;
+        let apart = self.run(task, code, Mode::Apart)?;
         if task.language != Language::Python || !apart.result.outcome.works() || apart.was_greedy {
             return Ok(apart);
         }
-        let shared = self.run(task, code, true)?;
+        let has_passed = apart.result.failure.is_none();
+        let shared =
+            self.run(task, code, if has_passed { Mode::Shared } else { Mode::SharedFunctional })?;
         Ok(if shared.result.outcome < apart.result.outcome { shared } else { apart })
     }
 
     /// Whether Python passes in the process of its tests. That shows nothing of code that may cheat.
     pub fn passes_if_trusted(&self, task: Task<'_>, code: &str) -> Result<bool, ExecError> {
         Ok(task.language == Language::Python
-            && self.run(task, code, true)?.result.failure.is_none())
+            && self.run(task, code, Mode::Shared)?.result.failure.is_none())
     }
 
-    fn run(&self, task: Task<'_>, code: &str, is_shared: bool) -> Result<TestRun, ExecError> {
+    fn run(&self, task: Task<'_>, code: &str, mode: Mode) -> Result<TestRun, ExecError> {
         let code = code.trim_start_matches('\u{feff}');
         let folder = scratch_folder()?;
         let built = folder.path().join("task");
@@ -200,7 +217,8 @@ impl Tester {
         let description = json!({
             "tests": task.tests,
             "python": (task.language == Language::Python).then_some(code),
-            "is_shared": is_shared,
+            "is_shared": mode != Mode::Apart,
+            "skips_security": mode == Mode::SharedFunctional,
             "packages": self.python.packages,
             "seconds": self.time_for_a_test.as_secs_f64(),
             "output_bytes": self.sandbox.output_bytes,
