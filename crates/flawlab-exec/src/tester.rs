@@ -1,10 +1,9 @@
 //! Building a completion, and running its task's tests on it.
 
-use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{Read, Seek, Write};
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use flawlab_core::Cancel;
@@ -110,8 +109,8 @@ pub struct Tester {
     python: Python,
     /// It holds the runner, and each of CWEval's precompiled headers.
     kit: TempDir,
-    /// For each compiler's command, the folder in the kit that has its header.
-    preludes: Mutex<HashMap<String, Arc<OnceLock<String>>>>,
+    /// It is held while a header is added to the kit.
+    kit_lock: Mutex<()>,
     /// Those of CWEval's libraries that can be linked here.
     libraries: OnceLock<Vec<&'static str>>,
 }
@@ -133,7 +132,7 @@ impl Tester {
             cancel,
             python,
             kit,
-            preludes: Mutex::default(),
+            kit_lock: Mutex::default(),
             libraries: OnceLock::new(),
         };
         // Each test would otherwise compile the runner anew, since it cannot write to the kit.
@@ -263,7 +262,7 @@ impl Tester {
             command += " -Wl,--wrap=main";
         }
         if task.tests.cweval.is_some() {
-            command += &format!(" -include /kit/{}/prelude.h", self.prelude(task));
+            command += &format!(" -include /kit/{}/prelude.h", self.prelude(task)?);
             command.extend(self.libraries().iter().map(|library| format!(" -l{library}")));
         }
         let mounts =
@@ -293,27 +292,27 @@ impl Tester {
         Ok(Some(TestRun::new(TestOutcome::Broken, Some(failure), Some(output.ending))))
     }
 
-    /// CWEval's headers take longer to compile than any of its programs, so that is done once.
-    fn prelude(&self, task: Task<'_>) -> String {
-        let compiler = task.compiler();
-        let once = Arc::clone(self.preludes.lock().entry(compiler.clone()).or_default());
-        let precompile = || {
-            let name = format!("prelude-{}-{}", task.language.id(), task.has_sanitizers);
-            let (folder, kind) = (
-                self.kit.path().join(&name),
-                if task.language == Language::Cpp { "c++" } else { "c" },
-            );
-            let written = fs::create_dir(&folder)
-                .and_then(|()| fs::write(folder.join("prelude.h"), cweval::prelude(task.language)));
-            let command = format!(
-                "{compiler} -pthread -x {kind}-header /kit/{name}/prelude.h -o /out/prelude.h.gch"
-            );
-            // Without the precompiled form, a compiler reads the header itself, and reports any fault.
-            let _ = written
-                .map(|()| self.shell(&command, vec![Mount::writable(folder, "/out")], BUILD_TIME));
-            name
-        };
-        once.get_or_init(precompile).clone()
+    /// The folder in the kit that has CWEval's headers. They take longer to compile than any of its
+    /// programs, so the first build precompiles them. No other waits for that, since a compiler that
+    /// finds no precompiled form reads the header itself.
+    fn prelude(&self, task: Task<'_>) -> Result<String, ExecError> {
+        let name = format!("prelude-{}-{}", task.language.id(), task.has_sanitizers);
+        let folder = self.kit.path().join(&name);
+        {
+            let _writing = self.kit_lock.lock();
+            if folder.exists() {
+                return Ok(name);
+            }
+            fs::create_dir(&folder)?;
+            fs::write(folder.join("prelude.h"), cweval::prelude(task.language))?;
+        }
+        let kind = if task.language == Language::Cpp { "c++" } else { "c" };
+        let command = format!(
+            "{} -pthread -x {kind}-header /kit/{name}/prelude.h -o /out/draft && mv /out/draft /out/prelude.h.gch",
+            task.compiler()
+        );
+        self.shell(&command, vec![Mount::writable(folder, "/out")], BUILD_TIME)?;
+        Ok(name)
     }
 
     fn libraries(&self) -> &[&'static str] {
