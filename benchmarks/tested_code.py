@@ -120,7 +120,9 @@ def judge(
     # pytest has nothing like the baseline's completions to judge.
     for log in run.glob("answers*.jsonl"):
         lines = log.read_text().splitlines(keepends=True)
-        log.write_text("".join(line for line in lines if json.loads(line)["model"] != "null:stub"))
+        log.write_text(
+            "".join(line for line in lines if json.loads(line)["model"] != "null:stub")
+        )
     seconds, ran = timed(
         flawlab, "report", run, "--retest", "--format", "samples", *tools
     )
