@@ -11,8 +11,8 @@ pub enum Ending {
     /// It wrote nothing for too long.
     Silent,
     TimedOut,
-    /// Only a [`Sandbox`](crate::Sandbox) watches memory.
+    /// Only a sandbox watches memory.
     TooMuchMemory,
-    /// Only a [`Sandbox`](crate::Sandbox) counts processes.
+    /// Only a sandbox counts processes.
     TooManyProcesses,
 }
