@@ -14,6 +14,14 @@ OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "ALLOC_FAILED", "OUT_
 def serve() -> None:
     channel = Channel()
     try:
+        _answer_requests(channel)
+    except BrokenPipeError:
+        # flawlab was killed before it read a reply, or a line of the log.
+        channel.leave()
+
+
+def _answer_requests(channel: Channel) -> None:
+    try:
         found, device = environment.inspect(**channel.receive())
     except Exception as error:  # noqa: BLE001 (flawlab reports it)
         channel.send({"error": _describe(error)})
