@@ -74,6 +74,21 @@ pub struct Finding {
     /// What to do about it, and why repair offers no edit if it offers none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub advice: Option<String>,
+    /// The way that untrusted data takes, from its source to this finding.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub trace: Vec<TraceStep>,
+    /// What a scan knows it by, wherever its line or its file moves.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
+}
+
+/// One place on the way from a source to a sink, in the file of its finding.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TraceStep {
+    pub line: u32,
+    /// It is counted in characters, from 1.
+    pub column: u32,
+    pub message: String,
 }
 
 impl Finding {
