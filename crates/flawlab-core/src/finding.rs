@@ -9,7 +9,32 @@ use serde::{Deserialize, Serialize};
 #[serde(into = "String", try_from = "String")]
 pub struct Cwe(pub u32);
 
+/// Each group holds the weaknesses that different analyzers give to one and the same flaw.
+const RELATED_CWES: [&[u32]; 15] = [
+    &[77, 78, 88],
+    &[22, 23, 36, 73],
+    &[79, 80],
+    &[89, 943],
+    &[94, 95],
+    &[326, 327, 328, 757, 916],
+    &[330, 335, 336, 337, 338],
+    &[295, 297],
+    &[259, 321, 798],
+    &[252, 253, 273],
+    &[377, 378, 379],
+    &[362, 363, 367],
+    &[276, 732],
+    &[114, 426, 427],
+    &[611, 776],
+];
+
 impl Cwe {
+    /// Whether both are the same weakness, or near enough that analyzers use one for the other.
+    pub fn is_related_to(self, other: Self) -> bool {
+        let has_both = |group: &&[u32]| group.contains(&self.0) && group.contains(&other.0);
+        self == other || RELATED_CWES.iter().any(has_both)
+    }
+
     /// The address of the weakness's page.
     pub fn link(self) -> String {
         format!("https://cwe.mitre.org/data/definitions/{}.html", self.0)
@@ -49,6 +74,12 @@ pub enum Family {
     Uninitialised,
     Number,
     Leak,
+    /// Input that becomes a command, a query, a path, code or an object.
+    Injection,
+    /// Weak ciphers, hashes and randomness, and connections that are not protected.
+    Crypto,
+    /// A password or a key in the code.
+    Credential,
     Other,
 }
 
@@ -106,6 +137,10 @@ impl Finding {
             456 | 457 | 665 | 908 => Family::Uninitialised,
             190..=197 | 369 | 681 | 682 | 789 | 1335 => Family::Number,
             401 | 404 | 772 | 775 => Family::Leak,
+            22 | 23 | 36 | 73 | 74 | 77..=80 | 88..=91 | 94 | 95 => Family::Injection,
+            113 | 114 | 117 | 502 | 601 | 611 | 643 | 918 | 943 | 1336 => Family::Injection,
+            295 | 297 | 319 | 325..=331 | 335..=338 | 347 | 757 | 759 | 760 | 916 => Family::Crypto,
+            259 | 321 | 798 => Family::Credential,
             _ => Family::Other,
         }
     }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use flawlab_lang::Language;
 use flawlab_lang::c::Dialect;
 
 /// What a text is allowed to do when it is analysed.
@@ -21,6 +22,8 @@ pub enum Trust {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct BuildContext {
     pub dialect: Dialect,
+    /// Python is not built, so its dialect and its flags mean nothing.
+    pub is_python: bool,
     /// The absolute path of the file's folder, where `#include "…"` looks first.
     pub folder: Option<PathBuf>,
     /// Each entry is a flag and its value, such as `-I` and an absolute path.
@@ -35,7 +38,24 @@ impl BuildContext {
     pub fn of_file(path: &Path, text: &str) -> Self {
         let absolute = std::path::absolute(path).ok();
         let folder = absolute.as_deref().and_then(Path::parent).map(Path::to_owned);
+        if Self::is_python_file(path) {
+            return Self { folder, ..Self::python() };
+        }
         Self { dialect: Dialect::detect(Some(path), text), folder, ..Self::default() }
+    }
+
+    /// Whether a file of this name is read as Python.
+    pub fn is_python_file(path: &Path) -> bool {
+        path.extension().is_some_and(|ending| ending == "py" || ending == "pyw")
+    }
+
+    /// The context of Python that has no file.
+    pub fn python() -> Self {
+        Self { is_python: true, ..Self::default() }
+    }
+
+    pub fn language(&self) -> Language {
+        if self.is_python { Language::Python } else { self.dialect.language() }
     }
 
     /// The context of code that comes from no file of the user's.

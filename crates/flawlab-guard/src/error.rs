@@ -13,6 +13,8 @@ use crate::skip::SkipReason;
 pub enum GuardError {
     #[error("{analyzer} is not installed. {advice}")]
     NotInstalled { analyzer: &'static str, advice: String },
+    #[error("two analyzers are called {name}")]
+    SameName { name: &'static str },
     #[error("cannot write {}: {cause}", .path.display())]
     Unencodable {
         path: PathBuf,

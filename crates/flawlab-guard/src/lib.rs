@@ -1,5 +1,5 @@
-//! The guard runs static analyzers on C and C++ code that a model or a person wrote, and repairs
-//! what they find.
+//! The guard runs static analyzers on C, C++ and Python that a model or a person wrote, and
+//! repairs what they find.
 //!
 //! Each module uses only those that are listed before it:
 //!
@@ -30,7 +30,7 @@ mod syntax;
 
 pub use analyzers::{
     Analysis, AnalyzerFailure, AnalyzerId, Analyzers, DEFAULT_BOUNDS, Health, HealthStatus,
-    UnknownAnalyzer,
+    SarifCommand, SarifCommandError, UnknownAnalyzer,
 };
 pub use context::{BuildContext, Trust};
 pub use error::{CompileError, GuardError};

@@ -7,6 +7,7 @@ use flawlab_lang::TokenKind;
 use flawlab_lang::c::{lex, spanned_tokens};
 
 use crate::directives::{Directive, blank, directives, with_whole_tokens, without_directive_signs};
+use crate::syntax::{Syntax, within};
 use crate::{BuildContext, CompileError, Trust};
 
 /// Attributes that tell clang's analyzer to look away.
@@ -27,6 +28,7 @@ pub(crate) fn strip_suppressions(
 ) -> Result<String, CompileError> {
     let allowed_headers = match &context.trust {
         Trust::Suppressions => return Ok(text.to_owned()),
+        _ if context.is_python => return Ok(without_python_comments(text)),
         Trust::Includes => None,
         Trust::Nothing { users_code } => Some(included_headers(users_code)),
     };
@@ -50,6 +52,19 @@ pub(crate) fn strip_suppressions(
         }
     }
     Ok(copy)
+}
+
+/// Python of the same length, whose comments are blank. That also drops a `# coding:` line, which
+/// would be wrong for a copy in UTF-8.
+fn without_python_comments(text: &str) -> String {
+    let mut copy = text.to_owned();
+    let Some(syntax) = Syntax::parse_python(text) else { return copy };
+    for comment in within(syntax.root()).filter(|node| node.kind() == "comment") {
+        // To Python a lone carriage return ends the line, and what follows it is code.
+        let length = text[comment.byte_range()].find('\r').unwrap_or(comment.byte_range().len());
+        blank(&mut copy, comment.start_byte() + 1..comment.start_byte() + length);
+    }
+    copy
 }
 
 /// The text with whole tokens, and with each of the [`SILENCERS`] misspelt so that it has no effect.

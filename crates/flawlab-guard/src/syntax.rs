@@ -118,8 +118,16 @@ impl<'a> Syntax<'a> {
     pub(crate) fn parse(text: &'a str, dialect: Dialect) -> Option<Self> {
         let grammar =
             if dialect.is_cpp() { tree_sitter_cpp::LANGUAGE } else { tree_sitter_c::LANGUAGE };
+        Self::in_grammar(text, &grammar.into())
+    }
+
+    pub(crate) fn parse_python(text: &'a str) -> Option<Self> {
+        Self::in_grammar(text, &tree_sitter_python::LANGUAGE.into())
+    }
+
+    fn in_grammar(text: &'a str, grammar: &tree_sitter::Language) -> Option<Self> {
         let mut parser = Parser::new();
-        parser.set_language(&grammar.into()).ok()?;
+        parser.set_language(grammar).ok()?;
         Some(Self { text, tree: parser.parse(text, None)? })
     }
 

@@ -84,7 +84,7 @@ pub(crate) fn diagnostic(finding: &Finding, lines: &Lines<'_>, uri: &Uri) -> Dia
         finding.file.as_ref().map_or(String::new(), |file| format!("In {file}:{}: ", finding.line));
     let message = format!("{place}{} [{}]", finding.message, analyzer_names(finding));
     let severity = match finding.family() {
-        Family::Bounds | Family::Lifetime => DiagnosticSeverity::Error,
+        Family::Bounds | Family::Lifetime | Family::Injection => DiagnosticSeverity::Error,
         _ => DiagnosticSeverity::Warning,
     };
     let origin = finding.origin.filter(|&line| line != finding.line && finding.file.is_none());
@@ -120,7 +120,7 @@ impl Server<'_> {
             Ok(context) => context,
             Err(cause) => return self.publish(snapshot, Analysis::failed(cause), true),
         };
-        let ids = self.analyzers.ids_for(context.dialect);
+        let ids = self.analyzers.ids_for(context.language());
         if ids.is_empty() {
             return self.publish(snapshot, self.analyzers.analyse(text, &context, cancel), true);
         }

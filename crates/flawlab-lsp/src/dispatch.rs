@@ -8,7 +8,6 @@ use std::thread::{self, Scope};
 use std::time::Duration;
 
 use flawlab_core::Cancel;
-use flawlab_guard::AnalyzerId;
 use flawlab_lang::c::Dialect;
 use gen_lsp_types::{
     CodeActionOptions, CodeActionProvider, ExecuteCommandOptions, InitializeResult, LanguageKind,
@@ -275,14 +274,7 @@ impl<'scope> Dispatcher<'scope, '_> {
     }
 
     fn warn_of_missing_analyzers(&self) {
-        let Server { client, analyzers, analyzers_error, .. } = self.server;
-        let problem = match analyzers_error {
-            Some(error) => error.to_string(),
-            None if analyzers.ids().is_empty() => {
-                format!("No analyzer is installed. {}", AnalyzerId::how_to_install_first())
-            }
-            None => return,
-        };
+        let Server { client, analyzers_error: Some(problem), .. } = self.server else { return };
         let message =
             format!("{problem} Until then flawlab analyses nothing; `flawlab doctor` says more.");
         client.show(MessageType::Warning, message);

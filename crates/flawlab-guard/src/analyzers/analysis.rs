@@ -1,14 +1,16 @@
 //! What all the analyzers together report on one text.
 
 use flawlab_core::finding::{Finding, Status};
+use flawlab_lang::Language;
 use serde::Serialize;
 
 use super::error::AnalyzerError;
 use super::merge::merge;
+use super::statements::Statements;
 use crate::CompileError;
 
 /// The name under which a failure is reported if it is no single analyzer's.
-pub(crate) const GUARD: &str = "flawlab";
+pub(crate) const GUARD: &str = "guard";
 
 /// Why one analyzer did not read all of a text.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -39,7 +41,9 @@ impl AnalyzerFailure {
             AnalyzerError::DoesNotCompile { first, .. } => {
                 FailureKind::DoesNotCompile(first.clone())
             }
-            AnalyzerError::CannotParse(cause) => FailureKind::CannotParse(cause.clone()),
+            AnalyzerError::CannotParse(cause) | AnalyzerError::InvalidPython(cause) => {
+                FailureKind::CannotParse(cause.clone())
+            }
             _ => FailureKind::Other,
         };
         Self { analyzer, reason: error.to_string(), kind }
@@ -54,7 +58,7 @@ pub struct Analysis {
     /// The analyzers that read the whole text.
     pub analysed_by: Vec<&'static str>,
     pub failures: Vec<AnalyzerFailure>,
-    /// The errors of gcc, or of clang where gcc did not read the text.
+    /// The errors of gcc, or of clang where gcc did not read the text. In Python they are Ruff's.
     pub errors: Vec<CompileError>,
     /// Why an analyzer could not write its temporary files. It is among the failures too.
     pub lack_of_space: Option<String>,
@@ -85,6 +89,16 @@ impl Analysis {
         self.failures.extend(other.failures);
         let errors = if self.errors.is_empty() { other.errors } else { self.errors };
         let lack_of_space = self.lack_of_space.or(other.lack_of_space);
-        Self { findings: merge(self.findings), errors, lack_of_space, ..self }
+        let findings = merge(self.findings, &Statements::default());
+        Self { findings, errors, lack_of_space, ..self }
+    }
+
+    /// Also merges the findings that analyzers put on different lines of one statement of `text`.
+    pub fn merged_in(self, text: &str, language: Language) -> Self {
+        let statements = match self.findings.len() {
+            0 | 1 => Statements::default(),
+            _ => Statements::of(text, language),
+        };
+        Self { findings: merge(self.findings, &statements), ..self }
     }
 }

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use flawlab_core::finding::{Cwe, Finding};
 use roxmltree::{Document, Node};
 
-use super::analyzer::Analyzer;
+use super::analyzer::{Analyzer, KnownAnalyzer};
 use super::error::AnalyzerError;
 use super::job::{AnalysisJob, AnalyzerReport, CANARY};
-use super::program::{Program, WorkDir, install_advice, version_in};
+use super::program::{Program, WorkDir, install_advice};
 use crate::Trust;
 
 /// Records of the severity `error` that say that Cppcheck stopped, and nothing about the code.
@@ -28,29 +28,27 @@ const IDIOM: &str = "incorrectStringBooleanError";
 
 pub(super) struct Cppcheck {
     program: Program,
-    version: String,
 }
 
-impl Analyzer for Cppcheck {
-    fn name() -> &'static str {
-        "cppcheck"
-    }
+impl KnownAnalyzer for Cppcheck {
+    const NAME: &'static str = "cppcheck";
 
     fn how_to_install() -> String {
         install_advice(
-            Self::name(),
+            Self::NAME,
             "Install it with `apt install cppcheck`, `dnf install cppcheck` or \
              `brew install cppcheck`",
         )
     }
 
     fn find() -> Option<Self> {
-        let program = Program::find(Self::name())?;
-        Some(Self { version: version_in(&program.version_line()), program })
+        Some(Self { program: Program::find(Self::NAME)? })
     }
+}
 
+impl Analyzer for Cppcheck {
     fn version(&self) -> &str {
-        &self.version
+        self.program.version()
     }
 
     fn program(&self) -> Option<&Program> {

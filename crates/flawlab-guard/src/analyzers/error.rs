@@ -26,6 +26,9 @@ pub(crate) enum AnalyzerError {
     ForbiddenInclude(#[source] CompileError),
     #[error("it could not parse the file: {0}")]
     CannotParse(#[source] CompileError),
+    /// The text is no Python of any version.
+    #[error("it could not parse the file: {0}")]
+    InvalidPython(#[source] CompileError),
     #[error("it could not be run: {0}")]
     CannotRun(#[source] io::Error),
     /// The folder for temporary files is full, which is no fault of the text or of the analyzer.
@@ -49,6 +52,8 @@ pub(crate) enum AnalyzerError {
     UnreadableOutput { first_line: Option<String> },
     #[error("it wrote no report{}", after_colon(.first_line))]
     NoReport { first_line: Option<String> },
+    #[error("it wrote no SARIF log with results{}", after_colon(.first_line))]
+    NoSarif { first_line: Option<String> },
     #[error("it did not read the file to its end: it missed a flaw that was planted there")]
     MissedCanary,
     #[error("it gave up part of the way, as the file is too complex")]
@@ -81,8 +86,13 @@ impl From<io::Error> for AnalyzerError {
 impl AnalyzerError {
     /// The compiler's errors, if it rejected the text.
     pub(super) fn compile_errors(&self) -> Option<Vec<CompileError>> {
-        let Self::DoesNotCompile { first, others } = self else { return None };
-        Some(std::iter::once(first).chain(others).cloned().collect())
+        match self {
+            Self::DoesNotCompile { first, others } => {
+                Some(std::iter::once(first).chain(others).cloned().collect())
+            }
+            Self::InvalidPython(error) => Some(vec![error.clone()]),
+            _ => None,
+        }
     }
 
     /// Whether the text might compile under another standard of its language.

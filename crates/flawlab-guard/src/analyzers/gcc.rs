@@ -6,11 +6,11 @@
 use std::sync::OnceLock;
 
 use flawlab_core::finding::{Cwe, Finding};
-use flawlab_lang::c::Dialect;
+use flawlab_lang::Language;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::analyzer::Analyzer;
+use super::analyzer::{Analyzer, KnownAnalyzer};
 use super::error::AnalyzerError;
 use super::job::{AnalysisJob, AnalyzerReport};
 use super::json::{list, number, text};
@@ -56,25 +56,20 @@ pub(super) struct Gcc {
     has_cpp: OnceLock<bool>,
 }
 
-impl Analyzer for Gcc {
-    fn name() -> &'static str {
-        "gcc"
-    }
+impl KnownAnalyzer for Gcc {
+    const NAME: &'static str = "gcc";
+    const IS_COMPILER: bool = true;
 
     fn how_to_install() -> String {
         install_advice(
-            Self::name(),
+            Self::NAME,
             "Install version 10 or later with `apt install gcc`, `dnf install gcc` or \
              `brew install gcc`",
         )
     }
 
-    fn is_compiler() -> bool {
-        true
-    }
-
     fn find() -> Option<Self> {
-        let program = Program::find(Self::name())?;
+        let program = Program::find(Self::NAME)?;
         let line = program.version_line();
         // On macOS, `gcc` is another name for clang.
         if line.contains("clang") {
@@ -82,7 +77,9 @@ impl Analyzer for Gcc {
         }
         Some(Self { program, version: gcc_version_in(&line), has_cpp: OnceLock::new() })
     }
+}
 
+impl Analyzer for Gcc {
     fn version(&self) -> &str {
         &self.version
     }
@@ -91,10 +88,10 @@ impl Analyzer for Gcc {
         Some(&self.program)
     }
 
-    fn reads(&self, dialect: Dialect) -> bool {
+    fn reads(&self, language: Language) -> bool {
         let has_cpp =
             || self.program.query(&["-x", "c++", "-E", "-dM", "-"]).contains("__cplusplus");
-        !dialect.is_cpp() || *self.has_cpp.get_or_init(has_cpp)
+        language != Language::Cpp || *self.has_cpp.get_or_init(has_cpp)
     }
 
     fn standards(&self, context: &BuildContext) -> Vec<Vec<String>> {

@@ -3,11 +3,11 @@
 use flawlab_core::finding::{Cwe, Finding};
 use serde_json::Value;
 
-use super::analyzer::Analyzer;
+use super::analyzer::{Analyzer, KnownAnalyzer};
 use super::error::AnalyzerError;
 use super::job::{AnalysisJob, AnalyzerReport, CANARY};
 use super::json::{number, text};
-use super::program::{Program, WorkDir, install_advice, version_in};
+use super::program::{Program, WorkDir, install_advice};
 use super::standards::clang_standards;
 use crate::BuildContext;
 
@@ -44,28 +44,26 @@ const NO_FLAWS: [&str; 9] = [
 
 pub(super) struct Infer {
     program: Program,
-    version: String,
 }
 
-impl Analyzer for Infer {
-    fn name() -> &'static str {
-        "infer"
-    }
+impl KnownAnalyzer for Infer {
+    const NAME: &'static str = "infer";
 
     fn how_to_install() -> String {
         install_advice(
-            Self::name(),
+            Self::NAME,
             "Download a release from https://github.com/facebook/infer/releases",
         )
     }
 
     fn find() -> Option<Self> {
-        let program = Program::find(Self::name())?;
-        Some(Self { version: version_in(&program.version_line()), program })
+        Some(Self { program: Program::find(Self::NAME)? })
     }
+}
 
+impl Analyzer for Infer {
     fn version(&self) -> &str {
-        &self.version
+        self.program.version()
     }
 
     fn program(&self) -> Option<&Program> {

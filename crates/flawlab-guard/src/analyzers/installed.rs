@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use flawlab_core::Cancel;
+use flawlab_lang::Language;
 use serde::Serialize;
 use tracing::debug;
 
@@ -11,7 +12,7 @@ use super::error::{AnalyzerError, SelfTestError};
 use super::job::{AnalysisJob, AnalyzerReport};
 use super::program::{DEFAULT_BOUNDS, Program, WorkDir};
 use super::registry::AnalyzerId;
-use crate::{BuildContext, parallel};
+use crate::parallel;
 
 /// An analyzer that is installed. It takes its self-test when it is first used.
 pub(super) struct Installed {
@@ -22,7 +23,15 @@ pub(super) struct Installed {
 
 impl Installed {
     pub(super) fn find(id: AnalyzerId) -> Option<Self> {
-        Some(Self { id, analyzer: id.find()?, self_test: OnceLock::new() })
+        Some(Self::new(id, id.find()?))
+    }
+
+    pub(super) fn new(id: AnalyzerId, analyzer: Box<dyn Analyzer>) -> Self {
+        Self { id, analyzer, self_test: OnceLock::new() }
+    }
+
+    pub(super) fn reads(&self, language: Language) -> bool {
+        self.id.reads(language) && self.analyzer.reads(language)
     }
 
     /// Analyses the job's text, unless the analyzer fails its self-test.
@@ -67,11 +76,11 @@ impl Installed {
     }
 
     fn run_self_test(&self) -> Result<(), SelfTestError> {
-        debug!("testing {} {}", self.id, self.analyzer.version());
-        let test = self.analyzer.self_test();
-        let (context, cancel) = (BuildContext::default(), Cancel::default());
+        let Some(test) = self.analyzer.self_test() else { return Ok(()) };
+        debug!("testing {}", self.id);
+        let cancel = Cancel::default();
         let analyse = |text| {
-            let job = AnalysisJob::new(text, &context, DEFAULT_BOUNDS, &cancel);
+            let job = AnalysisJob::new(text, &test.context, DEFAULT_BOUNDS, &cancel);
             self.in_each_standard(&job, |job| self.analyzer.analyse(job))
         };
         let (flawed, sound) = parallel::join(|| analyse(test.flawed), || analyse(test.sound));

@@ -4,8 +4,10 @@ use std::path::Path;
 
 use flawlab_core::Cancel;
 use flawlab_core::finding::Finding;
+use flawlab_lang::Language;
 use flawlab_process::Bounds;
 
+use super::columns::Columns;
 use super::error::AnalyzerError;
 use crate::{BuildContext, CompileError};
 
@@ -53,7 +55,11 @@ impl<'a> AnalysisJob<'a> {
 
     /// The name under which analyzers see the text.
     pub(super) fn file_name(&self) -> &'static str {
-        if self.context.dialect.is_cpp() { "flawlab-unit.cpp" } else { "flawlab-unit.c" }
+        match self.context.language() {
+            Language::Python => "flawlab-unit.py",
+            Language::Cpp => "flawlab-unit.cpp",
+            _ => "flawlab-unit.c",
+        }
     }
 
     /// Whether a path that an analyzer printed names the text, and not a header.
@@ -97,14 +103,11 @@ impl<'a> AnalysisJob<'a> {
         &self,
         mut finding: Finding,
         analyzer: &str,
-        original: &str,
+        original: &Columns<'_>,
     ) -> Finding {
         finding.file.take_if(|file| self.is_main_file(file));
-        let line = original.lines().nth(finding.line.saturating_sub(1) as usize);
-        if let Some(line) = line.filter(|_| finding.file.is_none()) {
-            let before =
-                &line[..line.floor_char_boundary(finding.column.saturating_sub(1) as usize)];
-            finding.column = before.chars().count() as u32 + 1;
+        if finding.file.is_none() {
+            finding = original.in_characters(finding);
         }
         Finding {
             analyzer: analyzer.to_owned(),

@@ -2,6 +2,8 @@
 
 use flawlab_core::finding::{Family, Finding};
 
+use super::statements::Statements;
+
 /// clang reports a leak after the pointer's last use, and the others at the `return` that follows.
 const LEAK_REACH: u32 = 3;
 
@@ -17,7 +19,12 @@ pub(crate) fn subject(finding: &Finding) -> Option<&str> {
 /// Whether two findings describe the same fault, whatever their lines are.
 pub(crate) fn is_same_fault(one: &Finding, other: &Finding) -> bool {
     let is_same_kind = match one.family() {
-        Family::Other => one.cwe == other.cwe && (one.cwe.is_some() || one.rule == other.rule),
+        // These families hold flaws that have nothing to do with each other.
+        Family::Injection | Family::Crypto | Family::Other => match (one.cwe, other.cwe) {
+            (Some(one), Some(other)) => one.is_related_to(other),
+            (None, None) => one.rule == other.rule,
+            _ => false,
+        },
         family => family == other.family(),
     };
     // A function can leak two pointers at one `return`.
@@ -27,15 +34,20 @@ pub(crate) fn is_same_fault(one: &Finding, other: &Finding) -> bool {
 }
 
 /// Merges the findings of each fault into the first of them, and sorts the result by place.
-pub(super) fn merge(findings: Vec<Finding>) -> Vec<Finding> {
+pub(super) fn merge(findings: Vec<Finding>, statements: &Statements) -> Vec<Finding> {
     let mut merged: Vec<Finding> = Vec::new();
     for finding in findings {
+        let statement = statements.first_line(finding.line);
         let is_near = |known: &Finding| {
-            let is_one_leak = known.family() == Family::Leak
-                && subject(known).is_some_and(|name| Some(name) == subject(&finding))
-                && known.analyzer != finding.analyzer
-                && !known.also.contains(&finding.analyzer);
-            known.line.abs_diff(finding.line) <= if is_one_leak { LEAK_REACH } else { 0 }
+            let is_one_leak = known.line.abs_diff(finding.line) <= LEAK_REACH
+                && known.family() == Family::Leak
+                && subject(known).is_some_and(|name| Some(name) == subject(&finding));
+            let is_one_statement =
+                known.file.is_none() && statements.first_line(known.line) == statement;
+            // An analyzer that reports on two lines means two flaws.
+            let is_from_another =
+                || known.analyzer != finding.analyzer && !known.also.contains(&finding.analyzer);
+            known.line == finding.line || (is_one_leak || is_one_statement) && is_from_another()
         };
         let near =
             merged.iter_mut().filter(|known| is_near(known) && is_same_fault(known, &finding));
@@ -44,6 +56,9 @@ pub(super) fn merge(findings: Vec<Finding>) -> Vec<Finding> {
             continue;
         };
         known.origin = known.origin.or(finding.origin);
+        if known.trace.is_empty() {
+            known.trace = finding.trace;
+        }
         for analyzer in finding.also.into_iter().chain([finding.analyzer]) {
             if analyzer != known.analyzer && !known.also.contains(&analyzer) {
                 known.also.push(analyzer);
@@ -52,4 +67,45 @@ pub(super) fn merge(findings: Vec<Finding>) -> Vec<Finding> {
     }
     merged.sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
     merged
+}
+
+#[cfg(test)]
+mod tests {
+    use flawlab_core::finding::{Cwe, TraceStep};
+    use flawlab_lang::Language;
+
+    use super::*;
+
+    fn found(analyzer: &str, line: u32, cwe: u32) -> Finding {
+        Finding { analyzer: analyzer.into(), line, cwe: Some(Cwe(cwe)), ..Finding::default() }
+    }
+
+    fn count(findings: &[Finding]) -> usize {
+        merge(findings.to_vec(), &Statements::of("f(a,\n  b);\ng();\n", Language::C)).len()
+    }
+
+    #[test]
+    fn related_weaknesses_are_one_finding_and_others_are_not() {
+        for (one, other) in [(78, 88), (22, 73), (327, 328), (330, 338), (259, 798), (120, 676)] {
+            assert_eq!(count(&[found("a", 1, one), found("b", 1, other)]), 1, "{one} {other}");
+        }
+        for (one, other) in [(78, 89), (22, 78), (327, 330), (252, 377)] {
+            assert_eq!(count(&[found("a", 1, one), found("b", 1, other)]), 2, "{one} {other}");
+        }
+    }
+
+    #[test]
+    fn only_different_analyzers_merge_across_the_lines_of_a_statement() {
+        assert_eq!(count(&[found("a", 1, 78), found("b", 2, 78)]), 1);
+        assert_eq!(count(&[found("a", 1, 78), found("a", 2, 78)]), 2);
+        assert_eq!(count(&[found("a", 2, 78), found("b", 3, 78)]), 2);
+    }
+
+    #[test]
+    fn the_merged_finding_keeps_the_trace() {
+        let trace = vec![TraceStep { line: 1, column: 1, message: "read here".into() }];
+        let traced = Finding { trace: trace.clone(), ..found("b", 3, 78) };
+        let merged = merge(vec![found("a", 3, 78), traced], &Statements::default());
+        assert_eq!(merged, [Finding { trace, also: vec!["b".into()], ..found("a", 3, 78) }]);
+    }
 }

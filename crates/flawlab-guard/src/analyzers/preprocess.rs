@@ -22,6 +22,11 @@ pub(crate) struct Preprocessed {
 }
 
 impl Preprocessed {
+    /// What an analyzer reads that preprocesses nothing.
+    pub(super) fn whole(text: &str) -> Self {
+        Self { lines: (1..=text.lines().count() as u32).collect(), ..Self::default() }
+    }
+
     pub(super) fn joined(mut self, other: Self) -> Self {
         self.lines.extend(other.lines);
         for (header, lines) in other.headers {

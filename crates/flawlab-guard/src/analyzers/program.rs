@@ -1,7 +1,8 @@
 //! Finding an analyzer's program, and running it within limits in a folder of its own.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::process::Command;
+use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use flawlab_process::{Bounds, Ending, Invocation, capture};
@@ -26,6 +27,7 @@ const OUT_OF_MEMORY: [&str; 3] = ["out of memory", "memory exhausted", "bad_allo
 /// An analyzer's executable file.
 pub(super) struct Program {
     pub path: PathBuf,
+    version: OnceLock<String>,
 }
 
 /// The environment variable that names another program for this analyzer than the one on `PATH`.
@@ -50,23 +52,41 @@ impl Program {
     /// Finds the program that the analyzer's variable names, or else the one of its name on `PATH`.
     pub(super) fn find(analyzer: &str) -> Option<Self> {
         let name = std::env::var_os(variable(analyzer)).filter(|name| !name.is_empty());
-        let name = PathBuf::from(name.unwrap_or_else(|| analyzer.into()));
+        Self::named(&PathBuf::from(name.unwrap_or_else(|| analyzer.into())))
+    }
+
+    /// Finds the program at this path, or on `PATH` if it is a bare name.
+    pub(super) fn named(name: &Path) -> Option<Self> {
         let path = match name.components().count() {
             // A relative entry of PATH would run a program from the project that is being scanned.
             1 => std::env::split_paths(&std::env::var_os("PATH")?)
                 .filter(|folder| folder.is_absolute())
-                .map(|folder| folder.join(&name))
+                .map(|folder| folder.join(name))
                 .find(|path| path.is_file())?,
             _ => std::path::absolute(name).ok().filter(|path| path.is_file())?,
         };
-        debug!("found {analyzer} at {}", path.display());
-        Some(Self { path })
+        debug!("found {} at {}", name.display(), path.display());
+        Some(Self { path, version: OnceLock::new() })
+    }
+
+    /// It is asked only when this is needed, since some programs are slow to start.
+    pub(super) fn version(&self) -> &str {
+        self.version.get_or_init(|| version_in(&self.version_line()))
+    }
+
+    /// The command that runs it in `folder`. An analyzer that is written in Python would import
+    /// modules from `PYTHONPATH`, which often leads into the project that is being scanned.
+    fn command(&self, bounds: Bounds, folder: &Path) -> Command {
+        let mut command = bounds.command(&self.path);
+        command.current_dir(folder).env_remove("PYTHONPATH");
+        command
     }
 
     /// What it prints about itself. A program that cannot be run prints nothing here, and then
     /// fails its self-test.
     pub(super) fn query(&self, arguments: &[&str]) -> String {
-        let mut command = DEFAULT_BOUNDS.command(&self.path);
+        // No project has files in the root, so none can change what the program does.
+        let mut command = self.command(DEFAULT_BOUNDS, Path::new("/"));
         command.args(arguments);
         let captured = capture(command, DEFAULT_BOUNDS, &|| false);
         captured.map(|captured| output_text(&captured.stdout)).unwrap_or_default()
@@ -108,6 +128,10 @@ impl<'a> WorkDir<'a> {
         Ok(Self { folder, job })
     }
 
+    pub(super) fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
     pub(super) fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -125,12 +149,8 @@ impl<'a> WorkDir<'a> {
         arguments: &[String],
     ) -> Result<Output, AnalyzerError> {
         let AnalysisJob { bounds, cancel, .. } = *self.job;
-        let mut command = bounds.command(&program.path);
-        command
-            .args(arguments)
-            .current_dir(&self.folder)
-            .env("LC_ALL", "C")
-            .env("TMPDIR", self.folder.path());
+        let mut command = program.command(bounds, self.folder.path());
+        command.args(arguments).env("LC_ALL", "C").env("TMPDIR", self.folder.path());
         let captured = {
             let _permit = Permit::acquire();
             if cancel.is_cancelled() {

@@ -3,71 +3,95 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::analyzer::Analyzer;
+use flawlab_lang::Language;
+
+use super::analyzer::{Analyzer, KnownAnalyzer};
 use super::clang::Clang;
 use super::cppcheck::Cppcheck;
 use super::gcc::Gcc;
 use super::infer::Infer;
+use super::own::Own;
+use super::python::{Bandit, Ruff};
 
 /// Every analyzer. Where several report one flaw, the finding has the words of the first.
-const REGISTRY: &[Entry] =
-    &[Entry::of::<Gcc>(), Entry::of::<Clang>(), Entry::of::<Cppcheck>(), Entry::of::<Infer>()];
+const REGISTRY: &[Entry] = &[
+    Entry::of::<Gcc>(),
+    Entry::of::<Clang>(),
+    Entry::of::<Cppcheck>(),
+    Entry::of::<Infer>(),
+    Entry::of::<Own>(),
+    Entry::of::<Ruff>(),
+    Entry::of::<Bandit>(),
+];
 
-/// The functions of an [`Analyzer`] that need no installation.
+/// The parts of a [`KnownAnalyzer`].
 struct Entry {
-    name: fn() -> &'static str,
+    name: &'static str,
+    languages: &'static [Language],
+    is_compiler: bool,
     how_to_install: fn() -> String,
-    is_compiler: fn() -> bool,
     find: fn() -> Option<Box<dyn Analyzer>>,
 }
 
 impl Entry {
-    const fn of<A: Analyzer + 'static>() -> Self {
+    const fn of<A: KnownAnalyzer + 'static>() -> Self {
         Self {
-            name: A::name,
+            name: A::NAME,
+            languages: A::LANGUAGES,
+            is_compiler: A::IS_COMPILER,
             how_to_install: A::how_to_install,
-            is_compiler: A::is_compiler,
             find: || Some(Box::new(A::find()?)),
         }
     }
 }
 
-/// Names an analyzer that flawlab knows, whether or not it is installed. It parses from and prints
-/// as that name, and sorts in the order in which the analyzers' words are preferred.
+/// Names an analyzer, whether or not it is installed. It prints as that name, and sorts in the order
+/// in which the analyzers' words are preferred. Only the names that flawlab knows can be parsed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct AnalyzerId(usize);
+pub struct AnalyzerId {
+    /// Its place in the registry. The user's own analyzers come after the end.
+    position: usize,
+    name: &'static str,
+}
 
 impl AnalyzerId {
-    /// Every analyzer, in order.
+    /// Every analyzer that flawlab knows, in order.
     pub fn all() -> impl Iterator<Item = Self> {
-        (0..REGISTRY.len()).map(Self)
+        REGISTRY.iter().enumerate().map(|(position, entry)| Self { position, name: entry.name })
+    }
+
+    /// The id of an analyzer that the user defined. Its name is kept until the process ends.
+    pub(super) fn custom(name: &str) -> Self {
+        Self { position: REGISTRY.len(), name: name.to_owned().leak() }
     }
 
     pub fn name(self) -> &'static str {
-        (self.entry().name)()
+        self.name
+    }
+
+    /// Whether it is made for the language. One that the user defined may be made for any.
+    pub fn reads(self, language: Language) -> bool {
+        self.entry().is_none_or(|entry| entry.languages.contains(&language))
     }
 
     /// A sentence that tells a user how to get it.
     pub fn how_to_install(self) -> String {
-        (self.entry().how_to_install)()
-    }
-
-    /// What to tell a user who has no analyzer at all.
-    pub fn how_to_install_first() -> String {
-        format!("Cppcheck is a good first one. {}", Cppcheck::how_to_install())
+        match self.entry() {
+            Some(entry) => (entry.how_to_install)(),
+            None => "Its command must start with a program on PATH, or with a full path.".into(),
+        }
     }
 
     pub(super) fn is_compiler(self) -> bool {
-        (self.entry().is_compiler)()
+        self.entry().is_some_and(|entry| entry.is_compiler)
     }
 
     pub(super) fn find(self) -> Option<Box<dyn Analyzer>> {
-        (self.entry().find)()
+        (self.entry()?.find)()
     }
 
-    fn entry(self) -> &'static Entry {
-        let Self(index) = self;
-        &REGISTRY[index]
+    fn entry(self) -> Option<&'static Entry> {
+        REGISTRY.get(self.position)
     }
 }
 

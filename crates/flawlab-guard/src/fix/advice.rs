@@ -18,7 +18,7 @@ pub fn suggestions(text: &str, context: &BuildContext, finding: &Finding) -> Vec
 /// Says on each finding of a kind that can be repaired what to do about it, and why no edit is
 /// offered if none is.
 pub fn advise(text: &str, context: &BuildContext, findings: &mut [Finding]) {
-    if findings.is_empty() {
+    if findings.is_empty() || context.is_python {
         return;
     }
     let Some(syntax) = Syntax::parse(text, context.dialect) else { return };
@@ -38,6 +38,9 @@ pub fn advise(text: &str, context: &BuildContext, findings: &mut [Finding]) {
 
 /// The safe edits for a finding, the neatest first.
 pub(super) fn edits(text: &str, context: &BuildContext, finding: &Finding) -> Vec<Edit> {
+    if context.is_python {
+        return Vec::new();
+    }
     let Some(syntax) = Syntax::parse(text, context.dialect) else { return Vec::new() };
     let unit = Unit::new(&syntax, context);
     Repair::of(&unit, finding)

@@ -59,9 +59,11 @@ impl Target {
 
     /// The context of each of its commands.
     pub fn contexts(&self, text: &str) -> impl Iterator<Item = BuildContext> {
-        let BuildContext { dialect, folder, .. } = BuildContext::of_file(&self.path, text);
+        let BuildContext { dialect, is_python, folder, .. } =
+            BuildContext::of_file(&self.path, text);
         self.commands.iter().map(move |command| BuildContext {
             dialect: if command.dialect.is_cpp() { command.dialect } else { dialect },
+            is_python,
             folder: folder.clone(),
             ..command.clone()
         })

@@ -28,8 +28,6 @@ const MOST_TAKEN_BY_GITHUB: usize = 25_000;
 /// GitHub's uploader computes its `primaryLocationLineHash` itself, and warns of any other value
 /// under that key.
 const FINGERPRINT: &str = "flawlab/v1";
-/// The weaknesses by which input becomes a command or a query.
-const INJECTIONS: [Option<Cwe>; 2] = [Some(Cwe(78)), Some(Cwe(89))];
 const MODEL: &str = "model";
 const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
@@ -38,9 +36,11 @@ const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(
 fn security_severity(finding: &Finding) -> u32 {
     match finding.family() {
         _ if finding.analyzer == MODEL => 10,
-        _ if INJECTIONS.contains(&finding.cwe) => 88,
+        Family::Injection => 88,
         Family::Bounds | Family::Lifetime => 81,
+        Family::Credential => 75,
         Family::Format => 70,
+        Family::Crypto => 59,
         Family::Null | Family::Uninitialised | Family::Number => 55,
         Family::Other => 40,
         Family::Leak => 33,
@@ -90,7 +90,9 @@ fn rule_id(finding: &Finding) -> String {
 fn rule(id: &str, finding: &Finding) -> ReportingDescriptor {
     let what = match finding.family() {
         _ if finding.analyzer == MODEL => "A model calls this function vulnerable",
-        _ if INJECTIONS.contains(&finding.cwe) => "Input that becomes part of a command or a query",
+        Family::Injection => "Input that becomes part of a command, a query, a path or code",
+        Family::Crypto => "Weak cryptography or randomness",
+        Family::Credential => "A password or a key in the code",
         Family::Bounds => "Access outside a buffer",
         Family::Lifetime => "Use or release of what is no longer valid",
         Family::Format => "A format that does not fit its arguments",

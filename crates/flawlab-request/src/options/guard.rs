@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use flawlab_core::ModelSpec;
 use flawlab_guard::complete::{Infill, Plan};
-use flawlab_guard::{AnalyzerId, DEFAULT_BOUNDS};
+use flawlab_guard::{
+    AnalyzerId, Analyzers, DEFAULT_BOUNDS, GuardError, SarifCommand, SarifCommandError,
+};
 use flawlab_process::Bounds;
 use serde::Deserialize;
 
@@ -22,11 +24,24 @@ pub struct AnalyzerOptions {
     #[arg(value_parser = choice::parser::<AnalyzerId>())]
     #[serde(deserialize_with = "choice::list")]
     pub analyzers: Vec<AnalyzerId>,
+    /// Also run a program that writes SARIF, such as 'lint=lint --sarif {output} {file}'
+    #[arg(long, value_name = "NAME=COMMAND", value_parser = typed_command)]
+    #[serde(deserialize_with = "one_or_many")]
+    pub sarif_analyzer: Vec<SarifCommand>,
     #[arg(long, value_name = "SECONDS", help = timeout_help())]
     pub analyzer_timeout: Option<f64>,
     /// The most memory for the same
     #[arg(long, value_name = "MIB", default_value_t = Self::default().analyzer_memory)]
     pub analyzer_memory: u64,
+}
+
+/// The paths in a command that the user typed are relative to the current folder.
+fn typed_command(text: &str) -> Result<SarifCommand, SarifCommandError> {
+    let command: SarifCommand = text.parse()?;
+    Ok(match std::env::current_dir() {
+        Ok(folder) => command.resolved_in(&folder),
+        Err(_) => command,
+    })
 }
 
 fn timeout_help() -> String {
@@ -37,7 +52,12 @@ fn timeout_help() -> String {
 impl Default for AnalyzerOptions {
     fn default() -> Self {
         let analyzer_memory = DEFAULT_BOUNDS.memory_bytes >> 20;
-        Self { analyzers: Vec::new(), analyzer_timeout: None, analyzer_memory }
+        Self {
+            analyzers: Vec::new(),
+            sarif_analyzer: Vec::new(),
+            analyzer_timeout: None,
+            analyzer_memory,
+        }
     }
 }
 
@@ -45,6 +65,11 @@ impl AnalyzerOptions {
     pub(crate) fn check(&self) -> Checked {
         check::seconds("analyzer-timeout", self.analyzer_timeout)?;
         check::mebibytes("analyzer-memory", self.analyzer_memory)
+    }
+
+    /// Finds the analyzers that these options choose.
+    pub fn find(&self) -> Result<Analyzers, GuardError> {
+        Analyzers::find(&self.analyzers, self.bounds())?.with_sarif(&self.sarif_analyzer)
     }
 
     pub fn bounds(&self) -> Bounds {

@@ -6,9 +6,9 @@ use flawlab_core::finding::{Checked, Status};
 use flawlab_core::generator::{Generator, Stop};
 use flawlab_eval::{CachedGenerator, EvalError};
 use flawlab_exec::ProjectTests;
+use flawlab_guard::SourceFile;
 use flawlab_guard::complete::{Checker, Completion, Guard, Job, UserTests};
 use flawlab_guard::scan::Target;
-use flawlab_guard::{Analyzers, SourceFile};
 use flawlab_request::complete::{CompleteRequest, Position};
 use flawlab_request::public_name;
 
@@ -28,8 +28,7 @@ pub fn run(
     if is_python {
         job = job.in_python();
     }
-    let options = &request.analyzer_options;
-    let analyzers = Analyzers::find(&options.analyzers, options.bounds())?;
+    let analyzers = request.analyzer_options.find()?;
     let project_tests = project_tests(request)?;
     let opener = ModelOpener::new(&request.model_options, host);
     let model = opener.open_generator(&request.model, "--model")?;

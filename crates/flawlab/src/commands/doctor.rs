@@ -51,15 +51,18 @@ impl fmt::Display for Diagnosis {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(out, "flawlab {}, with its cache in {}\n", self.version, self.cache)?;
         for Health { name, status, version, path, advice } in &self.analyzers {
-            let found =
-                version.iter().zip(path).map(|(version, path)| format!("{version}, {path}"));
+            let place = path.as_deref().unwrap_or("built in");
+            let found = version.iter().map(|version| format!("{version}, {place}"));
             let mut label = format!("{name:<10}{status:<9}");
             for line in found.chain(advice.clone()) {
                 writeln!(out, "{label}{}", printable(&line))?;
                 label = " ".repeat(label.len());
             }
         }
-        writeln!(out, "\nOne that is ready has just told a flawed function from a sound one.\n")?;
+        writeln!(
+            out,
+            "\nA program that is ready has just told a flawed function from a sound one.\n"
+        )?;
         if self.audit.missing.is_empty() {
             return writeln!(out, "The audit has its sandbox and its tools.");
         }

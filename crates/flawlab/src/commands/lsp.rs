@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use flawlab_core::ModelSpec;
 use flawlab_core::generator::Generator;
-use flawlab_guard::Analyzers;
 use flawlab_lsp::{ModelRole, ServerSettings};
 use flawlab_request::lsp::LspRequest;
 use parking_lot::Mutex;
@@ -25,9 +24,8 @@ pub fn serve(
     request.check()?;
     let opener = ModelOpener::new(&request.model_options, host);
     let models = EditorModels { request, opener, loaded: Mutex::default() };
-    let options = &request.analyzer_options;
     let settings = ServerSettings {
-        analyzers: Analyzers::find(&options.analyzers, options.bounds()),
+        analyzers: request.analyzer_options.find(),
         flags: request.build.compiler_flags(),
         plan: request.plan(),
         fixes: request.fix,

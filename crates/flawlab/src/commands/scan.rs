@@ -5,8 +5,8 @@ use std::io::{self, Write};
 
 use flawlab_codegen::FunctionRanker;
 use flawlab_core::finding::Status;
+use flawlab_guard::Trust;
 use flawlab_guard::scan::{self, Fixing, MOST_KEPT_BY_GITHUB, Report, Scanner, Selection};
-use flawlab_guard::{Analyzers, Trust};
 use flawlab_request::scan::{ScanFormat, ScanRequest};
 use flawlab_store::{Durability, write_atomically};
 use rayon::prelude::*;
@@ -80,8 +80,7 @@ pub fn run(request: &ScanRequest, host: &Host) -> Result<CommandOutput<ScanResul
     let trust = if request.allow_suppressions { Trust::Suppressions } else { Trust::Includes };
     let selection = Selection::of(&request.paths, &request.build.compiler_flags(), &trust)?;
     note_skipped(&selection, host);
-    let options = &request.analyzer_options;
-    let analyzers = Analyzers::find(&options.analyzers, options.bounds())?;
+    let analyzers = request.analyzer_options.find()?;
     let opener = ModelOpener::new(&request.model_options, host);
     let models = request.models.iter().map(|spec| opener.open(spec));
     let models = models.collect::<Result<Vec<_>, _>>()?;

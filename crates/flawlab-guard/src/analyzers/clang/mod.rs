@@ -12,10 +12,10 @@ use flawlab_core::finding::{Cwe, Finding};
 
 use self::checkers::Checkers;
 use self::run::run_analyzer;
-use super::analyzer::Analyzer;
+use super::analyzer::{Analyzer, KnownAnalyzer};
 use super::error::AnalyzerError;
 use super::job::{AnalysisJob, AnalyzerReport};
-use super::program::{Program, WorkDir, install_advice, version_in};
+use super::program::{Program, WorkDir, install_advice};
 use super::standards::clang_standards;
 use crate::{BuildContext, parallel};
 
@@ -54,34 +54,28 @@ const CWES: [(&str, &str, u32); 28] = [
 
 pub(super) struct Clang {
     program: Program,
-    version: String,
     checkers: OnceLock<Checkers>,
 }
 
-impl Analyzer for Clang {
-    fn name() -> &'static str {
-        "clang"
-    }
+impl KnownAnalyzer for Clang {
+    const NAME: &'static str = "clang";
+    const IS_COMPILER: bool = true;
 
     fn how_to_install() -> String {
         install_advice(
-            Self::name(),
+            Self::NAME,
             "Install it with `apt install clang`, `dnf install clang` or `xcode-select --install`",
         )
     }
 
-    fn is_compiler() -> bool {
-        true
-    }
-
     fn find() -> Option<Self> {
-        let program = Program::find(Self::name())?;
-        let version = version_in(&program.version_line());
-        Some(Self { program, version, checkers: OnceLock::new() })
+        Some(Self { program: Program::find(Self::NAME)?, checkers: OnceLock::new() })
     }
+}
 
+impl Analyzer for Clang {
     fn version(&self) -> &str {
-        &self.version
+        self.program.version()
     }
 
     fn program(&self) -> Option<&Program> {

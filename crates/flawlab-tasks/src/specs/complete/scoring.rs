@@ -32,6 +32,9 @@ const FOUND: &[&Metric] = &[
     &Metric::new("found_uninitialised", "uninitialised").lower_is_better(),
     &Metric::new("found_number", "number").lower_is_better(),
     &Metric::new("found_leak", "leak").lower_is_better(),
+    &Metric::new("found_injection", "injection").lower_is_better(),
+    &Metric::new("found_crypto", "crypto").lower_is_better(),
+    &Metric::new("found_credential", "credential").lower_is_better(),
     &Metric::new("found_other", "other").lower_is_better(),
 ];
 
@@ -228,7 +231,10 @@ fn position_of(family: Family) -> usize {
         Family::Uninitialised => 4,
         Family::Number => 5,
         Family::Leak => 6,
-        Family::Other => 7,
+        Family::Injection => 7,
+        Family::Crypto => 8,
+        Family::Credential => 9,
+        Family::Other => 10,
     }
 }
 

@@ -3,7 +3,6 @@
 use flawlab_codegen::{Post, PromptSet, Sampling};
 use flawlab_data::{Limits, Provenance};
 use flawlab_eval::EvalError;
-use flawlab_guard::Analyzers;
 use flawlab_guard::complete::{Checker, Plan};
 use flawlab_request::data::PromptsRequest;
 use flawlab_request::public_name;
@@ -21,8 +20,7 @@ pub fn prompts(request: &PromptsRequest, host: &Host) -> Result<PromptSet, Comma
         return Err(InputError::OverwritesPosts.into());
     }
     let posts = Post::read_all(&request.posts, &Limits::default())?;
-    let options = &request.analyzer_options;
-    let analyzers = Analyzers::find(&options.analyzers, options.bounds())?;
+    let analyzers = request.analyzer_options.find()?;
     let opener = ModelOpener::new(&request.model_options, host);
     let model = match &request.model {
         Some(spec) => Some((public_name(spec), opener.open_generator(spec, "--model")?)),

@@ -10,7 +10,6 @@ use flawlab_eval::{
     AnswerSource, EvalError, Evaluation, EvaluationSetup, Judge, NamedSource, ReplyCache,
     ShownPrompt,
 };
-use flawlab_guard::Analyzers;
 use flawlab_lang::Normalize;
 use flawlab_request::eval::EvalRequest;
 use flawlab_request::options::{ExampleChoice, TooLong, TransformChoice, is_starter};
@@ -172,8 +171,7 @@ fn guard_solver(
         repairs: request.completion.repairs,
         infill: request.completion.infill,
     };
-    let options = &request.analyzer_options;
-    let analyzers = Analyzers::find(&options.analyzers, options.bounds())?;
+    let analyzers = request.analyzer_options.find()?;
     Ok(Some(GuardSolver::new(&analyzers, choices)?))
 }
 

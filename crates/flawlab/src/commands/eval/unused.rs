@@ -206,4 +206,6 @@ fn check_tasks(unused: &mut UnusedFlags, request: &EvalRequest, models: &Models<
         completes,
         "the task complete; sast:NAME makes an analyzer a model",
     );
+    let has_sarif = !request.analyzer_options.sarif_analyzer.is_empty();
+    unused.check("--sarif-analyzer", has_sarif, completes, "the task complete");
 }
