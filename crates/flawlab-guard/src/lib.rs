@@ -10,6 +10,7 @@
 //! - [`fix`] makes the repairs that need no model.
 //! - [`complete`] checks a model's completion, and asks for repairs.
 //! - [`scan`] analyses a project's files, and writes the report.
+//! - [`hook`] scans what a coding agent has changed, and answers that agent.
 //!
 //! Internal to flawlab: nothing here is a stable interface.
 
@@ -21,6 +22,7 @@ mod error;
 pub mod fix;
 mod flags;
 pub mod functions;
+pub mod hook;
 mod parallel;
 pub mod scan;
 mod skip;

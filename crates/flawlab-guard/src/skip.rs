@@ -10,9 +10,9 @@ use serde::Serialize;
 pub enum SkipReason {
     #[strum(to_string = "there is no such file")]
     Missing,
-    #[strum(to_string = "its name is not that of a C or C++ file")]
+    #[strum(to_string = "its name is not that of a C, C++ or Python file")]
     NotSource,
-    #[strum(to_string = "it holds no C or C++ file that is not ignored")]
+    #[strum(to_string = "it holds no C, C++ or Python file that is not ignored")]
     NoSources,
     #[strum(to_string = "it is a broken link, or no regular file")]
     NotAFile,
@@ -20,6 +20,10 @@ pub enum SkipReason {
     LinkedFolder,
     #[strum(to_string = "no file that was read includes it; name it to scan it")]
     NotIncluded,
+    #[strum(to_string = "it matches a pattern of --exclude or of flawlab.toml")]
+    Excluded,
+    #[strum(to_string = "no analyzer for Python is installed or chosen")]
+    NoAnalyzer,
 }
 
 /// A path that was not scanned, with the reason.

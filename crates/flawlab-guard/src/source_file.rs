@@ -21,7 +21,11 @@ pub struct SourceFile {
 
 impl SourceFile {
     pub fn read(path: &Path) -> Result<Self, StoreError> {
-        let bytes = read_bounded(path, SizeLimit::TEXT)?;
+        Self::from_bytes(path, read_bounded(path, SizeLimit::TEXT)?)
+    }
+
+    /// `bytes` are the file's content, perhaps at another time.
+    pub(crate) fn from_bytes(path: &Path, bytes: Vec<u8>) -> Result<Self, StoreError> {
         let (_, content) = split_utf8_mark(&bytes);
         let decoded = decode_source(content)
             .map_err(|cause| StoreError::NotText { path: path.to_owned(), cause })?;

@@ -22,6 +22,7 @@ pub mod doctor;
 mod error;
 pub mod eval;
 pub mod graph;
+pub mod hook;
 mod list;
 pub mod lsp;
 pub mod mine;

@@ -21,6 +21,19 @@ pub struct ScanRequest {
     #[arg(value_name = "PATH", required = true)]
     #[serde(deserialize_with = "one_or_many")]
     pub paths: Vec<PathBuf>,
+    /// Report only the findings that this commit does not have. Uncommitted files count
+    #[arg(long, value_name = "REV")]
+    pub since: Option<String>,
+    /// Report only the findings that this file does not accept
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+    /// Accept all findings, by writing them to this file
+    #[arg(long, value_name = "FILE")]
+    pub write_baseline: Option<PathBuf>,
+    /// Leave out the files that match this pattern, as in a .gitignore. Repeat it for more
+    #[arg(long, value_name = "GLOB")]
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub exclude: Vec<String>,
     /// Repair what needs no model, in place, and print the diff
     #[arg(long)]
     #[serde(default)]
@@ -29,7 +42,7 @@ pub struct ScanRequest {
     #[arg(long, visible_alias = "dry-run")]
     #[serde(default, alias = "dry-run")]
     pub diff: bool,
-    /// Let the code's own comments and pragmas silence findings
+    /// Also let the analyzers' own comments and pragmas silence findings
     #[arg(long)]
     #[serde(default)]
     pub allow_suppressions: bool,
@@ -90,6 +103,10 @@ impl ScanRequest {
     pub fn check(&self) -> Checked {
         check::not_empty("paths", &self.paths)?;
         check::not_both(("json", self.json), ("format", self.format.is_some()))?;
+        check::not_both(
+            ("write-baseline", self.write_baseline.is_some()),
+            ("since", self.since.is_some()),
+        )?;
         self.output_format()?;
         self.analyzer_options.check()?;
         self.model_options.check()

@@ -13,6 +13,8 @@ use flawlab_eval::EvalError;
 use flawlab_exec::{ExecError, IsolationError};
 use flawlab_graph::GraphError;
 use flawlab_guard::GuardError;
+use flawlab_guard::hook::EventError;
+use flawlab_guard::scan::ScanError;
 use flawlab_leaks::SplitError;
 use flawlab_probe::ProbeError;
 use flawlab_request::RequestError;
@@ -52,6 +54,8 @@ pub enum CommandError {
     Probe(Box<ProbeError>),
     #[error(transparent)]
     Run(#[from] RunError),
+    #[error(transparent)]
+    Scan(#[from] ScanError),
     #[error(transparent)]
     Split(#[from] SplitError),
     #[error(transparent)]
@@ -101,6 +105,7 @@ impl CommandError {
             Self::Guard(cause) => cause.is_resumable(),
             Self::Probe(cause) => cause.is_resumable(),
             Self::Run(cause) => cause.is_resumable(),
+            Self::Scan(cause) => cause.is_resumable(),
             Self::Train(cause) => cause.is_resumable(),
             Self::Store(cause) | Self::Study(StudyError::Store(cause)) => cause.is_out_of_space(),
             Self::Study(_) => false,
@@ -212,6 +217,10 @@ pub enum InputError {
     NoLine { path: PathBuf, line: usize },
     #[error("{}", causes.join("; "))]
     RepairsNotWritten { causes: Vec<String> },
+    #[error("-o and {flag} name the same file, and one would overwrite the other")]
+    OverwritesBaseline { flag: &'static str },
+    #[error(transparent)]
+    Event(#[from] EventError),
 
     // Audits.
     #[error(

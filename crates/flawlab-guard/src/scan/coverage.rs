@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use flawlab_lang::c::Dialect;
 
 use super::branches::{self, Content, UnreadBranch};
+use super::exclusions::Exclusions;
 use super::paths::{real_path, short_path};
 use super::report::Scanned;
 use crate::analyzers::Preprocessed;
@@ -53,7 +54,11 @@ impl Coverage {
     }
 
     /// In a header only statements count, since most of its declarations are there to be chosen from.
-    pub(super) fn unread_branches(&self, files: &[Scanned]) -> Vec<UnreadBranch> {
+    pub(super) fn unread_branches(
+        &self,
+        files: &[Scanned],
+        exclusions: &Exclusions,
+    ) -> Vec<UnreadBranch> {
         let scanned =
             BTreeMap::from_iter(files.iter().map(|file| (real_path(file.path.as_ref()), file)));
         let of_file = |(path, read): (&PathBuf, &BTreeSet<u32>)| match scanned.get(path) {
@@ -67,7 +72,7 @@ impl Coverage {
                 branches::unread(&name, &text_of(path), dialect, read, Content::Statements)
             }
         };
-        self.read.iter().flat_map(of_file).collect()
+        self.read.iter().filter(|(path, _)| !exclusions.excludes(path)).flat_map(of_file).collect()
     }
 
     /// The `headers` that hold functions, and that nothing included.

@@ -35,6 +35,8 @@ pub struct Target {
     pub(super) commands: Vec<BuildContext>,
     /// The content of a file that has been read and cannot be read again, such as a pipe.
     pub(super) content: Option<SourceFile>,
+    /// A header need not compile on its own, so only the analyzer that needs no build reads it so.
+    pub(super) is_header_alone: bool,
 }
 
 impl Target {
@@ -50,6 +52,14 @@ impl Target {
             command.add_flags(flags, Path::new("."));
             command.trust = trust.clone();
         }
+    }
+
+    /// The real paths of its file, and of the headers that its commands put before that.
+    pub(super) fn inputs(&self) -> Vec<PathBuf> {
+        let flags = self.commands.iter().flat_map(|command| &command.flags);
+        let forced = flags.filter(|(flag, _)| matches!(*flag, "-include" | "-imacros"));
+        let forced = forced.map(|(_, header)| Path::new(header));
+        [&*self.path].into_iter().chain(forced).map(real_path).collect()
     }
 
     /// The context of its first command.
@@ -140,7 +150,7 @@ impl Project {
             Some(commands) => commands.clone(),
             None => vec![self.guess(&file, guesses)],
         };
-        Target { path: path.to_owned(), commands, content: None }
+        Target { path: path.to_owned(), commands, content: None, is_header_alone: false }
     }
 
     fn guess(&self, file: &Path, guesses: &[PathBuf]) -> BuildContext {

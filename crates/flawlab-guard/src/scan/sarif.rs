@@ -9,9 +9,10 @@ use flawlab_core::seed;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use serde_sarif::sarif::{
-    ArtifactLocation, Invocation, Location, Message, MultiformatMessageString, Notification,
-    NotificationLevel, PhysicalLocation, PropertyBag, Region, ReportingDescriptor,
-    Result as SarifResult, ResultColumnKind, ResultLevel, Run, Sarif, Tool, ToolComponent, Version,
+    ArtifactLocation, CodeFlow, Invocation, Location, Message, MultiformatMessageString,
+    Notification, NotificationLevel, PhysicalLocation, PropertyBag, Region, ReportingDescriptor,
+    Result as SarifResult, ResultColumnKind, ResultLevel, Run, Sarif, Suppression, ThreadFlow,
+    ThreadFlowLocation, Tool, ToolComponent, Version,
 };
 
 use super::branches::UnreadBranch;
@@ -28,6 +29,8 @@ const MOST_TAKEN_BY_GITHUB: usize = 25_000;
 /// GitHub's uploader computes its `primaryLocationLineHash` itself, and warns of any other value
 /// under that key.
 const FINGERPRINT: &str = "flawlab/v1";
+/// The key of a finding's own `fingerprint`, which also survives a new layout.
+const MOVABLE: &str = "flawlab/v2";
 const MODEL: &str = "model";
 const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
@@ -143,6 +146,18 @@ fn region(finding: &Finding, line: &str) -> Region {
         .build()
 }
 
+/// The way that a finding's data takes, if it has one.
+fn code_flow(uri: &str, finding: &Finding) -> Option<CodeFlow> {
+    let steps = finding.trace.iter().map(|step| {
+        let region = Region::builder().start_line(step.line).start_column(step.column).build();
+        let place =
+            Location { message: Some(message(&step.message)), ..location(uri, Some(region)) };
+        ThreadFlowLocation::builder().location(place).build()
+    });
+    let thread = ThreadFlow::builder().locations(Vec::from_iter(steps)).build();
+    (!finding.trace.is_empty()).then(|| CodeFlow::builder().thread_flows([thread]).build())
+}
+
 /// The report as a SARIF log. Functions that a model flagged are among its results.
 pub fn sarif(report: &Report) -> Value {
     let (rules, results) = rules_and_results(report);
@@ -174,7 +189,10 @@ fn rules_and_results(report: &Report) -> (Vec<ReportingDescriptor>, Vec<SarifRes
         let opinions = report.functions.iter().flatten();
         let flagged =
             opinions.filter(|opinion| opinion.flagged == Some(true) && opinion.path == file.path);
-        for finding in file.findings.iter().cloned().chain(flagged.map(as_finding)) {
+        let findings = file.findings.iter().cloned().chain(flagged.map(as_finding));
+        let suppressed = file.suppressions.suppressed.iter();
+        let suppressed = suppressed.map(|it| (it.finding.clone(), Some(&it.reason)));
+        for (finding, reason) in findings.map(|finding| (finding, None)).chain(suppressed) {
             let id = rule_id(&finding);
             rules.entry(id.clone()).or_insert_with(|| rule(&id, &finding));
             let line = lines.get(finding.line.saturating_sub(1) as usize).unwrap_or(&"");
@@ -187,13 +205,20 @@ fn rules_and_results(report: &Report) -> (Vec<ReportingDescriptor>, Vec<SarifRes
                 40.. => ResultLevel::Warning,
                 _ => ResultLevel::Note,
             };
-            let result = SarifResult::builder()
+            let mut fingerprints =
+                BTreeMap::from([(FINGERPRINT.to_owned(), format!("{hash}:{occurrence}"))]);
+            fingerprints.extend(finding.fingerprint.clone().map(|it| (MOVABLE.to_owned(), it)));
+            let mut result = SarifResult::builder()
                 .rule_id(id)
                 .level(level)
                 .message(message(&finding.with_advice(&finding.message)))
                 .locations([location(&uri, Some(region(&finding, line)))])
-                .partial_fingerprints([(FINGERPRINT.to_owned(), format!("{hash}:{occurrence}"))])
+                .partial_fingerprints(fingerprints)
                 .build();
+            result.code_flows = code_flow(&uri, &finding).map(|flow| vec![flow]);
+            result.suppressions = reason.map(|reason| {
+                vec![Suppression::builder().kind("inSource").justification(reason).build()]
+            });
             results.push((security_severity(&finding), result));
         }
     }
@@ -220,6 +245,10 @@ fn notifications(report: &Report) -> Vec<Notification> {
             let text = format!("Not analysed by {analyzer}: {reason}");
             add(NotificationLevel::Warning, &file.path, None, &text);
         }
+        for comment in &file.suppressions.faulty_comments {
+            let region = Region::builder().start_line(comment.line).build();
+            add(NotificationLevel::Warning, &file.path, Some(region), comment.message);
+        }
     }
     for UnreadBranch { path, line, end_line, condition } in &report.unread_branches {
         let text = format!("Not read: the preprocessor left out the branch {condition}");
@@ -228,6 +257,11 @@ fn notifications(report: &Report) -> Vec<Notification> {
     }
     for Skipped { path, reason } in &report.skipped {
         add(NotificationLevel::Note, path, None, &format!("Skipped: {reason}"));
+    }
+    for analyzer in &report.not_installed {
+        let text = message(&format!("Not installed, and so not run: {analyzer}"));
+        let level = NotificationLevel::Note.to_string();
+        all.push(Notification::builder().level(level).message(text).build());
     }
     all
 }

@@ -2,23 +2,29 @@
 
 use std::collections::HashSet;
 
-use flawlab_core::Cancel;
+use flawlab_core::{Cancel, Progress};
 use flawlab_lang::c::Dialect;
 use flawlab_store::StoreError;
 use parking_lot::Mutex;
+use rayon::prelude::*;
 use similar::TextDiff;
 use tracing::info;
 
+use super::cache::{Cache, Subject};
 use super::coverage::Coverage;
+use super::paths::real_path;
 use super::project::Target;
 use super::report::{Report, Scanned};
 use super::selection::Selection;
 use crate::analyzers::Preprocessed;
 use crate::fix::{Fix, Fixer, advise};
-use crate::{Analysis, Analyzers, BuildContext, GuardError, SourceFile};
+use crate::{Analysis, AnalyzerId, Analyzers, BuildContext, GuardError, SourceFile};
 
 /// The most programs that are analysed for one file, where its commands make different ones.
 const MOST_CONFIGURATIONS: usize = 16;
+
+/// The analyzer that needs no build, and so can read a header on its own.
+const OWN_ANALYZER: &str = "flawlab";
 
 /// What a scan does with the repairs that need no model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,10 +39,11 @@ pub enum Fixing {
 
 /// Scans the targets of a selection. Several threads may share one scanner.
 pub struct Scanner<'a> {
-    selection: &'a Selection,
+    pub(super) selection: &'a Selection,
     analyzers: &'a Analyzers,
     fixing: Fixing,
     cancel: &'a Cancel,
+    cache: Option<&'a Cache>,
     coverage: Mutex<Coverage>,
 }
 
@@ -45,8 +52,8 @@ pub struct Scanner<'a> {
 struct Configurations {
     /// There is one context for each different program.
     distinct: Vec<BuildContext>,
-    /// The lines that the preprocessor read in each of those contexts.
-    read: Vec<(Dialect, Preprocessed)>,
+    /// The lines that the preprocessor read in each of those contexts, unless it failed.
+    read: Vec<Option<Preprocessed>>,
     /// How many different programs there are beyond the limit.
     left_out: usize,
 }
@@ -66,7 +73,56 @@ impl<'a> Scanner<'a> {
         cancel: &'a Cancel,
     ) -> Self {
         let coverage = Mutex::new(Coverage::new(selection.roots.clone()));
-        Self { selection, analyzers, fixing, cancel, coverage }
+        Self { selection, analyzers, fixing, cancel, cache: None, coverage }
+    }
+
+    pub fn with_cache(self, cache: Option<&'a Cache>) -> Self {
+        Self { cache, ..self }
+    }
+
+    /// Scans the whole selection. After a cancel, the report lacks the files that were not begun.
+    pub fn scan_all(&self, progress: Option<&dyn Progress>) -> Report {
+        let Selection { targets, headers, exclusions, .. } = self.selection;
+        if targets.len() > 1 {
+            progress.inspect(|progress| progress.begin("files", 0, targets.len()));
+        }
+        let mut files: Vec<_> = targets
+            .par_iter()
+            .with_max_len(1)
+            .filter(|_| !self.cancel.is_cancelled())
+            .map(|target| self.scan(target))
+            .inspect(|_| progress.iter().for_each(|progress| progress.advance(false)))
+            .collect();
+        let reads_headers = self.analyzers.ids().iter().any(|id| id.name() == OWN_ANALYZER);
+        let alone = headers.par_iter().filter(|_| reads_headers && !self.cancel.is_cancelled());
+        let alone = alone.map(|header| self.look_at(&self.selection.target(header), true));
+        files.par_extend(alone.filter(|it| !it.findings.is_empty() || !it.failures.is_empty()));
+        progress.inspect(|progress| progress.end());
+
+        for file in &mut files {
+            let is_excluded = |header: &str| exclusions.excludes(header.as_ref());
+            file.findings.retain(|finding| !finding.file.as_deref().is_some_and(is_excluded));
+        }
+        let coverage = self.coverage.lock();
+        let unread_branches = coverage.unread_branches(&files, exclusions);
+        let mut skipped = self.selection.skipped.clone();
+        // A header is as well read on its own, unless another analyzer would have followed an include.
+        let others = self.analyzers.ids_for(Dialect::C.language());
+        if others.iter().any(|id| id.name() != OWN_ANALYZER) {
+            skipped.extend(coverage.unread_headers(headers));
+        }
+        let languages = self.selection.languages();
+        let mut report = Report::new(&self.analyzers.for_languages(&languages), files);
+        report.looked_at.extend(headers.iter().map(|header| real_path(header)));
+        Report { unread_branches, skipped, ..report }
+    }
+
+    /// Analyses a file on the side. It repairs nothing, and does not count as read in the report.
+    pub(super) fn look_at(&self, target: &Target, may_cache: bool) -> Scanned {
+        let analyzers =
+            self.analyzers.only(|id| !target.is_header_alone || id.name() == OWN_ANALYZER);
+        let scanner = Scanner::new(self.selection, &analyzers, Fixing::No, self.cancel);
+        scanner.with_cache(self.cache.filter(|_| may_cache)).scan(target)
     }
 
     /// Scans one file. A file that cannot be read or written is reported as that, and stops no
@@ -91,18 +147,9 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Makes the report from what [`Self::scan`] gave for the targets of the selection.
-    pub fn report(self, files: Vec<Scanned>) -> Report {
-        let coverage = self.coverage.into_inner();
-        let unread_branches = coverage.unread_branches(&files);
-        let mut skipped = self.selection.skipped.clone();
-        skipped.extend(coverage.unread_headers(&self.selection.headers));
-        Report { unread_branches, skipped, ..Report::new(self.analyzers, files) }
-    }
-
     fn scan_text(&self, target: &Target, file: &SourceFile) -> Scanned {
-        let Configurations { distinct, mut read, left_out } =
-            self.configurations(target, &file.text);
+        let mut found = self.configurations(target, &file.text);
+        let (distinct, left_out) = (found.distinct.clone(), found.left_out);
         let report = |version: Version| {
             let beyond = (left_out > 0).then(|| {
                 let reason = format!(
@@ -119,7 +166,9 @@ impl<'a> Scanner<'a> {
             }
             Scanned::new(&file.path, version.text, dialect, all)
         };
-        let analyses = distinct.iter().map(|context| self.analyse(&file.text, context)).collect();
+        let analyse =
+            |(context, read): (_, &Option<_>)| self.reuse(&file.text, context, read.as_ref());
+        let analyses = distinct.iter().zip(&found.read).map(analyse).collect();
         let before = Version { text: file.text.clone(), analyses };
         let (after, fixes) = self.fix(before.clone(), &distinct);
         let name = file.path.display().to_string();
@@ -136,12 +185,14 @@ impl<'a> Scanner<'a> {
         } else if let Err(cause) = file.replace(&after.text) {
             with_write_error(report(before), &cause)
         } else {
-            read = self.configurations(target, &after.text).read;
+            found = self.configurations(target, &after.text);
             Scanned { fixes, diff: Some(diff), ..report(after) }
         };
         let mut coverage = self.coverage.lock();
-        for (dialect, preprocessed) in read {
-            coverage.add(&file.path, dialect, preprocessed);
+        for (context, read) in found.distinct.iter().zip(found.read) {
+            if let Some(read) = read.filter(|_| !context.is_python) {
+                coverage.add(&file.path, context.dialect, read);
+            }
         }
         scanned
     }
@@ -161,17 +212,35 @@ impl<'a> Scanner<'a> {
             if is_new && found.distinct.len() == MOST_CONFIGURATIONS {
                 found.left_out += 1;
             } else if is_new {
-                found.read.extend(preprocessed.map(|lines| (context.dialect, lines)));
+                found.read.push(preprocessed);
                 found.distinct.push(context);
             }
         }
         found
     }
 
-    fn analyse(&self, text: &str, context: &BuildContext) -> Analysis {
+    /// Analyses a text, or takes that from the cache. `read` tells which headers it includes.
+    fn reuse(&self, text: &str, context: &BuildContext, read: Option<&Preprocessed>) -> Analysis {
+        // Nothing tells when the rules of a user's own analyzer have changed, so it always runs.
+        let is_known = |id| AnalyzerId::all().any(|known| known == id);
+        let (known, own) = (self.analyzers.only(is_known), self.analyzers.only(|id| !is_known(id)));
+        let reads = |analyzers: &Analyzers| !analyzers.ids_for(context.language()).is_empty();
+        let Some((cache, preprocessed)) = self.cache.zip(read).filter(|_| reads(&known)) else {
+            return self.analyse(self.analyzers, text, context);
+        };
+        let must_compile = self.fixing != Fixing::No;
+        let subject = Subject { text, context, preprocessed, analyzers: &known, must_compile };
+        let analysis = cache.get_or(&subject, || self.analyse(&known, text, context));
+        if !reads(&own) {
+            return analysis;
+        }
+        analysis.joined(own.analyse(text, context, self.cancel)).merged_in(text, context.language())
+    }
+
+    fn analyse(&self, analyzers: &Analyzers, text: &str, context: &BuildContext) -> Analysis {
         match self.fixing {
-            Fixing::No => self.analyzers.analyse(text, context, self.cancel),
-            _ => self.analyzers.check(text, context, self.cancel),
+            Fixing::No => analyzers.analyse(text, context, self.cancel),
+            _ => analyzers.check(text, context, self.cancel),
         }
     }
 
@@ -179,8 +248,8 @@ impl<'a> Scanner<'a> {
     fn fix(&self, mut current: Version, contexts: &[BuildContext]) -> (Version, Vec<Fix>) {
         let mut fixes = Vec::new();
         // With some of its flags lost, the text that was analysed is not the one that is built.
-        if self.fixing == Fixing::No || contexts.iter().any(|context| !context.problems.is_empty())
-        {
+        let is_unknown = |context: &BuildContext| !context.problems.is_empty();
+        if self.fixing == Fixing::No || contexts.iter().any(|it| it.is_python || is_unknown(it)) {
             return (current, fixes);
         }
         for (at, context) in contexts.iter().enumerate() {
@@ -195,7 +264,7 @@ impl<'a> Scanner<'a> {
                 if other == at {
                     fixed.analysis.clone()
                 } else {
-                    self.analyse(&fixed.text, context)
+                    self.analyse(analyzers, &fixed.text, context)
                 }
             };
             let analyses = Vec::from_iter(contexts.iter().enumerate().map(again));

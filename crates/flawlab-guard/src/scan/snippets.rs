@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
-use flawlab_core::finding::Finding;
+use flawlab_core::finding::{Finding, TraceStep};
 use flawlab_core::printable;
 
 /// How many characters of a source line are shown, around the finding.
@@ -16,8 +16,8 @@ pub(super) fn printable_line(line: &str) -> String {
     Vec::from_iter(line.split('\t').map(printable)).join("\t")
 }
 
-/// Writes each finding with its source line, the line where its pointer came from, and its advice.
-/// `text` is that of the file at `path`.
+/// Writes each finding with its source line, the line where its pointer came from, the way that
+/// its data took, and its advice. `text` is that of the file at `path`.
 pub fn write_findings(
     out: &mut dyn Write,
     path: &str,
@@ -35,6 +35,10 @@ pub fn write_findings(
         writeln!(out, "{}", printable(&heading))?;
         if file.is_none() {
             write_source(out, &lines, finding)?;
+        }
+        for (number, TraceStep { line, column, message }) in (1..).zip(&finding.trace) {
+            let step = format!("{number}. {path}:{line}:{column}: {message}");
+            writeln!(out, "{:GUTTER$} {}", "", printable(&step))?;
         }
         if let Some(advice) = &finding.advice {
             writeln!(out, "{:GUTTER$} = {}", "", printable(advice))?;

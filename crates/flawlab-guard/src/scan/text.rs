@@ -8,6 +8,7 @@ use flawlab_core::finding::Status;
 use flawlab_core::{counted, printable};
 
 use super::branches::UnreadBranch;
+use super::ignore_comments::FaultyComment;
 use super::report::{Opinion, Report};
 use super::scanner::Fixing;
 use super::snippets::{printable_line, write_findings};
@@ -41,6 +42,7 @@ pub fn write_report(
     for file in &report.files {
         write_findings(out, &file.path, &file.text, &file.findings)?;
     }
+    write_faulty_comments(out, report)?;
     write_failures(out, report)?;
     write_unread(out, report)?;
     if let Some(functions) = &report.functions {
@@ -56,9 +58,10 @@ fn write_summary(out: &mut dyn Write, report: &Report, fixing: Fixing) -> io::Re
         *families.entry(finding.family()).or_default() += 1;
     }
     let kinds = Vec::from_iter(families.iter().map(|(family, count)| format!("{count} {family}")));
+    let noun = if report.old_findings.is_some() { "new finding" } else { "finding" };
     let found = match report.findings().count() {
-        0 => "No findings".to_owned(),
-        count => format!("{} ({})", counted(count, "finding"), kinds.join(", ")),
+        0 => format!("No {noun}s"),
+        count => format!("{} ({})", counted(count, noun), kinds.join(", ")),
     };
     let flawed = report.count(Status::Findings);
     let clean = report.count(Status::NoneFound);
@@ -77,6 +80,7 @@ fn write_summary(out: &mut dyn Write, report: &Report, fixing: Fixing) -> io::Re
         counted(report.files.len(), "file"),
         if analyzers.is_empty() { "none".to_owned() } else { analyzers.join(", ") }
     )?;
+    write_left_out(out, report)?;
     let fixes = counted(report.files.iter().map(|file| file.fixes.len()).sum::<usize>(), "edit");
     let files = counted(report.files.iter().filter(|file| file.diff.is_some()).count(), "file");
     match fixing {
@@ -86,6 +90,34 @@ fn write_summary(out: &mut dyn Write, report: &Report, fixing: Fixing) -> io::Re
         }
         Fixing::Write => writeln!(out, "Made {fixes} in {files}."),
     }
+}
+
+/// What the counts of the summary do not hold.
+fn write_left_out(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    let counts = [
+        (report.old_findings.unwrap_or(0), "old finding"),
+        (report.suppressed, "suppressed finding"),
+        (report.unchanged_files.unwrap_or(0), "unchanged file"),
+    ];
+    let counts = counts.into_iter().filter(|(count, _)| *count > 0);
+    let counts = Vec::from_iter(counts.map(|(count, noun)| counted(count, noun)));
+    if !counts.is_empty() {
+        writeln!(out, "Left out: {}.", counts.join(", "))?;
+    }
+    if !report.not_installed.is_empty() {
+        let names = Vec::from_iter(report.not_installed.iter().copied()).join(", ");
+        writeln!(out, "Not installed, and so not run: {names}. `flawlab doctor` says more.")?;
+    }
+    Ok(())
+}
+
+fn write_faulty_comments(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    for file in &report.files {
+        for FaultyComment { line, message } in &file.suppressions.faulty_comments {
+            writeln!(out, "{}:{line}: {message}\n", printable(&file.path))?;
+        }
+    }
+    Ok(())
 }
 
 /// The first few, and how many more there are.

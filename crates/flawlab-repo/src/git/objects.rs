@@ -1,12 +1,12 @@
 //! Reading many objects through one git process, since starting one takes longer than a read.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::Path;
-use std::process::{ChildStdin, ChildStdout};
+use std::process::{ChildStdin, ChildStdout, Command};
 
 use flawlab_process::{PipedChild, Pipes};
+use parking_lot::Mutex;
 
-use super::command::git_in;
+use crate::error::{RepoError, Result};
 
 /// A larger file is data or a whole library in one, and is read as if it were empty.
 const LARGEST_OBJECT: u64 = 16 << 20;
@@ -18,15 +18,30 @@ pub(super) enum Lookup {
     Ambiguous,
 }
 
-pub(super) struct ObjectReader {
+/// The readers of one repository that no thread is using.
+#[derive(Default)]
+pub(super) struct ObjectReaders(Mutex<Vec<ObjectReader>>);
+
+impl ObjectReaders {
+    /// `git` gives the command for the repository, in case another reader is needed.
+    pub fn look_up(&self, name: &str, git: impl FnOnce() -> Command) -> Result<Lookup> {
+        let idle = self.0.lock().pop();
+        let start = || ObjectReader::start(git()).map_err(RepoError::GitNotStarted);
+        let mut reader = idle.map_or_else(start, Ok)?;
+        let found = reader.look_up(name).map_err(RepoError::GitStopped)?;
+        self.0.lock().push(reader);
+        Ok(found)
+    }
+}
+
+struct ObjectReader {
     requests: ChildStdin,
     replies: BufReader<ChildStdout>,
     _child: PipedChild,
 }
 
 impl ObjectReader {
-    pub fn start(folder: &Path) -> io::Result<Self> {
-        let mut command = git_in(folder);
+    fn start(mut command: Command) -> io::Result<Self> {
         command.args(["cat-file", "--batch"]);
         let (child, Pipes { input, output, mut log }) = PipedChild::spawn(command)?;
         // git would wait for ever on a pipe that is full of its hints.
@@ -35,7 +50,7 @@ impl ObjectReader {
     }
 
     /// `name` must be one line.
-    pub fn look_up(&mut self, name: &str) -> io::Result<Lookup> {
+    fn look_up(&mut self, name: &str) -> io::Result<Lookup> {
         self.requests.write_all(format!("{name}\n").as_bytes())?;
         let mut header = String::new();
         self.replies.read_line(&mut header)?;

@@ -8,13 +8,12 @@ use std::sync::OnceLock;
 use flawlab_core::{Cancel, seed};
 use flawlab_process::Invocation;
 use flawlab_store::{Lock, StoreError};
-use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use super::command::{git, git_in, run};
 use super::history::{Revert, is_hash};
 use super::location::Location;
-use super::objects::{Lookup, ObjectReader};
+use super::objects::{Lookup, ObjectReaders};
 use crate::error::{RepoError, Result};
 
 /// Files are checked out exactly as they were committed.
@@ -29,8 +28,7 @@ pub(super) const DEFAULT_BRANCH: &str = "refs/flawlab/head";
 pub struct Repository {
     folder: PathBuf,
     pub(super) cancel: Cancel,
-    /// Those that no thread is using.
-    readers: Mutex<Vec<ObjectReader>>,
+    readers: ObjectReaders,
     pub(super) reverts: OnceLock<Vec<Revert>>,
     /// It holds the copy of a clone on this machine.
     _scratch: Option<TempDir>,
@@ -41,7 +39,7 @@ impl Repository {
         Self {
             folder,
             cancel: cancel.clone(),
-            readers: Mutex::default(),
+            readers: ObjectReaders::default(),
             reverts: OnceLock::new(),
             _scratch: scratch,
         }
@@ -157,12 +155,7 @@ impl Repository {
         if self.cancel.is_cancelled() {
             return Err(RepoError::Cancelled);
         }
-        let idle = self.readers.lock().pop();
-        let start = || ObjectReader::start(&self.folder).map_err(RepoError::GitNotStarted);
-        let mut reader = idle.map_or_else(start, Ok)?;
-        let found = reader.look_up(name).map_err(RepoError::GitStopped)?;
-        self.readers.lock().push(reader);
-        Ok(found)
+        self.readers.look_up(name, || self.command())
     }
 
     /// The content of the object with this full hash.

@@ -32,6 +32,7 @@ pub mod doctor;
 pub mod eval;
 mod exclude;
 pub mod graph;
+pub mod hook;
 pub mod lsp;
 mod output;
 pub mod probe;

@@ -2,17 +2,23 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
+use std::path::{Path, absolute};
 
 use flawlab_codegen::FunctionRanker;
+use flawlab_core::counted;
 use flawlab_core::finding::Status;
-use flawlab_guard::Trust;
-use flawlab_guard::scan::{self, Fixing, MOST_KEPT_BY_GITHUB, Report, Scanner, Selection};
+use flawlab_guard::scan::{
+    self, AnalyzerChoice, Author, Baseline, Cache, Changes, Fixing, MOST_KEPT_BY_GITHUB, Report,
+    ScanError, Scanner, Selection, Settings,
+};
+use flawlab_guard::{Analyzers, Trust};
+use flawlab_request::options::AnalyzerOptions;
 use flawlab_request::scan::{ScanFormat, ScanRequest};
 use flawlab_store::{Durability, write_atomically};
-use rayon::prelude::*;
 
 use super::output::CommandOutput;
 use crate::error::{CommandError, InputError, NotAnalysed, Unfinished};
+use crate::files::is_same_file;
 use crate::host::Host;
 use crate::models::ModelOpener;
 
@@ -77,10 +83,15 @@ impl ScanResult {
 pub fn run(request: &ScanRequest, host: &Host) -> Result<CommandOutput<ScanResult>, CommandError> {
     request.check()?;
     let (format, fixing) = (request.output_format()?, request.fixing());
-    let trust = if request.allow_suppressions { Trust::Suppressions } else { Trust::Includes };
-    let selection = Selection::of(&request.paths, &request.build.compiler_flags(), &trust)?;
+    let settings = Settings::near(&request.paths)?;
+    let analyzers = settings.find_analyzers(analyzer_choice(&request.analyzer_options))?;
+    let mut selection = select(request, &settings, &analyzers)?;
     note_skipped(&selection, host);
-    let analyzers = request.analyzer_options.find()?;
+    let baseline = read_baseline(request, &settings)?;
+    let open = |name: &String| scan::open_revision(&request.paths, name, &host.cancel);
+    let revision = request.since.as_ref().map(open).transpose()?;
+    let narrow = |revision| Changes::narrow(revision, &mut selection, true);
+    let changes = revision.as_ref().map(narrow).transpose()?;
     let opener = ModelOpener::new(&request.model_options, host);
     let models = request.models.iter().map(|spec| opener.open(spec));
     let models = models.collect::<Result<Vec<_>, _>>()?;
@@ -91,8 +102,22 @@ pub fn run(request: &ScanRequest, host: &Host) -> Result<CommandOutput<ScanResul
         ranker = Some(FunctionRanker::new(&models, &cache, cancel, &*host.progress)?);
     }
 
-    let mut report =
-        scan_files(Scanner::new(&selection, &analyzers, fixing, cancel), &selection, host);
+    let analyses = (!request.model_options.no_cache).then(Cache::open);
+    let scanner =
+        Scanner::new(&selection, &analyzers, fixing, cancel).with_cache(analyses.as_ref());
+    let mut report = scanner.scan_all(Some(&*host.progress));
+    if request.analyzer_options.analyzers.is_empty() && settings.analyzers.is_empty() {
+        let missing = selection.languages().into_iter().flat_map(|it| analyzers.not_installed(it));
+        report.not_installed = missing.map(|id| id.name()).collect();
+    }
+    report.suppress();
+    let accepted =
+        request.write_baseline.as_ref().map(|path| (path, Baseline::of(&report, &settings.root)));
+    if let Some(changes) = &changes {
+        scan::leave_out_old(&mut report, changes, &scanner, baseline.as_ref(), Author::User)?;
+    } else if let Some(baseline) = baseline.as_ref().or(accepted.as_ref().map(|(_, all)| all)) {
+        baseline.leave_out(&mut report, &settings.root);
+    }
     // What the analyzers found, and any edits that were made, are shown even if the model fails.
     let mut model_failure = None;
     if let Some(ranker) = ranker {
@@ -105,6 +130,14 @@ pub fn run(request: &ScanRequest, host: &Host) -> Result<CommandOutput<ScanResul
         let changed =
             report.files.iter().filter(|file| file.diff.is_some() && fixing == Fixing::Write);
         return Err(Unfinished::Scan { changed_files: changed.count() }.into());
+    }
+    if let Some((path, accepted)) = accepted {
+        accepted.write(path)?;
+        host.status(&format!(
+            "wrote {} to {}",
+            counted(accepted.count(), "finding"),
+            path.display()
+        ));
     }
     let findings = report.findings().count();
     if format == ScanFormat::Sarif && findings > MOST_KEPT_BY_GITHUB {
@@ -127,21 +160,50 @@ pub fn run(request: &ScanRequest, host: &Host) -> Result<CommandOutput<ScanResul
     Ok(CommandOutput { result, failure })
 }
 
-fn scan_files(scanner: Scanner<'_>, selection: &Selection, host: &Host) -> Report {
-    let targets = &selection.targets;
-    if targets.len() > 1 {
-        host.progress.begin("files", 0, targets.len());
+pub(super) fn analyzer_choice(options: &AnalyzerOptions) -> AnalyzerChoice<'_> {
+    AnalyzerChoice {
+        named: &options.analyzers,
+        sarif: &options.sarif_analyzer,
+        bounds: options.bounds(),
     }
-    let files = targets
-        .par_iter()
-        .with_max_len(1)
-        .filter(|_| !host.cancel.is_cancelled())
-        .map(|target| scanner.scan(target))
-        .inspect(|_| host.progress.advance(false))
-        .collect();
-    let report = scanner.report(files);
-    host.progress.end();
-    report
+}
+
+fn select(
+    request: &ScanRequest,
+    settings: &Settings,
+    analyzers: &Analyzers,
+) -> Result<Selection, ScanError> {
+    // A pattern may start at the current folder, or at any folder that is scanned.
+    let mut exclusions = settings.exclusions.clone();
+    let folders = request.paths.iter().map(|path| &**path).filter(|path| path.is_dir());
+    for folder in folders.chain([Path::new(".")]) {
+        exclusions.add(folder, &request.exclude).map_err(ScanError::Pattern)?;
+    }
+    let trust = if request.allow_suppressions { Trust::Suppressions } else { Trust::Includes };
+    let flags = settings.flags_with(&request.build.compiler_flags());
+    let mut selection = Selection::of(&request.paths, &flags, &trust)?;
+    selection.exclude(exclusions);
+    selection.skip_unreadable(analyzers);
+    Ok(selection)
+}
+
+/// The baseline of the settings is not read while one is written, since it may not be there yet.
+fn read_baseline(
+    request: &ScanRequest,
+    settings: &Settings,
+) -> Result<Option<Baseline>, CommandError> {
+    let usual = settings.baseline.as_ref().filter(|_| request.write_baseline.is_none());
+    let read = request.baseline.as_ref().or(usual);
+    for (flag, path) in
+        [("--baseline", read), ("--write-baseline", request.write_baseline.as_ref())]
+    {
+        if let Some((path, output)) = path.zip(request.output.as_ref())
+            && (is_same_file(path, output) || absolute(path).ok() == absolute(output).ok())
+        {
+            return Err(InputError::OverwritesBaseline { flag }.into());
+        }
+    }
+    Ok(read.map(|path| Baseline::read(path)).transpose()?)
 }
 
 /// Gives one note for each reason, since a list of changed files can hold hundreds that are not source.

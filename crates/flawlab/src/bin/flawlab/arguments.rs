@@ -14,6 +14,7 @@ use flawlab::request::data::{
 use flawlab::request::doctor::DoctorRequest;
 use flawlab::request::eval::EvalRequest;
 use flawlab::request::graph::GraphRequest;
+use flawlab::request::hook::HookRequest;
 use flawlab::request::lsp::LspRequest;
 use flawlab::request::mine::MineRequest;
 use flawlab::request::probe::ProbeRequest;
@@ -47,8 +48,10 @@ pub enum Command {
     Probe(Box<ProbeRequest>),
     /// Write the syntax, control flow and dependences of a file, or count a data set's graphs
     Graph(Box<GraphRequest>),
-    /// Run static analyzers over C and C++ files, and repair what needs no model
+    /// Run static analyzers over C, C++ and Python, and repair what needs no model
     Scan(Box<ScanRequest>),
+    /// Guard a coding agent: answer its event on stdin with the findings that it has added
+    Hook(Box<HookRequest>),
     /// Have a model complete a file, with what it writes analysed and repaired
     Complete(Box<CompleteRequest>),
     /// Test a data set's labels by running the code before and after each fix

@@ -10,6 +10,10 @@ use crate::terminal;
 pub const HELP: &str = "Exit status: 0 done; 1 findings; 2 bad input or usage; 3 unfinished, and the \
                         same command goes on; 4 something was not analysed.";
 
+/// The status of a hook that gave no answer. An agent takes 2 as an order to go on, and would then
+/// never stop.
+pub const HOOK_FAILED: ExitCode = ExitCode::FAILURE;
+
 /// The statuses that flawlab exits with.
 #[derive(Clone, Copy)]
 pub enum Exit {

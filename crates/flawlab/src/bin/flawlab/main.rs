@@ -30,7 +30,15 @@ fn main() -> ExitCode {
     if std::env::args_os().skip(1).eq(["bridge"]) {
         return bridge::serve();
     }
-    let Arguments { command, verbose } = Arguments::parse();
+    let Arguments { command, verbose } = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) if error.use_stderr() && is_hook() => {
+            // A closed stderr stops nothing.
+            let _ = error.print();
+            return exit::HOOK_FAILED;
+        }
+        Err(error) => error.exit(),
+    };
     logging::start(verbose);
     if command.is_resumable() {
         interrupts::catch();
@@ -42,5 +50,14 @@ fn main() -> ExitCode {
         on_cancellable: Box::new(interrupts::defer),
         ..Host::default()
     };
-    exit::report(run::command(&command, &host))
+    let ending = run::command(&command, &host);
+    let has_failed = ending.is_err();
+    let status = exit::report(ending);
+    if has_failed && is_hook() { exit::HOOK_FAILED } else { status }
+}
+
+/// Whether the command is `hook`. It does not need the other arguments to be right.
+fn is_hook() -> bool {
+    let mut words = std::env::args_os().skip(1);
+    words.find(|word| !word.as_encoded_bytes().starts_with(b"-")).is_some_and(|word| word == "hook")
 }

@@ -5,6 +5,7 @@ use std::io;
 use flawlab::commands::{self, CommandError, Host};
 use flawlab::request::complete::CompleteRequest;
 use flawlab::request::graph::{GraphFormat, GraphInput, GraphRequest};
+use flawlab::request::hook::HookRequest;
 use flawlab::request::lsp::LspRequest;
 use flawlab::request::scan::ScanRequest;
 use flawlab_core::Usage;
@@ -23,6 +24,11 @@ pub fn scan(request: &ScanRequest, host: &Host) -> Result<Exit, CommandError> {
         print(|out| output.result.write(out))?;
     }
     Ok(Exit::with_findings(output.into_result()?.has_findings()))
+}
+
+pub fn hook(request: &HookRequest, host: &Host) -> Result<(), CommandError> {
+    let answer = commands::hook::run(request, io::stdin().lock(), host)?;
+    Ok(print(|out| writeln!(out, "{answer}"))?)
 }
 
 /// What `complete --json` prints.

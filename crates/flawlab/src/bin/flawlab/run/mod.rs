@@ -31,6 +31,7 @@ pub fn command(command: &Command, host: &Host) -> Result<Exit, CommandError> {
         Command::Train(request) => experiments::train(request, host)?,
         Command::Probe(request) => experiments::probe(request, host)?,
         Command::Study(request) => experiments::study(request, host)?,
+        Command::Hook(request) => code::hook(request, host)?,
         Command::Graph(request) => code::graph(request, host)?,
         Command::Data(command) => data::command(command, host)?,
         Command::Doctor(request) => {

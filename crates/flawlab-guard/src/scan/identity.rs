@@ -1,0 +1,114 @@
+//! What a finding is known by, wherever its line or its file moves.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use flawlab_core::finding::{Family, Finding};
+use flawlab_core::seed::short_hash;
+use flawlab_lang::{Source, is_name};
+use serde::{Deserialize, Serialize};
+
+use super::statements::Statements;
+use crate::analyzers::subject;
+
+/// Several views of one finding. No edit that leaves the flaw alone changes them all. Baselines
+/// store these, so a change in how one is computed needs a new format of baseline.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Identity {
+    /// The file, from the project's root and with `/`.
+    pub path: String,
+    /// It is empty outside any function.
+    pub function: String,
+    /// A hash of the kind of flaw and of its statement.
+    pub code: String,
+    /// A hash of the statement before it.
+    pub before: String,
+    /// A hash of the statement after it.
+    pub after: String,
+    /// A hash of the kind, and of its place in a function whose names are all replaced.
+    pub shape: String,
+    /// The statement's number in its file.
+    #[serde(skip)]
+    pub position: usize,
+    /// The statement's words.
+    #[serde(skip)]
+    pub statement: String,
+}
+
+/// The identity of each finding in the file that `path` names.
+pub(super) fn identities(path: &str, source: Source<'_>, findings: &[Finding]) -> Vec<Identity> {
+    if findings.is_empty() {
+        return Vec::new();
+    }
+    let (statements, functions) = (Statements::of(source), source.functions());
+    let token_at = |offset| statements.tokens.partition_point(|token| token.start < offset);
+    let mut shapes = HashMap::new();
+    let identity = |finding: &Finding| {
+        let position = statements.at(finding.line, finding.column).unwrap_or(statements.len());
+        let (span, statement) = (statements.span(position), statements.spelt(position));
+        let start = statements.tokens.get(span.start).map_or(usize::MAX, |token| token.start);
+        let function = functions.iter().find(|function| function.span.contains(&start));
+        let name = function.map_or("", |function| &function.name);
+        let whole = function.map_or(span.clone(), |function| {
+            token_at(function.span.start)..token_at(function.span.end)
+        });
+        let first = statements.of_token(whole.start).unwrap_or(position);
+        let shape = shapes.entry(whole.clone()).or_insert_with(|| shape(&statements, whole, name));
+        let kind = kind(finding);
+        // A leak is reported wherever its pointer happens to go out of use.
+        let leaked = subject(finding).filter(|_| finding.family() == Family::Leak);
+        Identity {
+            path: path.to_owned(),
+            function: name.to_owned(),
+            code: short_hash(&format!("{kind} {}", leaked.unwrap_or(&statement))),
+            before: neighbour(&statements, (0..position).rev()),
+            after: neighbour(&statements, position + 1..statements.len()),
+            shape: short_hash(&format!("{kind} {shape} {}", position.saturating_sub(first))),
+            position,
+            statement,
+        }
+    };
+    findings.iter().map(identity).collect()
+}
+
+/// Gives each finding of a file its fingerprint. Copies in one function are told apart by number.
+pub(super) fn add_fingerprints(source: Source<'_>, findings: &mut [Finding]) {
+    let mut counts = HashMap::<_, u32>::new();
+    for (identity, finding) in identities("", source, findings).into_iter().zip(findings) {
+        let hash = short_hash(&format!("{} {}", identity.code, identity.function));
+        let count = counts.entry(hash.clone()).or_default();
+        *count += 1;
+        finding.fingerprint = Some(format!("{hash}:{count}"));
+    }
+}
+
+/// It names no analyzer where it can, since machines differ in which one reports a flaw first.
+fn kind(finding: &Finding) -> String {
+    match (finding.family(), finding.cwe) {
+        (Family::Other, Some(cwe)) => cwe.to_string(),
+        (Family::Other, None) => finding.rule.clone(),
+        (family, _) => family.to_string(),
+    }
+}
+
+/// A hash of the first of these statements that is more than a brace.
+fn neighbour(statements: &Statements<'_>, candidates: impl Iterator<Item = usize>) -> String {
+    let mut spelt = candidates.map(|at| statements.spelt(at));
+    short_hash(&spelt.find(|words| words != "{" && words != "}").unwrap_or_default())
+}
+
+/// A hash of a function in which its own name and all names that it does not call are numbered.
+fn shape(statements: &Statements<'_>, span: Range<usize>, own_name: &str) -> String {
+    let (mut numbers, mut spelt) = (HashMap::new(), String::new());
+    let mut words = statements.words(span).peekable();
+    while let Some(word) = words.next() {
+        let is_called = words.peek().is_some_and(|next| next == "(");
+        if is_name(&word) && (!is_called || word == own_name) {
+            let next = numbers.len();
+            spelt += &format!("${} ", numbers.entry(word).or_insert(next));
+        } else {
+            spelt += &format!("{word} ");
+        }
+    }
+    short_hash(&spelt)
+}

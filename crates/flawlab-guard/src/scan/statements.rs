@@ -1,0 +1,161 @@
+//! A text as a list of statements, which stay the same however the text is laid out.
+
+use std::ops::Range;
+
+use flawlab_lang::{Language, Source, Token, TokenKind};
+
+/// The words of C whose brackets hold a statement of their own, whether or not braces follow.
+const CONTROLS: [&str; 4] = ["if", "while", "for", "switch"];
+
+/// The tokens of a text without its comments, and where each statement starts.
+pub(super) struct Statements<'a> {
+    text: &'a str,
+    language: Language,
+    pub tokens: Vec<Token<'a>>,
+    /// The index of each statement's first token.
+    starts: Vec<usize>,
+    /// The offset of each line.
+    lines: Vec<usize>,
+}
+
+impl<'a> Statements<'a> {
+    pub fn of(source: Source<'a>) -> Self {
+        let Source { text, language } = source;
+        let is_code = |token: &Token<'_>| {
+            token.kind == TokenKind::Code && !matches!(token.text.trim(), "" | "\\")
+        };
+        let tokens = Vec::from_iter(source.lex().filter(is_code));
+        let starts_line = |at: usize| {
+            let gap = at.checked_sub(1).map(|last| &text[tokens[last].end()..tokens[at].start]);
+            let is_break = |line: &str| line.ends_with('\n') && !line.trim_end().ends_with('\\');
+            gap.is_none_or(|gap| gap.split_inclusive('\n').any(is_break))
+        };
+        let starts = match language {
+            Language::Python => python_starts(&tokens, starts_line),
+            _ => c_starts(&tokens, starts_line),
+        };
+        let breaks = text.match_indices('\n').map(|(at, _)| at + 1);
+        Self { text, language, tokens, starts, lines: [0].into_iter().chain(breaks).collect() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.starts.len()
+    }
+
+    /// The statement at a place, or else the nearest on its line. Both numbers count from 1.
+    pub fn at(&self, line: u32, column: u32) -> Option<usize> {
+        let start = *self.lines.get((line as usize).checked_sub(1)?)?;
+        let text = self.text[start..].lines().next().unwrap_or_default();
+        let letter = text.char_indices().nth(column.saturating_sub(1) as usize);
+        let offset = start + letter.map_or(text.len(), |(at, _)| at);
+        let next = self.tokens.partition_point(|token| token.end() <= offset);
+        let is_on_line = self.tokens.get(next).is_some_and(|next| next.start < start + text.len());
+        self.of_token(if is_on_line { next } else { next.checked_sub(1)? })
+    }
+
+    pub fn of_token(&self, token: usize) -> Option<usize> {
+        self.starts.partition_point(|&start| start <= token).checked_sub(1)
+    }
+
+    /// The indices of a statement's tokens.
+    pub fn span(&self, statement: usize) -> Range<usize> {
+        let start = |at: usize| self.starts.get(at).copied().unwrap_or(self.tokens.len());
+        start(statement)..start(statement + 1)
+    }
+
+    /// The number of the line that holds a byte.
+    pub fn line_of(&self, offset: usize) -> u32 {
+        self.lines.partition_point(|&start| start <= offset) as u32
+    }
+
+    /// The words of some tokens, without what a formatter may add or change: a comma before a
+    /// closing bracket, and Python's choice of quotes.
+    pub fn words(&self, span: Range<usize>) -> impl Iterator<Item = String> {
+        let is_closed = |at: usize| {
+            self.tokens.get(at + 1).is_some_and(|next| matches!(next.text, ")" | "]" | "}"))
+        };
+        let kept = span.filter(move |&at| self.tokens[at].text != "," || !is_closed(at));
+        kept.map(|at| match self.language {
+            Language::Python => self.tokens[at].text.replace('\'', "\"").replace('\r', ""),
+            _ => self.tokens[at].text.replace('\r', ""),
+        })
+    }
+
+    /// A statement's words, with one space between them.
+    pub fn spelt(&self, statement: usize) -> String {
+        Vec::from_iter(self.words(self.span(statement))).join(" ")
+    }
+}
+
+fn python_starts(tokens: &[Token<'_>], starts_line: impl Fn(usize) -> bool) -> Vec<usize> {
+    let (mut starts, mut depth) = (Vec::new(), 0_usize);
+    for (at, token) in tokens.iter().enumerate() {
+        if depth == 0 && (starts_line(at) || tokens[at - 1].text == ";") {
+            starts.push(at);
+        }
+        match token.text {
+            "(" | "[" | "{" => depth += 1,
+            ")" | "]" | "}" => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    starts
+}
+
+/// A brace is a statement of its own, and so is a directive.
+fn c_starts(tokens: &[Token<'_>], starts_line: impl Fn(usize) -> bool) -> Vec<usize> {
+    let (mut starts, mut depth) = (Vec::<usize>::new(), 0_usize);
+    let (mut has_ended, mut is_directive) = (true, false);
+    for (at, token) in tokens.iter().enumerate() {
+        if starts_line(at) {
+            has_ended |= is_directive;
+            is_directive = token.text.starts_with('#');
+            has_ended |= is_directive;
+        }
+        if has_ended || !is_directive && matches!(token.text, "{" | "}") {
+            starts.push(at);
+            depth = 0;
+        }
+        let first = starts.last().map_or("", |&start| tokens[start].text);
+        match token.text {
+            "(" => depth += 1,
+            ")" => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        has_ended = !is_directive
+            && match token.text {
+                "{" | "}" | "else" | "do" => true,
+                ";" => depth == 0 || first != "for",
+                ")" => depth == 0 && CONTROLS.contains(&first),
+                ":" => first == "case" || at > 0 && starts.last() == Some(&(at - 1)),
+                _ => false,
+            };
+    }
+    starts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn spelt(text: &str, language: Language) -> Vec<String> {
+        let statements = Statements::of(Source::new(text, language));
+        (0..statements.len()).map(|at| statements.spelt(at)).collect()
+    }
+
+    #[test]
+    fn conditions_labels_and_directives_are_no_part_of_the_next_statement() {
+        let text = "#define A 1\nfor (;;) if (a) f(1,\n 2); /* why */ else out: g();\n";
+        let found = spelt(text, Language::C);
+        let expected = ["for ( ; ; )", "if ( a )", "f ( 1 , 2 ) ;", "else", "out :", "g ( ) ;"];
+        assert_eq!(found[1..], expected);
+    }
+
+    #[test]
+    fn a_formatter_changes_no_statement_of_python() {
+        let before = spelt("if a:\n  run('x', \\\n shell=True)\nb = 1\n", Language::Python);
+        let after = "if a:  # why\n    run(\n        \"x\",\n        shell=True,\n    )\nb = 1\n";
+        assert_eq!(before.len(), 3);
+        assert_eq!(before, spelt(after, Language::Python));
+    }
+}
