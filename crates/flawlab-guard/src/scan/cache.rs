@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use flawlab_core::finding::Finding;
 use flawlab_core::seed;
-use flawlab_store::{Durability, SizeLimit, read_bounded, sha256_of_file, write_atomically};
+use flawlab_store::{Durability, SizeLimit, read_bounded, sha256_of_file, stamp, write_atomically};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tracing::debug;
@@ -79,7 +80,8 @@ impl Cache {
         let versions = analyzers.for_languages(&[context.language()]).versions();
         // These variables name other programs, which may claim the same version.
         let programs = versions.keys().map(|name| format!("FLAWLAB_{}", name.to_uppercase()));
-        let programs = Vec::from_iter(programs.map(env::var_os));
+        let stamped = |path: OsString| (Path::new(&path).metadata().ok().as_ref().map(stamp), path);
+        let programs = Vec::from_iter(programs.filter_map(env::var_os).map(stamped));
         let mut headers = Vec::new();
         // A relative name is one such as `<built-in>`.
         for header in preprocessed.headers.keys().filter(|header| header.is_absolute()) {

@@ -205,16 +205,15 @@ fn rules_and_results(report: &Report) -> (Vec<ReportingDescriptor>, Vec<SarifRes
                 40.. => ResultLevel::Warning,
                 _ => ResultLevel::Note,
             };
-            let mut fingerprints =
-                BTreeMap::from([(FINGERPRINT.to_owned(), format!("{hash}:{occurrence}"))]);
-            fingerprints.extend(finding.fingerprint.clone().map(|it| (MOVABLE.to_owned(), it)));
             let mut result = SarifResult::builder()
                 .rule_id(id)
                 .level(level)
                 .message(message(&finding.with_advice(&finding.message)))
                 .locations([location(&uri, Some(region(&finding, line)))])
-                .partial_fingerprints(fingerprints)
+                .partial_fingerprints([(FINGERPRINT.to_owned(), format!("{hash}:{occurrence}"))])
                 .build();
+            result.fingerprints =
+                finding.fingerprint.clone().map(|it| [(MOVABLE.to_owned(), it)].into());
             result.code_flows = code_flow(&uri, &finding).map(|flow| vec![flow]);
             result.suppressions = reason.map(|reason| {
                 vec![Suppression::builder().kind("inSource").justification(reason).build()]

@@ -53,6 +53,8 @@ pages! {
     data: "docs/data.md",
     endpoints: "docs/endpoints.md",
     eval: "docs/eval.md",
+    #[ignore = "needs gcc, clang and Cppcheck"]
+    gate: "docs/gate.md",
     graph_models: "docs/graph-models.md",
     graphs: "docs/graphs.md",
     install: "docs/install.md",
