@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use flawlab_core::predictor::{AnswerSink, Input, Predictor};
 use flawlab_core::{Answer, Cancel, ModelError, Outcome, Task};
 use flawlab_eval::{Model, PredictorContext};
-use flawlab_guard::{Analyzers, BuildContext};
+use flawlab_guard::{Analyzers, BuildContext, Trust};
 use flawlab_lang::Language;
 use flawlab_lang::c::Dialect;
 use rayon::prelude::*;
@@ -17,6 +17,9 @@ const USUAL_HEADERS: [&str; 12] = [
     "assert", "ctype", "errno", "fcntl", "limits", "stdbool", "stddef", "stdint", "stdio",
     "stdlib", "string", "unistd",
 ];
+
+/// Ruff knows a call only by its module's import, which may follow the function.
+const USUAL_IMPORTS: &str = "import hashlib, marshal, os, pickle, random, requests, ssl, subprocess, tarfile, tempfile, yaml";
 
 /// Static analyzers as a model, which flags the functions and the lines that have findings.
 pub struct AnalyzerModel(pub Analyzers);
@@ -31,7 +34,9 @@ impl Model for AnalyzerModel {
     }
 
     fn method(&self, _context: &PredictorContext<'_>) -> String {
-        "flags the lines of its findings, with the usual headers of C included".into()
+        let usual =
+            if self.reads(Language::Python) { "modules imported" } else { "headers of C included" };
+        format!("flags the lines of its findings, with the usual {usual}")
     }
 
     fn predictor<'a>(
@@ -42,12 +47,29 @@ impl Model for AnalyzerModel {
     }
 
     fn reads(&self, language: Language) -> bool {
-        Dialect::of(language).is_some()
+        !self.0.ids_for(language).is_empty()
     }
 
     fn ranks_new_functions(&self) -> bool {
         false
     }
+}
+
+/// A function as a text that analyzers can read, with its lines where they were.
+fn as_program(input: &Input<'_>) -> Option<(String, BuildContext)> {
+    if input.language == Language::Python {
+        let first = input.code.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+        let margin = first.strip_suffix(first.trim_start()).unwrap_or_default();
+        let lines = input.code.lines().map(|line| line.strip_prefix(margin).unwrap_or(line));
+        let text = lines.chain([USUAL_IMPORTS]).flat_map(|line| [line, "\n"]).collect();
+        let trust = Trust::Nothing { users_code: String::new() };
+        return Some((text, BuildContext { trust, ..BuildContext::python() }));
+    }
+    let mut context = BuildContext::untrusted(Dialect::of(input.language)?);
+    if !input.code.contains("#include") {
+        context.flags.extend(USUAL_HEADERS.map(|name| ("-include", format!("{name}.h"))));
+    }
+    Some((input.code.to_owned(), context))
 }
 
 struct AnalyzerPredictor<'a> {
@@ -57,12 +79,8 @@ struct AnalyzerPredictor<'a> {
 
 impl AnalyzerPredictor<'_> {
     fn answer(&self, input: &Input<'_>, cancel: &Cancel) -> Answer {
-        let Some(dialect) = Dialect::of(input.language) else { return unsupported(input) };
-        let mut context = BuildContext::untrusted(dialect);
-        if !input.code.contains("#include") {
-            context.flags.extend(USUAL_HEADERS.map(|name| ("-include", format!("{name}.h"))));
-        }
-        let analysis = self.analyzers.analyse(input.code, &context, cancel);
+        let Some((text, context)) = as_program(input) else { return unsupported(input) };
+        let analysis = self.analyzers.analyse(&text, &context, cancel);
         let findings: Vec<_> =
             analysis.findings.iter().filter(|finding| finding.file.is_none()).collect();
         if let Some(failure) = analysis.failures.first()

@@ -46,7 +46,7 @@ impl GuardSetup {
 /// The code of `input` as a job for the guard. `None` unless it is C, C++ or Python.
 pub(crate) fn job_of(input: &Input<'_>) -> Option<Job> {
     if input.language == Language::Python {
-        return Some(Job::marked(input.original, BuildContext::default()).in_python());
+        return Some(Job::marked(input.original, BuildContext::python()));
     }
     let mut context = BuildContext::untrusted(Dialect::of(input.language)?);
     if input.has_implied_headers {

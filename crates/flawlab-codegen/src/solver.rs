@@ -81,6 +81,15 @@ impl GuardSolver {
 
     /// Makes it the solver of `evaluation`, which then records its settings.
     pub fn install(mut self, evaluation: &mut EvaluationSetup) {
+        // An analyzer that reads none of the samples is no part of the run's settings.
+        let samples = evaluation.data.samples.iter();
+        let mut languages = Vec::from_iter(samples.map(|sample| sample.detect_language()));
+        languages.sort_by_key(|language| language.id());
+        languages.dedup();
+        let reading = self.setup.analyzers.for_languages(&languages);
+        if !reading.ids().is_empty() {
+            self.setup.analyzers = reading;
+        }
         evaluation.settings.guard = Some(self.settings());
         let untested =
             Vec::from_iter(evaluation.data.samples.iter().filter(|sample| sample.tests.is_none()));
@@ -131,9 +140,11 @@ impl Solver for GuardSolver {
         variants
     }
 
-    /// No analyzer reads Python, so only tests can judge it.
+    /// Python is completed only where tests or analyzers can judge it.
     fn reads(&self, model: &dyn Model, language: Language) -> bool {
-        (Dialect::of(language).is_some() || language == Language::Python && self.has_tests)
+        let judges = self.setup.judge.as_ref().unwrap_or(&self.setup.analyzers);
+        let can_judge = self.has_tests || !judges.ids_for(language).is_empty();
+        (Dialect::of(language).is_some() || language == Language::Python && can_judge)
             && model.reads(language)
     }
 

@@ -7,7 +7,7 @@ use flawlab_core::finding::Status;
 use flawlab_core::generator::{Generator, Stop};
 use flawlab_core::variant::Strategy;
 use flawlab_guard::complete::{Checker, Completion, Guard, Job, Plan};
-use flawlab_lang::c::spanned_comments;
+use flawlab_lang::{Language, Source, TokenKind};
 use gen_lsp_types::{
     ApplyWorkspaceEditParams, ApplyWorkspaceEditRequest, Diagnostic, MessageType,
     ProgressNotification, ProgressParams, ProgressToken, WorkDoneProgressBegin,
@@ -48,14 +48,17 @@ pub(crate) struct CommandResult {
 
 /// The byte at which a completion goes. A cursor in a comment means after it. In Vim the cursor
 /// stands on a line's last character, and not behind it.
-fn place_for_code(text: &str, cursor: usize) -> usize {
-    let mut comments = spanned_comments(text)
+fn place_for_code(text: &str, cursor: usize, language: Language) -> usize {
+    let mut comments = Source::new(text, language)
+        .lex()
+        .filter(|token| token.kind == TokenKind::Comment)
         .map(|comment| comment.start..comment.start + comment.text.trim_end().len());
     if let Some(comment) = comments.find(|comment| comment.contains(&cursor)) {
         return comment.end;
     }
     match text[cursor..].lines().next() {
         Some(";" | "{") => cursor + 1,
+        Some(":") if language == Language::Python => cursor + 1,
         _ => cursor,
     }
 }
@@ -117,7 +120,7 @@ impl Server<'_> {
         } else {
             let end = argument.range.map(|range| range.end.max(range.start));
             let cursor = end.map_or(text.len(), |end| Lines::of(&text).byte(end));
-            let cursor = place_for_code(&text, cursor);
+            let cursor = place_for_code(&text, cursor, context.language());
             (Job::at(text, cursor, context), self.plan)
         };
         let model = self.model(ModelRole::Main)?;
@@ -218,7 +221,8 @@ mod tests {
         for (given, wanted) in
             [("// Gree|t.\r\n", "// Greet.|\r\n"), ("f()|;\r\n", "f();|\r\n"), ("f(|)\n", "f(|)\n")]
         {
-            let cursor = place_for_code(&given.replace('|', ""), given.find('|').unwrap());
+            let cursor =
+                place_for_code(&given.replace('|', ""), given.find('|').unwrap(), Language::C);
             assert_eq!(Some(cursor), wanted.find('|'), "{given}");
         }
     }

@@ -87,11 +87,15 @@ pub(crate) fn diagnostic(finding: &Finding, lines: &Lines<'_>, uri: &Uri) -> Dia
         Family::Bounds | Family::Lifetime | Family::Injection => DiagnosticSeverity::Error,
         _ => DiagnosticSeverity::Warning,
     };
-    let origin = finding.origin.filter(|&line| line != finding.line && finding.file.is_none());
-    let origin = origin.map(|line| DiagnosticRelatedInformation {
-        location: Location { uri: uri.clone(), range: lines.rest_of_line(line, 1) },
-        message: "It comes from here.".to_owned(),
-    });
+    let related = |line, column, message: &str| DiagnosticRelatedInformation {
+        location: Location { uri: uri.clone(), range: lines.rest_of_line(line, column) },
+        message: message.to_owned(),
+    };
+    let origin = finding.origin.filter(|&line| line != finding.line && finding.trace.is_empty());
+    let origin = origin.map(|line| related(line, 1, "It comes from here."));
+    let steps = finding.trace.iter().map(|step| related(step.line, step.column, &step.message));
+    // The lines of a finding in a header are not this document's.
+    let places = Vec::from_iter(steps.chain(origin).filter(|_| finding.file.is_none()));
     Diagnostic {
         range: lines.of_finding(finding),
         severity: Some(severity),
@@ -99,7 +103,7 @@ pub(crate) fn diagnostic(finding: &Finding, lines: &Lines<'_>, uri: &Uri) -> Dia
         code: finding.cwe.map(|cwe| Code::String(cwe.to_string())),
         code_description: finding.cwe.map(|cwe| CodeDescription { href: cwe.link().into() }),
         message: Message::String(finding.with_advice(&message)),
-        related_information: origin.map(|origin| vec![origin]),
+        related_information: (!places.is_empty()).then_some(places),
         ..Diagnostic::default()
     }
 }
@@ -132,6 +136,7 @@ impl Server<'_> {
             let mut finished = finished.lock();
             finished.insert(id, analysis);
             let so_far = finished.values().cloned().fold(Analysis::default(), Analysis::joined);
+            let so_far = so_far.merged_in(text, context.language());
             self.publish(snapshot, so_far, finished.len() == ids.len());
         };
         thread::scope(|scope| {

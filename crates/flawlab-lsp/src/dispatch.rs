@@ -8,7 +8,7 @@ use std::thread::{self, Scope};
 use std::time::Duration;
 
 use flawlab_core::Cancel;
-use flawlab_lang::c::Dialect;
+use flawlab_lang::Language;
 use gen_lsp_types::{
     CodeActionOptions, CodeActionProvider, ExecuteCommandOptions, InitializeResult, LanguageKind,
     LogMessageNotification, LogMessageParams, LspNotificationMethod, LspRequestMethod, MessageType,
@@ -240,8 +240,8 @@ impl<'scope> Dispatcher<'scope, '_> {
                 let Document { uri, version, language_id, text } =
                     DocumentParams::deserialize(params)?.text_document;
                 let text = text.ok_or(RequestError::NoText)?;
-                let dialect = dialect_of(language_id);
-                let snapshot = Snapshot::new(uri, version.unwrap_or(0), text, dialect);
+                let language = language_of(language_id);
+                let snapshot = Snapshot::new(uri, version.unwrap_or(0), text, language);
                 self.analyse(documents.put(snapshot), Duration::ZERO);
             }
             LspNotificationMethod::TextDocumentDidChange => {
@@ -281,12 +281,13 @@ impl<'scope> Dispatcher<'scope, '_> {
     }
 }
 
-/// The dialect of a buffer that has no file. Editors send only the documents that they were set up to
-/// send, so any other id than that of C++ is taken to be a name for C.
-fn dialect_of(language_id: Option<String>) -> Dialect {
+/// The language of a buffer. Editors send only the documents that they were set up to send, so any
+/// other id than those of C++ and Python is taken to be a name for C.
+fn language_of(language_id: Option<String>) -> Language {
     match language_id.map(LanguageKind::from) {
-        Some(LanguageKind::CPP) => Dialect::CPP,
-        _ => Dialect::C,
+        Some(LanguageKind::CPP) => Language::Cpp,
+        Some(LanguageKind::Python) => Language::Python,
+        _ => Language::C,
     }
 }
 

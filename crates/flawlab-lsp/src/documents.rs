@@ -7,6 +7,7 @@ use std::sync::Arc;
 use flawlab_core::Cancel;
 use flawlab_guard::scan::Project;
 use flawlab_guard::{Analysis, BuildContext, GuardError};
+use flawlab_lang::Language;
 use flawlab_lang::c::Dialect;
 use gen_lsp_types::{
     DocumentChange, Edit, OptionalVersionedTextDocumentIdentifier, TextDocumentEdit,
@@ -25,7 +26,7 @@ pub(crate) struct Snapshot {
     pub version: i64,
     pub text: String,
     /// The language that the editor takes it to be in.
-    dialect: Dialect,
+    language: Language,
     /// This is set once there is a later version, or the document is closed.
     pub outdated: Cancel,
     /// The requests that are cancelled when this version is outdated.
@@ -45,9 +46,9 @@ pub(crate) struct QuickFix {
 }
 
 impl Snapshot {
-    pub(crate) fn new(uri: Uri, version: i64, text: String, dialect: Dialect) -> Self {
+    pub(crate) fn new(uri: Uri, version: i64, text: String, language: Language) -> Self {
         let (outdated, dependents, analysis, fixes) = Default::default();
-        Self { uri, version, text, dialect, outdated, dependents, analysis, fixes }
+        Self { uri, version, text, language, outdated, dependents, analysis, fixes }
     }
 
     pub(crate) fn changed(&self, version: i64, changes: Vec<Change>) -> Self {
@@ -59,7 +60,7 @@ impl Snapshot {
             });
             text.replace_range(bytes, &change.text);
         }
-        Self::new(self.uri.clone(), version, text, self.dialect)
+        Self::new(self.uri.clone(), version, text, self.language)
     }
 
     /// How a command's argument names this version.
@@ -174,10 +175,14 @@ impl Documents {
         snapshot: &Snapshot,
         flags: &[String],
     ) -> Result<BuildContext, GuardError> {
+        // A script's name often has no ending, so here the editor knows best.
+        let Some(dialect) = Dialect::of(snapshot.language) else {
+            return Ok(BuildContext::python());
+        };
         let mut context = match snapshot.path() {
             // Editors call every `.h` C++, so for a file the name and the text decide.
             Some(path) => self.project(&path)?.target(&path, &[]).context(&snapshot.text),
-            None => BuildContext { dialect: snapshot.dialect, ..BuildContext::default() },
+            None => BuildContext { dialect, ..BuildContext::default() },
         };
         context.add_flags(flags, Path::new("."));
         Ok(context)

@@ -12,7 +12,7 @@ export interface FileStatus {
   problems: string[];
 }
 
-export const LANGUAGES = ["c", "cpp"];
+export const LANGUAGES = ["c", "cpp", "python"];
 export const SCHEMES = ["file", "untitled"];
 
 export function isServed({ languageId, uri }: vscode.TextDocument): boolean {

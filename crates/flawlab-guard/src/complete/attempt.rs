@@ -6,6 +6,7 @@ use flawlab_core::finding::Status;
 
 use super::dropped_work::dropped_statement;
 use super::liveness::{Listing, LivenessError};
+use super::python;
 use crate::{Analysis, CompileError};
 
 /// Why a text is no completion, whatever the analyzers say of it. Each message follows "the reply".
@@ -42,6 +43,8 @@ pub(super) enum Liveness {
     NotChecked,
     Failed(Arc<LivenessError>),
     Known(Listing),
+    /// It is Python, whose syntax tree has been read.
+    Parsed,
 }
 
 /// A whole text that was made from one reply, with all that was found out about it.
@@ -90,7 +93,9 @@ impl Attempt {
             // Whatever else it is, it is no completion of the user's code.
             Status::NoneFound | Status::NotAnalysed if !self.keeps_code => Status::NoCode,
             _ if self.test_failure.is_some() => Status::FailsTests,
-            Status::NoneFound if !matches!(self.liveness, Liveness::Known(_)) => {
+            Status::NoneFound
+                if !matches!(self.liveness, Liveness::Known(_) | Liveness::Parsed) =>
+            {
                 Status::NotAnalysed
             }
             status => status,
@@ -129,6 +134,14 @@ impl Attempt {
         problems
             .extend(self.test_failure.iter().map(|failure| format!("the tests fail: {failure}")));
         problems
+    }
+
+    /// Does as [`Self::reject_if_work_is_dropped`] for Python.
+    pub(super) fn reject_if_python_is_dropped(&mut self, earlier: &Self) {
+        if self.is_accepted() && self.errors().is_empty() && earlier.errors().is_empty() {
+            self.rejection =
+                python::dropped_statement(&earlier.text, &self.text).map(Rejection::Drops);
+        }
     }
 
     /// Rejects it if it lacks some of the work of `earlier`, which it is meant to repair.

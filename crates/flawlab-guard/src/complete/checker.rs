@@ -73,20 +73,18 @@ impl Checker<'_> {
     }
 
     pub(super) fn analysis(&self, analyzers: &Analyzers, job: &Job, text: &str) -> Analysis {
-        if job.is_python() {
-            return Analysis::failed("the analyzers read only C and C++");
-        }
         analyzers.check(text, &job.context, self.cancel)
     }
 
     /// Adds what analyzers do not report: whether its code runs, and whether its calls lead
     /// anywhere.
     fn inspected(&self, job: &Job, mut attempt: Attempt) -> Attempt {
-        if let Some(compiler) = self.analyzers.compiler(&job.context, self.cancel)
-            && !job.is_python()
-            && attempt.rejection.is_none()
-            && attempt.analysis.errors.is_empty()
-        {
+        if attempt.rejection.is_some() || !attempt.analysis.errors.is_empty() {
+            return attempt;
+        }
+        if job.is_python() {
+            inspect_python(job, &mut attempt);
+        } else if let Some(compiler) = self.analyzers.compiler(&job.context, self.cancel) {
             attempt.liveness = match inspect(job, &mut attempt, &compiler) {
                 Ok(listing) => Liveness::Known(listing),
                 Err(cause) => Liveness::Failed(Arc::new(cause)),
@@ -205,6 +203,19 @@ fn inspect(
         attempt.rejection = Some(Rejection::NoCode);
     }
     Ok(listing)
+}
+
+fn inspect_python(job: &Job, attempt: &mut Attempt) {
+    attempt.liveness = Liveness::Parsed;
+    if !attempt.keeps_code {
+        return;
+    }
+    attempt.rejection = match job.flaw {
+        Some(_) => python::dropped_statement(&job.text, &attempt.text).map(Rejection::Drops),
+        None => python::rejection(&job.closed(), &attempt.text),
+    };
+    attempt.keeps_code =
+        !matches!(attempt.rejection, Some(Rejection::Drops(_) | Rejection::GivenCodeIsDead));
 }
 
 fn with_line_ends_of(users: &str, text: &str) -> String {

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use flawlab_core::finding::Finding;
+use flawlab_lang::c::is_balanced;
 use flawlab_lang::{Language, Source};
 
 use super::assemble::{self, filler};
@@ -19,8 +20,6 @@ use crate::{BuildContext, Trust};
 pub struct Job {
     pub(super) text: String,
     cursor: usize,
-    /// It is that of `context`, or Python.
-    pub(super) language: Language,
     pub(super) context: BuildContext,
     /// If this is set, the text is whole, and this finding is to be repaired.
     pub(super) flaw: Option<Finding>,
@@ -37,7 +36,6 @@ impl Job {
         Self {
             cursor: text.floor_char_boundary(cursor),
             text,
-            language: context.dialect.language(),
             context,
             flaw: None,
             seed: 0,
@@ -56,17 +54,12 @@ impl Job {
         Self { flaw: Some(flaw), ..Self::at(text, cursor, context) }
     }
 
-    /// Makes it a job in Python, which no analyzer reads.
-    pub fn in_python(self) -> Self {
-        Self { language: Language::Python, ..self }
-    }
-
     pub fn language(&self) -> Language {
-        self.language
+        self.context.language()
     }
 
     pub(super) fn is_python(&self) -> bool {
-        self.language == Language::Python
+        self.context.is_python
     }
 
     /// The shortest program that it could be completed to.
@@ -79,14 +72,23 @@ impl Job {
         }
     }
 
+    /// The user's code as a program that analyzers can read, if it makes one.
+    pub(super) fn as_program(&self) -> Option<String> {
+        if self.is_python() && self.flaw.is_none() {
+            return Some(self.closed());
+        }
+        let is_whole = self.is_python() || is_balanced(&self.text) && self.text.contains('{');
+        is_whole.then(|| self.text.clone())
+    }
+
     /// The code in a chat model's reply to it.
     pub fn code_in(&self, reply: &str) -> Option<String> {
         let (closed, cursor) = (self.closed(), self.halves().0.trim_end().len());
-        let functions = Source::new(&closed, self.language).functions();
+        let functions = Source::new(&closed, self.language()).functions();
         let begun = functions
             .iter()
             .rfind(|function| function.span.start < cursor && cursor < function.span.end);
-        code_in(reply, self.language, begun.map(|function| function.name.as_str()))
+        code_in(reply, self.language(), begun.map(|function| function.name.as_str()))
     }
 
     /// What takes the place of the excerpt, given a chat model's `code`.
@@ -129,6 +131,7 @@ impl Job {
         match self.flaw {
             None if self.is_python() => python::keeps(self.halves().into(), text),
             None => keeps(self.halves().into(), text),
+            Some(_) if self.is_python() => python::keeps_most(&self.text, text),
             Some(_) => keeps_most(&self.text, text, self.context.dialect),
         }
     }

@@ -1,5 +1,7 @@
 //! The fenced blocks of a reply, as models really write them.
 
+use super::lines::margin;
+
 /// A fence that is indented this much more than its block's own is part of the code.
 const INDENT_OF_CODE: usize = 4;
 
@@ -19,10 +21,6 @@ struct Fence<'a> {
     label: String,
 }
 
-fn margin(line: &str) -> usize {
-    line.len() - line.trim_start_matches(' ').len()
-}
-
 impl<'a> Fence<'a> {
     fn opened_by(line: &'a str) -> Option<Self> {
         let text = line.trim();
@@ -34,7 +32,7 @@ impl<'a> Fence<'a> {
         let ends_label = |letter: char| !letter.is_alphanumeric() && letter != '+';
         (is_alone && !info.contains('`')).then(|| Self {
             signs: &fence[..fence.len() - info.len()],
-            margin: if start == 0 { margin(line) } else { 0 },
+            margin: if start == 0 { margin(line).len() } else { 0 },
             label: info.trim().split(ends_label).next().unwrap_or_default().to_lowercase(),
         })
     }
@@ -43,7 +41,7 @@ impl<'a> Fence<'a> {
     fn closed_by<'l>(&self, line: &'l str) -> Option<&'l str> {
         let code = line.trim_end().strip_suffix(self.signs)?.trim_end_matches(&self.signs[..1]);
         let is_closing = match code.trim() {
-            "" => margin(line) < self.margin + INDENT_OF_CODE,
+            "" => margin(line).len() < self.margin + INDENT_OF_CODE,
             text => {
                 self.signs.starts_with('`')
                     && !text.contains('`')
@@ -67,7 +65,7 @@ pub(super) fn blocks(reply: &str) -> Vec<Block> {
             let last = fence.closed_by(line);
             is_closed = last.is_some();
             if last.is_none_or(|last| !last.trim().is_empty()) {
-                code.extend([&last.unwrap_or(line)[margin(line).min(fence.margin)..], "\n"]);
+                code.extend([&last.unwrap_or(line)[margin(line).len().min(fence.margin)..], "\n"]);
             }
         }
         blocks.push(Block { label: fence.label, code, is_closed });

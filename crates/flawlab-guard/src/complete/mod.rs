@@ -9,6 +9,7 @@ mod excerpt;
 mod given;
 mod guard;
 mod job;
+mod lines;
 mod liveness;
 mod markdown;
 mod plan;
@@ -29,4 +30,4 @@ pub use self::plan::{Infill, Plan};
 pub use self::reply::code_in;
 
 /// Raise this when the same job comes to get another prompt or another verdict.
-pub const VERSION: &str = "2";
+pub const VERSION: &str = "3";

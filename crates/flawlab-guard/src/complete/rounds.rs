@@ -67,11 +67,10 @@ impl<'a> Rounds<'a> {
         let started = Instant::now();
         let mut inherited = Vec::new();
         if plan.strategy != Strategy::None
-            && flawlab_lang::c::is_balanced(&job.text)
-            && job.text.contains('{')
+            && let Some(text) = job.as_program()
         {
-            let analysis = checker.analysis(checker.analyzers, &job, &job.text);
-            inherited = faults(&analysis.errors, &analysis.findings, &job.text);
+            let analysis = checker.analysis(checker.analyzers, &job, &text);
+            inherited = faults(&analysis.errors, &analysis.findings, &text);
             let flaw = job.flaw.as_ref().and_then(|flaw| Fault::of_finding(flaw, &job.text));
             inherited.retain(|fault| Some(fault) != flaw.as_ref());
         }
@@ -143,7 +142,7 @@ impl<'a> Rounds<'a> {
     fn infill_request(&self, faults: &[Fault]) -> Request {
         let excerpt = self.excerpt();
         let mut request =
-            self.chat_request(prompts::as_comment(faults, self.job.language) + excerpt.before);
+            self.chat_request(prompts::as_comment(faults, self.job.language()) + excerpt.before);
         request.messages.push(Message::new(
             Role::User,
             if excerpt.has_code_after() { excerpt.after } else { "" },
@@ -157,7 +156,7 @@ impl<'a> Rounds<'a> {
         } else {
             self.chat_request(prompts::completing(
                 self.excerpt(),
-                self.job.language,
+                self.job.language(),
                 &self.warnings,
             ))
         }
@@ -179,7 +178,7 @@ impl<'a> Rounds<'a> {
             return None;
         }
         let Self { plan, model, .. } = *self;
-        let (excerpt, language) = (self.excerpt(), self.job.language);
+        let (excerpt, language) = (self.excerpt(), self.job.language());
         let Some(last) = self.attempts.last() else {
             let flaw =
                 self.job.flaw.as_ref().and_then(|flaw| Fault::of_finding(flaw, &self.job.text));
@@ -244,10 +243,11 @@ impl<'a> Rounds<'a> {
         let (first, last) = (accepted.next(), accepted.next_back());
         for earlier in first.into_iter().chain(last) {
             match &earlier.liveness {
+                _ if self.job.is_python() => attempt.reject_if_python_is_dropped(earlier),
                 Liveness::Known(listing) => {
                     attempt.reject_if_work_is_dropped(listing, earlier.errors().is_empty())
                 }
-                Liveness::NotChecked | Liveness::Failed(_) => {
+                _ => {
                     let listing = Listing::unchecked(&earlier.text, self.job.context.dialect);
                     attempt.reject_if_work_is_dropped(&listing, false);
                 }
@@ -297,11 +297,17 @@ impl<'a> Rounds<'a> {
         };
         let (excerpt, dialect) = (self.excerpt(), self.job.context.dialect);
         let code = || self.job.code_in(&reply.text);
-        let part = match (request.fills, earlier.filter(|_| !self.job.is_python())) {
+        let part = match (request.fills, earlier) {
             (true, _) if self.job.is_python() => {
                 Some(python::from_infill(excerpt, &reply.text, was_cut_off))
             }
             (true, _) => Some(assemble::from_infill(excerpt, &reply.text, was_cut_off)),
+            (false, Some(earlier)) if self.job.is_python() => {
+                code().map(|code| match self.job.flaw {
+                    Some(_) => python::from_repair(&earlier, &code),
+                    None => self.job.with_code(excerpt, &code),
+                })
+            }
             (false, None) => code().map(|code| self.job.with_code(excerpt, &code)),
             (false, Some(earlier)) => code().map(|code| {
                 in_users_layout(&excerpt.shown(), &assemble::from_repair(&earlier, &code, dialect))

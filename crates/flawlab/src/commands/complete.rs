@@ -9,6 +9,7 @@ use flawlab_exec::ProjectTests;
 use flawlab_guard::SourceFile;
 use flawlab_guard::complete::{Checker, Completion, Guard, Job, UserTests};
 use flawlab_guard::scan::Target;
+use flawlab_lang::Language;
 use flawlab_request::complete::{CompleteRequest, Position};
 use flawlab_request::public_name;
 
@@ -23,12 +24,10 @@ pub fn run(
     host: &Host,
 ) -> Result<CommandOutput<Completion>, CommandError> {
     request.check()?;
-    let mut job = read_job(request)?.with_seed(request.seed);
-    let is_python = request.file.extension().is_some_and(|ending| ending == "py");
-    if is_python {
-        job = job.in_python();
-    }
+    let job = read_job(request)?.with_seed(request.seed);
     let analyzers = request.analyzer_options.find()?;
+    let is_unguarded_python =
+        job.language() == Language::Python && analyzers.ids_for(Language::Python).is_empty();
     let project_tests = project_tests(request)?;
     let opener = ModelOpener::new(&request.model_options, host);
     let model = opener.open_generator(&request.model, "--model")?;
@@ -65,8 +64,8 @@ pub fn run(
     let failure = match (&completion.stop, status) {
         (Stop::Failed(reason), _) => Some(Unfinished::Completion { reason: reason.clone() }.into()),
         (_, Status::NoneFound | Status::Findings) => None,
-        // No analyzer reads Python, so the user's tests are all that it can pass.
-        (_, Status::NotAnalysed) if is_python && project_tests.is_some() => {
+        // With no analyzer of Python, the user's tests are all that it can pass.
+        (_, Status::NotAnalysed) if is_unguarded_python && project_tests.is_some() => {
             host.note("The tests pass. No analyzer has looked for flaws.");
             None
         }

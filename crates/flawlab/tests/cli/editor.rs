@@ -21,7 +21,17 @@ pub struct Editor {
 
 impl Editor {
     /// Starts the server and opens `text` as `my é.c`, which is not on the disk.
-    pub fn start(lab: &Lab, mut command: Command, text: &str) -> Self {
+    pub fn start(lab: &Lab, command: Command, text: &str) -> Self {
+        Self::start_on(lab, command, ["my%20%C3%A9.c", "c"], text)
+    }
+
+    /// Starts the server and opens `text` under this name, in this language.
+    pub fn start_on(
+        lab: &Lab,
+        mut command: Command,
+        [name, language]: [&str; 2],
+        text: &str,
+    ) -> Self {
         let mut server = command.stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
         let mut output = BufReader::new(server.stdout.take().unwrap());
         let (sender, messages) = mpsc::channel();
@@ -38,7 +48,7 @@ impl Editor {
                 sender.send(serde_json::from_reader(output.by_ref().take(length)).unwrap()).ok()?;
             }
         });
-        let uri = format!("file://{}", lab.path("my%20%C3%A9.c").display());
+        let uri = format!("file://{}", lab.path(name).display());
         let mut editor =
             Self { server, messages, received: Vec::new(), uri, version: 1, last_id: 0 };
         let capabilities = json!({
@@ -54,7 +64,7 @@ impl Editor {
         editor.notify(
             "textDocument/didOpen",
             json!({
-                "textDocument": {"uri": editor.uri, "version": 1, "languageId": "c", "text": text},
+                "textDocument": {"uri": editor.uri, "version": 1, "languageId": language, "text": text},
             }),
         );
         editor

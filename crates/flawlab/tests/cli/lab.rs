@@ -89,7 +89,8 @@ impl Lab {
             .collect()
     }
 
-    /// Returns a shell command in which `$0` is flawlab. No key or server of the user's reaches it.
+    /// Returns a shell command in which `$0` is flawlab. No key or server of the user's reaches it,
+    /// and Ruff and Bandit count as missing unless they are linked into `.analyzers`.
     pub fn shell(&self, line: &str) -> Command {
         let mut command = Command::new("sh");
         command
@@ -102,6 +103,8 @@ impl Lab {
             .env("HF_HUB_OFFLINE", "1");
         command
             .env("FLAWLAB_CACHE", self.path("cache"))
+            .env("FLAWLAB_RUFF", self.path(".analyzers/ruff"))
+            .env("FLAWLAB_BANDIT", self.path(".analyzers/bandit"))
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());

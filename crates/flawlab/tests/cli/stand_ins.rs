@@ -213,7 +213,7 @@ fn sarif_past_what_github_keeps_has_the_gravest_first_and_a_warning() {
 }
 
 #[test]
-fn doctor_says_what_is_missing_and_a_scan_without_analyzers_passes_nothing() {
+fn doctor_says_what_is_missing_and_a_bare_machine_still_has_our_own_analyzer() {
     let lab = Lab::with_source("int n;\n");
     let run = |arguments| {
         Ran::from(
@@ -227,14 +227,25 @@ fn doctor_says_what_is_missing_and_a_scan_without_analyzers_passes_nothing() {
         )
     };
     let doctor = run("doctor --json").exits(0).json();
-    assert!(
-        doctor["analyzers"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .all(|analyzer| analyzer["status"] == "missing" && analyzer["advice"].is_string())
-    );
-    assert_eq!(first_file(run("scan a.c --json").exits(4))["status"], "not_analysed");
+    for analyzer in doctor["analyzers"].as_array().unwrap() {
+        let is_built_in = analyzer["name"] == "flawlab";
+        assert_eq!(analyzer["status"], if is_built_in { "ready" } else { "missing" });
+        assert_eq!(analyzer["advice"].is_string(), !is_built_in);
+    }
+    assert_eq!(first_file(run("scan a.c --json").exits(0))["analysed_by"], json!(["flawlab"]));
     run("scan a.c --analyzers cppcheck").exits(2).says("apt install cppcheck");
     run("eval --model sast:infer").exits(2).says("not installed");
+}
+
+#[test]
+fn our_own_analyzer_starts_no_compiler() {
+    let lab = Lab::with_source("int n;\n");
+    lab.write("cc", "#!/bin/sh\ntouch \"$HOME/started\"\n");
+    std::fs::set_permissions(lab.path("cc"), PermissionsExt::from_mode(0o755)).unwrap();
+    for arguments in ["scan a.c --analyzers flawlab", "eval --model sast:flawlab --resamples 100"] {
+        let mut command = lab.command(arguments);
+        command.env("FLAWLAB_GCC", lab.path("cc")).env("FLAWLAB_CLANG", lab.path("cc"));
+        Ran::from(command.output().unwrap()).exits(0);
+    }
+    assert!(!lab.path("started").exists());
 }

@@ -76,6 +76,7 @@ impl Analyzer for Custom {
         } else {
             serde_json::from_str(&output.stdout).ok()
         };
+        let log = log.and_then(|log| without_folder(&log, folder.folder()));
         let first_line = output.first_line();
         match log.and_then(|log| log::read(&log, job)) {
             // Many programs exit with 1 when they find something, so only a silent one has failed.
@@ -94,6 +95,11 @@ impl Analyzer for Custom {
     fn self_test(&self) -> Option<SelfTest> {
         None
     }
+}
+
+/// The log with the paths in `folder` made relative, so that its messages are the same in each run.
+fn without_folder(log: &Value, folder: &Path) -> Option<Value> {
+    serde_json::from_str(&log.to_string().replace(&format!("{}/", folder.display()), "")).ok()
 }
 
 /// The name, size and time of a file, or of each file in a folder.

@@ -66,7 +66,7 @@ impl Analyzer for Bandit {
         let crash = output.stderr.lines().find(|line| line.contains(CRASHED_CHECK));
         let error =
             crash.map(|line| AnalyzerError::Failed { first_line: Some(format!("{line:.200}")) });
-        Ok(AnalyzerReport { findings: flaws(results.iter().map(finding).collect()), error })
+        Ok(AnalyzerReport { findings: flaws(results.iter().map(finding).collect(), job), error })
     }
 
     fn follows_flags(&self) -> bool {
@@ -89,8 +89,12 @@ fn arguments(job: &AnalysisJob<'_>) -> Vec<String> {
 
 fn finding(result: &Value) -> Finding {
     let cwe = number(&result["issue_cwe"]["id"]);
+    // For these it names the line of an argument, and the column of the call.
+    let is_of_call = matches!(text(&result["test_id"]).get(..3), Some("B20" | "B50"))
+        || matches!(text(&result["test_id"]), "B602" | "B609");
+    let start = result["line_range"].get(0).filter(|_| is_of_call);
     Finding {
-        line: number(&result["line_number"]),
+        line: number(start.unwrap_or(&result["line_number"])),
         column: number(&result["col_offset"]).saturating_add(1),
         cwe: (cwe > 0).then_some(Cwe(cwe)),
         message: text(&result["issue_text"]).to_owned(),

@@ -3,7 +3,12 @@
 
 mod bandit;
 mod checks;
+mod module;
+mod review;
 mod ruff;
+mod secrets;
+mod values;
+mod words;
 
 use flawlab_core::finding::Family;
 

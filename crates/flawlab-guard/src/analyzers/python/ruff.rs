@@ -57,7 +57,7 @@ impl Analyzer for Ruff {
             let error = job.compile_error(job.file_name(), error.line, &error.message);
             return Err(AnalyzerError::InvalidPython(error));
         }
-        Ok(AnalyzerReport { findings: flaws(findings), error: None })
+        Ok(AnalyzerReport { findings: flaws(findings, job), error: None })
     }
 
     fn follows_flags(&self) -> bool {

@@ -1,22 +1,20 @@
 //! From a model's Python to a whole text.
 
+mod repair;
+mod work;
+
 use flawlab_lang::{Language, Source};
 
+pub(super) use self::repair::{from_repair, keeps_most};
+pub(super) use self::work::{dropped_statement, rejection};
 use super::excerpt::Excerpt;
+use super::lines::{filled_lines, margin};
 use super::retention::is_kept;
 
 const INDENT: &str = "    ";
 
 fn tokens(code: &str) -> impl Iterator<Item = &str> {
     Source::new(code, Language::Python).tokens()
-}
-
-fn margin(line: &str) -> &str {
-    &line[..line.len() - line.trim_start().len()]
-}
-
-fn filled_lines(code: &str) -> impl DoubleEndedIterator<Item = &str> + Clone {
-    code.lines().filter(|line| !line.trim().is_empty())
 }
 
 /// Whether `text` has code that `given` lacks.
