@@ -19,6 +19,8 @@ pub(super) struct FlowBuilder<'a> {
     pub jumps: Jumps<'a>,
     /// The leaves that were read since the enclosing assignment began.
     pub operands: Vec<usize>,
+    /// Whether each condition is followed by a step for either of its outcomes.
+    pub has_outcomes: bool,
 }
 
 /// Steps whose successor is not made yet. The stacks have one entry for each enclosing statement.
@@ -44,6 +46,7 @@ impl<'a> FlowBuilder<'a> {
             open: Vec::new(),
             jumps: Jumps::default(),
             operands: Vec::new(),
+            has_outcomes: false,
         }
     }
 
@@ -55,13 +58,26 @@ impl<'a> FlowBuilder<'a> {
     pub fn step(&mut self, node: usize) -> usize {
         let (step, steps) = (self.next_step(), &mut self.flow.steps);
         let accesses = steps.last().map_or(0, |last| last.accesses.end)..self.flow.accesses.len();
-        steps.push(Step { node, successors: Vec::new(), accesses });
+        steps.push(Step { node, successors: Vec::new(), accesses, outcome: None });
         self.jump_to(step);
         self.open.push(step);
         if let Some(throws) = self.jumps.throws.last_mut() {
             throws.push(step);
         }
         step
+    }
+
+    /// The steps that are left when the condition at `node`, which follows `from`, has this outcome.
+    pub fn outcome(&mut self, from: &[usize], node: usize, outcome: bool) -> Vec<usize> {
+        if self.constant(node).is_some_and(|value| (value != 0) != outcome) {
+            return Vec::new();
+        }
+        self.open = from.to_vec();
+        if self.has_outcomes {
+            let step = self.step(node);
+            self.flow.steps[step].outcome = Some(outcome);
+        }
+        self.open.clone()
     }
 
     pub fn constant(&self, node: usize) -> Option<i64> {

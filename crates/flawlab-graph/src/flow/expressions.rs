@@ -40,11 +40,8 @@ impl FlowBuilder<'_> {
                 }
                 _ => {
                     self.simple(node);
-                    match self.constant(node) {
-                        None => (self.open.clone(), self.open.clone()),
-                        Some(0) => (Vec::new(), self.open.clone()),
-                        Some(_) => (self.open.clone(), Vec::new()),
-                    }
+                    let tested = self.open.clone();
+                    (self.outcome(&tested, node, true), self.outcome(&tested, node, false))
                 }
             }
         })

@@ -20,6 +20,8 @@ pub struct Step {
     pub node: usize,
     pub successors: Vec<usize>,
     pub accesses: Range<usize>,
+    /// It is set on a step that stands for one outcome of the condition at `node`.
+    pub outcome: Option<bool>,
 }
 
 /// One read or write of a variable, at a leaf of the syntax tree.

@@ -1,0 +1,114 @@
+//! What a name says about the thing that it names.
+
+/// The words of a name in lower case, so that `dbPassword2` gives `db` and `password`.
+pub(crate) fn words(name: &str) -> Vec<String> {
+    let (mut words, mut before) = (Vec::<String>::new(), '_');
+    for character in name.chars() {
+        if character.is_alphabetic() {
+            if !before.is_alphabetic() || before.is_lowercase() && character.is_uppercase() {
+                words.push(String::new());
+            }
+            if let Some(word) = words.last_mut() {
+                word.extend(character.to_lowercase());
+            }
+        }
+        before = character;
+    }
+    words
+}
+
+fn has_word(name: &str, wanted: &[&str]) -> bool {
+    words(name).iter().any(|word| wanted.contains(&word.as_str()))
+}
+
+/// Whether one of the name's words starts with one of these stems.
+pub(crate) fn has_stem(name: &str, stems: &[&str]) -> bool {
+    words(name).iter().any(|word| stems.iter().any(|stem| word.starts_with(stem)))
+}
+
+/// What kind of credential a variable holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Credential {
+    Password,
+    Key,
+    Token,
+}
+
+/// The credential that a variable of this name holds. The last word decides, since
+/// `password_prompt` and `password_file` hold none.
+pub(crate) fn credential(name: &str) -> Option<Credential> {
+    const NEUTRAL: [&str; 9] =
+        ["str", "string", "value", "buf", "buffer", "hex", "bytes", "text", "input"];
+    const ABOUT_ONE: [&str; 22] = [
+        "prompt", "opt", "option", "env", "msg", "err", "error", "attr", "field", "param",
+        "header", "label", "tag", "cmd", "arg", "key", "no", "invalid", "bad", "wrong", "dummy",
+        "test",
+    ];
+    const OF_KEYS: [&str; 15] = [
+        "secret",
+        "private",
+        "priv",
+        "encryption",
+        "enc",
+        "crypto",
+        "cipher",
+        "aes",
+        "des",
+        "hmac",
+        "signing",
+        "master",
+        "shared",
+        "xor",
+        "jwt",
+    ];
+    const OF_TOKENS: [&str; 9] =
+        ["api", "access", "auth", "bearer", "secret", "admin", "license", "refresh", "session"];
+    const OF_PASSWORDS: [&str; 14] = [
+        "db", "admin", "user", "root", "default", "ftp", "smtp", "login", "mysql", "wifi",
+        "correct", "stored", "master", "secret",
+    ];
+    let mut words = words(name);
+    while words.pop_if(|word| NEUTRAL.contains(&word.as_str())).is_some() {}
+    let last = words.pop()?;
+    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+    match last.as_str() {
+        _ if has(&ABOUT_ONE) => None,
+        "password" | "passwd" | "passphrase" | "passcode" => Some(Credential::Password),
+        "pass" | "pwd" | "pw" | "pin" if has(&OF_PASSWORDS) => Some(Credential::Password),
+        "key" if has(&OF_KEYS) => Some(Credential::Key),
+        "key" | "token" if has(&OF_TOKENS) => Some(Credential::Token),
+        "secret" | "apikey" | "credentials" | "psk" => Some(Credential::Token),
+        _ => None,
+    }
+}
+
+/// Whether a value of this name must be hard to guess. `key` and `token` are also the words of
+/// hash tables and parsers, so they count only for buffers.
+pub(crate) fn must_be_unpredictable(name: &str, is_buffer: bool) -> bool {
+    credential(name).is_some()
+        || has_word(name, &["nonce", "salt", "otp", "csrf", "session", "sessionid"])
+        || is_buffer && has_word(name, &["key", "token", "iv", "pin"])
+}
+
+/// Whether code with this name in it deals with secrets or with proof of identity.
+pub(crate) fn is_about_security(name: &str) -> bool {
+    has_stem(
+        name,
+        &["passw", "passphrase", "secret", "credential", "authent", "signature", "login"],
+    ) || has_word(name, &["sign", "auth", "pwd"])
+}
+
+/// Whether a function that the file does not define looks like one that tests its argument.
+pub(crate) fn is_validator(name: &str) -> bool {
+    has_stem(name, &["valid", "check", "verif", "safe", "allow", "legal", "whitelist", "contains"])
+        || has_word(name, &["is", "has", "ok"])
+}
+
+/// Whether such a function looks like one that makes its argument safe.
+pub(crate) fn is_sanitizer(name: &str) -> bool {
+    has_stem(name, &["saniti", "escap", "quote", "clean", "filter", "valid", "check", "assert"])
+}
+
+pub(crate) fn is_socket(name: &str) -> bool {
+    has_stem(name, &["sock", "client", "conn", "peer"])
+}

@@ -1,0 +1,159 @@
+//! Decides what a call means: a rule, a function of the file, or something unknown.
+
+use std::num::NonZeroUsize;
+
+use super::interpreter::{Call, Interpreter, Operand};
+use crate::file::{Syntax, names};
+use crate::state::{Facts, Place, Relation, Role, StepKind, Value};
+
+impl Interpreter<'_> {
+    pub fn call(&mut self, node: usize) -> Option<Value> {
+        let (tree, callee) = (self.tree, self.tree.bare(self.tree.field(node, "function")?));
+        let mut name = tree.last_name(callee).unwrap_or_default().to_owned();
+        let mut object = None;
+        if tree.kind(callee) == "field_expression" {
+            object = Some(self.operand(tree.field(callee, "argument")?));
+            name.insert(0, '.');
+        } else if let Some(cell) = self.plain_location(callee).map(|location| location.cells[0])
+            && let Role::Function(function) = self.read(cell).role
+        {
+            name = tree.text(function).to_owned();
+        } else if let Some(written) = tree.last_name(callee) {
+            name = self.file.macros.alias(written).to_owned();
+        }
+        let arguments =
+            tree.arguments(node).into_iter().map(|argument| self.operand(argument)).collect();
+        Some(self.run_call(&Call { node, callee, name: &name, object, arguments }))
+    }
+
+    pub fn run_call(&mut self, call: &Call<'_>) -> Value {
+        let (rules, name) = (self.rules, call.name);
+        // A user's rule names a method as it names a function.
+        let plain_name = name.trim_start_matches('.');
+        if name != plain_name && rules.is_added(plain_name) {
+            return self.run_call(&Call {
+                name: plain_name,
+                object: None,
+                arguments: call.arguments.clone(),
+                ..*call
+            });
+        }
+        let is_foreign = self.tree.text(call.callee).starts_with("std::")
+            || rules.knows(name) && name != plain_name;
+        let own =
+            self.file.function_named(plain_name, call.arguments.len()).filter(|_| !is_foreign);
+        if let Some(function) = own.filter(|_| !rules.is_added(name)) {
+            return self.call_local(call, function);
+        }
+        if !rules.knows(name) {
+            self.call_unknown(call);
+            return self.with_result_role(call, Value::default());
+        }
+        for sink in rules.sinks.all(name) {
+            self.check_sink(call, sink);
+        }
+        self.check_written_password(call);
+        let mut result = rules.effects.first(name).and_then(|effect| self.apply(call, effect));
+        for source in rules.sources.all(name) {
+            result = self.read_source(call, source).or(result);
+        }
+        for sanitizer in rules.sanitizers.all(name) {
+            let kinds = sanitizer.kinds.iter().map(|&kind| Facts::safe_for(kind));
+            let facts = kinds.reduce(|one, other| one | other).unwrap_or(Facts::ALL);
+            result =
+                self.sanitize(call, sanitizer.argument.map(NonZeroUsize::get), facts).or(result);
+        }
+        self.with_result_role(call, result.unwrap_or_default())
+    }
+
+    fn with_result_role(&self, call: &Call<'_>, mut result: Value) -> Value {
+        let can_fail = self.rules.results.all(call.name).any(|rule| rule.fails_with.is_some());
+        if can_fail && result.role == Role::Plain {
+            result.role = Role::Result(call.callee);
+        }
+        result
+    }
+
+    /// Makes an argument safe, or else gives a result that is a safe copy of the arguments. The data
+    /// stays untrusted for the other kinds of sink.
+    fn sanitize(
+        &mut self,
+        call: &Call<'_>,
+        argument: Option<usize>,
+        facts: Facts,
+    ) -> Option<Value> {
+        if let Some(safe) = call.at(argument) {
+            let lessons = [safe.value.lessons(facts), self.contents(&safe.value).lessons(facts)];
+            self.state.learn(&lessons.concat());
+            self.forget_text(safe);
+            return None;
+        }
+        let mut copy = Value::bytes(Vec::new());
+        for operand in call.object.iter().chain(&call.arguments) {
+            self.contents(&operand.value)
+                .taints
+                .into_iter()
+                .for_each(|taint| copy.add_taint(taint));
+        }
+        Some(self.new_buffer(
+            call.node,
+            copy.with_facts(facts).with_step(call.callee, StepKind::Returned),
+        ))
+    }
+
+    /// A function that is not known gives a trusted result, and may change or check what it gets.
+    pub fn call_unknown(&mut self, call: &Call<'_>) {
+        let tree = self.tree;
+        let is_macro = !call.name.contains(char::is_lowercase);
+        let is_discarded = tree.kind(tree.parent(call.node)) == "expression_statement";
+        let is_check =
+            names::is_sanitizer(call.name) || !is_discarded && names::is_validator(call.name);
+        for argument in &call.arguments {
+            let node = tree.bare(argument.node);
+            if is_check {
+                let contents = self.contents(&argument.value);
+                self.state.learn(
+                    &[argument.value.lessons(Facts::ALL), contents.lessons(Facts::ALL)].concat(),
+                );
+            }
+            // A macro such as `REQUIRE(n < size)` leaves the function on one of the outcomes.
+            let is_condition = Relation::parse(tree.operator(node)).is_some()
+                || matches!(tree.operator(node), "&&" | "||" | "!");
+            if is_condition {
+                let lessons = argument.value.evidence.0.iter().map(|&(_, id, facts)| (id, facts));
+                self.state.learn(&lessons.collect());
+            }
+            if tree.operator(node) == "&"
+                && tree.kind(node) == "pointer_expression"
+                && !argument.value.is_offset
+            {
+                argument.value.targets.iter().for_each(|&cell| self.write(cell, Value::default()));
+            } else if is_macro
+                && argument.value.targets.is_empty()
+                && (is_discarded || !argument.value.is_tainted())
+            {
+                // A macro can assign to a variable.
+                if let Some(location) = self.plain_location(node) {
+                    self.write(location.cells[0], Value::default());
+                }
+            } else {
+                self.forget_text(argument);
+            }
+        }
+        if let Some(object) = &call.object {
+            self.forget_text(object);
+        }
+    }
+
+    /// Forgets the characters of a buffer that a call may fill.
+    pub fn forget_text(&mut self, buffer: &Operand) {
+        for &cell in &buffer.value.targets {
+            let is_literal = matches!(self.cells.place(cell), Place::Literal(_));
+            if let Some(value) =
+                self.state.get(cell).filter(|value| value.text.is_some() && !is_literal)
+            {
+                self.state.set(cell, Value { text: None, ..value.clone() });
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Algorithms that are broken, keys that are too short, and ciphers that are home-made.
+
+use crate::file::{File, Function, Syntax, names};
+use crate::flaw::{Flaw, FlawKind};
+use crate::rules::{Algorithm, AlgorithmKind, RuleIndex};
+
+const LEAST_KEY_BITS: i64 = 2048;
+
+pub(super) fn flaws(file: &File<'_>, rules: &RuleIndex) -> Vec<Flaw> {
+    let is_program = file.defines("main");
+    let mut flaws = Vec::new();
+    for function in &file.functions {
+        let mut reported = Vec::<&str>::new();
+        for node in file.tree.descendants(function.node) {
+            flaws.extend(short_key(file, rules, node));
+            let Some(algorithm) = chosen_algorithm(file, rules, node) else { continue };
+            if reported.contains(&algorithm.name.as_str()) {
+                continue;
+            }
+            reported.push(&algorithm.name);
+            if is_relied_on(file, function, node, algorithm, is_program) {
+                let (kind, word) = match algorithm.kind {
+                    AlgorithmKind::Hash => (FlawKind::Hash, "is a broken hash"),
+                    AlgorithmKind::Cipher => (FlawKind::Cipher, "does not keep data secret"),
+                    AlgorithmKind::Protocol => (FlawKind::Cipher, "is a broken protocol"),
+                };
+                let message = format!("{} {word}", algorithm.name);
+                flaws.push(Flaw { start: file.start(node), kind, message, taint: None });
+            }
+        }
+        flaws.extend(home_made_cipher(file, function));
+    }
+    flaws
+}
+
+/// The broken algorithm that a name chooses, or that a text chooses in a call such as `EVP_MD_fetch`.
+fn chosen_algorithm<'r>(
+    file: &File<'_>,
+    rules: &'r RuleIndex,
+    node: usize,
+) -> Option<&'r Algorithm> {
+    let tree = &file.tree;
+    match tree.kind(node) {
+        "identifier" if !tree.is(node, "declarator") => {
+            rules.algorithms.first(file.macros.alias(tree.text(node)))
+        }
+        "string_literal" => {
+            let callee = tree.last_name(tree.field(tree.parent(tree.parent(node)), "function")?)?;
+            let name = callee.starts_with("EVP_").then(|| file.string(node))??;
+            rules.algorithms.first(&format!("EVP_{}", name.to_lowercase().replace('-', "_")))
+        }
+        _ => None,
+    }
+}
+
+/// Whether security rests on the algorithm. A library may offer it among others, and a broken hash
+/// still makes a good checksum.
+fn is_relied_on(
+    file: &File<'_>,
+    function: &Function<'_>,
+    node: usize,
+    algorithm: &Algorithm,
+    is_program: bool,
+) -> bool {
+    let tree = &file.tree;
+    let is_one_option = tree.ancestors(node).any(|around| {
+        matches!(tree.kind(around), "case_statement" | "conditional_expression")
+            || matches!(tree.operator(around), "==" | "!=") && tree.parent(node) == around
+    });
+    let words = || {
+        tree.descendants(function.node)
+            .filter(|&leaf| tree.syntax[leaf].is_token)
+            .map(|leaf| tree.text(leaf))
+    };
+    let is_for_secrets = || words().any(names::is_about_security);
+    let is_checksum = || {
+        words().any(|word| {
+            names::has_stem(word, &["checksum", "etag", "cache", "uuid", "websocket", "dedup"])
+        })
+    };
+    // A function that is named after the algorithm leaves the choice to its callers.
+    let first_word =
+        algorithm.name.split(' ').next().unwrap_or_default().replace('-', "").to_lowercase();
+    let is_wrapper = function.name.to_lowercase().contains(&first_word) && !is_program;
+    match algorithm.kind {
+        _ if is_one_option => false,
+        AlgorithmKind::Hash => is_for_secrets() || is_program && !is_checksum(),
+        AlgorithmKind::Cipher | AlgorithmKind::Protocol => !is_wrapper,
+    }
+}
+
+fn short_key(file: &File<'_>, rules: &RuleIndex, call: usize) -> Option<Flaw> {
+    let tree = &file.tree;
+    let callee = (tree.kind(call) == "call_expression").then(|| tree.field(call, "function"))??;
+    let rule = rules.key_sizes.first(tree.last_name(callee)?)?;
+    let bits = file.number(*tree.arguments(call).get(rule.argument.checked_sub(1)?)?)?;
+    (bits < LEAST_KEY_BITS).then(|| Flaw {
+        start: file.start(call),
+        kind: FlawKind::KeySize,
+        message: format!("a key of {bits} bits can be broken"),
+        taint: None,
+    })
+}
+
+/// A function that says that it encrypts, and only combines each byte with a fixed or repeating key.
+fn home_made_cipher(file: &File<'_>, function: &Function<'_>) -> Option<Flaw> {
+    let tree = &file.tree;
+    if !names::has_stem(function.name, &["encrypt", "cipher"]) {
+        return None;
+    }
+    let nodes = || tree.descendants(function.node);
+    // A real cipher, or a mode of one, calls more than the functions of strings.
+    let mut callees = nodes().filter_map(|node| tree.last_name(tree.field(node, "function")?));
+    let is_plain = |name: &str| {
+        ["str", "is", "to", "mem", "malloc", "size", "length", "print"]
+            .iter()
+            .any(|start| name.starts_with(start))
+    };
+    let has_rounds = nodes().any(|node| matches!(tree.operator(node), "<<" | ">>"));
+    if has_rounds || !callees.all(is_plain) {
+        return None;
+    }
+    let is_shift = |node: usize| {
+        tree.operator(node) == "%"
+            && tree.field(node, "right").and_then(|right| file.number(right)) == Some(26)
+    };
+    let mixing = nodes().find(|&node| {
+        (matches!(tree.operator(node), "^" | "^=") || is_shift(node)) && tree.is_in_loop(node)
+    })?;
+    Some(Flaw {
+        start: file.start(mixing),
+        kind: FlawKind::Cipher,
+        message: format!("`{}` is a home-made cipher, which gives its key away", function.name),
+        taint: None,
+    })
+}
