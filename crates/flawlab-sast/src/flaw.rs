@@ -1,5 +1,7 @@
 //! The kinds of flaw that the analyzer reports, and how they become findings.
 
+use std::collections::HashSet;
+
 use flawlab_core::finding::{Cwe, Finding, TraceStep};
 
 use crate::file::File;
@@ -17,7 +19,7 @@ pub(crate) struct Flaw {
     pub taint: Option<Taint>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum FlawKind {
     Command,
     Program,
@@ -112,6 +114,18 @@ pub(crate) fn findings(mut flaws: Vec<Flaw>, file: &File<'_>) -> Vec<Finding> {
     flaws.sort_by_key(|flaw| (identity(flaw), flaw.start));
     flaws.dedup_by_key(|flaw| identity(flaw));
     flaws.sort_by_key(|flaw| flaw.start);
+    // One missing check mends every use of a number, so only the first is reported.
+    let mut numbers = HashSet::new();
+    flaws.retain(|flaw| {
+        let is_number = matches!(
+            flaw.kind,
+            FlawKind::Index | FlawKind::Length | FlawKind::WrappingSize | FlawKind::Allocation
+        );
+        flaw.taint
+            .as_ref()
+            .filter(|_| is_number)
+            .is_none_or(|taint| numbers.insert((flaw.kind, taint.id)))
+    });
 
     let finding = |flaw: Flaw| {
         let (rule, cwe, advice) = flaw.kind.describe();

@@ -39,10 +39,10 @@ pub(crate) enum Credential {
 pub(crate) fn credential(name: &str) -> Option<Credential> {
     const NEUTRAL: [&str; 9] =
         ["str", "string", "value", "buf", "buffer", "hex", "bytes", "text", "input"];
-    const ABOUT_ONE: [&str; 22] = [
+    const ABOUT_ONE: [&str; 23] = [
         "prompt", "opt", "option", "env", "msg", "err", "error", "attr", "field", "param",
         "header", "label", "tag", "cmd", "arg", "key", "no", "invalid", "bad", "wrong", "dummy",
-        "test",
+        "test", "method",
     ];
     const OF_KEYS: [&str; 15] = [
         "secret",

@@ -45,6 +45,10 @@ impl Interpreter<'_> {
             }
             _ => Role::Plain,
         };
+        // A loop that looks ahead has a test of its own for that.
+        if role == Role::Counter && range.high != Bound::Open {
+            range = Range::default();
+        }
         let mut result = Value {
             range,
             role,

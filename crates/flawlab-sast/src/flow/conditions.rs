@@ -204,9 +204,16 @@ impl Interpreter<'_> {
             (Some(Failure::ShortCount), Some(-1)) if is_equality => "never gives -1",
             _ => return,
         };
-        // Where the result is kept in a variable, a later test may tell the other values apart.
-        let variable = self.tree.last_name(result.node);
-        if variable.is_none_or(|variable| !self.is_compared_later(variable, test)) {
+        let tree = self.tree;
+        let operand = tree.bare(result.node);
+        let is_deliberate = match tree.kind(operand) {
+            // A descriptor that is not kept is meant to become standard input.
+            "call_expression" => failure == Some(Failure::MinusOne),
+            // A later test may tell the other values apart.
+            _ => self
+                .is_compared_later(tree.text(tree.field(operand, "left").unwrap_or(operand)), test),
+        };
+        if !is_deliberate {
             self.report(
                 test,
                 FlawKind::WrongTest,

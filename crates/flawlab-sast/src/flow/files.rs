@@ -8,11 +8,16 @@ use crate::state::Value;
 
 const SHARED_FOLDERS: [&str; 3] = ["/tmp/", "/var/tmp/", "/dev/shm/"];
 
+/// A use that is more lines than this after a check seldom depends on it.
+const FARTHEST_USE: u32 = 20;
+
 /// How a call uses a file.
 #[derive(Clone, Copy, PartialEq)]
 enum Use {
     Read,
-    /// It is written or changed, but must exist.
+    /// Its owner, mode or length is changed.
+    Change,
+    /// It is written, but must exist.
     Write,
     Create,
     /// The call refuses a link or a file that exists, or its flags are not known.
@@ -34,7 +39,7 @@ impl Interpreter<'_> {
             }
             return;
         }
-        let used = if action == Action::ChangeFile { Use::Write } else { self.use_of(call) };
+        let used = if action == Action::ChangeFile { Use::Change } else { self.use_of(call) };
         if used == Use::Guarded {
             return;
         }
@@ -54,7 +59,9 @@ impl Interpreter<'_> {
                 "a file with a predictable name is created in a shared folder, without `O_EXCL`";
             self.report(call.node, FlawKind::TemporaryFile, message.to_owned());
         }
-        if let Some(check) = contents.file_check.filter(|&check| self.relies_on(check, used)) {
+        if let Some(check) =
+            contents.file_check.filter(|&check| self.relies_on(check, call.node, used))
+        {
             let (name, line) = (self.file.quote(name.node), self.tree.syntax[check].line);
             let message = format!(
                 "the file {name} can be replaced between its check on line {line} and this use"
@@ -89,15 +96,21 @@ impl Interpreter<'_> {
         }
     }
 
-    /// Whether the check decides that the use is allowed. Asking whether a file exists, or how large
-    /// it is, and then reading it is harmless.
-    fn relies_on(&self, check: usize, used: Use) -> bool {
+    /// Whether the check decides that the use at `node` is allowed. Asking whether a file exists, or
+    /// how large it is, and then reading it is harmless.
+    fn relies_on(&self, check: usize, node: usize, used: Use) -> bool {
         let tree = self.tree;
-        let has =
-            |node: usize, words: &[&str]| words.iter().any(|word| tree.text(node).contains(word));
-        let function = tree.ancestors(check).last().unwrap_or(check);
+        if ["R_OK", "W_OK"].iter().any(|right| tree.text(check).contains(right)) {
+            return true;
+        }
+        let lines = tree.syntax[node].line.checked_sub(tree.syntax[check].line);
+        let is_near = lines.is_some_and(|lines| lines <= FARTHEST_USE)
+            && tree.ancestors(check).last() == tree.ancestors(node).last();
+        let between =
+            tree.source.get(self.file.start(check)..self.file.start(node)).unwrap_or_default();
+        let is_about_trust =
+            ["st_uid", "S_ISLNK", "S_IFLNK", "S_IWOTH"].iter().any(|word| between.contains(word));
         let is_discarded = tree.kind(tree.parent(check)) == "expression_statement";
-        let is_about_trust = has(function, &["st_uid", "S_ISLNK", "S_IFLNK", "S_IWOTH"]);
-        has(check, &["R_OK", "W_OK"]) || is_about_trust || used != Use::Read && !is_discarded
+        is_near && (is_about_trust || matches!(used, Use::Write | Use::Create) && !is_discarded)
     }
 }

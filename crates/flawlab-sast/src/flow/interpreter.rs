@@ -25,6 +25,8 @@ pub(super) struct Interpreter<'a> {
     pub literals: HashMap<Cell, usize>,
     /// For each function, what it did from each state in which it was entered.
     pub summaries: Vec<Vec<(State, Rc<Summary>)>>,
+    /// How much more work may go into following calls. See [`super::FUEL_PER_STEP`].
+    pub fuel: usize,
     /// The functions that are being analysed, from the outermost.
     pub stack: Vec<usize>,
     pub state: State,
@@ -86,6 +88,7 @@ impl<'a> Interpreter<'a> {
             references: HashMap::new(),
             literals: HashMap::new(),
             summaries: vec![Vec::new(); file.functions.len()],
+            fuel: super::FIRST_FUEL,
             stack: Vec::new(),
             state: State::default(),
             flaws: Vec::new(),

@@ -19,9 +19,12 @@ impl Interpreter<'_> {
         let Some(taint) = self.unchecked(&index.value, Facts::HAS_UPPER_BOUND) else { return };
         let (range, length) =
             (self.range_of(&index.value), array.value.room.map(|room| room.length));
-        // Any other type may be a map, and a loop over a buffer of unknown size is usually sound.
+        // Any other type may be a map. A loop over a buffer of unknown size is usually sound, and so is
+        // what a program reads from its own files.
         let is_array = matches!(declared, Type::Array { .. } | Type::Pointer { .. });
-        if length.is_none() && (!is_array || index.value.role == Role::Counter) {
+        if length.is_none()
+            && (!is_array || index.value.role == Role::Counter || taint.origin == Origin::File)
+        {
             return;
         }
         let name = self.file.quote(array.node);
@@ -84,6 +87,7 @@ impl Interpreter<'_> {
         let (range, name) = (self.range_of(value), call.name);
         let harm = match (range.high, room.and_then(Room::bytes)) {
             _ if value.role == Role::Counter => return,
+            (_, None) if taint.origin == Origin::File => return,
             (Bound::Open, _) => format!("is the length in `{name}`, with no upper bound"),
             (Bound::At(high), Some(bytes)) if high > bytes => {
                 format!("gives `{name}` a length of up to {high} for a buffer of {bytes} bytes")
@@ -105,7 +109,11 @@ impl Interpreter<'_> {
             matches!(self.static_type(divisor.node), Type::Integer(_)) && !self.has_fraction(node);
         let can_be_zero =
             is_known && range.allows(0) && !self.state.facts(taint).has(Facts::NOT_ZERO);
-        if can_be_zero && is_whole_number && value.role != Role::Counter {
+        if can_be_zero
+            && is_whole_number
+            && value.role != Role::Counter
+            && taint.origin != Origin::File
+        {
             self.report_taint(node, FlawKind::Divisor, taint, "is a divisor that can be 0");
         }
     }

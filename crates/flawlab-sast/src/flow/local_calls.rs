@@ -3,6 +3,7 @@
 //! The callee gets a copy of what matters in its arguments, in terms of its own parameters, so that
 //! calls which look alike share one analysis. Its effects are then put in the caller's terms.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::interpreter::{Call, Interpreter, Summary};
@@ -26,6 +27,8 @@ struct Binding {
     has_detail: bool,
     /// The caller's pieces of input, in the order of their [`Root::Passed`] numbers.
     passed: Vec<Taint>,
+    /// The caller's places that hold a value, or have a field or a target that does.
+    occupied: HashSet<Cell>,
     /// For a place of the callee, the pointer of the caller that leads to it.
     pointers: Vec<(Cell, Value)>,
 }
@@ -41,7 +44,9 @@ impl Interpreter<'_> {
             let known = self.summaries[function].iter().find(|(entry, _)| *entry == binding.entry);
             let summary = match known {
                 Some((_, summary)) => Rc::clone(summary),
-                None if self.summaries[function].len() < most => {
+                None if self.summaries[function].len() < most
+                    && (self.fuel > 0 || binding.entry == State::default()) =>
+                {
                     let summary = Rc::new(self.run(function, binding.entry.clone()));
                     self.summaries[function].push((binding.entry.clone(), Rc::clone(&summary)));
                     summary
@@ -59,8 +64,16 @@ impl Interpreter<'_> {
 
     fn bind(&mut self, call: &Call<'_>, function: usize, has_detail: bool) -> Binding {
         let (entry, passed, pointers) = Default::default();
-        let mut binding =
-            Binding { call: call.node, callee: call.callee, entry, has_detail, passed, pointers };
+        let occupied = self.state.cells().flat_map(|cell| self.cells.holders(cell)).collect();
+        let mut binding = Binding {
+            call: call.node,
+            callee: call.callee,
+            entry,
+            has_detail,
+            passed,
+            occupied,
+            pointers,
+        };
         for (parameter, argument) in
             self.file.functions[function].parameters.iter().zip(&call.arguments)
         {
@@ -85,7 +98,12 @@ impl Interpreter<'_> {
                 }
             }
         }
-        let mut globals = Vec::from_iter(self.state.cells().map(|cell| self.cells.root(cell)));
+        let is_tainted = |&cell: &Cell| {
+            self.state.get(cell).is_some_and(|value| self.state.leads_to_input(value))
+        };
+        let tainted = Vec::from_iter(self.state.cells().filter(is_tainted));
+        binding.occupied = tainted.iter().flat_map(|&cell| self.cells.holders(cell)).collect();
+        let mut globals = Vec::from_iter(tainted.iter().map(|&cell| self.cells.root(cell)));
         globals.retain(|&cell| matches!(self.cells.place(cell), Place::Global(_)));
         globals.sort_unstable();
         globals.dedup();
@@ -140,8 +158,10 @@ impl Interpreter<'_> {
 
     fn pass_fields(&mut self, binding: &mut Binding, from: Cell, to: Cell, depth: u32) {
         for (field, name) in self.cells.fields(from) {
-            let has_parts = !self.cells.parts(field).is_empty();
-            if depth < DEEPEST_ARGUMENT && (has_parts || self.state.get(field).is_some()) {
+            if depth < DEEPEST_ARGUMENT
+                && binding.occupied.contains(&field)
+                && binding.pointers.len() < MOST_EFFECTS
+            {
                 let (value, to) =
                     (self.load(&self.whole(vec![field])), self.cells.cell(Place::Field(to, name)));
                 self.pass(binding, Value { room: None, ..value }, to, depth + 1);
@@ -173,9 +193,13 @@ impl Interpreter<'_> {
         let result = exit.get(result).cloned().unwrap_or_default();
         let mut reached = Vec::from_iter(binding.pointers.iter().map(|(cell, _)| *cell));
         reached.extend(&result.targets);
-        let is_visible =
-            |cell: &Cell| matches!(self.cells.place(self.cells.root(*cell)), Place::Global(_));
-        reached.extend(exit.cells().filter(is_visible));
+        let is_input = |&cell: &Cell| {
+            binding.entry.get(cell).is_some()
+                || exit.get(cell).is_some_and(|value| exit.leads_to_input(value))
+        };
+        let is_global =
+            |&cell: &Cell| matches!(self.cells.place(self.cells.root(cell)), Place::Global(_));
+        reached.extend(exit.cells().filter(is_global).filter(is_input));
         let mut changed = Vec::new();
         for cell in exit.cells() {
             if self.is_under(cell, &reached) {
@@ -206,14 +230,8 @@ impl Interpreter<'_> {
     }
 
     /// Whether `cell` is one of `holders`, or is reached through their fields and pointers.
-    fn is_under(&self, mut cell: Cell, holders: &[Cell]) -> bool {
-        while !holders.contains(&cell) {
-            match *self.cells.place(cell) {
-                Place::Field(holder, _) | Place::Target(holder) => cell = holder,
-                _ => return false,
-            }
-        }
-        true
+    fn is_under(&self, cell: Cell, holders: &[Cell]) -> bool {
+        self.cells.holders(cell).any(|holder| holders.contains(&holder))
     }
 
     /// A pointer to what the caller calls a place of the callee.

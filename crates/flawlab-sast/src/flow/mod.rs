@@ -35,6 +35,11 @@ use crate::file::{File, Syntax};
 use crate::flaw::Flaw;
 use crate::rules::RuleIndex;
 
+/// A step costs as much as there is known at it. Each function adds this much for each of its steps,
+/// and without fuel no call is followed in a new state. So time grows in step with the file.
+const FUEL_PER_STEP: usize = 200;
+const FIRST_FUEL: usize = 200_000;
+
 /// Analyses each function as if it could be called from anywhere.
 pub(crate) fn flaws(
     file: &File<'_>,
@@ -48,6 +53,7 @@ pub(crate) fn flaws(
     let (mut interpreter, mut flaws) = (Interpreter::new(file, rules, cancel), Vec::new());
     for (number, function) in file.functions.iter().enumerate() {
         let is_entry_point = !function.is_static && !called.contains(function.name);
+        interpreter.fuel += FUEL_PER_STEP * function.flow.steps.len();
         let entry = interpreter.entry_state(number, is_entry_point);
         flaws.extend(interpreter.run(number, entry).flaws);
         if cancel.is_cancelled() {

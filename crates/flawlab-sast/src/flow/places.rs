@@ -99,7 +99,8 @@ impl<'a> Interpreter<'a> {
         if !is_local && !value.is_tainted() && value.evidence.0.is_empty() {
             value.range = Range::default();
         }
-        if is_local && value == Value::default() {
+        let is_unchanged = self.state.get(cell).is_none() && !self.read(cell).is_tainted();
+        if value == Value::default() && (is_local || is_unchanged) {
             self.state.forget(cell);
         } else {
             self.state.set(cell, value);
@@ -110,7 +111,9 @@ impl<'a> Interpreter<'a> {
     pub fn write_part(&mut self, cell: Cell, value: &Value) {
         if !matches!(self.cells.place(cell), Place::Literal(_)) {
             let joined = self.read(cell).join(value);
-            self.state.set(cell, Value { text: None, ..joined });
+            if joined.is_tainted() || !joined.targets.is_empty() || self.state.get(cell).is_some() {
+                self.state.set(cell, Value { text: None, ..joined });
+            }
         }
     }
 

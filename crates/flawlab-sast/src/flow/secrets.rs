@@ -36,9 +36,10 @@ impl Interpreter<'_> {
                 names::credential(name).is_some() || matches!(name, "pass" | "pwd" | "pw");
             let contents = self.contents(&constant.value);
             // A marker such as `*` or `x` stands for a password that is kept elsewhere.
-            let is_word = contents
-                .constant_text()
-                .is_some_and(|text| text.chars().filter(|one| one.is_alphanumeric()).count() >= 3);
+            let is_word = contents.constant_text().is_some_and(|text| {
+                !text.starts_with(['/', '-'])
+                    && text.chars().filter(|one| one.is_alphanumeric()).count() >= 3
+            });
             if is_password && is_word && self.contents(&input.value).constant_text().is_none() {
                 let message =
                     format!("`{name}` is compared with a credential that stands in the code");
@@ -108,7 +109,7 @@ impl Interpreter<'_> {
             call.arguments.iter().filter_map(|argument| self.tree.last_name(argument.node));
         let password = written.find(|name| {
             names::credential(name) == Some(Credential::Password)
-                && !names::has_stem(name, &["hash", "crypt", "enc"])
+                && !names::has_stem(name, &["hash", "crypt", "enc", "passwd", "salt"])
         });
         if let Some(password) = password.filter(|_| !matches!(stream, "stdout" | "stderr")) {
             self.report(

@@ -10,16 +10,14 @@ use crate::rules::{Action, Effect, Origin, Returns, Source};
 use crate::state::{Bound, Facts, Place, Range, Role, State, Taint, Value};
 
 /// The variables whose purpose is to let the user name a folder or a program.
-const PREFERENCES: [&str; 14] = [
+const PREFERENCES: [&str; 12] = [
     "HOME",
     "PATH",
     "TMPDIR",
     "TMP",
     "TEMP",
     "SHELL",
-    "EDITOR",
     "VISUAL",
-    "PAGER",
     "BROWSER",
     "CC",
     "CXX",
@@ -75,7 +73,8 @@ impl Interpreter<'_> {
         if call.name == "getline"
             && call.arguments.first().is_some_and(|first| self.tree.operator(first.node) != "&")
         {
-            self.extract(call.at(1)?, call.at(2)?.node);
+            let line = call.at(2).filter(|line| self.static_type(line.node) == Type::String)?;
+            self.extract(call.at(1)?, line.node);
             return None;
         }
         let origin = match at(source.stream) {
@@ -138,7 +137,11 @@ impl Interpreter<'_> {
     fn origin_of_variable(&mut self, name: &Operand) -> Origin {
         let name = self.contents(&name.value);
         let name = name.constant_text().unwrap_or_default();
-        if PREFERENCES.contains(&name) || name.starts_with("XDG_") {
+        if PREFERENCES.contains(&name)
+            || name.starts_with("XDG_")
+            || name.ends_with("PAGER")
+            || name.ends_with("EDITOR")
+        {
             Origin::Preference
         } else if REQUEST.iter().any(|start| name.starts_with(start)) && !name.ends_with("_PROXY") {
             Origin::Remote

@@ -40,6 +40,7 @@ impl Interpreter<'_> {
         while let Some((number, state)) =
             pending.pop_first().filter(|_| !self.cancel.is_cancelled())
         {
+            self.fuel = self.fuel.saturating_sub(1 + state.size());
             self.state = state;
             let is_condition = steps
                 .get(number + 1)

@@ -80,7 +80,8 @@ fn is_value(text: &str, name: &str) -> bool {
     // `#define DB_PASSWORD "db_password"` names a setting, but `password = "password"` is a poor password.
     let repeats_name = is_identifier
         && own_words.last().is_some_and(|last| words.contains(last))
-        && (words.len() > 1 && words.iter().all(|word| own_words.contains(word))
+        && (own_words.len() > 2 && words.len() == 1
+            || words.len() > 1 && words.iter().all(|word| own_words.contains(word))
             || !text.contains(char::is_lowercase)
             || text.contains(['-', '.']));
     text.chars().filter(|one| one.is_alphanumeric()).count() >= 4

@@ -63,9 +63,12 @@ fn is_relied_on(
     is_program: bool,
 ) -> bool {
     let tree = &file.tree;
-    let is_one_option = tree.ancestors(node).any(|around| {
-        matches!(tree.kind(around), "case_statement" | "conditional_expression")
-            || matches!(tree.operator(around), "==" | "!=") && tree.parent(node) == around
+    let is_one_option = tree.ancestors(node).any(|around| match tree.kind(around) {
+        "case_statement" | "conditional_expression" | "initializer_list" => true,
+        "call_expression" => {
+            tree.field(around, "function").is_some_and(|callee| tree.text(callee).ends_with("cmp"))
+        }
+        _ => matches!(tree.operator(around), "==" | "!=") && tree.parent(node) == around,
     });
     let words = || {
         tree.descendants(function.node)
@@ -83,7 +86,8 @@ fn is_relied_on(
         algorithm.name.split(' ').next().unwrap_or_default().replace('-', "").to_lowercase();
     let is_wrapper = function.name.to_lowercase().contains(&first_word) && !is_program;
     match algorithm.kind {
-        _ if is_one_option => false,
+        _ if is_one_option || names::has_stem(function.name, &["test"]) => false,
+        AlgorithmKind::Hash if words().any(|word| word.to_lowercase().contains("sha256")) => false,
         AlgorithmKind::Hash => is_for_secrets() || is_program && !is_checksum(),
         AlgorithmKind::Cipher | AlgorithmKind::Protocol => !is_wrapper,
     }

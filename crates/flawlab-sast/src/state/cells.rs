@@ -84,11 +84,16 @@ impl<'a> Cells<'a> {
         self.parts(cell).iter().filter_map(named).collect()
     }
 
-    /// The variable or buffer from which a chain of fields and pointers leads to `cell`.
-    pub fn root(&self, mut cell: Cell) -> Cell {
-        while let Place::Field(holder, _) | Place::Target(holder) = *self.place(cell) {
-            cell = holder;
-        }
-        cell
+    /// The cell, and then each place from which a field or a pointer leads to it.
+    pub fn holders(&self, cell: Cell) -> impl Iterator<Item = Cell> {
+        std::iter::successors(Some(cell), |&part| match *self.place(part) {
+            Place::Field(holder, _) | Place::Target(holder) => Some(holder),
+            _ => None,
+        })
+    }
+
+    /// The variable or buffer at which that chain starts.
+    pub fn root(&self, cell: Cell) -> Cell {
+        self.holders(cell).last().unwrap_or(cell)
     }
 }

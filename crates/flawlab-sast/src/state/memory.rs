@@ -58,6 +58,16 @@ impl State {
         self.values.remove(&cell);
     }
 
+    /// Whether a value is untrusted, or points to something that is.
+    pub fn leads_to_input(&self, value: &Value) -> bool {
+        let is_tainted = |&target: &Cell| self.get(target).is_some_and(Value::is_tainted);
+        value.is_tainted() || value.targets.iter().any(is_tainted)
+    }
+
+    pub fn size(&self) -> usize {
+        self.values.len() + self.checks.len()
+    }
+
     fn taints(&self) -> impl Iterator<Item = &Taint> {
         self.values.values().flat_map(|value| &value.taints)
     }

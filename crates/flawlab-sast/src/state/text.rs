@@ -8,6 +8,8 @@ use super::value::{Role, Value};
 /// These stand in a pattern for text that is not known, and for text that is untrusted.
 const UNKNOWN: char = '\u{fffc}';
 const UNTRUSTED: char = '\u{fffd}';
+/// A name in one of these is that of a device or a process, and the folder is no fence.
+const SYSTEM_FOLDERS: [&str; 3] = ["/dev/", "/proc/", "/sys/"];
 const LONGEST_PATTERN: usize = 4096;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -64,13 +66,16 @@ fn setting_after(before: &str) -> Setting {
         (None, '\'' | '"') => Some(character),
         _ => open.filter(|&quote| quote != character),
     });
-    let folder =
-        if !before.ends_with(['/', '\\']) || before.contains(UNTRUSTED) || before.len() == 1 {
-            Folder::None
-        } else if before.starts_with(UNKNOWN) {
-            Folder::Variable
-        } else {
-            Folder::Fixed
-        };
+    let folder = if !before.ends_with(['/', '\\'])
+        || before.contains(UNTRUSTED)
+        || before.len() == 1
+        || SYSTEM_FOLDERS.iter().any(|folder| before.starts_with(folder))
+    {
+        Folder::None
+    } else if before.starts_with(UNKNOWN) {
+        Folder::Variable
+    } else {
+        Folder::Fixed
+    };
     Setting { is_embedded: false, quote, folder }
 }

@@ -237,7 +237,7 @@ impl Value {
             },
             is_offset: self.is_offset || other.is_offset,
             text: self.text.zip(other.text.as_ref()).and_then(|(one, other)| one.join(other)),
-            file_check: self.file_check.or(other.file_check),
+            file_check: self.file_check.and(other.file_check),
             target_facts: Vec::new(),
             ..self
         }
