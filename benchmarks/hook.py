@@ -83,11 +83,15 @@ def main() -> int:
             times["cppcheck"].append(timed([*CPPCHECK, str(file)])[0])
             file.write_bytes(original)
 
-    print(f"{len(lines)} of {len(files)} files, median {statistics.median(lines)} lines")
+    print(
+        f"{len(lines)} of {len(files)} files, median {statistics.median(lines)} lines"
+    )
     for name, seconds in times.items():
         label = "Cppcheck" if name == "cppcheck" else f"hook, {name} edit"
         median, most = statistics.median(seconds), max(seconds)
-        print(f"{label:18} median {median * 1000:6.0f} ms, slowest {most * 1000:6.0f} ms")
+        print(
+            f"{label:18} median {median * 1000:6.0f} ms, slowest {most * 1000:6.0f} ms"
+        )
     print(f"wrong answers: {wrong}")
     is_quick = all(statistics.median(times[name]) < MOST_SECONDS for name in EDITS)
     return 0 if is_quick and not wrong else 1

@@ -10,7 +10,9 @@ use super::Hook;
 use super::rules::Rules;
 use super::session::Start;
 use crate::Analyzers;
-use crate::scan::{Author, Changes, Fixing, Report, ScanError, Scanner, Selection, leave_out_old};
+use crate::scan::{
+    Author, Changes, Depth, Fixing, Report, ScanError, Scanner, Selection, leave_out_old,
+};
 
 /// How much is checked.
 #[derive(Clone, Copy)]
@@ -49,7 +51,8 @@ impl Hook<'_> {
         let (flags, is_thorough) = (rules.settings.flags_with(self.flags), only.is_none());
         let mut selection = Selection::of_files(root, files, &flags, is_thorough);
         selection.exclude(rules.settings.exclusions.clone());
-        let changes = Changes::narrow(&revision, &mut selection, is_thorough)?;
+        let depth = if is_thorough { Depth::Thorough } else { Depth::Quick };
+        let changes = Changes::narrow(&revision, &mut selection, depth)?;
         let scanner =
             Scanner::new(&selection, &analyzers, Fixing::No, self.cancel).with_cache(self.cache);
         let mut report = scanner.scan_all(None);

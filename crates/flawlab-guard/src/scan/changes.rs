@@ -43,13 +43,21 @@ pub fn open_revision(
     })
 }
 
+/// How far a comparison looks beyond the selected files.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// It follows no `#include`, and looks for moved code only in files whose size has changed.
+    Quick,
+    Thorough,
+}
+
 /// The differences between a commit and the files on disk. All paths are absolute.
 pub struct Changes<'a> {
     pub(super) revision: &'a Revision,
     /// The selected files that the commit lacks.
     added: HashSet<PathBuf>,
     compared: Mutex<HashMap<PathBuf, bool>>,
-    /// It is `None` where no analyzer reads headers.
+    /// Those of the commit and those of today. A quick comparison has none.
     includes: Option<[Includes; 2]>,
     /// The first failure to read the commit.
     failure: Mutex<Option<RepoError>>,
@@ -59,17 +67,17 @@ pub struct Changes<'a> {
 
 impl<'a> Changes<'a> {
     /// Takes all out of the selection that can have no new finding, since neither it nor anything
-    /// that it includes has changed. `follows_includes` is for analyzers that read headers.
+    /// that it includes has changed.
     pub fn narrow(
         revision: &'a Revision,
         selection: &mut Selection,
-        follows_includes: bool,
+        depth: Depth,
     ) -> Result<Self, ScanError> {
         let selected =
             selection.targets.iter().map(|target| &target.path).chain(&selection.headers);
         let added: HashSet<_> =
             selected.map(|path| real_path(path)).filter(|path| !revision.has(path)).collect();
-        let includes = follows_includes.then(|| {
+        let includes = (depth == Depth::Thorough).then(|| {
             let now = revision.paths().chain(added.iter().map(PathBuf::as_path));
             [Includes::among(revision.paths()), Includes::among(now)]
         });
@@ -119,7 +127,15 @@ impl<'a> Changes<'a> {
 
     /// The commit's source files and headers that were edited or removed.
     pub(super) fn changed_sources(&self) -> Vec<&'a Path> {
-        let sources = Vec::from_iter(self.revision.paths().filter(|path| is_source(path)));
+        let mut sources = Vec::from_iter(self.revision.paths().filter(|path| is_source(path)));
+        // A partial clone may not know the sizes, and then every file is read.
+        if !self.follows_includes()
+            && let Ok(sizes) = self.revision.sizes()
+        {
+            let size_now = |path: &Path| path.metadata().ok().map(|file| file.len());
+            sources
+                .retain(|path| sizes.get(*path).is_none_or(|&size| size_now(path) != Some(size)));
+        }
         sources.into_par_iter().filter(|path| self.has_changed(path)).collect()
     }
 

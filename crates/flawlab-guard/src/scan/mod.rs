@@ -36,7 +36,7 @@ mod text;
 pub use self::baseline::Baseline;
 pub use self::branches::UnreadBranch;
 pub use self::cache::Cache;
-pub use self::changes::{Changes, open_revision};
+pub use self::changes::{Changes, Depth, open_revision};
 pub use self::error::ScanError;
 pub use self::exclusions::Exclusions;
 pub use self::ignore_comments::{FaultyComment, Suppressed, Suppressions, suppress};

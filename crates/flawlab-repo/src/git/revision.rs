@@ -24,6 +24,7 @@ pub struct Revision {
     /// By its path in the working tree, each file's index in `clones` and the hash of its content.
     files: BTreeMap<PathBuf, (usize, String)>,
     clones: Vec<(PathBuf, ObjectReaders)>,
+    cancel: Cancel,
 }
 
 impl Revision {
@@ -53,30 +54,34 @@ impl Revision {
 
     /// Opens the commit with this hash, or with none, a revision that has no files.
     pub fn open(root: &Path, commit: Option<String>, cancel: &Cancel) -> Result<Self> {
-        let mut revision =
-            Self { root: root.to_owned(), commit, files: BTreeMap::new(), clones: Vec::new() };
+        let mut revision = Self {
+            root: root.to_owned(),
+            commit,
+            files: BTreeMap::new(),
+            clones: Vec::new(),
+            cancel: cancel.clone(),
+        };
         if let Some(commit) = revision.commit.clone() {
-            revision.add(root, &commit, cancel)?;
+            revision.add(root, &commit)?;
         }
         Ok(revision)
     }
 
-    fn add(&mut self, root: &Path, commit: &str, cancel: &Cancel) -> Result<()> {
+    fn add(&mut self, root: &Path, commit: &str) -> Result<()> {
         if !is_hash(commit) {
             return Err(RepoError::NotAHash { commit: commit.to_owned() });
         }
-        let mut command = git_in_clone(root);
-        command.args(["ls-tree", "-r", "-z", "--full-tree", commit]);
-        let listing = run(command, cancel)?;
+        let listing = list(root, commit, &[], &self.cancel)?;
         let clone = self.clones.len();
         self.clones.push((root.to_owned(), ObjectReaders::default()));
-        for (mode, id, path) in listing.split(|&byte| byte == 0).filter_map(tree_entry) {
+        for (fields, path) in entries(&listing) {
+            let [mode, _, id] = fields[..] else { continue };
             let path = root.join(path);
             if mode.starts_with("100") {
                 self.files.insert(path, (clone, id.to_owned()));
             } else if mode == SUBMODULE && path.join(".git").exists() {
                 // Where a shallow submodule lacks the commit, all its files count as new.
-                match self.add(&path, id, cancel) {
+                match self.add(&path, id) {
                     Ok(()) | Err(RepoError::GitFailed { .. }) => {}
                     Err(cause) => return Err(cause),
                 }
@@ -103,6 +108,16 @@ impl Revision {
         self.files.contains_key(path)
     }
 
+    /// The size of each file outside the submodules. It is far quicker than reading them all.
+    pub fn sizes(&self) -> Result<BTreeMap<PathBuf, u64>> {
+        let Some(commit) = &self.commit else { return Ok(BTreeMap::new()) };
+        let listing = list(&self.root, commit, &["--long"], &self.cancel)?;
+        let size = |(fields, path): (Vec<&str>, _)| {
+            Some((self.root.join(path), fields.get(3)?.parse().ok()?))
+        };
+        Ok(entries(&listing).filter_map(size).collect())
+    }
+
     /// The content that the file had, if it was there.
     pub fn read(&self, path: &Path) -> Result<Option<Vec<u8>>> {
         let Some((clone, id)) = self.files.get(path) else { return Ok(None) };
@@ -114,9 +129,19 @@ impl Revision {
     }
 }
 
-/// The mode, hash and path in a line of `ls-tree`. A forged tree can hold a path that leaves its
-/// folder, and that entry is dropped.
-fn tree_entry(entry: &[u8]) -> Option<(&str, &str, PathBuf)> {
+fn list(root: &Path, commit: &str, flags: &[&str], cancel: &Cancel) -> Result<Vec<u8>> {
+    let mut command = git_in_clone(root);
+    command.args(["ls-tree", "-r", "-z", "--full-tree"]).args(flags).arg(commit);
+    run(command, cancel)
+}
+
+/// The fields and the path of each line of `ls-tree`.
+fn entries(listing: &[u8]) -> impl Iterator<Item = (Vec<&str>, PathBuf)> {
+    listing.split(|&byte| byte == 0).filter_map(tree_entry)
+}
+
+/// A forged tree can hold a path that leaves its folder, and that entry is dropped.
+fn tree_entry(entry: &[u8]) -> Option<(Vec<&str>, PathBuf)> {
     let tab = entry.iter().position(|&byte| byte == b'\t')?;
     let head = str::from_utf8(&entry[..tab]).ok()?;
     let name = &entry[tab + 1..];
@@ -126,5 +151,5 @@ fn tree_entry(entry: &[u8]) -> Option<(&str, &str, PathBuf)> {
     let path = PathBuf::from(&*String::from_utf8_lossy(name));
     let stays_inside = !name.is_empty()
         && path.components().all(|part| matches!(part, std::path::Component::Normal(_)));
-    stays_inside.then_some((head.split(' ').next()?, head.rsplit(' ').next()?, path))
+    stays_inside.then(|| (head.split_whitespace().collect(), path))
 }

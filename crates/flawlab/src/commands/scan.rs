@@ -8,8 +8,8 @@ use flawlab_codegen::FunctionRanker;
 use flawlab_core::counted;
 use flawlab_core::finding::Status;
 use flawlab_guard::scan::{
-    self, AnalyzerChoice, Author, Baseline, Cache, Changes, Fixing, MOST_KEPT_BY_GITHUB, Report,
-    ScanError, Scanner, Selection, Settings,
+    self, AnalyzerChoice, Author, Baseline, Cache, Changes, Depth, Fixing, MOST_KEPT_BY_GITHUB,
+    Report, ScanError, Scanner, Selection, Settings,
 };
 use flawlab_guard::{Analyzers, Trust};
 use flawlab_request::options::AnalyzerOptions;
@@ -90,7 +90,7 @@ pub fn run(request: &ScanRequest, host: &Host) -> Result<CommandOutput<ScanResul
     let baseline = read_baseline(request, &settings)?;
     let open = |name: &String| scan::open_revision(&request.paths, name, &host.cancel);
     let revision = request.since.as_ref().map(open).transpose()?;
-    let narrow = |revision| Changes::narrow(revision, &mut selection, true);
+    let narrow = |revision| Changes::narrow(revision, &mut selection, Depth::Thorough);
     let changes = revision.as_ref().map(narrow).transpose()?;
     let opener = ModelOpener::new(&request.model_options, host);
     let models = request.models.iter().map(|spec| opener.open(spec));
