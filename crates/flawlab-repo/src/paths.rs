@@ -8,7 +8,7 @@ use regex::Regex;
 static TEST: LazyLock<Regex> = LazyLock::new(|| {
     let folder = r"(?i:(^|/)([\w.]*[_-])?((unit|integration|self)?_?tests?|testsuite|testdata|testing|t|regress(ion)?|fuzz(ers?|ing)?|ossfuzz|bench(es|marks?)?)(-\w+)?/)";
     let name = r"(?i:(^|/)(tests?([_-][^/]*|\d*)|[^/]*[_.-](unit)?tests?|conftest|([^/]*[_-])?fuzz(er)?([_-][^/]*)?)\.\w+$)";
-    let class = r"(^|/)(Test[A-Z]\w*|\w*[a-z\d](Tests?|TestCase|IT))\.(java|cpp|cc|cxx)$";
+    let class = r"(^|/)(Test[A-Z]\w*|\w+(Tests?|TestCase)|\w*[a-z\d]IT)\.(java|cpp|cc|cxx)$";
     Regex::new(&[folder, name, class].join("|")).expect("the pattern is valid")
 });
 static DOCUMENTATION: LazyLock<Regex> = LazyLock::new(|| {
