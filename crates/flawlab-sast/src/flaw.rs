@@ -25,6 +25,8 @@ pub(crate) enum FlawKind {
     Program,
     Library,
     Sql,
+    /// A statement that is handed to a function which is not known to run it.
+    BuiltSql,
     Ldap,
     Path,
     Format,
@@ -41,13 +43,24 @@ pub(crate) enum FlawKind {
     Password,
     Key,
     StoredPassword,
+    LoggedPassword,
+    SentPassword,
     TemporaryFile,
     Race,
-    IgnoredResult { cwe: u32 },
+    IgnoredResult {
+        cwe: u32,
+    },
     WrongTest,
 }
 
 impl FlawKind {
+    fn is_reported_once(self) -> bool {
+        matches!(
+            self,
+            Self::Index | Self::Length | Self::WrappingSize | Self::Allocation | Self::BuiltSql
+        )
+    }
+
     /// The name of its rule, its CWE, and what to do about it.
     #[rustfmt::skip]
     fn describe(self) -> (&'static str, u32, &'static str) {
@@ -55,7 +68,7 @@ impl FlawKind {
             Self::Command => ("command-injection", 78, "Run the program with `execv` and no shell, or allow only known characters."),
             Self::Program => ("untrusted-program", 78, "Choose the program from a fixed list."),
             Self::Library => ("untrusted-library", 114, "Choose the library from a fixed list."),
-            Self::Sql => ("sql-injection", 89, "Prepare the statement with a placeholder, and bind the value."),
+            Self::Sql | Self::BuiltSql => ("sql-injection", 89, "Prepare the statement with a placeholder, and bind the value."),
             Self::Ldap => ("ldap-injection", 90, "Escape the value before it goes into the filter."),
             Self::Path => ("path-traversal", 22, "Resolve the path with `realpath`, and test that it starts with the allowed folder."),
             Self::Format => ("untrusted-format", 134, "Use \"%s\" as the format, and pass the text as an argument."),
@@ -72,6 +85,8 @@ impl FlawKind {
             Self::Password => ("hard-coded-credential", 798, "Read it from the environment or a store of secrets, and replace this one."),
             Self::Key => ("hard-coded-key", 321, "Read it from a store of secrets, and replace this one."),
             Self::StoredPassword => ("password-in-clear", 256, "Keep only a salted hash of it, such as Argon2 gives."),
+            Self::LoggedPassword => ("password-in-log", 532, "Leave it out of the message."),
+            Self::SentPassword => ("password-sent-in-clear", 319, "Send it only over TLS."),
             Self::TemporaryFile => ("insecure-temporary-file", 377, "Use `mkstemp`, or open it with `O_CREAT | O_EXCL`."),
             Self::Race => ("check-then-use", 367, "Open the file first, with `O_NOFOLLOW` or `O_EXCL`, and test the descriptor with `fstat`."),
             Self::IgnoredResult { cwe } => ("ignored-result", cwe, "Test the result, and stop if the call failed."),
@@ -88,6 +103,7 @@ pub(crate) fn data_from(origin: Origin) -> &'static str {
         Origin::Arguments => "text from the command line",
         Origin::Environment | Origin::Preference => "text from the environment",
         Origin::File => "data from a file",
+        Origin::FileName => "the name of a file",
         Origin::Archive => "a name from an archive",
         Origin::Parameter => "text from any caller",
         Origin::WeakRandom => "a predictable number",
@@ -114,17 +130,13 @@ pub(crate) fn findings(mut flaws: Vec<Flaw>, file: &File<'_>) -> Vec<Finding> {
     flaws.sort_by_key(|flaw| (identity(flaw), flaw.start));
     flaws.dedup_by_key(|flaw| identity(flaw));
     flaws.sort_by_key(|flaw| flaw.start);
-    // One missing check mends every use of a number, so only the first is reported.
-    let mut numbers = HashSet::new();
+    // One check mends every use of a number, and a statement is reported where it is run.
+    let sql = flaws.iter().filter(|flaw| flaw.kind == FlawKind::Sql);
+    let mut reported: HashSet<_> =
+        sql.filter_map(|flaw| Some((FlawKind::BuiltSql, flaw.taint.as_ref()?.id))).collect();
     flaws.retain(|flaw| {
-        let is_number = matches!(
-            flaw.kind,
-            FlawKind::Index | FlawKind::Length | FlawKind::WrappingSize | FlawKind::Allocation
-        );
-        flaw.taint
-            .as_ref()
-            .filter(|_| is_number)
-            .is_none_or(|taint| numbers.insert((flaw.kind, taint.id)))
+        let taint = flaw.taint.as_ref().filter(|_| flaw.kind.is_reported_once());
+        taint.is_none_or(|taint| reported.insert((flaw.kind, taint.id)))
     });
 
     let finding = |flaw: Flaw| {

@@ -94,6 +94,9 @@ impl<'a> Declarations<'a> {
             if is_constant || declared.room().is_none() {
                 self.texts.insert(name, (text, statement[equals + 1].start));
             }
+        } else if is_constant && value.is_empty() && declared.width() == Some(1) {
+            // A list of bytes follows, of which it only matters that they are constant.
+            self.texts.insert(name, ("x".to_owned(), statement[equals].start));
         } else if is_constant && matches!(declared, Type::Integer(_)) {
             self.constants.extend(macros.number(value).map(|value| (name, value)));
         }

@@ -45,6 +45,11 @@ impl<'a> Macros<'a> {
         }
     }
 
+    /// The name that the macro starts with, as `EVP_md5` in `#define DIGEST EVP_md5()`.
+    pub fn first_name(&self, name: &'a str) -> &'a str {
+        self.body(name).and_then(<[_]>::first).map_or(name, |first| first.text)
+    }
+
     /// Where the macro's body starts in the file.
     pub fn start_of(&self, name: &str) -> Option<usize> {
         Some(self.body(name)?.first()?.start)

@@ -82,11 +82,21 @@ pub(crate) fn credential(name: &str) -> Option<Credential> {
     }
 }
 
+/// Whether input that is kept under this name is a password as someone typed it.
+pub(crate) fn is_typed_password(name: &str) -> bool {
+    let is_password =
+        credential(name) == Some(Credential::Password) || matches!(name, "pass" | "pw");
+    is_password && !has_stem(name, &["hash", "crypt", "enc", "salt", "new"])
+}
+
 /// Whether a value of this name must be hard to guess. `key` and `token` are also the words of
 /// hash tables and parsers, so they count only for buffers.
 pub(crate) fn must_be_unpredictable(name: &str, is_buffer: bool) -> bool {
-    credential(name).is_some()
-        || has_word(name, &["nonce", "salt", "otp", "csrf", "session", "sessionid"])
+    let is_session = has_word(name, &["session"]) && has_word(name, &["id"]);
+    // A number that is only called `secret` belongs to a guessing game.
+    credential(name).is_some() && (is_buffer || name != "secret")
+        || is_session
+        || has_word(name, &["nonce", "salt", "otp", "csrf", "sessionid"])
         || is_buffer && has_word(name, &["key", "token", "iv", "pin"])
 }
 

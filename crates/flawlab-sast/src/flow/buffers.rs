@@ -60,6 +60,10 @@ impl Interpreter<'_> {
         let (to, from) = (call.at(effect.to), call.at(effect.from)?);
         let mut text = match effect.does {
             Action::Print | Action::PrintNew => self.print(from, call.after(effect.from?)),
+            Action::PrintList => {
+                let printed = self.cells.cell(Place::Printed(self.function().node));
+                self.read(printed)
+            }
             _ => self.contents(&from.value),
         };
         if let Some(size) = call.at(effect.size) {
@@ -94,11 +98,11 @@ impl Interpreter<'_> {
             self.check_fit(call.node, to, &text);
         }
         self.fill(to, text);
-        (effect.does != Action::Print).then(|| to.value.clone())
+        (!matches!(effect.does, Action::Print | Action::PrintList)).then(|| to.value.clone())
     }
 
     /// The text that a format gives with these arguments.
-    fn print(&mut self, format: &Operand, arguments: &[Operand]) -> Value {
+    pub fn print(&mut self, format: &Operand, arguments: &[Operand]) -> Value {
         let format = self.contents(&format.value);
         let Some(Text { pattern, start }) =
             format.text.clone().filter(|text| text.constant().is_some())

@@ -43,7 +43,15 @@ impl Interpreter<'_> {
         let own =
             self.file.function_named(plain_name, call.arguments.len()).filter(|_| !is_foreign);
         if let Some(function) = own.filter(|_| !rules.is_added(name)) {
-            return self.call_local(call, function);
+            let result = self.call_local(call, function);
+            for argument in &call.arguments {
+                let contents = self.contents(&argument.value);
+                self.check_stored_secret(argument.node, &contents, true);
+            }
+            return result;
+        }
+        if !rules.knows(name) || matches!(name, "printf" | "puts") {
+            self.check_statements(call);
         }
         if !rules.knows(name) {
             self.call_unknown(call);

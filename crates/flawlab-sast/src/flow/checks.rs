@@ -33,6 +33,12 @@ impl Interpreter<'_> {
                     _ if input.taints.iter().all(|taint| is_resolved(taint.facts)) => {
                         Facts::SAFE_PATH
                     }
+                    _ if known
+                        .constant_text()
+                        .is_some_and(|start| start.len() > 1 && start.starts_with('/')) =>
+                    {
+                        Facts::FENCED
+                    }
                     _ => Facts::NONE,
                 };
                 let sign = if call.name == ".starts_with" { Sign::Positive } else { Sign::Zero };

@@ -193,6 +193,16 @@ impl Interpreter<'_> {
             (Some(Failure::MinusOne), Some(0)) if is_equality => {
                 "gives -1 when it fails, and not 0"
             }
+            (Some(Failure::MinusOne | Failure::Negative), Some(0))
+                if is_sign_test && result.value.is_unsigned =>
+            {
+                "gives -1 when it fails, which an unsigned variable cannot hold"
+            }
+            (Some(Failure::Zero), Some(0)) if is_sign_test => "gives 0 when it fails",
+            (Some(Failure::Zero), Some(-1)) if is_equality => "gives 0 when it fails",
+            (Some(Failure::EndOfFile), Some(0)) if is_equality => {
+                "gives -1 at the end of the input, and not 0"
+            }
             (Some(Failure::NotOne), Some(0)) if is_equality => {
                 "gives -1 on an error, which this takes for success"
             }
@@ -209,6 +219,7 @@ impl Interpreter<'_> {
         let is_deliberate = match tree.kind(operand) {
             // A descriptor that is not kept is meant to become standard input.
             "call_expression" => failure == Some(Failure::MinusOne),
+            _ if result.value.is_unsigned && is_sign_test => false,
             // A later test may tell the other values apart.
             _ => self
                 .is_compared_later(tree.text(tree.field(operand, "left").unwrap_or(operand)), test),

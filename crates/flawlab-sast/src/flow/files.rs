@@ -10,6 +10,7 @@ const SHARED_FOLDERS: [&str; 3] = ["/tmp/", "/var/tmp/", "/dev/shm/"];
 
 /// A use that is more lines than this after a check seldom depends on it.
 const FARTHEST_USE: u32 = 20;
+const LONGEST_HELPER: usize = 10;
 
 /// How a call uses a file.
 #[derive(Clone, Copy, PartialEq)]
@@ -100,17 +101,24 @@ impl Interpreter<'_> {
     /// how large it is, and then reading it is harmless.
     fn relies_on(&self, check: usize, node: usize, used: Use) -> bool {
         let tree = self.tree;
-        if ["R_OK", "W_OK"].iter().any(|right| tree.text(check).contains(right)) {
-            return true;
-        }
         let lines = tree.syntax[node].line.checked_sub(tree.syntax[check].line);
-        let is_near = lines.is_some_and(|lines| lines <= FARTHEST_USE)
-            && tree.ancestors(check).last() == tree.ancestors(node).last();
-        let between =
-            tree.source.get(self.file.start(check)..self.file.start(node)).unwrap_or_default();
+        let function = tree.ancestors(check).last().unwrap_or(check);
+        let is_elsewhere = tree.ancestors(node).last() != Some(function);
+        // A short function that does the check has no other purpose.
+        let (is_near, around) = if is_elsewhere {
+            (tree.text(function).lines().count() <= LONGEST_HELPER, tree.text(function))
+        } else {
+            let between = tree.source.get(self.file.start(check)..self.file.start(node));
+            (lines.is_some_and(|lines| lines <= FARTHEST_USE), between.unwrap_or_default())
+        };
         let is_about_trust =
-            ["st_uid", "S_ISLNK", "S_IFLNK", "S_IWOTH"].iter().any(|word| between.contains(word));
+            ["st_uid", "S_ISLNK", "S_IFLNK", "S_IWOTH"].iter().any(|word| around.contains(word))
+                || around.contains("lstat") && around.contains("S_ISREG");
         let is_discarded = tree.kind(tree.parent(check)) == "expression_statement";
-        is_near && (is_about_trust || matches!(used, Use::Write | Use::Create) && !is_discarded)
+        let is_about_rights = ["R_OK", "W_OK"].iter().any(|right| tree.text(check).contains(right));
+        is_near
+            && (is_about_trust
+                || is_about_rights
+                || matches!(used, Use::Write | Use::Create) && !is_discarded)
     }
 }

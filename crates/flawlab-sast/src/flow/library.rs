@@ -10,9 +10,12 @@ impl Interpreter<'_> {
     pub fn apply(&mut self, call: &Call<'_>, effect: &Effect) -> Option<Value> {
         let from = call.at(effect.from);
         match effect.does {
-            Action::Copy | Action::Append | Action::Print | Action::PrintNew | Action::Resolve => {
-                self.copy(call, effect)
-            }
+            Action::Copy
+            | Action::Append
+            | Action::Print
+            | Action::PrintNew
+            | Action::PrintList
+            | Action::Resolve => self.copy(call, effect),
             Action::Clear => {
                 let buffer = call.at(effect.to)?;
                 let empty = self.literal("", 0);

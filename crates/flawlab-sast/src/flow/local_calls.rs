@@ -98,6 +98,14 @@ impl Interpreter<'_> {
                 }
             }
         }
+        let callee = &self.file.functions[function];
+        if let Some(format) = call.at(callee.parameters.len()).filter(|_| callee.is_variadic) {
+            let printed = self.print(format, call.after(callee.parameters.len()));
+            if printed.is_tainted() && printed.text.is_some() {
+                let cell = self.cells.cell(Place::Printed(callee.node));
+                self.pass(&mut binding, printed, cell, 0);
+            }
+        }
         let is_tainted = |&cell: &Cell| {
             self.state.get(cell).is_some_and(|value| self.state.leads_to_input(value))
         };

@@ -18,6 +18,7 @@ mod interpreter;
 mod library;
 mod limits;
 mod local_calls;
+mod passwords;
 mod places;
 mod secrets;
 mod sinks;

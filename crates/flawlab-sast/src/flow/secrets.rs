@@ -1,8 +1,8 @@
-//! Secrets that are constant, predictable, or written out as they are.
+//! Secrets that are constant or predictable.
 
 use super::interpreter::{Call, Interpreter, Operand};
 use crate::file::Syntax;
-use crate::file::names::{self, Credential};
+use crate::file::names;
 use crate::flaw::{Flaw, FlawKind};
 use crate::rules::{Origin, SinkKind};
 use crate::state::{Taint, Value};
@@ -35,6 +35,7 @@ impl Interpreter<'_> {
             let is_password =
                 names::credential(name).is_some() || matches!(name, "pass" | "pwd" | "pw");
             let contents = self.contents(&constant.value);
+            self.check_password_from_file(input, &contents);
             // A marker such as `*` or `x` stands for a password that is kept elsewhere.
             let is_word = contents.constant_text().is_some_and(|text| {
                 !text.starts_with(['/', '-'])
@@ -90,34 +91,6 @@ impl Interpreter<'_> {
     fn makes_secret(&self) -> bool {
         let name = self.function().name;
         names::must_be_unpredictable(name, names::has_stem(name, &["gen", "make", "create", "new"]))
-    }
-
-    /// Checks a call that writes to a file or to the system's log.
-    pub fn check_written_password(&mut self, call: &Call<'_>) {
-        let stream = match call.name {
-            "fprintf" | "syslog" => call.at(1),
-            "fputs" => call.at(2),
-            "fwrite" => call.at(4),
-            _ => None,
-        };
-        let Some(stream) =
-            stream.map(|stream| self.tree.last_name(stream.node).unwrap_or_default())
-        else {
-            return;
-        };
-        let mut written =
-            call.arguments.iter().filter_map(|argument| self.tree.last_name(argument.node));
-        let password = written.find(|name| {
-            names::credential(name) == Some(Credential::Password)
-                && !names::has_stem(name, &["hash", "crypt", "enc", "passwd", "salt"])
-        });
-        if let Some(password) = password.filter(|_| !matches!(stream, "stdout" | "stderr")) {
-            self.report(
-                call.node,
-                FlawKind::StoredPassword,
-                format!("the password `{password}` is written out as it is"),
-            );
-        }
     }
 }
 

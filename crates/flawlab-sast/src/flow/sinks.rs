@@ -1,6 +1,9 @@
 //! Untrusted text that is taken for a command, a query, a path or a format.
 
 use std::num::NonZeroUsize;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::interpreter::{Call, Interpreter, Operand};
 use crate::file::Type;
@@ -10,6 +13,11 @@ use crate::state::{Cell, Facts, Folder, Place, Taint, Value};
 
 /// The name of the field in which a list of arguments keeps the one that a shell runs.
 const SCRIPT: &str = "-c";
+
+static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?is)^ *(select .+ from .+|insert into .+|update [^ ]+ set .+|delete from .+|drop table .+)")
+        .expect("the pattern is valid")
+});
 
 impl Interpreter<'_> {
     pub fn check_sink(&mut self, call: &Call<'_>, sink: &Sink) {
@@ -45,14 +53,37 @@ impl Interpreter<'_> {
             _ => (FlawKind::Format, "the format"),
         };
         let contents = self.contents(text);
-        let harmful = contents.taints.iter().find(|taint| {
-            is_meant_to_be_limited(taint, kind) && !is_safe(taint, self.state.facts(taint), kind)
-        });
-        if let Some(taint) = harmful {
+        if let Some(taint) = self.harmful(&contents, kind) {
             let harm =
                 format!("becomes part of {use_of_it} in `{}`", call.name.trim_start_matches('.'));
             self.report_taint(call.node, flaw, taint, &harm);
         }
+    }
+
+    /// A text that reads as SQL is run somewhere, even if the function that gets it is not known to.
+    pub fn check_statements(&mut self, call: &Call<'_>) {
+        for argument in &call.arguments {
+            let contents = self.contents(&argument.value);
+            if contents
+                .text
+                .as_ref()
+                .is_some_and(|text| contents.is_tainted() && STATEMENT.is_match(&text.pattern))
+                && let Some(taint) = self.harmful(&contents, SinkKind::Sql)
+            {
+                let harm = format!(
+                    "is part of an SQL statement that `{}` gets",
+                    call.name.trim_start_matches('.')
+                );
+                self.report_taint(call.node, FlawKind::BuiltSql, taint, &harm);
+            }
+        }
+    }
+
+    fn harmful<'v>(&self, text: &'v Value, kind: SinkKind) -> Option<&'v Taint> {
+        text.taints.iter().find(|taint| {
+            let facts = self.state.facts(taint);
+            is_meant_to_be_limited(taint, facts, kind) && !is_safe(taint, facts, kind)
+        })
     }
 
     /// The argument after `-c`, among these or in a list among them.
@@ -82,7 +113,7 @@ impl Interpreter<'_> {
 
 /// Whoever runs a program may tell it which file to open. That is a flaw only if the program
 /// shows that it meant to limit the choice, or if the input comes from someone else.
-fn is_meant_to_be_limited(taint: &Taint, kind: SinkKind) -> bool {
+fn is_meant_to_be_limited(taint: &Taint, facts: Facts, kind: SinkKind) -> bool {
     let setting = taint.setting;
     match (taint.origin, kind) {
         (Origin::WeakRandom | Origin::TemporaryName, _) => false,
@@ -93,7 +124,8 @@ fn is_meant_to_be_limited(taint: &Taint, kind: SinkKind) -> bool {
         (_, SinkKind::Format) => true,
         (Origin::Preference, _) => false,
         (Origin::Stdin, _) => true,
-        (_, SinkKind::Path) => setting.folder == Folder::Fixed,
+        (Origin::FileName, SinkKind::Path) => false,
+        (_, SinkKind::Path) => setting.folder == Folder::Fixed || facts.has(Facts::FENCED),
         (_, SinkKind::Program | SinkKind::Library) => false,
         (_, SinkKind::Sql) => setting.is_embedded,
         _ => true,

@@ -61,7 +61,8 @@ impl Interpreter<'_> {
 
     /// The bytes that a source at `node` has just read.
     pub fn new_input(&mut self, origin: Origin, node: usize, longest: Bound) -> Value {
-        let taint = Taint::new(origin, node, longest);
+        let mut taint = Taint::new(origin, node, longest);
+        taint.setting.is_password = origin != Origin::File && self.names_password(node);
         self.state.renew(taint.id.root);
         Value::bytes(vec![taint])
     }
@@ -89,7 +90,8 @@ impl Interpreter<'_> {
                     Value { role: Role::Plain, range: Range::between(0, 255), ..input }
                 }
                 _ if origin == Origin::WeakRandom => Value { role: Role::Plain, ..input },
-                _ => input,
+                // It may be a number or a pointer, and it is untrusted as either.
+                _ => Value { targets: self.new_buffer(call.node, input.clone()).targets, ..input },
             });
         }
         let buffer = at(source.argument)?;

@@ -1,4 +1,4 @@
-//! Algorithms that are broken, keys that are too short, and ciphers that are home-made.
+//! Algorithms that are broken, keys that are too short, and cryptography that is home-made.
 
 use crate::file::{File, Function, Syntax, names};
 use crate::flaw::{Flaw, FlawKind};
@@ -28,7 +28,7 @@ pub(super) fn flaws(file: &File<'_>, rules: &RuleIndex) -> Vec<Flaw> {
                 flaws.push(Flaw { start: file.start(node), kind, message, taint: None });
             }
         }
-        flaws.extend(home_made_cipher(file, function));
+        flaws.extend(home_made(file, function));
     }
     flaws
 }
@@ -42,7 +42,7 @@ fn chosen_algorithm<'r>(
     let tree = &file.tree;
     match tree.kind(node) {
         "identifier" if !tree.is(node, "declarator") => {
-            rules.algorithms.first(file.macros.alias(tree.text(node)))
+            rules.algorithms.first(file.macros.first_name(tree.text(node)))
         }
         "string_literal" => {
             let callee = tree.last_name(tree.field(tree.parent(tree.parent(node)), "function")?)?;
@@ -106,35 +106,42 @@ fn short_key(file: &File<'_>, rules: &RuleIndex, call: usize) -> Option<Flaw> {
     })
 }
 
-/// A function that says that it encrypts, and only combines each byte with a fixed or repeating key.
-fn home_made_cipher(file: &File<'_>, function: &Function<'_>) -> Option<Flaw> {
-    let tree = &file.tree;
-    if !names::has_stem(function.name, &["encrypt", "cipher"]) {
-        return None;
-    }
+/// A function that says that it encrypts, or hashes a password, and only does a little arithmetic on
+/// each byte.
+fn home_made(file: &File<'_>, function: &Function<'_>) -> Option<Flaw> {
+    const PLAIN_CALLS: [&str; 9] =
+        ["str", "is", "to", "mem", "malloc", "size", "length", "print", "snprintf"];
+    let (tree, name) = (&file.tree, function.name);
     let nodes = || tree.descendants(function.node);
-    // A real cipher, or a mode of one, calls more than the functions of strings.
-    let mut callees = nodes().filter_map(|node| tree.last_name(tree.field(node, "function")?));
-    let is_plain = |name: &str| {
-        ["str", "is", "to", "mem", "malloc", "size", "length", "print"]
-            .iter()
-            .any(|start| name.starts_with(start))
+    let (kind, operators, what): (_, &[&str], _) = if names::has_stem(name, &["encrypt", "cipher"])
+    {
+        // A real cipher has rounds, which shift bits.
+        if nodes().any(|node| matches!(tree.operator(node), "<<" | ">>")) {
+            return None;
+        }
+        (FlawKind::Cipher, &["^", "^="], "cipher, which gives its key away")
+    } else if names::has_stem(name, &["hash"]) && names::is_about_security(name) {
+        (FlawKind::Hash, &["^", "^=", "*", "*=", "<<", "+="], "hash, which is easy to reverse")
+    } else {
+        return None;
     };
-    let has_rounds = nodes().any(|node| matches!(tree.operator(node), "<<" | ">>"));
-    if has_rounds || !callees.all(is_plain) {
+    let mut callees = nodes().filter_map(|node| tree.last_name(tree.field(node, "function")?));
+    if !callees.all(|callee| PLAIN_CALLS.iter().any(|start| callee.starts_with(start))) {
         return None;
     }
-    let is_shift = |node: usize| {
+    let rotates_letters = |node: usize| {
         tree.operator(node) == "%"
             && tree.field(node, "right").and_then(|right| file.number(right)) == Some(26)
     };
-    let mixing = nodes().find(|&node| {
-        (matches!(tree.operator(node), "^" | "^=") || is_shift(node)) && tree.is_in_loop(node)
-    })?;
+    let is_mixing = |node| {
+        tree.kind(node) != "pointer_expression" && operators.contains(&tree.operator(node))
+            || rotates_letters(node)
+    };
+    let mixing = nodes().find(|&node| is_mixing(node) && tree.is_in_loop(node))?;
     Some(Flaw {
         start: file.start(mixing),
-        kind: FlawKind::Cipher,
-        message: format!("`{}` is a home-made cipher, which gives its key away", function.name),
+        kind,
+        message: format!("`{name}` is a home-made {what}"),
         taint: None,
     })
 }

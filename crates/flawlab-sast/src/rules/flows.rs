@@ -49,6 +49,8 @@ pub(crate) enum Origin {
     Arguments,
     Environment,
     File,
+    /// The name of a file in a folder.
+    FileName,
     /// The name of a member of an archive.
     Archive,
     /// A variable such as `HOME` or `EDITOR`, whose purpose is to name a folder or a program.

@@ -33,6 +33,8 @@ pub(crate) enum Action {
     Print,
     /// Fills a format into a new buffer, and stores its address.
     PrintNew,
+    /// Fills a format from the variable arguments of the calling function.
+    PrintList,
     ScanStdin,
     ScanStream,
     ScanText,
@@ -85,6 +87,11 @@ pub(crate) struct ResultRule {
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Failure {
     MinusOne,
+    /// It gives a count, for which 0 is no failure, or else -1.
+    Negative,
+    Zero,
+    /// It gives the number of items that were read, or else -1.
+    EndOfFile,
     Null,
     ShortCount,
     /// It gives 1 for success, 0 for a mismatch, and less for an error.

@@ -19,6 +19,8 @@ pub(crate) enum Place<'a> {
     Literal(Rc<str>),
     /// What a node of the syntax tree makes, such as a buffer or the result of a function.
     Made(usize),
+    /// The text that the variable arguments of this function give, if they fill its format.
+    Printed(usize),
     /// What a callee made, as seen after one call. Two calls of a function give two buffers.
     Returned {
         call: usize,

@@ -31,6 +31,8 @@ impl Facts {
     pub const NOT_ZERO: Self = Self(1 << 23);
     pub const OF_NUMBERS: Self = Self(7 << 21);
     pub const ALL: Self = Self((1 << 24) - 1);
+    /// The text was tested to start with a folder, which shows that it is meant to stay there.
+    pub const FENCED: Self = Self(1 << 24);
 
     /// The facts of a text that holds none of these characters.
     pub fn without(characters: &str) -> Self {

@@ -73,13 +73,15 @@ impl PartialEq for Taint {
     }
 }
 
-/// Where the data stands in a longer text.
+/// What the program takes the data for, and where it stands in a longer text.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Setting {
     /// Whether the program put words of its own around it.
     pub is_embedded: bool,
     pub quote: Option<char>,
     pub folder: Folder,
+    /// Whether it was read as a password.
+    pub is_password: bool,
 }
 
 /// The folder whose name comes just before the data.
@@ -97,6 +99,7 @@ impl Setting {
             is_embedded: self.is_embedded || other.is_embedded,
             quote: self.quote.or(other.quote),
             folder: self.folder.max(other.folder),
+            is_password: self.is_password || other.is_password,
         }
     }
 }

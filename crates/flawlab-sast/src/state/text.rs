@@ -77,5 +77,5 @@ fn setting_after(before: &str) -> Setting {
     } else {
         Folder::Fixed
     };
-    Setting { is_embedded: false, quote, folder }
+    Setting { quote, folder, ..Setting::default() }
 }

@@ -113,3 +113,15 @@ void a_callers_whole_command(const char *command) {
 void never_runs(void) {
     if (0) system(getenv("JOB"));
 }
+
+static int run_format(const char *format, ...) {
+    char command[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(command, sizeof command, format, arguments);
+    return system(command); // CWE-78
+}
+
+void names_of_files(DIR *folder) {
+    run_format("gzip uploads/%s", readdir(folder)->d_name);
+}

@@ -68,3 +68,14 @@ void temporary_files(void) {
     close(mkstemp(pattern));
     fopen(pattern, "w");
 }
+
+static int is_mine(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0 && status.st_uid == getuid();
+}
+
+void checked_by_a_helper(void) {
+    const char *path = getenv("REPORT"), *upload = getenv("UPLOAD");
+    if (is_mine(path)) open(path, O_RDONLY); // CWE-367
+    if (strncmp(upload, ROOT, strlen(ROOT)) == 0) unlink(upload); // CWE-22
+}

@@ -21,3 +21,11 @@ void descriptors(void) {
     void *more = mmap(0, 4096, PROT_READ, MAP_PRIVATE, second, 0);
     if (more == MAP_FAILED) return;
 }
+
+void signs(unsigned char *nonce, int *number) {
+    size_t count = read(0, nonce, 8);
+    if (count < 0) return; // CWE-253
+    if (RAND_bytes(nonce, 8) < 0) return; // CWE-253
+    if (RAND_bytes(nonce, 8) <= 0) return;
+    if (!scanf("%d", number)) return; // CWE-253
+}

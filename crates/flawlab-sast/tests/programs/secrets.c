@@ -58,7 +58,38 @@ int roll(void) {
     return key + rand() % 6;
 }
 
+struct member { char name[32], pin[8]; char password[32]; };
+
 void save(FILE *file, const char *user, const char *password, const char *password_hash) {
     fprintf(file, "%s:%s\n", user, password); // CWE-256
     fprintf(file, "%s:%s\n", user, password_hash);
+    fprintf(file, "%s:%s\n", user, crypt(password, "$6$"));
+    syslog(LOG_DEBUG, "login with %s", getenv("SMTP_PASSWORD")); // CWE-532
+}
+
+void enrol(FILE *file, int sock) {
+    struct member member;
+    char line[64];
+    fgets(member.password, 32, stdin);
+    fwrite(&member, sizeof member, 1, file); // CWE-256
+    snprintf(line, sizeof line, "PASS %s", getpass("? "));
+    send(sock, line, strlen(line), 0); // CWE-319
+}
+
+static const unsigned char shared[] = {7, 1, 9, 4}; // CWE-321
+void sign(unsigned char *tag) { HMAC(EVP_sha256(), shared, 4, "a", 1, tag, 0); }
+
+unsigned hash_password_quickly(const char *text) {
+    unsigned sum = 0;
+    while (*text) sum = sum * 33 + *text++; // CWE-328
+    return sum;
+}
+
+static void fill(unsigned char *bytes) { for (int i = 0; i < 16; i++) bytes[i] = rand(); }
+
+void draw(void) {
+    unsigned char noise[16], api_key[16];
+    int secret = rand() % 100;
+    fill(noise);
+    fill(api_key); // CWE-338
 }
