@@ -21,6 +21,8 @@ pub(super) struct Identity {
     pub function: String,
     /// A hash of the kind of flaw and of its statement.
     pub code: String,
+    /// The same for just the call or the string that it points at, if it points at one.
+    pub expression: String,
     /// A hash of the statement before it.
     pub before: String,
     /// A hash of the statement after it.
@@ -44,7 +46,8 @@ pub(super) fn identities(path: &str, source: Source<'_>, findings: &[Finding]) -
     let token_at = |offset| statements.tokens.partition_point(|token| token.start < offset);
     let mut shapes = HashMap::new();
     let identity = |finding: &Finding| {
-        let position = statements.at(finding.line, finding.column).unwrap_or(statements.len());
+        let token = statements.token_at(finding.line, finding.column);
+        let position = token.and_then(|it| statements.of_token(it)).unwrap_or(statements.len());
         let (span, statement) = (statements.span(position), statements.spelt(position));
         let start = statements.tokens.get(span.start).map_or(usize::MAX, |token| token.start);
         let function = functions.iter().find(|function| function.span.contains(&start));
@@ -57,10 +60,14 @@ pub(super) fn identities(path: &str, source: Source<'_>, findings: &[Finding]) -
         let kind = kind(finding);
         // A leak is reported wherever its pointer happens to go out of use.
         let leaked = subject(finding).filter(|_| finding.family() == Family::Leak);
+        let expression = token.and_then(|token| statements.expression(token));
+        let expression = expression.map(|span| Vec::from_iter(statements.words(span)).join(" "));
+        let hash = |words: &str| short_hash(&format!("{kind} {}", leaked.unwrap_or(words)));
         Identity {
             path: path.to_owned(),
             function: name.to_owned(),
-            code: short_hash(&format!("{kind} {}", leaked.unwrap_or(&statement))),
+            code: hash(&statement),
+            expression: hash(expression.as_ref().unwrap_or(&statement)),
             before: neighbour(&statements, (0..position).rev()),
             after: neighbour(&statements, position + 1..statements.len()),
             shape: short_hash(&format!("{kind} {shape} {}", position.saturating_sub(first))),

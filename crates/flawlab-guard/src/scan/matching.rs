@@ -8,11 +8,13 @@ type Key<'a> = [&'a str; 5];
 
 /// The ways in which two findings can be the same, the surest first. So of two copies of an old
 /// flaw, the one that stayed where it was is the old one.
-const LIKENESSES: [fn(&Identity) -> Key<'_>; 11] = [
+const LIKENESSES: [fn(&Identity) -> Key<'_>; 12] = [
     |it| [&it.code, &it.path, &it.function, &it.before, &it.after],
     |it| [&it.code, &it.path, &it.function, &it.before, ""],
     |it| [&it.code, &it.path, &it.function, &it.after, ""],
     |it| [&it.code, &it.path, &it.function, "", ""],
+    // Its statement was edited around it, as by a cast or by a test of the result.
+    |it| [&it.expression, &it.path, &it.function, "", ""],
     // Its variables or its function have other names.
     |it| [&it.shape, &it.path, &it.function, "", ""],
     |it| [&it.shape, &it.path, "", "", ""],

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use flawlab_lang::{Language, Source, Token, TokenKind};
+use flawlab_lang::{Language, Source, Token, TokenKind, closing, is_name};
 
 /// The words of C whose brackets hold a statement of their own, whether or not braces follow.
 const CONTROLS: [&str; 4] = ["if", "while", "for", "switch"];
@@ -42,15 +42,29 @@ impl<'a> Statements<'a> {
         self.starts.len()
     }
 
-    /// The statement at a place, or else the nearest on its line. Both numbers count from 1.
-    pub fn at(&self, line: u32, column: u32) -> Option<usize> {
+    /// The token at a place, or else the nearest on its line. Both numbers count from 1.
+    pub fn token_at(&self, line: u32, column: u32) -> Option<usize> {
         let start = *self.lines.get((line as usize).checked_sub(1)?)?;
         let text = self.text[start..].lines().next().unwrap_or_default();
         let letter = text.char_indices().nth(column.saturating_sub(1) as usize);
         let offset = start + letter.map_or(text.len(), |(at, _)| at);
         let next = self.tokens.partition_point(|token| token.end() <= offset);
         let is_on_line = self.tokens.get(next).is_some_and(|next| next.start < start + text.len());
-        self.of_token(if is_on_line { next } else { next.checked_sub(1)? })
+        if is_on_line { Some(next) } else { next.checked_sub(1) }
+    }
+
+    /// The tokens of the call or of the string that starts at this token, if one does.
+    pub fn expression(&self, first: usize) -> Option<Range<usize>> {
+        let rest = self.tokens.get(first..self.span(self.of_token(first)?).end)?;
+        let strings = rest.iter().take_while(|token| token.text.ends_with(['"', '\''])).count();
+        if strings > 0 {
+            return Some(first..first + strings);
+        }
+        let is_in_name =
+            |token: &&Token<'_>| is_name(token.text) || matches!(token.text, "." | "::");
+        let name = rest.iter().take_while(is_in_name).count();
+        rest.get(name).filter(|next| name > 0 && next.text == "(")?;
+        Some(first..first + name + closing(&rest[name..])? + 1)
     }
 
     pub fn of_token(&self, token: usize) -> Option<usize> {

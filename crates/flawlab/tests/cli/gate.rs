@@ -76,8 +76,10 @@ fn an_old_flaw_stays_old_however_it_moves_and_may_go_away() {
         assert_new(&lab, &[]);
         assert_eq!(fingerprint(), first);
     }
-    lab.write("repo/a.c", flawed("renamed"));
-    assert_new(&lab, &[]);
+    for text in [flawed("renamed"), old.replace(FLAW, &format!("int status = {FLAW}"))] {
+        lab.write("repo/a.c", text);
+        assert_new(&lab, &[]);
+    }
 
     fs::remove_file(lab.path("repo/a.c")).unwrap();
     assert_new(&lab, &[]);
