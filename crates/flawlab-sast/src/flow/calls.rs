@@ -44,7 +44,7 @@ impl Interpreter<'_> {
             self.file.function_named(plain_name, call.arguments.len()).filter(|_| !is_foreign);
         if let Some(function) = own.filter(|_| !rules.is_added(name)) {
             let result = self.call_local(call, function);
-            for argument in &call.arguments {
+            for argument in call.arguments.iter().filter(|argument| argument.value.room.is_some()) {
                 let contents = self.contents(&argument.value);
                 self.check_stored_secret(argument.node, &contents, true);
             }

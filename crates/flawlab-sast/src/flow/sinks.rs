@@ -117,6 +117,7 @@ fn is_meant_to_be_limited(taint: &Taint, facts: Facts, kind: SinkKind) -> bool {
     let setting = taint.setting;
     match (taint.origin, kind) {
         (Origin::WeakRandom | Origin::TemporaryName, _) => false,
+        (Origin::Archive, SinkKind::Path) => setting.folder != Folder::None,
         (Origin::Remote | Origin::Archive, _) => true,
         (Origin::Parameter, SinkKind::Command) => setting.is_embedded,
         (Origin::Parameter, SinkKind::Sql | SinkKind::Ldap) => setting.quote.is_some(),
