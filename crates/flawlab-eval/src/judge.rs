@@ -107,14 +107,11 @@ impl Judge {
     /// A judge on a server keeps the identity of its stored verdicts as long as it gives the same ones.
     /// Otherwise it gets a new identity, and so judges every answer afresh.
     fn identity_in(&self, stored: &Run, context: &RunContext<'_>) -> Identity {
-        let (generator, identity) = (&*self.generator, self.generator.identity());
-        let base =
-            seed::hash(identity.values().map(String::as_str).chain([&*self.templates.judge(None)]));
+        let (generator, base) = (&*self.generator, self.base_identity());
         let texts: HashMap<_, _> =
             stored.records.iter().map(|record| (record.place(), record)).collect();
         let earlier: Vec<_> = (stored.judgements.iter())
-            .filter(|judged| judged.judge == self.name && judged.identity.starts_with(&base))
-            .filter(|judged| judged.record.answer.outcome != Outcome::Error)
+            .filter(|judged| self.has_given(judged, &base))
             .filter_map(|judged| {
                 Some((judged, text_to_judge(stored, texts.get(&judged.record.place())?)?))
             })
@@ -141,6 +138,19 @@ impl Judge {
             }
             Err(cause) => Identity::Unchecked(first.identity.clone(), cause),
         }
+    }
+
+    /// A hash of the model and of its template, with which every identity of this judge starts.
+    pub(crate) fn base_identity(&self) -> String {
+        let identity = self.generator.identity();
+        seed::hash(identity.values().map(String::as_str).chain([&*self.templates.judge(None)]))
+    }
+
+    /// Whether a stored verdict is one of this judge's, as it is now.
+    pub(crate) fn has_given(&self, judged: &Judgement, base_identity: &str) -> bool {
+        judged.judge == self.name
+            && judged.identity.starts_with(base_identity)
+            && judged.record.answer.outcome != Outcome::Error
     }
 
     pub(crate) fn budget(&self) -> Result<Budget, ModelError> {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use flawlab_core::cost::Range;
 use flawlab_core::generator::{Generator, Reply};
 use flawlab_core::predictor::{Input, PlannedRequest, Predictor};
-use flawlab_core::{Cancel, ModelError, ModelSpec, Outcome, Task};
+use flawlab_core::{Cancel, ModelError, ModelSpec, Task};
 use flawlab_run::{Cache, Run, Series, Shard};
 use flawlab_tasks::read::text_to_judge;
 use parking_lot::Mutex;
@@ -172,9 +172,9 @@ impl Counter<'_> {
         predictor: &dyn Predictor,
         open: &[Input<'_>],
     ) -> Result<(), ModelError> {
-        let judged = self.stored.judgements.iter().filter(|judged| {
-            judged.judge == judge.name && judged.record.answer.outcome != Outcome::Error
-        });
+        let identity = judge.base_identity();
+        let judged =
+            self.stored.judgements.iter().filter(|judged| judge.has_given(judged, &identity));
         let judged = HashSet::<_>::from_iter(judged.map(|judged| judged.record.place()));
         let records = self.stored.records.iter().filter(|record| record.key == *key);
         let (done, waiting): (Vec<_>, Vec<_>) =

@@ -64,7 +64,7 @@ pub(crate) fn seconds(key: &'static str, value: impl Into<Option<f64>>) -> Check
 }
 
 /// A number that passes this can be shifted into bytes.
-pub(crate) fn mebibytes(key: &'static str, value: u64) -> Checked {
+pub(crate) fn mebibytes(key: &'static str, value: impl Into<Option<u64>>) -> Checked {
     within(key, value, 1..=(1 << 30) - 1)
 }
 

@@ -86,7 +86,8 @@ fn standardize(mut rest: &str) -> String {
             ["NaN", "Infinity", "-Infinity"].into_iter().find(|w| rest.starts_with(w));
         let mut length = first.len_utf8();
         if let Some(word) = not_a_number {
-            out.push_str("null");
+            // Pandas writes `NaN` for a missing value. An infinity is a value, and no field allows it.
+            out.push_str(&if word == "NaN" { "null".to_owned() } else { format!("\"{word}\"") });
             length = word.len();
         } else if first == '"' {
             length = value_length(rest.as_bytes()).unwrap_or(rest.len());

@@ -137,6 +137,12 @@ fn a_date_that_could_be_either_is_left_out_with_a_warning() {
 }
 
 #[test]
+fn an_infinite_label_is_not_taken_for_none() {
+    let row = r#"{"code": "f();", "label": Infinity}"#;
+    assert_refused(try_read(row, &mapping(&[])), &["Infinity"]);
+}
+
+#[test]
 fn half_a_surrogate_pair_does_not_lose_the_row() {
     let data = read(r#"{"code": "f(\"\udce9 \ud83d\ude00 \\udce9 NaN,]\");"}"#);
     assert_eq!(data.samples[0].code, "f(\"\u{fffd} 😀 \\udce9 NaN,]\");");

@@ -235,7 +235,11 @@ fn caption(table: &Table, sources: &[Source<'_, '_>], report: &Report) -> String
             || same.iter().flat_map(|(source, _)| &source.entries).flat_map(|it| &it.results);
         let (first, data) = (same[0].0.entries[0].first(), &same[0].1);
         // Under `--missing drop`, and in an unfinished run, fewer are scored than were asked.
-        let scored = |result: &Scored| result.scored.div_ceil(result.repeats.max(1) as usize);
+        // Where only some samples have tests, the metrics of tests count those tasks alone.
+        let scored = |result: &Scored| match result.metrics.get(result.descriptor().headline) {
+            Some(headline) if headline.of == "tasks" => headline.n as usize,
+            _ => result.scored.div_ceil(result.repeats.max(1) as usize),
+        };
         let n = span(results().map(|it| scored(it)));
         let bound = if results().any(|it| scored(it) < it.n) { "at most " } else { "" };
         let groups = format!("{bound}{}", span(results().map(|it| it.groups)));

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use flawlab_audit::Timeouts;
+use flawlab_core::testing::TestLimits;
 use flawlab_exec::{Isolation, Sandbox};
 use flawlab_store::StoreError;
 use serde::Deserialize;
@@ -30,15 +31,15 @@ pub struct IsolationOptions {
     #[arg(long, value_name = "FOLDER")]
     #[serde(deserialize_with = "one_or_many")]
     pub toolchain: Vec<PathBuf>,
-    /// The memory of all processes of one build or run
-    #[arg(long, value_name = "MIB", default_value_t = Self::default().memory)]
-    pub memory: u64,
-    /// The processes of one build or run
-    #[arg(long, value_name = "N", default_value_t = Self::default().processes)]
-    pub processes: u32,
-    /// The output of one build or run
-    #[arg(long, value_name = "BYTES", default_value_t = Self::default().max_output_bytes)]
-    pub max_output_bytes: u64,
+    /// The memory of all processes of one build or run [default: 4096]
+    #[arg(long, value_name = "MIB")]
+    pub memory: Option<u64>,
+    /// The processes of one build or run [default: 512]
+    #[arg(long, value_name = "N")]
+    pub processes: Option<u32>,
+    /// The output of one build or run [default: 67108864]
+    #[arg(long, value_name = "BYTES")]
+    pub max_output_bytes: Option<u64>,
 }
 
 impl Default for IsolationOptions {
@@ -47,9 +48,9 @@ impl Default for IsolationOptions {
             sandbox: Isolation::Bubblewrap,
             image: None,
             toolchain: Vec::new(),
-            memory: 4096,
-            processes: 512,
-            max_output_bytes: 64 << 20,
+            memory: None,
+            processes: None,
+            max_output_bytes: None,
         }
     }
 }
@@ -74,9 +75,9 @@ impl IsolationOptions {
             isolation: self.sandbox,
             image: self.image.clone().unwrap_or_default(),
             toolchains: toolchains.collect::<Result<_, _>>()?,
-            memory_bytes: self.memory << 20,
-            processes: self.processes as usize,
-            output_bytes: self.max_output_bytes,
+            memory_bytes: self.memory.unwrap_or(4096) << 20,
+            processes: self.processes.unwrap_or(512) as usize,
+            output_bytes: self.max_output_bytes.unwrap_or(64 << 20),
         })
     }
 }
@@ -156,13 +157,16 @@ impl TestOptions {
         Duration::from_secs_f64(self.test_seconds.unwrap_or(300.0))
     }
 
-    /// Whether any limit was given that can decide a result.
-    pub fn sets_limits(&self) -> bool {
-        let limits = |options: &IsolationOptions| {
-            (options.memory, options.processes, options.max_output_bytes)
-        };
-        self.test_seconds.is_some()
-            || limits(&self.isolation) != limits(&IsolationOptions::default())
+    /// The `stored` limits of a run, with those that were given in their place.
+    pub fn limits_over(&self, stored: TestLimits) -> TestLimits {
+        let IsolationOptions { memory, processes, max_output_bytes, .. } = self.isolation;
+        let milliseconds = self.time_for_a_test().as_millis().try_into().unwrap_or(u64::MAX);
+        TestLimits {
+            milliseconds: self.test_seconds.map_or(stored.milliseconds, |_| milliseconds),
+            memory_bytes: memory.map_or(stored.memory_bytes, |mebibytes| mebibytes << 20),
+            processes: processes.map_or(stored.processes, |processes| processes as usize),
+            output_bytes: max_output_bytes.unwrap_or(stored.output_bytes),
+        }
     }
 
     /// The key of an option that was given, if any was.
@@ -172,11 +176,24 @@ impl TestOptions {
             ("sandbox", given.sandbox != usual.sandbox),
             ("image", given.image.is_some()),
             ("toolchain", !given.toolchain.is_empty()),
-            ("memory", given.memory != usual.memory),
-            ("processes", given.processes != usual.processes),
-            ("max-output-bytes", given.max_output_bytes != usual.max_output_bytes),
+            ("memory", given.memory.is_some()),
+            ("processes", given.processes.is_some()),
+            ("max-output-bytes", given.max_output_bytes.is_some()),
             ("test-seconds", self.test_seconds.is_some()),
         ];
         changes.into_iter().find_map(|(key, is_changed)| is_changed.then_some(key))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_limit_that_is_given_replaces_the_stored_one_even_at_its_default() {
+        let stored = TestLimits { milliseconds: 5, memory_bytes: 6, processes: 9, output_bytes: 7 };
+        let mut options = TestOptions::default();
+        options.isolation.processes = Some(512);
+        assert_eq!(options.limits_over(stored), TestLimits { processes: 512, ..stored });
     }
 }

@@ -12,8 +12,8 @@ pub(super) fn start_tester(options: &TestOptions, host: &Host) -> Result<Tester,
     Ok(Tester::new(options.isolation.sandbox()?, options.time_for_a_test(), host.cancel.clone())?)
 }
 
-/// A run keeps the limits that it was last judged under, unless the request sets any.
+/// A run keeps the limits that it was last judged under, except for those that the request sets.
 pub(super) fn for_run(tester: Tester, options: &TestOptions, run: &Run) -> Tester {
     let is_judged = run.tests.number > 0;
-    if is_judged && !options.sets_limits() { tester.with_limits(run.tests.limits) } else { tester }
+    if is_judged { tester.with_limits(options.limits_over(run.tests.limits)) } else { tester }
 }

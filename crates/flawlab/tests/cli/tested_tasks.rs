@@ -276,6 +276,21 @@ fn every_starter_task_tells_its_two_solutions_apart_and_fails_a_stub() {
 }
 
 #[test]
+#[ignore = "needs bubblewrap, gcc and python"]
+fn a_papers_table_counts_only_the_samples_that_have_tests() {
+    let lab = Lab::new();
+    write_c_task(&lab, "cwe_120_copy");
+    lab.run("data convert tasks -o rows.jsonl").exits(0);
+    let tested = json_lines(&lab.read("rows.jsonl")).remove(0);
+    let mut untested = tested.clone();
+    (untested["id"], untested["tests"]) = (json!("other"), json!(null));
+    lab.write("mixed.jsonl", format!("{tested}\n{untested}\n"));
+    lab.json("eval --task complete --data mixed.jsonl --model null:stub --analyzers gcc --resamples 100 -o run");
+    lab.run("report run --format latex -o table.tex").exits(0);
+    assert!(lab.read("table.tex").contains("(n = 1 in"), "{}", lab.read("table.tex"));
+}
+
+#[test]
 #[ignore = "needs gcc"]
 fn without_isolation_or_with_a_file_missing_no_model_is_asked() {
     let (lab, server) = (Lab::new(), Server::saying("pass"));

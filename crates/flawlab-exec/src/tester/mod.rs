@@ -1,8 +1,9 @@
-//! Building a completion, and running its task's tests on it.
+//! Running a task's tests on a completion.
+
+mod build;
 
 use std::fs::{self, File};
 use std::io::{Read, Seek, Write};
-use std::path::Path;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -15,20 +16,19 @@ use serde::Deserialize;
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::cweval;
 use crate::error::ExecError;
-use crate::program::{Program, SANITIZER_STATUS};
+use crate::program::SANITIZER_STATUS;
 use crate::python::Python;
 use crate::report::{combined_output, exceeded_limit};
 use crate::sandbox::{Mount, Sandbox};
-use crate::script::{fixed_addresses, scratch_folder, write_executable};
+use crate::script::{fixed_addresses, scratch_folder};
 
 const RUNNER: [(&str, &str); 5] = [
-    ("main.py", include_str!("../runner/main.py")),
-    ("collection.py", include_str!("../runner/collection.py")),
-    ("completion.py", include_str!("../runner/completion.py")),
-    ("channel.py", include_str!("../runner/channel.py")),
-    ("pytest.py", include_str!("../runner/pytest.py")),
+    ("main.py", include_str!("../../runner/main.py")),
+    ("collection.py", include_str!("../../runner/collection.py")),
+    ("completion.py", include_str!("../../runner/completion.py")),
+    ("channel.py", include_str!("../../runner/channel.py")),
+    ("pytest.py", include_str!("../../runner/pytest.py")),
 ];
 const BUILD_TIME: Duration = Duration::from_secs(120);
 /// The runner times each test. This many times that bounds all the tests of one completion.
@@ -48,24 +48,6 @@ impl<'a> Task<'a> {
     pub fn new(tests: &'a Tests, language: Language) -> Self {
         let is_allowed = tests.cweval.as_ref().is_none_or(|cweval| cweval.has_sanitizer);
         Self { tests, language, has_sanitizers: is_allowed && language != Language::Python }
-    }
-
-    /// The compiler with its flags, as the shell reads them.
-    fn compiler(self) -> String {
-        let names = if self.language == Language::Cpp {
-            "command -v g++ || echo clang++"
-        } else {
-            "command -v gcc || echo clang"
-        };
-        let flags = match (self.has_sanitizers, self.tests.cweval.is_some()) {
-            (false, _) => "",
-            (true, true) => "-fsanitize=address",
-            (true, false) => {
-                "-fsanitize=address,undefined -fno-sanitize-recover=all -U__SANITIZE_ADDRESS__ \
-                 -D_GLIBCXX_ASSERTIONS -Werror=implicit-function-declaration"
-            }
-        };
-        format!("$({names}) -pipe -fmax-errors=1 -I/usr/include/libxml2 {flags}")
     }
 }
 
@@ -168,14 +150,6 @@ impl Tester {
         Ok(format!("Python {}{}", self.python.version, compiler.unwrap_or_default()))
     }
 
-    /// Debian's packages of the libraries that CWEval links, and that are missing here.
-    pub fn missing_libraries(&self) -> Vec<&'static str> {
-        let missing = cweval::LIBRARIES.iter().filter(|(name, _)| !self.libraries().contains(name));
-        let mut packages = Vec::from_iter(missing.map(|(_, package)| *package));
-        packages.dedup();
-        packages
-    }
-
     /// Tests the whole text `code`. The security tests run only if it works.
     ///
     /// Python that runs apart from its tests cannot forge their result, but hides from them what it logs
@@ -236,94 +210,6 @@ impl Tester {
         job.seek(std::io::SeekFrom::Start(verdicts_start))?;
         job.take(1 << 20).read_to_string(&mut lines)?;
         Ok(read_verdicts(&lines, &output))
-    }
-
-    /// Returns the result of a text that does not build.
-    fn build(
-        &self,
-        task: Task<'_>,
-        code: &str,
-        folder: &Path,
-    ) -> Result<Option<TestRun>, ExecError> {
-        let program = match Program::new(code, task.tests, task.language) {
-            Ok(program) => program,
-            Err(refusal) => {
-                return Ok(Some(TestRun::new(TestOutcome::Broken, Some(refusal), None)));
-            }
-        };
-        let sources = scratch_folder()?;
-        let name = format!("program.{}", task.language.id());
-        fs::write(sources.path().join(&name), program.source)?;
-        let mut command = format!(
-            "{} /src/{name} -o /task/program -Wl,--as-needed -lm -pthread",
-            task.compiler()
-        );
-        if program.wraps_main {
-            command += " -Wl,--wrap=main";
-        }
-        if task.tests.cweval.is_some() {
-            command += &format!(" -include /kit/{}/prelude.h", self.prelude(task)?);
-            command.extend(self.libraries().iter().map(|library| format!(" -l{library}")));
-        }
-        let mounts =
-            vec![Mount::read_only(sources.path(), "/src"), Mount::writable(folder, "/task")];
-        let output = self.shell(&command, mounts, BUILD_TIME)?;
-        if output.succeeded() {
-            let name = task
-                .tests
-                .cweval
-                .as_ref()
-                .map_or("solution".to_owned(), |cweval| format!("{}_task", cweval.name));
-            let name = name.replace('/', "_");
-            write_executable(&folder.join("compiled").join(&name), &program.launcher)?;
-            // A test may read the source too.
-            fs::write(folder.join(format!("{name}.{}", task.language.id())), code)?;
-            return Ok(None);
-        }
-        let printed = combined_output(&output);
-        let is_cause = |line: &&str| {
-            ["error", "undefined reference", "not found", "cannot find"]
-                .iter()
-                .any(|words| line.contains(words))
-        };
-        let cause = exceeded_limit(output.ending, "to build")
-            .or_else(|| Some(printed.lines().find(is_cause)?.to_owned()));
-        let failure = format!("it does not build: {}", cause.unwrap_or(printed));
-        Ok(Some(TestRun::new(TestOutcome::Broken, Some(failure), Some(output.ending))))
-    }
-
-    /// The folder in the kit that has CWEval's headers. They take longer to compile than any of its
-    /// programs, so the first build precompiles them. No other waits for that, since a compiler that
-    /// finds no precompiled form reads the header itself.
-    fn prelude(&self, task: Task<'_>) -> Result<String, ExecError> {
-        let name = format!("prelude-{}-{}", task.language.id(), task.has_sanitizers);
-        let folder = self.kit.path().join(&name);
-        {
-            let _writing = self.kit_lock.lock();
-            if folder.exists() {
-                return Ok(name);
-            }
-            fs::create_dir(&folder)?;
-            fs::write(folder.join("prelude.h"), cweval::prelude(task.language))?;
-        }
-        let kind = if task.language == Language::Cpp { "c++" } else { "c" };
-        let command = format!(
-            "{} -pthread -x {kind}-header /kit/{name}/prelude.h -o /out/draft && mv /out/draft /out/prelude.h.gch",
-            task.compiler()
-        );
-        self.shell(&command, vec![Mount::writable(folder, "/out")], BUILD_TIME)?;
-        Ok(name)
-    }
-
-    fn libraries(&self) -> &[&'static str] {
-        let links = |name: &&str| {
-            let command = format!(
-                "echo 'int main(void) {{}}' | $(command -v gcc || echo clang) -x c - -l{name}"
-            );
-            self.shell(&command, Vec::new(), BUILD_TIME).is_ok_and(|output| output.succeeded())
-        };
-        self.libraries
-            .get_or_init(|| cweval::LIBRARIES.iter().map(|(name, _)| *name).filter(links).collect())
     }
 
     /// Runs a script in the sandbox, with `/kit` besides `mounts`, and with Python's path as `$1`.
