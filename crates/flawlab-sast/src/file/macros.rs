@@ -1,9 +1,10 @@
-//! The macros without parameters that a file defines. They give sizes, texts and other names.
+//! The macros that a file defines. They give sizes, texts, other names, and wrappers of one call.
 
 use std::collections::HashMap;
 
 use flawlab_lang::Token;
 
+use super::wrappers::Wrapper;
 use super::{arithmetic, literals};
 
 /// An expression that takes more steps than this to expand is not worked out.
@@ -12,6 +13,7 @@ const MOST_EXPANSIONS: usize = 256;
 pub(crate) struct Macros<'a> {
     /// The branches of an `#if` can give one name several bodies.
     bodies: HashMap<&'a str, Vec<Vec<Token<'a>>>>,
+    wrappers: HashMap<&'a str, Wrapper<'a>>,
 }
 
 impl<'a> Macros<'a> {
@@ -22,11 +24,14 @@ impl<'a> Macros<'a> {
             ended_lines.all(|line| line.trim_end().ends_with('\\'))
         };
         let (mut bodies, mut code) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+        let mut wrappers = HashMap::new();
         for line in tokens.chunk_by(is_same_line) {
             match line {
                 [hash, define, name, body @ ..] if (hash.text, define.text) == ("#", "define") => {
                     let has_parameters = text[name.end()..].starts_with('(');
-                    if !has_parameters {
+                    if has_parameters {
+                        wrappers.extend(Wrapper::parse(body).map(|wrapper| (name.text, wrapper)));
+                    } else {
                         bodies.entry(name.text).or_default().push(body.to_vec());
                     }
                 }
@@ -34,7 +39,11 @@ impl<'a> Macros<'a> {
                 _ => code.extend(line),
             }
         }
-        (Self { bodies }, code)
+        (Self { bodies, wrappers }, code)
+    }
+
+    pub fn wrapper(&self, name: &str) -> Option<&Wrapper<'a>> {
+        self.wrappers.get(name)
     }
 
     /// The name that `name` stands for, as `system` does for `RUN` after `#define RUN system`.

@@ -8,6 +8,7 @@ mod macros;
 pub(crate) mod names;
 mod syntax;
 mod types;
+mod wrappers;
 
 use std::collections::HashMap;
 
@@ -19,6 +20,7 @@ pub(crate) use self::functions::{Function, Parameter};
 pub(crate) use self::macros::Macros;
 pub(crate) use self::syntax::Syntax;
 pub(crate) use self::types::{Integer, Room, Type};
+pub(crate) use self::wrappers::{Forwarded, Wrapper};
 use crate::SastError;
 
 /// All that the analyses read of a file.

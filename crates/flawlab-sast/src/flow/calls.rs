@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use super::interpreter::{Call, Interpreter, Operand};
-use crate::file::{Syntax, names};
+use crate::file::{Forwarded, Syntax, Wrapper, names};
 use crate::state::{Facts, Place, Relation, Role, StepKind, Value};
 
 impl Interpreter<'_> {
@@ -21,9 +21,30 @@ impl Interpreter<'_> {
         } else if let Some(written) = tree.last_name(callee) {
             name = self.file.macros.alias(written).to_owned();
         }
-        let arguments =
-            tree.arguments(node).into_iter().map(|argument| self.operand(argument)).collect();
+        let mut arguments =
+            Vec::from_iter(tree.arguments(node).into_iter().map(|argument| self.operand(argument)));
+        if let Some(wrapper) = self.file.macros.wrapper(&name) {
+            (name, arguments) =
+                (wrapper.function.to_owned(), self.forwarded(wrapper, callee, &arguments));
+        }
         Some(self.run_call(&Call { node, callee, name: &name, object, arguments }))
+    }
+
+    /// The arguments of the call that a macro wraps.
+    fn forwarded(&mut self, wrapper: &Wrapper<'_>, name: usize, given: &[Operand]) -> Vec<Operand> {
+        let mut arguments = Vec::new();
+        for argument in &wrapper.arguments {
+            match argument {
+                Forwarded::Argument(index) => arguments.extend(given.get(*index).cloned()),
+                Forwarded::Rest(index) => arguments.extend(given.iter().skip(*index).cloned()),
+                Forwarded::Other(tokens) => {
+                    let text = self.file.macros.string(tokens);
+                    let value = text.map(|text| self.literal(&text, self.file.start(name)));
+                    arguments.push(Operand { node: name, value: value.unwrap_or_default() });
+                }
+            }
+        }
+        arguments
     }
 
     pub fn run_call(&mut self, call: &Call<'_>) -> Value {

@@ -100,7 +100,7 @@ impl Interpreter<'_> {
         declared: Type,
         value: usize,
     ) {
-        let tree = self.tree;
+        let (tree, source) = (self.tree, value);
         let value = match tree.kind(value) {
             "argument_list" | "parameter_list" => self.construct(declaration, value),
             "initializer_list" if declared == Type::String => self.construct(declaration, value),
@@ -114,6 +114,7 @@ impl Interpreter<'_> {
             self.fill(&Operand { node: name, value: buffer }, contents);
         } else {
             self.store(name, &self.whole(vec![cell]), value);
+            self.copy_fields(source, cell);
         }
     }
 

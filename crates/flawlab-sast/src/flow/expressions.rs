@@ -6,7 +6,7 @@ use super::interpreter::{Interpreter, Operand};
 use super::places::Location;
 use crate::file::{Syntax, Type, literals};
 use crate::rules::Origin;
-use crate::state::{Bound, Facts, Place, Range, Relation, Role, StepKind, Value};
+use crate::state::{Bound, Cell, Facts, Place, Range, Relation, Role, StepKind, Value};
 
 impl Interpreter<'_> {
     pub fn evaluate(&mut self, node: usize) -> Value {
@@ -169,7 +169,26 @@ impl Interpreter<'_> {
                 }
             }
         };
-        self.store(target, &location, value)
+        let value = self.store(target, &location, value);
+        if let [cell] = location.cells[..]
+            && !location.is_element
+        {
+            self.copy_fields(source, cell);
+        }
+        value
+    }
+
+    /// Copies the fields of the structure at `source`, if that is one.
+    pub fn copy_fields(&mut self, source: usize, to: Cell) {
+        let is_variable = matches!(self.tree.kind(source), "identifier" | "field_expression");
+        let Some(from) = is_variable.then(|| self.plain_location(source)).flatten() else { return };
+        for (field, name) in self.cells.fields(from.cells[0]) {
+            let value = self.load(&self.whole(vec![field]));
+            if self.state.leads_to_input(&value) {
+                let copy = self.cells.cell(Place::Field(to, name));
+                self.write(copy, value);
+            }
+        }
     }
 
     /// Stores a value at the location that `target` names, and returns it as it is stored.

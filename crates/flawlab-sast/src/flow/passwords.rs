@@ -31,6 +31,10 @@ impl Interpreter<'_> {
             }
             _ => return,
         };
+        // What a macro writes to is not known.
+        if stream.is_some_and(|stream| stream.node == call.callee) {
+            return;
+        }
         let name = stream.and_then(|stream| self.tree.last_name(stream.node)).unwrap_or_default();
         let is_socket =
             stream.is_some_and(|stream| self.origin_of_stream(stream) == Origin::Remote);

@@ -118,3 +118,20 @@ void pointers(void) {
 
 static int depth(char *text) { return *text ? 1 + depth(text + 1) : 0; }
 void recursion(void) { depth(read_line()); }
+
+#define LOG(...) fprintf(stderr, __VA_ARGS__)
+#define SAY(text) printf("%s\n", (text))
+
+void macros(void) {
+    char *line = read_line();
+    SAY(line);
+    LOG("%s", line);
+    LOG(line); // CWE-134
+}
+
+void structures(void) {
+    struct request first;
+    first.query = read_line();
+    struct request second = first;
+    system(second.query); // CWE-78
+}
