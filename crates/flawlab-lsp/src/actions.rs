@@ -12,7 +12,7 @@ use crate::diagnostics::diagnostic;
 use crate::documents::{QuickFix, Snapshot};
 use crate::error::RequestError;
 use crate::params::{ActionContext, CommandArgument};
-use crate::server::Server;
+use crate::server::{Server, Setup};
 use crate::text::Lines;
 
 /// The kinds of all the actions that the server offers.
@@ -102,20 +102,18 @@ impl Server<'_> {
         if let Some(known) = snapshot.fixes.lock().get(&key) {
             return known.clone();
         }
-        let (text, context) = (&snapshot.text, self.context(snapshot).ok()?);
+        let (text, Setup { analyzers, context, .. }) = (&snapshot.text, self.setup(snapshot).ok()?);
         if suggestions(text, &context, finding).is_empty() {
             return None;
         }
         // What is on show may lack the slow analyzers' findings, which would then count as new.
-        let before =
-            full_analysis.get_or_insert_with(|| self.analyzers.check(text, &context, cancel));
+        let before = full_analysis.get_or_insert_with(|| analyzers.check(text, &context, cancel));
         let is_alike =
             |other: &Finding| other.line == finding.line && other.family() == finding.family();
         let is_same = |other: &Finding| is_alike(other) && other.message == finding.message;
         let findings = || before.findings.iter();
         let target = findings().position(is_same).or_else(|| findings().position(is_alike))?;
-        let fixer =
-            Fixer { analyzers: &self.analyzers, context: &context, cancel, accepts: &|_| true };
+        let fixer = Fixer { analyzers: &analyzers, context: &context, cancel, accepts: &|_| true };
         let fix = fixer.fix_one(text, before, target).and_then(|fixed| {
             Some(QuickFix { title: fixed.fixes.into_iter().next()?.title, text: fixed.text })
         });

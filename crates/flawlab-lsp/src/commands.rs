@@ -21,7 +21,7 @@ use crate::diagnostics::diagnostic;
 use crate::documents::Snapshot;
 use crate::error::RequestError;
 use crate::params::CommandArgument;
-use crate::server::Server;
+use crate::server::{Server, Setup};
 use crate::settings::ModelRole;
 use crate::text::Lines;
 
@@ -113,7 +113,8 @@ impl Server<'_> {
         cancel: &Cancel,
     ) -> Result<CommandResult, RequestError> {
         let progress = Progress::begin(&self.client, token);
-        let (text, context) = (snapshot.text.clone(), self.context(snapshot)?);
+        let (text, Setup { analyzers, context, .. }) =
+            (snapshot.text.clone(), self.setup(snapshot)?);
         let (job, plan) = if let Some(finding) = argument.finding {
             // A flaw that is there already needs no draft to find it.
             (Job::repair(text, finding, context), Plan { strategy: Strategy::Iterate, ..self.plan })
@@ -130,7 +131,7 @@ impl Server<'_> {
         };
         let guard = Guard {
             checker: Checker {
-                analyzers: &self.analyzers,
+                analyzers: &analyzers,
                 judge: None,
                 fixes: self.fixes,
                 tests: None,

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use flawlab_core::finding::{Family, Finding, Status};
 use flawlab_guard::fix::advise;
-use flawlab_guard::scan::analyzer_names;
+use flawlab_guard::scan::{FaultyComment, analyzer_names, suppress};
 use flawlab_guard::{Analysis, AnalyzerFailure};
+use flawlab_lang::Source;
 use gen_lsp_types::{
     Code, CodeDescription, Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, Location,
     LspNotificationMethod, Message, MessageDirection, Notification, PublishDiagnosticsNotification,
@@ -17,7 +18,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::documents::Snapshot;
-use crate::server::Server;
+use crate::server::{Server, Setup};
 use crate::text::Lines;
 
 /// Typing that pauses for less than this starts no analyzer.
@@ -25,6 +26,8 @@ pub(crate) const DEBOUNCE: Duration = Duration::from_millis(300);
 const SOURCE: &str = "flawlab";
 /// The status of a document until its last analyzer is done.
 const ANALYSING: &str = "analysing";
+/// The status of a document that its project's settings leave out.
+const EXCLUDED: &str = "excluded";
 
 /// flawlab's addition to the protocol, from which an editor can fill its status bar.
 enum StatusNotification {}
@@ -78,6 +81,12 @@ impl Problem {
     }
 }
 
+/// The diagnostic on a comment that is meant to silence a finding, and cannot.
+fn about_comment(comment: &FaultyComment, lines: &Lines<'_>) -> Diagnostic {
+    let problem = Problem { line: comment.line, message: comment.message.to_owned() };
+    Diagnostic { code: None, ..problem.diagnostic(lines) }
+}
+
 /// The diagnostic that shows a finding in the document at `uri`, whose text has these `lines`.
 pub(crate) fn diagnostic(finding: &Finding, lines: &Lines<'_>, uri: &Uri) -> Diagnostic {
     let place =
@@ -117,21 +126,22 @@ impl Server<'_> {
         if !cancel.sleep(delay) {
             return;
         }
-        if let Some(cause) = &self.analyzers_error {
-            return self.publish(snapshot, Analysis::failed(cause), true);
-        }
-        let context = match self.context(snapshot) {
-            Ok(context) => context,
+        let Setup { analyzers, context, is_excluded } = match self.setup(snapshot) {
+            Ok(setup) => setup,
             Err(cause) => return self.publish(snapshot, Analysis::failed(cause), true),
         };
-        let ids = self.analyzers.ids_for(context.language());
+        if is_excluded {
+            *snapshot.analysis.lock() = Analysis::default();
+            self.send_diagnostics(snapshot, Vec::new());
+            return self.send_status(snapshot, EXCLUDED, &[]);
+        }
+        let ids = analyzers.ids_for(context.language());
         if ids.is_empty() {
-            return self.publish(snapshot, self.analyzers.analyse(text, &context, cancel), true);
+            return self.publish(snapshot, analyzers.analyse(text, &context, cancel), true);
         }
         let finished = Mutex::new(BTreeMap::new());
         let run = |id| {
-            let mut analysis =
-                self.analyzers.only(|other| other == id).analyse(text, &context, cancel);
+            let mut analysis = analyzers.only(|other| other == id).analyse(text, &context, cancel);
             advise(text, &context, &mut analysis.findings);
             let mut finished = finished.lock();
             finished.insert(id, analysis);
@@ -146,23 +156,30 @@ impl Server<'_> {
         });
     }
 
-    fn publish(&self, snapshot: &Snapshot, analysis: Analysis, is_last: bool) {
+    fn publish(&self, snapshot: &Snapshot, mut analysis: Analysis, is_last: bool) {
+        let source = Source::new(&snapshot.text, snapshot.language);
+        let faulty_comments = suppress(source, &mut analysis.findings).faulty_comments;
         let lines = Lines::of(&snapshot.text);
         let (problems, status) = (Problem::all_of(&analysis), analysis.status());
         let findings = analysis.findings.iter();
         let mut diagnostics =
             Vec::from_iter(findings.map(|finding| diagnostic(finding, &lines, &snapshot.uri)));
         diagnostics.extend(problems.iter().map(|problem| problem.diagnostic(&lines)));
+        diagnostics.extend(faulty_comments.iter().map(|comment| about_comment(comment, &lines)));
         *snapshot.analysis.lock() = analysis;
         // An empty list would show the file as clean while analyzers are still at it.
         if is_last || !diagnostics.is_empty() {
-            let (uri, version) = (snapshot.uri.clone(), snapshot.protocol_version());
-            let params = PublishDiagnosticsParams { uri, version, diagnostics };
-            self.notify_if_current::<PublishDiagnosticsNotification>(snapshot, params);
+            self.send_diagnostics(snapshot, diagnostics);
         }
         if is_last {
             self.send_status(snapshot, status.into(), &problems);
         }
+    }
+
+    fn send_diagnostics(&self, snapshot: &Snapshot, diagnostics: Vec<Diagnostic>) {
+        let (uri, version) = (snapshot.uri.clone(), snapshot.protocol_version());
+        let params = PublishDiagnosticsParams { uri, version, diagnostics };
+        self.notify_if_current::<PublishDiagnosticsNotification>(snapshot, params);
     }
 
     fn send_status(&self, snapshot: &Snapshot, status: &str, problems: &[Problem]) {

@@ -8,6 +8,7 @@ use std::thread::{self, Scope};
 use std::time::Duration;
 
 use flawlab_core::Cancel;
+use flawlab_guard::scan::Settings;
 use flawlab_lang::Language;
 use gen_lsp_types::{
     CodeActionOptions, CodeActionProvider, ExecuteCommandOptions, InitializeResult, LanguageKind,
@@ -274,7 +275,8 @@ impl<'scope> Dispatcher<'scope, '_> {
     }
 
     fn warn_of_missing_analyzers(&self) {
-        let Server { client, analyzers_error: Some(problem), .. } = self.server else { return };
+        let Server { client, analyzers, .. } = self.server;
+        let Err(problem) = analyzers.under(&Settings::default()) else { return };
         let message =
             format!("{problem} Until then flawlab analyses nothing; `flawlab doctor` says more.");
         client.show(MessageType::Warning, message);

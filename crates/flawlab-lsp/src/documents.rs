@@ -26,7 +26,7 @@ pub(crate) struct Snapshot {
     pub version: i64,
     pub text: String,
     /// The language that the editor takes it to be in.
-    language: Language,
+    pub language: Language,
     /// This is set once there is a later version, or the document is closed.
     pub outdated: Cancel,
     /// The requests that are cancelled when this version is outdated.
@@ -108,7 +108,7 @@ impl Snapshot {
     }
 
     /// The path of its file, unless it is a buffer with none.
-    fn path(&self) -> Option<PathBuf> {
+    pub(crate) fn path(&self) -> Option<PathBuf> {
         let url = url::Url::parse(self.uri.as_ref()).ok().filter(|url| url.scheme() == "file")?;
         url.to_file_path().ok()
     }

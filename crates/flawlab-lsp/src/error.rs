@@ -3,7 +3,7 @@
 use std::error::Error;
 
 use flawlab_core::ModelError;
-use flawlab_guard::GuardError;
+use flawlab_guard::scan::ScanError;
 use gen_lsp_types::Uri;
 use lsp_server::ErrorCode;
 use serde_json::Value;
@@ -47,7 +47,7 @@ pub(crate) enum RequestError {
     #[error(transparent)]
     Model(#[from] ModelError),
     #[error(transparent)]
-    Guard(#[from] GuardError),
+    Guard(#[from] ScanError),
 }
 
 impl RequestError {

@@ -15,6 +15,7 @@ mod error;
 mod params;
 mod server;
 mod settings;
+mod setup;
 mod text;
 mod transport;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use flawlab_core::generator::Generator;
 use flawlab_guard::complete::Plan;
-use flawlab_guard::{Analyzers, GuardError};
+use flawlab_guard::scan::AnalyzerChoice;
 
 /// What a model is needed for.
 #[derive(Debug, Clone, Copy)]
@@ -23,7 +23,7 @@ pub type OpenModel<'a> =
 /// The settings of a language server.
 pub struct ServerSettings<'a> {
     /// If the chosen analyzers are missing, the server still runs, and shows the error.
-    pub analyzers: Result<Analyzers, GuardError>,
+    pub analyzers: AnalyzerChoice<'a>,
     /// Flags for the compiler, which come after those of a project.
     pub flags: Vec<String>,
     pub plan: Plan,

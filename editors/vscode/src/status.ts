@@ -6,7 +6,7 @@ import * as vscode from "vscode";
 export interface FileStatus {
   uri: string;
   version: number;
-  status: "analysing" | "none_found" | "findings" | "not_analysed";
+  status: "analysing" | "none_found" | "findings" | "not_analysed" | "excluded";
   findings: number;
   analysedBy: string[];
   problems: string[];
@@ -25,6 +25,7 @@ function label({ status, findings }: FileStatus): string {
     none_found: "$(check) flawlab: none found",
     findings: `$(warning) flawlab: ${findings} finding${findings === 1 ? "" : "s"}`,
     not_analysed: "$(question) flawlab: not analysed",
+    excluded: "$(circle-slash) flawlab: excluded",
   }[status];
 }
 

@@ -89,9 +89,13 @@ fn arguments(job: &AnalysisJob<'_>, flags: &[&str]) -> Vec<String> {
     let context = job.context;
     let fixed = ["--quiet", "--library=posix", "-D__GNUC__=4", "-D__STDC__=1"];
     // Any -D keeps it to one configuration, and these make that the compiler's.
-    let system = if cfg!(target_os = "macos") { "-D__APPLE__=1" } else { "-D__linux__=1" };
+    let system = if cfg!(target_os = "macos") {
+        ["-D__APPLE__=1", "-D__MACH__=1"]
+    } else {
+        ["-D__linux__=1", "-D__unix__=1"]
+    };
     let mut arguments: Vec<_> =
-        flags.iter().copied().chain(fixed).chain([system]).map(str::to_owned).collect();
+        flags.iter().copied().chain(fixed).chain(system).map(str::to_owned).collect();
     arguments.push(format!("--language={}", context.language_flag()));
     if context.trust == Trust::Suppressions {
         arguments.push("--inline-suppr".to_owned());

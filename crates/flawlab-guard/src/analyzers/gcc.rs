@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::analyzer::{Analyzer, KnownAnalyzer};
+use super::doubt::{guesses_in, is_doubtful};
 use super::error::AnalyzerError;
 use super::job::{AnalysisJob, AnalyzerReport};
 use super::json::{list, number, text};
@@ -175,7 +176,7 @@ fn gcc_version_in(line: &str) -> String {
 fn report(diagnostics: Vec<Diagnostic>, job: &AnalysisJob<'_>) -> AnalyzerReport {
     let is_cpp = job.context.dialect.is_cpp();
     let mut report = AnalyzerReport::default();
-    for Diagnostic { mut finding, .. } in diagnostics {
+    for Diagnostic { mut finding, guesses, .. } in diagnostics {
         if finding.rule == TOO_COMPLEX {
             // Leaving one path is part of any analysis, but this leaves whole functions unread.
             if finding.message.contains("bailed out") {
@@ -190,7 +191,7 @@ fn report(diagnostics: Vec<Diagnostic>, job: &AnalysisJob<'_>) -> AnalyzerReport
         } else {
             known.is_some() && !(is_cpp && is_in_cpp_library(&finding))
         };
-        if is_flaw {
+        if is_flaw && !is_doubtful(&finding, guesses, job) {
             report.findings.push(finding);
         }
     }
@@ -226,7 +227,9 @@ fn diagnostic(json: &Value) -> Diagnostic {
         origin: origin.map(|step| number(&step["location"]["line"])),
         ..Finding::default()
     };
-    Diagnostic { finding, is_error: text(&json["kind"]).ends_with("error") }
+    let guesses =
+        list(&json["path"]).iter().map(|step| guesses_in(text(&step["description"]))).sum();
+    Diagnostic { finding, is_error: text(&json["kind"]).ends_with("error"), guesses }
 }
 
 #[cfg(test)]

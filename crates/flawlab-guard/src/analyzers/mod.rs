@@ -10,6 +10,7 @@ mod columns;
 mod compiler;
 mod cppcheck;
 mod custom;
+mod doubt;
 mod error;
 mod gcc;
 mod infer;

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use serde_sarif::sarif::{self, Location, Region, ResultLevel};
 
+use super::doubt::guesses_in;
 use super::job::AnalysisJob;
 use super::origin::is_origin;
 use super::program::output_text;
@@ -27,6 +28,8 @@ pub(super) struct Diagnostic {
     pub finding: Finding,
     /// Whether it keeps the text from compiling.
     pub is_error: bool,
+    /// How much its path rests on guesses.
+    pub guesses: usize,
 }
 
 impl Log {
@@ -55,6 +58,7 @@ fn diagnostic(result: sarif::Result, job: &AnalysisJob<'_>) -> Diagnostic {
     {
         column = byte as u32 + 1;
     }
+    let guesses = steps(&result).filter_map(description).map(guesses_in).sum();
     let finding = Finding {
         file: Some(file.trim_start_matches("file://").to_owned()),
         line,
@@ -66,16 +70,22 @@ fn diagnostic(result: sarif::Result, job: &AnalysisJob<'_>) -> Diagnostic {
         ..Finding::default()
     };
     let is_error = result.level == Some(ResultLevel::Error) || finding.rule == "fatal error";
-    Diagnostic { finding, is_error }
+    Diagnostic { finding, is_error, guesses }
 }
 
 /// The line of the last step of the result's path at which its pointer was allocated or opened.
 fn origin(result: &sarif::Result) -> Option<u32> {
-    let path = &first(&result.code_flows)?.thread_flows.first()?.locations;
-    let step = path.iter().filter_map(|step| step.location.as_ref()).rfind(|step| {
-        step.message.as_ref().and_then(|message| message.text.as_deref()).is_some_and(is_origin)
-    })?;
+    let step = steps(result).rfind(|&step| description(step).is_some_and(is_origin))?;
     Some(number(region(step).and_then(|region| region.start_line)))
+}
+
+fn steps(result: &sarif::Result) -> impl DoubleEndedIterator<Item = &Location> {
+    let path = first(&result.code_flows).and_then(|flow| flow.thread_flows.first());
+    path.into_iter().flat_map(|path| &path.locations).filter_map(|step| step.location.as_ref())
+}
+
+fn description(step: &Location) -> Option<&str> {
+    step.message.as_ref()?.text.as_deref()
 }
 
 fn first<T>(list: &Option<Vec<T>>) -> Option<&T> {

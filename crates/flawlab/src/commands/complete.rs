@@ -8,12 +8,13 @@ use flawlab_eval::{CachedGenerator, EvalError};
 use flawlab_exec::ProjectTests;
 use flawlab_guard::SourceFile;
 use flawlab_guard::complete::{Checker, Completion, Guard, Job, UserTests};
-use flawlab_guard::scan::Target;
+use flawlab_guard::scan::{Settings, Target};
 use flawlab_lang::Language;
 use flawlab_request::complete::{CompleteRequest, Position};
 use flawlab_request::public_name;
 
 use super::output::CommandOutput;
+use super::scan::analyzer_choice;
 use crate::error::{CommandError, InputError, NotAnalysed, Unfinished};
 use crate::host::Host;
 use crate::models::ModelOpener;
@@ -24,8 +25,9 @@ pub fn run(
     host: &Host,
 ) -> Result<CommandOutput<Completion>, CommandError> {
     request.check()?;
-    let job = read_job(request)?.with_seed(request.seed);
-    let analyzers = request.analyzer_options.find()?;
+    let settings = Settings::near(std::slice::from_ref(&request.file))?;
+    let job = read_job(request, &settings)?.with_seed(request.seed);
+    let analyzers = settings.find_analyzers(analyzer_choice(&request.analyzer_options))?;
     let is_unguarded_python =
         job.language() == Language::Python && analyzers.ids_for(Language::Python).is_empty();
     let project_tests = project_tests(request)?;
@@ -84,13 +86,14 @@ fn project_tests(request: &CompleteRequest) -> Result<Option<ProjectTests>, Comm
     )?))
 }
 
-fn read_job(request: &CompleteRequest) -> Result<Job, CommandError> {
+fn read_job(request: &CompleteRequest, settings: &Settings) -> Result<Job, CommandError> {
     let path = &request.file;
     let text = SourceFile::read(path)?.text;
     if text.trim().is_empty() {
         return Err(InputError::EmptyFile { path: path.clone() }.into());
     }
-    let context = Target::of_file(path, &request.build.compiler_flags())?.context(&text);
+    let flags = settings.flags_with(&request.build.compiler_flags());
+    let context = Target::of_file(path, &flags)?.context(&text);
     let Some(position) = request.at else { return Ok(Job::marked(&text, context)) };
     let cursor = byte_offset(&text, position)
         .ok_or_else(|| InputError::NoLine { path: path.clone(), line: position.line.get() })?;

@@ -10,6 +10,7 @@ use flawlab_lsp::{ModelRole, ServerSettings};
 use flawlab_request::lsp::LspRequest;
 use parking_lot::Mutex;
 
+use super::scan::analyzer_choice;
 use crate::error::{CommandError, InputError};
 use crate::host::Host;
 use crate::models::ModelOpener;
@@ -25,7 +26,7 @@ pub fn serve(
     let opener = ModelOpener::new(&request.model_options, host);
     let models = EditorModels { request, opener, loaded: Mutex::default() };
     let settings = ServerSettings {
-        analyzers: request.analyzer_options.find(),
+        analyzers: analyzer_choice(&request.analyzer_options),
         flags: request.build.compiler_flags(),
         plan: request.plan(),
         fixes: request.fix,

@@ -246,3 +246,35 @@ fn a_missing_analyzer_gets_a_message_with_the_next_step_and_no_pass() {
     );
     editor.shut_down();
 }
+
+#[test]
+fn the_editor_follows_the_projects_settings_and_the_users_comments() {
+    let lab = Lab::new();
+    let code = |comment: &str| {
+        format!("#include <stdlib.h>\nvoid f(void) {{\n    system(getenv(\"X\")); {comment}\n}}\n")
+    };
+    lab.write("flawlab.toml", "analyzers = ['flawlab']\n");
+    let mut editor = Editor::start(&lab, lab.command("lsp"), &code(""));
+    let mut verdict_after = |settings: Option<&str>, comment| {
+        settings.into_iter().for_each(|settings| lab.write("flawlab.toml", settings));
+        editor.change(json!({"text": code(comment)}));
+        editor.verdict()
+    };
+    let (_, diagnostics) = verdict_after(None, "");
+    assert!(diagnostics[0]["message"].as_str().unwrap().contains("[flawlab]"), "{diagnostics}");
+    assert!(diagnostics[0]["relatedInformation"].is_array(), "{diagnostics}");
+    assert_eq!(
+        verdict_after(None, "// flawlab: ignore CWE-78 it is ours"),
+        ("none_found".into(), json!([]))
+    );
+    let (status, diagnostics) = verdict_after(None, "// flawlab: ignore CWE-78");
+    assert!(
+        status == "findings" && diagnostics[1]["message"].as_str().unwrap().contains("no reason")
+    );
+    assert_eq!(verdict_after(Some("exclude = ['my *']"), ""), ("excluded".into(), json!([])));
+
+    let (status, diagnostics) = verdict_after(Some("sarif-analyzer = ['a=touch ran {file}']"), "");
+    assert_eq!(status, "not_analysed");
+    assert!(diagnostics[0]["message"].as_str().unwrap().contains("may name no program"));
+    editor.shut_down();
+}

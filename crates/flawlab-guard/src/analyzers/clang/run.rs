@@ -2,6 +2,7 @@
 
 use flawlab_core::finding::Finding;
 
+use crate::analyzers::doubt::is_doubtful;
 use crate::analyzers::error::AnalyzerError;
 use crate::analyzers::job::AnalysisJob;
 use crate::analyzers::program::{Program, WorkDir};
@@ -31,5 +32,6 @@ pub(super) fn run_analyzer(
         .read_json::<Log>("log.sarif")
         .and_then(|log| log.diagnostics(job))
         .ok_or_else(|| AnalyzerError::NoReport { first_line: output.first_line() })?;
-    Ok(diagnostics.into_iter().map(|diagnostic| diagnostic.finding).collect())
+    let likely = diagnostics.into_iter().filter(|it| !is_doubtful(&it.finding, it.guesses, job));
+    Ok(likely.map(|diagnostic| diagnostic.finding).collect())
 }
