@@ -4,7 +4,7 @@
 //! Each module uses only those that are listed before it:
 //!
 //! - `context`, `flags` and `source_file` hold a text and how it is compiled.
-//! - `syntax` and `directives` read its syntax tree and its preprocessor directives.
+//! - `syntax`, `statements` and `directives` read its syntax tree, its statements and its preprocessor directives.
 //! - `suppressions` makes the copy that analyzers get, in which nothing can silence them.
 //! - `analyzers` finds, tests and runs them, and merges their findings.
 //! - [`fix`] makes the repairs that need no model.
@@ -27,6 +27,7 @@ mod parallel;
 pub mod scan;
 mod skip;
 mod source_file;
+mod statements;
 mod suppressions;
 mod syntax;
 

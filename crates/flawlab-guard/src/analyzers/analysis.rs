@@ -1,13 +1,13 @@
 //! What all the analyzers together report on one text.
 
 use flawlab_core::finding::{Finding, Status};
-use flawlab_lang::Language;
+use flawlab_lang::{Language, Source};
 use serde::Serialize;
 
 use super::error::AnalyzerError;
 use super::merge::merge;
-use super::statements::Statements;
 use crate::CompileError;
+use crate::statements::Statements;
 
 /// The name under which a failure is reported if it is no single analyzer's.
 pub(crate) const GUARD: &str = "guard";
@@ -89,16 +89,14 @@ impl Analysis {
         self.failures.extend(other.failures);
         let errors = if self.errors.is_empty() { other.errors } else { self.errors };
         let lack_of_space = self.lack_of_space.or(other.lack_of_space);
-        let findings = merge(self.findings, &Statements::default());
+        let findings = merge(self.findings, None);
         Self { findings, errors, lack_of_space, ..self }
     }
 
     /// Also merges the findings that analyzers put on different lines of one statement of `text`.
     pub fn merged_in(self, text: &str, language: Language) -> Self {
-        let statements = match self.findings.len() {
-            0 | 1 => Statements::default(),
-            _ => Statements::of(text, language),
-        };
-        Self { findings: merge(self.findings, &statements), ..self }
+        let statements =
+            (self.findings.len() > 1).then(|| Statements::of(Source::new(text, language)));
+        Self { findings: merge(self.findings, statements.as_ref()), ..self }
     }
 }

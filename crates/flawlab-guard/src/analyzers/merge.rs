@@ -2,7 +2,7 @@
 
 use flawlab_core::finding::{Family, Finding};
 
-use super::statements::Statements;
+use crate::statements::Statements;
 
 /// clang reports a leak after the pointer's last use, and the others at the `return` that follows.
 const LEAK_REACH: u32 = 3;
@@ -34,20 +34,22 @@ pub(crate) fn is_same_fault(one: &Finding, other: &Finding) -> bool {
 }
 
 /// Merges the findings of each fault into the first of them, and sorts the result by place.
-pub(super) fn merge(findings: Vec<Finding>, statements: &Statements) -> Vec<Finding> {
+pub(super) fn merge(findings: Vec<Finding>, statements: Option<&Statements<'_>>) -> Vec<Finding> {
+    let statement_of = |finding: &Finding| {
+        statements.filter(|_| finding.file.is_none())?.at(finding.line, finding.column)
+    };
     let mut merged: Vec<Finding> = Vec::new();
     for finding in findings {
-        let statement = statements.first_line(finding.line);
+        let statement = statement_of(&finding);
         let is_near = |known: &Finding| {
             let is_one_leak = known.line.abs_diff(finding.line) <= LEAK_REACH
                 && known.family() == Family::Leak
                 && subject(known).is_some_and(|name| Some(name) == subject(&finding));
-            let is_one_statement =
-                known.file.is_none() && statements.first_line(known.line) == statement;
+            let is_one_statement = || statement.is_some() && statement_of(known) == statement;
             // An analyzer that reports on two lines means two flaws.
             let is_from_another =
                 || known.analyzer != finding.analyzer && !known.also.contains(&finding.analyzer);
-            known.line == finding.line || (is_one_leak || is_one_statement) && is_from_another()
+            known.line == finding.line || is_from_another() && (is_one_leak || is_one_statement())
         };
         let near =
             merged.iter_mut().filter(|known| is_near(known) && is_same_fault(known, &finding));
@@ -72,7 +74,7 @@ pub(super) fn merge(findings: Vec<Finding>, statements: &Statements) -> Vec<Find
 #[cfg(test)]
 mod tests {
     use flawlab_core::finding::{Cwe, TraceStep};
-    use flawlab_lang::Language;
+    use flawlab_lang::{Language, Source};
 
     use super::*;
 
@@ -81,7 +83,8 @@ mod tests {
     }
 
     fn count(findings: &[Finding]) -> usize {
-        merge(findings.to_vec(), &Statements::of("f(a,\n  b);\ng();\n", Language::C)).len()
+        let statements = Statements::of(Source::new("f(a,\n  b);\ng();\n", Language::C));
+        merge(findings.to_vec(), Some(&statements)).len()
     }
 
     #[test]
@@ -105,7 +108,7 @@ mod tests {
     fn the_merged_finding_keeps_the_trace() {
         let trace = vec![TraceStep { line: 1, column: 1, message: "read here".into() }];
         let traced = Finding { trace: trace.clone(), ..found("b", 3, 78) };
-        let merged = merge(vec![found("a", 3, 78), traced], &Statements::default());
+        let merged = merge(vec![found("a", 3, 78), traced], None);
         assert_eq!(merged, [Finding { trace, also: vec!["b".into()], ..found("a", 3, 78) }]);
     }
 }

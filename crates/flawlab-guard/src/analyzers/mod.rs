@@ -27,7 +27,6 @@ mod registry;
 mod sarif;
 mod set;
 mod standards;
-mod statements;
 
 pub use self::analysis::{Analysis, AnalyzerFailure};
 pub(crate) use self::analysis::{FailureKind, GUARD};

@@ -8,8 +8,8 @@ use flawlab_core::seed::short_hash;
 use flawlab_lang::{Source, is_name};
 use serde::{Deserialize, Serialize};
 
-use super::statements::Statements;
 use crate::analyzers::subject;
+use crate::statements::Statements;
 
 /// Several views of one finding. No edit that leaves the flaw alone changes them all. Baselines
 /// store these, so a change in how one is computed needs a new format of baseline.

@@ -8,7 +8,7 @@ use flawlab_core::finding::{Cwe, Finding};
 use flawlab_lang::{Language, Source, Token, TokenKind};
 use serde::Serialize;
 
-use super::statements::Statements;
+use crate::statements::Statements;
 
 const MARK: &str = "flawlab:";
 

@@ -30,7 +30,6 @@ mod selection;
 mod settings;
 mod since;
 mod snippets;
-mod statements;
 mod text;
 
 pub use self::baseline::Baseline;

@@ -18,7 +18,7 @@ use super::paths::{is_compiled, is_included, language_of, path_from, real_path};
 use super::project::Target;
 use super::report::{Report, Scanned};
 use super::scanner::Scanner;
-use super::statements::Statements;
+use crate::statements::Statements;
 
 /// Who wrote the changes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

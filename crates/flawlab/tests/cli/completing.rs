@@ -243,8 +243,8 @@ fn the_benchmark_compares_the_guards_on_the_same_first_replies_and_is_stored() {
 fn an_analyzer_that_is_held_out_judges_and_gives_no_feedback() {
     let lab = lab();
     let server = repairing_model();
-    let report =
-        benchmark(&lab, &format!("{} --strategy iterate --hold-out cppcheck", server.model()));
+    let flags = "--strategy iterate --analyzers gcc,clang,cppcheck --hold-out cppcheck";
+    let report = benchmark(&lab, &format!("{} {flags}", server.model()));
     assert_eq!(
         (by_variant(&report, "vulnerable"), server.requests().len()),
         (json!({"iterate": 1.0}), 2)

@@ -8,7 +8,7 @@ use flawlab_lang::{Language, Source, Token, TokenKind, closing, is_name};
 const CONTROLS: [&str; 4] = ["if", "while", "for", "switch"];
 
 /// The tokens of a text without its comments, and where each statement starts.
-pub(super) struct Statements<'a> {
+pub(crate) struct Statements<'a> {
     text: &'a str,
     language: Language,
     pub tokens: Vec<Token<'a>>,
