@@ -56,7 +56,11 @@ pub(super) fn is_doubtful(finding: &Finding, guesses: usize, job: &AnalysisJob<'
     // gcc loses track of memory that is stored in a structure, and then calls it leaked.
     let is_release =
         lines(finding.line).flat_map(tokens).any(|it| ["free", "realloc"].contains(&it));
-    let since_allocation = || lines(finding.origin.unwrap_or(finding.line));
+    let since_allocation = || {
+        let rest = lines(finding.origin.unwrap_or(finding.line));
+        // A brace in the first column ends the function that allocates.
+        rest.take_while(|line| !line.starts_with('}'))
+    };
     !is_release
         && match subject(finding) {
             Some(name) => since_allocation().any(|line| stored_in_structure(line) == Some(name)),

@@ -36,7 +36,8 @@ pub(crate) fn is_same_fault(one: &Finding, other: &Finding) -> bool {
 /// Merges the findings of each fault into the first of them, and sorts the result by place.
 pub(super) fn merge(findings: Vec<Finding>, statements: Option<&Statements<'_>>) -> Vec<Finding> {
     let statement_of = |finding: &Finding| {
-        statements.filter(|_| finding.file.is_none())?.at(finding.line, finding.column)
+        let statements = statements.filter(|_| finding.file.is_none())?;
+        statements.of_token(statements.token_at(finding.line, finding.column)?)
     };
     let mut merged: Vec<Finding> = Vec::new();
     for finding in findings {
@@ -51,12 +52,21 @@ pub(super) fn merge(findings: Vec<Finding>, statements: Option<&Statements<'_>>)
                 || known.analyzer != finding.analyzer && !known.also.contains(&finding.analyzer);
             known.line == finding.line || is_from_another() && (is_one_leak || is_one_statement())
         };
-        let near =
-            merged.iter_mut().filter(|known| is_near(known) && is_same_fault(known, &finding));
+        // Without a CWE, only the very same place shows that two analyzers mean one flaw.
+        let is_one_place = |known: &Finding| {
+            known.analyzer != finding.analyzer
+                && (known.cwe.is_none() || finding.cwe.is_none())
+                && (&known.file, known.line, known.column)
+                    == (&finding.file, finding.line, finding.column)
+        };
+        let near = merged.iter_mut().filter(|known| {
+            is_near(known) && (is_same_fault(known, &finding) || is_one_place(known))
+        });
         let Some(known) = near.min_by_key(|known| known.line.abs_diff(finding.line)) else {
             merged.push(finding);
             continue;
         };
+        known.cwe = known.cwe.or(finding.cwe);
         known.origin = known.origin.or(finding.origin);
         if known.trace.is_empty() {
             known.trace = finding.trace;

@@ -33,14 +33,17 @@ fn lab() -> Lab {
 
 #[test]
 fn its_finding_has_a_cwe_and_a_trace_and_merges_with_anothers() {
-    let again = "--sarif-analyzer 'other=sh lint.sh {file} {output}'";
-    let report = lab().run(&format!("scan a.c --json {LINT} {again}")).exits(1).json();
+    let lab = lab();
+    lab.write("bare.sh", lab.read("lint.sh").replace("cwe", "tag"));
+    let again = "--sarif-analyzer 'other=sh lint.sh {file} {output}' \
+                 --sarif-analyzer 'no-cwe=sh bare.sh {file} {output}'";
+    let report = lab.run(&format!("scan a.c --json {LINT} {again}")).exits(1).json();
     let [finding] = &report["files"][0]["findings"].as_array().unwrap()[..] else {
         panic!("{report}")
     };
     assert_eq!(
         json!([finding["line"], finding["cwe"], finding["analyzer"], finding["also"]]),
-        json!([3, "CWE-78", "lint", ["other"]])
+        json!([3, "CWE-78", "lint", ["no-cwe", "other"]])
     );
     assert_eq!(finding["trace"][0], json!({"line": 2, "column": 5, "message": "It comes in."}));
 }
