@@ -207,5 +207,8 @@ impl Solver for GuardSolver {
 }
 
 fn names(analyzers: &Analyzers) -> String {
-    Vec::from_iter(analyzers.ids().into_iter().map(AnalyzerId::name)).join(" and ")
+    match &Vec::from_iter(analyzers.ids().into_iter().map(AnalyzerId::name))[..] {
+        [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        only => only.concat(),
+    }
 }

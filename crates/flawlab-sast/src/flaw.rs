@@ -42,6 +42,8 @@ pub(crate) enum FlawKind {
     Randomness,
     Password,
     Key,
+    /// A text with the form of a known kind of token or key.
+    Token,
     StoredPassword,
     LoggedPassword,
     SentPassword,
@@ -83,6 +85,7 @@ impl FlawKind {
             Self::KeySize => ("short-key", 326, "Use at least 2048 bits."),
             Self::Randomness => ("weak-randomness", 338, "Use `getrandom` or `RAND_bytes`."),
             Self::Password => ("hard-coded-credential", 798, "Read it from the environment or a store of secrets, and replace this one."),
+            Self::Token => ("hard-coded-token", 798, "Read it from the environment or a store of secrets, and revoke this one."),
             Self::Key => ("hard-coded-key", 321, "Read it from a store of secrets, and replace this one."),
             Self::StoredPassword => ("password-in-clear", 256, "Keep only a salted hash of it, such as Argon2 gives."),
             Self::LoggedPassword => ("password-in-log", 532, "Leave it out of the message."),
@@ -124,7 +127,11 @@ pub(crate) fn findings(mut flaws: Vec<Flaw>, file: &File<'_>) -> Vec<Finding> {
     };
     // A key is a credential too, and one literal is one flaw.
     let identity = |flaw: &Flaw| {
-        let kind = if flaw.kind == FlawKind::Key { FlawKind::Password } else { flaw.kind };
+        let kind = if matches!(flaw.kind, FlawKind::Key | FlawKind::Token) {
+            FlawKind::Password
+        } else {
+            flaw.kind
+        };
         (line_of(flaw.start), kind)
     };
     flaws.sort_by_key(|flaw| (identity(flaw), flaw.start));

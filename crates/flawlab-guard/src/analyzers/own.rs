@@ -1,10 +1,12 @@
 //! flawlab's own analyzer, which runs in this process and needs nothing installed.
 
+use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use flawlab_core::{Cancel, seed};
+use flawlab_repo::FileKind;
 use flawlab_sast::{Rules, Sast, VERSION};
 
 use super::analyzer::{Analyzer, KnownAnalyzer, SelfTest};
@@ -15,6 +17,9 @@ use crate::parallel;
 
 /// How often the time limit and the user's cancelling are looked at.
 const WATCH_INTERVAL: Duration = Duration::from_millis(20);
+
+/// The rules that go by a constant's name or use. In tests and examples, such constants are made up.
+const GUESSED_CREDENTIALS: [&str; 2] = ["hard-coded-credential", "hard-coded-key"];
 
 pub(super) struct Own {
     rules: Rules,
@@ -54,8 +59,11 @@ impl Analyzer for Own {
 
     fn analyse(&self, job: &AnalysisJob<'_>) -> Result<AnalyzerReport, AnalyzerError> {
         let sast = self.sast.get_or_init(|| Sast::new(&self.rules));
-        let findings = within_time(job, |stop| sast.analyse(job.text, stop))?
+        let mut findings = within_time(job, |stop| sast.analyse(job.text, stop))?
             .map_err(|cause| AnalyzerError::Failed { first_line: Some(cause.to_string()) })?;
+        if job.context.folder.as_deref().is_some_and(holds_tests_or_examples) {
+            findings.retain(|finding| !GUESSED_CREDENTIALS.contains(&finding.rule.as_str()));
+        }
         let columns = Columns::of(job.text);
         let findings = findings.into_iter().map(|finding| columns.in_bytes(finding)).collect();
         Ok(AnalyzerReport { findings, error: None })
@@ -69,6 +77,18 @@ impl Analyzer for Own {
     fn self_test(&self) -> Option<SelfTest> {
         None
     }
+}
+
+/// Only the folders within a repository count, since those above it say nothing about its files.
+fn holds_tests_or_examples(folder: &Path) -> bool {
+    let root = folder.ancestors().find(|above| above.join(".git").exists());
+    let within = root.and_then(|root| folder.strip_prefix(root).ok());
+    within.is_some_and(|within| {
+        matches!(
+            FileKind::of_path(&within.join("a.c").to_string_lossy()),
+            FileKind::Test | FileKind::Other
+        )
+    })
 }
 
 /// Does `work`, and tells it to stop when the job is cancelled or out of time.

@@ -24,7 +24,7 @@ pub fn advise(text: &str, context: &BuildContext, findings: &mut [Finding]) {
     let Some(syntax) = Syntax::parse(text, context.dialect) else { return };
     let unit = Unit::new(&syntax, context);
     for (number, finding) in findings.iter_mut().enumerate() {
-        finding.advice = Repair::of(&unit, finding).map(|repair| {
+        let advice = Repair::of(&unit, finding).map(|repair| {
             let is_explained = number < MOST_EXPLAINED && finding.file.is_none();
             let advice = repair.advice(finding);
             if is_explained && let Err(cause) = repair.edits(&unit, finding) {
@@ -33,6 +33,7 @@ pub fn advise(text: &str, context: &BuildContext, findings: &mut [Finding]) {
                 advice
             }
         });
+        finding.advice = advice.or(finding.advice.take());
     }
 }
 

@@ -36,13 +36,13 @@ pub(super) fn flaws(file: &File<'_>) -> Vec<Flaw> {
         let is_whole = tokens.get(at).is_none_or(|next| !matches!(next.text, "+" | "["));
         let named = receiver(&before).and_then(|name| Some((name, names::credential(name)?)));
         let (kind, message) = match named {
+            _ if text.len() > 12 && KNOWN_FORMS.is_match(&text) => {
+                (FlawKind::Token, "this text holds a credential".to_owned())
+            }
             Some((name, credential)) if is_whole && is_value(&text, name) => {
                 let kind =
                     if credential == Credential::Key { FlawKind::Key } else { FlawKind::Password };
                 (kind, format!("`{name}` is a credential that stands in the code"))
-            }
-            _ if text.len() > 12 && KNOWN_FORMS.is_match(&text) => {
-                (FlawKind::Password, "this text holds a credential".to_owned())
             }
             _ => continue,
         };

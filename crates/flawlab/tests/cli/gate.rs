@@ -276,3 +276,13 @@ fn a_copy_of_a_silenced_flaw_is_new() {
     lab.write("repo/a.c", old.replace("start();", &format!("start();\n    {FLAW}")));
     assert_eq!(lab.places(". --since HEAD"), ["a.c:4"]);
 }
+
+#[test]
+#[ignore = "needs git"]
+fn a_made_up_password_in_a_test_is_no_finding_but_a_real_token_is() {
+    let lab = Lab::new();
+    let code = "char *password = \"tr0ub4dor\";\nchar *db = \"postgres://app:hunter22@db/shop\";\n";
+    History::new(&lab, "repo").commit(&[OWN_ONLY, ("src/a.c", code), ("tests/a.c", code)]);
+    assert_eq!(lab.places("."), ["src/a.c:1", "src/a.c:2", "tests/a.c:2"]);
+    assert!(lab.in_repo("scan src").exits(1).out.contains("Read it from the environment"));
+}

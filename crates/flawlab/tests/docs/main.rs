@@ -44,6 +44,8 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    #[ignore = "needs Cppcheck"]
+    analyzers: "docs/analyzers.md",
     answer_files: "docs/answer-files.md",
     #[ignore = "needs the audit's sandbox and tools"]
     audit: "docs/audit.md",
@@ -73,6 +75,7 @@ pages! {
     #[ignore = "needs the audit's sandbox and tools"]
     results: "docs/results.md",
     runs: "docs/runs.md",
+    sast: "docs/sast.md",
     #[ignore = "needs gcc, clang and Cppcheck"]
     scan: "docs/scan.md",
     scores: "docs/scores.md",

@@ -186,7 +186,8 @@ impl Transcript {
         // Each process writes logs of its own, which are joined here under their redacted name.
         let mut written: BTreeMap<String, Vec<u8>> = BTreeMap::new();
         for (path, content) in &after {
-            if before.get(path) != Some(content) {
+            // The key of an analysis depends on the build and on the folder.
+            if before.get(path) != Some(content) && !path.starts_with("cache/analyses") {
                 let name = redact(&self.lab, path.to_str().unwrap());
                 written.entry(name).or_default().extend(content);
             }
