@@ -56,6 +56,19 @@ pub(crate) enum FlawKind {
 }
 
 impl FlawKind {
+    fn is_injection(self) -> bool {
+        matches!(
+            self,
+            Self::Command
+                | Self::Program
+                | Self::Library
+                | Self::Sql
+                | Self::Ldap
+                | Self::Path
+                | Self::Format
+        )
+    }
+
     fn is_reported_once(self) -> bool {
         matches!(
             self,
@@ -114,7 +127,7 @@ pub(crate) fn data_from(origin: Origin) -> &'static str {
     }
 }
 
-/// One finding for each kind of flaw on a line, in the order of the file.
+/// One finding for each flaw, in the order of the file.
 pub(crate) fn findings(mut flaws: Vec<Flaw>, file: &File<'_>) -> Vec<Finding> {
     let text = file.tree.source;
     let line_ends = Vec::from_iter(text.match_indices('\n').map(|(offset, _)| offset));
@@ -125,14 +138,16 @@ pub(crate) fn findings(mut flaws: Vec<Flaw>, file: &File<'_>) -> Vec<Finding> {
         let column = text[line_start..offset].chars().count() as u32 + 1;
         TraceStep { line: line as u32 + 1, column, message }
     };
-    // A key is a credential too, and one literal is one flaw.
-    let identity = |flaw: &Flaw| {
-        let kind = if matches!(flaw.kind, FlawKind::Key | FlawKind::Token) {
-            FlawKind::Password
-        } else {
-            flaw.kind
-        };
-        (line_of(flaw.start), kind)
+    let identity = |flaw: &Flaw| match (&flaw.taint, flaw.kind) {
+        // Each caller that feeds a helper's sink has a flaw of its own, and needs a fix of its own.
+        (Some(taint), kind) if kind.is_injection() => {
+            (kind, flaw.start, taint.trace.first().map(|source| line_of(file.start(source.node))))
+        }
+        // A key is a credential too, and one literal can be found by its name and by its use.
+        (_, FlawKind::Password | FlawKind::Key | FlawKind::Token) => {
+            (FlawKind::Password, line_of(flaw.start), None)
+        }
+        (_, kind) => (kind, flaw.start, None),
     };
     flaws.sort_by_key(|flaw| (identity(flaw), flaw.start));
     flaws.dedup_by_key(|flaw| identity(flaw));

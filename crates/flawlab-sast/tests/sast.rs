@@ -69,6 +69,16 @@ fn a_trace_leads_from_the_source_through_the_callee_to_the_sink() {
 }
 
 #[test]
+fn each_source_that_reaches_a_helpers_sink_is_a_finding_and_so_is_each_sink_on_a_line() {
+    let text = "static void run(char *text) { system(text); popen(text, \"r\"); }
+    void old(void) { run(getenv(\"JOB\")); }
+    void new(void) { run(getenv(\"QUERY_STRING\")); }";
+    let findings = findings_under("", text);
+    let flows = Vec::from_iter(findings.iter().map(|it| (it.column, it.trace[0].line)));
+    assert_eq!(flows, [(31, 2), (31, 3), (45, 2), (45, 3)]);
+}
+
+#[test]
 fn users_add_sources_sinks_and_sanitizers() {
     let rules = r#"
         sources = [{ functions = ["param"] }, { functions = ["read_body"], argument = 2 }]

@@ -108,15 +108,42 @@ pub(crate) fn is_about_security(name: &str) -> bool {
     ) || has_word(name, &["sign", "auth", "pwd"])
 }
 
-/// Whether a function that the file does not define looks like one that tests its argument.
-pub(crate) fn is_validator(name: &str) -> bool {
-    has_stem(name, &["valid", "check", "verif", "safe", "allow", "legal", "whitelist", "contains"])
-        || has_word(name, &["is", "has", "ok"])
+/// What a function of another file does with a text, as far as its name tells.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Check {
+    /// It changes the text, or ends the program, unless the text is safe.
+    Enforces,
+    TrueIfSafe,
+    TrueIfUnsafe,
+    /// It gives a status, which may be 0 for either answer.
+    Status,
 }
 
-/// Whether such a function looks like one that makes its argument safe.
-pub(crate) fn is_sanitizer(name: &str) -> bool {
-    has_stem(name, &["saniti", "escap", "quote", "clean", "filter", "valid", "check", "assert"])
+pub(crate) fn check(name: &str) -> Option<Check> {
+    const OTHER_MATTERS: [&str; 15] = [
+        "len", "size", "exist", "empty", "blank", "utf", "passw", "auth", "html", "xml", "json",
+        "log", "dir", "unescap", "unquot",
+    ];
+    if has_stem(name, &OTHER_MATTERS) {
+        None
+    } else if has_stem(name, &["saniti", "escap", "quote", "clean", "filter", "assert", "require"])
+    {
+        Some(Check::Enforces)
+    } else if has_stem(name, &["invalid", "unsafe", "bad", "danger", "illegal", "contains"])
+        || has_word(name, &["has"])
+    {
+        Some(Check::TrueIfUnsafe)
+    } else if has_word(name, &["is", "ok", "valid", "safe", "allowed", "legal"]) {
+        Some(Check::TrueIfSafe)
+    } else {
+        has_stem(name, &["validat", "check", "verif", "whitelist"]).then_some(Check::Status)
+    }
+}
+
+/// Whether a function of this name only tells the user something, and then returns.
+pub(crate) fn only_reports(name: &str) -> bool {
+    has_stem(name, &["log", "warn", "print", "debug", "trace", "info", "show", "notif"])
+        && !has_stem(name, &["fatal", "die", "exit", "usage", "abort", "panic"])
 }
 
 pub(crate) fn is_socket(name: &str) -> bool {

@@ -15,6 +15,7 @@ pub(crate) enum Type {
     },
     /// A `std::string`, or a stream or path that holds one.
     String,
+    FileStream,
     #[default]
     Unknown,
 }
@@ -46,9 +47,10 @@ impl Type {
             is_unsigned |= word == "unsigned";
             let (bytes, is_signed) = match word {
                 "string" | "wstring" | "string_view" | "stringstream" | "ostringstream"
-                | "path" => {
+                | "istringstream" | "path" => {
                     return Self::String;
                 }
+                "ifstream" | "ofstream" | "fstream" => return Self::FileStream,
                 "vector" | "array" => return Self::Array { length: None, width: None },
                 "float" | "double" => return Self::Float,
                 "<" => return Self::Unknown,
@@ -84,7 +86,7 @@ impl Type {
             Self::Integer(integer) => Some(integer.bytes),
             Self::Pointer { .. } => Some(8),
             Self::Array { .. } => self.room()?.bytes(),
-            Self::Float | Self::String | Self::Unknown => None,
+            Self::Float | Self::String | Self::FileStream | Self::Unknown => None,
         }
     }
 

@@ -14,7 +14,10 @@ impl Interpreter<'_> {
     ) -> Value {
         if matches!(operator, "+" | "-") && self.is_pointer(left) {
             if self.is_pointer(right) {
-                return Value::default();
+                let of = self.contents(&right.value).taints;
+                let role =
+                    if of.is_empty() { Role::Plain } else { Role::Length { of, is_exact: false } };
+                return Value { role, ..Value::default() };
             }
             return moved(&left.value, operator, right.value.range);
         }
@@ -94,7 +97,7 @@ impl Interpreter<'_> {
     fn is_pointer(&mut self, operand: &Operand) -> bool {
         match self.static_type(self.tree.bare(operand.node)) {
             Type::Pointer { .. } | Type::Array { .. } => true,
-            Type::Integer(_) | Type::Float => false,
+            Type::Integer(_) | Type::Float | Type::FileStream => false,
             Type::String | Type::Unknown => {
                 let value = &operand.value;
                 !value.targets.is_empty()

@@ -3,8 +3,8 @@
 use std::num::NonZeroUsize;
 
 use super::interpreter::{Call, Interpreter, Operand};
-use crate::file::{Forwarded, Syntax, Wrapper, names};
-use crate::state::{Facts, Place, Relation, Role, StepKind, Value};
+use crate::file::{Forwarded, Syntax, Wrapper};
+use crate::state::{Facts, Role, StepKind, Value};
 
 impl Interpreter<'_> {
     pub fn call(&mut self, node: usize) -> Option<Value> {
@@ -75,8 +75,8 @@ impl Interpreter<'_> {
             self.check_statements(call);
         }
         if !rules.knows(name) {
-            self.call_unknown(call);
-            return self.with_result_role(call, Value::default());
+            let result = self.call_unknown(call);
+            return self.with_result_role(call, result);
         }
         for sink in rules.sinks.all(name) {
             self.check_sink(call, sink);
@@ -128,61 +128,5 @@ impl Interpreter<'_> {
             call.node,
             copy.with_facts(facts).with_step(call.callee, StepKind::Returned),
         ))
-    }
-
-    /// A function that is not known gives a trusted result, and may change or check what it gets.
-    pub fn call_unknown(&mut self, call: &Call<'_>) {
-        let tree = self.tree;
-        let is_macro = !call.name.contains(char::is_lowercase);
-        let is_discarded = tree.kind(tree.parent(call.node)) == "expression_statement";
-        let is_check =
-            names::is_sanitizer(call.name) || !is_discarded && names::is_validator(call.name);
-        for argument in &call.arguments {
-            let node = tree.bare(argument.node);
-            if is_check {
-                let contents = self.contents(&argument.value);
-                self.state.learn(
-                    &[argument.value.lessons(Facts::ALL), contents.lessons(Facts::ALL)].concat(),
-                );
-            }
-            // A macro such as `REQUIRE(n < size)` leaves the function on one of the outcomes.
-            let is_condition = Relation::parse(tree.operator(node)).is_some()
-                || matches!(tree.operator(node), "&&" | "||" | "!");
-            if is_condition {
-                let lessons = argument.value.evidence.0.iter().map(|&(_, id, facts)| (id, facts));
-                self.state.learn(&lessons.collect());
-            }
-            if tree.operator(node) == "&"
-                && tree.kind(node) == "pointer_expression"
-                && !argument.value.is_offset
-            {
-                argument.value.targets.iter().for_each(|&cell| self.write(cell, Value::default()));
-            } else if is_macro
-                && argument.value.targets.is_empty()
-                && (is_discarded || !argument.value.is_tainted())
-            {
-                // A macro can assign to a variable.
-                if let Some(location) = self.plain_location(node) {
-                    self.write(location.cells[0], Value::default());
-                }
-            } else {
-                self.forget_text(argument);
-            }
-        }
-        if let Some(object) = &call.object {
-            self.forget_text(object);
-        }
-    }
-
-    /// Forgets the characters of a buffer that a call may fill.
-    pub fn forget_text(&mut self, buffer: &Operand) {
-        for &cell in &buffer.value.targets {
-            let is_literal = matches!(self.cells.place(cell), Place::Literal(_));
-            if let Some(value) =
-                self.state.get(cell).filter(|value| value.text.is_some() && !is_literal)
-            {
-                self.state.set(cell, Value { text: None, ..value.clone() });
-            }
-        }
     }
 }

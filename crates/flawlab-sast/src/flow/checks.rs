@@ -50,8 +50,14 @@ impl Interpreter<'_> {
             Action::Validate => {
                 let allowed =
                     needle.filter(|_| matches!(call.name, "strspn" | ".find_first_not_of"));
-                let allowed = Facts::without(allowed.as_deref().unwrap_or_default());
-                self.state.screen(&text.lessons(facts_of_allowing(allowed)));
+                // A list with no letter or digit only skips blanks, and so does `isspace`.
+                let skips_blanks =
+                    allowed.as_ref().is_some_and(|list| !list.contains(char::is_alphanumeric))
+                        || self.tree.text(call.node).contains("isspace");
+                if !skips_blanks {
+                    let allowed = Facts::without(allowed.as_deref().unwrap_or_default());
+                    self.state.screen(&text.lessons(facts_of_allowing(allowed)));
+                }
             }
             Action::Classify => self.screen_element(subject, Facts::HARMLESS | Facts::OF_NUMBERS),
             // The input is looked up in a list, which may be one of allowed or of refused values.
@@ -128,7 +134,11 @@ impl Interpreter<'_> {
         let cases = tree.field(switch, "body").into_iter().flat_map(|body| tree.children(body));
         let labels = cases.filter_map(|case| tree.field(case, "value"));
         let characters = String::from_iter(labels.map(|label| self.character(label)));
-        self.screen_element(&Operand { node, value: value.clone() }, Facts::without(&characters));
+        // A case for letters leaves all other characters to the default.
+        let has_letters =
+            tree.text(switch).contains("case 'a'") && tree.text(switch).contains("'z'");
+        let facts = if has_letters { Facts::HARMLESS } else { Facts::without(&characters) };
+        self.screen_element(&Operand { node, value: value.clone() }, facts);
         self.state.learn(&value.lessons(Facts::OF_NUMBERS));
     }
 
@@ -139,8 +149,36 @@ impl Interpreter<'_> {
             tree.field(node, "index").is_some_and(|index| self.file.number(index).is_some());
         let is_repeated =
             tree.is_in_loop(node) || self.stack.len() > 1 && tree.kind(node) == "identifier";
-        let facts = if is_repeated && !is_fixed { facts } else { facts & Facts::OF_NUMBERS };
+        let facts = if is_repeated && !is_fixed && !self.only_counts_or_recases(node) {
+            facts
+        } else {
+            facts & Facts::OF_NUMBERS
+        };
         self.state.screen(&element.value.lessons(facts));
+    }
+
+    /// Whether the `if` that tests a character leaves the text as harmful as it was.
+    fn only_counts_or_recases(&self, character: usize) -> bool {
+        let tree = self.tree;
+        let test =
+            tree.ancestors(character).find(|&around| tree.kind(around).ends_with("_statement"));
+        let Some(test) = test.filter(|&test| tree.kind(test) == "if_statement") else {
+            return false;
+        };
+        let is_negated = tree
+            .field(test, "condition")
+            .is_some_and(|condition| tree.text(condition).contains('!'));
+        let mut statements = tree.descendants(test).filter(|&node| {
+            tree.kind(node).ends_with("_statement")
+                && !matches!(tree.kind(node), "compound_statement" | "if_statement")
+        });
+        !is_negated
+            && statements.all(|statement| {
+                let is_count =
+                    tree.children(statement).any(|it| tree.kind(it) == "update_expression");
+                is_count
+                    || ["tolower", "toupper"].iter().any(|name| tree.text(statement).contains(name))
+            })
     }
 
     fn character(&self, literal: usize) -> String {

@@ -72,6 +72,13 @@ impl Interpreter<'_> {
         let comparison = Comparison { node, left, relation, right };
         for (side, relation, other) in comparison.sides(true) {
             self.screen_character(side, relation, other);
+            // A test for 0 is often tied to another condition, as in `op == '/' && b == 0`.
+            if other.value.range.constant() == Some(0)
+                && matches!(relation, Relation::Equal | Relation::Unequal)
+                && tree.operator(tree.parent(node)) == "&&"
+            {
+                self.state.screen(&side.value.lessons(Facts::NOT_ZERO));
+            }
             self.check_test_of_result(node, side, relation, other);
         }
         comparison

@@ -103,7 +103,9 @@ impl Interpreter<'_> {
         let (tree, source) = (self.tree, value);
         let value = match tree.kind(value) {
             "argument_list" | "parameter_list" => self.construct(declaration, value),
-            "initializer_list" if declared == Type::String => self.construct(declaration, value),
+            "initializer_list" if matches!(declared, Type::String | Type::FileStream) => {
+                self.construct(declaration, value)
+            }
             "initializer_list" => return self.initialise_from_list(cell, declared, value),
             _ => self.evaluate(value),
         };

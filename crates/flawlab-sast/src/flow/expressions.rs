@@ -33,9 +33,13 @@ impl Interpreter<'_> {
             ("type_identifier", _) if self.function().declaration_of(node).is_some() => {
                 self.name(node)
             }
-            ("parenthesized_expression" | "condition_clause" | "comma_expression", _) => {
-                Vec::from_iter(tree.children(node).map(|child| self.evaluate(child))).pop()?
-            }
+            (
+                "parenthesized_expression"
+                | "condition_clause"
+                | "init_statement"
+                | "comma_expression",
+                _,
+            ) => Vec::from_iter(tree.children(node).map(|child| self.evaluate(child))).pop()?,
             ("declaration", _) => {
                 self.declare(node);
                 self.name(tree.declared_name(field("declarator")?)?)
@@ -90,7 +94,7 @@ impl Interpreter<'_> {
                 let target = field("argument")?;
                 let location = self.locate(target);
                 let old = Operand { node: target, value: self.load(&location) };
-                let one = Operand { node, value: Value::number(1) };
+                let one = Operand { node: field("operator")?, value: Value::number(1) };
                 let new = self.arithmetic(node, &old, operator.get(..1)?, &one);
                 let new = self.store(target, &location, new);
                 if self.file.start(target) == self.file.start(node) { old.value } else { new }

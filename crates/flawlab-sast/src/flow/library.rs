@@ -27,6 +27,7 @@ impl Interpreter<'_> {
                 None
             }
             Action::ScanStdin | Action::ScanStream | Action::ScanText => self.scan(call, effect),
+            Action::Format => self.format(call),
             Action::Split => self.split(call),
             Action::Extend => self.extend(call),
             Action::ParseSigned => Some(self.parse(call, &from?.value, Range::OPEN)),
@@ -83,6 +84,11 @@ impl Interpreter<'_> {
         // The call can also store where the number ends.
         if let Some(end) = call.at(2).filter(|_| call.name.contains("to")) {
             end.value.targets.iter().for_each(|&cell| self.write(cell, Value::default()));
+            // That is asked for in order to test that the text is only a number.
+            if !end.value.targets.is_empty() {
+                let text = self.contents(text);
+                self.state.screen(&text.lessons(Facts::HARMLESS));
+            }
         }
         let mut taints = self.contents(text).taints;
         if taints.is_empty() {

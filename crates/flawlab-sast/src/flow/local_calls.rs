@@ -58,8 +58,7 @@ impl Interpreter<'_> {
             }
             return self.take_effects(&binding, function, &summary);
         }
-        self.call_unknown(call);
-        Value::default()
+        self.call_unknown(call)
     }
 
     fn bind(&mut self, call: &Call<'_>, function: usize, has_detail: bool) -> Binding {

@@ -25,6 +25,7 @@ mod sinks;
 mod sources;
 mod steps;
 mod strings;
+mod unknown_calls;
 
 use std::collections::HashSet;
 

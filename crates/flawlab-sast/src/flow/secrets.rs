@@ -39,6 +39,7 @@ impl Interpreter<'_> {
             // A marker such as `*` or `x` stands for a password that is kept elsewhere.
             let is_word = contents.constant_text().is_some_and(|text| {
                 !text.starts_with(['/', '-'])
+                    && !matches!(text, "quit" | "exit" | "none")
                     && text.chars().filter(|one| one.is_alphanumeric()).count() >= 3
             });
             if is_password && is_word && self.contents(&input.value).constant_text().is_none() {

@@ -15,13 +15,22 @@ use crate::state::{Cell, Facts, Folder, Place, Taint, Value};
 const SCRIPT: &str = "-c";
 
 static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?is)^ *(select .+ from .+|insert into .+|update [^ ]+ set .+|delete from .+|drop table .+)")
-        .expect("the pattern is valid")
+    // Without capitals, only a clause tells a statement from an English sentence.
+    let in_capitals =
+        r"SELECT .+ FROM .|INSERT INTO .|UPDATE [^ ]+ SET .|DELETE FROM .|DROP TABLE .";
+    let with_clause = r"(select .+ from|delete from) [^ ]+ where .|insert into .+values *\(|update [^ ]+ set [^ ]+ *=";
+    Regex::new(&format!("(?s)^ *({in_capitals}|(?i:{with_clause}))")).expect("the pattern is valid")
 });
 
 impl Interpreter<'_> {
     pub fn check_sink(&mut self, call: &Call<'_>, sink: &Sink) {
         let Some(argument) = call.at(sink.argument.get()) else { return };
+        // Many classes have a method `open`, and only that of a file takes a path.
+        if call.name == ".open"
+            && call.object.as_ref().is_some_and(|it| self.static_type(it.node) != Type::FileStream)
+        {
+            return;
+        }
         match sink.kind {
             SinkKind::Allocation => self.check_allocation(call.node, argument),
             SinkKind::Length => {

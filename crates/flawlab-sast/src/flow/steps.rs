@@ -1,6 +1,6 @@
 //! Runs the steps of one function until what is known at each has stopped changing.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::mem::{replace, take};
 
 use flawlab_graph::{LOOP_MACRO, OPAQUE, Step, with_stack};
@@ -79,8 +79,10 @@ impl Interpreter<'_> {
             }
         }
         let mut flaws = Vec::from_iter(flaws.into_values().flatten());
-        flaws.sort_by_key(|flaw| (flaw.start, flaw.kind));
-        flaws.dedup_by_key(|flaw| (flaw.start, flaw.kind));
+        let mut seen = HashSet::new();
+        flaws.retain(|flaw| {
+            seen.insert((flaw.start, flaw.kind, flaw.taint.as_ref().map(|taint| taint.id.root)))
+        });
         Summary { exit, flaws }
     }
 

@@ -23,7 +23,7 @@ impl Interpreter<'_> {
         let is_stdin = matches!(tree.last_name(first), Some("cin" | "wcin"));
         let is_stream = self.static_type(first) == Type::String;
         match operator {
-            ">>" if is_stdin || is_stream => {
+            ">>" if is_stdin || is_stream || self.static_type(first) == Type::FileStream => {
                 let stream = self.operand(first);
                 operands[1..].iter().for_each(|&target| self.extract(&stream, target));
                 Some(Value::default())
@@ -60,12 +60,12 @@ impl Interpreter<'_> {
         let mut pieces = Vec::new();
         for operand in operands {
             if operator == "/" && !pieces.is_empty() {
-                pieces.push(self.text_of_character('/', node));
+                pieces.push(self.constant('/', node));
             }
             let is_character = self.tree.kind(operand.node) == "char_literal";
             let code = operand.value.range.constant().filter(|_| is_character);
             pieces.push(match code.and_then(|code| char::from_u32(code.try_into().ok()?)) {
-                Some(character) => self.text_of_character(character, operand.node),
+                Some(character) => self.constant(character, operand.node),
                 None => self.contents(&operand.value),
             });
         }
@@ -73,8 +73,21 @@ impl Interpreter<'_> {
         self.new_buffer(node, whole)
     }
 
-    fn text_of_character(&self, character: char, node: usize) -> Value {
-        let text = Text { pattern: character.to_string().into(), start: self.file.start(node) };
+    /// Does what `std::format` does.
+    pub fn format(&mut self, call: &Call<'_>) -> Option<Value> {
+        let format = self.contents(&call.at(1)?.value);
+        let mut parts = format.constant_text()?.split('{');
+        let mut pieces = vec![self.constant(parts.next()?, call.node)];
+        for (part, argument) in parts.zip(call.after(1)) {
+            pieces.push(self.contents(&argument.value));
+            pieces.push(self.constant(part.split_once('}')?.1, call.node));
+        }
+        let whole = self.state.settled(concatenate(pieces));
+        Some(self.new_buffer(call.node, whole))
+    }
+
+    fn constant(&self, text: impl ToString, node: usize) -> Value {
+        let text = Text { pattern: text.to_string().into(), start: self.file.start(node) };
         Value { text: Some(text), ..Value::default() }
     }
 
@@ -107,7 +120,7 @@ impl Interpreter<'_> {
                 _ = self.store(target, &location, input.with_facts(Facts::HARMLESS))
             }
             Type::String => _ = self.store(target, &location, input),
-            Type::Integer(_) | Type::Float | Type::Unknown => {
+            Type::Integer(_) | Type::Float | Type::FileStream | Type::Unknown => {
                 _ = self.store(target, &location, Value::default())
             }
         }

@@ -36,7 +36,7 @@ pub(super) fn flaws(file: &File<'_>) -> Vec<Flaw> {
         let is_whole = tokens.get(at).is_none_or(|next| !matches!(next.text, "+" | "["));
         let named = receiver(&before).and_then(|name| Some((name, names::credential(name)?)));
         let (kind, message) = match named {
-            _ if text.len() > 12 && KNOWN_FORMS.is_match(&text) => {
+            _ if text.len() > 12 && KNOWN_FORMS.is_match(&text) && !text.contains("user:pass") => {
                 (FlawKind::Token, "this text holds a credential".to_owned())
             }
             Some((name, credential)) if is_whole && is_value(&text, name) => {
@@ -83,7 +83,8 @@ fn is_value(text: &str, name: &str) -> bool {
         && (own_words.len() > 2 && words.len() == 1
             || words.len() > 1 && words.iter().all(|word| own_words.contains(word))
             || !text.contains(char::is_lowercase)
-            || text.contains(['-', '.']));
+            || text.contains(['-', '.'])
+            || words.len() > 3);
     text.chars().filter(|one| one.is_alphanumeric()).count() >= 4
         && !text.contains(['%', '/', '\\', '\n', '<'])
         && !text.trim_end().ends_with([':', '?', '='])

@@ -35,6 +35,8 @@ pub(crate) enum Action {
     PrintNew,
     /// Fills a format from the variable arguments of the calling function.
     PrintList,
+    /// Fills a format of C++, which has braces.
+    Format,
     ScanStdin,
     ScanStream,
     ScanText,

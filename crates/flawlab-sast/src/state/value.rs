@@ -198,7 +198,7 @@ impl Value {
                 Self { room, ..self }
             }
             Type::Float => Self { taints: self.taints, ..Self::default() },
-            Type::Array { .. } | Type::String | Type::Unknown => self,
+            Type::Array { .. } | Type::String | Type::FileStream | Type::Unknown => self,
         }
     }
 

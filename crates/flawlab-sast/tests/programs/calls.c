@@ -135,3 +135,37 @@ void structures(void) {
     struct request second = first;
     system(second.query); // CWE-78
 }
+
+static void decode(char *to, const char *from) {
+    while (*from) *to++ = *from++;
+    *to = 0;
+}
+
+static void lower(char *text) {
+    for (; *text; text++)
+        if (isupper(*text)) *text = tolower(*text);
+}
+
+void changed_but_not_cleaned(void) {
+    char line[100];
+    decode(line, read_line());
+    lower(line);
+    system(line + strspn(line, " \t")); // CWE-78
+}
+
+void checks_of_other_files(void) {
+    char *line = read_line();
+    if (is_valid(line)) system(line);
+    else system(line); // CWE-78
+    if (!has_bad_characters(line)) system(line);
+    if (check_length(line)) system(line); // CWE-78
+}
+
+void giving_up(void) {
+    int table[16], a = atoi(read_line()), b = atoi(read_line()), c = atoi(read_line());
+    if (a < 0 || a > 15) die("out of range");
+    table[a] = 1;
+    if (in_bounds(b, 0, 15)) table[b] = 1;
+    if (c < 0 || c > 15) log_warning("out of range");
+    table[c] = 1; // CWE-129
+}

@@ -44,6 +44,6 @@ void through_another_files_function(void *db) {
     char query[256];
     snprintf(query, sizeof query, "DELETE FROM users WHERE id = %s", getenv("QUERY_STRING"));
     run_statement(db, query); // CWE-89
-    snprintf(query, sizeof query, "Selected %s from the list", getenv("QUERY_STRING"));
+    snprintf(query, sizeof query, "Select an item from the list: %s", getenv("QUERY_STRING"));
     show_message(query);
 }

@@ -53,3 +53,14 @@ int main(int argc, char **argv) {
     if (name.find("..") != std::string::npos) return 1;
     std::ifstream second(path);
 }
+
+void newer_forms(Cache &cache) {
+    std::string line, word;
+    std::getline(std::cin, line);
+    std::istringstream words(line);
+    words >> word;
+    std::system(std::format("ls {}", word).c_str()); // CWE-78
+    std::ofstream file{"/srv/" + word}; // CWE-22
+    cache.open("user/" + word);
+    if (std::string command = "ls " + word; !command.empty()) std::system(command.c_str()); // CWE-78
+}
