@@ -30,6 +30,16 @@ runs:
           echo "$RUNNER_TEMP/flawlab/bin" >> "$GITHUB_PATH"
         fi
 
+    # Changed Python that nothing can read fails the scan.
+    - name: Install Ruff, unless it is installed
+      shell: bash
+      run: |
+        if [[ -z ${FLAWLAB_RUFF-} ]] && ! command -v ruff; then
+          python3 -I -m venv "$RUNNER_TEMP/flawlab-ruff"
+          "$RUNNER_TEMP/flawlab-ruff/bin/pip" install --quiet --only-binary=:all: ruff==0.17.8
+          echo "FLAWLAB_RUFF=$RUNNER_TEMP/flawlab-ruff/bin/ruff" >> "$GITHUB_ENV"
+        fi
+
     # The inputs reach the script only as variables, so that no name of a branch or file can run.
     - name: Scan
       shell: bash

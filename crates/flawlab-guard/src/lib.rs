@@ -27,6 +27,7 @@ mod parallel;
 pub mod scan;
 mod skip;
 mod source_file;
+mod spelling;
 mod statements;
 mod suppressions;
 mod syntax;

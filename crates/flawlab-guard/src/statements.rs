@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use flawlab_lang::{Language, Source, Token, TokenKind, closing, is_name};
 
+use crate::spelling::{is_string, plain_words};
+
 /// The words of C whose brackets hold a statement of their own, whether or not braces follow.
 const CONTROLS: [&str; 4] = ["if", "while", "for", "switch"];
 
@@ -82,17 +84,19 @@ impl<'a> Statements<'a> {
         self.lines.partition_point(|&start| start <= offset) as u32
     }
 
-    /// The words of some tokens, without what a formatter may add or change: a comma before a
-    /// closing bracket, and Python's choice of quotes.
+    /// The tokens of the innermost call that this token starts or lies in, within its statement.
+    pub fn call_around(&self, token: usize) -> Option<Range<usize>> {
+        let starts = self.span(self.of_token(token)?).start..=token;
+        let names = starts.rev().filter(|&at| {
+            let word = self.tokens[at].text;
+            is_name(word) && !is_string(word) && !CONTROLS.contains(&word)
+        });
+        names.filter_map(|at| self.expression(at)).find(|call| call.contains(&token))
+    }
+
+    /// The words of some tokens, the same however a formatter has written them.
     pub fn words(&self, span: Range<usize>) -> impl Iterator<Item = String> {
-        let is_closed = |at: usize| {
-            self.tokens.get(at + 1).is_some_and(|next| matches!(next.text, ")" | "]" | "}"))
-        };
-        let kept = span.filter(move |&at| self.tokens[at].text != "," || !is_closed(at));
-        kept.map(|at| match self.language {
-            Language::Python => self.tokens[at].text.replace('\'', "\"").replace('\r', ""),
-            _ => self.tokens[at].text.replace('\r', ""),
-        })
+        plain_words(&self.tokens[span], self.language).into_iter()
     }
 
     /// A statement's words, with one space between them.
@@ -163,6 +167,15 @@ mod tests {
         let found = spelt(text, Language::C);
         let expected = ["for ( ; ; )", "if ( a )", "f ( 1 , 2 ) ;", "else", "out :", "g ( ) ;"];
         assert_eq!(found[1..], expected);
+    }
+
+    #[test]
+    fn a_formatter_may_join_or_split_strings() {
+        let split = "q = (\n  'a {} '\n  f\"b = \\\"{x}\\\"\"\n)\n";
+        let joined = "q = f'a {{}} b = \"{x}\"'\n";
+        assert_eq!(spelt(split, Language::Python), spelt(joined, Language::Python));
+        assert_ne!(spelt("q = 'a{x}'", Language::Python), spelt("q = f'a{x}'", Language::Python));
+        assert_eq!(spelt("f(\"a \"\n\"b\");", Language::C), spelt("f(\"a b\");", Language::C));
     }
 
     #[test]

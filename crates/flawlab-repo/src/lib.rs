@@ -17,7 +17,10 @@ mod source_file;
 
 pub use changes::{Changes, FunctionChange, FunctionText};
 pub use error::{NOT_FETCHED, RepoError};
-pub use git::{Blob, Commit, FileChange, Location, Repository, Revision, is_hash, project_name};
+pub use git::{
+    Blob, Commit, FileChange, Location, Repository, Revision, is_hash, project_name, shared_folder,
+    tracked_files,
+};
 pub use paths::FileKind;
 pub use related::{RelatedFinder, Target};
 pub use similarity::{closest_definition, similarity};

@@ -127,8 +127,12 @@ fn finding(record: Node<'_, '_>) -> Option<Finding> {
     let place = record.children().find(|child| child.has_tag_name("location"))?;
     let number = |node: Node<'_, '_>, name| node.attribute(name)?.parse().ok();
     let rule = record.attribute("id")?;
-    // It files `gets` under obsolete functions.
-    let cwe = if rule == "getsCalled" { Some(Cwe(242)) } else { number(record, "cwe").map(Cwe) };
+    // It files these under obsolete functions, and the others name what is wrong with them.
+    let cwe = match rule {
+        "getsCalled" => Some(Cwe(242)),
+        "mktempCalled" | "tmpnamCalled" | "tmpnam_rCalled" | "tempnamCalled" => Some(Cwe(377)),
+        _ => number(record, "cwe").map(Cwe),
+    };
     let counts = matches!(record.attribute("severity")?, "error" | "warning")
         && cwe != Some(MERE_STYLE)
         && rule != IDIOM;

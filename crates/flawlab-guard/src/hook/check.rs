@@ -36,7 +36,7 @@ impl Hook<'_> {
             Scope::Edited(file) => Some(file),
             Scope::All => None,
         };
-        let rules = Rules::of(&revision, &start.folder, only)?;
+        let rules = Rules::of(&revision, &start.folder, only, self.cancel)?;
         let mut analyzers = rules.settings.find_analyzers(self.analyzers)?;
         let mut files = BTreeSet::from_iter(only.map(Path::to_owned));
         if only.is_none() {
@@ -51,6 +51,9 @@ impl Hook<'_> {
         let (flags, is_thorough) = (rules.settings.flags_with(self.flags), only.is_none());
         let mut selection = Selection::of_files(root, files, &flags, is_thorough);
         selection.exclude(rules.settings.exclusions.clone());
+        if is_thorough {
+            selection.add_included();
+        }
         let depth = if is_thorough { Depth::Thorough } else { Depth::Quick };
         let changes = Changes::narrow(&revision, &mut selection, depth)?;
         let scanner =

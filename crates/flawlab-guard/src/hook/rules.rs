@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use flawlab_repo::Revision;
+use flawlab_core::Cancel;
+use flawlab_repo::{Revision, tracked_files};
 use flawlab_store::StoreError;
 use flawlab_store::text::{decode_file, decode_lossy};
 use ignore::WalkBuilder;
@@ -20,6 +21,10 @@ pub(super) struct Rules {
     pub settings: Settings,
     pub baseline: Option<Baseline>,
     ignored: Arc<Ignored>,
+    /// The patterns that hold even for a file that git tracks.
+    always_ignored: Ignored,
+    /// The ignored source files that git tracks, or that it tracked in the commit.
+    tracked: BTreeSet<PathBuf>,
 }
 
 /// The patterns of each folder that has some.
@@ -30,7 +35,12 @@ struct Ignored {
 
 impl Rules {
     /// The rules for work in `folder`. With `only`, they are good for that one file.
-    pub fn of(revision: &Revision, folder: &Path, only: Option<&Path>) -> Result<Self, ScanError> {
+    pub fn of(
+        revision: &Revision,
+        folder: &Path,
+        only: Option<&Path>,
+        cancel: &Cancel,
+    ) -> Result<Self, ScanError> {
         let text_of = |path: &Path| {
             let Some(bytes) = revision.read(path)? else { return Ok::<_, ScanError>(None) };
             let not_text = |cause| StoreError::NotText { path: path.to_owned(), cause };
@@ -48,16 +58,23 @@ impl Rules {
         {
             baseline = Some(Baseline::parse(path, &text)?);
         }
-        Ok(Self { settings, baseline, ignored: Arc::new(Ignored::of(revision, only)?) })
+        let ignored = Arc::new(Ignored::of(revision, &IGNORE_FILES, only)?);
+        let always_ignored = Ignored::of(revision, &[".ignore"], only)?;
+        let mut tracked = BTreeSet::new();
+        // An ordinary edit is of a file that is not ignored, and need not wait for git.
+        if only.is_none_or(|file| ignored.covers(file)) {
+            let committed = revision.paths().map(Path::to_owned);
+            let all = tracked_files(revision.root(), cancel)?.into_iter().chain(committed);
+            tracked.extend(all.filter(|path| is_source(path) && ignored.covers(path)));
+        }
+        Ok(Self { settings, baseline, ignored, always_ignored, tracked })
     }
 
     /// Whether a file is to be checked.
     pub fn cover(&self, file: &Path) -> bool {
-        let folders = file.ancestors().skip(1);
-        let mut folders = folders.take_while(|folder| folder.starts_with(&self.ignored.root));
-        !self.settings.exclusions.excludes(file)
-            && !self.ignored.has(file, false)
-            && !folders.any(|folder| self.ignored.has(folder, true))
+        let ignored =
+            if self.tracked.contains(file) { &self.always_ignored } else { &*self.ignored };
+        !self.settings.exclusions.excludes(file) && !ignored.covers(file)
     }
 
     /// All source files and headers in the working tree that are neither hidden nor ignored.
@@ -72,7 +89,13 @@ impl Rules {
         let paths = walk.build().flatten().map(ignore::DirEntry::into_path);
         let is_wanted =
             |path: &PathBuf| is_source(path) && !self.settings.exclusions.excludes(path);
-        paths.filter(|path| is_wanted(path) && path.is_file()).collect()
+        let tracked = self.tracked.iter().filter(|path| self.cover(path) && !self.is_hidden(path));
+        paths.chain(tracked.cloned()).filter(|path| is_wanted(path) && path.is_file()).collect()
+    }
+
+    fn is_hidden(&self, file: &Path) -> bool {
+        let inside = file.strip_prefix(&self.ignored.root).unwrap_or(file);
+        inside.iter().any(|name| name.as_encoded_bytes().starts_with(b"."))
     }
 }
 
@@ -83,13 +106,13 @@ fn holds_packages(folder: &Path) -> bool {
 }
 
 impl Ignored {
-    fn of(revision: &Revision, only: Option<&Path>) -> Result<Self, ScanError> {
-        let is_ignore_file = |path: &&Path| IGNORE_FILES.iter().any(|name| path.ends_with(name));
+    fn of(revision: &Revision, names: &[&str], only: Option<&Path>) -> Result<Self, ScanError> {
+        let is_ignore_file = |path: &&Path| names.iter().any(|name| path.ends_with(name));
         let folders = revision.paths().filter(is_ignore_file).filter_map(Path::parent);
         let mut by_folder = HashMap::new();
         for folder in folders.filter(|folder| only.is_none_or(|file| file.starts_with(folder))) {
             let mut builder = GitignoreBuilder::new(folder);
-            for name in IGNORE_FILES {
+            for name in names {
                 let bytes = revision.read(&folder.join(name))?.unwrap_or_default();
                 for line in decode_lossy(&bytes).trim_start_matches('\u{feff}').lines() {
                     // git passes over a pattern that it cannot read, too.
@@ -99,6 +122,13 @@ impl Ignored {
             by_folder.extend(builder.build().map(|patterns| (folder.to_owned(), patterns)));
         }
         Ok(Self { root: revision.root().to_owned(), by_folder })
+    }
+
+    /// Whether a file is ignored, or any folder above it.
+    fn covers(&self, file: &Path) -> bool {
+        let folders = file.ancestors().skip(1);
+        let mut folders = folders.take_while(|folder| folder.starts_with(&self.root));
+        self.has(file, false) || folders.any(|folder| self.has(folder, true))
     }
 
     /// The nearest folder that has a pattern for the path decides.

@@ -1,11 +1,10 @@
 //! What the hook remembers from one event of a conversation to the next.
 
-use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use flawlab_core::{Cancel, seed};
-use flawlab_repo::Revision;
+use flawlab_repo::{Revision, shared_folder};
 use flawlab_store::{Durability, Lock, SizeLimit, StoreError, read_bounded, write_atomically};
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +42,15 @@ pub(super) struct Start {
     pub edited: BTreeSet<PathBuf>,
 }
 
+impl State {
+    /// A new worktree may hold the agent's commits already, so it begins where its clone did.
+    fn start_of_same_clone(&self, root: &Path, cancel: &Cancel) -> Option<&Start> {
+        let clone_of = |root: &Path| shared_folder(root, cancel).ok();
+        let is_same = |known: &Path| clone_of(known).is_some_and(|it| Some(it) == clone_of(root));
+        self.starts.iter().find(|(known, _)| is_same(known)).map(|(_, start)| start)
+    }
+}
+
 impl Session {
     pub fn of(event: &Event, folders: &[PathBuf]) -> Self {
         let project = || {
@@ -69,11 +77,17 @@ impl Session {
             }
             // A repository that is gone, such as a worktree, has nothing left to check.
             state.starts.retain(|root, _| root.is_dir());
+            // Worktrees that are open from the first event on each begin at their own commit.
+            let earlier = state.clone();
             for folder in folders.chain(edited.and_then(repository_of)) {
                 let Some(root) = repository_of(folder) else { continue };
-                if let Entry::Vacant(new) = state.starts.entry(root.to_owned()) {
-                    let commit = Revision::resolve(root, "HEAD", cancel)?;
-                    new.insert(Start { commit, folder: folder.into(), edited: BTreeSet::new() });
+                if !state.starts.contains_key(root) {
+                    let commit = match earlier.start_of_same_clone(root, cancel) {
+                        Some(start) => start.commit.clone(),
+                        None => Revision::resolve(root, "HEAD", cancel)?,
+                    };
+                    let start = Start { commit, folder: folder.into(), edited: BTreeSet::new() };
+                    state.starts.insert(root.to_owned(), start);
                 }
             }
             for (root, start) in &mut state.starts {

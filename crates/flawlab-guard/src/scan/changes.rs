@@ -13,8 +13,9 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::error::ScanError;
-use super::includes::Includes;
-use super::paths::{common_folder, is_source, real_path, repository_of};
+use super::included::Included;
+use super::includes::{Includes, included_names};
+use super::paths::{common_folder, is_fragment, is_source, real_path, repository_of};
 use super::project::Target;
 use super::selection::Selection;
 
@@ -75,11 +76,15 @@ impl<'a> Changes<'a> {
     ) -> Result<Self, ScanError> {
         let selected =
             selection.targets.iter().map(|target| &target.path).chain(&selection.headers);
-        let added: HashSet<_> =
+        let mut added: HashSet<_> =
             selected.map(|path| real_path(path)).filter(|path| !revision.has(path)).collect();
+        for path in generated(revision, &selection.included)? {
+            added.remove(path);
+        }
+        // An old `#include` can mean an added file too, which the old version must then do without.
         let includes = (depth == Depth::Thorough).then(|| {
-            let now = revision.paths().chain(added.iter().map(PathBuf::as_path));
-            [Includes::among(revision.paths()), Includes::among(now)]
+            let all = || revision.paths().chain(added.iter().map(PathBuf::as_path));
+            [Includes::among(all()), Includes::among(all())]
         });
         let (compared, failure) = Default::default();
         let mut changes = Self { revision, added, compared, includes, failure, unchanged_files: 0 };
@@ -107,7 +112,11 @@ impl<'a> Changes<'a> {
         })
     }
 
-    /// An ignored file, such as a generated header, has no old version and counts as unchanged.
+    pub(super) fn is_added(&self, path: &Path) -> bool {
+        self.added.contains(path)
+    }
+
+    /// A generated header has no old version, and counts as unchanged.
     pub(super) fn has_changed(&self, path: &Path) -> bool {
         if !self.revision.has(path) {
             return self.added.contains(path);
@@ -127,7 +136,8 @@ impl<'a> Changes<'a> {
 
     /// The commit's source files and headers that were edited or removed.
     pub(super) fn changed_sources(&self) -> Vec<&'a Path> {
-        let mut sources = Vec::from_iter(self.revision.paths().filter(|path| is_source(path)));
+        let holds_code = |path: &&Path| is_source(path) || is_fragment(path);
+        let mut sources = Vec::from_iter(self.revision.paths().filter(holds_code));
         // A partial clone may not know the sizes, and then every file is read.
         if !self.follows_includes()
             && let Ok(sizes) = self.revision.sizes()
@@ -139,7 +149,7 @@ impl<'a> Changes<'a> {
         sources.into_par_iter().filter(|path| self.has_changed(path)).collect()
     }
 
-    /// The target's file and all that it included in the commit.
+    /// The target's file, and all that its `#include`s in the commit can mean.
     pub(super) fn read_before(&self, target: &Target) -> BTreeSet<PathBuf> {
         let Some([before, _]) = &self.includes else { return [real_path(&target.path)].into() };
         let read = |path: &Path| self.old_content(path).or_else(|| current_content(path));
@@ -158,6 +168,41 @@ impl<'a> Changes<'a> {
             || self.includes.as_ref().is_some_and(|[_, now]| {
                 now.reached_from(target.inputs(), &read).iter().any(|path| self.has_changed(path))
             })
+    }
+}
+
+/// The included files that the commit's code asks for, and that the commit has under no path. The
+/// build makes those, so they are not new.
+fn generated<'a>(
+    revision: &Revision,
+    included: &'a Included,
+) -> Result<Vec<&'a PathBuf>, RepoError> {
+    let mut open = Vec::from_iter(included.iter().filter(|(path, _)| !revision.has(path)));
+    let mut generated = Vec::new();
+    if open.is_empty() {
+        return Ok(generated);
+    }
+    let committed = Includes::among(revision.paths());
+    loop {
+        let count = generated.len();
+        for (path, includers) in std::mem::take(&mut open) {
+            let mut was_included = false;
+            for includer in includers {
+                let old = revision.read(includer)?.unwrap_or_default();
+                was_included = generated.contains(&includer)
+                    || included_names(&String::from_utf8_lossy(&old)).any(|it| {
+                        Path::new(it.name).file_name() == path.file_name()
+                            && committed.named(it.name).next().is_none()
+                    });
+                if was_included {
+                    break;
+                }
+            }
+            if was_included { generated.push(path) } else { open.push((path, includers)) }
+        }
+        if generated.len() == count {
+            return Ok(generated);
+        }
     }
 }
 

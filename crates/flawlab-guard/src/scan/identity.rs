@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use flawlab_core::finding::{Family, Finding};
+use flawlab_core::finding::{Family, Finding, TraceStep};
 use flawlab_core::seed::short_hash;
 use flawlab_lang::{Source, is_name};
 use serde::{Deserialize, Serialize};
 
+use super::variables::Variables;
 use crate::analyzers::subject;
+use crate::spelling::is_string;
 use crate::statements::Statements;
 
 /// Several views of one finding. No edit that leaves the flaw alone changes them all. Baselines
@@ -29,12 +31,24 @@ pub(super) struct Identity {
     pub after: String,
     /// A hash of the kind, and of its place in a function whose names are all replaced.
     pub shape: String,
-    /// The statement's number in its file.
-    #[serde(skip)]
-    pub position: usize,
+    /// A hash of the kind and of its statement, with each variable known by its first use.
+    pub outline: String,
+    /// Where its data comes in, if an analyzer has traced that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Entrance>,
     /// The statement's words.
     #[serde(skip)]
     pub statement: String,
+}
+
+/// The place where a finding's untrusted data comes in.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Entrance {
+    pub function: String,
+    /// A hash of the function that reads the data and of the strings that it is given.
+    pub reader: String,
+    /// A hash of the statement.
+    pub code: String,
 }
 
 /// The identity of each finding in the file that `path` names.
@@ -44,25 +58,46 @@ pub(super) fn identities(path: &str, source: Source<'_>, findings: &[Finding]) -
     }
     let (statements, functions) = (Statements::of(source), source.functions());
     let token_at = |offset| statements.tokens.partition_point(|token| token.start < offset);
+    let function_at = |token: usize| {
+        let start = statements.tokens.get(token)?.start;
+        functions.iter().find(|function| function.span.contains(&start))
+    };
+    let entrance = |step: &TraceStep| {
+        let token = statements.token_at(step.line, step.column)?;
+        let (position, function) = (statements.of_token(token)?, function_at(token));
+        let head = function.and_then(|it| statements.of_token(token_at(it.span.start)));
+        // A parameter has no reader, though its function's head looks like a call.
+        let call = statements.call_around(token).filter(|_| head != Some(position));
+        Some(Entrance {
+            function: function.map(|function| function.name.to_string()).unwrap_or_default(),
+            reader: short_hash(&call.map(|call| reader(&statements, call)).unwrap_or_default()),
+            code: short_hash(&statements.spelt(position)),
+        })
+    };
     let mut shapes = HashMap::new();
     let identity = |finding: &Finding| {
         let token = statements.token_at(finding.line, finding.column);
         let position = token.and_then(|it| statements.of_token(it)).unwrap_or(statements.len());
         let (span, statement) = (statements.span(position), statements.spelt(position));
-        let start = statements.tokens.get(span.start).map_or(usize::MAX, |token| token.start);
-        let function = functions.iter().find(|function| function.span.contains(&start));
+        let function = function_at(span.start);
         let name = function.map_or("", |function| &function.name);
         let whole = function.map_or(span.clone(), |function| {
             token_at(function.span.start)..token_at(function.span.end)
         });
         let first = statements.of_token(whole.start).unwrap_or(position);
-        let shape = shapes.entry(whole.clone()).or_insert_with(|| shape(&statements, whole, name));
+        let (shape, variables) = shapes.entry(whole.clone()).or_insert_with(|| {
+            (shape(&statements, whole.clone(), name), Variables::of(&statements, whole))
+        });
         let kind = kind(finding);
         // A leak is reported wherever its pointer happens to go out of use.
         let leaked = subject(finding).filter(|_| finding.family() == Family::Leak);
         let expression = token.and_then(|token| statements.expression(token));
         let expression = expression.map(|span| Vec::from_iter(statements.words(span)).join(" "));
         let hash = |words: &str| short_hash(&format!("{kind} {}", leaked.unwrap_or(words)));
+        let outline = match leaked {
+            Some(pointer) => variables.known_as(pointer).to_owned(),
+            None => variables.outline(&statements, position),
+        };
         Identity {
             path: path.to_owned(),
             function: name.to_owned(),
@@ -71,7 +106,8 @@ pub(super) fn identities(path: &str, source: Source<'_>, findings: &[Finding]) -
             before: neighbour(&statements, (0..position).rev()),
             after: neighbour(&statements, position + 1..statements.len()),
             shape: short_hash(&format!("{kind} {shape} {}", position.saturating_sub(first))),
-            position,
+            outline: short_hash(&format!("{kind} {outline}")),
+            source: finding.trace.first().and_then(entrance),
             statement,
         }
     };
@@ -82,7 +118,9 @@ pub(super) fn identities(path: &str, source: Source<'_>, findings: &[Finding]) -
 pub(super) fn add_fingerprints(source: Source<'_>, findings: &mut [Finding]) {
     let mut counts = HashMap::<_, u32>::new();
     for (identity, finding) in identities("", source, findings).into_iter().zip(findings) {
-        let hash = short_hash(&format!("{} {}", identity.code, identity.function));
+        let source = identity.source.map(|it| format!(" {} {}", it.reader, it.function));
+        let source = source.unwrap_or_default();
+        let hash = short_hash(&format!("{} {}{source}", identity.code, identity.function));
         let count = counts.entry(hash.clone()).or_default();
         *count += 1;
         finding.fingerprint = Some(format!("{hash}:{count}"));
@@ -96,6 +134,15 @@ fn kind(finding: &Finding) -> String {
         (Family::Other, None) => finding.rule.clone(),
         (family, _) => family.to_string(),
     }
+}
+
+/// The name and the strings of a call. Its other arguments, such as a buffer's size, do not change
+/// where the data comes from.
+fn reader(statements: &Statements<'_>, call: Range<usize>) -> String {
+    let words = Vec::from_iter(statements.words(call));
+    let name = words.iter().take_while(|word| *word != "(").last();
+    let strings = words.iter().filter(|word| is_string(word));
+    Vec::from_iter(name.into_iter().chain(strings).map(String::as_str)).join(" ")
 }
 
 /// A hash of the first of these statements that is more than a brace.

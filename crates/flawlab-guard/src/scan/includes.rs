@@ -40,7 +40,7 @@ impl Includes {
             let included = known.unwrap_or_else(|| {
                 let text = read(&file);
                 let text = String::from_utf8_lossy(&text);
-                let names = text.lines().filter_map(included_name);
+                let names = included_names(&text).map(|included| included.name);
                 let found: Arc<[_]> = names.flat_map(|name| self.resolve(&file, name)).collect();
                 self.direct.lock().insert(file, Arc::clone(&found));
                 found
@@ -55,20 +55,37 @@ impl Includes {
         reached
     }
 
-    fn resolve(&self, includer: &Path, name: &str) -> Vec<PathBuf> {
+    /// The known files whose paths end in the name.
+    pub fn named(&self, name: &str) -> impl Iterator<Item = &PathBuf> {
         let parts = Path::new(name).components();
         let ending: PathBuf = parts.filter(|part| matches!(part, Component::Normal(_))).collect();
         let namesakes = ending.file_name().and_then(|name| self.by_name.get(name));
-        let known = namesakes.into_iter().flatten().filter(|path| path.ends_with(&ending));
+        namesakes.into_iter().flatten().filter(move |path| path.ends_with(&ending))
+    }
+
+    fn resolve(&self, includer: &Path, name: &str) -> Vec<PathBuf> {
         // A generated header is in no list of the project's files.
         let beside = includer.with_file_name(name).canonicalize().ok();
-        known.cloned().chain(beside).collect()
+        self.named(name).cloned().chain(beside).collect()
     }
 }
 
-fn included_name(line: &str) -> Option<&str> {
-    let directive =
-        line.trim_start_matches(['\u{feff}', ' ', '\t']).strip_prefix('#')?.trim_start();
-    let rest = directive.strip_prefix("include").or_else(|| directive.strip_prefix("import"))?;
-    rest.split(['"', '<', '>']).nth(1)
+/// A file's name as a directive gives it.
+pub(super) struct IncludedName<'a> {
+    pub name: &'a str,
+    /// Whether it stands in quotes, as the names of a project's own files do.
+    pub is_quoted: bool,
+}
+
+/// The files that a text includes, or asks for with `__has_include`.
+pub(super) fn included_names(text: &str) -> impl Iterator<Item = IncludedName<'_>> {
+    text.lines().filter_map(|line| {
+        let directive =
+            line.trim_start_matches(['\u{feff}', ' ', '\t']).strip_prefix('#')?.trim_start();
+        let rest = directive.strip_prefix("include").or_else(|| directive.strip_prefix("import"));
+        let rest = rest.or_else(|| Some(directive.split_once("__has_include")?.1))?;
+        let rest = &rest[rest.find(['"', '<'])?..];
+        let name = rest[1..].split(['"', '>']).next()?;
+        Some(IncludedName { name, is_quoted: rest.starts_with('"') })
+    })
 }

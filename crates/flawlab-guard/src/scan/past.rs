@@ -8,6 +8,7 @@ use flawlab_store::StoreError;
 use rayon::prelude::*;
 
 use super::changes::{Changes, current_content};
+use super::includes::included_names;
 use super::paths::real_path;
 use super::project::Target;
 use super::report::Scanned;
@@ -97,14 +98,30 @@ impl<'a> Past<'a> {
     ) -> Result<Target, StoreError> {
         let root = self.changes.revision.root();
         let moved = |path: &Path| Some(top.join(real_path(path).strip_prefix(root).ok()?));
-        let mut lost_folders = BTreeSet::new();
-        for file in files {
+        let (added, mut open): (Vec<_>, _) =
+            files.iter().cloned().partition(|file| self.changes.is_added(file));
+        // A real folder that leads to an added header must stay out of the old version's sight.
+        let folders = target.commands.iter().flat_map(|command| command.include_folders());
+        let mut barred = BTreeSet::from_iter(folders.map(|folder| real_path(folder.as_ref())));
+        barred.retain(|it| it.starts_with(root) && added.iter().any(|file| file.starts_with(it)));
+        let (mut seen, mut lost_folders) = (files.clone(), BTreeSet::new());
+        while let Some(file) = open.pop() {
             let Ok(inside) = file.strip_prefix(root) else { continue };
-            let content = self.changes.old_content(file).or_else(|| current_content(file));
+            let content = self.changes.old_content(&file).or_else(|| current_content(&file));
+            let content = content.unwrap_or_default();
+            // So the generated headers in such a folder are copied too.
+            for included in included_names(&String::from_utf8_lossy(&content)) {
+                let beside = file.parent().filter(|_| !barred.is_empty());
+                let places = barred.iter().map(PathBuf::as_path).chain(beside);
+                let paths = places.map(|folder| real_path(&folder.join(included.name)));
+                open.extend(paths.filter(|path| {
+                    path.is_file() && !self.changes.is_added(path) && seen.insert(path.clone())
+                }));
+            }
             let copy = top.join(inside);
             let write = || {
                 std::fs::create_dir_all(copy.parent().unwrap_or(top))?;
-                std::fs::write(&copy, content.unwrap_or_default())
+                std::fs::write(&copy, content)
             };
             write().map_err(StoreError::writing(&copy))?;
             if !file.exists() {
@@ -116,8 +133,10 @@ impl<'a> Past<'a> {
             let mut flags = Vec::new();
             for (flag, value) in std::mem::take(&mut command.flags) {
                 let copy = Path::new(&value).is_absolute().then(|| moved(value.as_ref())).flatten();
-                let copy = copy.filter(|copy| copy.exists() && !matches!(flag, "-D" | "-U"));
-                let is_replaced = copy.as_ref().is_some_and(|copy| copy.is_file());
+                let copy = copy.filter(|_| !matches!(flag, "-D" | "-U"));
+                let is_barred = copy.is_some() && barred.contains(&real_path(value.as_ref()));
+                let copy = copy.filter(|copy| copy.exists());
+                let is_replaced = is_barred || copy.as_ref().is_some_and(|copy| copy.is_file());
                 flags.extend(copy.map(|copy| (flag, copy.display().to_string())));
                 // The real folder comes next, for the generated headers in it.
                 flags.extend((!is_replaced).then_some((flag, value)));

@@ -57,6 +57,12 @@ pub(crate) fn is_source(path: &Path) -> bool {
     is_compiled(path) || is_header(path) || BuildContext::is_python_file(path)
 }
 
+/// Whether a file has one of the usual names for code that is only ever included.
+pub(super) fn is_fragment(path: &Path) -> bool {
+    let endings = ["def", "inc", "inl", "ipp", "tcc", "tpp"];
+    path.extension().is_some_and(|ending| endings.iter().any(|it| ending == *it))
+}
+
 /// Whether only other files can show what is wrong with this one, by including it.
 pub(super) fn is_included(path: &Path) -> bool {
     !is_compiled(path) && !BuildContext::is_python_file(path)

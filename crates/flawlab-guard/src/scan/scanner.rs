@@ -109,7 +109,10 @@ impl<'a> Scanner<'a> {
         // A header is as well read on its own, unless another analyzer would have followed an include.
         let others = self.analyzers.ids_for(Dialect::C.language());
         if others.iter().any(|id| id.name() != OWN_ANALYZER) {
-            skipped.extend(coverage.unread_headers(headers));
+            let included = &self.selection.included;
+            let mut headers = headers.clone();
+            headers.retain(|header| !included.contains_key(&real_path(header)));
+            skipped.extend(coverage.unread_headers(&headers));
         }
         let languages = self.selection.languages();
         let mut report = Report::new(&self.analyzers.for_languages(&languages), files);

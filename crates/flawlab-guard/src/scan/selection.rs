@@ -11,8 +11,10 @@ use ignore::WalkBuilder;
 use parking_lot::Mutex;
 
 use super::exclusions::Exclusions;
+use super::included::{Included, included_by};
 use super::paths::{is_compiled, is_included, is_source, real_path, repository_of, short_path};
 use super::project::{DATABASE, Project, Target};
+use super::tracked::missed_by_walk;
 use crate::{Analyzers, BuildContext, GuardError, SkipReason, Skipped, SourceFile, Trust};
 
 /// The files that a scan reads, and the paths that it skips.
@@ -23,6 +25,8 @@ pub struct Selection {
     pub skipped: Vec<Skipped>,
     /// The headers in the folders that were named, which are read through the targets.
     pub(super) headers: Vec<PathBuf>,
+    /// Those of the headers that only an `#include` led to.
+    pub(super) included: Included,
     /// The folders that were named, and the repository or folder of each target.
     pub(super) roots: BTreeSet<PathBuf>,
     pub(super) exclusions: Exclusions,
@@ -144,7 +148,7 @@ impl Selection {
             return Target { path: path.to_owned(), ..known.clone() };
         }
         let Build { named_database, ignores_databases, guesses, flags, trust, .. } = &self.build;
-        let is_header_alone = is_included(path);
+        let is_header_alone = is_included(path) || self.included.contains_key(&real_path(path));
         let database = (!ignores_databases && !is_header_alone)
             .then(|| named_database.clone().or_else(|| Project::database_near(path)))
             .flatten();
@@ -168,6 +172,13 @@ impl Selection {
         self.exclusions = exclusions;
     }
 
+    /// Adds the project's files that the selected ones include by quotes, whatever their names are
+    /// and wherever they lie. Those that are excluded by then stay out.
+    pub fn add_included(&mut self) {
+        self.included = included_by(self);
+        self.headers.extend(self.included.keys().map(|path| short_path(path)));
+    }
+
     /// Skips the Python in folders if nothing can read it, so that a C project's scripts do not fail
     /// its scan. Python that was named, or that is all there is, stays and is not analysed.
     pub fn skip_unreadable(&mut self, analyzers: &Analyzers) {
@@ -180,10 +191,12 @@ impl Selection {
         self.skipped.extend(unread.map(|it| Skipped::new(&it.path, SkipReason::NoAnalyzer)));
     }
 
-    /// The languages of its files, as far as their names tell.
+    /// The languages of its files and of those that nothing can read, as far as their names tell.
     pub fn languages(&self) -> Vec<Language> {
         let mut languages = Vec::new();
-        for path in self.targets.iter().map(|target| &target.path).chain(&self.headers) {
+        let unread = self.skipped.iter().filter(|it| it.reason == SkipReason::NoAnalyzer);
+        let paths = self.targets.iter().map(|target| &target.path).chain(&self.headers);
+        for path in paths.map(PathBuf::as_path).chain(unread.map(|it| Path::new(&it.path))) {
             let language = match Dialect::of_file(path) {
                 _ if BuildContext::is_python_file(path) => Language::Python,
                 dialect => dialect.unwrap_or(Dialect::C).language(),
@@ -240,15 +253,15 @@ impl Selection {
     /// A tree gives its source files, or its headers if it has nothing else.
     fn add_folder(&mut self, root: &Path) -> Result<(), GuardError> {
         let (top, mut sources, mut headers) = (real_path(root), Vec::new(), Vec::new());
-        for entry in WalkBuilder::new(root).require_git(false).sort_by_file_path(Path::cmp).build()
-        {
-            let entry = entry?;
-            let path = entry.path().strip_prefix(".").unwrap_or(entry.path()).to_owned();
-            if entry.path().is_dir() {
-                if entry.depth() > 0
-                    && entry.path_is_symlink()
-                    && !real_path(&path).starts_with(&top)
-                {
+        let walk = WalkBuilder::new(root).require_git(false).build();
+        let entries = walk.map(|entry| entry.map(ignore::DirEntry::into_path));
+        let mut entries = entries.collect::<Result<Vec<_>, _>>()?;
+        entries.extend(missed_by_walk(root, &entries)?);
+        entries.sort();
+        for entry in entries {
+            let path = entry.strip_prefix(".").unwrap_or(&entry).to_owned();
+            if entry.is_dir() {
+                if entry.is_symlink() && !real_path(&entry).starts_with(&top) {
                     self.skip(&path, SkipReason::LinkedFolder);
                 }
             } else if is_compiled(&path) || BuildContext::is_python_file(&path) {

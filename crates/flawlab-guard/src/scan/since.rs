@@ -18,6 +18,7 @@ use super::paths::{is_compiled, is_included, language_of, path_from, real_path};
 use super::project::Target;
 use super::report::{Report, Scanned};
 use super::scanner::Scanner;
+use super::shared_comments::keep_meaning;
 use crate::statements::Statements;
 
 /// Who wrote the changes.
@@ -39,11 +40,15 @@ pub fn leave_out_old(
     author: Author,
 ) -> Result<(), ScanError> {
     let root = changes.revision.root();
+    let mut past = Past::new(changes, scanner);
+    for file in &mut report.files {
+        keep_meaning(file, &mut past)?;
+    }
     let mut comparison = Comparison {
         changes,
         scanner,
         author,
-        past: Past::new(changes, scanner),
+        past,
         files: BTreeSet::new(),
         current: report.identities(root),
         accepted: baseline.map(|baseline| baseline.within(report, root)).unwrap_or_default(),

@@ -40,7 +40,8 @@ pub(super) fn git_in(folder: &Path) -> Command {
 }
 
 /// The same command, in the clone whose working tree is `root`. The clone's settings apply there,
-/// so it may only resolve names and read objects. Even those could fetch, or ask a file monitor.
+/// so it may only resolve names and read objects or the index. Even those could fetch, or ask a
+/// file monitor.
 pub(super) fn git_in_clone(root: &Path) -> Command {
     let mut command = git_in(&root.join(".git"));
     command.env("GIT_ALLOW_PROTOCOL", "").args(["--no-pager", "-c", "core.fsmonitor="]);

@@ -140,16 +140,24 @@ fn entries(listing: &[u8]) -> impl Iterator<Item = (Vec<&str>, PathBuf)> {
     listing.split(|&byte| byte == 0).filter_map(tree_entry)
 }
 
-/// A forged tree can hold a path that leaves its folder, and that entry is dropped.
 fn tree_entry(entry: &[u8]) -> Option<(Vec<&str>, PathBuf)> {
     let tab = entry.iter().position(|&byte| byte == b'\t')?;
     let head = str::from_utf8(&entry[..tab]).ok()?;
-    let name = &entry[tab + 1..];
-    #[cfg(unix)]
-    let path = PathBuf::from(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name));
-    #[cfg(not(unix))]
-    let path = PathBuf::from(&*String::from_utf8_lossy(name));
+    Some((head.split_whitespace().collect(), path_inside(&entry[tab + 1..])?))
+}
+
+/// A forged tree or index can hold a path that leaves its folder, and that one is dropped.
+pub(super) fn path_inside(name: &[u8]) -> Option<PathBuf> {
+    let path = path_of(name);
     let stays_inside = !name.is_empty()
         && path.components().all(|part| matches!(part, std::path::Component::Normal(_)));
-    stays_inside.then(|| (head.split_whitespace().collect(), path))
+    stays_inside.then_some(path)
+}
+
+pub(super) fn path_of(name: &[u8]) -> PathBuf {
+    #[cfg(unix)]
+    let name = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name);
+    #[cfg(not(unix))]
+    let name = &*String::from_utf8_lossy(name);
+    PathBuf::from(name)
 }

@@ -183,7 +183,11 @@ fn select(
     let flags = settings.flags_with(&request.build.compiler_flags());
     let mut selection = Selection::of(&request.paths, &flags, &trust)?;
     selection.exclude(exclusions);
-    selection.skip_unreadable(analyzers);
+    selection.add_included();
+    // A comparison drops the files that have not changed, and one that has must not pass unread.
+    if request.since.is_none() {
+        selection.skip_unreadable(analyzers);
+    }
     Ok(selection)
 }
 

@@ -50,7 +50,7 @@ fn with_old_flaw(lab: &Lab) -> History<'_> {
 
 /// A commit, a baseline and both together must agree on what is new.
 #[track_caller]
-fn assert_new(lab: &Lab, expected: &[&str]) {
+pub fn assert_new(lab: &Lab, expected: &[&str]) {
     for flags in ["--since HEAD", "--baseline old.json", "--since HEAD --baseline old.json"] {
         assert_eq!(lab.places(&format!(". {flags}")), expected, "{flags}");
     }

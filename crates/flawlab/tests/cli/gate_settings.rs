@@ -115,7 +115,10 @@ fn a_bare_machine_scans_c_and_says_what_did_not_run() {
     };
     let report = bare(". --json").exits(0).says("skipped tool.py: no analyzer for Python").json();
     assert_eq!(statuses(&report), json!({"a.c": "none_found"}));
-    assert_eq!(report["not_installed"], json!(["clang", "cppcheck", "gcc", "infer"]));
+    assert_eq!(
+        report["not_installed"],
+        json!(["bandit", "clang", "cppcheck", "gcc", "infer", "ruff"])
+    );
     let text = bare("tool.py").exits(4).out;
     assert!(text.contains("Not installed, and so not run: bandit, ruff."), "{text}");
 }

@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::gate::{FLAW, OWN_ONLY, SOUND, flawed};
+use crate::gate_flows::{WRAPPER, with_comment, with_new_caller};
 use crate::history::History;
 use crate::lab::*;
 
@@ -150,6 +151,45 @@ fn the_sweep_finds_what_a_shell_wrote_and_never_traps_the_agent() {
 
 #[test]
 #[ignore = "needs git"]
+fn a_new_caller_of_a_silenced_wrapper_is_the_flow_that_is_raised() {
+    let lab = Lab::new();
+    History::new(&lab, "repo").commit(&[OWN_ONLY, ("a.c", &with_comment(WRAPPER))]);
+    for answer in [lab.edit("a.c", &with_new_caller(&with_comment(WRAPPER))), lab.stop(false)] {
+        assert_eq!(blocked(&answer), ["a.c:2"]);
+        let reason = answer["reason"].as_str().unwrap();
+        assert!(reason.contains("QUERY_STRING") && !reason.contains("ADMIN"), "{reason}");
+    }
+}
+
+#[test]
+#[ignore = "needs git"]
+fn code_that_is_included_or_tracked_is_checked_although_it_is_ignored() {
+    let lab = Lab::new();
+    let history = started(&lab);
+    for name in ["b.inc", "build/c.h", "build/d.c", "build/e.c"] {
+        lab.write(&format!("repo/{name}"), flawed("more"));
+    }
+    lab.write("repo/main.c", "#include \"b.inc\"\n#include \"build/c.h\"\n");
+    history.git("add --force build/d.c");
+    assert_eq!(blocked(&lab.stop(false)), ["b.inc:4", "build/c.h:4", "build/d.c:4"]);
+    assert_eq!(blocked(&lab.edit("build/d.c", &flawed("more"))), ["build/d.c:4"]);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_new_worktree_begins_where_the_conversation_did() {
+    let lab = Lab::new();
+    let history = started(&lab);
+    history.git("worktree add --quiet -b work ../tree");
+    lab.write("tree/b.c", flawed("more"));
+    history.git("-C ../tree add b.c");
+    history.git("-C ../tree commit --quiet --message more");
+    let event = json!({"hook_event_name": "Stop", "session_id": "one", "cwd": lab.path("tree")});
+    assert_eq!(blocked(&lab.send(event).json()), ["b.c:4"]);
+}
+
+#[test]
+#[ignore = "needs git"]
 fn cursor_is_answered_in_its_own_format() {
     let lab = Lab::new();
     started(&lab);
@@ -178,6 +218,8 @@ fn what_cannot_be_checked_is_told_to_the_user_and_blocks_nothing() {
     started(&lab);
     lab.write("repo/binary.c", "\0");
     told("binary.c");
+    lab.write("repo/tool.py", "eval(input())\n");
+    told("tool.py (guard): no analyzer for Python");
     fs::remove_dir_all(lab.path("repo/.git")).unwrap();
     told("could not check");
 

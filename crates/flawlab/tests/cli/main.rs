@@ -18,6 +18,8 @@ mod data_flags;
 mod editor;
 mod external;
 mod gate;
+mod gate_files;
+mod gate_flows;
 mod gate_settings;
 mod graph_models;
 mod graphs;
