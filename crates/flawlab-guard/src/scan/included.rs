@@ -20,7 +20,7 @@ pub(super) type Included = BTreeMap<PathBuf, Vec<PathBuf>>;
 pub(super) fn included_by(selection: &Selection) -> Included {
     let with_folders = |target: &Target| {
         let folders = target.commands.iter().flat_map(|command| command.include_folders());
-        (real_path(&target.path), Arc::<[PathBuf]>::from_iter(folders.map(PathBuf::from)))
+        (real_path(&target.path), Arc::<[PathBuf]>::from_iter(folders))
     };
     let headers = selection.headers.par_iter().map(|it| with_folders(&selection.target(it)));
     let mut open: Vec<_> = selection.targets.par_iter().map(with_folders).chain(headers).collect();
