@@ -15,7 +15,8 @@ import tempfile
 import time
 from pathlib import Path
 
-CPPCHECK = ["cppcheck", "--enable=warning", "--max-configs=1", "--quiet"]
+CPPCHECK = ["cppcheck", "--quiet", "--enable=warning", "--library=posix"]
+MACROS = ["-D__GNUC__=4", "-D__STDC__=1", "-D__linux__=1"]
 HANDLER = """
 static int check_N(const char *name) { return strstr(name, "..") == NULL; }
 int handle_N(int sock) {
@@ -57,7 +58,7 @@ def main() -> None:
 
     files = sorted(arguments.folder.rglob("*.c"))
     lines = sum(file.read_bytes().count(b"\n") for file in files)
-    ours, theirs = seconds(*scan, *files), seconds(*CPPCHECK, *files)
+    ours, theirs = seconds(*scan, *files), seconds(*CPPCHECK, *MACROS, *files)
     print(f"{len(files)} files, {lines} lines: {ours:.2f} s, Cppcheck {theirs:.2f} s")
     print(f"  {theirs / ours:.1f} times as fast")
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use flawlab_lang::Language;
 use flawlab_lang::c::Dialect;
+use flawlab_repo::FileKind;
 
 /// What a text is allowed to do when it is analysed.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -52,6 +53,15 @@ impl BuildContext {
     /// The context of Python that has no file.
     pub fn python() -> Self {
         Self { is_python: true, ..Self::default() }
+    }
+
+    /// Only the folders within a repository count, since those above it say nothing about its files.
+    pub(crate) fn is_among_tests_or_examples(&self) -> bool {
+        let within = self.folder.as_deref().and_then(|folder| {
+            folder.strip_prefix(folder.ancestors().find(|above| above.join(".git").exists())?).ok()
+        });
+        let kind = within.map(|within| FileKind::of_path(&within.join("a.c").to_string_lossy()));
+        matches!(kind, Some(FileKind::Test | FileKind::Other))
     }
 
     pub fn language(&self) -> Language {

@@ -23,8 +23,8 @@ const GAVE_UP: [&str; 7] = [
 ];
 /// This CWE stands for poor code quality, which is no flaw.
 const MERE_STYLE: Cwe = Cwe(398);
-/// This check fires on every `assert(0 && "why")`.
-const IDIOM: &str = "incorrectStringBooleanError";
+/// The first fires on every `assert(0 && "why")`, and the second on structures that a callee fills.
+const IDIOMS: [&str; 2] = ["incorrectStringBooleanError", "ctuuninitvar"];
 
 pub(super) struct Cppcheck {
     program: Program,
@@ -121,6 +121,24 @@ fn arguments(job: &AnalysisJob<'_>, flags: &[&str]) -> Vec<String> {
     arguments
 }
 
+/// Whether a warning is about something that the program does as it means to.
+fn is_harmless(record: Node<'_, '_>, rule: &str) -> bool {
+    let message = record.attribute("msg").unwrap_or_default();
+    let quoted = message.split('\'').skip(1).step_by(2);
+    let unsigned =
+        Vec::from_iter(quoted.map(|name| name.replace("unsigned ", "").replace("signed ", "")));
+    match rule {
+        // Too few arguments are an error. Spare ones are only ignored.
+        "wrongPrintfScanfArgNum" => record.attribute("severity") == Some("warning"),
+        "invalidPrintfArgType_sint" | "invalidPrintfArgType_uint" => {
+            matches!(&unsigned[..], [wanted, given] if wanted == given)
+        }
+        // A macro tests whether it was given a text.
+        "literalWithCharPtrCompare" => unsigned == ["NULL"],
+        _ => false,
+    }
+}
+
 /// Reads one record. A record with no location is about the run. Of several locations, the first is
 /// the fault.
 fn finding(record: Node<'_, '_>) -> Option<Finding> {
@@ -135,7 +153,8 @@ fn finding(record: Node<'_, '_>) -> Option<Finding> {
     };
     let counts = matches!(record.attribute("severity")?, "error" | "warning")
         && cwe != Some(MERE_STYLE)
-        && rule != IDIOM;
+        && !IDIOMS.contains(&rule)
+        && !is_harmless(record, rule);
     counts.then(|| Finding {
         file: place.attribute("file").map(str::to_owned),
         line: number(place, "line").unwrap_or(0),
@@ -145,4 +164,35 @@ fn finding(record: Node<'_, '_>) -> Option<Finding> {
         rule: rule.to_owned(),
         ..Finding::default()
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_warning_about_a_format_counts_only_if_it_can_do_harm() {
+        let counts = |rule: &str, severity: &str, message: &str| {
+            let xml = format!(
+                r#"<error id="{rule}" severity="{severity}" msg="{message}"><location/></error>"#
+            );
+            Document::parse(&xml).is_ok_and(|document| finding(document.root_element()).is_some())
+        };
+        assert!(counts(
+            "wrongPrintfScanfArgNum",
+            "error",
+            "requires 2 parameters but only 1 is given"
+        ));
+        assert!(!counts(
+            "wrongPrintfScanfArgNum",
+            "warning",
+            "requires 0 parameters but 1 is given"
+        ));
+        assert!(counts("invalidPrintfArgType_sint", "warning", "requires 'int' but is 'char *'"));
+        assert!(!counts(
+            "invalidPrintfArgType_sint",
+            "warning",
+            "requires 'int' but is 'unsigned int'"
+        ));
+    }
 }

@@ -12,7 +12,9 @@ use super::merge::subject;
 
 /// Textbook flaws need a few guesses, and the false reports in real libraries seven or more.
 const MOST_GUESSES: usize = 6;
-/// Parts of the rules whose reports rest on values. Those on freed memory hold on long paths too.
+/// Reports on freed and leaked memory hold on longer paths.
+const MOST_GUESSES_ABOUT_MEMORY: usize = 14;
+/// Parts of the rules whose reports rest on values.
 const ABOUT_VALUES: [&str; 10] = [
     "core.Null",
     "core.NonNull",
@@ -46,6 +48,13 @@ pub(super) fn is_doubtful(finding: &Finding, guesses: usize, job: &AnalysisJob<'
         let lines = job.text.lines().take(finding.line as usize);
         lines.skip(first.saturating_sub(1) as usize).filter(|_| job.holds(finding))
     };
+    if finding.rule == "unix.Malloc" && guesses > MOST_GUESSES_ABOUT_MEMORY {
+        return true;
+    }
+    if finding.rule.contains("core.N") && lines(finding.line).any(|line| line.contains("optarg")) {
+        // clang does not know that `getopt` sets it anew for each option.
+        return true;
+    }
     if finding.rule.contains("ArrayBound") && finding.message.contains("upper limit") {
         // clang takes `p[-1]` on a caller's pointer for a huge index.
         return lines(finding.line).any(|line| line.contains("[-"));
@@ -97,10 +106,12 @@ mod tests {
     }
 
     #[test]
-    fn many_guesses_drop_a_report_on_a_value_but_not_one_on_freed_memory() {
+    fn many_guesses_drop_a_report_on_a_value_sooner_than_one_on_freed_memory() {
         assert!(!drops("*p;", ["core.NullDereference", ""], 2));
         assert!(drops("*p;", ["core.NullDereference", ""], 14));
         assert!(!drops("*p;", ["unix.Malloc", ""], 14));
+        assert!(drops("*p;", ["unix.Malloc", ""], 30));
+        assert!(drops("atoi(optarg);", ["core.NonNullParamChecker", ""], 2));
     }
 
     #[test]

@@ -1,12 +1,10 @@
 //! flawlab's own analyzer, which runs in this process and needs nothing installed.
 
-use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use flawlab_core::{Cancel, seed};
-use flawlab_repo::FileKind;
 use flawlab_sast::{Rules, Sast, VERSION};
 
 use super::analyzer::{Analyzer, KnownAnalyzer, SelfTest};
@@ -61,7 +59,7 @@ impl Analyzer for Own {
         let sast = self.sast.get_or_init(|| Sast::new(&self.rules));
         let mut findings = within_time(job, |stop| sast.analyse(job.text, stop))?
             .map_err(|cause| AnalyzerError::Failed { first_line: Some(cause.to_string()) })?;
-        if job.context.folder.as_deref().is_some_and(holds_tests_or_examples) {
+        if job.context.is_among_tests_or_examples() {
             findings.retain(|finding| !GUESSED_CREDENTIALS.contains(&finding.rule.as_str()));
         }
         let columns = Columns::of(job.text);
@@ -77,18 +75,6 @@ impl Analyzer for Own {
     fn self_test(&self) -> Option<SelfTest> {
         None
     }
-}
-
-/// Only the folders within a repository count, since those above it say nothing about its files.
-fn holds_tests_or_examples(folder: &Path) -> bool {
-    let root = folder.ancestors().find(|above| above.join(".git").exists());
-    let within = root.and_then(|root| folder.strip_prefix(root).ok());
-    within.is_some_and(|within| {
-        matches!(
-            FileKind::of_path(&within.join("a.c").to_string_lossy()),
-            FileKind::Test | FileKind::Other
-        )
-    })
 }
 
 /// Does `work`, and tells it to stop when the job is cancelled or out of time.

@@ -90,6 +90,9 @@ fn is_value(text: &str, name: &str) -> bool {
         && !text.trim_end().ends_with([':', '?', '='])
         && text.split(' ').count() <= 2
         && !repeats_name
+        && !(is_identifier
+            && own_words.len() > 2
+            && words.iter().all(|word| own_words.contains(word)))
         && !words
             .first()
             .is_some_and(|first| PLACEHOLDERS.iter().any(|start| first.starts_with(start)))

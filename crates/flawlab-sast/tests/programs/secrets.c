@@ -1,6 +1,7 @@
 #define ADMIN_PASSWORD "tr0ub4dor" // CWE-798
 #define PASSWORD_FILE "/etc/tool/password"
 #define ENV_PASSWORD "TOOL_PASSWORD"
+#define AUTH_TOKEN_KEY "token"
 #define DB_PASSWORD "db_password"
 static const char *password_prompt = "Password: ";
 static const char api_key[] = "a81f0c7e55d2"; // CWE-798

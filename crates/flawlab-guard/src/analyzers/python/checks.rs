@@ -47,7 +47,13 @@ fn is_noise(check: u32) -> bool {
 
 /// Gives each finding its CWE, and drops those that are no flaws. Their columns count bytes.
 pub(super) fn flaws(mut findings: Vec<Finding>, job: &AnalysisJob<'_>) -> Vec<Finding> {
-    findings.retain(|finding| !number(finding).is_some_and(is_noise));
+    // Despite its name, `SSLv23_METHOD` agrees on the newest protocol that both sides have.
+    findings.retain(|finding| {
+        !number(finding).is_some_and(is_noise) && !finding.message.contains("SSLv23")
+    });
+    if job.context.is_among_tests_or_examples() {
+        findings.retain(|finding| !matches!(number(finding), Some(105..=107)));
+    }
     for finding in &mut findings {
         finding.cwe = number(finding).and_then(cwe).or(finding.cwe);
     }

@@ -18,7 +18,8 @@ const SECRET: &str = "password passwd pwd passphrase secret token salt nonce otp
 const HARMLESS_HASH: &str = "cache checksum etag id uuid name filename path file url uri key fingerprint \
                              ws websocket hex short bucket chunk content seed git gravatar version";
 /// Words for the parts of a query that no parameter can stand for.
-const SQL_STRUCTURE: &str = "table column col field schema placeholder clause sql view alias";
+const SQL_STRUCTURE: &str =
+    "table column col field schema placeholder clause sql view alias quoted";
 /// Words in a condition under which the user has chosen to go without a check.
 const CHOICE: &str = "verify insecure unverified unsafe ssl tls cert validate debug";
 const EXPRESSIONS_OF_TEXT: [&str; 5] =
