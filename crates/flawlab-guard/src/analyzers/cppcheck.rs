@@ -6,6 +6,7 @@ use flawlab_core::finding::{Cwe, Finding};
 use roxmltree::{Document, Node};
 
 use super::analyzer::{Analyzer, KnownAnalyzer};
+use super::doubt::is_doubtful;
 use super::error::AnalyzerError;
 use super::job::{AnalysisJob, AnalyzerReport, CANARY};
 use super::program::{Program, WorkDir, install_advice};
@@ -23,8 +24,16 @@ const GAVE_UP: [&str; 7] = [
 ];
 /// This CWE stands for poor code quality, which is no flaw.
 const MERE_STYLE: Cwe = Cwe(398);
-/// The first fires on every `assert(0 && "why")`, and the second on structures that a callee fills.
-const IDIOMS: [&str; 2] = ["incorrectStringBooleanError", "ctuuninitvar"];
+/// These fire on what sound code does all the time: `assert(0 && "why")`, structures that a callee fills,
+/// a null that only some modes use, one check too many, and a `va_end` in a callee.
+const IDIOMS: [&str; 6] = [
+    "incorrectStringBooleanError",
+    "ctuuninitvar",
+    "ctunullpointer",
+    "nullPointerRedundantCheck",
+    "nullPointerArithmeticRedundantCheck",
+    "va_end_missing",
+];
 
 pub(super) struct Cppcheck {
     program: Program,
@@ -73,7 +82,8 @@ fn parse(stderr: &str, job: &AnalysisJob<'_>) -> Option<AnalyzerReport> {
         .descendants()
         .filter(|node| node.has_tag_name("error"))
         .partition(|record| GAVE_UP.contains(&record.attribute("id").unwrap_or_default()));
-    let mut report = job.without_canary(records.into_iter().filter_map(finding).collect());
+    let findings = records.into_iter().filter_map(finding);
+    let mut report = job.without_canary(findings.filter(|it| !is_doubtful(it, 0, job)).collect());
     if let Some(stop) = stops.first() {
         let place = stop.children().find_map(|location| {
             Some((location.attribute("file")?, location.attribute("line")?.parse().ok()?))

@@ -1,19 +1,22 @@
-//! The reports of gcc and clang that are nearly always false in real code.
+//! The reports of gcc, clang and Cppcheck that are nearly always false in real code.
 //!
-//! Both guess at every condition that they cannot work out. A path that needs many guesses mostly
+//! The compilers guess at every condition that they cannot work out. A path that needs many guesses mostly
 //! breaks some rule of the program that they do not know.
 
 use flawlab_core::finding::Finding;
-use flawlab_lang::c::tokens;
+use flawlab_lang::c::{ItemKind, items, tokens};
 use flawlab_lang::is_name;
 
 use super::job::AnalysisJob;
 use super::merge::subject;
+use super::scanning::has_room;
 
 /// Textbook flaws need a few guesses, and the false reports in real libraries seven or more.
 const MOST_GUESSES: usize = 6;
 /// Reports on freed and leaked memory hold on longer paths.
 const MOST_GUESSES_ABOUT_MEMORY: usize = 14;
+const CTYPE: [&str; 8] =
+    ["isspace", "isdigit", "isxdigit", "isalpha", "isalnum", "isprint", "isupper", "islower"];
 /// Parts of the rules whose reports rest on values.
 const ABOUT_VALUES: [&str; 10] = [
     "core.Null",
@@ -51,13 +54,8 @@ pub(super) fn is_doubtful(finding: &Finding, guesses: usize, job: &AnalysisJob<'
     if finding.rule == "unix.Malloc" && guesses > MOST_GUESSES_ABOUT_MEMORY {
         return true;
     }
-    if finding.rule.contains("core.N") && lines(finding.line).any(|line| line.contains("optarg")) {
-        // clang does not know that `getopt` sets it anew for each option.
+    if lines(finding.line).any(|line| misreads_idiom(finding, line, job.text)) {
         return true;
-    }
-    if finding.rule.contains("ArrayBound") && finding.message.contains("upper limit") {
-        // clang takes `p[-1]` on a caller's pointer for a huge index.
-        return lines(finding.line).any(|line| line.contains("[-"));
     }
     if finding.rule != "-Wanalyzer-malloc-leak" {
         return false;
@@ -75,6 +73,54 @@ pub(super) fn is_doubtful(finding: &Finding, guesses: usize, job: &AnalysisJob<'
             Some(name) => since_allocation().any(|line| stored_in_structure(line) == Some(name)),
             None => since_allocation().any(|line| stored_in_structure(line).is_some()),
         }
+}
+
+/// Whether the report is on a `line` with an idiom that its analyzer does not understand.
+fn misreads_idiom(finding: &Finding, line: &str, text: &str) -> bool {
+    let Finding { rule, message, .. } = finding;
+    let words = Vec::from_iter(tokens(line));
+    match &**rule {
+        // clang does not know that `getopt` sets it anew for each option.
+        _ if rule.contains("core.N") => {
+            words.contains(&"optarg") || gets_optarg(text, finding.line)
+        }
+        // It takes `p[-1]` on a caller's pointer for a huge index, and a `char` for any index of ctype's.
+        _ if rule.contains("ArrayBound") => {
+            message.contains("upper limit") && line.contains("[-")
+                || message.contains("precedes") && words.iter().any(|word| CTYPE.contains(word))
+        }
+        // A structure's last array may be allocated longer than it is declared.
+        "alpha.unix.cstring.OutOfBounds" => {
+            matches!(words[..], [_, "(", _, "->", _, ",", ..])
+                && function_at(text, finding.line).is_some_and(|(_, body)| allocates_more(body))
+        }
+        // The lists of sys/queue.h unlink through a pointer to the previous link.
+        "unix.Malloc" => words.iter().any(|word| word.ends_with("_REMOVE")),
+        "nullPointer" => words.array_windows().any(|window| *window == ["NULL", ",", "0", ")"]),
+        "invalidscanf" => has_room(text, finding.line),
+        _ => false,
+    }
+}
+
+/// The name and the text of the function that holds the one-based line.
+fn function_at(text: &str, line: u32) -> Option<(String, &str)> {
+    let end: usize = text.split_inclusive('\n').take(line as usize).map(str::len).sum();
+    let mut functions =
+        items(text).into_iter().filter(|it| matches!(it.kind, ItemKind::Function { .. }));
+    let function = functions.rfind(|function| function.range.start < end)?;
+    Some((function.name, text.get(function.range)?))
+}
+
+fn gets_optarg(text: &str, line: u32) -> bool {
+    let mut with_optarg = text.lines().filter(|line| line.contains("optarg")).peekable();
+    with_optarg.peek().is_some()
+        && function_at(text, line)
+            .is_some_and(|(name, _)| with_optarg.any(|line| tokens(line).any(|word| word == name)))
+}
+
+/// Whether a statement adds to the size of a structure, as in `malloc(sizeof *entry + length)`.
+fn allocates_more(function: &str) -> bool {
+    function.split(';').any(|it| it.contains("alloc") && it.contains("sizeof") && it.contains('+'))
 }
 
 /// The first name after the `=` in a line such as `list->head = node;`.
@@ -112,6 +158,21 @@ mod tests {
         assert!(!drops("*p;", ["unix.Malloc", ""], 14));
         assert!(drops("*p;", ["unix.Malloc", ""], 30));
         assert!(drops("atoi(optarg);", ["core.NonNullParamChecker", ""], 2));
+    }
+
+    #[test]
+    fn an_idiom_is_no_flaw_but_its_near_miss_is() {
+        let copy = |size| format!("void f(char *s) {{ e = malloc({size});\nstrcpy(e->name, s); }}");
+        let overflow = ["alpha.unix.cstring.OutOfBounds", ""];
+        assert!(drops(&copy("sizeof *e + strlen(s)"), overflow, 0));
+        assert!(!drops(&copy("sizeof *e"), overflow, 0));
+        let set =
+            |value| format!("int main() {{ set({value}); }}\nvoid set(char *s) {{ strdup(s); }}");
+        assert!(drops(&set("optarg"), ["core.NonNullParamChecker", ""], 0));
+        assert!(!drops(&set("0"), ["core.NonNullParamChecker", ""], 0));
+        assert!(drops("TAILQ_REMOVE(&all, first, link);", ["unix.Malloc", ""], 0));
+        assert!(drops("write(1, NULL, 0);", ["nullPointer", ""], 0));
+        assert!(!drops("write(1, NULL, 4);", ["nullPointer", ""], 0));
     }
 
     #[test]

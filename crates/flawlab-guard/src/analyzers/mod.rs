@@ -25,6 +25,7 @@ mod program;
 mod python;
 mod registry;
 mod sarif;
+mod scanning;
 mod set;
 mod standards;
 

@@ -160,14 +160,23 @@ impl<'a> Place<'_, 'a> {
         if is_disowned || self.has_word("ws websocket urandom") {
             return false;
         }
-        let may_guard = !self.has_word(HARMLESS_HASH) && !self.arguments().is_empty();
+        // A field that is named after the hash, or a strong hash beside it, shows that a format asks for it.
+        let is_prescribed = self.scope().contains("sha256")
+            || self.target().is_some_and(|name| name.contains('.') && name.contains("md5"));
+        let may_guard =
+            !is_prescribed && !self.has_word(HARMLESS_HASH) && !self.arguments().is_empty();
         may_guard || self.has_word(SECRET) || has_word(self.scope(), "password passwd")
+    }
+
+    /// What its result is assigned to.
+    fn target(&self) -> Option<&'a str> {
+        let mut assignments = above(self.node).filter(|outer| outer.kind() == "assignment");
+        assignments.find_map(|it| self.module.syntax.field(it, "left"))
     }
 
     /// Only what the result is called counts, since `choice(tokens)` makes no token.
     fn makes_secret(&self) -> bool {
-        let mut assignments = above(self.node).filter(|outer| outer.kind() == "assignment");
-        let target = assignments.find_map(|it| self.module.syntax.field(it, "left"));
+        let target = self.target();
         let function = self.module.function_name(self.node);
         let is_secret = |name: &str| {
             has_word(name, SECRET) && !has_word(name, "delay jitter sleep wait timeout index sign")
@@ -178,6 +187,11 @@ impl<'a> Place<'_, 'a> {
 
     /// Whether text that is marked as safe HTML is input, or is put together from unknown parts.
     fn marks_foreign_text(&self) -> bool {
+        // These give plain text again.
+        let outer = self.call().and_then(|call| call.parent()).map_or("", |it| self.text(it));
+        if outer.ends_with(".unescape") || outer.ends_with(".striptags") {
+            return false;
+        }
         let is_built =
             self.arguments().first().is_some_and(|first| self.text(*first).contains('<'));
         self.argument_origin() >= if is_built { Origin::Unknown } else { Origin::Input }
