@@ -19,7 +19,9 @@ const HARMLESS_HASH: &str = "cache checksum etag id uuid name filename path file
                              ws websocket hex short bucket chunk content seed git gravatar version";
 /// Words for the parts of a query that no parameter can stand for.
 const SQL_STRUCTURE: &str =
-    "table column col field schema placeholder clause sql view alias quoted";
+    "table column col field schema placeholder clause sql view alias quoted where cond sort group";
+/// The starts of a place for a value between a query's quotes.
+const QUOTED_PLACES: [&str; 4] = ["'%", "'{", "'\" +", "%\" +"];
 /// Words in a condition under which the user has chosen to go without a check.
 const CHOICE: &str = "verify insecure unverified unsafe ssl tls cert validate debug";
 const EXPRESSIONS_OF_TEXT: [&str; 5] =
@@ -204,9 +206,17 @@ impl<'a> Place<'_, 'a> {
                     && ["format", "replace"].contains(&self.module.callee(*outer))
         };
         let Some(query) = above(self.node).take_while(is_part).last() else { return true };
+        // What a function works out for itself and puts in without quotes is mostly a piece of SQL.
+        let has_quotes = QUOTED_PLACES.iter().any(|place| self.text(query).contains(place));
+        let is_from_caller = |part: Node<'a>| {
+            let mut names = within(part).filter(|inner| inner.kind() == "identifier");
+            names.any(|name| self.module.values_of(name).is_some_and(|it| it.contains(&None)))
+        };
         let is_value = |part: Node<'a>| match origin(part, self.module) {
             Origin::Fixed => false,
-            Origin::Unknown => !has_word(self.text(part), SQL_STRUCTURE),
+            Origin::Unknown => {
+                !has_word(self.text(part), SQL_STRUCTURE) && (has_quotes || is_from_caller(part))
+            }
             Origin::Input => true,
         };
         inserted_in(query).into_iter().any(is_value)
