@@ -50,7 +50,9 @@ def program(source: str, omitted: str) -> str:
     return TELLING.sub(lambda it: names.setdefault(it[0], f"name{len(names)}"), source)
 
 
-def write_programs(juliet: Path, part: str, folder: Path) -> dict[str, tuple[str, bool]]:
+def write_programs(
+    juliet: Path, part: str, folder: Path
+) -> dict[str, tuple[str, bool]]:
     """Gives each program's class, and whether it is flawed, by the name of its file."""
     programs = {}
     for path in sorted(juliet.rglob("CWE*.c*")):
@@ -69,7 +71,9 @@ def write_programs(juliet: Path, part: str, folder: Path) -> dict[str, tuple[str
     return programs
 
 
-def print_rates(programs: dict[str, tuple[str, bool]], found: dict[str, set[int]]) -> None:
+def print_rates(
+    programs: dict[str, tuple[str, bool]], found: dict[str, set[int]]
+) -> None:
     cases, right, alarms = Counter[str](), Counter[str](), Counter[str]()
     for file, (name, is_flawed) in programs.items():
         cwes = found.get(file, set())
@@ -86,13 +90,22 @@ def print_rates(programs: dict[str, tuple[str, bool]], found: dict[str, set[int]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("juliet", type=Path)
-    parser.add_argument("--part", choices=["development", "held-back"], default="development")
+    parser.add_argument(
+        "--part", choices=["development", "held-back"], default="development"
+    )
     parser.add_argument("--analyzers", default="flawlab")
     parser.add_argument("--flawlab", default="target/release/flawlab")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         programs = write_programs(arguments.juliet, arguments.part, Path(folder))
-        scan = [arguments.flawlab, "scan", folder, "--json", "--analyzers", arguments.analyzers]
+        scan = [
+            arguments.flawlab,
+            "scan",
+            folder,
+            "--json",
+            "--analyzers",
+            arguments.analyzers,
+        ]
         ran = subprocess.run(scan, stdout=subprocess.PIPE, text=True, check=False)
     found = {
         Path(file["path"]).name: {

@@ -39,13 +39,17 @@ def seconds(*command: object) -> float:
     times = []
     for _ in range(3):
         started = time.perf_counter()
-        subprocess.run([str(word) for word in command], capture_output=True, check=False)
+        subprocess.run(
+            [str(word) for word in command], capture_output=True, check=False
+        )
         times.append(time.perf_counter() - started)
     return min(times)
 
 
 def repeated(code: str, times: int) -> str:
-    return "".join(re.sub(r"(?<![A-Z])N\b", str(number), code) for number in range(times))
+    return "".join(
+        re.sub(r"(?<![A-Z])N\b", str(number), code) for number in range(times)
+    )
 
 
 def main() -> None:
