@@ -86,9 +86,9 @@ def main() -> int:
     print(
         f"{len(lines)} of {len(files)} files, median {statistics.median(lines)} lines"
     )
-    for name, seconds in times.items():
+    for name, taken in times.items():
         label = "Cppcheck" if name == "cppcheck" else f"hook, {name} edit"
-        median, most = statistics.median(seconds), max(seconds)
+        median, most = statistics.median(taken), max(taken)
         print(
             f"{label:18} median {median * 1000:6.0f} ms, slowest {most * 1000:6.0f} ms"
         )

@@ -13,6 +13,7 @@ import re
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 CPPCHECK = ["cppcheck", "--quiet", "--enable=warning", "--library=posix"]
@@ -66,7 +67,7 @@ def main() -> None:
     print(f"{len(files)} files, {lines} lines: {ours:.2f} s, Cppcheck {theirs:.2f} s")
     print(f"  {theirs / ours:.1f} times as fast")
 
-    shapes = {
+    shapes: dict[str, Callable[[int], str]] = {
         "functions in a file": lambda size: repeated(HANDLER, size),
         "inputs in a function": lambda size: (
             f"int table[16];\nvoid all(void) {{{repeated(BRANCH, size)}}}"
