@@ -175,6 +175,7 @@ mod tests {
             ("language", _) => "c".into(),
             ("cutoff", _) => "2024".into(),
             ("price", _) => "m=1,2".into(),
+            ("sarif-analyzer", _) => "lint=lint {file} {output}".into(),
             ("normalize", _) => "none".into(),
             _ => "7".into(),
         }
