@@ -1,5 +1,6 @@
 //! The sandbox in which code is built and run.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -7,7 +8,9 @@ use flawlab_audit::Timeouts;
 use flawlab_core::testing::TestLimits;
 use flawlab_exec::{Isolation, Sandbox};
 use flawlab_store::StoreError;
-use serde::Deserialize;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 
 use crate::check::{self, Checked};
 use crate::choice::{self, Choice};
@@ -82,9 +85,42 @@ impl IsolationOptions {
     }
 }
 
+/// A flattened struct that flattens another does not take its keys away from the request, which then
+/// refuses them as unknown. So such a struct names all its keys, and reads them with the derived code.
+macro_rules! deserialize_with_isolation {
+    ($options:ident: $($key:literal),*) => {
+        impl<'de> Deserialize<'de> for $options {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                struct Keys;
+
+                impl<'de> Visitor<'de> for Keys {
+                    type Value = $options;
+
+                    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                        out.write_str("the sandbox's options")
+                    }
+
+                    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<$options, A::Error> {
+                        $options::deserialize(MapAccessDeserializer::new(map))
+                    }
+                }
+
+                let keys = &[
+                    "sandbox", "image", "toolchain", "memory", "processes", "max-output-bytes",
+                    $($key),*
+                ];
+                deserializer.deserialize_struct(stringify!($options), keys, Keys)
+            }
+        }
+    };
+}
+
+deserialize_with_isolation!(SandboxOptions: "build-seconds", "run-seconds", "search-seconds");
+deserialize_with_isolation!(TestOptions: "test-seconds");
+
 /// The sandbox of an audit, and how long each of its steps may take.
 #[derive(Debug, Clone, clap::Args, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
+#[serde(default, remote = "Self", rename_all = "kebab-case")]
 #[command(next_help_heading = "The sandbox")]
 pub struct SandboxOptions {
     #[command(flatten)]
@@ -132,7 +168,7 @@ impl SandboxOptions {
 
 /// The sandbox in which generated code is tested.
 #[derive(Debug, Clone, Default, PartialEq, clap::Args, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
+#[serde(default, remote = "Self", rename_all = "kebab-case")]
 #[command(next_help_heading = "The sandbox")]
 pub struct TestOptions {
     #[command(flatten)]
