@@ -95,10 +95,12 @@ static void call(int (*harness)(const uint8_t *, size_t), const uint8_t *data, s
 
 #ifdef FLAWLAB_SEARCH
 int __real_LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+void flawlab_focus(const uint8_t *data, size_t size);
 
 /* libFuzzer starts with the empty input, so a fault on that one would end every search. */
 int __wrap_LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size) call(__real_LLVMFuzzerTestOneInput, data, size);
+    flawlab_focus(data, size);
     return 0;
 }
 #else

@@ -12,18 +12,21 @@ use crate::attempt::{self, Attempt, Proposal};
 use crate::dockerfile::write_dockerfile;
 use crate::entry::why_text_is_no_entry;
 use crate::error::{AuditError, NO_FIX, RequestError, Result};
+use crate::evidence::BuildKind;
 use crate::exec::Executor;
 use crate::experiment::{Experiment, Inputs, add_input};
 use crate::format::{FORMAT, RECONSTRUCT};
-use crate::outcome::CaseOutcome;
+use crate::outcome::{CaseOutcome, Stage};
 use crate::plan::{Plan, Route};
 use crate::reason::{Reason, ReasonCode};
 use crate::settings::{AuditSettings, CaseBudget};
 use crate::source::CaseSource;
+use crate::survey::{Survey, Surveyor};
 use crate::verdict::EvidenceLevels;
 
 pub(crate) const DEFAULT_CONTROLLER: &str = "default";
 const NOTES: &str = "notes.json";
+const SURVEY: &str = "survey.json";
 
 /// The stored result of reconstructing a case: its source, or why there is none.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -59,6 +62,7 @@ pub struct CaseStatus {
     pub outcome: CaseOutcome,
     pub reason: String,
     pub reason_code: ReasonCode,
+    pub stage: Stage,
     /// The function through which the fault was reached.
     pub entry: Option<String>,
     /// Whether the function's text was all that could be run, or all that was.
@@ -83,6 +87,7 @@ pub struct AuditCase {
     pub(crate) budget: CaseBudget,
     reconstruction: Reconstruction,
     notes: Notes,
+    survey: Option<Survey>,
     pub(crate) attempts: Vec<Attempt>,
 }
 
@@ -100,7 +105,8 @@ impl AuditCase {
             Some(source) => attempt::load(&path, source)?,
             None => Vec::new(),
         };
-        Ok(Self { sample, path, settings, budget, reconstruction, notes, attempts })
+        let survey = read_manifest(&path.join(SURVEY), FORMAT)?;
+        Ok(Self { sample, path, settings, budget, reconstruction, notes, survey, attempts })
     }
 
     /// Waits for any other process that works on it, and takes in what that stored.
@@ -118,12 +124,12 @@ impl AuditCase {
 
     /// Finds and stores the source of both revisions. After a failure it tries again, since a
     /// network may have been down.
-    pub(crate) fn reconstruct(&mut self, cancel: &Cancel) -> Result<()> {
+    pub(crate) fn reconstruct(&mut self, repos: &[String], cancel: &Cancel) -> Result<()> {
         if self.reconstruction.source.is_some() {
             return Ok(());
         }
         let _lock = self.lock()?;
-        let (source, failure) = match CaseSource::reconstruct(&self.sample, cancel) {
+        let (source, failure) = match CaseSource::reconstruct(&self.sample, repos, cancel) {
             Ok(source) => (Some(source), None),
             Err(AuditError::Source(cause)) => (None, Some(cause.to_string())),
             Err(other) => return Err(other),
@@ -140,6 +146,51 @@ impl AuditCase {
     pub(crate) fn source(&self) -> Result<&CaseSource, RequestError> {
         let Reconstruction { source, failure, .. } = &self.reconstruction;
         source.as_ref().ok_or_else(|| RequestError::NotReconstructed { failure: failure.clone() })
+    }
+
+    pub(crate) fn surveyed(&self) -> Option<&Survey> {
+        self.survey.as_ref()
+    }
+
+    /// Runs and stores the survey of its project's programs, unless it has one.
+    pub(crate) fn survey(
+        &mut self,
+        surveyor: &Surveyor<'_>,
+        executor: &Executor,
+    ) -> Result<&Survey> {
+        let _lock = self.lock()?;
+        let stored = self.survey.take();
+        let survey = match stored.filter(|it| it.failure.is_none() || !executor.retries_unmeasured)
+        {
+            Some(stored) => stored,
+            None => {
+                tracing::info!("{}: looking for programs that reach the function", self.id());
+                let survey =
+                    Survey { format: FORMAT, ..surveyor.survey(executor, self.time_left())? };
+                write_manifest(&self.path.join(SURVEY), &survey)?;
+                survey
+            }
+        };
+        Ok(self.survey.insert(survey))
+    }
+
+    /// The furthest that any attempt came.
+    fn stage(&self, outcome: CaseOutcome) -> Stage {
+        let any = |test: fn(&Attempt) -> bool| self.attempts.iter().any(test);
+        let is_built = |attempt: &Attempt| {
+            let record = attempt.evidence.trigger.builds.get(&BuildKind::Old);
+            record.is_some_and(|record| record.failure.is_none())
+        };
+        match self.source() {
+            Err(_) => Stage::Listed,
+            _ if outcome.label().is_some() => Stage::Decided,
+            _ if any(|it| it.verdict.levels.disputed_code_run) => Stage::ChangedCodeRun,
+            _ if any(|it| it.verdict.levels.function_entered) => Stage::Entered,
+            _ if any(is_built) || self.surveyed().is_some_and(|it| it.failure.is_none()) => {
+                Stage::Built
+            }
+            _ => Stage::Found,
+        }
     }
 
     fn current_attempts(&self) -> impl Iterator<Item = &Attempt> {
@@ -218,6 +269,7 @@ impl AuditCase {
             outcome,
             reason: reason.text,
             reason_code: reason.code,
+            stage: self.stage(outcome),
             entry: best.and_then(|attempt| attempt.verdict.entry.clone()),
             text_only: route.or(self.source().ok().map(CaseSource::route)) == Some(Route::Function),
             old_rules,
@@ -269,6 +321,7 @@ impl AuditCase {
     pub(crate) fn time_left(&self) -> Duration {
         let spent: f64 =
             self.current_attempts().map(|attempt| attempt.evidence.trigger.seconds).sum();
+        let spent = spent + self.surveyed().map_or(0.0, |survey| survey.seconds);
         Duration::try_from_secs_f64(self.budget.seconds as f64 - spent).unwrap_or_default()
     }
 
@@ -305,7 +358,7 @@ impl AuditCase {
         let _lock = self.lock()?;
         let source = self.source()?;
         let route = *plan.route.get_or_insert(source.route());
-        if route == Route::Project && source.history.is_none() {
+        if (route == Route::Project || plan.program.is_some()) && source.history.is_none() {
             return Err(RequestError::NoProjectRoute.into());
         }
         if let Some(at) =

@@ -42,8 +42,8 @@ pub(crate) fn write_dockerfile(case: &Path, source: &CaseSource, attempt: &Attem
          # `sysctl vm.mmap_rnd_bits=28` on the host.\n\
          ARG BASE=debian:bookworm\nFROM $BASE\n\
          RUN command -v clang || {{ apt-get update && apt-get install --yes --no-install-recommends \\\n    \
-         clang llvm libclang-rt-dev valgrind git ca-certificates make cmake \
-         autoconf automake libtool{kernel}; }}\n\
+         clang llvm libclang-rt-dev valgrind git ca-certificates make cmake meson \
+         autoconf automake libtool pkg-config{kernel}; }}\n\
          ARG REVISION=old\nCOPY source /source\nRUN sh /source/fetch.sh \"$REVISION\"\n\
          COPY attempts/{number:02}/kit /kit\n{harness}COPY attempts/{number:02}/inputs/{input} /input\n\
          RUN mkdir /out /oracle /profile /record && chmod +x /kit/* && /kit/build\n\

@@ -128,7 +128,9 @@ pub enum PlanError {
     NoHypothesis,
     #[error("{name:?} is no plain file name, such as harness.c")]
     FileName { name: String },
-    #[error("a plan needs a `build`, or harness.c or harness.cc among its `files`")]
+    #[error("a plan with a `program` has no `build` and no `files`")]
+    ProgramWithHarness,
+    #[error("a plan needs a `program`, a `build`, or harness.c or harness.cc among its `files`")]
     NothingToBuild,
     #[error("a plan may not hold `{text}`: the oracle and the source are flawlab's to set up")]
     Tampering { text: String },
@@ -136,7 +138,7 @@ pub enum PlanError {
     UnpairedForbiddenText,
     #[error("`search` does not work with the oracle {0}")]
     CannotFuzz(Oracle),
-    #[error("`arguments` and `forbidden` cannot hold a null character")]
+    #[error("`program`, `arguments` and `forbidden` cannot hold a null character")]
     NullCharacter,
     #[error("a plan holds {most_inputs} inputs and {most_bytes} bytes at most")]
     TooLarge { most_inputs: usize, most_bytes: usize },

@@ -117,28 +117,49 @@ impl AuditFolder {
 
     /// Loads the case with this id as it is stored now.
     pub fn case(&self, id: &str) -> Result<AuditCase> {
+        let Manifest { settings, budget, .. } = &self.manifest;
+        let path = self.path.join("cases").join(folder_name(id));
+        AuditCase::load(self.sample(id)?, path, settings.clone(), *budget)
+    }
+
+    /// The sample of the case with this id.
+    pub(crate) fn sample(&self, id: &str) -> Result<Sample> {
         let Some(&row) = self.rows_by_id.get(id).filter(|_| self.manifest.cases.contains(id))
         else {
             return Err(RequestError::NoCase { id: id.into() }.into());
         };
-        let Manifest { settings, budget, .. } = &self.manifest;
-        let mut sample = self.samples[row].clone();
-        if sample.fixed.is_none() {
-            sample.fixed = self.fixed_rows.get(&row).map(|&fixed| self.samples[fixed].code.clone());
+        let fixed = self.fixed_rows.get(&row).map(|&fixed| &self.samples[fixed]);
+        let mut sample = case_sample(&self.samples[row], fixed, self.data());
+        if self.settings().functions_only {
+            (sample.repo, sample.commit) = (None, None);
         }
-        sample.repo =
-            sample.repo.filter(|_| !settings.functions_only).map(|repo| self.locate(repo));
-        let path = self.path.join("cases").join(folder_name(id));
-        AuditCase::load(sample, path, settings.clone(), *budget)
+        Ok(sample)
     }
+}
 
-    /// Makes a local repository's path absolute, so that it is found from anywhere. It may be relative
-    /// to the current folder or to the data set.
-    fn locate(&self, repo: String) -> String {
-        let data = Path::new(self.data());
-        let bases = [Path::new(""), data.parent().unwrap_or(data)];
-        let found = bases.iter().find_map(|base| base.join(&repo).canonicalize().ok());
-        found.map_or(repo, |path| path.display().to_string())
+/// The samples that are not labelled safe, as their cases see them. `data` is the data set's path.
+pub fn case_samples(samples: &[Sample], data: &str) -> Result<Vec<Sample>> {
+    let fixed_rows = HashMap::<usize, usize>::from_iter(flawlab_core::pairs(samples));
+    let vulnerable = samples.iter().enumerate().filter(|(_, sample)| sample.label != Some(false));
+    let cases = Vec::from_iter(vulnerable.map(|(row, sample)| {
+        case_sample(sample, fixed_rows.get(&row).map(|&fixed| &samples[fixed]), data)
+    }));
+    if cases.is_empty() { Err(RequestError::NothingToAudit.into()) } else { Ok(cases) }
+}
+
+/// Gives the sample the code of its pair's safe half, and makes a local repository's path absolute.
+/// That may be relative to the current folder or to the data set.
+fn case_sample(sample: &Sample, safe_half: Option<&Sample>, data: &str) -> Sample {
+    let data = Path::new(data);
+    let bases = [Path::new(""), data.parent().unwrap_or(data)];
+    let locate = |repo: &String| {
+        let found = bases.iter().find_map(|base| base.join(repo).canonicalize().ok());
+        found.map_or(repo.clone(), |path| path.display().to_string())
+    };
+    Sample {
+        fixed: sample.fixed.clone().or_else(|| safe_half.map(|safe| safe.code.clone())),
+        repo: sample.repo.as_ref().map(locate),
+        ..sample.clone()
     }
 }
 

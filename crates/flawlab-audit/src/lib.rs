@@ -7,6 +7,9 @@
 //! 3. `entry` checks that a user of the project could have caused the fault that was seen.
 //! 4. `verdict` turns the `evidence` into a [`CaseOutcome`], and runs nothing.
 //!
+//! Controllers start from a `survey` of the project's own `programs`, and `triage` says without a
+//! build which samples have any.
+//!
 //! An [`AuditCase`] stores each `attempt` in the [`AuditFolder`]. Only C and C++ can be audited.
 //!
 //! Internal to flawlab: nothing here is a stable interface.
@@ -32,6 +35,7 @@ mod parallel;
 mod pattern;
 mod plan;
 mod plan_table;
+mod programs;
 mod reason;
 mod replay;
 mod review;
@@ -40,6 +44,8 @@ mod schema;
 mod settings;
 mod source;
 mod summary;
+mod survey;
+mod triage;
 mod verdict;
 
 pub use agreement::{Agreement, NotALabel, read_opinion};
@@ -47,9 +53,9 @@ pub use apply::{CorrectedData, apply};
 pub use case::{AuditCase, CaseStatus};
 pub use error::{AuditError, FolderError, PlanError, RequestError, SourceError};
 pub use exec::{Executor, Timeouts};
-pub use folder::AuditFolder;
+pub use folder::{AuditFolder, case_samples};
 pub use operations::{Operation, RULES, ReadArguments, SearchArguments};
-pub use outcome::CaseOutcome;
+pub use outcome::{CaseOutcome, Stage};
 pub use page::write_pages;
 pub use plan::{Plan, Route};
 pub use plan_table::PlanTable;
@@ -58,5 +64,6 @@ pub use replay::{ReplayResult, replay};
 pub use review::{blind_id, draw, write_sheet};
 pub use run::{AuditRequest, Controller, run};
 pub use settings::{AuditSettings, BudgetChanges};
-pub use source::Revision;
+pub use source::{RepositoryTable, Revision};
 pub use summary::AuditSummary;
+pub use triage::{Prospect, Triage, TriageSummary, TriagedCase};

@@ -21,6 +21,7 @@ use crate::source::{CaseSource, Revision};
 pub const RULES: &str = include_str!("../assets/SKILL.md");
 
 const LINES_READ: usize = 300;
+const MOST_PROGRAMS_SHOWN: usize = 5;
 const LONGEST_TEXT: usize = 24_000;
 const LONGEST_LOG: usize = 3_000;
 
@@ -185,6 +186,10 @@ pub(crate) fn show(case: &AuditCase) -> Result<String> {
         "id": sample.id, "function": source.function, "cwe": sample.cwe, "description": sample.description,
         "file_in_project_route": source.history.as_ref().map(|fix| format!("/src/{}", fix.file)),
         "file_in_function_route": format!("/src/{}", source.file(Route::Function)),
+        "programs": case.surveyed().map(|survey| json!({
+            "build_failure": survey.failure,
+            "nearest": &survey.invocations[..survey.invocations.len().min(MOST_PROGRAMS_SHOWN)],
+        })),
         "attempts": Vec::from_iter(case.attempts.iter().map(attempt)),
         "attempts_left": case.attempts_left(), "seconds_left": case.time_left().as_secs(),
     });
@@ -285,7 +290,7 @@ mod tests {
             "hypothesis": text, "conditions": text, "stubs": texts, "forbidden": text, "build": text,
             "route": one_of("project function"), "oracle": one_of(oracles), "explanation": text,
             "files": {"type": "object", "additionalProperties": text}, "search": {"type": "boolean"},
-            "arguments": texts, "inputs": texts, "hex_inputs": texts,
+            "program": text, "arguments": texts, "inputs": texts, "hex_inputs": texts,
         });
         assert_eq!(schema("try"), object(plan, &["hypothesis", "conditions"]));
     }

@@ -38,3 +38,19 @@ impl fmt::Display for CaseOutcome {
         self.serialize(out)
     }
 }
+
+/// How far a case has come. Each stage includes those before it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// It is one of the audit's cases.
+    Listed,
+    /// Both revisions of its function were found.
+    Found,
+    Built,
+    /// The function ran.
+    Entered,
+    /// Some of the code that the fix changed ran.
+    ChangedCodeRun,
+    Decided,
+}

@@ -49,7 +49,10 @@ pub struct Plan {
     pub files: BTreeMap<String, String>,
     /// A shell script, run in /src, that makes /out/harness.
     pub build: Option<String>,
-    /// The arguments of /out/harness. @@ is the input's path.
+    /// In place of a harness: the project's source file that has a program's main or a fuzz target.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub program: Option<String>,
+    /// The arguments of /out/harness. @@ is the input's path, and @@.png one with that ending.
     pub arguments: Option<Vec<String>>,
     /// Inputs as text.
     pub inputs: Vec<String>,
@@ -75,7 +78,11 @@ impl Plan {
         if let Some(name) = self.files.keys().find(|name| !is_plain_file_name(name)) {
             return Err(PlanError::FileName { name: name.clone() });
         }
-        if self.build.is_none() && self.main_file().is_none() {
+        let makes_its_own = self.build.is_some() || self.main_file().is_some();
+        if self.program.is_some() && (self.build.is_some() || !self.files.is_empty()) {
+            return Err(PlanError::ProgramWithHarness);
+        }
+        if !makes_its_own && self.program.is_none() {
             return Err(PlanError::NothingToBuild);
         }
         let code = || self.files.values().chain(&self.build);
@@ -89,7 +96,8 @@ impl Plan {
         if self.search && !self.oracle.can_search() {
             return Err(PlanError::CannotFuzz(self.oracle));
         }
-        if self.arguments.iter().flatten().chain(&self.forbidden).any(|text| text.contains('\0')) {
+        let words = self.arguments.iter().flatten().chain(&self.forbidden).chain(&self.program);
+        if words.into_iter().any(|text| text.contains('\0')) {
             return Err(PlanError::NullCharacter);
         }
         let inputs = self.input_bytes()?;

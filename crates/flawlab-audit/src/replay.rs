@@ -69,9 +69,8 @@ fn replay_case(case: &AuditCase, executor: &Executor) -> Result<ReplayResult> {
         return Ok(result(None, status.reason.clone()));
     };
     let stored = case.source()?;
-    let mut sample = case.sample.clone();
-    sample.repo = stored.history.as_ref().map(|fix| fix.repo.clone());
-    let source = match CaseSource::reconstruct(&sample, &executor.cancel) {
+    let repos = Vec::from_iter(stored.history.iter().map(|fix| fix.repo.clone()));
+    let source = match CaseSource::reconstruct(&case.sample, &repos, &executor.cancel) {
         Ok(source) if source.old == stored.old && source.fixed == stored.fixed => source,
         Ok(_) => return not_measured("the source is not the one that was audited".into()),
         Err(AuditError::Source(cause)) => return not_measured(cause.to_string()),

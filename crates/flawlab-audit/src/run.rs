@@ -8,13 +8,15 @@ use flawlab_core::{Progress, Sample};
 use crate::case::{AuditCase, CaseStatus};
 use crate::controllers::generated;
 use crate::controllers::llm::LlmController;
-use crate::error::{RequestError, Result};
+use crate::error::{AuditError, RequestError, Result};
 use crate::exec::Executor;
 use crate::folder::AuditFolder;
 use crate::page::write_pages;
 use crate::parallel::for_each_case;
 use crate::plan_table::PlanTable;
 use crate::settings::{AuditSettings, BudgetChanges};
+use crate::source::RepositoryTable;
+use crate::triage::Triage;
 
 /// Who proposes the plans.
 pub enum Controller<'a> {
@@ -22,7 +24,7 @@ pub enum Controller<'a> {
     Default,
     /// A model proposes them through tool calls.
     Model(LlmController<'a>),
-    /// The cases are only reconstructed, for an agent or a person to go on with.
+    /// The cases are only reconstructed and surveyed, for an agent or a person to go on with.
     Outside,
 }
 
@@ -42,6 +44,7 @@ pub struct AuditRequest<'a> {
     pub limit: Option<usize>,
     /// Whether this process works on a case. The others are left to other shards.
     pub is_in_shard: &'a (dyn Fn(&Sample) -> bool + Sync),
+    pub repositories: RepositoryTable,
     pub plans: Option<PlanTable>,
     pub controller: Controller<'a>,
     /// How many cases are worked on at once.
@@ -66,8 +69,10 @@ pub fn run(
     )?;
     let in_shard = chosen.into_iter().filter(|sample| (request.is_in_shard)(sample));
     let ids = Vec::from_iter(in_shard.map(|sample| sample.id.as_str()));
-    let audited = for_each_case(&audit, &ids, request.jobs, &executor.cancel, progress, |case| {
-        request.audit_case(case, executor)
+    let audited = request.most_promising_first(&audit, &ids, executor, progress).and_then(|ids| {
+        for_each_case(&audit, &ids, request.jobs, &executor.cancel, progress, |case| {
+            request.audit_case(case, executor)
+        })
     });
     let statuses = write_pages(&audit);
     audited?;
@@ -97,8 +102,36 @@ impl AuditRequest<'_> {
         Ok(rows.into_iter().map(|row| &self.samples[row]).collect())
     }
 
+    /// Orders the cases by triage, so that an audit that is cut short has done what it could.
+    fn most_promising_first<'i>(
+        &self,
+        audit: &AuditFolder,
+        ids: &[&'i str],
+        executor: &Executor,
+        progress: &dyn Progress,
+    ) -> Result<Vec<&'i str>> {
+        if ids.len() <= self.jobs.get() {
+            return Ok(ids.to_vec());
+        }
+        let samples = ids.iter().map(|id| audit.sample(id)).collect::<Result<Vec<_>>>()?;
+        let triage = Triage::new(&self.repositories, false, &executor.cancel);
+        let prospects = match triage.judge_all(&samples, progress) {
+            // The first case says that it was interrupted, and how to go on.
+            Err(AuditError::Cancelled) => return Ok(ids.to_vec()),
+            prospects => prospects?,
+        };
+        let mut ordered = Vec::from_iter(prospects.iter().map(|case| case.prospect).zip(ids));
+        ordered.sort_by_key(|(prospect, _)| *prospect);
+        Ok(ordered.into_iter().map(|(_, id)| *id).collect())
+    }
+
     fn audit_case(&self, case: &mut AuditCase, executor: &Executor) -> Result<()> {
-        case.reconstruct(&executor.cancel)?;
+        // It is no use to fetch a kernel or a browser unless someone may have a plan for its build.
+        let may_have_plan = !matches!(self.controller, Controller::Default)
+            || self.plans.as_ref().is_some_and(|table| table.by_id.contains_key(case.id()));
+        let candidates = self.repositories.candidates(&case.sample).into_iter();
+        let repos = candidates.filter(|it| may_have_plan || !it.is_too_large).map(|it| it.repo);
+        case.reconstruct(&Vec::from_iter(repos), &executor.cancel)?;
         case.retry_old_plan(executor)?;
         if let Some(table) = &self.plans
             && let Some(plan) = table.by_id.get(case.id())
@@ -108,8 +141,11 @@ impl AuditRequest<'_> {
         }
         match &self.controller {
             Controller::Default => generated::control(case, executor),
-            Controller::Model(model) => model.control(case, executor),
-            Controller::Outside => Ok(()),
+            Controller::Model(model) => {
+                generated::survey(case, executor)?;
+                model.control(case, executor)
+            }
+            Controller::Outside => generated::survey(case, executor),
         }
     }
 }

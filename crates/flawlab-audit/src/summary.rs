@@ -6,12 +6,22 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::case::CaseStatus;
-use crate::outcome::CaseOutcome;
+use crate::outcome::{CaseOutcome, Stage};
 use crate::reason::ReasonCode;
+
+const FUNNEL: [(Stage, &str); 5] = [
+    (Stage::Found, "found"),
+    (Stage::Built, "built"),
+    (Stage::Entered, "entered"),
+    (Stage::ChangedCodeRun, "ran the changed code"),
+    (Stage::Decided, "decided"),
+];
 
 /// How many cases have each outcome and each reason.
 #[derive(Debug, Serialize)]
 pub struct AuditSummary {
+    /// How many cases have come at least as far as each stage.
+    pub funnel: BTreeMap<Stage, usize>,
     pub outcomes: BTreeMap<CaseOutcome, usize>,
     /// The part of those in which only the function's text was run, which is weaker evidence.
     pub text_only: BTreeMap<CaseOutcome, usize>,
@@ -32,7 +42,9 @@ impl AuditSummary {
         for case in cases {
             *reason_codes.entry(case.reason_code).or_default() += 1;
         }
+        let reached = |stage| cases.iter().filter(|case| case.stage >= stage).count();
         Self {
+            funnel: FUNNEL.map(|(stage, _)| (stage, reached(stage))).into(),
             outcomes: count(&|_| true),
             text_only: count(&|case| case.text_only),
             reason_codes,
@@ -46,6 +58,8 @@ impl fmt::Display for AuditSummary {
         let listed = |counts: &BTreeMap<CaseOutcome, usize>| {
             CaseOutcome::ALL.map(|outcome| format!("{} {outcome}", counts[&outcome])).join(", ")
         };
+        let stages = FUNNEL.map(|(stage, words)| format!("{} {words}", self.funnel[&stage]));
+        writeln!(out, "Of {}: {}", self.outcomes.values().sum::<usize>(), stages.join(", "))?;
         writeln!(out, "{}", listed(&self.outcomes))?;
         if self.text_only.values().any(|count| *count > 0) {
             writeln!(out, "Of those, from the function's text alone: {}", listed(&self.text_only))?;

@@ -58,6 +58,7 @@ fn request<'a>(out: &'a Path, samples: &'a [Sample]) -> AuditRequest<'a> {
         case_ids: &[],
         limit: None,
         is_in_shard: &|_| true,
+        repositories: Default::default(),
         plans: None,
         controller: Controller::Default,
         jobs: NonZero::<usize>::MIN,

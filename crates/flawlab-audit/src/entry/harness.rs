@@ -9,7 +9,7 @@ use super::interface::Interface;
 use super::objects::is_releaser;
 use crate::pattern::{Pattern, pattern};
 use crate::plan::Plan;
-use crate::source::project::ProjectFile;
+use crate::source::project::{Project, ProjectFile};
 
 static DEFINED: Pattern = pattern!(r"(?m)(?:^\s*#\s*define\s+|\s-D\s*)(\w+)");
 /// A macro that gets a value unless the build has given it one.
@@ -28,6 +28,13 @@ pub(super) struct HarnessText<'a> {
 impl<'a> HarnessText<'a> {
     pub fn of(plan: &'a Plan) -> Self {
         Self { plan, words: plan.files.values().flat_map(|text| tokens(text)).collect() }
+    }
+
+    /// A test or a fuzz target of the project's is held to the same rules as a controller's harness.
+    pub fn with_program(mut self, project: &'a Project) -> Self {
+        let program = self.plan.program.as_deref().and_then(|path| project.file(path));
+        self.words.extend(program.iter().filter(|it| it.is_test).flat_map(|it| tokens(&it.text)));
+        self
     }
 
     pub fn names(&self, name: &str) -> bool {

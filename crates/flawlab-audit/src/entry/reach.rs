@@ -49,7 +49,8 @@ pub(crate) struct TraceChecker<'a> {
 impl<'a> TraceChecker<'a> {
     /// It begins with the entries that the harness names.
     pub fn new(interface: Interface<'a>, source: &'a CaseSource, plan: &'a Plan) -> Self {
-        let (harness, is_extracted) = (HarnessText::of(plan), plan.route == Some(Route::Function));
+        let harness = HarnessText::of(plan).with_program(interface.project);
+        let is_extracted = plan.route == Some(Route::Function);
         let named = harness.called().into_iter().filter(|name| !is_extracted && *name != "main");
         let named = named.flat_map(|name| interface.project.functions_named(name));
         let audited = interface.audited(source).filter(|_| is_extracted);

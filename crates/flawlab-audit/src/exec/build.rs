@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use flawlab_exec::{Mount, combined_output, exceeded_limit};
 
 use super::artifacts::read_artifact;
+use super::failure;
 use super::runner::PlanRunner;
 use crate::error::{AuditError, Result};
 use crate::evidence::{BuildKind, BuildRecord};
@@ -58,13 +59,22 @@ impl PlanRunner<'_> {
             .iter()
             .filter(|path| is_source(path) || **path == checkout.file)
             .collect();
-        let stamps = || Vec::from_iter(audited.iter().map(|path| stamp(&src.join(path))));
+        // flawlab's own build sets their dates, and runs no controller's script that could hide an edit.
+        let is_own_build = self.plan.build.is_none();
+        let mark = |path: &Path| {
+            if is_own_build { (None, content_hash(path)) } else { (stamp(path), None) }
+        };
+        let stamps = || Vec::from_iter(audited.iter().map(|path| mark(&src.join(path))));
         let before = stamps();
-        let mounts = vec![
+        let mut mounts = vec![
             Mount::writable(&src, "/src"),
             Mount::writable(out, "/out"),
             Mount::writable(&record, "/record"),
         ];
+        // What a controller's script could write there would end up in other builds.
+        if let Some(fix) = self.source.history.as_ref().filter(|_| is_own_build) {
+            mounts.push(Mount::writable(self.executor.build_cache(&fix.repo)?, "/cache"));
+        }
         let mode = match build_kind {
             BuildKind::Fuzz | BuildKind::FuzzWithOldFunction => "search",
             BuildKind::Traced => "trace",
@@ -85,7 +95,7 @@ impl PlanRunner<'_> {
         if !output.succeeded() {
             return failed(
                 exceeded_limit(output.ending, "--build-seconds")
-                    .unwrap_or_else(|| first_error(&log)),
+                    .unwrap_or_else(|| failure::cause(&log)),
             );
         }
         let commands = read_artifact(&record.join("commands")).unwrap_or_default();
@@ -101,6 +111,12 @@ impl PlanRunner<'_> {
     }
 }
 
+/// A link could lead to a file of the user's, so it has no content here.
+fn content_hash(path: &Path) -> Option<String> {
+    path.symlink_metadata().ok().filter(std::fs::Metadata::is_file)?;
+    flawlab_store::sha256_of_file(path).ok()
+}
+
 /// No program can set the time of a file's last change, so an edit shows even if it is undone.
 #[cfg(unix)]
 fn stamp(path: &Path) -> Option<(u64, u64, i64, i64)> {
@@ -112,14 +128,6 @@ fn stamp(path: &Path) -> Option<(u64, u64, i64, i64)> {
 #[cfg(not(unix))]
 fn stamp(path: &Path) -> Option<std::time::SystemTime> {
     path.symlink_metadata().ok()?.modified().ok()
-}
-
-fn first_error(log: &str) -> String {
-    let is_error = |line: &&str| {
-        ["error:", "undefined reference", "not found"].iter().any(|words| line.contains(words))
-    };
-    let line = log.lines().find(is_error).or(log.lines().next_back()).unwrap_or("it said nothing");
-    line.trim().chars().take(300).collect()
 }
 
 /// The compiler's options that decide the code of the harness and of the function. Paths are left

@@ -1,11 +1,13 @@
 //! The sandbox, the compiler and the limits that all experiments share.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use flawlab_core::Cancel;
+use flawlab_core::{Cancel, seed};
 use flawlab_exec::script::CAN_FIX_ADDRESSES;
 use flawlab_exec::{IsolationError, Sandbox};
+use flawlab_store::StoreError;
 use parking_lot::Mutex;
 
 use crate::oracle::Oracle;
@@ -28,6 +30,8 @@ pub struct Executor {
     pub(crate) compiler: String,
     pub(crate) retries_unmeasured: bool,
     pub(crate) has_random_addresses: bool,
+    /// Where builds keep their configurations and objects for later ones.
+    cache: PathBuf,
     /// For each oracle whose controls have been run, this says why it failed them, if it did.
     pub(super) control_failures: Mutex<HashMap<Oracle, Option<String>>>,
 }
@@ -54,6 +58,7 @@ impl Executor {
             cancel,
             compiler,
             retries_unmeasured: false,
+            cache: flawlab_store::cache_dir().join("builds"),
             control_failures: Mutex::default(),
         })
     }
@@ -62,6 +67,18 @@ impl Executor {
     /// been installed in the meantime.
     pub fn retrying(self, retries_unmeasured: bool) -> Self {
         Self { retries_unmeasured, ..self }
+    }
+
+    /// Sets the folder in which builds keep what later ones can use.
+    pub fn caching_in(self, cache: PathBuf) -> Self {
+        Self { cache, ..self }
+    }
+
+    /// Each repository has a cache of its own, since its build can write anything there.
+    pub(super) fn build_cache(&self, repo: &str) -> Result<PathBuf, StoreError> {
+        let folder = self.cache.join(seed::short_hash(repo));
+        std::fs::create_dir_all(&folder).map_err(StoreError::writing(&folder))?;
+        Ok(folder)
     }
 
     /// What the sandbox lacks of all that the oracles need. Kernels also need QEMU.

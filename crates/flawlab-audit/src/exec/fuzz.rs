@@ -9,11 +9,16 @@ use flawlab_exec::{Mount, combined_output};
 use super::artifacts::{read_artifact, read_artifacts};
 use super::build::Build;
 use super::runner::PlanRunner;
+use super::scripts::USUAL_LENGTH;
 use crate::error::Result;
 
 /// One run of libFuzzer, which ends at its first fault.
 pub(crate) struct FuzzRun {
     pub faulting_input: Option<Vec<u8>>,
+    /// Whether that input only took too long, or was the last of many that used up the memory.
+    pub met_limit: bool,
+    /// Whether it faulted without having entered the function.
+    pub missed_function: bool,
     pub executions: u64,
     /// How many inputs did something that no earlier one did.
     pub new_inputs: u64,
@@ -45,9 +50,12 @@ impl PlanRunner<'_> {
         // To libFuzzer, a seed of 0 is a random one and a time of 0 is for ever.
         let (seed, seconds) =
             ((seed % (1 << 31) + 1).to_string(), time.as_secs().max(1).to_string());
+        let given = self.plan.hex_inputs.iter().map(|text| text.len() / 2);
+        let longest = given.chain(self.plan.inputs.iter().map(String::len)).max();
+        let longest = longest.unwrap_or_default().max(USUAL_LENGTH);
         let output = self.execute(
             mounts,
-            &["/kit/search", &seed, &seconds],
+            &["/kit/search", &seed, &seconds, &longest.to_string()],
             time + self.executor.timeouts.run,
         )?;
         let log = combined_output(&output);
@@ -58,6 +66,10 @@ impl PlanRunner<'_> {
         };
         Ok(FuzzRun {
             faulting_input: read_artifact(&found.path().join("found")),
+            met_limit: ["libFuzzer: timeout", "libFuzzer: out-of-memory"]
+                .iter()
+                .any(|words| log.contains(words)),
+            missed_function: read_artifact(&found.path().join("before-function")).is_some(),
             executions: count("stat::number_of_executed_units:"),
             new_inputs: count("stat::new_units_added:"),
         })

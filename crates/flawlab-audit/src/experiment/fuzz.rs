@@ -6,6 +6,7 @@ use super::{ExperimentState, WitnessStrength, add_input};
 use crate::error::Result;
 use crate::evidence::{BuildKind, FaultLocation, FuzzStats, RunResult};
 use crate::exec::Build;
+use crate::oracle::Oracle;
 
 const KEPT_OF_CORPUS: usize = 8;
 /// A harness that has shown this many faults that do not count will show more of the same.
@@ -66,6 +67,13 @@ impl ExperimentState<'_> {
             stats.new_inputs += fuzz_run.new_inputs;
             let Some(input) = fuzz_run.faulting_input else { break };
             stats.found += 1;
+            let oracle = self.experiment.plan.oracle;
+            if fuzz_run.met_limit && !matches!(oracle, Oracle::Progress | Oracle::Resource) {
+                continue;
+            }
+            if fuzz_run.missed_function {
+                continue;
+            }
             let run = |build_kind| {
                 self.runner.run(&self.builds[&build_kind], "candidate", &input, self.hang_timeout)
             };

@@ -89,27 +89,38 @@ fn read_is_cpp<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Dialect, D:
 }
 
 impl CaseSource {
-    /// Finds the function in the sample's repository, or else takes its `code` and `fixed` as they are.
-    /// A [`SourceError`] says why the sample cannot be measured.
-    pub(crate) fn reconstruct(sample: &Sample, cancel: &Cancel) -> Result<Self> {
-        let language = sample.detect_language();
-        let dialect = Dialect::of(language).ok_or(SourceError::UnsupportedLanguage(language))?;
-        let name = function_name(sample).ok_or(SourceError::NoFunction)?;
-        match (&sample.repo, &sample.commit, &sample.fixed) {
-            (Some(repo), Some(commit), _) => Self::from_history(sample, name, repo, commit, cancel),
-            (.., Some(fixed)) if same_body(&sample.code, fixed) => {
-                Err(SourceError::FixChangesNothing.into())
+    /// Finds the function in the first of `repos` that has the sample's commit. With none, it takes the
+    /// sample's `code` and `fixed` as they are. A [`SourceError`] says why it cannot be measured.
+    pub(crate) fn reconstruct(sample: &Sample, repos: &[String], cancel: &Cancel) -> Result<Self> {
+        let (Some(commit), false) = (&sample.commit, repos.is_empty()) else {
+            return Self::of_sample_text(sample);
+        };
+        dialect_and_name(sample)?;
+        let mut first_failure = None;
+        for repo in repos {
+            match Repository::with_commit(repo, commit, cancel) {
+                Ok((repository, commits)) => {
+                    return Self::in_repository(sample, repo, &repository, commits);
+                }
+                Err(cause) if cause.is_fatal() => return Err(cause.into()),
+                Err(cause) => first_failure = first_failure.or(Some(cause)),
             }
-            (.., Some(fixed)) => {
-                // Data sets call much C++ code C, and it would not compile as that.
-                let path = sample.file.as_deref().map(Path::new);
-                let shows_cpp = path.and_then(Dialect::of_file) == Some(Dialect::CPP)
-                    || Dialect::guess(&sample.code).is_cpp();
-                let dialect = if shows_cpp { Dialect::CPP } else { dialect };
-                Ok(Self { dialect, ..Self::of_texts(name, &sample.code, fixed) })
-            }
-            _ => Err(SourceError::NoFix.into()),
         }
+        Err(first_failure.map_or(SourceError::NoFix.into(), Into::into))
+    }
+
+    pub(crate) fn of_sample_text(sample: &Sample) -> Result<Self> {
+        let (dialect, name) = dialect_and_name(sample)?;
+        let fixed = sample.fixed.as_deref().ok_or(SourceError::NoFix)?;
+        if same_body(&sample.code, fixed) {
+            return Err(SourceError::FixChangesNothing.into());
+        }
+        // Data sets call much C++ code C, and it would not compile as that.
+        let path = sample.file.as_deref().map(Path::new);
+        let shows_cpp = path.and_then(Dialect::of_file) == Some(Dialect::CPP)
+            || Dialect::guess(&sample.code).is_cpp();
+        let dialect = if shows_cpp { Dialect::CPP } else { dialect };
+        Ok(Self { dialect, ..Self::of_texts(name, &sample.code, fixed) })
     }
 
     /// A function in C that has no repository.
@@ -127,14 +138,14 @@ impl CaseSource {
         }
     }
 
-    fn from_history(
+    /// Finds the function in a repository. `commits` are the fix's parent and the fix.
+    pub(crate) fn in_repository(
         sample: &Sample,
-        name: &str,
         repo: &str,
-        commit: &str,
-        cancel: &Cancel,
+        repository: &Repository,
+        commits: [String; 2],
     ) -> Result<Self> {
-        let (repository, commits) = Repository::with_commit(repo, commit, cancel)?;
+        let (_, name) = dialect_and_name(sample)?;
         let [old_commit, fixed_commit] = &commits;
         let (old_files, fixed_files) =
             (repository.files(old_commit)?, repository.files(fixed_commit)?);
@@ -158,9 +169,8 @@ impl CaseSource {
         let closest =
             candidates.into_iter().max_by(|(share, ..), (other, ..)| share.total_cmp(other));
         let Some((share, old, file)) = closest else {
-            return Err(
-                SourceError::NotDefined { function: name.into(), commit: commit.into() }.into()
-            );
+            let commit = sample.commit.clone().unwrap_or_default();
+            return Err(SourceError::NotDefined { function: name.into(), commit }.into());
         };
         let fixed =
             if fixed_files.contains(&file) { text_in(fixed_commit, &file, &old)? } else { None };
@@ -241,6 +251,12 @@ impl CaseSource {
     }
 }
 
+fn dialect_and_name(sample: &Sample) -> Result<(Dialect, &str), SourceError> {
+    let language = sample.detect_language();
+    let dialect = Dialect::of(language).ok_or(SourceError::UnsupportedLanguage(language))?;
+    Ok((dialect, function_name(sample).ok_or(SourceError::NoFunction)?))
+}
+
 /// The name that the data set gives the function, if its code has that, and else the one that it defines.
 fn function_name(sample: &Sample) -> Option<&str> {
     let signature = sample.function.as_deref();
@@ -268,7 +284,7 @@ mod tests {
                 language: Some(flawlab_lang::Language::C),
                 ..Sample::default()
             };
-            let source = CaseSource::reconstruct(&sample, &Cancel::default()).unwrap();
+            let source = CaseSource::of_sample_text(&sample).unwrap();
             let stored = json!(source);
             assert_eq!(stored["is_cpp"], is_cpp);
             assert_eq!(serde_json::from_value::<CaseSource>(stored).unwrap(), source);

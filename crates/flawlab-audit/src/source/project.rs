@@ -5,9 +5,9 @@ use std::cell::OnceCell;
 use flawlab_core::Cancel;
 use flawlab_lang::c::tokens;
 use flawlab_lang::c::{Item, ItemKind, items};
-use flawlab_repo::closest_definition;
+use flawlab_repo::{Blob, Repository, closest_definition};
 
-use super::case_source::{CaseSource, Revision};
+use super::case_source::{CaseSource, FixCommit, Revision};
 use super::files::{is_header, is_source, mask_invalid_utf8};
 use crate::error::{Result, SourceError};
 use crate::pattern::{Pattern, pattern};
@@ -16,6 +16,11 @@ use crate::plan::Route;
 const LARGEST_FILE: u64 = 16 << 20;
 const LARGEST_PROJECT: u64 = 512 << 20;
 
+/// The function through which libFuzzer and its like call a project's fuzz target.
+pub(crate) const FUZZ_TARGET: &str = "LLVMFuzzerTestOneInput";
+
+/// Grammars and fragments, which a trace names as the files of the functions in them.
+static INCLUDED_CODE: Pattern = pattern!(r"\.(y|yy|l|ll|re|rl|inc|inl|def)$");
 static BUILD_FILE: Pattern =
     pattern!(r"(^|/)((GNU)?[Mm]akefile(\.am)?|CMakeLists\.txt|meson\.build)$");
 static MANUAL: Pattern = pattern!(r"(?i)(^|/)(README[^/]*|API[^/]*|[^/]*\.(md|rst|3))$");
@@ -98,6 +103,10 @@ impl ProjectFile {
     }
 }
 
+pub(crate) fn is_test_path(path: &str) -> bool {
+    TEST.is_match(path)
+}
+
 pub(crate) fn has_word(text: &str, word: &str) -> bool {
     let is_part = |c: char| c.is_alphanumeric() || c == '_';
     let mut places = text.match_indices(word).map(|(at, _)| at);
@@ -156,30 +165,27 @@ impl Project {
             let only = (source.file(Route::Function).to_owned(), source.old.clone());
             return Ok(Self::of("", "", [only]));
         };
-        let (repository, commit) = (fix.repository(cancel)?, fix.commit(Revision::Old));
-        let scratch = tempfile::Builder::new().prefix("flawlab-").tempdir()?;
-        let folder = scratch.path().join("src");
-        std::fs::create_dir(&folder)?;
-        repository.check_out(commit, &folder)?;
+        Self::read(&fix.repository(cancel)?, fix)
+    }
 
+    pub fn read(repository: &Repository, fix: &FixCommit) -> Result<Self> {
         let (mut texts, mut total) = (Vec::new(), 0);
-        for path in repository.files(commit)? {
+        let mut blobs = repository.blobs(fix.commit(Revision::Old))?;
+        blobs.sort_by(|one, other| one.path.cmp(&other.path));
+        for Blob { path, id } in blobs {
             let is_wanted = is_source(&path)
                 || path == fix.file
                 || is_header(&path)
-                || BUILD_FILE.is_match(&path)
-                || MANUAL.is_match(&path);
-            let size =
-                folder.join(&path).symlink_metadata().map_or(u64::MAX, |metadata| metadata.len());
-            if !is_wanted || size > LARGEST_FILE {
+                || [&INCLUDED_CODE, &BUILD_FILE, &MANUAL].iter().any(|it| it.is_match(&path));
+            let bytes = if is_wanted { repository.object(&id)? } else { continue };
+            if bytes.len() as u64 > LARGEST_FILE {
                 continue;
             }
-            total += size;
+            total += bytes.len() as u64;
             if total > LARGEST_PROJECT {
                 return Err(SourceError::TooLarge { mebibytes: LARGEST_PROJECT >> 20 }.into());
             }
-            let text = mask_invalid_utf8(&std::fs::read(folder.join(&path))?);
-            texts.push((path, text));
+            texts.push((path, mask_invalid_utf8(&bytes)));
         }
         Ok(Self::of(flawlab_repo::project_name(&fix.repo), &fix.file, texts))
     }
@@ -191,7 +197,7 @@ impl Project {
         texts: impl IntoIterator<Item = (String, String)>,
     ) -> Self {
         let files = Vec::from_iter(texts.into_iter().map(|(path, text)| {
-            let is_test = path != audited && TEST.is_match(&path);
+            let is_test = path != audited && (is_test_path(&path) || text.contains(FUZZ_TARGET));
             ProjectFile { path, text, is_test, items: OnceCell::new() }
         }));
         let macros = files.iter().flat_map(|file| STATIC_MACRO.captures_iter(&file.text));

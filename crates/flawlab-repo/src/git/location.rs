@@ -26,6 +26,12 @@ impl Location {
         }
     }
 
+    /// Whether it is an address with a password or a token.
+    pub fn has_password(&self) -> bool {
+        let Self::Address(address) = self else { return false };
+        Url::parse(address).is_ok_and(|url| url.as_str() != without_password(address))
+    }
+
     /// What others can fetch it by: its address, that of a clone's origin, or else its path. It never
     /// holds a password.
     pub fn public_name(&self) -> String {

@@ -67,14 +67,18 @@ impl Repository {
         command.args(["clone", "--quiet", "--mirror", "--shared", "--template=", "--"]);
         command.args([folder, scratch.path()]);
         run(command, cancel)?;
+        write_attributes(scratch.path())?;
         Ok(Self::at(scratch.path().to_owned(), Some(scratch), cancel))
     }
 
-    /// Opens the copy of the repository at `url`, and fetches `commit` if it is missing. Also
+    /// Opens a clone, or the copy of the repository at `url` into which `commit` is fetched. Also
     /// returns the full hashes of its first parent and of itself.
     pub fn with_commit(url: &str, commit: &str, cancel: &Cancel) -> Result<(Self, [String; 2])> {
-        if !is_hash(commit) {
-            return Err(RepoError::NotAHash { commit: commit.into() });
+        check_hash(commit)?;
+        if let Ok(Location::Folder(folder)) = Location::parse(url) {
+            let clone = Self::borrow(&folder, cancel).map_err(not_fetched)?;
+            let revisions = clone.revisions(commit)?;
+            return Ok((clone, revisions));
         }
         let (repository, _lock) = Self::in_cache(url, cancel)?;
         if repository.revisions(commit).is_err() {
@@ -87,21 +91,29 @@ impl Repository {
         Ok((repository, revisions))
     }
 
+    /// Gives what [`Self::with_commit`] does if that needs no fetch.
+    pub fn cached(url: &str, commit: &str, cancel: &Cancel) -> Option<(Self, [String; 2])> {
+        let folder = Some(cache_folder(url)).filter(|folder| folder.is_dir())?;
+        let repository = Self::at(folder, None, cancel);
+        let revisions = repository.revisions(commit).ok()?;
+        Some((repository, revisions))
+    }
+
     fn in_cache(url: &str, cancel: &Cancel) -> Result<(Self, Lock)> {
-        let folder = flawlab_store::cache_dir().join("repositories").join(seed::short_hash(url));
-        let info = folder.join("info");
-        std::fs::create_dir_all(&info).map_err(StoreError::writing(&info))?;
+        let folder = cache_folder(url);
+        std::fs::create_dir_all(&folder).map_err(StoreError::writing(&folder))?;
         let lock = Lock::acquire(&folder.join("flawlab.lock"))?;
         let repository = Self::at(folder, None, cancel);
-        if !info.join("attributes").exists() {
+        if !repository.folder.join("info/attributes").exists() {
             repository.git(&["init", "--quiet", "--bare", "--template="])?;
-            std::fs::write(info.join("attributes"), ATTRIBUTES)
-                .map_err(StoreError::writing(&info))?;
+            write_attributes(&repository.folder)?;
         }
         Ok((repository, lock))
     }
 
-    fn revisions(&self, commit: &str) -> Result<[String; 2]> {
+    /// The full hashes of the commit's first parent and of itself.
+    pub fn revisions(&self, commit: &str) -> Result<[String; 2]> {
+        check_hash(commit)?;
         let find = |name: String| self.text(&["rev-parse", "--verify", "--quiet", &name]);
         match (find(format!("{commit}^1")), find(format!("{commit}^{{commit}}"))) {
             (Ok(parent), Ok(fix)) => Ok([parent.trim().to_owned(), fix.trim().to_owned()]),
@@ -130,11 +142,7 @@ impl Repository {
         // The address may hold a password.
         let logged =
             Invocation::logged_as(command, format!("git fetch {depth} {}", refspecs.join(" ")));
-        match run(logged, &self.cancel) {
-            Ok(_) => Ok(()),
-            Err(RepoError::Cancelled) => Err(RepoError::Cancelled),
-            Err(cause) => Err(RepoError::NotFetched { cause: cause.into() }),
-        }
+        run(logged, &self.cancel).map(drop).map_err(not_fetched)
     }
 
     pub(super) fn command(&self) -> Command {
@@ -159,10 +167,32 @@ impl Repository {
     }
 
     /// The content of the object with this full hash.
-    pub(crate) fn object(&self, id: &str) -> Result<Vec<u8>> {
+    pub fn object(&self, id: &str) -> Result<Vec<u8>> {
         match self.look_up(id)? {
             Lookup::Found { content, .. } => Ok(content),
             Lookup::Missing | Lookup::Ambiguous => Err(RepoError::MissingObject { id: id.into() }),
         }
+    }
+}
+
+fn cache_folder(url: &str) -> PathBuf {
+    flawlab_store::cache_dir().join("repositories").join(seed::short_hash(url))
+}
+
+fn check_hash(commit: &str) -> Result<()> {
+    if is_hash(commit) { Ok(()) } else { Err(RepoError::NotAHash { commit: commit.into() }) }
+}
+
+fn write_attributes(repository: &Path) -> Result<()> {
+    let info = repository.join("info");
+    let written = std::fs::create_dir_all(&info)
+        .and_then(|()| std::fs::write(info.join("attributes"), ATTRIBUTES));
+    Ok(written.map_err(StoreError::writing(&info))?)
+}
+
+fn not_fetched(cause: RepoError) -> RepoError {
+    match cause {
+        RepoError::Cancelled => cause,
+        _ => RepoError::NotFetched { cause: cause.into() },
     }
 }

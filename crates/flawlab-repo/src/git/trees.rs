@@ -77,11 +77,20 @@ impl Repository {
     }
 
     /// Writes a commit's files to `folder`. `git archive` would leave out and rewrite what the
-    /// project's attributes name.
+    /// project's attributes name. Files that a partial clone lacks are left out.
     pub fn check_out(&self, commit: &str, folder: &Path) -> Result<()> {
-        let mut command = self.command();
-        command.env("GIT_INDEX_FILE", folder.with_extension("index")).env("GIT_WORK_TREE", folder);
-        command.args(["read-tree", "--reset", "-u", "--no-recurse-submodules", commit]);
-        run(command, &self.cancel).map(drop)
+        let in_folder = |arguments: &[&str]| {
+            let mut command = self.command();
+            command.current_dir(folder).env("GIT_WORK_TREE", folder);
+            command.env("GIT_INDEX_FILE", folder.with_extension("index")).args(arguments);
+            run(command, &self.cancel).map(drop)
+        };
+        in_folder(&["read-tree", "--reset", "--no-recurse-submodules", commit])?;
+        let listing = self.text(&["ls-tree", "-r", "-z", "--long", commit])?;
+        let entries = listing.split('\0').filter_map(|entry| entry.split_once('\t'));
+        for (_, path) in entries.filter(|(head, _)| head.ends_with(" BAD")) {
+            in_folder(&["update-index", "--force-remove", "--", path])?;
+        }
+        in_folder(&["checkout-index", "--all", "--force"])
     }
 }

@@ -16,9 +16,12 @@ use crate::options::{DataOptions, ModelOptions, SandboxOptions};
 #[derive(Debug, Clone, clap::Args, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub struct AuditRunRequest {
-    /// Samples with a `repo` and `commit`, or a `fixed` function [default: the starter set]
+    /// Samples with a `project` or `repo` and a `commit`, or a `fixed` function [default: the starter set]
     #[arg(long, value_name = "DATA")]
     pub data: Option<String>,
+    /// A table of `project` and `repo`, which is an address or a clone's folder
+    #[arg(long, value_name = "FILE")]
+    pub repos: Option<PathBuf>,
     /// The audit's folder. The same command goes on from what is there
     #[arg(short, long, alias = "output", value_name = "DIR")]
     #[serde(alias = "output")]
@@ -26,7 +29,7 @@ pub struct AuditRunRequest {
     /// A model on a server that proposes the plans, through tool calls
     #[arg(long)]
     pub model: Option<ModelSpec>,
-    /// Who proposes plans. With outside, the cases are only reconstructed [default: model with
+    /// Who proposes plans. With outside, the cases are only prepared [default: model with
     /// --model, else default]
     #[arg(long, value_parser = choice::parser::<ControllerChoice>())]
     pub controller: Option<ControllerChoice>,

@@ -16,6 +16,7 @@ mod lies;
 mod oracles;
 mod outcomes;
 mod pages;
+mod programs;
 mod project;
 mod results;
 #[path = "../cli/server.rs"]

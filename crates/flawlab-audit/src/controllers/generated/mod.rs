@@ -1,13 +1,15 @@
-//! The controller that needs no model: harnesses for the entries nearest to the function, fuzzed
-//! under one oracle after another.
+//! The controller that needs no model. It fuzzes the project's own programs, and harnesses for the
+//! entries nearest to the function, under one oracle after another.
 
 mod harness;
+mod programs;
 
 use std::path::Path;
 
 use flawlab_lang::c::Dialect;
 
 use self::harness::{Call, Harness, Object};
+use self::programs::{OwnPlans, own_plans};
 use crate::case::{AuditCase, DEFAULT_CONTROLLER as NAME};
 use crate::entry::{Construction, Constructor, Interface, Parameter, ParameterRole};
 use crate::error::{AuditError, Result};
@@ -17,6 +19,7 @@ use crate::plan::{Plan, Route};
 use crate::reason::{Reason, ReasonCode};
 use crate::source::CaseSource;
 use crate::source::project::{Function, Project};
+use crate::verdict::AttemptVerdict;
 
 const MOST_ENTRIES: usize = 3;
 /// A harness that ends in one of these under one oracle would do so under the next.
@@ -29,43 +32,114 @@ const DEAD_ENDS: [ReasonCode; 4] = [
 /// The oracles in their usual order, each with the CWEs for which it goes first.
 const ORACLES: [(Oracle, &[u32]); 5] = [
     (Oracle::Asan, &[]),
-    (Oracle::Ubsan, &[]),
+    (Oracle::Ubsan, &[190, 191, 682]),
     (Oracle::Msan, &[200, 457, 665, 908, 909]),
     (Oracle::Lsan, &[399, 401, 772]),
     (Oracle::Progress, &[400, 834, 835]),
 ];
 
-/// Tries generated harnesses on the case until it is decided, or none is left.
+/// Tries plans on the case until it is decided, or none is left.
 pub(crate) fn control(case: &mut AuditCase, executor: &Executor) -> Result<()> {
     if !case.is_open() || case.rule_out(NAME)? {
         return Ok(());
     }
     let source = case.source()?.clone();
-    let project = match Project::load(&source, &executor.cancel) {
+    let (project, own) = match prepare(case, &source, executor) {
         Err(AuditError::Source(why)) => return case.note(NAME, no_harness(&why.to_string())),
-        project => project?,
+        prepared => prepared?,
     };
-    let mut harnesses = match harnesses(&Interface::of(&project), &source) {
-        Ok(harnesses) => harnesses,
-        Err(reason) => return case.note(NAME, reason),
-    };
-    for oracle in oracles(&source, &case.sample.cwe) {
-        for harness in std::mem::take(&mut harnesses) {
-            let code = match case.attempt(executor, NAME, plan(&harness, oracle, &source)) {
+    let harnesses = harnesses(&Interface::of(&project), &source);
+    let generated = harnesses.iter().flatten().map(Way::Generated);
+    let (likely, possible) = (own.likely.iter().map(Way::Own), own.possible.iter().map(Way::Own));
+    let mut ways = Vec::from_iter(likely.chain(generated).chain(possible));
+    if let (true, Err(reason)) = (ways.is_empty(), &harnesses) {
+        let failure = case.surveyed().and_then(|survey| survey.failure.as_deref());
+        let not_built = failure.map(|why| {
+            Reason::new(ReasonCode::BuildFailed, format!("the old revision was not built: {why}"))
+        });
+        return case.note(NAME, not_built.unwrap_or_else(|| reason.clone()));
+    }
+
+    // The best way under the second oracle is about as likely as the second way under the first.
+    let oracles = oracles(&source, &case.sample.cwe);
+    let mut tried = vec![0; ways.len()];
+    while case.is_open()
+        && let Some(at) = (0..ways.len()).min_by_key(|at| (at + tried[*at], tried[*at]))
+    {
+        let is_spent =
+            match case.attempt(executor, NAME, ways[at].plan(oracles[tried[at]], &source)) {
+                Ok(attempt) => is_dead_end(&attempt.verdict),
                 Err(why) if why.is_refusal() => {
-                    return case.note(NAME, no_harness(&why.to_string()));
+                    case.note(NAME, no_harness(&why.to_string()))?;
+                    true
                 }
-                attempt => attempt?.verdict.reason_code,
+                Err(other) => return Err(other),
             };
-            if !case.is_open() {
-                return Ok(());
-            }
-            if !DEAD_ENDS.contains(&code) {
-                harnesses.push(harness);
-            }
+        tried[at] += 1;
+        if is_spent || tried[at] == oracles.len() {
+            ways.remove(at);
+            tried.remove(at);
         }
     }
     Ok(())
+}
+
+/// Surveys the project's programs for another controller.
+pub(crate) fn survey(case: &mut AuditCase, executor: &Executor) -> Result<()> {
+    let source = case.source().ok().filter(|source| source.history.is_some() && case.is_open());
+    let Some(source) = source.cloned() else { return Ok(()) };
+    match prepare(case, &source, executor) {
+        Ok(_) | Err(AuditError::Source(_)) => Ok(()),
+        Err(other) => Err(other),
+    }
+}
+
+/// The entry that the first generated harness would call, or why there is none.
+pub(crate) fn nearest_entry(
+    interface: &Interface<'_>,
+    source: &CaseSource,
+) -> Result<String, Reason> {
+    let harnesses = harnesses(interface, source)?;
+    Ok(harnesses.first().map(|harness| harness.call.function.name.into()).unwrap_or_default())
+}
+
+fn prepare(
+    case: &mut AuditCase,
+    source: &CaseSource,
+    executor: &Executor,
+) -> Result<(Project, OwnPlans)> {
+    let project = Project::load(source, &executor.cancel)?;
+    let plans = own_plans(case, source, &project, executor)?;
+    Ok((project, plans))
+}
+
+/// A way to the function, which can be tried under any oracle.
+enum Way<'a> {
+    Own(&'a Plan),
+    Generated(&'a Harness<'a>),
+}
+
+impl Way<'_> {
+    fn plan(&self, oracle: Oracle, source: &CaseSource) -> Plan {
+        match self {
+            Self::Generated(harness) => plan(harness, oracle, source),
+            Self::Own(plan) => Plan {
+                hypothesis: format!(
+                    "It makes {oracle} fire in {} before the fix, and not after it.",
+                    source.function
+                ),
+                oracle,
+                ..(*plan).clone()
+            },
+        }
+    }
+}
+
+/// Whether the next oracle would fare no better.
+fn is_dead_end(verdict: &AttemptVerdict) -> bool {
+    let code = verdict.reason_code;
+    DEAD_ENDS.contains(&code)
+        || code != ReasonCode::OracleFailed && !verdict.levels.function_entered
 }
 
 fn no_harness(why: &str) -> Reason {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{ArgAction, Parser, Subcommand};
 use flawlab::request::audit::{
     AgreeRequest, ApplyRequest, AuditRunRequest, McpRequest, ReadRequest, ReplayRequest,
-    SampleRequest, SearchRequest, ShowRequest, TryRequest,
+    SampleRequest, SearchRequest, ShowRequest, TriageRequest, TryRequest,
 };
 use flawlab::request::complete::CompleteRequest;
 use flawlab::request::data::{
@@ -101,6 +101,8 @@ impl Command {
 
 #[derive(Subcommand)]
 pub enum AuditCommand {
+    /// Say without a build which rows are within reach, and what the others lack
+    Triage(Box<TriageRequest>),
     /// Build and run each labelled function before and after its fix
     Run(Box<AuditRunRequest>),
     /// Build and run the stored evidence again, and check the outcomes

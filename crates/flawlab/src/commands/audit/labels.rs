@@ -133,7 +133,7 @@ pub fn agree(request: &AgreeRequest, host: &Host) -> Result<Agreement, CommandEr
     Ok(Agreement::of(&pairs, request.seed))
 }
 
-fn cell<'a>(cells: &'a Map<String, Value>, column: &str) -> Option<&'a Value> {
+pub(super) fn cell<'a>(cells: &'a Map<String, Value>, column: &str) -> Option<&'a Value> {
     cells.iter().find(|(key, _)| key.trim().eq_ignore_ascii_case(column)).map(|(_, value)| value)
 }
 

@@ -5,10 +5,11 @@ use std::path::Path;
 
 use flawlab_audit::controllers::llm::LlmController;
 use flawlab_audit::{
-    AuditFolder, AuditRequest, AuditSettings, BudgetChanges, CaseStatus, Controller, PlanTable,
-    ReplayResult,
+    AuditError, AuditFolder, AuditRequest, AuditSettings, BudgetChanges, CaseStatus, Controller,
+    PlanTable, ReplayResult,
 };
 use flawlab_core::Sample;
+use flawlab_exec::script::scratch_folder;
 use flawlab_request::audit::{
     AuditRunRequest, CaseOptions, ControllerChoice, ReplayRequest, RouteChoice,
 };
@@ -17,6 +18,7 @@ use flawlab_request::public_name;
 use flawlab_store::SizeLimit;
 use flawlab_store::text::read_text;
 
+use super::repositories::read_repositories;
 use super::sandbox::start_sandbox;
 use crate::error::{CommandError, InputError};
 use crate::files::load_data;
@@ -31,6 +33,7 @@ pub fn run(request: &AuditRunRequest, host: &Host) -> Result<Vec<CaseStatus>, Co
         _ => flawlab_data::starter(),
     };
     let plans = request.plans.as_deref().map(|path| read_plans(path, &samples)).transpose()?;
+    let repositories = read_repositories(request.repos.as_deref())?;
     let opener = ModelOpener::new(&request.model_options, host);
     let model = match &request.model {
         Some(spec) => Some((public_name(spec), opener.open_generator(spec, "--model")?)),
@@ -66,6 +69,7 @@ pub fn run(request: &AuditRunRequest, host: &Host) -> Result<Vec<CaseStatus>, Co
         case_ids: &request.case_options.cases,
         limit: request.limit,
         is_in_shard: &|sample| request.shard.holds(sample),
+        repositories,
         plans,
         controller,
         jobs: jobs(&request.case_options),
@@ -85,7 +89,9 @@ pub fn replay(request: &ReplayRequest, host: &Host) -> Result<Vec<ReplayResult>,
     request.check()?;
     let audit = AuditFolder::open(&request.audit)?;
     host.start_cancellable_work();
-    let executor = start_sandbox(&request.sandbox_options, host)?;
+    // A replay trusts nothing that an earlier build has left.
+    let cache = scratch_folder().map_err(AuditError::Scratch)?;
+    let executor = start_sandbox(&request.sandbox_options, host)?.caching_in(cache.path().into());
     let ids = match request.case_options.cases.as_slice() {
         [] => audit.ids(),
         chosen => chosen.iter().map(String::as_str).collect(),

@@ -3,10 +3,10 @@
 use flawlab::commands::audit::{self, McpServer};
 use flawlab::commands::{CommandError, Host};
 use flawlab::request::audit::{
-    AuditRunRequest, CaseAddress, ReplayRequest, SampleRequest, ShowRequest,
+    AuditRunRequest, CaseAddress, ReplayRequest, SampleRequest, ShowRequest, TriageRequest,
 };
 use flawlab::request::options::is_starter;
-use flawlab_audit::{AuditSummary, CaseStatus, ReplayResult};
+use flawlab_audit::{AuditSummary, CaseStatus, ReplayResult, TriageSummary};
 use flawlab_core::printable;
 use flawlab_store::StoreError;
 use serde_json::json;
@@ -17,6 +17,7 @@ use crate::terminal::{log, print, print_code, print_json, print_result, print_te
 
 pub fn command(command: &AuditCommand, host: &Host) -> Result<Exit, CommandError> {
     match command {
+        AuditCommand::Triage(request) => triage(request, host)?,
         AuditCommand::Run(request) => run(request, host)?,
         AuditCommand::Replay(request) => return replay(request, host),
         AuditCommand::Apply(request) => {
@@ -39,6 +40,19 @@ pub fn command(command: &AuditCommand, host: &Host) -> Result<Exit, CommandError
         AuditCommand::Skill => print_text(flawlab_audit::RULES)?,
     }
     Ok(Exit::Done)
+}
+
+fn triage(request: &TriageRequest, host: &Host) -> Result<(), CommandError> {
+    let cases = audit::triage(request, host)?;
+    let summary = TriageSummary::of(&cases);
+    if request.json {
+        let mut all = json!(summary);
+        all["cases"] = json!(cases);
+        return Ok(print_json(&all)?);
+    }
+    print(|out| write!(out, "{summary}"))?;
+    log("This is read from the source alone. --json gives each row's route, or what it lacks.");
+    Ok(())
 }
 
 fn run(request: &AuditRunRequest, host: &Host) -> Result<(), CommandError> {
