@@ -204,12 +204,14 @@ fn judge_project(source: &CaseSource, repository: &Repository) -> Result<Finding
         };
         (prospect, format!("{}, {} calls away", program.path, program.distance))
     });
-    let through_harness = match generated::nearest_entry(&Interface::of(&project), source) {
-        Ok(entry) => (Prospect::Harness, format!("a harness for {entry}")),
-        Err(reason) => (Prospect::NoEntry, reason.text),
-    };
     let best = through_programs.min_by_key(|(prospect, _)| *prospect);
-    Ok(best.filter(|(prospect, _)| *prospect < through_harness.0).unwrap_or(through_harness))
+    if let Some(best) = best.as_ref().filter(|(prospect, _)| *prospect < Prospect::Harness) {
+        return Ok(best.clone());
+    }
+    Ok(match generated::nearest_entry(&Interface::of(&project), source) {
+        Ok(entry) => (Prospect::Harness, format!("a harness for {entry}")),
+        Err(reason) => best.unwrap_or((Prospect::NoEntry, reason.text)),
+    })
 }
 
 fn lack(cause: &SourceError) -> Prospect {

@@ -24,6 +24,8 @@ pub(crate) struct DataSize {
     pub vulnerable: f64,
     /// The samples that `paired` would add.
     pub fixes: f64,
+    /// The samples that name a commit, which an audit builds with their whole project.
+    pub with_commit: f64,
     /// The share of the training split, if there is one.
     pub train: Option<f64>,
     /// The share of the test split, if there is one.
@@ -51,6 +53,7 @@ impl DataSize {
             samples: self.samples + other.samples,
             vulnerable: self.vulnerable + other.vulnerable,
             fixes: self.fixes + other.fixes,
+            with_commit: self.with_commit + other.with_commit,
             lengths: [self.lengths, other.lengths].concat(),
             ..self
         }
@@ -89,7 +92,9 @@ impl Source {
                 Ok(DataSize::of_lengths(lengths))
             }
             Self::DataSet { name, options } => {
+                let mut with_commit = 0.0;
                 let summary = flawlab_data::stream(name, &options.read_options(), &mut |sample| {
+                    with_commit += f64::from(sample.commit.is_some());
                     lengths.push(sample.code.len());
                 })?;
                 let samples = summary.samples as f64;
@@ -98,6 +103,7 @@ impl Source {
                     samples,
                     vulnerable: (summary.vulnerable + summary.unlabelled) as f64,
                     fixes: summary.with_fix as f64,
+                    with_commit,
                     train: share(TRAIN),
                     test: share(TEST),
                     ..DataSize::of_lengths(lengths)

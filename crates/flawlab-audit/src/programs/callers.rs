@@ -65,6 +65,8 @@ impl<'a> Callers<'a> {
         let mut seen = HashSet::<usize>::from_iter((0..all.len()).filter(is_audited));
         let mut open = VecDeque::from_iter(seen.iter().map(|at| (*at, 0)));
         let mut callers = Self { distances: HashMap::new(), near: Vec::new(), starts: Vec::new() };
+        // A macro that defines tests gives one name to hundreds of functions.
+        let mut nearest_namesakes: HashMap<(&str, &str), usize> = HashMap::new();
         while let Some((at, distance)) = open.pop_front() {
             let callee @ Definition { file, name, .. } = all[at];
             callers.distances.entry(name).or_insert(distance);
@@ -75,16 +77,16 @@ impl<'a> Callers<'a> {
             callers.near.extend((distance <= NEAR).then_some(callee.text));
             for &user in users.get(name).into_iter().flatten() {
                 let from = all[user].file;
+                if seen.contains(&user) || !callee.is_seen_from(from) {
+                    continue;
+                }
                 // A repository may hold copies of a library, and each program uses the nearest.
-                let hides = |other: &Definition<'_>| {
-                    !other.file.is_header()
-                        && other.closeness(from) > callee.closeness(from)
-                        && other.is_seen_from(from)
-                };
-                if !seen.contains(&user)
-                    && callee.is_seen_from(from)
-                    && !namesakes[name].iter().any(hides)
-                {
+                let nearest = *nearest_namesakes.entry((name, &from.path)).or_insert_with(|| {
+                    let rivals = namesakes[name].iter();
+                    let rivals = rivals.filter(|it| !it.file.is_header() && it.is_seen_from(from));
+                    rivals.map(|it| it.closeness(from)).max().unwrap_or_default()
+                });
+                if callee.closeness(from) >= nearest {
                     seen.insert(user);
                     open.push_back((user, distance + 1));
                 }

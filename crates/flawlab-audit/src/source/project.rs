@@ -36,6 +36,8 @@ pub(crate) struct ProjectFile {
     pub text: String,
     /// Whether it belongs to the project's tests, which may call what no user can.
     pub is_test: bool,
+    is_header: bool,
+    is_source: bool,
     items: OnceCell<Vec<Item>>,
 }
 
@@ -45,11 +47,11 @@ impl ProjectFile {
     }
 
     pub fn is_header(&self) -> bool {
-        is_header(&self.path)
+        self.is_header
     }
 
     pub fn is_code(&self) -> bool {
-        !self.is_test && (is_source(&self.path) || self.is_header())
+        !self.is_test && (self.is_source || self.is_header)
     }
 
     pub fn is_build_file(&self) -> bool {
@@ -198,7 +200,8 @@ impl Project {
     ) -> Self {
         let files = Vec::from_iter(texts.into_iter().map(|(path, text)| {
             let is_test = path != audited && (is_test_path(&path) || text.contains(FUZZ_TARGET));
-            ProjectFile { path, text, is_test, items: OnceCell::new() }
+            let (is_header, is_source) = (is_header(&path), is_source(&path));
+            ProjectFile { path, text, is_test, is_header, is_source, items: OnceCell::new() }
         }));
         let macros = files.iter().flat_map(|file| STATIC_MACRO.captures_iter(&file.text));
         let static_macros = macros.map(|found| found[1].to_owned()).collect();

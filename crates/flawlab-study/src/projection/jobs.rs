@@ -3,7 +3,7 @@
 use flawlab_core::cost::PLAIN_REPLY_TOKENS;
 use flawlab_core::variant::Strategy;
 use flawlab_core::{ModelSpec, TRAIN, Task};
-use flawlab_request::audit::AuditRunRequest;
+use flawlab_request::audit::{AuditRunRequest, RouteChoice};
 use flawlab_request::data::PromptsRequest;
 use flawlab_request::eval::EvalRequest;
 use flawlab_request::options::{ModelOptions, TransformChoice};
@@ -27,6 +27,8 @@ const USUAL_EPOCHS: f64 = 20.0;
 const GRAPH_SECONDS: f64 = 0.01;
 /// How long the builds and runs of one case take, on one core.
 const AUDIT_CASE_SECONDS: f64 = 20.0;
+/// The same for a case whose whole project is built.
+const AUDIT_PROJECT_SECONDS: f64 = 300.0;
 const SAMPLES_READ_PER_SECOND: f64 = 10_000.0;
 const STARTUP_SECONDS: f64 = 1.0;
 
@@ -215,7 +217,13 @@ impl<'a> Projector<'a> {
 
     fn audit(&self, request: &AuditRunRequest, size: &DataSize) -> Projection {
         let cases = limited(size.vulnerable, request.limit);
-        let builds = self.costs.on_all_cores(cases * AUDIT_CASE_SECONDS);
+        let in_projects = match request.route {
+            RouteChoice::Function => 0.0,
+            _ => size.with_commit / size.samples.max(1.0),
+        };
+        let seconds =
+            AUDIT_PROJECT_SECONDS * in_projects + AUDIT_CASE_SECONDS * (1.0 - in_projects);
+        let builds = self.costs.on_all_cores(cases * seconds);
         let Some(model) = &request.model else { return builds };
         let load = Workload {
             requests: cases * 8.0,
