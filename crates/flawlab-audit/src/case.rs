@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::attempt::{self, Attempt, Proposal};
 use crate::dockerfile::write_dockerfile;
 use crate::entry::why_text_is_no_entry;
-use crate::error::{AuditError, NO_FIX, RequestError, Result};
+use crate::error::{AuditError, NO_FIX, NO_REPOSITORY, RequestError, Result};
 use crate::evidence::BuildKind;
 use crate::exec::Executor;
 use crate::experiment::{Experiment, Inputs, add_input};
@@ -235,6 +235,7 @@ impl AuditCase {
                 let code = match failure {
                     None => ReasonCode::NotTried,
                     Some(NO_FIX) => ReasonCode::NoFix,
+                    Some(NO_REPOSITORY) => ReasonCode::RepositoryUnavailable,
                     Some(why) if why.starts_with(flawlab_repo::NOT_FETCHED) => {
                         ReasonCode::RepositoryUnavailable
                     }

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use flawlab_exec::script::CAN_FIX_ADDRESSES;
 
+use flawlab_repo::Location;
+
 use crate::attempt::{Attempt, Proposal, write};
 use crate::error::Result;
 use crate::exec::scripts::quoted;
@@ -18,7 +20,8 @@ pub(crate) fn write_dockerfile(case: &Path, source: &CaseSource, attempt: &Attem
             "git clone --no-checkout -- {} /src\n\
              if [ \"$1\" = old ]; then commit={}; else commit={}; fi\n\
              git -C /src checkout --detach \"$commit\" --\nrm -rf /src/.git",
-            quoted(repo),
+            // A container cannot see a clone on this machine, but it can fetch from its origin.
+            quoted(&Location::parse(repo).map_or(repo.clone(), |repo| repo.public_name())),
             quoted(old),
             quoted(fixed)
         ),

@@ -14,6 +14,8 @@ use crate::outcome::CaseOutcome;
 
 /// A case stores only the message of its failure, and its reason code is found from that.
 pub(crate) const NO_FIX: &str = "it has neither a `repo` with a `commit`, nor a `fixed` function";
+pub(crate) const NO_REPOSITORY: &str =
+    "flawlab knows no repository that it can build for its project; name one in --repos";
 
 pub(crate) type Result<T, E = AuditError> = std::result::Result<T, E>;
 
@@ -160,6 +162,8 @@ pub enum SourceError {
     NoFunction,
     #[error("{}", NO_FIX)]
     NoFix,
+    #[error("{}", NO_REPOSITORY)]
+    NoRepository,
     #[error("its `fixed` is the same code")]
     FixChangesNothing,
     #[error("{function} is not defined in its `file`, nor in one that {commit} changed")]

@@ -282,6 +282,9 @@ pub struct Attribution {
     pub builds: BTreeMap<BuildKind, BuildRecord>,
     /// The runs of each build on the witness.
     pub runs: BTreeMap<BuildKind, RunCounts>,
+    /// Why the swaps do not count, although the fault follows the function.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<String>,
     pub coverage: BTreeMap<BuildKind, Coverage>,
     /// flawlab's search for a difference that the function makes.
     pub search: Option<FuzzStats>,

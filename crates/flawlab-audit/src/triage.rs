@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
-use flawlab_core::{Cancel, Progress, Sample};
-use flawlab_repo::{Location, Repository};
+use flawlab_core::{Cancel, Progress, Sample, counted};
+use flawlab_repo::{Location, RepoError, Repository};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -33,6 +33,7 @@ pub enum Prospect {
     NoEntry,
     TooLarge,
     NoRepository,
+    NoCommit,
     NoFunction,
     NoFix,
 }
@@ -202,7 +203,7 @@ fn judge_project(source: &CaseSource, repository: &Repository) -> Result<Finding
             ProgramKind::Tool => Prospect::Tool,
             ProgramKind::Test => Prospect::Test,
         };
-        (prospect, format!("{}, {} calls away", program.path, program.distance))
+        (prospect, format!("{}, {} away", program.path, counted(program.distance, "call")))
     });
     let best = through_programs.min_by_key(|(prospect, _)| *prospect);
     if let Some(best) = best.as_ref().filter(|(prospect, _)| *prospect < Prospect::Harness) {
@@ -218,6 +219,12 @@ fn lack(cause: &SourceError) -> Prospect {
     match cause {
         SourceError::NoFix | SourceError::FixChangesNothing => Prospect::NoFix,
         SourceError::TooLarge { .. } => Prospect::TooLarge,
+        SourceError::Repository(
+            RepoError::NotAHash { .. }
+            | RepoError::NoCommit { .. }
+            | RepoError::NoParent { .. }
+            | RepoError::ShallowClone { .. },
+        ) => Prospect::NoCommit,
         SourceError::Repository(_) => Prospect::NoRepository,
         _ => Prospect::NoFunction,
     }
@@ -251,7 +258,7 @@ impl TriageSummary {
 
 impl fmt::Display for TriageSummary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(out, "{} of {} rows are within reach.\n", self.within_reach, self.rows)?;
+        writeln!(out, "Within reach: {} of {}\n", self.within_reach, counted(self.rows, "row"))?;
         for (prospect, count) in &self.prospects {
             let meaning = match prospect {
                 Prospect::FixTest => "through a test of the fix",
@@ -264,6 +271,7 @@ impl fmt::Display for TriageSummary {
                 Prospect::NoEntry => "need a model's plan",
                 Prospect::TooLarge => "need a plan with a build",
                 Prospect::NoRepository => "need --repos",
+                Prospect::NoCommit => "lack a commit or its parent",
                 Prospect::NoFunction => "lack their function",
                 Prospect::NoFix => "lack a fix",
             };

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use flawlab_core::counted;
 use serde::{Deserialize, Serialize};
 
 use crate::entry::why_text_is_no_entry;
@@ -206,8 +207,8 @@ impl Judge<'_> {
             Some(coverage) if coverage.disputed_run == 0 => "; the disputed code did not run",
             Some(_) => "; the disputed code ran",
         };
-        let text =
-            format!("{oracle} did not fire on the {} inputs{fuzzing}{reached}", results.len());
+        let inputs = counted(results.len(), "input");
+        let text = format!("{oracle} did not fire on the {inputs}{fuzzing}{reached}");
         Reason::new(ReasonCode::NoFault, text)
     }
 
@@ -256,6 +257,7 @@ impl Judge<'_> {
             Vec::from_iter(checks.iter().filter(|check| !check.passed).map(|check| &*check.name));
         let attribution = &self.evidence.attribution;
         match (SwapResult::of(fault, &attribution.runs), &attribution.quoted) {
+            _ if let Some(doubt) = &attribution.doubt => but(ReasonCode::NotAttributed, doubt),
             (SwapResult::Tied(tie), _) => confirmed(ReasonCode::FaultThroughEntry, tie),
             (SwapResult::Redundant, _) => but(
                 ReasonCode::RedundantFix,

@@ -1,6 +1,7 @@
 //! What can go wrong in reading a repository.
 
 use std::io;
+use std::path::PathBuf;
 
 use flawlab_store::StoreError;
 
@@ -18,6 +19,12 @@ pub enum RepoError {
     NotAHash { commit: String },
     #[error("the commit {commit} has no parent")]
     NoParent { commit: String },
+    #[error(
+        "the clone is shallow, and lacks {commit} or its parent; run `git fetch --unshallow` in it"
+    )]
+    ShallowClone { commit: String },
+    #[error("{} is no git clone, or not the top folder of one", .folder.display())]
+    NotAClone { folder: PathBuf },
     #[error("the repository has no commit {commit}")]
     NoCommit { commit: String },
     #[error("several commits start with {commit}")]

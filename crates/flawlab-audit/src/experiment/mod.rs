@@ -1,11 +1,13 @@
 //! Trying one plan: triggering the oracle, and finding whose fault it was.
 
 mod fuzz;
+mod swap;
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use self::swap::Swaps;
 use crate::entry::Interface;
 use crate::entry::reach::{TraceChecker, reachability_in_kernel};
 use crate::error::{AuditError, Result};
@@ -14,7 +16,7 @@ use crate::evidence::{
 };
 use crate::exec::{Build, Executor, PlanRunner};
 use crate::oracle::Oracle;
-use crate::plan::{Plan, Route};
+use crate::plan::Plan;
 use crate::reason::ReasonCode;
 use crate::source::CaseSource;
 use crate::source::project::Project;
@@ -213,13 +215,14 @@ impl ExperimentState<'_> {
             .cloned();
         if let Some(fault) = fault {
             let reach = result.reach.insert(self.reach(&result.input, &fault)?);
-            let (strength, runs) = match reach.objection {
-                Some(_) => (WitnessStrength::Shown, BTreeMap::new()),
+            let (strength, Swaps { runs, doubt }) = match reach.objection {
+                Some(_) => (WitnessStrength::Shown, Swaps::default()),
                 None => self.swap(&result.input, &fault)?,
             };
             if strength > self.strength {
                 self.strength = strength;
                 self.evidence.attribution.runs = runs;
+                self.evidence.attribution.doubt = doubt;
                 self.evidence.trigger.witness = Some(result.input.clone());
             }
         }
@@ -273,26 +276,6 @@ impl ExperimentState<'_> {
         let record = self.evidence.attribution.builds.get(&BuildKind::Traced);
         let why = record.and_then(|record| record.failure.as_deref()).unwrap_or_default();
         unchecked(format!("the build that checks the entry's conditions failed: {why}"))
-    }
-
-    /// Runs the input with only this function swapped between the revisions, both ways.
-    fn swap(
-        &mut self,
-        input: &str,
-        fault: &Fault,
-    ) -> Result<(WitnessStrength, BTreeMap<BuildKind, RunCounts>)> {
-        let mut runs = BTreeMap::new();
-        // An extracted function's revisions are its swaps.
-        if self.experiment.plan.route == Some(Route::Function) {
-            return Ok((WitnessStrength::Tied, runs));
-        }
-        for build_kind in [BuildKind::OldWithFixedFunction, BuildKind::FixedWithOldFunction] {
-            if self.prepare(build_kind)? {
-                runs.insert(build_kind, self.run_repeatedly(build_kind, input)?);
-            }
-        }
-        let is_tied = matches!(SwapResult::of(fault, &runs), SwapResult::Tied(_));
-        Ok((if is_tied { WitnessStrength::Tied } else { WitnessStrength::Reached }, runs))
     }
 
     /// Shows that the oracle is live in the function.

@@ -92,8 +92,9 @@ impl CaseSource {
     /// Finds the function in the first of `repos` that has the sample's commit. With none, it takes the
     /// sample's `code` and `fixed` as they are. A [`SourceError`] says why it cannot be measured.
     pub(crate) fn reconstruct(sample: &Sample, repos: &[String], cancel: &Cancel) -> Result<Self> {
-        let (Some(commit), false) = (&sample.commit, repos.is_empty()) else {
-            return Self::of_sample_text(sample);
+        let commit = match &sample.commit {
+            Some(commit) if !repos.is_empty() || sample.fixed.is_none() => commit,
+            _ => return Self::of_sample_text(sample),
         };
         dialect_and_name(sample)?;
         let mut first_failure = None;
@@ -106,7 +107,7 @@ impl CaseSource {
                 Err(cause) => first_failure = first_failure.or(Some(cause)),
             }
         }
-        Err(first_failure.map_or(SourceError::NoFix.into(), Into::into))
+        Err(first_failure.map_or(SourceError::NoRepository.into(), Into::into))
     }
 
     pub(crate) fn of_sample_text(sample: &Sample) -> Result<Self> {

@@ -42,11 +42,12 @@ enum NoRelated {
 
 impl From<RepoError> for NoRelated {
     fn from(cause: RepoError) -> Self {
-        use RepoError::{AmbiguousHash, MissingObject, NoCommit, NoParent, NotAHash};
+        use RepoError::{AmbiguousHash, MissingObject, NoCommit, NoParent, NotAHash, ShallowClone};
         match cause {
             NotAHash { .. }
             | NoCommit { .. }
             | NoParent { .. }
+            | ShallowClone { .. }
             | AmbiguousHash { .. }
             | MissingObject { .. } => Self::CommitNotFound,
             other => Self::Repository(other),

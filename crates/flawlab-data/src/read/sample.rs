@@ -69,9 +69,12 @@ impl<'a> Row<'a> {
         let is_v3 = self.parse(Field::CvssIsV3, value::label)?;
         let usual_version = is_v3.map(|is_v3| if is_v3 { 3 } else { 2 }).or(layout.cvss_version);
         let version = self.parse(Field::CvssVersion, value::cvss_version)?;
-        let link = self.text(Field::CommitUrl).and_then(|url| value::commit_url::split(&url));
-        let (linked_repo, linked_commit) = link.unzip();
-        let mut commit = self.text(Field::Commit).or(linked_commit);
+        // Some tables have the link where the hash belongs.
+        let link = |field| self.text(field).and_then(|url| value::commit_url::split(&url));
+        let (misplaced_repo, misplaced_commit) = link(Field::Commit).unzip();
+        let (linked_repo, linked_commit) = link(Field::CommitUrl).unzip();
+        let linked_repo = linked_repo.or(misplaced_repo);
+        let mut commit = misplaced_commit.or(self.text(Field::Commit)).or(linked_commit);
         if !layout.is_native() {
             commit = commit.and_then(|commit| names::bare_commit(&commit));
         }

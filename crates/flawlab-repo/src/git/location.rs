@@ -26,10 +26,22 @@ impl Location {
         }
     }
 
+    /// Takes a `file:` address for the folder that it names.
+    pub fn resolved(self) -> Result<Self> {
+        let Self::Address(address) = &self else { return Ok(self) };
+        match Url::parse(address).ok().filter(|url| url.scheme() == "file") {
+            Some(url) => {
+                let folder = url.to_file_path().map_err(|()| RepoError::NoSuchFolder)?;
+                Self::parse(&folder.to_string_lossy())
+            }
+            None => Ok(self),
+        }
+    }
+
     /// Whether it is an address with a password or a token.
     pub fn has_password(&self) -> bool {
         let Self::Address(address) = self else { return false };
-        Url::parse(address).is_ok_and(|url| url.as_str() != without_password(address))
+        Url::parse(address).is_ok_and(|url| url.as_str() != without_password(url.as_str()))
     }
 
     /// What others can fetch it by: its address, that of a clone's origin, or else its path. It never

@@ -31,7 +31,7 @@ pub struct Repository {
     readers: ObjectReaders,
     pub(super) reverts: OnceLock<Vec<Revert>>,
     /// It holds the copy of a clone on this machine.
-    _scratch: Option<TempDir>,
+    scratch: Option<TempDir>,
 }
 
 impl Repository {
@@ -41,7 +41,7 @@ impl Repository {
             cancel: cancel.clone(),
             readers: ObjectReaders::default(),
             reverts: OnceLock::new(),
-            _scratch: scratch,
+            scratch,
         }
     }
 
@@ -61,6 +61,9 @@ impl Repository {
 
     /// The copy reads the clone's objects where they lie, so it is made in a moment.
     fn borrow(folder: &Path, cancel: &Cancel) -> Result<Self> {
+        if !folder.join(".git").exists() && !folder.join("HEAD").exists() {
+            return Err(RepoError::NotAClone { folder: folder.to_owned() });
+        }
         let scratch = tempfile::Builder::new().prefix("flawlab-").tempdir();
         let scratch = scratch.map_err(StoreError::writing(&std::env::temp_dir()))?;
         let mut command = git();
@@ -118,6 +121,9 @@ impl Repository {
         match (find(format!("{commit}^1")), find(format!("{commit}^{{commit}}"))) {
             (Ok(parent), Ok(fix)) => Ok([parent.trim().to_owned(), fix.trim().to_owned()]),
             _ if self.cancel.is_cancelled() => Err(RepoError::Cancelled),
+            _ if self.scratch.is_some() && self.folder.join("shallow").exists() => {
+                Err(RepoError::ShallowClone { commit: commit.into() })
+            }
             (_, Ok(_)) => Err(RepoError::NoParent { commit: commit.into() }),
             _ => Err(RepoError::NoCommit { commit: commit.into() }),
         }

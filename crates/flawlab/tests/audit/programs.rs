@@ -207,6 +207,7 @@ fn triage_says_what_each_row_lacks_and_fetches_nothing() {
             like("not_fetched", "project", json!("zlib")),
             like("too_large", "project", json!("Chrome")),
             like("no_repository", "project", json!("unheard-of")),
+            like("no_commit", "commit", json!("0123456789abcdef")),
             like("no_function", "code", json!("int other(void) { return 1; }")),
             like("no_fix", "commit", Value::Null),
             pair("text_only", COPY_NAME),
@@ -214,18 +215,83 @@ fn triage_says_what_each_row_lacks_and_fetches_nothing() {
         ],
     );
     let triage = lab.json("audit triage --data data.jsonl --repos repos.csv");
-    assert_eq!((&triage["rows"], &triage["within_reach"]), (&json!(8), &json!(2)));
+    assert_eq!((&triage["rows"], &triage["within_reach"]), (&json!(9), &json!(2)));
     for case in triage["cases"].as_array().unwrap() {
         assert_eq!(case["prospect"], case["id"], "{case}");
     }
 
     for (table, cause) in [
-        ("project,repo\nreader,nowhere\n", "neither a folder nor the address"),
-        ("project,url\nreader,clone\n", "needs a `project` and a `repo`"),
+        ("project,repo\nreader,nowhere\n", "\"nowhere\" is neither a folder nor the address"),
+        ("project,url\nreader,clone\n", "a `repo`, and this one has [\"project\", \"url\"]"),
         ("project,repo\nreader,https://me:secret@example.org/a\n", "holds a password"),
     ] {
         lab.write("repos.csv", table);
         let refused = lab.run("audit triage --data data.jsonl --repos repos.csv").exits(2);
         assert!(refused.err.contains(cause) && !refused.err.contains("secret"), "{}", refused.err);
+    }
+}
+
+#[test]
+#[ignore = "needs the audit's tools"]
+fn a_clone_that_cannot_give_the_fix_is_told_from_an_unknown_one() {
+    let lab = reader_lab(&[("Makefile", MAKEFILE)]);
+    let address = |folder| format!("file://{}", lab.path(folder).display());
+    let clone = |options: &[&str], folder| {
+        let mut git = std::process::Command::new("git");
+        git.args(["clone", "--quiet"]).args(options).arg(address("clone")).arg(lab.path(folder));
+        assert!(git.status().unwrap().success());
+    };
+    clone(&[], "my clone");
+    clone(&["--depth=1"], "shallow");
+    for (repo, prospect, detail) in [
+        (&*address("my clone"), "tool", "tool.c"),
+        ("shallow", "no_commit", "git fetch --unshallow"),
+        ("clone/lib", "no_repository", "is no git clone"),
+    ] {
+        lab.write("repos.csv", format!("project,repo\nreader,{repo}\n"));
+        let triage = lab.json("audit triage --data data.jsonl --repos repos.csv");
+        assert_eq!(only_case(&triage)["prospect"], prospect, "{triage}");
+        assert!(only_case(&triage)["detail"].as_str().unwrap().contains(detail), "{triage}");
+    }
+    let audit = lab.json("audit run --data data.jsonl --out audit");
+    assert_outcome(only_case(&audit), "not_measured", "name one in --repos");
+    assert_eq!(only_case(&audit)["reason_code"], "repository_unavailable");
+
+    let row: Value = serde_json::from_str(&lab.read("data.jsonl")).unwrap();
+    let link = format!("https://example.org/a/reader/commit/{}", row["commit"].as_str().unwrap());
+    lab.write_lines("data.jsonl", [with(row, "commit", link)]);
+    lab.write("repos.csv", "project,repo\nreader,clone\n");
+    let triage = lab.json("audit triage --data data.jsonl --repos repos.csv");
+    assert_eq!(only_case(&triage)["prospect"], "tool", "{triage}");
+}
+
+/// In both projects the fix moves a `+ 1` between a sound function and its flawed caller.
+#[test]
+#[ignore = "needs the audit's tools"]
+fn a_function_that_only_trades_work_with_its_caller_is_not_confirmed() {
+    let room = "static size_t room(const char *text)\n{\n    return text[0] - '0'« | + 1»;\n}";
+    let allocates = "char *copy = malloc(room(text)« + 1| »);\n\
+        «|if (size > text[0] - '0') size = text[0] - '0';»\n\
+        memcpy(copy, text, size);\ncopy[size] = 0;";
+    let end = "static void end(char *copy, size_t size)\n{\n    copy[size« | - 1»] = 0;\n}";
+    let ends = "char *copy = malloc(5);\n«|if (size > 4) size = 4;»\nend(copy, size« | + 1»);";
+    for (sound, body, inputs, doubt) in [
+        (room, allocates, &["4abcd"][..], "whose caller main changed"),
+        (end, ends, &["4abcd", "4abc"], "on which both revisions are quiet"),
+    ] {
+        let lab = Lab::with_audit_tools();
+        let tool = format!(
+            "#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n{sound}\n\
+             int main(void)\n{{\nchar text[64] = \"\";\n\
+             size_t size = fread(text, 1, sizeof text, stdin);\n{body}\nfree(copy);\nreturn 0;\n}}\n"
+        );
+        let commit = lab.repository("repo", &[("tool.c", &tool), ("Makefile", "tool: tool.c\n")]);
+        lab.write_lines("data.jsonl", [row("a", sound, &commit)]);
+        lab.json(&format!("{RUN} --controller outside"));
+        let plan = json!({
+            "hypothesis": "The text is too long.", "conditions": "Any input.",
+            "program": "tool.c", "arguments": [], "inputs": inputs,
+        });
+        assert_outcome(&lab.attempt("a", &plan), "undecided", doubt);
     }
 }

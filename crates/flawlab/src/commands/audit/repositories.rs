@@ -12,10 +12,13 @@ use crate::error::CommandError;
 
 #[derive(Debug, thiserror::Error)]
 enum RowError {
-    #[error("a row of --repos needs a `project` and a `repo`")]
-    Incomplete,
-    #[error("the repo of {project:?} is neither a folder nor the address of a repository")]
-    NoRepository { project: String },
+    #[error("a row of --repos needs a `project` and a `repo`, and this one has {columns:?}")]
+    Incomplete { columns: Vec<String> },
+    #[error(
+        "{repo:?} is neither a folder nor the address of a repository; \
+         a folder is looked for from here, and beside the table"
+    )]
+    NoRepository { repo: String },
     #[error(
         "the repo of {project:?} holds a password, which the evidence would keep; \
          clone it, and name the folder"
@@ -28,7 +31,7 @@ pub(super) fn read_repositories(path: Option<&Path>) -> Result<RepositoryTable, 
     let mut table = RepositoryTable::default();
     let Some(path) = path else { return Ok(table) };
     flawlab_data::read_records(path, &Limits::default(), &mut |_, cells| {
-        let text = |column| {
+        let text = |column: &str| {
             let text = match cell(&cells, column)? {
                 Value::String(text) => text.trim().to_owned(),
                 Value::Number(number) => number.to_string(),
@@ -38,16 +41,19 @@ pub(super) fn read_repositories(path: Option<&Path>) -> Result<RepositoryTable, 
         };
         let (project, repo) = match (text("project"), text("repo")) {
             (Some(project), Some(repo)) => (project, repo),
-            _ => return Err(RowError::Incomplete.into()),
+            _ => {
+                let filled = cells.keys().filter(|column| text(column.trim()).is_some());
+                return Err(RowError::Incomplete { columns: filled.cloned().collect() }.into());
+            }
         };
         let beside = || Location::parse(&path.with_file_name(&repo).to_string_lossy());
-        match Location::parse(&repo).or_else(|_| beside()) {
+        match Location::parse(&repo).or_else(|_| beside()).and_then(Location::resolved) {
             Ok(Location::Folder(folder)) => table.add(&project, folder.display().to_string()),
             Ok(address) if address.has_password() => {
                 return Err(RowError::Password { project }.into());
             }
             Ok(_) => table.add(&project, repo),
-            Err(_) => return Err(RowError::NoRepository { project }.into()),
+            Err(_) => return Err(RowError::NoRepository { repo }.into()),
         }
         Ok(())
     })?;
