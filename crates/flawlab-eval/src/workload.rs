@@ -1,13 +1,12 @@
 //! `--dry-run`: the requests that a run still needs, and their tokens. No model is called.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::PathBuf;
 
 use flawlab_core::cost::Range;
 use flawlab_core::generator::{Generator, Reply};
 use flawlab_core::predictor::{Input, PlannedRequest, Predictor};
 use flawlab_core::{Cancel, ModelError, ModelSpec, Task};
-use flawlab_run::{Cache, Run, Series, Shard};
+use flawlab_run::{Cache, CacheKey, Run, Series, Shard};
 use flawlab_tasks::read::text_to_judge;
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -47,8 +46,8 @@ struct Measured {
     is_optional: bool,
     input: Range<u64>,
     output: Range<u64>,
-    /// Where its reply is kept. It is `None` without a cache, and for a prompt that is not known yet.
-    cache_path: Option<PathBuf>,
+    /// The key of its reply. It is `None` without a cache, and for a prompt that is not known yet.
+    cache_key: Option<CacheKey>,
     is_cached: bool,
 }
 
@@ -57,7 +56,7 @@ struct Counter<'a> {
     cache: &'a Cache,
     workloads: Vec<Workload>,
     /// The replies that earlier series will have put into the cache.
-    planned: HashSet<PathBuf>,
+    planned: HashSet<CacheKey>,
     /// The most tokens in any prompt and any reply of each model on a server.
     largest: BTreeMap<String, (u64, u64)>,
 }
@@ -227,8 +226,8 @@ impl Counter<'_> {
             let reported = self.stored.manifest.weights.get(model).cloned();
             identity = with_reported(identity, reported.unwrap_or_default());
         }
-        let cache_path =
-            self.cache.path(&identity, request, repeat).filter(|_| earlier_replies.is_empty());
+        let cache_key =
+            self.cache.key(&identity, request, repeat).filter(|_| earlier_replies.is_empty());
         let replies = earlier_replies.iter().map(|&limit| Range::of_reply(limit));
         Ok(Measured {
             model: model.to_owned(),
@@ -237,8 +236,8 @@ impl Counter<'_> {
             input: replies
                 .fold(generator.billed_tokens(&request.messages)?, |sum, more| sum + more),
             output: Range::of_reply(request.max_output),
-            is_cached: Cache::read::<Reply>(cache_path.as_deref()).is_some(),
-            cache_path,
+            is_cached: self.cache.read::<Reply>(cache_key.as_ref()).is_some(),
+            cache_key,
         })
     }
 
@@ -248,8 +247,7 @@ impl Counter<'_> {
             if !request.is_local {
                 self.note_size(&request.model, request.input.high, request.output.high);
             }
-            let is_planned =
-                request.cache_path.as_ref().is_some_and(|it| self.planned.contains(it));
+            let is_planned = request.cache_key.as_ref().is_some_and(|it| self.planned.contains(it));
             let workload = self.workload(&request.model);
             if request.is_cached || is_planned {
                 workload.reused += 1;
@@ -263,7 +261,7 @@ impl Counter<'_> {
                 workload.output_tokens += request.output;
             }
         }
-        self.planned.extend(batch.into_iter().filter_map(|request| request.cache_path));
+        self.planned.extend(batch.into_iter().filter_map(|request| request.cache_key));
     }
 
     fn note_size(&mut self, model: &str, input: u64, output: u64) {

@@ -14,6 +14,7 @@
 #![allow(rustdoc::broken_intra_doc_links, rustdoc::invalid_html_tags)]
 
 pub mod audit;
+pub mod cache;
 mod check;
 mod choice;
 pub mod complete;

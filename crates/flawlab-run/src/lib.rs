@@ -18,7 +18,7 @@ mod tested;
 pub mod trained;
 mod writer;
 
-pub use cache::{Cache, Cacheable, identity_hash};
+pub use cache::{Cache, CacheKey, Cacheable, ReplyStore, identity_hash};
 pub use cutoff::{Cutoff, InvalidCutoff, Side};
 pub use error::RunError;
 pub use folder::{ANSWERS, JUDGEMENTS, PROMPTS, RunFolder, STEERING, TESTS};

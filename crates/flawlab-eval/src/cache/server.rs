@@ -97,12 +97,12 @@ impl Servers {
     ) -> Result<(), ModelError> {
         let reported = cache.root().and_then(|_| generator.reported()).unwrap_or_default();
         let identity = with_reported(generator.identity(), reported);
-        let paths: Vec<_> = requests
+        let keys: Vec<_> = requests
             .iter()
-            .map(|(request, repeat)| cache.path(&identity, request, *repeat))
+            .map(|(request, repeat)| cache.key(&identity, request, *repeat))
             .collect();
-        let found: Vec<Option<Tagged>> =
-            paths.iter().map(|path| Cache::read(path.as_deref())).collect();
+        cache.catch_up();
+        let found: Vec<Option<Tagged>> = keys.iter().map(|key| cache.read(key.as_ref())).collect();
 
         let mut server = self.with(generator, |server| server.clone());
         if !self.are_trusted {
@@ -120,7 +120,7 @@ impl Servers {
 
         let keep = |position: usize, reply: Reply| {
             let tagged = Tagged { reply, origin: server.origin.clone() };
-            cache.write(paths[position].as_deref(), &tagged);
+            cache.write(keys[position].as_ref(), &tagged);
             tagged.reply
         };
         let (mut open, mut positions) = (Vec::new(), Vec::new());
@@ -141,7 +141,7 @@ impl Servers {
                 }
             }
         }
-        tracing::debug!("{} of {} requests go to the server", open.len(), paths.len());
+        tracing::debug!("{} of {} requests go to the server", open.len(), keys.len());
         generator.generate(&open, cancel, &|index, reply| {
             sink(positions[index], keep(positions[index], reply), false);
         })

@@ -26,6 +26,7 @@
 //! ```
 
 pub mod audit;
+pub mod cache;
 pub mod complete;
 pub mod data;
 pub mod doctor;

@@ -6,6 +6,7 @@ mod advice;
 mod answer_files;
 mod bad_input;
 mod baselines;
+mod cache;
 mod changed_models;
 mod classifying;
 mod columns;

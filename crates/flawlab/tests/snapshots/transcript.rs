@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::html;
 use crate::json::Style;
-use crate::lab::{Lab, Ran, fixture, functions};
+use crate::lab::{Lab, Ran, fixture, functions, json_lines};
 use crate::redact::{digest, redact, round_all};
 use crate::server::Server;
 
@@ -21,6 +21,7 @@ const DATA_FORMATS: [&str; 3] = ["--format csv", "--format dot", "--diff"];
 const TEXT_EXTENSIONS: [&str; 4] = ["md", "tex", "log", "txt"];
 /// Unless a command is recorded in full, a longer file appears as a digest.
 const LONGEST_FILE: usize = 800;
+const REPLIES: &str = "cache/replies-v2";
 
 type Files = BTreeMap<PathBuf, Vec<u8>>;
 
@@ -187,10 +188,17 @@ impl Transcript {
         let mut written: BTreeMap<String, Vec<u8>> = BTreeMap::new();
         for (path, content) in &after {
             // The key of an analysis depends on the build and on the folder.
-            if before.get(path) != Some(content) && !path.starts_with("cache/analyses") {
+            let is_recorded = !path.starts_with("cache/analyses") && !path.starts_with(REPLIES);
+            if before.get(path) != Some(content) && is_recorded {
                 let name = redact(&self.lab, path.to_str().unwrap());
                 written.entry(name).or_default().extend(content);
             }
+        }
+        let earlier = replies(before);
+        for (key, reply) in
+            replies(&after).into_iter().filter(|(key, it)| earlier.get(key) != Some(it))
+        {
+            written.insert(format!("{REPLIES}/{key}"), reply.to_string().into());
         }
         let (cached, stored): (Vec<_>, Vec<_>) =
             written.into_iter().partition(|(name, _)| name.starts_with("cache/"));
@@ -198,7 +206,8 @@ impl Transcript {
             self.record_file(&name, content);
         }
         self.record_cache(cached);
-        let removed = before.keys().filter(|path| !after.contains_key(*path));
+        let removed =
+            before.keys().filter(|path| !after.contains_key(*path) && !path.starts_with(REPLIES));
         let removed: Vec<_> = removed.map(|path| path.to_str().unwrap()).collect();
         self.add_data("removed", &redact(&self.lab, &removed.join("\n")));
     }
@@ -209,8 +218,8 @@ impl Transcript {
         let reply_keys_vary = self.data.contains("[port]") || self.data.contains("--steer");
         let mut lines = Vec::new();
         for (name, content) in files {
-            let is_reply = name.starts_with("cache/replies-v1/");
-            let name = if is_reply && reply_keys_vary { "cache/replies-v1/[key]" } else { &name };
+            let is_reply = name.starts_with(REPLIES);
+            let name = if is_reply && reply_keys_vary { format!("{REPLIES}/[key]") } else { name };
             match serde_json::from_slice::<Value>(&content) {
                 Ok(reply) => lines.push(format!("{name} {}", self.style.rows(&[reply])[0])),
                 Err(_) => lines.push(format!("{name} [{} bytes]", content.len())),
@@ -294,4 +303,14 @@ fn section(title: &str, content: &str) -> String {
         line if line.len() < 60 && !line.contains('\n') => format!("--- {title}: {line}\n"),
         lines => format!("--- {title}\n{lines}\n"),
     }
+}
+
+/// The latest reply under each key of the cache, whichever file holds it.
+fn replies(files: &Files) -> BTreeMap<String, Value> {
+    let contents = files.iter().filter(|(path, _)| path.starts_with(REPLIES));
+    let entries =
+        contents.flat_map(|(_, content)| json_lines(std::str::from_utf8(content).unwrap()));
+    let mut entries = Vec::from_iter(entries);
+    entries.sort_by_key(|entry| entry["time"].as_u64());
+    entries.iter().map(|it| (it["key"].as_str().unwrap().into(), it["reply"].clone())).collect()
 }

@@ -7,6 +7,7 @@ use flawlab::request::audit::{
     AgreeRequest, ApplyRequest, AuditRunRequest, McpRequest, ReadRequest, ReplayRequest,
     SampleRequest, SearchRequest, ShowRequest, TriageRequest, TryRequest,
 };
+use flawlab::request::cache::{PruneRequest, SizeRequest};
 use flawlab::request::complete::CompleteRequest;
 use flawlab::request::data::{
     CheckRequest, ConvertRequest, PoolRequest, PromptsRequest, SplitRequest, StatsRequest,
@@ -66,6 +67,9 @@ pub enum Command {
     /// Count, check, convert, split or pool data sets
     #[command(subcommand)]
     Data(DataCommand),
+    /// Show how much room the cache takes, or prune it
+    #[command(subcommand)]
+    Cache(CacheCommand),
     /// Print the built-in prompt templates, to edit and pass as `eval --prompts`
     Prompts {
         /// Print this strategy instead
@@ -143,4 +147,12 @@ pub enum DataCommand {
     Pool(Box<PoolRequest>),
     /// Make prompts for `eval --task complete` from questions and their flawed answers
     Prompts(Box<PromptsRequest>),
+}
+
+#[derive(Subcommand)]
+pub enum CacheCommand {
+    /// Show the files and bytes of each part
+    Size(SizeRequest),
+    /// Remove all entries of some parts, or the old ones
+    Prune(PruneRequest),
 }

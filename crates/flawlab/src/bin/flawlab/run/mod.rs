@@ -5,10 +5,10 @@ mod code;
 mod data;
 mod experiments;
 
-use flawlab::commands::{CommandError, Host, doctor, eval};
+use flawlab::commands::{CommandError, Host, cache, doctor, eval};
 
 pub use self::experiments::training_summary;
-use crate::arguments::Command;
+use crate::arguments::{CacheCommand, Command};
 use crate::exit::Exit;
 use crate::{manual, terminal};
 
@@ -34,6 +34,12 @@ pub fn command(command: &Command, host: &Host) -> Result<Exit, CommandError> {
         Command::Hook(request) => code::hook(request, host)?,
         Command::Graph(request) => code::graph(request, host)?,
         Command::Data(command) => data::command(command, host)?,
+        Command::Cache(CacheCommand::Size(request)) => {
+            terminal::print_result(&cache::size(), request.json)?;
+        }
+        Command::Cache(CacheCommand::Prune(request)) => {
+            terminal::print_result(&cache::prune(request)?, request.json)?;
+        }
         Command::Doctor(request) => {
             terminal::print_result(&doctor::run(request, host)?, request.json)?;
         }

@@ -1,16 +1,24 @@
 //! The replies that runs share.
 
+mod files;
+mod format_1;
+mod index;
+mod merge;
+mod store;
+
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::OnceLock;
 
 use flawlab_core::classifier::Classified;
 use flawlab_core::fine_tuned::Prediction;
 use flawlab_core::generator::{Reply, Stop};
 use flawlab_core::{ModelError, Outcome, seed};
-use flawlab_store::{Durability, SizeLimit, StoreError, read_bounded, write_atomically};
+use flawlab_store::StoreError;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+pub use self::store::ReplyStore;
 
 /// What a model gives, and the cache can keep.
 pub trait Cacheable: Serialize + DeserializeOwned {
@@ -37,22 +45,25 @@ impl Cacheable for Prediction {
     }
 }
 
-/// Replies by model identity, full request and repeat number, in one file each. The default keeps
-/// nothing.
+/// The hash of a model's identity, a full request and a repeat number.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct CacheKey(String);
+
+/// The replies of models, by their keys. The default keeps nothing.
 #[derive(Debug, Default)]
 pub struct Cache {
-    folder: Option<PathBuf>,
+    store: Option<ReplyStore>,
     failure: OnceLock<StoreError>,
 }
 
 impl Cache {
     pub fn in_folder(root: &Path) -> Self {
-        Self { folder: Some(root.join("replies-v1")), ..Self::default() }
+        Self { store: Some(ReplyStore::new(root)), ..Self::default() }
     }
 
     /// The folder that it was opened in, unless it keeps nothing.
     pub fn root(&self) -> Option<&Path> {
-        self.folder.as_deref()?.parent()
+        Some(&self.store.as_ref()?.root)
     }
 
     /// Why a reply could not be kept. That costs no answer, so it stops no run.
@@ -60,31 +71,34 @@ impl Cache {
         self.failure.get()
     }
 
-    /// Where the reply to `request` is kept; `None` if nothing is kept.
-    pub fn path(
+    /// The key of the reply to `request`, or `None` if nothing is kept.
+    pub fn key(
         &self,
         identity: &BTreeMap<String, String>,
         request: &impl Serialize,
         repeat: u32,
-    ) -> Option<PathBuf> {
-        let folder = self.folder.as_ref()?;
+    ) -> Option<CacheKey> {
+        self.store.as_ref()?;
         let request = serde_json::to_string(request).ok()?;
-        let key = seed::hash([&*identity_hash(identity), &request, &repeat.to_string()]);
-        Some(folder.join(&key[..2]).join(format!("{}.json", &key[2..])))
+        Some(CacheKey(seed::hash([&*identity_hash(identity), &request, &repeat.to_string()])))
     }
 
-    /// The reply at a [`path`](Self::path), if it is there and whole.
-    pub fn read<R: Cacheable>(path: Option<&Path>) -> Option<R> {
-        serde_json::from_slice(&read_bounded(path?, SizeLimit::TABLE).ok()?).ok()
+    /// Lets later reads see all that any process has stored so far. It is called once for a batch.
+    pub fn catch_up(&self) {
+        self.store.iter().for_each(ReplyStore::catch_up);
     }
 
-    /// Keeps `reply` at a [`path`](Self::path), if it is worth keeping.
-    pub fn write(&self, path: Option<&Path>, reply: &impl Cacheable) {
-        let Some(path) = path.filter(|_| reply.is_repeatable()) else { return };
-        let written = write_atomically(path, Durability::Buffered, |out| {
-            Ok(serde_json::to_writer(out, reply)?)
-        });
-        if let Err(error) = written {
+    /// The reply under a key, if it is there and whole.
+    pub fn read<R: Cacheable>(&self, key: Option<&CacheKey>) -> Option<R> {
+        serde_json::from_str(&self.store.as_ref()?.read(&key?.0)?).ok()
+    }
+
+    /// Keeps `reply` under a key, if it is worth keeping.
+    pub fn write(&self, key: Option<&CacheKey>, reply: &impl Cacheable) {
+        if let (Some(store), Some(CacheKey(key))) = (&self.store, key)
+            && reply.is_repeatable()
+            && let Err(error) = store.write(key, reply)
+        {
             self.failure.get_or_init(|| error);
         }
     }
@@ -98,15 +112,16 @@ impl Cache {
         send: impl FnOnce(&[Q], &(dyn Fn(usize, R) + Sync)) -> Result<(), ModelError>,
         sink: &(dyn Fn(usize, R, bool) + Sync),
     ) -> Result<(), ModelError> {
+        self.catch_up();
         let count = requests.len();
         let (mut misses, mut places) = (Vec::new(), Vec::new());
         for (position, (request, repeat)) in requests.into_iter().enumerate() {
-            let path = self.path(identity, &request, repeat);
-            match Self::read(path.as_deref()) {
+            let key = self.key(identity, &request, repeat);
+            match self.read(key.as_ref()) {
                 Some(reply) => sink(position, reply, true),
                 None => {
                     misses.push(request);
-                    places.push((position, path));
+                    places.push((position, key));
                 }
             }
         }
@@ -115,8 +130,8 @@ impl Cache {
             return Ok(());
         }
         send(&misses, &|index, reply| {
-            let Some((position, path)) = places.get(index) else { return };
-            self.write(path.as_deref(), &reply);
+            let Some((position, key)) = places.get(index) else { return };
+            self.write(key.as_ref(), &reply);
             sink(*position, reply, false);
         })
     }
