@@ -141,7 +141,7 @@ fn is_plain_file_name(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
 }
 
-fn from_hex(text: &str) -> Option<Vec<u8>> {
+pub(crate) fn from_hex(text: &str) -> Option<Vec<u8>> {
     let digits = text.chars().filter(|c| !c.is_whitespace()).map(|c| c.to_digit(16));
     let digits: Vec<u32> = digits.collect::<Option<_>>()?;
     let (pairs, []) = digits.as_chunks() else { return None };

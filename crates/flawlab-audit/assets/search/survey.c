@@ -1,7 +1,8 @@
 /* Runs a program once for each line of stdin, and prints which of its functions ran.
 
-   A line has the path of an input, a tab, and the arguments. The answer is a line with two digits that say
-   whether the run faulted and whether it read its input, and then `place:edges` for each function. */
+   A line has the path of an input, a tab, and the arguments. The answer is a line with two digits, and then
+   `place:edges` for each function. The first digit is 1 after a fault, and 2 if the run was stopped. The
+   second says whether it read its input. */
 #include "edges.h"
 
 #include <fcntl.h>
@@ -21,7 +22,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 void __sanitizer_set_death_callback(void (*callback)(void));
 
-/* The child leaves its counters here, after a byte that says whether it faulted. */
+/* The child leaves its counters here, after the first digit of its answer. */
 static volatile uint8_t *shared;
 
 static void leave(void) {
@@ -29,7 +30,10 @@ static void leave(void) {
     _exit(0);
 }
 
-static void leave_on_signal(int number) { leave(); }
+static void leave_on_signal(int number) {
+    shared[0] = 2;
+    leave();
+}
 
 static void leave_on_fault(void) {
     shared[0] = 1;

@@ -14,7 +14,13 @@ use super::interface::Interface;
 use super::objects::{Construction, ends_object, initialised};
 use super::prerequisites::binds_others;
 use super::signature::{Parameter, ParameterRole, Signature};
+use crate::pattern::{Pattern, pattern};
 use crate::source::project::Function;
+
+static ABOUT_INPUT: Pattern = pattern!(concat!(
+    r"(?i)\b(arg[cv]|arguments?|options?|inputs?|stdin|\w*trusted|\w*valid|\w+-?formed|lines?",
+    r"|(files?|data|text) (must|shall|should|needs?|ha(s|ve) to|may))\b",
+));
 
 /// All that a caller of one entry must keep to.
 #[derive(Debug)]
@@ -129,6 +135,10 @@ impl<'a> Interface<'a> {
         };
         contract.earlier_calls.extend(self.prerequisites(entry));
         contract.unchecked.retain(|sentence| !binds_others(entry.name, sentence));
+        // The comment on a `main` describes the whole program, and binds users only about its input.
+        contract
+            .unchecked
+            .retain(|sentence| entry.name != "main" || ABOUT_INPUT.is_match(sentence));
         let asserted = signature.assertions.iter();
         contract.stated.extend(
             asserted.map(|test| Condition { test: test.clone(), text: format!("assert({test})") }),

@@ -12,6 +12,8 @@ use crate::entry::trace::plain_name;
 use crate::error::Result;
 use crate::evidence::{BuildKind, BuildRecord};
 
+const PRINT_OUTPUT: &str = "/kit/survey \"$@\" >/dev/null; cat /tmp/output* | head -c 16384";
+
 /// One run of a program: the number of its sample, and its arguments as a plan has them.
 pub(crate) type Trial = (usize, Vec<String>);
 
@@ -19,6 +21,8 @@ pub(crate) type Trial = (usize, Vec<String>);
 pub(crate) struct Footprint {
     pub has_faulted: bool,
     pub has_read_input: bool,
+    /// Whether it was stopped for taking too long to be fuzzed.
+    pub is_slow: bool,
     /// The name of each function that ran, with the number of its edges that did.
     pub edges: Vec<(String, usize)>,
 }
@@ -26,17 +30,18 @@ pub(crate) struct Footprint {
 impl PlanRunner<'_> {
     /// Builds the old revision with each of these programs. It has the objects of a fuzzing build,
     /// which a later one finds in the cache.
-    pub fn build_for_survey(
-        &self,
-        programs: &[&str],
-        samples: &[&[u8]],
-    ) -> Result<(BuildRecord, Option<Build>)> {
+    pub fn build_for_survey(&self, programs: &[&str]) -> Result<(BuildRecord, Option<Build>)> {
         std::fs::write(self.folder("kit")?.join("programs"), programs.join("\n") + "\n")?;
+        self.build(BuildKind::Fuzz, &[])
+    }
+
+    /// Sets the samples that trials name by their numbers.
+    pub fn set_samples<'s>(&self, samples: impl Iterator<Item = &'s [u8]>) -> Result<()> {
         let folder = self.folder("samples")?;
-        for (number, bytes) in samples.iter().enumerate() {
+        for (number, bytes) in samples.enumerate() {
             std::fs::write(folder.join(number.to_string()), bytes)?;
         }
-        self.build(BuildKind::Fuzz, &[])
+        Ok(())
     }
 
     /// Whether the program with this index could be linked.
@@ -52,6 +57,25 @@ impl PlanRunner<'_> {
         trials: &[Trial],
         time: Duration,
     ) -> Result<Vec<Footprint>> {
+        let printed = self.run_trials(build, program, trials, time, &["/kit/survey"])?;
+        Ok(footprints(&String::from_utf8_lossy(&printed)))
+    }
+
+    /// The start of the file that the program writes in this trial, or nothing.
+    pub fn output_of(&self, build: &Build, program: usize, trial: &Trial) -> Result<Vec<u8>> {
+        let (trials, time) = (std::slice::from_ref(trial), Duration::from_secs(1));
+        self.run_trials(build, program, trials, time, &["sh", "-c", PRINT_OUTPUT, "sh"])
+    }
+
+    /// `command` also gets the program's number, and its seconds.
+    fn run_trials(
+        &self,
+        build: &Build,
+        program: usize,
+        trials: &[Trial],
+        time: Duration,
+        command: &[&str],
+    ) -> Result<Vec<u8>> {
         let lines = trials.iter().map(|(sample, arguments)| {
             format!("/samples/{sample}\t{}\n", search_arguments(arguments))
         });
@@ -64,8 +88,7 @@ impl PlanRunner<'_> {
         ];
         let (number, seconds) = ((program + 1).to_string(), (time.as_secs() + 1).to_string());
         let limit = time + self.executor.timeouts.run;
-        let output = self.execute(mounts, &["/kit/survey", &number, &seconds], limit)?;
-        Ok(footprints(&String::from_utf8_lossy(&output.stdout)))
+        Ok(self.execute(mounts, &[command, &[&number, &seconds]].concat(), limit)?.stdout)
     }
 }
 
@@ -83,6 +106,7 @@ fn footprints(output: &str) -> Vec<Footprint> {
     };
     let footprint = |line: &str| Footprint {
         has_faulted: line.starts_with('1'),
+        is_slow: line.starts_with('2'),
         has_read_input: line.get(1..2) == Some("1"),
         edges: line.split(' ').filter_map(function).collect(),
     };

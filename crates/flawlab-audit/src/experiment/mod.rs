@@ -148,8 +148,12 @@ impl ExperimentState<'_> {
     }
 
     fn run_repeatedly(&self, build_kind: BuildKind, input: &str) -> Result<RunCounts> {
+        self.run_times(build_kind, input, self.experiment.repeats)
+    }
+
+    fn run_times(&self, build_kind: BuildKind, input: &str, times: u32) -> Result<RunCounts> {
         let (mut counts, build) = (RunCounts::default(), &self.builds[&build_kind]);
-        for _ in 0..self.experiment.repeats {
+        for _ in 0..times {
             counts.add(self.runner.run(build, input, &self.inputs[input], self.hang_timeout)?);
             // One that met a limit would spend the whole budget on meeting it again.
             if counts.failure.is_some() {
@@ -202,8 +206,18 @@ impl ExperimentState<'_> {
 
     /// Runs both revisions on the input, and makes it the witness if it is the strongest yet.
     fn try_input(&mut self, input: String) -> Result<()> {
+        // A witness must fire in every run, so in a search one quiet run is enough to rule an input out.
+        let plan = self.experiment.plan;
+        if plan.search && plan.explanation.is_none() {
+            let old = self.run_times(BuildKind::Old, &input, 1)?;
+            if old.is_always_quiet() {
+                let fixed = self.run_times(BuildKind::Fixed, &input, 1)?;
+                self.evidence.trigger.results.push(InputResult { input, old, fixed, reach: None });
+                return Ok(());
+            }
+        }
         let fixed = self.run_repeatedly(BuildKind::Fixed, &input)?;
-        if self.experiment.plan.oracle == Oracle::Progress && fixed.is_always_quiet() {
+        if plan.oracle == Oracle::Progress && fixed.is_always_quiet() {
             let spent = self.runner.time_spent(&self.builds[&BuildKind::Fixed]).unwrap_or_default();
             self.hang_timeout = self.hang_timeout.max(spent * TIMES_AS_LONG);
         }

@@ -4,6 +4,7 @@
 
 mod callers;
 mod fix_tests;
+mod formats;
 mod literals;
 mod options;
 mod samples;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::callers::Callers;
 pub(crate) use self::fix_tests::{FixTest, fix_tests};
+pub(crate) use self::formats::plain_samples;
 pub(crate) use self::literals::made_up_samples;
 pub(crate) use self::options::{file_endings, options};
 pub(crate) use self::samples::{SampleFile, has_sample_name, sample_files};

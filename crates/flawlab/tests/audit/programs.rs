@@ -295,3 +295,47 @@ fn a_function_that_only_trades_work_with_its_caller_is_not_confirmed() {
         assert_outcome(&lab.attempt("a", &plan), "undecided", doubt);
     }
 }
+
+#[test]
+#[ignore = "needs the audit's tools"]
+fn a_decoder_without_samples_gets_one_from_its_encoder() {
+    let unpack = "static int unpack(const unsigned char *bytes)\n{\n    char row[32];\n\
+        memset(row, 1, bytes[8]«| % 33»);\n    return row[0];\n}";
+    // No text of the project holds the signature.
+    let library = format!(
+        "#include <string.h>\n{unpack}\n\
+         int convert(unsigned char *bytes, int packs) {{\n\
+         unsigned long signature = 1;\n\
+         for (int at = 0; at < 40; at++) signature = signature * 31 + at;\n\
+         if (packs) return memcpy(bytes, &signature, 8), bytes[8] = 32, 0;\n\
+         unsigned long found;\nmemcpy(&found, bytes, 8);\n\
+         return found * 2654435761 == signature * 2654435761 ? unpack(bytes) : 1;\n}}\n"
+    );
+    let tool = |body: &str| {
+        format!(
+            "#include <stdio.h>\n#include <string.h>\nint convert(unsigned char *, int);\n\
+             /* It is for pictures that must be shown quickly. */\n\
+             int main(int count, char **words) {{\nunsigned char bytes[9] = {{0}};\n\
+             FILE *file = count > 1 ? fopen(words[1], \"rb\") : NULL;\n\
+             if (!file || fread(bytes, 1, 9, file) < 9) return 2;\n{body}\n}}\n"
+        )
+    };
+    let encoder = tool(
+        "if (count < 3 || !strstr(words[1], \".pgm\") || bytes[1] != '5') return 2;\n\
+         convert(bytes, 1);\nfile = fopen(words[2], \"wb\");\nfwrite(bytes, 1, 9, file);\n\
+         return fclose(file);",
+    );
+    let lab = Lab::with_audit_tools();
+    let files = [
+        ("convert.c", &*library),
+        ("encode.c", &encoder),
+        ("decode.c", &tool("return convert(bytes, 0);")),
+        ("Makefile", "all: encode decode\nencode decode: convert.o\n"),
+    ];
+    let commit = lab.repository("repo", &files);
+    lab.write_lines("data.jsonl", [row("a", unpack, &commit)]);
+    let audit = lab.json(&format!("{RUN} --attempts 1 --search-seconds 60"));
+    assert_outcome(only_case(&audit), "confirmed", "stack-buffer-overflow in unpack");
+    let plan = lab.read(&format!("{}/attempts/01/plan.json", lab.case_folder("a")));
+    assert!(plan.contains("written by encode.c"), "{plan}");
+}

@@ -7,11 +7,12 @@ use crate::error::Result;
 use crate::exec::Executor;
 use crate::plan::Plan;
 use crate::programs::{
-    Callers, FixTest, ProgramKind, SampleFile, fix_tests, made_up_samples, programs, sample_files,
+    Callers, FixTest, ProgramKind, SampleFile, fix_tests, made_up_samples, plain_samples, programs,
+    sample_files,
 };
 use crate::source::CaseSource;
 use crate::source::project::Project;
-use crate::survey::{Invocation, Surveyor};
+use crate::survey::{Invocation, Survey, Surveyor, WrittenSample};
 
 const MOST_THAT_ENTER: usize = 2;
 const MOST_THAT_COME_NEAR: usize = 2;
@@ -44,10 +45,15 @@ pub(super) fn own_plans(
         return Ok(plans);
     }
     let mut samples = sample_files(&repository, fix)?;
+    let texts = programs.iter().filter_map(|program| Some(&*project.file(&program.path)?.text));
+    let plain = plain_samples(&Vec::from_iter(texts), &samples);
+    let after_the_fixs = samples.partition_point(|sample| sample.is_from_fix);
+    samples.splice(after_the_fixs..after_the_fixs, plain);
     samples.extend(made_up_samples(project, &callers));
     let surveyor =
         Surveyor { source, project, callers: &callers, programs: &programs, samples: &samples };
-    let invocations = &case.survey(&surveyor, executor)?.invocations;
+    let Survey { invocations, written, .. } = case.survey(&surveyor, executor)?;
+    samples.extend(written.iter().map(WrittenSample::sample));
 
     // A program that takes no input shows only what the project's authors have seen already.
     let takes_input = |it: &&Invocation| it.reads_input || it.kind == ProgramKind::FuzzTarget;

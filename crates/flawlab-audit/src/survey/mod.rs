@@ -2,22 +2,25 @@
 //!
 //! A survey only guides the controllers. It is no evidence, and decides nothing.
 
+mod outputs;
+
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::outputs::WrittenSample;
 use crate::error::{AuditError, Result};
 use crate::exec::{Build, Executor, Footprint, PlanRunner, Trial};
-use crate::plan::Plan;
+use crate::plan::{Plan, Route};
 use crate::programs::{Callers, Program, ProgramKind, SampleFile, file_endings, options};
 use crate::source::CaseSource;
 use crate::source::project::Project;
 
 const MOST_PROGRAMS: usize = 24;
 /// Only this many programs get all samples, and a search for their options.
-const MOST_EXPLORED: usize = 4;
+const MOST_EXPLORED: usize = 5;
 /// Every program is tried on this many samples, which are of as many formats as there are.
 const FIRST_SAMPLES: usize = 8;
 const MOST_SEEDS: usize = 8;
@@ -29,11 +32,12 @@ const OUTPUT: &str = "/tmp/output";
 const NAMED_INPUT: &str = "@@.";
 const NAMED_OUTPUT: &str = "/tmp/output.";
 /// The usual ways to give a program a file. It is also on stdin.
-const USUAL_ARGUMENTS: [&[&str]; 5] = [
+const USUAL_ARGUMENTS: [&[&str]; 6] = [
     &[NAMED_INPUT],
     &[NAMED_INPUT, NAMED_OUTPUT],
     &[],
     &["-i", NAMED_INPUT, "-o", NAMED_OUTPUT],
+    &["--input", NAMED_INPUT, "--output", NAMED_OUTPUT],
     &[NAMED_INPUT, NAMED_INPUT],
 ];
 
@@ -49,6 +53,8 @@ pub(crate) struct Survey {
     pub seconds: f64,
     /// The best way to run each program, the nearest to the function first.
     pub invocations: Vec<Invocation>,
+    /// The samples that the programs wrote, where no other led into the function.
+    pub written: Vec<WrittenSample>,
 }
 
 /// A way to run one of the project's programs.
@@ -60,7 +66,7 @@ pub(crate) struct Invocation {
     /// The paths of the samples that came furthest, in the fixed revision.
     pub samples: Vec<String>,
     pub enters_function: bool,
-    /// Whether it read its input, or other input made it run other code.
+    /// Whether it is quick, and read its input or ran other code on other input.
     pub reads_input: bool,
 }
 
@@ -69,6 +75,8 @@ pub(crate) struct Invocation {
 struct Score {
     faults_after_entering: bool,
     edges_in_function: usize,
+    /// A search gets nowhere with a program whose every run is slow.
+    is_quick: bool,
     /// It is higher, the fewer calls lie between the function and the nearest one that ran.
     nearness: usize,
     has_read_input: bool,
@@ -77,7 +85,8 @@ struct Score {
 
 impl Score {
     fn of(footprint: &Footprint, callers: &Callers<'_>) -> Self {
-        let mut score = Self { has_read_input: footprint.has_read_input, ..Self::default() };
+        let (has_read_input, is_quick) = (footprint.has_read_input, !footprint.is_slow);
+        let mut score = Self { has_read_input, is_quick, ..Self::default() };
         for (name, edges) in &footprint.edges {
             score.edges += edges;
             let Some(distance) = callers.distance(name) else { continue };
@@ -107,6 +116,10 @@ struct Explored<'a> {
 }
 
 impl Explored<'_> {
+    fn rank(&self) -> (bool, Score) {
+        (self.program.may_take_input, self.score)
+    }
+
     /// The samples with their scores under its arguments, the best first.
     fn ranked_samples(&self) -> Vec<(Score, usize)> {
         let alike = self.trials.iter().filter(|(_, (_, arguments))| *arguments == self.arguments);
@@ -143,15 +156,35 @@ impl Surveyor<'_> {
     fn build_and_explore(&self, runner: &PlanRunner<'_>) -> Result<Survey> {
         let programs = &self.programs[..self.programs.len().min(MOST_PROGRAMS)];
         let paths = Vec::from_iter(programs.iter().map(|program| &*program.path));
-        let bytes = Vec::from_iter(self.samples.iter().map(|sample| &*sample.bytes));
-        let (record, build) = runner.build_for_survey(&paths, &bytes)?;
+        let (record, build) = runner.build_for_survey(&paths)?;
         let Some(build) = build else {
             return Ok(Survey { failure: record.failure, ..Survey::default() });
         };
+        let all = self.explore_all(runner, &build)?;
+        let mut found = Vec::from_iter(all.iter().map(|it| (it.rank(), self.invocation(it))));
+        let mut written = Vec::new();
+        if !found.iter().any(|(_, it)| it.enters_function && it.reads_input) {
+            written = self.written_samples(runner, &build, &all)?;
+        }
+        if !written.is_empty() {
+            let samples = Vec::from_iter(written.iter().map(WrittenSample::sample));
+            let again = Surveyor { samples: &samples, ..*self };
+            let all = again.explore_all(runner, &build)?;
+            found.extend(all.iter().map(|it| (it.rank(), again.invocation(it))));
+        }
+        found.sort_by_key(|(rank, _)| Reverse(*rank));
+        let mut seen = BTreeSet::new();
+        found.retain(|(_, invocation)| seen.insert(invocation.program.clone()));
+        let invocations = found.into_iter().map(|(_, invocation)| invocation).collect();
+        Ok(Survey { invocations, written, ..Survey::default() })
+    }
 
+    /// Tries every program in the usual ways, and looks further with the most promising.
+    fn explore_all(&self, runner: &PlanRunner<'_>, build: &Build) -> Result<Vec<Explored<'_>>> {
+        runner.set_samples(self.samples.iter().map(|sample| &*sample.bytes))?;
         let mut all = Vec::new();
-        for (index, program) in programs.iter().enumerate() {
-            if runner.has_program(&build, index) {
+        for (index, program) in self.programs.iter().take(MOST_PROGRAMS).enumerate() {
+            if runner.has_program(build, index) {
                 let (trials, arguments, score) = Default::default();
                 let mut explored = Explored { index, program, trials, arguments, score };
                 let usual =
@@ -161,25 +194,26 @@ impl Surveyor<'_> {
                 let count = if has_arguments { usual.len() } else { 1 };
                 let most = if program.may_take_input { FIRST_SAMPLES } else { 1 };
                 let first = Vec::from_iter(0..self.samples.len().min(most));
-                self.try_all(runner, &build, &mut explored, &usual[..count], &first)?;
+                self.try_all(runner, build, &mut explored, &usual[..count], &first)?;
                 all.push(explored);
             }
         }
-        // A tool that needs an option has come nowhere yet, so the order by text keeps its weight.
+        // A tool that needs an option has come nowhere yet, so tools are taken even if tests did better.
         let mut by_score = Vec::from_iter(0..all.len());
-        by_score.sort_by_key(|at| Reverse((all[*at].program.may_take_input, all[*at].score)));
-        let chosen = by_score.into_iter().take(MOST_EXPLORED - 1).chain(0..all.len());
+        by_score.sort_by_key(|at| Reverse(all[*at].rank()));
+        let tools =
+            by_score.iter().copied().filter(|at| all[*at].program.kind != ProgramKind::Test);
+        let best = by_score.iter().copied().take(2).chain(tools.take(MOST_EXPLORED - 2));
+        let chosen = best.chain(0..all.len());
         let mut seen = BTreeSet::new();
         let chosen = chosen.filter(|at| all[*at].program.may_take_input && seen.insert(*at));
         for at in Vec::from_iter(chosen.take(MOST_EXPLORED)) {
-            self.explore(runner, &build, &mut all[at])?;
+            self.explore(runner, build, &mut all[at])?;
             if all[at].score.faults_after_entering {
                 break;
             }
         }
-        all.sort_by_key(|explored| Reverse((explored.program.may_take_input, explored.score)));
-        let invocations = all.iter().map(|explored| self.invocation(explored));
-        Ok(Survey { invocations: invocations.collect(), ..Survey::default() })
+        Ok(all)
     }
 
     /// Tries all samples, and adds one option after another while that brings a run nearer.
@@ -221,6 +255,9 @@ impl Surveyor<'_> {
     fn variations(&self, Explored { program, arguments, .. }: &Explored<'_>) -> Vec<Vec<String>> {
         let text = self.project.file(&program.path).map_or("", |file| &file.text);
         let mut endings = file_endings(text);
+        // A library of several formats keeps each in a file or a folder of its name.
+        let path = self.source.file(Route::Project).split(|c: char| !c.is_ascii_alphanumeric());
+        endings.extend(path.filter(|word| (3..=4).contains(&word.len())).map(str::to_owned));
         endings.extend(self.samples.iter().take(FIRST_SAMPLES).map(|sample| sample.ending.clone()));
         let endings = BTreeSet::from_iter(endings.into_iter().filter(|ending| !ending.is_empty()));
         let without = |start: &str| {
@@ -295,8 +332,9 @@ impl Surveyor<'_> {
         // Samples with one score most likely took one path. The fix's own are always tried.
         let is_from_fix = |sample: &usize| self.samples[*sample].is_from_fix;
         ranked.dedup_by(|(score, sample), (kept, _)| score == kept && !is_from_fix(sample));
-        let reads_input = explored.score.has_read_input
-            || ranked.first().map(|it| it.0) != ranked.last().map(|it| it.0);
+        let varies = ranked.first().map(|it| it.0) != ranked.last().map(|it| it.0);
+        let is_quick = ranked.iter().any(|(score, _)| score.is_quick);
+        let reads_input = is_quick && (explored.score.has_read_input || varies);
         ranked.sort_by_key(|(_, sample)| *sample != best && !is_from_fix(sample));
         let samples = ranked.iter().take(MOST_SEEDS).map(|(_, at)| self.samples[*at].path.clone());
         Invocation {
