@@ -20,7 +20,7 @@ use crate::source::project::Project;
 
 const MOST_PROGRAMS: usize = 24;
 /// Only this many programs get all samples, and a search for their options.
-const MOST_EXPLORED: usize = 5;
+const MOST_EXPLORED: usize = 6;
 /// Every program is tried on this many samples, which are of as many formats as there are.
 const FIRST_SAMPLES: usize = 8;
 const MOST_SEEDS: usize = 8;
@@ -31,15 +31,19 @@ const OUTPUT: &str = "/tmp/output";
 /// These two get the ending of the sample.
 const NAMED_INPUT: &str = "@@.";
 const NAMED_OUTPUT: &str = "/tmp/output.";
+
 /// The usual ways to give a program a file. It is also on stdin.
-const USUAL_ARGUMENTS: [&[&str]; 6] = [
-    &[NAMED_INPUT],
-    &[NAMED_INPUT, NAMED_OUTPUT],
-    &[],
-    &["-i", NAMED_INPUT, "-o", NAMED_OUTPUT],
-    &["--input", NAMED_INPUT, "--output", NAMED_OUTPUT],
-    &[NAMED_INPUT, NAMED_INPUT],
-];
+fn usual_arguments() -> [Vec<String>; 6] {
+    let forms: [&[&str]; 6] = [
+        &[NAMED_INPUT],
+        &[NAMED_INPUT, NAMED_OUTPUT],
+        &[],
+        &["-i", NAMED_INPUT, "-o", NAMED_OUTPUT],
+        &["--input", NAMED_INPUT, "--output", NAMED_OUTPUT],
+        &[NAMED_INPUT, NAMED_INPUT],
+    ];
+    forms.map(|words| words.iter().map(|word| (*word).into()).collect())
+}
 
 /// What a survey found. This is a stored format.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -187,8 +191,7 @@ impl Surveyor<'_> {
             if runner.has_program(build, index) {
                 let (trials, arguments, score) = Default::default();
                 let mut explored = Explored { index, program, trials, arguments, score };
-                let usual =
-                    USUAL_ARGUMENTS.map(|words| words.iter().map(|it| (*it).into()).collect());
+                let usual = usual_arguments();
                 let has_arguments =
                     program.may_take_input && program.kind != ProgramKind::FuzzTarget;
                 let count = if has_arguments { usual.len() } else { 1 };
@@ -203,8 +206,8 @@ impl Surveyor<'_> {
         by_score.sort_by_key(|at| Reverse(all[*at].rank()));
         let tools =
             by_score.iter().copied().filter(|at| all[*at].program.kind != ProgramKind::Test);
-        let best = by_score.iter().copied().take(2).chain(tools.take(MOST_EXPLORED - 2));
-        let chosen = best.chain(0..all.len());
+        let first_by_text = (0..all.len()).take(1);
+        let chosen = by_score.iter().copied().take(2).chain(first_by_text).chain(tools);
         let mut seen = BTreeSet::new();
         let chosen = chosen.filter(|at| all[*at].program.may_take_input && seen.insert(*at));
         for at in Vec::from_iter(chosen.take(MOST_EXPLORED)) {
@@ -264,13 +267,20 @@ impl Surveyor<'_> {
             Vec::from_iter(arguments.iter().filter(|word| !word.starts_with(start)).cloned())
         };
         let mut found = Vec::new();
+        // A tool that refuses the output's ending has come no nearer for being given its files rightly.
+        let has_output = |words: &Vec<String>| words.iter().any(|word| word.starts_with(OUTPUT));
+        let mut forms = vec![arguments.clone()];
+        if !has_output(arguments) {
+            forms.extend(usual_arguments().into_iter().filter(has_output));
+        }
         for output in endings.iter().map(|ending| format!("{OUTPUT}.{ending}")) {
-            let mut changed = arguments.clone();
-            match changed.iter_mut().find(|word| word.starts_with(OUTPUT)) {
-                Some(word) => *word = output,
-                None => changed.push(output),
+            for mut changed in forms.clone() {
+                match changed.iter_mut().find(|word| word.starts_with(OUTPUT)) {
+                    Some(word) => word.clone_from(&output),
+                    None => changed.push(output.clone()),
+                }
+                found.push(changed);
             }
-            found.push(changed);
         }
         let options = options(text);
         let options = Vec::from_iter(options.iter().filter(|option| !arguments.contains(option)));
