@@ -1,6 +1,7 @@
 # The build of a plan that has none. It makes the project's program whose `main` is in $3, or else the
 # harness $1. A harness that does not include all the code that it needs is linked to the project.
-harness=$1 file=$2 program=$3
+harness=$1 program=$3
+export FLAWLAB_FILE="/src/$2"
 . /kit/project.sh
 . /kit/link.sh
 

@@ -5,7 +5,7 @@ with_flags() (
     earlier=$1 takes_value=
     shift
     {
-        IFS= read -r folder && cd "$folder"
+        IFS= read -r folder && cd "$folder" || exit
         while IFS= read -r flag; do
             case $takes_value$flag in
             -I | -D | -U | -include | -isystem) set -- "$@" "$flag" && takes_value=yes ;;
@@ -31,13 +31,14 @@ compile_alone() {
     *.c) compiler="/kit/cc -fcommon -Wno-implicit-int -Wno-implicit-function-declaration -Wno-int-conversion" ;;
     *) compiler=/kit/c++ ;;
     esac
-    earlier=$(awk -F '\t' -v own="$1" -v near="/src/$file" '
+    earlier=$(awk -F '\t' -v own="$1" -v near="$FLAWLAB_FILE" '
         $1 == "source" && !any { any = $2 }
         $1 == "source" && $3 == near { found = $2 }
         $1 == "skipped" && $3 == own { best = $2 }
         END { print best ? best : found ? found : any }' /tmp/calls/index)
     alone=$1 object=$2
     shift 2
+    # shellcheck disable=SC2046 # No folder in the list has a space.
     set -- $compiler -w -c "$alone" -o "$object" "$@" $(header_folders)
     if [ -n "$earlier" ]; then
         with_flags "/tmp/calls/$earlier" "$@"
@@ -104,8 +105,8 @@ companions() {
 loose_sources() {
     awk -F '\t' '$1 == "source" { print $3 }' /tmp/calls/index >/tmp/compiled
     {
-        echo "/src/$file"
-        find "/src/$(dirname "$file")" -maxdepth 1 -type f | sort
+        echo "$FLAWLAB_FILE"
+        find "$(dirname "$FLAWLAB_FILE")" -maxdepth 1 -type f | sort
         find /src -type f | grep -Ev '/(tests?|samples?|examples?|fuzz\w*)/' | sort
     } | grep -E '\.(c|cc|cpp|cxx)$' | sed 's|/\./|/|' | awk '!seen[$0]++' | grep -vFxf /tmp/compiled | head -n 300
 }

@@ -88,7 +88,7 @@ printf %s "$inputs" | while IFS= read -r input; do
     *.c | *.cc | *.cpp | *.cxx | *.C)
         object=$(mktemp /tmp/calls/XXXXXX.o)
         case $input in *.c) like=cc ;; *) like=c++ ;; esac
-        (file= && . /kit/link.sh && with_flags "$call" "/tmp/bin/$like" -c "$input" -o "$object") || exit
+        (. /kit/link.sh && with_flags "$call" "/tmp/bin/$like" -c "$input" -o "$object") || exit
         input=$object
         ;;
     esac

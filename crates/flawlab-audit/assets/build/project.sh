@@ -3,7 +3,7 @@
 mkdir -p /tmp/bin /tmp/calls /tmp/absent
 touch /tmp/calls/index /tmp/errors /tmp/project.log /tmp/absent/config.h
 tab=$(printf '\t')
-export FLAWLAB_PATH="$PATH" FLAWLAB_FILE="/src/$file"
+export FLAWLAB_PATH="$PATH"
 
 fail() {
     cat /tmp/errors >&2
@@ -19,7 +19,7 @@ compiled() {
 
 # The folders from the root down to the function's, since a repository may hold several projects.
 roots() {
-    dirname "/src/$file" | awk -F / '{ for (at = 2; at <= NF; at++) print path = path "/" $at }'
+    dirname "$FLAWLAB_FILE" | awk -F / '{ for (at = 2; at <= NF; at++) print path = path "/" $at }'
 }
 
 has() {
@@ -133,8 +133,8 @@ build_project() (
             start_afresh
             configure_once "$system" </dev/null || continue
             compile_project "$system" </dev/null || true
-            case $file in
-            *.c | *.cc | *.cpp | *.cxx) [ -s "$(compiled "/src/$file" | cut -f 2)" ] && exit 0 ;;
+            case $FLAWLAB_FILE in
+            *.c | *.cc | *.cpp | *.cxx) [ -s "$(compiled "$FLAWLAB_FILE" | cut -f 2)" ] && exit 0 ;;
             *) grep -q ^source /tmp/calls/index && exit 0 ;;
             esac
         done

@@ -37,6 +37,7 @@ const STAND_INS: &[(&str, StandIn)] = &[
     ("bigvul-vulnerable.jsonl.gz", Fixes("bigvul-fixes.jsonl")),
     ("devign.json", Starter),
     ("diversevul.json", Fixes("diversevul-fixes.jsonl")),
+    ("drawn.jsonl", Starter),
     ("pairvul.jsonl", Starter),
     ("primevul-test-paired.jsonl", StarterFile("primevul-pairs.jsonl")),
     ("reveal.json", Starter),
@@ -115,6 +116,7 @@ impl StandIns {
             }
         }
         write_files_of_the_reader(lab);
+        lab.write("clones.csv", "project,repo\nzlib,.\n");
         fs::create_dir(lab.path("bin")).unwrap();
         lab.write("bin/sbatch", SBATCH);
         fs::set_permissions(lab.path("bin/sbatch"), fs::Permissions::from_mode(0o755)).unwrap();
