@@ -222,6 +222,10 @@ impl Surveyor<'_> {
     /// Tries all samples, and adds one option after another while that brings a run nearer.
     fn explore(&self, runner: &PlanRunner<'_>, build: &Build, it: &mut Explored<'_>) -> Result<()> {
         let every_sample = Vec::from_iter(0..self.samples.len());
+        let try_best = |it: &mut Explored<'_>| {
+            let best = vec![it.arguments.clone()];
+            self.try_all(runner, build, it, &best, &every_sample)
+        };
         // A converter cannot write every format that it reads, so one that has worked is kept.
         let best = it.ranked_samples().first().map_or(0, |(_, sample)| *sample);
         let named = self.with_ending(&it.arguments, best);
@@ -230,7 +234,7 @@ impl Surveyor<'_> {
                 *word = named;
             }
         }
-        self.try_all(runner, build, it, &[it.arguments.clone()], &every_sample)?;
+        try_best(it)?;
         for _ in 0..MOST_ADDED_OPTIONS {
             if it.program.kind == ProgramKind::FuzzTarget || it.score.faults_after_entering {
                 break;
@@ -241,7 +245,7 @@ impl Surveyor<'_> {
             if it.arguments == before {
                 break;
             }
-            self.try_all(runner, build, it, &[it.arguments.clone()], &every_sample)?;
+            try_best(it)?;
         }
         // Where the ending makes no difference, the fuzzer is left free to change the format.
         let unnamed = it.arguments.iter().map(|word| word.replace(NAMED_INPUT, "@@"));
