@@ -45,9 +45,9 @@ fn the_swaps_confirm_the_flawed_function_and_correct_the_bystander() {
     assert_eq!(failed_checks(&unreached), ["all of its changed code ran"]);
     assert_eq!(unreached["disputed_lines_not_run"]["fixed"], json!([5]));
     let mut unsearchable = parse(&varied);
-    let with_main = "#include \"/src/packet.c\"\nlong read(int, void *, size_t);\n\
-        int main(void) { unsigned char b[99]; parse(b, read(0, b, 99)); return 0; }";
-    unsearchable["files"]["harness.c"] = json!(with_main);
+    let too_slow = "#include \"/src/packet.c\"\n#include <unistd.h>\n\
+        int main(void) { unsigned char b[99]; usleep(20000); parse(b, read(0, b, 99)); return 0; }";
+    unsearchable["files"]["harness.c"] = json!(too_slow);
     assert_eq!(
         failed_checks(&explained(unsearchable, why)),
         ["flawlab's own search found no difference"]
