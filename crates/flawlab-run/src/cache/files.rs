@@ -56,6 +56,13 @@ pub(super) enum FileKind {
 }
 
 impl FileKind {
+    /// Only a name that [`Self::new_path`] could give has a kind, since a merge removes such files.
+    fn of(path: &Path) -> Option<Self> {
+        let (kind, hash) = path.file_name()?.to_str()?.strip_suffix(".jsonl")?.split_once('-')?;
+        let is_hash = hash.len() == 16 && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
+        kind.parse().ok().filter(|_| is_hash)
+    }
+
     pub fn new_path(self, folder: &Path) -> PathBuf {
         static MADE: AtomicU64 = AtomicU64::new(0);
         let made = MADE.fetch_add(1, Ordering::Relaxed);
@@ -70,16 +77,21 @@ pub(super) struct ReplyFile {
     pub bytes: u64,
 }
 
-/// The folder's files of replies, the smallest first.
+/// The folder's files of replies, the smallest first. Another user's private file is left out.
 pub(super) fn list(folder: &Path) -> io::Result<Vec<ReplyFile>> {
     let mut files = Vec::new();
     for entry in unless_gone(fs::read_dir(folder))?.into_iter().flatten() {
-        let path = entry?.path();
-        let name = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".jsonl"));
-        if let Some(kind) = name.and_then(|name| name.split_once('-')?.0.parse().ok()) {
+        let entry = entry?;
+        let path = entry.path();
+        let is_other = entry.file_type().is_ok_and(|found| !found.is_file());
+        let Some(kind) = FileKind::of(&path).filter(|_| !is_other) else { continue };
+        match unless_gone(File::open(&path).and_then(|file| file.metadata())) {
             // One that has just gone stays in the list, so that its reader learns of the merge.
-            let bytes = fs::metadata(&path).map_or(u64::MAX, |found| found.len());
-            files.push(ReplyFile { path, kind, bytes });
+            Ok(found) => {
+                let bytes = found.map_or(u64::MAX, |found| found.len());
+                files.push(ReplyFile { path, kind, bytes });
+            }
+            Err(cause) => tracing::debug!("cannot read {}: {cause}", path.display()),
         }
     }
     files.sort_by_key(|file| file.bytes);
@@ -149,7 +161,8 @@ impl OwnLog {
             let start = if std::mem::replace(&mut self.is_torn, true) { &b"\n"[..] } else { b"" };
             let log = File::options().append(true).open(&path);
             let written = log.and_then(|mut log| log.write_all(&[start, line].concat()));
-            let is_kept = unless_gone(written)?.is_some() && path.try_exists()?;
+            // Opening a file makes a network file system ask its server, where looking at it may not.
+            let is_kept = unless_gone(written.and_then(|()| File::open(&path)))?.is_some();
             self.is_torn = false;
             if is_kept {
                 return Ok(());

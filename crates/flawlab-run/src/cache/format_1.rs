@@ -11,14 +11,15 @@ use super::files::{Entry, FileKind, microseconds, unless_gone};
 pub(super) const FOLDER: &str = "replies-v1";
 
 /// Moves the replies into logs in `target`. It takes one subfolder at a time, so that it needs little
-/// room beyond what it frees.
-pub(super) fn carry_over(root: &Path, target: &Path) -> Result<(), StoreError> {
+/// room beyond what it frees. Those from before `earliest` are only removed.
+pub(super) fn carry_over(root: &Path, target: &Path, earliest: u64) -> Result<(), StoreError> {
     let old = root.join(FOLDER);
     for folder in paths_in(&old)?.into_iter().filter(|path| path.is_dir()) {
         let (mut lines, mut carried) = (Vec::new(), Vec::new());
         for path in paths_in(&folder)? {
             let Some(key) = key_of(&path) else { continue };
-            let line = unless_gone(line_of(&path, &key)).map_err(StoreError::reading(&path))?;
+            let line =
+                unless_gone(line_of(&path, &key, earliest)).map_err(StoreError::reading(&path))?;
             lines.extend(line.into_iter().flatten());
             carried.push(path);
         }
@@ -43,6 +44,20 @@ pub(super) fn read(root: &Path, key: &str) -> Option<String> {
     String::from_utf8(read_bounded(&path, SizeLimit::TABLE).ok()?).ok()
 }
 
+/// When each reply was stored.
+pub(super) fn times(root: &Path) -> Result<Vec<u64>, StoreError> {
+    let mut times = Vec::new();
+    for folder in paths_in(&root.join(FOLDER))?.into_iter().filter(|path| path.is_dir()) {
+        let replies = paths_in(&folder)?.into_iter().filter(|path| key_of(path).is_some());
+        times.extend(replies.filter_map(|path| time_of(&path).ok()));
+    }
+    Ok(times)
+}
+
+fn time_of(path: &Path) -> io::Result<u64> {
+    Ok(microseconds(fs::metadata(path)?.modified()?))
+}
+
 fn paths_in(folder: &Path) -> Result<Vec<PathBuf>, StoreError> {
     let paths = fs::read_dir(folder)
         .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>());
@@ -56,8 +71,11 @@ fn key_of(path: &Path) -> Option<String> {
 }
 
 /// A file that a power cut has left empty or damaged gives no line.
-fn line_of(path: &Path, key: &str) -> io::Result<Vec<u8>> {
-    let time = microseconds(fs::metadata(path)?.modified()?);
+fn line_of(path: &Path, key: &str, earliest: u64) -> io::Result<Vec<u8>> {
+    let time = time_of(path)?;
+    if time < earliest {
+        return Ok(Vec::new());
+    }
     match serde_json::from_slice(&fs::read(path)?) {
         Ok(reply) => Entry { key, time, reply }.line(),
         Err(_) => Ok(Vec::new()),

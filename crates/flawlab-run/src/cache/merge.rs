@@ -25,7 +25,11 @@ pub(super) fn tidy(folder: &Path) -> Result<(), StoreError> {
     if chosen.len() <= MOST_LOGS && bytes <= MOST_LOG_BYTES {
         return Ok(());
     }
-    let Some(_lock) = Lock::try_acquire(&lock_path(folder))? else { return Ok(()) };
+    // The lock only saves work, so a file system that has none does without.
+    let lock = Lock::try_acquire(&lock_path(folder));
+    if matches!(lock, Ok(None)) {
+        return Ok(());
+    }
     // A table is rewritten only with about as much again, which keeps both the tables and the work few.
     for table in tables {
         if table.bytes / 2 <= bytes {
@@ -41,7 +45,7 @@ pub(super) fn prune(folder: &Path, earliest: u64) -> Result<(), StoreError> {
     if !folder.is_dir() {
         return Ok(());
     }
-    let _lock = Lock::acquire(&lock_path(folder))?;
+    let _lock = Lock::acquire(&lock_path(folder));
     merge(folder, list(folder).map_err(StoreError::reading(folder))?, earliest)
 }
 

@@ -69,7 +69,7 @@ impl ReplyStore {
 
     /// Neither step is needed for reading, so a cache that cannot be written still serves.
     fn prepare(&self) -> bool {
-        let carried_over = format_1::carry_over(&self.root, &self.folder);
+        let carried_over = format_1::carry_over(&self.root, &self.folder, 0);
         let tidied = merge::tidy(&self.folder);
         for cause in [&carried_over, &tidied].into_iter().filter_map(|it| it.as_ref().err()) {
             tracing::debug!("{cause}");
@@ -88,14 +88,14 @@ impl ReplyStore {
 
     /// How many replies were stored before that time.
     pub fn count_before(&self, time: SystemTime) -> Result<usize, StoreError> {
-        format_1::carry_over(&self.root, &self.folder)?;
-        let times = merge::times(&self.folder).map_err(StoreError::reading(&self.folder))?;
+        let mut times = merge::times(&self.folder).map_err(StoreError::reading(&self.folder))?;
+        times.extend(format_1::times(&self.root)?);
         Ok(times.into_iter().filter(|stored| *stored < microseconds(time)).count())
     }
 
     /// Removes the replies that were stored before that time, and merges the rest into one file.
     pub fn remove_before(&self, time: SystemTime) -> Result<(), StoreError> {
-        format_1::carry_over(&self.root, &self.folder)?;
+        format_1::carry_over(&self.root, &self.folder, microseconds(time))?;
         merge::prune(&self.folder, microseconds(time))
     }
 }
@@ -181,6 +181,20 @@ mod tests {
     }
 
     #[test]
+    fn what_is_no_file_of_replies_is_neither_in_the_way_nor_removed() {
+        let root = tempfile::tempdir().unwrap();
+        let store = ReplyStore::new(root.path());
+        write(&store, 1);
+        let [notes, folder] =
+            ["log-train.jsonl", "table-0123456789abcdef.jsonl"].map(|name| store.folder.join(name));
+        fs::write(&notes, "{}\n").unwrap();
+        fs::create_dir(&folder).unwrap();
+        store.remove_before(SystemTime::UNIX_EPOCH).unwrap();
+        assert_eq!(read(&store, 1), Some(reply(1)));
+        assert!(notes.exists() && folder.exists());
+    }
+
+    #[test]
     fn no_reply_is_lost_while_another_process_merges() {
         let (root, is_done) = (tempfile::tempdir().unwrap(), AtomicBool::new(false));
         let work = |first: usize| {
@@ -230,6 +244,8 @@ mod tests {
             (first..40).for_each(|number| assert_eq!(read(&store, number), Some(reply(number))));
             store
         };
+        assert_eq!(ReplyStore::new(root.path()).count_before(SystemTime::now()).unwrap(), 40);
+        assert!(!root.path().join(FOLDER).exists());
         // A file in the way of the new folder stands for a disk that cannot be written.
         fs::write(root.path().join(FOLDER), "").unwrap();
         check(1);

@@ -16,8 +16,6 @@ use walkdir::WalkDir;
 use crate::error::CommandError;
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
-/// No key of an entry has fewer hexadecimal digits.
-const SHORTEST_KEY: usize = 16;
 
 /// The room that each part of the cache takes. `Display` gives what the command prints.
 #[derive(Serialize)]
@@ -128,14 +126,23 @@ fn size_of(part: &'static str, folders: &[PathBuf]) -> PartSize {
 
 /// Only what is named by a key counts, since `FLAWLAB_CACHE` may be a folder with the user's own `builds`.
 fn entries_before(root: &Path, part: CachePart, before: SystemTime) -> Vec<PathBuf> {
-    let depth = if matches!(part, CachePart::Builds | CachePart::Repositories) { 1 } else { 2 };
-    let walks = folders(root, part).into_iter();
-    let entries = walks.flat_map(|folder| WalkDir::new(folder).min_depth(depth).max_depth(depth));
-    let is_key =
-        |name: &str| name.len() >= SHORTEST_KEY && name.bytes().all(|it| it.is_ascii_hexdigit());
-    let keyed = entries.flatten().filter(|entry| entry.file_name().to_str().is_some_and(is_key));
-    let is_old = |file: fs::Metadata| file.modified().is_ok_and(|time| time < before);
-    keyed.map(walkdir::DirEntry::into_path).filter(|path| files_in(path).all(is_old)).collect()
+    // The digits of each name on the way to an entry, from the entry upwards.
+    let digits: &[usize] = match part {
+        CachePart::Builds | CachePart::Repositories => &[16],
+        _ => &[62, 2],
+    };
+    let is_key = |path: &PathBuf| {
+        path.iter().rev().zip(digits).all(|(name, digits)| {
+            name.len() == *digits && name.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit)
+        })
+    };
+    let is_old = |path: &PathBuf| {
+        let latest = files_in(path).filter_map(|file| file.modified().ok()).max();
+        latest.or_else(|| path.metadata().ok()?.modified().ok()).is_some_and(|time| time < before)
+    };
+    let walk = |folder| WalkDir::new(folder).min_depth(digits.len()).max_depth(digits.len());
+    let entries = folders(root, part).into_iter().flat_map(walk).flatten();
+    entries.map(walkdir::DirEntry::into_path).filter(is_key).filter(is_old).collect()
 }
 
 fn megabytes(bytes: u64) -> String {

@@ -47,12 +47,14 @@ fn paid_replies_survive_all_but_the_pruning_that_names_them() {
 #[test]
 fn pruning_goes_by_an_entrys_latest_file_and_leaves_what_is_not_flawlabs() {
     let lab = Lab::new();
+    let [analysis, other] = ["01", "mine"].map(|it| format!("analyses/{it}/{}", "a".repeat(62)));
     let files = [
         ("builds/0123456789abcdef/objects/a", true, false),
         ("builds/fedcba9876543210/objects/a", true, true),
         ("builds/fedcba9876543210/b", false, true),
-        ("builds/mine/a", true, true),
-        ("analyses/01/23456789abcdef0123456789abcdef", true, false),
+        ("builds/0123456789abcdef0123456789abcdef01234567/a", true, true),
+        (&*analysis, true, false),
+        (&*other, true, true),
         ("rewrites-1/0123456789abcdef", true, true),
     ];
     for (name, is_old, _) in files {
