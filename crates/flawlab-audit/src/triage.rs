@@ -108,7 +108,7 @@ impl<'a> Triage<'a> {
         if self.cancel.is_cancelled() {
             return Err(AuditError::Cancelled);
         }
-        let Some(commit) = &sample.commit else { return self.judge_text(sample, None) };
+        let Some(commit) = &sample.commit else { return self.judge_text(sample) };
         let (large, candidates): (Vec<_>, Vec<_>) =
             self.table.candidates(sample).into_iter().partition(|it| it.is_too_large);
         let mut failure = None;
@@ -131,11 +131,11 @@ impl<'a> Triage<'a> {
             }
             (.., Some(Candidate { repo, .. })) => {
                 let why = format!("no general rule builds {repo}, so it needs a plan");
-                self.judge_text(sample, Some((Prospect::TooLarge, why)))
+                Ok((Prospect::TooLarge, why))
             }
             _ => {
                 let why = "its project's repository is not known; name it in --repos".into();
-                self.judge_text(sample, Some((Prospect::NoRepository, why)))
+                Ok((Prospect::NoRepository, why))
             }
         }
     }
@@ -162,22 +162,17 @@ impl<'a> Triage<'a> {
         Ok(Some((clone, commits)))
     }
 
-    /// A sample without its project is within reach if a harness can call its text. `lack` is what
-    /// keeps its project away.
-    fn judge_text(&self, sample: &Sample, lack: Option<Finding>) -> Result<Finding> {
-        let source = match CaseSource::of_sample_text(sample) {
-            Err(cause) => return lack.ok_or(cause),
-            Ok(source) => source,
-        };
+    /// A sample without a commit is within reach if a harness can call its text.
+    fn judge_text(&self, sample: &Sample) -> Result<Finding> {
+        let source = CaseSource::of_sample_text(sample)?;
         let project = Project::load(&source, self.cancel)?;
         let harness = match why_text_is_no_entry(&source) {
             Some(reason) => Err(reason),
             None => generated::nearest_entry(&Interface::of(&project), &source),
         };
-        Ok(match (harness, lack) {
-            (_, Some(lack)) => lack,
-            (Ok(_), _) => (Prospect::TextOnly, "the function's text, if it builds alone".into()),
-            (Err(reason), _) => (Prospect::NoEntry, reason.text),
+        Ok(match harness {
+            Ok(_) => (Prospect::TextOnly, "the function's text, if it builds alone".into()),
+            Err(reason) => (Prospect::NoEntry, reason.text),
         })
     }
 }

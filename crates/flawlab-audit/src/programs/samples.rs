@@ -51,7 +51,8 @@ pub(crate) fn sample_files(repository: &Repository, fix: &FixCommit) -> Result<V
             Err(RepoError::MissingObject { .. }) => continue,
             bytes => bytes?,
         };
-        let decoded = blob.path.strip_suffix(".uu").zip(uudecode(&bytes));
+        let decoded =
+            blob.path.strip_suffix(".uu").and_then(|name| Some((name, uudecode(&bytes)?)));
         let (name, bytes) = decoded.unwrap_or((&blob.path, bytes));
         if (1..=LARGEST_SAMPLE).contains(&bytes.len()) {
             let (ending, is_from_fix) = (ending(name), !before.contains(&blob));
