@@ -6,7 +6,6 @@ use flawlab_lang::c::same_body;
 use flawlab_repo::{FileChange, closest_definition};
 
 use super::{ExperimentState, WitnessStrength};
-use crate::entry::trace::plain_name;
 use crate::error::Result;
 use crate::evidence::{BuildKind, Fault, RunCounts, RunResult};
 use crate::plan::Route;
@@ -41,24 +40,21 @@ impl ExperimentState<'_> {
         if !matches!(SwapResult::of(fault, &swaps.runs), SwapResult::Tied(_)) {
             return Ok((WitnessStrength::Reached, swaps));
         }
-        swaps.doubt = self.why_swaps_mislead(fault)?;
+        swaps.doubt = self.why_swaps_mislead()?;
         let is_tied = swaps.doubt.is_none();
         Ok((if is_tied { WitnessStrength::Tied } else { WitnessStrength::Reached }, swaps))
     }
 
     /// A fix may move work between a function and its caller, such as counting a terminator. Either
     /// half alone then makes a fault or hides one, though the function was always sound.
-    fn why_swaps_mislead(&self, fault: &Fault) -> Result<Option<String>> {
-        let function = &self.experiment.source.function;
-        let is_elsewhere = !fault.frames.is_empty()
-            && fault.frames.iter().all(|frame| plain_name(&frame.function) != function);
-        if is_elsewhere && let Some(caller) = self.changed_caller()? {
+    fn why_swaps_mislead(&self) -> Result<Option<String>> {
+        if let Some(input) = self.input_that_only_a_swap_fails()? {
             return Ok(Some(format!(
-                "it strikes outside the function, whose caller {caller} changed along with it"
+                "a swap also fails on input {input}, on which both revisions are quiet"
             )));
         }
-        Ok(self.input_that_only_a_swap_fails()?.map(|input| {
-            format!("a swap also fails on input {input}, on which both revisions are quiet")
+        Ok(self.changed_caller()?.map(|caller| {
+            format!("no swap counts for a function whose caller {caller} changed along with it")
         }))
     }
 

@@ -278,6 +278,7 @@ fn a_function_that_only_trades_work_with_its_caller_is_not_confirmed() {
     for (sound, body, inputs, doubt) in [
         (room, allocates, &["4abcd"][..], "whose caller main changed"),
         (end, ends, &["4abcd", "4abc"], "on which both revisions are quiet"),
+        (end, ends, &["4abcd"], "whose caller main changed"),
     ] {
         let lab = Lab::with_audit_tools();
         let tool = format!(
